@@ -1,0 +1,55 @@
+"""Installs packages from PyPI and conda-forge into the cache, without root."""
+
+import importlib.util
+import shlex
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from tools.setup import pins
+from tools.setup.cache import SetupError, cache_root, ensure
+
+
+# Compiling all of torch ahead of time costs half a minute; Python compiles what it imports.
+_PIP_OPTIONS = ("--no-compile", "--disable-pip-version-check")
+
+
+def run(*command: str | Path) -> None:
+    """Runs an installer. Its output goes to stderr, since stdout is the started program's."""
+    # Without close_fds the installer inherits the lock of the entry that it fills.
+    status = subprocess.call(command, stdin=subprocess.DEVNULL, stdout=sys.stderr, close_fds=False)
+    if status != 0:
+        raise SetupError(
+            f"`{shlex.join(map(str, command))}` failed with status {status}; "
+            "check the network and the free disk space, then run the command again"
+        )
+
+
+def from_pypi(name: str, packages: Sequence[str]) -> Path:
+    """Returns a virtual environment that holds `packages`."""
+
+    def install(folder: Path) -> None:
+        if importlib.util.find_spec("ensurepip") is None:
+            raise SetupError(
+                f"{sys.executable} cannot make virtual environments "
+                "(Debian, Ubuntu: apt install python3-venv)"
+            )
+        run(sys.executable, "-m", "venv", folder)
+        run(folder / "bin/python", "-m", "pip", "install", *_PIP_OPTIONS, *packages)
+
+    folder = ensure(name, packages, install)
+    if not (folder / "bin/python").exists():
+        raise SetupError(f"the Python that made {folder} is gone; delete that folder")
+    return folder
+
+
+def from_conda_forge(name: str, packages: Sequence[str]) -> Path:
+    """Returns a conda prefix that holds `packages`. Needs no conda tool."""
+
+    def install(folder: Path) -> None:
+        python = from_pypi("conda-client", pins.CONDA_CLIENT) / "bin/python"
+        script = Path(__file__).with_name("conda_install.py")
+        run(python, "-I", script, cache_root() / "downloads", folder, *packages)
+
+    return ensure(name, packages, install)

@@ -1,0 +1,32 @@
+"""The version of everything that the set-up installs. Changing one installs afresh."""
+
+BAZEL_VERSION = "7.7.1"
+TORCH_VERSION = "2.11.0"
+
+# PyPI. The benchmarks use what follows torch.
+PYTHON = (f"torch=={TORCH_VERSION}", "numpy==2.2.6", "pyyaml==6.0.3", "safetensors==0.6.2")
+CONDA_CLIENT = ("py-rattler==0.30.0",)
+
+# conda-forge.
+BAZEL = (f"bazel=={BAZEL_VERSION}", "openjdk==25.0.2")
+LIBRARIES = (
+    "cli11==2.5.0",
+    # The version among torch's own headers, so that it does not matter which copy a file finds.
+    "fmt==12.1.0",
+    "gmock==1.17.0",
+    "gtest==1.17.0",
+    "libboost-headers==1.88.0",
+    "nlohmann_json==3.12.0",
+    "yaml-cpp-static==0.8.0",
+    "zlib==1.3.1",
+)
+
+# A Bazel of the user's serves from this version (the first with repository_ctx.watch) up to 8,
+# which drops the built-in rules that this workspace relies on.
+OLDEST_BAZEL = (7, 1)
+
+# Debian: Bazel's name for a repository, then its package, upstream version and folder.
+BAZEL_RULES = {
+    "rules_cc": ("bazel-rules-cc", "0.0.4", "usr/share/bazel/rules/cc"),
+    "bazel_skylib": ("bazel-skylib", "1.0.3", "usr/share/bazel/tools/skylib"),
+}
