@@ -60,11 +60,13 @@ def users_bazel() -> Bazel | None:
     program = Path(found).resolve()
     if program == Path(__file__).resolve().parents[1] / "bazel":
         return None
-    is_conda = program.with_name("bazel-real").exists() and (program.parents[1] / "lib/jvm").exists()
+    is_conda = (
+        program.with_name("bazel-real").exists() and (program.parents[1] / "lib/jvm").exists()
+    )
     candidate = _conda_bazel(program.parents[1]) if is_conda else Bazel(program)
     answer = subprocess.run(
         [candidate.program, "--version"],
-        # In the checkout, a launcher such as Bazelisk would call tools/bazel, which would ask again.
+        # In the checkout, a launcher such as Bazelisk would hand over to tools/bazel.
         cwd="/",
         env={**os.environ, "USE_BAZEL_VERSION": pins.BAZEL_VERSION},
         capture_output=True,

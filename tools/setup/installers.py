@@ -10,7 +10,6 @@ from pathlib import Path
 from tools.setup import pins
 from tools.setup.cache import SetupError, cache_root, ensure
 
-
 # Compiling all of torch ahead of time costs half a minute; Python compiles what it imports.
 _PIP_OPTIONS = ("--no-compile", "--disable-pip-version-check")
 

@@ -63,7 +63,7 @@ def main(arguments: list[str]) -> int:
             case ["path", "libraries"]:
                 print(components.libraries())
             case _:
-                say("usage: launch bazel ... | python ... | path python | path libraries")
+                say("expected: bazel ... | python ... | path python | path libraries")
                 return 2
     except (SetupError, OSError) as error:
         say(str(error))

@@ -30,3 +30,12 @@ BAZEL_RULES = {
     "rules_cc": ("bazel-rules-cc", "0.0.4", "usr/share/bazel/rules/cc"),
     "bazel_skylib": ("bazel-skylib", "1.0.3", "usr/share/bazel/tools/skylib"),
 }
+
+# tools/lint, from conda-forge and from PyPI. clang-22 holds the compiler's own headers.
+NATIVE_LINTERS = (
+    "buildifier==8.5.1",
+    "clang-22==22.1.0",
+    "clang-tools==22.1.0",
+    "shellcheck==0.11.0",
+)
+PYTHON_LINTERS = ("mypy==1.19.1", "ruff==0.15.9", "types-PyYAML==6.0.12.20250915", *CONDA_CLIENT)

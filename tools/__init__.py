@@ -1,0 +1,1 @@
+"""Makes this a regular package, which an installed one named `tools` cannot shadow."""
