@@ -1,0 +1,72 @@
+"""Asks Bazel how each source is compiled, and restates that for clang."""
+
+import json
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from tools.linters.sources import ROOT
+
+_INCLUDE_OPTIONS = ("-I", "-iquote", "-isystem")
+
+
+@dataclass(frozen=True)
+class Command:
+    source: Path
+    # Relative to Bazel's execution root, and so the same in every checkout.
+    flags: tuple[str, ...]
+
+
+def _bazel(*arguments: str) -> str:
+    quiet = ["--noshow_progress", "--ui_event_filters=-info,-debug"]
+    command = [str(ROOT / "tools/bazel"), *arguments, *quiet]
+    return subprocess.check_output(command, cwd=ROOT, text=True)
+
+
+def parse(arguments: list[str]) -> Command:
+    """Keeps the options of a g++ or nvcc command line that change what the source means."""
+    source = Path(arguments[arguments.index("-c") + 1])
+    flags: list[str] = []
+    rest = iter(arguments[1:])
+    for argument in rest:
+        if argument in (*_INCLUDE_OPTIONS, "-D"):
+            flags += [argument, next(rest)]
+        elif argument.startswith("-I"):
+            flags += ["-I", argument[2:]]
+        elif argument.startswith(("-D", "-U", "-m", "-std=", "-fopenmp")):
+            flags.append(argument)
+    if source.suffix == ".cu":
+        toolkit = Path(arguments[0]).parents[1]
+        flags += ["-xcuda", "--cuda-host-only", "-nocudalib", f"--cuda-path={toolkit}"]
+    return Command(source, tuple(flags))
+
+
+def query() -> list[Command]:
+    """Returns one command for each of the checkout's sources that this machine can build."""
+    expression = 'mnemonic("CppCompile|CudaCompile", //...)'
+    answer = _bazel("aquery", expression, "--output=jsonproto", "--noinclude_artifacts")
+    commands = (parse(action["arguments"]) for action in json.loads(answer).get("actions", []))
+    return list({command.source: command for command in commands}.values())
+
+
+@dataclass(frozen=True)
+class Folders:
+    """Where the folders that commands name lie, for a compiler that runs in the checkout."""
+
+    external: Path
+    bazel_out: Path
+    generated: Path
+
+    @staticmethod
+    def query() -> "Folders":
+        info = dict(line.split(": ", 1) for line in _bazel("info").splitlines())
+        return Folders(
+            Path(info["output_base"], "external"),
+            Path(info["output_path"]),
+            Path(info["bazel-bin"]),
+        )
+
+    def resolve(self, flag: str) -> str:
+        first, _, rest = flag.partition("/")
+        base = {"external": self.external, "bazel-out": self.bazel_out}.get(first)
+        return str(base / rest) if base else flag
