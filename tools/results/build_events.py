@@ -31,6 +31,8 @@ def tally(lines: Iterable[str]) -> Tally:
             ran.add(subject["label"])
         elif event.get("aborted", {}).get("reason") == "SKIPPED":
             incompatible.add(subject["label"])
+        elif kind == "targetConfigured" and "aborted" in event:
+            result.failed.append(f"{subject['label']}: its BUILD file is in error")
     result.skipped += [f"{label}: not part of this build" for label in tests & incompatible]
     result.failed += [f"{label}: did not build or run" for label in tests - ran - incompatible]
     return result
