@@ -41,7 +41,7 @@ class ComponentsTest(unittest.TestCase):
 
     def test_takes_only_a_suitable_bazel(self):
         self.assertIsNone(components.users_bazel())
-        for version, suits in {"6.5.0": 0, "7.0.2": 0, "7.1.0": 1, "7.10.1": 1, "8.0.0": 0}.items():
+        for version, suits in {"6.5.0": 0, "7.3.2": 0, "7.4.0": 1, "7.10.1": 1, "8.0.0": 0}.items():
             with self.subTest(version):
                 program = self.write_bazel("bin/bazel", version)
                 expected = components.Bazel(program) if suits else None

@@ -31,6 +31,9 @@ def _write_bazelrc(options: list[tuple[str, str]]) -> Path:
 def _bazel(arguments: list[str]) -> NoReturn:
     components.check_compiler()
     bazel = components.bazel()
+    if arguments == ["--version"]:
+        # Bazel takes this only as its sole argument.
+        _become(bazel.program, arguments)
     rules = debian.bazel_rules()
     libraries = components.libraries()
     python = components.python()

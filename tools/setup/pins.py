@@ -21,9 +21,9 @@ LIBRARIES = (
     "zlib==1.3.1",
 )
 
-# A Bazel of the user's serves from this version (the first with repository_ctx.watch) up to 8,
+# A Bazel of the user's serves from this version (the first that trims its disk cache) up to 8,
 # which drops the built-in rules that this workspace relies on.
-OLDEST_BAZEL = (7, 1)
+OLDEST_BAZEL = (7, 4)
 
 # Debian: Bazel's name for a repository, then its package, upstream version and folder.
 BAZEL_RULES = {
