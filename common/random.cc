@@ -1,0 +1,52 @@
+#include "common/random.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <numbers>
+
+namespace hogpen {
+namespace {
+
+// One SplitMix64 step: a bijection in which every input bit reaches every output bit.
+uint64_t Mix(uint64_t value) {
+  value += 0x9e3779b97f4a7c15;
+  value = (value ^ (value >> 30)) * 0xbf58476d1ce4e5b9;
+  value = (value ^ (value >> 27)) * 0x94d049bb133111eb;
+  return value ^ (value >> 31);
+}
+
+}  // namespace
+
+Random::Random(const StreamKey& key) {
+  uint64_t hash = Mix(key.seed);
+  for (const int field :
+       {static_cast<int>(key.purpose), key.host, key.actor, key.restart, key.index}) {
+    hash = Mix(hash ^ static_cast<uint64_t>(field));
+  }
+  for (uint64_t& word : state_) word = hash = Mix(hash);
+}
+
+float Random::Normal() {
+  const float radius = std::sqrt(-2.0F * std::log(1.0F - Uniform()));
+  return radius * std::cos(2.0F * std::numbers::pi_v<float> * Uniform());
+}
+
+void Random::FillUniform(std::span<float> values) {
+  size_t i = 0;
+  for (; i + 1 < values.size(); i += 2) {
+    const uint64_t bits = Bits();
+    values[i] = ToUnit(static_cast<uint32_t>(bits >> 32));
+    values[i + 1] = ToUnit(static_cast<uint32_t>(bits));
+  }
+  if (i < values.size()) values[i] = Uniform();
+}
+
+void Random::FillBytes(std::span<std::byte> bytes) {
+  for (size_t i = 0; i < bytes.size(); i += sizeof(uint64_t)) {
+    const uint64_t bits = Bits();
+    std::memcpy(&bytes[i], &bits, std::min(sizeof(bits), bytes.size() - i));
+  }
+}
+
+}  // namespace hogpen

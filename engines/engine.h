@@ -1,0 +1,150 @@
+// What tasks ask of a model, whatever computes it. An engine knows no task and no layout.
+//
+// A process has one Engine. Any thread may call it, several at once. What it makes (buffers,
+// predictors, trainers, optimizers) is used by one thread at a time and is destroyed before it.
+//
+// Make everything before any actor starts: the Make functions allocate, warm up and capture graphs
+// (changing no weights), so that Submit need not.
+//
+// Submit starts work on the calling thread's current stream, and may return before it is done. Until
+// the object is Ready() again, leave its input rows alone, read no results and submit nothing more
+// to it. Work submitted to different objects is in no particular order.
+#ifndef HOGPEN_ENGINES_ENGINE_H_
+#define HOGPEN_ENGINES_ENGINE_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "common/model_settings.h"
+#include "common/pending.h"
+#include "engines/input_buffer.h"
+#include "gpu/device.h"
+#include "models/shared_model.h"
+
+namespace hogpen {
+
+struct PredictorSpec {
+  int max_rows = 1;
+  Weights weights = Weights::kOnline;
+  // An engine may keep the weights in a form of its own for as long as their version is unchanged.
+  // With `reread` it takes them from the shared buffer at every call all the same.
+  bool reread = false;
+};
+
+// Runs the model forward.
+class Predictor : public Pending {
+ public:
+  // The parts have between 1 and max_rows rows in all.
+  virtual void Submit(std::span<const Rows> parts) = 0;
+  void Submit(const Rows& rows) { Submit(std::span(&rows, 1)); }
+
+  // Architecture::outputs() floats for each row last submitted, in order, in host memory.
+  virtual std::span<const float> outputs() const = 0;
+};
+
+// Where a trainer's gradient goes.
+enum class GradientUse : uint8_t {
+  kDiscard,  // Computed in full, then left: for measuring a backward step alone.
+  kExport,   // To Trainer::gradient().
+  kApply,    // Through the optimizer, into the shared weights, without locks.
+};
+
+struct TrainerSpec {
+  int rows = 1;
+  GradientUse use = GradientUse::kExport;
+  float max_norm = 0;   // As in torch.nn.utils.clip_grad_norm_; 0 for no clipping.
+  bool reread = false;  // As in PredictorSpec.
+};
+
+// In TrainingBatch::actions: whichever output is largest, and the first of equals.
+inline constexpr int32_t kLargestOutput = -1;
+
+// Each span has TrainerSpec::rows entries, and is read before Submit returns.
+struct TrainingBatch {
+  InputBuffer* inputs = nullptr;
+  std::span<const int32_t> rows;  // Indices into `inputs`.
+  // True if a predictor has finished with each of these rows since it was last written. A buffer
+  // that keeps its rows on the device then needs no second copy.
+  bool predicted = false;
+  std::span<const int32_t> actions;
+  std::span<const float> targets;
+  float learning_rate = 0;  // For GradientUse::kApply.
+};
+
+struct TrainingResult {
+  float loss = 0;
+  // Before clipping; 0 under GradientUse::kDiscard. If it is not finite, nothing was applied.
+  float gradient_norm = 0;
+};
+
+// Takes the gradient, with respect to every online weight, of the mean smooth-L1 loss (beta 1)
+// between one output of each row and its target. The gradient is this trainer's alone.
+class Trainer : public Pending {
+ public:
+  virtual void Submit(const TrainingBatch& batch) = 0;
+  virtual TrainingResult result() const = 0;
+  // For GradientUse::kExport: the clipped gradient, laid out like the weights, in host memory.
+  virtual std::span<const float> gradient() const = 0;
+};
+
+// Applies gradients that were computed elsewhere.
+class Optimizer {
+ public:
+  Optimizer() = default;
+  Optimizer(const Optimizer&) = delete;
+  Optimizer& operator=(const Optimizer&) = delete;
+  virtual ~Optimizer() = default;
+
+  // One step on the shared weights and statistics. `gradient` is finite. Blocks until it is done.
+  virtual void Apply(std::span<const float> gradient, float learning_rate) = 0;
+};
+
+struct EngineSpec {
+  const SharedModel* model = nullptr;  // Outlives the engine.
+  OptimizerSettings optimizer;
+  int gpu = 0;  // This and the rest are for engines on a GPU.
+  Precision precision = Precision::kFloat32;
+  Pinning pinning = Pinning::kPersistent;
+  GpuWait wait = GpuWait::kEvent;
+};
+
+// Every optimizer step calls SharedModel::BeginUpdate, and every write of weights calls
+// SharedModel::MarkChanged by the time it is seen to be done.
+//
+// The defaults here suit an engine that works on the SharedModel's own memory. An engine on a GPU
+// works on a copy there, which it takes when it is made.
+class Engine {
+ public:
+  explicit Engine(const EngineSpec& spec) : spec_(spec) {}
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
+  virtual ~Engine() = default;
+
+  const EngineSpec& spec() const { return spec_; }
+  const SharedModel& model() const { return *spec_.model; }
+
+  // What computes, for people: "AVX2 kernels", "LibTorch 2.11.0".
+  virtual std::string Description() const = 0;
+  virtual gpu::Device& device() { return cpu_; }
+
+  virtual std::unique_ptr<InputBuffer> MakeInputBuffer(const InputBufferSpec& spec);
+  virtual std::unique_ptr<Predictor> MakePredictor(const PredictorSpec& spec) = 0;
+  virtual std::unique_ptr<Trainer> MakeTrainer(const TrainerSpec& spec) = 0;
+  virtual std::unique_ptr<Optimizer> MakeOptimizer() = 0;
+
+  // These two block until they are done.
+  virtual void CopyWeights(Weights from, Weights to);
+  // Brings SharedModel::weights(which) up to date with the device.
+  virtual void Download(Weights /*which*/) {}
+
+ private:
+  EngineSpec spec_;
+  gpu::Device cpu_;
+};
+
+}  // namespace hogpen
+
+#endif  // HOGPEN_ENGINES_ENGINE_H_

@@ -1,0 +1,29 @@
+// The engines by name and device.
+//
+// LibTorch and CUDA live in modules that are loaded only when a run needs them, so a fused run on a
+// CPU starts without either.
+#ifndef HOGPEN_ENGINES_REGISTRY_H_
+#define HOGPEN_ENGINES_REGISTRY_H_
+
+#include <cstdint>
+#include <memory>
+
+#include "engines/engine.h"
+
+namespace hogpen {
+
+enum class EngineKind : uint8_t { kTorch, kFused };
+
+using EngineFactory = std::unique_ptr<Engine> (*)(const EngineSpec&);
+
+// Loads whatever the engine needs, for good, but starts no thread and touches neither OpenMP,
+// autograd nor the GPU driver: the process can still fork, and its children share the loaded pages.
+// Calling the factory ends that. Throws RunError, saying what to install, if something is missing.
+EngineFactory LoadEngine(EngineKind kind, bool on_gpu);
+
+// Whether this build has the engines for a GPU.
+bool BuiltWithCuda();
+
+}  // namespace hogpen
+
+#endif  // HOGPEN_ENGINES_REGISTRY_H_
