@@ -1,0 +1,28 @@
+// The `fused` engine on a CPU: planned ahead, with vector kernels and no allocation in a step.
+//
+// It runs any Architecture, on the calling thread, and its work is done when Submit returns. The
+// same inputs and weights give the same bits on one instruction set. See docs/cpu-engine.md.
+#ifndef HOGPEN_ENGINES_CPU_CPU_ENGINE_H_
+#define HOGPEN_ENGINES_CPU_CPU_ENGINE_H_
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "engines/engine.h"
+
+namespace hogpen {
+
+enum class InstructionSet : uint8_t { kPortable, kAvx2, kAvx512 };
+
+// What this machine runs, best last.
+std::vector<InstructionSet> SupportedInstructionSets();
+
+// Throws UsageError if this machine does not run `instruction_set`.
+std::unique_ptr<Engine> MakeCpuEngine(const EngineSpec& spec, InstructionSet instruction_set);
+// With the best instruction set.
+std::unique_ptr<Engine> MakeCpuEngine(const EngineSpec& spec);
+
+}  // namespace hogpen
+
+#endif  // HOGPEN_ENGINES_CPU_CPU_ENGINE_H_
