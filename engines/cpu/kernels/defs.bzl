@@ -1,0 +1,40 @@
+"""Builds the kernel sources for one instruction set."""
+
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+def kernel_library(name, title, lanes, copts = [], **kwargs):
+    """Defines hogpen::cpu::<name>::kKernels.
+
+    Args:
+      name: The target, and the namespace of everything in it.
+      title: The instruction set's name, for people.
+      lanes: Floats in a vector.
+      copts: The flags that enable the instruction set.
+      **kwargs: For cc_library.
+    """
+    cc_library(
+        name = name,
+        srcs = [
+            "dot.cc",
+            "elementwise.cc",
+            "functions.h",
+            "hogwild.cc",
+            "kernels.cc",
+            "multiply.cc",
+            "normalize.cc",
+            "simd.h",
+            "transpose.cc",
+        ],
+        copts = [
+            "-O3",
+            "-ffp-contract=fast",
+            "-fno-math-errno",
+        ] + copts,
+        local_defines = [
+            "HOGPEN_ISA=" + name,
+            "HOGPEN_ISA_NAME='\"{}\"'".format(title),
+            "HOGPEN_LANES={}".format(lanes),
+        ],
+        deps = [":kernels"],
+        **kwargs
+    )

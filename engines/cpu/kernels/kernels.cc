@@ -1,0 +1,29 @@
+#include "engines/cpu/kernels/kernels.h"
+
+#include "engines/cpu/kernels/functions.h"
+#include "engines/cpu/kernels/simd.h"
+
+namespace hogpen::cpu::HOGPEN_ISA {
+
+constinit const Kernels kKernels = {
+    .name = HOGPEN_ISA_NAME,
+    .lanes = kLanes,
+    .panel = kPanel,
+    .multiply = Multiply,
+    .dot = Dot,
+    .transpose = Transpose,
+    .sum_rows = SumRows,
+    .normalize = Normalize,
+    .normalize_backward = NormalizeBackward,
+    .relu = Relu,
+    .relu_backward = ReluBackward,
+    .tanh = Tanh,
+    .tanh_backward = TanhBackward,
+    .scale_floats = ScaleFloats,
+    .scale_bytes = ScaleBytes,
+    .all_finite = AllFinite,
+    .sum_squares = SumSquares,
+    .update = ApplyUpdate,
+};
+
+}  // namespace hogpen::cpu::HOGPEN_ISA

@@ -1,0 +1,135 @@
+// The vector kernels of the CPU engine, as one table of functions for each instruction set.
+//
+// Kernels work on whole vectors. Unless one says that it is exact, it may read up to kSlack floats
+// past the end of an operand, and rewrite as many with the values they had. What lies there never
+// reaches a result. No pointer needs to be aligned.
+//
+// Sources built for different instruction sets include this header, so it defines no functions.
+#ifndef HOGPEN_ENGINES_CPU_KERNELS_KERNELS_H_
+#define HOGPEN_ENGINES_CPU_KERNELS_KERNELS_H_
+
+#include <cstdint>
+
+#include "common/model_settings.h"
+
+namespace hogpen::cpu {
+
+inline constexpr int64_t kSlack = 16;
+
+// c[c_rows[i] + j] = bias[j] + the sum over k of a[a_rows[i] + a_depth[k]] * B(k, j), where
+// B(k, j) = b[j / panel * b_panel_stride + k * b_stride + j % panel], with Kernels::panel.
+//
+// The tables let `a` be the patches of an image, or their transpose, without a copy. The order of
+// the sum does not depend on `rows`.
+struct Product {
+  int64_t rows;
+  int64_t columns;
+  int64_t depth;
+  const float* a;
+  const int64_t* a_rows;
+  const int64_t* a_depth;
+  const float* b;
+  int64_t b_stride;
+  int64_t b_panel_stride;
+  float* c;
+  const int64_t* c_rows;
+  const float* bias;  // Or null.
+  bool add;           // Adds to `c`, whose rows may then overlap.
+  bool relu;
+};
+
+// y = x * transpose(weight) + bias, all dense. The order of the sum does not depend on `rows`.
+struct DotProducts {
+  int64_t rows;
+  int64_t outputs;
+  int64_t depth;
+  const float* x;
+  const float* weight;
+  const float* bias;
+  float* y;
+  bool relu;
+};
+
+// to[j * to_stride + i] = from[i * from_stride + j]. Exact.
+struct Transposition {
+  int64_t rows;
+  int64_t columns;
+  const float* from;
+  int64_t from_stride;
+  float* to;
+  int64_t to_stride;
+  const int64_t* to_order;  // If not null, column j becomes row to_order[j].
+};
+
+// What both passes of a layer norm over dense rows use.
+struct Normalization {
+  int64_t rows;
+  int64_t size;
+  const float* x;
+  const float* weight;
+  float* mean;  // This and the next hold one value a row, and the forward pass writes them.
+  float* inverse_deviation;
+};
+
+// One optimizer step. Exact.
+struct Update {
+  OptimizerKind kind;
+  int64_t size;
+  const float* gradient;
+  float* weights;
+  float* first_moment;
+  float* second_moment;
+  float step_size;    // The learning rate, over the first moment's bias correction.
+  float first_rate;   // 1 - beta1.
+  float second_rate;  // 1 - beta2, or 1 - alpha.
+  float root_scale;   // One over the square root of the second moment's bias correction.
+  float epsilon;
+};
+
+struct Kernels {
+  const char* name;
+  int lanes;  // Floats in a vector.
+  int panel;  // Columns in the widest tile of a Product.
+
+  void (*multiply)(const Product& product);
+  void (*dot)(const DotProducts& products);
+  void (*transpose)(const Transposition& transposition);
+  void (*sum_rows)(const float* x, int64_t rows, int64_t columns, float* sums);
+
+  void (*normalize)(const Normalization& norm, const float* bias, bool relu, float* y);
+  // `dx` may be null.
+  void (*normalize_backward)(const Normalization& norm, const float* dy, float* dx, float* dweight,
+                             float* dbias);
+
+  // These leave anything in the slack of their result. `dx` may be `dy`.
+  void (*relu)(const float* x, int64_t size, float* y);
+  void (*relu_backward)(const float* y, const float* dy, int64_t size, float* dx);
+  void (*tanh)(const float* x, int64_t size, float* y);
+  void (*tanh_backward)(const float* y, const float* dy, int64_t size, float* dx);
+
+  // These are exact. `y` may be `x`.
+  void (*scale_floats)(const float* x, int64_t size, float scale, float* y);
+  void (*scale_bytes)(const uint8_t* x, int64_t size, float scale, float* y);
+  bool (*all_finite)(const float* x, int64_t size);
+  double (*sum_squares)(const float* x, int64_t size);  // For a multiple of 16 floats.
+  void (*update)(const Update& update);
+};
+
+// Each is a constant, so that naming it runs no instruction that the machine may lack.
+namespace portable {
+extern const Kernels kKernels;
+}
+namespace avx2 {
+extern const Kernels kKernels;
+}
+namespace avx512 {
+extern const Kernels kKernels;
+}
+// For tests: AVX-512's lanes and tiles, from instructions that every machine has.
+namespace emulated512 {
+extern const Kernels kKernels;
+}
+
+}  // namespace hogpen::cpu
+
+#endif  // HOGPEN_ENGINES_CPU_KERNELS_KERNELS_H_

@@ -1,0 +1,158 @@
+// The matrix product behind every convolution pass and most linear ones.
+//
+// A tile of the result stays in registers while the depth goes by: each step loads a row of B's
+// panel and broadcasts one value of A for each row of the tile.
+#include "engines/cpu/kernels/functions.h"
+#include "engines/cpu/kernels/simd.h"
+
+namespace hogpen::cpu::HOGPEN_ISA {
+namespace {
+
+// Each row of a tile takes a general register for its pointer, which rules out more than eight.
+constexpr int TileRows(int vectors) { return vectors == kPanelVectors ? 6 : 8; }
+
+// Rows that meet every panel before the next ones do, so that their part of A stays in cache.
+constexpr int64_t kRowBlock = 96;
+
+// Keeps a block of B in the first-level cache. Short sums also round less than one long one.
+int64_t DepthBlock(const Product& p) {
+  const int64_t limit = Max(64, Min(256, 8192 / p.b_stride));
+  return CeilDivide(p.depth, CeilDivide(p.depth, limit));
+}
+
+// Stores a tile whose last vector is partial. Out of line, to keep the tiles small.
+[[gnu::noinline]] void StoreRagged(const Product& p, int64_t first, int rows, int vectors,
+                                   const Vector* sums) {
+  const Integers mask = FirstLanes(p.columns % kLanes);
+  for (int r = 0; r < rows; ++r) {
+    float* c = p.c + p.c_rows[first + r];
+    for (int v = 0; v < vectors; ++v, c += kLanes) {
+      Vector value = *sums++;
+      if (p.add) value += Load(c);
+      if (p.relu) value = Rectify(value);
+      if (v + 1 < vectors) {
+        Store(value, c);
+      } else {
+        StoreLanes(mask, value, c);
+      }
+    }
+  }
+}
+
+template <int Rows, int Vectors, bool Add, bool Rectified>
+[[gnu::always_inline]] inline void StoreTile(const Vector (&sums)[Rows][Vectors], float* c,
+                                             const int64_t* c_rows) {
+#pragma GCC unroll 8
+  for (int r = 0; r < Rows; ++r) {
+    float* row = c + c_rows[r];
+#pragma GCC unroll 4
+    for (int v = 0; v < Vectors; ++v) {
+      Vector value = sums[r][v];
+      if constexpr (Add) value += Load(row + (v * kLanes));
+      if constexpr (Rectified) value = Rectify(value);
+      Store(value, row + (v * kLanes));
+    }
+  }
+}
+
+// `p` is one panel wide. Computes the rows from `first` to `end`, a multiple of Rows.
+template <int Rows, int Vectors>
+[[gnu::noinline]] void MultiplyTiles(const Product& p, int64_t first, int64_t end) {
+  for (; first < end; first += Rows) {
+    Vector sums[Rows][Vectors];
+    const float* a[Rows];
+#pragma GCC unroll 4
+    for (int v = 0; v < Vectors; ++v) {
+      const Vector start = p.bias == nullptr ? Vector{} : Load(p.bias + (v * kLanes));
+#pragma GCC unroll 8
+      for (int r = 0; r < Rows; ++r) sums[r][v] = start;
+    }
+#pragma GCC unroll 8
+    for (int r = 0; r < Rows; ++r) {
+      a[r] = p.a + p.a_rows[first + r];
+      // Hides the common base, or the compiler adds it anew for each row at each step.
+      asm("" : "+r"(a[r]));
+    }
+
+    const float* b = p.b;
+    const int64_t b_stride = p.b_stride;
+    const int64_t* offset = p.a_depth;
+    const int64_t* const last = offset + p.depth;
+    do {
+      Vector row[Vectors];
+#pragma GCC unroll 4
+      for (int v = 0; v < Vectors; ++v) row[v] = Load(b + (v * kLanes));
+#pragma GCC unroll 8
+      for (int r = 0; r < Rows; ++r) {
+        const Vector value = Broadcast(a[r][*offset]);
+#pragma GCC unroll 4
+        for (int v = 0; v < Vectors; ++v) sums[r][v] += value * row[v];
+      }
+      b += b_stride;
+    } while (++offset != last);
+
+    if (p.columns % kLanes != 0) {
+      Vector spilled[Rows * Vectors];
+#pragma GCC unroll 32
+      for (int i = 0; i < Rows * Vectors; ++i) spilled[i] = sums[i / Vectors][i % Vectors];
+      StoreRagged(p, first, Rows, Vectors, spilled);
+    } else if (p.add && p.relu) {
+      StoreTile<Rows, Vectors, true, true>(sums, p.c, p.c_rows + first);
+    } else if (p.add) {
+      StoreTile<Rows, Vectors, true, false>(sums, p.c, p.c_rows + first);
+    } else if (p.relu) {
+      StoreTile<Rows, Vectors, false, true>(sums, p.c, p.c_rows + first);
+    } else {
+      StoreTile<Rows, Vectors, false, false>(sums, p.c, p.c_rows + first);
+    }
+  }
+}
+
+template <int Vectors, int Rows = TileRows(Vectors)>
+void MultiplyTilesOf(int64_t height, const Product& p, int64_t first, int64_t end) {
+  if (height == Rows) {
+    MultiplyTiles<Rows, Vectors>(p, first, end);
+  } else if constexpr (Rows > 1) {
+    MultiplyTilesOf<Vectors, Rows - 1>(height, p, first, end);
+  }
+}
+
+// Tiles differ in height by one at most, since a low one would wait on the latency of its sums.
+template <int Vectors = kPanelVectors>
+void MultiplyPanel(const Product& p, int64_t first, int64_t end) {
+  if constexpr (Vectors > 1) {
+    if (p.columns <= (Vectors - 1) * kLanes) return MultiplyPanel<Vectors - 1>(p, first, end);
+  }
+  const int64_t rows = end - first;
+  const int64_t tiles = CeilDivide(rows, TileRows(Vectors));
+  const int64_t low = rows / tiles;
+  const int64_t middle = first + ((rows % tiles) * (low + 1));
+  if (middle > first) MultiplyTilesOf<Vectors>(low + 1, p, first, middle);
+  MultiplyTilesOf<Vectors>(low, p, middle, end);
+}
+
+}  // namespace
+
+void Multiply(const Product& product) {
+  const int64_t depth_block = DepthBlock(product);
+  Product part = product;
+  for (int64_t k = 0; k < product.depth; k += depth_block) {
+    part.depth = Min(depth_block, product.depth - k);
+    part.a_depth = product.a_depth + k;
+    part.add = product.add || k > 0;
+    part.relu = product.relu && k + part.depth == product.depth;
+    for (int64_t first = 0, end = 0; first < product.rows; first = end) {
+      // A short remainder joins the block before it.
+      end = product.rows - first < kRowBlock * 3 / 2 ? product.rows : first + kRowBlock;
+      for (int64_t j = 0; j < product.columns; j += kPanel) {
+        part.columns = Min(kPanel, product.columns - j);
+        part.b = product.b + (j / kPanel * product.b_panel_stride) + (k * product.b_stride);
+        part.c = product.c + j;
+        part.bias = product.bias != nullptr && k == 0 ? product.bias + j : nullptr;
+        MultiplyPanel(part, first, end);
+      }
+    }
+  }
+}
+
+}  // namespace hogpen::cpu::HOGPEN_ISA

@@ -1,0 +1,90 @@
+// The vector type of one build of the kernels. defs.bzl defines HOGPEN_ISA and HOGPEN_LANES.
+//
+// The linker keeps one copy of an inline function, whichever flags built it. Kernel sources
+// therefore define everything in the namespace HOGPEN_ISA, and call no inline function or template
+// from outside it, the standard library's included.
+#ifndef HOGPEN_ENGINES_CPU_KERNELS_SIMD_H_
+#define HOGPEN_ENGINES_CPU_KERNELS_SIMD_H_
+
+#include <cstdint>
+
+#include "engines/cpu/kernels/kernels.h"
+
+namespace hogpen::cpu::HOGPEN_ISA {
+
+inline constexpr int kLanes = HOGPEN_LANES;
+inline constexpr int kRegisters = kLanes == 16 ? 32 : 16;
+inline constexpr int kPanelVectors = kRegisters / 8;
+inline constexpr int kPanel = kPanelVectors * kLanes;
+static_assert(kLanes <= kSlack);
+
+using Vector = float __attribute__((vector_size(kLanes * sizeof(float))));
+using Integers = int32_t __attribute__((vector_size(kLanes * sizeof(float))));
+using Quad = float __attribute__((vector_size(4 * sizeof(float))));
+
+inline int64_t Min(int64_t a, int64_t b) { return a < b ? a : b; }
+inline int64_t Max(int64_t a, int64_t b) { return a < b ? b : a; }
+inline int64_t CeilDivide(int64_t a, int64_t b) { return (a + b - 1) / b; }
+
+template <typename V = Vector>
+inline V Load(const float* from) {
+  V value;
+  __builtin_memcpy(&value, from, sizeof(value));
+  return value;
+}
+
+template <typename V>
+inline void Store(V value, float* to) {
+  __builtin_memcpy(to, &value, sizeof(value));
+}
+
+inline Vector Broadcast(float value) { return value - Vector{}; }
+
+// A mask of the first `count` lanes.
+inline Integers FirstLanes(int64_t count) {
+  Integers index{};
+  for (int i = 0; i < kLanes; ++i) index[i] = i;
+  return index < static_cast<int32_t>(count);
+}
+
+inline Vector Keep(Integers mask, Vector value) {
+  return __builtin_bit_cast(Vector, mask & __builtin_bit_cast(Integers, value));
+}
+
+// Rewrites the other lanes unchanged, so the memory must be this thread's alone.
+inline void StoreLanes(Integers mask, Vector value, float* to) {
+  const auto old = __builtin_bit_cast(Integers, Load(to));
+  Store((mask & __builtin_bit_cast(Integers, value)) | (~mask & old), to);
+}
+
+// Keeps a NaN, as PyTorch does.
+template <typename V>
+inline V Rectify(V value) {
+  return V{} > value ? V{} : value;
+}
+
+// Adds up the quads of a vector.
+inline Quad Fold(Vector value) {
+#if HOGPEN_LANES == 16
+  const auto half = __builtin_shufflevector(value, value, 0, 1, 2, 3, 4, 5, 6, 7) +
+                    __builtin_shufflevector(value, value, 8, 9, 10, 11, 12, 13, 14, 15);
+#else
+  const Vector half = value;
+#endif
+#if HOGPEN_LANES >= 8
+  return __builtin_shufflevector(half, half, 0, 1, 2, 3) +
+         __builtin_shufflevector(half, half, 4, 5, 6, 7);
+#else
+  return half;
+#endif
+}
+
+inline float Sum(Vector value) {
+  Quad quad = Fold(value);
+  quad += __builtin_shufflevector(quad, quad, 2, 3, 2, 3);
+  return quad[0] + quad[1];
+}
+
+}  // namespace hogpen::cpu::HOGPEN_ISA
+
+#endif  // HOGPEN_ENGINES_CPU_KERNELS_SIMD_H_
