@@ -1,0 +1,159 @@
+// Times the CPU engine alone, on one thread, for each model, batch and instruction set.
+//
+// Usage: cpu_engine_benchmark [TEXT]. With TEXT, only the cases whose lines contain it are run.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <ctime>
+#include <functional>
+#include <numeric>
+#include <string>
+#include <vector>
+
+#include "common/random.h"
+#include "engines/cpu/cpu_engine.h"
+
+namespace hogpen {
+namespace {
+
+enum class Pass : uint8_t {
+  kForward,
+  kGradient,  // Forward and backward.
+  kAdam,      // Forward, backward, clipping and a step, after which the weights are packed anew.
+  kBackprop,  // The step of that task: one row forward, then kGradient, both rereading the weights.
+};
+constexpr const char* kPassNames[] = {"forward", "gradient", "adam", "backprop"};
+
+struct Model {
+  std::string name;
+  Architecture architecture;
+  std::vector<std::pair<Pass, int>> cases;  // With the batch.
+};
+
+LayerSpec Conv(int channels, int kernel, int stride, int padding = 0) {
+  return {LayerKind::kConv, channels, kernel, stride, padding};
+}
+LayerSpec Linear(int outputs) { return {LayerKind::kLinear, outputs}; }
+
+std::vector<Model> Models() {
+  using enum Pass;
+  const LayerSpec relu{LayerKind::kRelu};
+  const LayerSpec norm{LayerKind::kLayerNorm};
+  const LayerSpec flatten{LayerKind::kFlatten};
+  const std::vector small_conv = {Conv(32, 5, 2, 1), relu,       Conv(32, 5, 2), relu,
+                                  flatten,           Linear(32), relu};
+  const std::vector mlp = {Linear(64), norm, relu, Linear(64), norm, relu};
+  const std::vector minatar = {Conv(16, 3, 1), relu, flatten, Linear(128), relu};
+  const std::vector atari = {Conv(32, 8, 4), relu,    Conv(64, 4, 2), relu, Conv(64, 3, 1),
+                             relu,           flatten, Linear(512),    relu};
+  const std::vector<std::pair<Pass, int>> usual = {{kForward, 1},  {kForward, 16},   {kForward, 256},
+                                                   {kGradient, 1}, {kGradient, 16}, {kGradient, 256},
+                                                   {kAdam, 256}};
+  return {
+      {"small_conv",
+       Architecture({.shape = {1, 24, 24}}, small_conv, {{.outputs = 3}}),
+       {{kBackprop, 5}, {kForward, 1}, {kForward, 8}, {kGradient, 64}, {kAdam, 64}}},
+      {"mlp", Architecture({.shape = {4}}, mlp, {{.outputs = 2}}), usual},
+      {"minatar", Architecture({.shape = {4, 10, 10}}, minatar, {{.outputs = 6}}), usual},
+      {"atari",
+       Architecture({{4, 84, 84}, InputType::kUint8, 1.0F / 255}, atari, {{.outputs = 7}}),
+       {{kForward, 1}, {kForward, 60}, {kGradient, 1}, {kGradient, 60}}},
+  };
+}
+
+// Of the convolutions and linears alone. The first of them needs no input gradient.
+double Flops(const Architecture& architecture, Pass pass, int rows) {
+  double forward = 0;
+  double first = 0;
+  for (const Layer& layer : architecture.layers()) {
+    if (layer.spec.outputs == 0) continue;
+    forward += 2.0 * layer.weight.size * ElementCount(layer.output) / layer.spec.outputs;
+    if (first == 0) first = forward;
+  }
+  if (pass == Pass::kForward) return rows * forward;
+  return (rows * ((3 * forward) - first)) + (pass == Pass::kBackprop ? forward : 0);
+}
+
+// Time that other programs take from this core does not count.
+double ThreadSeconds() {
+  timespec now{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+  return static_cast<double>(now.tv_sec) + (1e-9 * static_cast<double>(now.tv_nsec));
+}
+
+double MedianSeconds(const std::function<void()>& step) {
+  const auto time = [&](int repeats) {
+    const double start = ThreadSeconds();
+    for (int i = 0; i < repeats; ++i) step();
+    return ThreadSeconds() - start;
+  };
+  int repeats = 1;
+  while (time(repeats) < 0.005) repeats *= 2;
+  std::vector<double> samples(15);
+  for (double& sample : samples) sample = time(repeats) / repeats;
+  std::ranges::sort(samples);
+  return samples[samples.size() / 2];
+}
+
+double SecondsPerStep(Engine& engine, Pass pass, int rows) {
+  Random random(1);
+  const auto inputs = engine.MakeInputBuffer({.rows = rows});
+  if (engine.model().architecture().input().type == InputType::kUint8) {
+    random.FillBytes(inputs->bytes(0, rows));
+  } else {
+    random.FillUniform(inputs->floats(0, rows));
+  }
+  const bool backprop = pass == Pass::kBackprop;
+  const Rows acted{.buffer = inputs.get(), .count = backprop ? 1 : rows};
+  const auto predictor = engine.MakePredictor({.max_rows = acted.count, .reread = backprop});
+  if (pass == Pass::kForward) return MedianSeconds([&] { predictor->Submit(acted); });
+
+  std::vector<int32_t> order(rows);
+  std::iota(order.begin(), order.end(), 0);
+  const std::vector<int32_t> actions(rows, kLargestOutput);
+  std::vector<float> targets(rows);
+  random.FillUniform(targets);
+  const auto trainer =
+      engine.MakeTrainer({.rows = rows,
+                          .use = pass == Pass::kAdam ? GradientUse::kApply : GradientUse::kDiscard,
+                          .max_norm = 10,
+                          .reread = backprop});
+  return MedianSeconds([&] {
+    if (backprop) predictor->Submit(acted);
+    trainer->Submit({.inputs = inputs.get(),
+                     .rows = order,
+                     .actions = actions,
+                     .targets = targets,
+                     .learning_rate = 1e-4F});
+  });
+}
+
+void Run(const std::string& filter) {
+  fmt::print("{:<11}{:<9}{:>5}  {:<17}{:>12}{:>9}\n", "model", "pass", "batch", "engine",
+             "microseconds", "GFLOP/s");
+  for (const InstructionSet set : SupportedInstructionSets()) {
+    for (const Model& model : Models()) {
+      for (const auto& [pass, rows] : model.cases) {
+        const SharedModel shared(model.architecture, 1);
+        const auto engine = MakeCpuEngine({.model = &shared}, set);
+        const std::string label =
+            fmt::format("{:<11}{:<9}{:>5}  {:<17}", model.name, kPassNames[static_cast<int>(pass)],
+                        rows, engine->Description());
+        if (label.find(filter) == std::string::npos) continue;
+        const double seconds = SecondsPerStep(*engine, pass, rows);
+        fmt::print("{}{:>12.1f}{:>9.1f}\n", label, seconds * 1e6,
+                   Flops(model.architecture, pass, rows) / seconds / 1e9);
+        std::fflush(stdout);
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace hogpen
+
+int main(int argc, char** argv) {
+  hogpen::Run(argc > 1 ? argv[1] : "");
+  return 0;
+}

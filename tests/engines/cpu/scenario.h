@@ -1,0 +1,38 @@
+// Seeded random models with awkward sizes, and batches for them.
+#ifndef HOGPEN_TESTS_ENGINES_CPU_SCENARIO_H_
+#define HOGPEN_TESTS_ENGINES_CPU_SCENARIO_H_
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "common/random.h"
+#include "engines/engine.h"
+#include "models/shared_model.h"
+
+namespace hogpen {
+
+class Scenario {
+ public:
+  explicit Scenario(uint64_t seed);
+  Scenario(uint64_t seed, Architecture architecture, int rows);
+
+  const SharedModel& model() const { return model_; }
+  int rows() const { return static_cast<int>(order_.size()); }
+  Rows all_rows() { return {.buffer = &inputs_, .count = rows()}; }
+  TrainingBatch batch();
+  InputBuffer& inputs() { return inputs_; }
+  std::vector<float>& targets() { return targets_; }
+  std::string Describe() const;
+
+ private:
+  SharedModel model_;
+  InputBuffer inputs_;
+  std::vector<int32_t> order_;
+  std::vector<int32_t> actions_;
+  std::vector<float> targets_;
+};
+
+}  // namespace hogpen
+
+#endif  // HOGPEN_TESTS_ENGINES_CPU_SCENARIO_H_
