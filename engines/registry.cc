@@ -1,0 +1,49 @@
+#include "engines/registry.h"
+
+#include <dlfcn.h>
+
+#include <filesystem>
+#include <string>
+
+#include "common/error.h"
+#include "engines/cpu/cpu_engine.h"
+#include "engines/module.h"
+#include "engines/torch_wheel.h"
+
+namespace hogpen {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Bazel's output tree, a runfiles tree and a bundle all have engines/ at their root, and the
+// program at or below that root.
+fs::path FindModule(const std::string& name) {
+  const fs::path program = fs::read_symlink("/proc/self/exe");
+  for (fs::path folder = program.parent_path();; folder = folder.parent_path()) {
+    const fs::path module = folder / "engines" / name;
+    std::error_code unreadable;
+    if (fs::exists(module, unreadable)) return module;
+    if (folder == folder.root_path()) break;
+  }
+  throw RunError("cannot find engines/" + name + " beside or above " + program.string() +
+                 "; to move hogpen, build //:bundle and unpack all of it");
+}
+
+}  // namespace
+
+EngineFactory LoadEngine(EngineKind kind, bool on_gpu) {
+  if (kind == EngineKind::kFused && !on_gpu) {
+    return [](const EngineSpec& spec) -> std::unique_ptr<Engine> { return MakeCpuEngine(spec); };
+  }
+  if (on_gpu && !BuiltWithCuda()) {
+    throw RunError("this hogpen was built without CUDA; install nvcc and build it again");
+  }
+  const fs::path path = FindModule(on_gpu ? "libhogpen_cuda.so" : "libhogpen_torch.so");
+  void* const entry = dlsym(LoadWithLibTorch(path, on_gpu), "hogpen_engine_factory");
+  if (entry == nullptr) throw RunError(path.string() + " is not a hogpen module; build it again");
+  return reinterpret_cast<decltype(&hogpen_engine_factory)>(entry)(kind);
+}
+
+bool BuiltWithCuda() { return HOGPEN_CUDA != 0; }
+
+}  // namespace hogpen

@@ -1,0 +1,270 @@
+#include "engines/torch/eager.h"
+
+#include <ATen/ops/_foreach_copy.h>
+#include <ATen/ops/cat.h>
+#include <ATen/ops/smooth_l1_loss.h>
+#include <ATen/ops/where.h>
+#include <ATen/ops/zeros.h>
+
+#include <cmath>
+#include <utility>
+#include <vector>
+
+#include "engines/torch/errors.h"
+#include "engines/torch/network.h"
+
+namespace hogpen {
+namespace {
+
+at::Tensor Scaled(const at::Tensor& stored, const InputSpec& input, at::ScalarType type) {
+  const at::Tensor converted = stored.to(type);
+  return input.scale == 1.0F ? converted : converted.mul(input.scale);
+}
+
+at::Tensor ZeroRows(int64_t rows, const InputSpec& input, at::Device device) {
+  return at::zeros(BatchShape(rows, input.shape), at::device(device).dtype(StoredType(input)));
+}
+
+// The steps of torch.optim's SGD, RMSprop and Adam, with the flat buffer as the one parameter.
+class UpdateRule {
+ public:
+  UpdateRule(const EngineSpec& engine, const Backend& backend)
+      : model_(*engine.model),
+        settings_(engine.optimizer),
+        weights_(backend.Shared(model_.weights(Weights::kOnline))),
+        first_(backend.Shared(model_.first_moment())),
+        second_(backend.Shared(model_.second_moment())) {}
+
+  const at::Tensor& weights() const { return weights_; }
+
+  void Step(const at::Tensor& gradient, double learning_rate) const {
+    const auto step = static_cast<double>(model_.BeginUpdate());
+    switch (settings_.kind) {
+      case OptimizerKind::kSgd:
+        weights_.add_(gradient, -learning_rate);
+        break;
+      case OptimizerKind::kRmsProp:
+        second_.mul_(settings_.alpha).addcmul_(gradient, gradient, 1 - settings_.alpha);
+        weights_.addcdiv_(gradient, second_.sqrt().add_(settings_.epsilon), -learning_rate);
+        break;
+      case OptimizerKind::kAdam: {
+        first_.lerp_(gradient, 1 - settings_.beta1);
+        second_.mul_(settings_.beta2).addcmul_(gradient, gradient, 1 - settings_.beta2);
+        const double first_correction = 1 - std::pow(settings_.beta1, step);
+        const double second_correction = 1 - std::pow(settings_.beta2, step);
+        const at::Tensor divisor =
+            second_.sqrt().div_(std::sqrt(second_correction)).add_(settings_.epsilon);
+        weights_.addcdiv_(first_, divisor, -learning_rate / first_correction);
+        break;
+      }
+    }
+  }
+
+ private:
+  const SharedModel& model_;
+  OptimizerSettings settings_;
+  at::Tensor weights_;
+  at::Tensor first_;
+  at::Tensor second_;
+};
+
+class EagerPredictor : public Predictor {
+ public:
+  EagerPredictor(const EngineSpec& engine, const Backend& backend, const PredictorSpec& spec)
+      : model_(*engine.model),
+        architecture_(model_.architecture()),
+        backend_(backend),
+        spec_(spec),
+        shared_(BorrowParameters(architecture_, backend.Shared(model_.weights(spec.weights)))),
+        parameters_(shared_.size()),
+        read_back_(backend.MakeReadBack(int64_t{spec.max_rows} * architecture_.outputs())) {
+    Run(ZeroRows(spec.max_rows, architecture_.input(), shared_[0].device()));
+    read_back_->Finish();
+  }
+
+  void Submit(std::span<const Rows> parts) override {
+    WithShortErrors([&] {
+      const TorchScope scope(/*gradients=*/false);
+      std::vector<at::Tensor> inputs;
+      for (const Rows& rows : parts) {
+        if (rows.count > 0) inputs.push_back(backend_.Fetch(rows));
+      }
+      Run(inputs.size() == 1 ? inputs[0] : at::cat(inputs));
+    });
+  }
+  bool Ready() override { return read_back_->Ready(); }
+  void Wait() override { read_back_->Wait(); }
+  std::span<const float> outputs() const override { return read_back_->values(); }
+
+ private:
+  void Run(const at::Tensor& stored) {
+    const at::ScalarType type = backend_.inference_type();
+    const int64_t version = model_.version(spec_.weights);
+    if (std::exchange(version_, version) != version || spec_.reread) {
+      // In float32 this copies nothing.
+      for (size_t i = 0; i < shared_.size(); ++i) parameters_[i] = shared_[i].to(type);
+    }
+    const at::Tensor input = Scaled(stored, architecture_.input(), type);
+    read_back_->Start(Forward(architecture_, parameters_, input).to(at::kFloat).contiguous());
+  }
+
+  const SharedModel& model_;
+  const Architecture& architecture_;
+  const Backend& backend_;
+  PredictorSpec spec_;
+  std::vector<at::Tensor> shared_;
+  std::vector<at::Tensor> parameters_;  // `shared_` in the type of inference, as of `version_`.
+  int64_t version_ = -1;
+  std::unique_ptr<ReadBack> read_back_;
+};
+
+class EagerTrainer : public Trainer {
+ public:
+  EagerTrainer(const EngineSpec& engine, const Backend& backend, const TrainerSpec& spec)
+      : model_(*engine.model),
+        architecture_(model_.architecture()),
+        backend_(backend),
+        spec_(spec),
+        rule_(engine, backend),
+        parameters_(BorrowParameters(architecture_, rule_.weights())),
+        report_(at::zeros({kept_floats() + kResultFloats}, rule_.weights().options())),
+        gradient_(report_.slice(0, 0, kept_floats())),
+        result_(report_.slice(0, kept_floats())),
+        read_back_(backend.MakeReadBack(reported().numel())) {
+    for (const at::Tensor& parameter : parameters_) parameter.requires_grad_();
+    if (spec.use != GradientUse::kDiscard) slots_ = BorrowParameters(architecture_, gradient_);
+    const at::TensorOptions options = report_.options();
+    Differentiate(ZeroRows(spec.rows, architecture_.input(), options.device()),
+                  at::zeros({spec.rows}, options.dtype(at::kInt)), at::zeros({spec.rows}, options));
+    read_back_->Start(reported());
+    read_back_->Finish();
+  }
+
+  void Submit(const TrainingBatch& batch) override {
+    WithShortErrors([&] {
+      const TorchScope scope(/*gradients=*/false);
+      // A copy from pageable memory has read its source by the time it returns.
+      const auto to_device = [&](const at::Tensor& host) {
+        return host.to(report_.device(), host.scalar_type(), /*non_blocking=*/true);
+      };
+      Differentiate(backend_.Fetch(batch), to_device(BorrowVector(batch.actions)),
+                    to_device(BorrowVector(batch.targets)));
+      if (spec_.use == GradientUse::kApply && std::isfinite(result_[1].item<float>())) {
+        rule_.Step(gradient_, batch.learning_rate);
+        unannounced_ = true;
+      }
+      read_back_->Start(reported());
+      Ready();
+    });
+  }
+
+  bool Ready() override {
+    if (!read_back_->Ready()) return false;
+    if (std::exchange(unannounced_, false)) model_.MarkChanged(Weights::kOnline);
+    return true;
+  }
+  void Wait() override { read_back_->Wait(); }
+
+  TrainingResult result() const override {
+    const std::span<const float> values = read_back_->values().last(kResultFloats);
+    return {.loss = values[0], .gradient_norm = values[1]};
+  }
+  std::span<const float> gradient() const override {
+    return read_back_->values().first(read_back_->values().size() - kResultFloats);
+  }
+
+ private:
+  static constexpr int kResultFloats = 2;
+
+  int64_t kept_floats() const {
+    return spec_.use == GradientUse::kDiscard ? 0 : architecture_.flat_size();
+  }
+  const at::Tensor& reported() const {
+    return spec_.use == GradientUse::kExport ? report_ : result_;
+  }
+
+  at::Tensor Loss(const at::Tensor& stored, const at::Tensor& actions, const at::Tensor& targets) {
+    const TorchScope scope(/*gradients=*/true);
+    const at::Tensor outputs =
+        Forward(architecture_, parameters_, Scaled(stored, architecture_.input(), at::kFloat));
+    const at::Tensor chosen = at::where(actions.eq(kLargestOutput), outputs.argmax(1), actions);
+    return at::smooth_l1_loss(outputs.gather(1, chosen.unsqueeze(1)).squeeze(1), targets);
+  }
+
+  // Fills `gradient_` and `result_`.
+  void Differentiate(const at::Tensor& stored, const at::Tensor& actions,
+                     const at::Tensor& targets) {
+    const at::Tensor loss = Loss(stored, actions, targets);
+    const std::vector<at::Tensor> gradients = Backward(loss, {}, parameters_);
+    result_[0].copy_(loss);
+    if (spec_.use == GradientUse::kDiscard) return;
+    at::_foreach_copy_(slots_, gradients);
+    // Unlike norm(), sum() adds pairwise on a CPU, which stays accurate over millions of values.
+    const at::Tensor norm = gradient_.square().sum().sqrt();
+    result_[1].copy_(norm);
+    if (spec_.max_norm > 0) {
+      gradient_.mul_(norm.add(1e-6).reciprocal_().mul_(spec_.max_norm).clamp_max_(1));
+    }
+  }
+
+  const SharedModel& model_;
+  const Architecture& architecture_;
+  const Backend& backend_;
+  TrainerSpec spec_;
+  UpdateRule rule_;
+  std::vector<at::Tensor> parameters_;
+  at::Tensor report_;  // `gradient_`, then `result_`, so that one read-back takes both.
+  at::Tensor gradient_;
+  at::Tensor result_;              // The loss and the norm.
+  std::vector<at::Tensor> slots_;  // Each parameter's part of `gradient_`.
+  bool unannounced_ = false;       // An update has been submitted, and MarkChanged is still due.
+  std::unique_ptr<ReadBack> read_back_;
+};
+
+class EagerOptimizer : public Optimizer {
+ public:
+  EagerOptimizer(const EngineSpec& engine, const Backend& backend)
+      : model_(*engine.model), rule_(engine, backend), read_back_(backend.MakeReadBack(1)) {}
+
+  void Apply(std::span<const float> gradient, float learning_rate) override {
+    WithShortErrors([&] {
+      const TorchScope scope(/*gradients=*/false);
+      rule_.Step(BorrowVector(gradient).to(rule_.weights().device()), learning_rate);
+      // Reading a weight back waits for the step.
+      read_back_->Start(rule_.weights().slice(0, 0, 1));
+      read_back_->Finish();
+    });
+    model_.MarkChanged(Weights::kOnline);
+  }
+
+ private:
+  const SharedModel& model_;
+  UpdateRule rule_;
+  std::unique_ptr<ReadBack> read_back_;
+};
+
+template <typename T, typename... Arguments>
+std::unique_ptr<T> Make(const Arguments&... arguments) {
+  return WithShortErrors([&] {
+    const TorchScope scope(/*gradients=*/false);
+    return std::make_unique<T>(arguments...);
+  });
+}
+
+}  // namespace
+
+std::unique_ptr<Predictor> MakeEagerPredictor(const EngineSpec& engine, const Backend& backend,
+                                              const PredictorSpec& spec) {
+  return Make<EagerPredictor>(engine, backend, spec);
+}
+
+std::unique_ptr<Trainer> MakeEagerTrainer(const EngineSpec& engine, const Backend& backend,
+                                          const TrainerSpec& spec) {
+  return Make<EagerTrainer>(engine, backend, spec);
+}
+
+std::unique_ptr<Optimizer> MakeEagerOptimizer(const EngineSpec& engine, const Backend& backend) {
+  return Make<EagerOptimizer>(engine, backend);
+}
+
+}  // namespace hogpen

@@ -1,0 +1,96 @@
+// The `torch` engine on a CPU, which is all that libhogpen_torch.so holds.
+#include "engines/module.h"
+
+#include <ATen/Context.h>
+#include <torch/headeronly/version.h>
+
+#include <memory>
+#include <string>
+
+#include "engines/torch/backend.h"
+#include "engines/torch/eager.h"
+#include "engines/torch/errors.h"
+#include "engines/torch/network.h"
+
+namespace hogpen {
+namespace {
+
+class HeldResult : public ReadBack {
+ public:
+  void Start(const at::Tensor& values) override { values_ = values; }
+  std::span<const float> values() const override {
+    return {values_.const_data_ptr<float>(), static_cast<size_t>(values_.numel())};
+  }
+
+ private:
+  at::Tensor values_;
+};
+
+class CpuBackend : public Backend {
+ public:
+  explicit CpuBackend(const InputSpec& input) : input_(input) {}
+
+  at::Tensor Shared(std::span<float> buffer) const override { return BorrowVector<float>(buffer); }
+  at::ScalarType inference_type() const override { return at::kFloat; }
+
+  at::Tensor Fetch(const Rows& rows) const override {
+    return BorrowRows(rows.buffer->bytes(rows.first).data(), rows.count, input_);
+  }
+  at::Tensor Fetch(const TrainingBatch& batch) const override {
+    return BorrowRows(batch.inputs->bytes(0).data(), batch.inputs->spec().rows, input_)
+        .index_select(0, BorrowVector(batch.rows));
+  }
+
+  std::unique_ptr<ReadBack> MakeReadBack(int64_t /*max_values*/) const override {
+    return std::make_unique<HeldResult>();
+  }
+
+ private:
+  const InputSpec& input_;
+};
+
+// oneDNN has the faster convolutions, but sets each call up anew, which small ones do not repay.
+bool RepaysOneDnn(const Architecture& architecture) {
+  constexpr int64_t kMultiplyAddsPerRow = 2'000'000;
+  int64_t count = 0;
+  for (const Layer& layer : architecture.layers()) {
+    if (layer.spec.kind != LayerKind::kConv) continue;
+    count += layer.weight.size * layer.output[1] * layer.output[2];
+  }
+  return count >= kMultiplyAddsPerRow;
+}
+
+class CpuTorchEngine : public Engine {
+ public:
+  explicit CpuTorchEngine(const EngineSpec& spec)
+      : Engine(spec), backend_(model().architecture().input()) {
+    ConfigureLibTorch();
+    at::globalContext().setUserEnabledMkldnn(RepaysOneDnn(model().architecture()));
+  }
+
+  std::string Description() const override { return "LibTorch " TORCH_VERSION; }
+
+  std::unique_ptr<Predictor> MakePredictor(const PredictorSpec& predictor) override {
+    return MakeEagerPredictor(spec(), backend_, predictor);
+  }
+  std::unique_ptr<Trainer> MakeTrainer(const TrainerSpec& trainer) override {
+    return MakeEagerTrainer(spec(), backend_, trainer);
+  }
+  std::unique_ptr<Optimizer> MakeOptimizer() override {
+    return MakeEagerOptimizer(spec(), backend_);
+  }
+
+ private:
+  CpuBackend backend_;
+};
+
+std::unique_ptr<Engine> MakeCpuTorchEngine(const EngineSpec& spec) {
+  return WithShortErrors([&] { return std::make_unique<CpuTorchEngine>(spec); });
+}
+
+}  // namespace
+}  // namespace hogpen
+
+hogpen::EngineFactory hogpen_engine_factory(hogpen::EngineKind /*kind*/) {
+  return hogpen::MakeCpuTorchEngine;
+}

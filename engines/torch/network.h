@@ -1,0 +1,47 @@
+// A layer list as plain LibTorch calls over views of a flat buffer.
+#ifndef HOGPEN_ENGINES_TORCH_NETWORK_H_
+#define HOGPEN_ENGINES_TORCH_NETWORK_H_
+
+#include <ATen/core/Tensor.h>
+#include <c10/core/AutogradState.h>
+
+#include <vector>
+
+#include "models/architecture.h"
+
+namespace hogpen {
+
+// One intra-op thread, and float32 that means float32. Call it before any other use of LibTorch.
+void ConfigureLibTorch();
+
+// Keeps LibTorch's work on the calling thread, with or without autograd, until it is destroyed.
+class TorchScope {
+ public:
+  explicit TorchScope(bool gradients);
+  TorchScope(const TorchScope&) = delete;
+  TorchScope& operator=(const TorchScope&) = delete;
+  ~TorchScope() { c10::AutogradState::set_tls_state(previous_); }
+
+ private:
+  c10::AutogradState previous_;
+};
+
+// A tensor over memory that it does not own. It shares no gradient or version counter.
+at::Tensor Borrow(const void* data, at::IntArrayRef shape, at::TensorOptions options);
+
+// {rows, the sizes of one sample...}.
+Shape BatchShape(int64_t rows, const Shape& sample);
+
+// Each layer's weight and bias, in order, borrowed from a contiguous vector laid out like them.
+std::vector<at::Tensor> BorrowParameters(const Architecture& architecture, const at::Tensor& flat);
+
+// `input` is already scaled, and has the parameters' type.
+at::Tensor Forward(const Architecture& architecture, at::TensorList parameters, at::Tensor input);
+
+// The gradient of each parameter. `output_gradient` is undefined where `output` is the loss.
+std::vector<at::Tensor> Backward(const at::Tensor& output, const at::Tensor& output_gradient,
+                                 const std::vector<at::Tensor>& parameters);
+
+}  // namespace hogpen
+
+#endif  // HOGPEN_ENGINES_TORCH_NETWORK_H_

@@ -1,0 +1,20 @@
+// Finds LibTorch at run time, inside a PyTorch wheel of the version that the build used.
+#ifndef HOGPEN_ENGINES_TORCH_WHEEL_H_
+#define HOGPEN_ENGINES_TORCH_WHEEL_H_
+
+#include <filesystem>
+#include <string>
+
+namespace hogpen {
+
+// The folder of the torch package that `python` would import. Throws RunError, saying what to
+// install, if there is none or its version is not the build's.
+std::filesystem::path FindTorchWheel(const std::string& python);
+
+// Loads a shared library that links LibTorch, for good, and returns its handle for dlsym. Where the
+// dynamic linker finds no LibTorch, it takes that of HOGPEN_PYTHON, else of python3.
+void* LoadWithLibTorch(const std::filesystem::path& library, bool needs_cuda);
+
+}  // namespace hogpen
+
+#endif  // HOGPEN_ENGINES_TORCH_WHEEL_H_
