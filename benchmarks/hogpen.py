@@ -1,0 +1,71 @@
+"""Runs `hogpen run` and reads the folder that it writes."""
+
+import json
+import re
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks import child
+from benchmarks.child import MeasurementError
+
+
+@dataclass(frozen=True)
+class Result:
+    steps: int
+    steps_per_second: float
+    engine: str
+    precision: str | None
+    mean_return: float | None
+    # Of the whole process, start-up and the final evaluation included.
+    wall_seconds: float
+
+
+def read_result(folder: Path, wall_seconds: float) -> Result:
+    try:
+        result = json.loads((folder / "result.json").read_text())
+        if result["status"] != "finished":
+            raise MeasurementError(f'the status is "{result["status"]}"; expected "finished"')
+        config = (folder / "config.yaml").read_text()
+        precision = re.search(r"^precision: (\w+)", config, re.MULTILINE)
+        return Result(
+            steps=int(result["steps"]),
+            steps_per_second=float(result["steps_per_second"]),
+            engine=result["engine"],
+            precision=precision[1] if precision else None,
+            mean_return=(result.get("eval") or {}).get("mean_return"),
+            wall_seconds=wall_seconds,
+        )
+    except (OSError, KeyError, TypeError, ValueError) as error:
+        raise MeasurementError(f"cannot read the run's folder: {error!r}") from error
+
+
+@dataclass(frozen=True)
+class Hogpen:
+    program: Path
+
+    def run(
+        self,
+        config: str,
+        overrides: Sequence[str],
+        timeout: float,
+        watch: Callable[[int], None] | None = None,
+    ) -> Result:
+        """Runs configs/`config`.yaml until it stops by itself."""
+        with tempfile.TemporaryDirectory(prefix="hogpen-benchmark-") as folder:
+            command = [self.program, "run", f"configs/{config}.yaml", *overrides, "--out", folder]
+            start = time.monotonic()
+            child.run(command, timeout, watch)
+            return read_result(Path(folder), time.monotonic() - start)
+
+    def run_for(
+        self,
+        seconds: float,
+        config: str,
+        overrides: Sequence[str],
+        watch: Callable[[int], None] | None = None,
+    ) -> Result:
+        timed = [*overrides, "stop.steps=none", f"stop.seconds={seconds}"]
+        return self.run(config, timed, seconds + child.STARTUP_SECONDS, watch)
