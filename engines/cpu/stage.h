@@ -22,7 +22,7 @@ struct StageSpec {
   int64_t max_rows = 1;
   bool input_gradient = false;  // Whether Backward gets a `dx`.
   bool channels_last = false;   // Whether the input is an image that is not in PyTorch's layout.
-  bool relu = false;            // Whether Forward ends in a ReLU. Backward's `dy` is from before it.
+  bool relu = false;  // Whether Forward ends in a ReLU. Backward's `dy` is from before it.
 };
 
 class Stage {

@@ -19,8 +19,8 @@ inline constexpr int64_t kSlack = 16;
 // c[c_rows[i] + j] = bias[j] + the sum over k of a[a_rows[i] + a_depth[k]] * B(k, j), where
 // B(k, j) = b[j / panel * b_panel_stride + k * b_stride + j % panel], with Kernels::panel.
 //
-// The tables let `a` be the patches of an image, or their transpose, without a copy. The order of
-// the sum does not depend on `rows`.
+// The tables let `a` be the patches of an image, or their transpose, without a copy. Where
+// `b_stride` is at most a panel, the order of the sum does not depend on `rows`.
 struct Product {
   int64_t rows;
   int64_t columns;

@@ -14,9 +14,14 @@ constexpr int TileRows(int vectors) { return vectors == kPanelVectors ? 6 : 8; }
 // Rows that meet every panel before the next ones do, so that their part of A stays in cache.
 constexpr int64_t kRowBlock = 96;
 
-// Keeps a block of B in the first-level cache. Short sums also round less than one long one.
+// Floats in a block of B, which stays in the first-level cache while the rows go by.
+constexpr int64_t kBlockSize = kRegisters == 32 ? 8192 : 5120;
+
+// Short sums also round less than one long one.
 int64_t DepthBlock(const Product& p) {
-  const int64_t limit = Max(64, Min(256, 8192 / p.b_stride));
+  // With few rows the time goes to reading B, and prefetchers follow only so many of its rows.
+  const int64_t least = p.rows <= 16 ? 16 : 64;
+  const int64_t limit = Max(least, Min(256, 8192 / p.b_stride));
   return CeilDivide(p.depth, CeilDivide(p.depth, limit));
 }
 
@@ -55,56 +60,68 @@ template <int Rows, int Vectors, bool Add, bool Rectified>
   }
 }
 
-// `p` is one panel wide. Computes the rows from `first` to `end`, a multiple of Rows.
+// Computes the tile whose corner is at row `first` and `column`, from the rows at `a`.
+template <int Rows, int Vectors>
+[[gnu::always_inline]] inline void MultiplyTile(const Product& p, const float* const (&a)[Rows],
+                                                const float* b, int64_t first, int64_t column) {
+  Vector sums[Rows][Vectors];
+#pragma GCC unroll 4
+  for (int v = 0; v < Vectors; ++v) {
+    const Vector start = p.bias == nullptr ? Vector{} : Load(p.bias + column + (v * kLanes));
+#pragma GCC unroll 8
+    for (int r = 0; r < Rows; ++r) sums[r][v] = start;
+  }
+
+  const int64_t b_stride = p.b_stride;
+  const int64_t* offset = p.a_depth;
+  const int64_t* const last = offset + p.depth;
+  do {
+    Vector row[Vectors];
+#pragma GCC unroll 4
+    for (int v = 0; v < Vectors; ++v) row[v] = Load(b + (v * kLanes));
+#pragma GCC unroll 8
+    for (int r = 0; r < Rows; ++r) {
+      const Vector value = Broadcast(a[r][*offset]);
+#pragma GCC unroll 4
+      for (int v = 0; v < Vectors; ++v) sums[r][v] += value * row[v];
+    }
+    b += b_stride;
+  } while (++offset != last);
+
+  if (p.columns % kLanes != 0) {
+    Vector spilled[Rows * Vectors];
+#pragma GCC unroll 32
+    for (int i = 0; i < Rows * Vectors; ++i) spilled[i] = sums[i / Vectors][i % Vectors];
+    StoreRagged(p, first, Rows, Vectors, spilled);
+  } else if (p.add && p.relu) {
+    StoreTile<Rows, Vectors, true, true>(sums, p.c + column, p.c_rows + first);
+  } else if (p.add) {
+    StoreTile<Rows, Vectors, true, false>(sums, p.c + column, p.c_rows + first);
+  } else if (p.relu) {
+    StoreTile<Rows, Vectors, false, true>(sums, p.c + column, p.c_rows + first);
+  } else {
+    StoreTile<Rows, Vectors, false, false>(sums, p.c + column, p.c_rows + first);
+  }
+}
+
+// `p` is whole panels, or part of one. Computes the rows from `first` to `end`, a multiple of Rows.
 template <int Rows, int Vectors>
 [[gnu::noinline]] void MultiplyTiles(const Product& p, int64_t first, int64_t end) {
   for (; first < end; first += Rows) {
-    Vector sums[Rows][Vectors];
     const float* a[Rows];
-#pragma GCC unroll 4
-    for (int v = 0; v < Vectors; ++v) {
-      const Vector start = p.bias == nullptr ? Vector{} : Load(p.bias + (v * kLanes));
-#pragma GCC unroll 8
-      for (int r = 0; r < Rows; ++r) sums[r][v] = start;
-    }
 #pragma GCC unroll 8
     for (int r = 0; r < Rows; ++r) {
       a[r] = p.a + p.a_rows[first + r];
       // Hides the common base, or the compiler adds it anew for each row at each step.
       asm("" : "+r"(a[r]));
     }
-
     const float* b = p.b;
-    const int64_t b_stride = p.b_stride;
-    const int64_t* offset = p.a_depth;
-    const int64_t* const last = offset + p.depth;
+    int64_t column = 0;
     do {
-      Vector row[Vectors];
-#pragma GCC unroll 4
-      for (int v = 0; v < Vectors; ++v) row[v] = Load(b + (v * kLanes));
-#pragma GCC unroll 8
-      for (int r = 0; r < Rows; ++r) {
-        const Vector value = Broadcast(a[r][*offset]);
-#pragma GCC unroll 4
-        for (int v = 0; v < Vectors; ++v) sums[r][v] += value * row[v];
-      }
-      b += b_stride;
-    } while (++offset != last);
-
-    if (p.columns % kLanes != 0) {
-      Vector spilled[Rows * Vectors];
-#pragma GCC unroll 32
-      for (int i = 0; i < Rows * Vectors; ++i) spilled[i] = sums[i / Vectors][i % Vectors];
-      StoreRagged(p, first, Rows, Vectors, spilled);
-    } else if (p.add && p.relu) {
-      StoreTile<Rows, Vectors, true, true>(sums, p.c, p.c_rows + first);
-    } else if (p.add) {
-      StoreTile<Rows, Vectors, true, false>(sums, p.c, p.c_rows + first);
-    } else if (p.relu) {
-      StoreTile<Rows, Vectors, false, true>(sums, p.c, p.c_rows + first);
-    } else {
-      StoreTile<Rows, Vectors, false, false>(sums, p.c, p.c_rows + first);
-    }
+      MultiplyTile<Rows, Vectors>(p, a, b, first, column);
+      b += p.b_panel_stride;
+      column += kPanel;
+    } while (Vectors == kPanelVectors && column < p.columns);
   }
 }
 
@@ -119,9 +136,9 @@ void MultiplyTilesOf(int64_t height, const Product& p, int64_t first, int64_t en
 
 // Tiles differ in height by one at most, since a low one would wait on the latency of its sums.
 template <int Vectors = kPanelVectors>
-void MultiplyPanel(const Product& p, int64_t first, int64_t end) {
+void MultiplyBlock(const Product& p, int64_t first, int64_t end) {
   if constexpr (Vectors > 1) {
-    if (p.columns <= (Vectors - 1) * kLanes) return MultiplyPanel<Vectors - 1>(p, first, end);
+    if (p.columns <= (Vectors - 1) * kLanes) return MultiplyBlock<Vectors - 1>(p, first, end);
   }
   const int64_t rows = end - first;
   const int64_t tiles = CeilDivide(rows, TileRows(Vectors));
@@ -135,6 +152,8 @@ void MultiplyPanel(const Product& p, int64_t first, int64_t end) {
 
 void Multiply(const Product& product) {
   const int64_t depth_block = DepthBlock(product);
+  // A shallow block is wide, so that B is read and the result is written in long runs.
+  const int64_t column_block = Max(1, kBlockSize / kPanel / depth_block) * kPanel;
   Product part = product;
   for (int64_t k = 0; k < product.depth; k += depth_block) {
     part.depth = Min(depth_block, product.depth - k);
@@ -144,12 +163,13 @@ void Multiply(const Product& product) {
     for (int64_t first = 0, end = 0; first < product.rows; first = end) {
       // A short remainder joins the block before it.
       end = product.rows - first < kRowBlock * 3 / 2 ? product.rows : first + kRowBlock;
-      for (int64_t j = 0; j < product.columns; j += kPanel) {
-        part.columns = Min(kPanel, product.columns - j);
+      for (int64_t j = 0; j < product.columns; j += part.columns) {
+        const int64_t left = product.columns - j;
+        part.columns = left < kPanel ? left : Min(column_block, left / kPanel * kPanel);
         part.b = product.b + (j / kPanel * product.b_panel_stride) + (k * product.b_stride);
         part.c = product.c + j;
         part.bias = product.bias != nullptr && k == 0 ? product.bias + j : nullptr;
-        MultiplyPanel(part, first, end);
+        MultiplyBlock(part, first, end);
       }
     }
   }

@@ -16,11 +16,12 @@ LayerSpec RandomConv(Random& random, const Shape& input) {
   const int room = static_cast<int>(std::min(input[1], input[2])) + (2 * padding);
   // Many channels on a large image would only slow the reference.
   const bool large = input[0] * input[1] * input[2] > 600;
-  return {.kind = LayerKind::kConv,
-          .outputs = large ? OneOf(random, {1, 3, 9}) : OneOf(random, {2, 5, 8, 16, 19, 33, 48, 70}),
-          .kernel = 1 + random.Below(std::min(room, 5)),
-          .stride = 1 + random.Below(3),
-          .padding = padding};
+  return {
+      .kind = LayerKind::kConv,
+      .outputs = large ? OneOf(random, {1, 3, 9}) : OneOf(random, {2, 5, 8, 16, 19, 33, 48, 70}),
+      .kernel = 1 + random.Below(std::min(room, 5)),
+      .stride = 1 + random.Below(3),
+      .padding = padding};
 }
 
 Architecture RandomArchitecture(uint64_t seed) {
@@ -67,7 +68,8 @@ Scenario::Scenario(uint64_t seed)
                RandomRows(seed, RandomArchitecture(seed).ActivationCount())) {}
 
 Scenario::Scenario(uint64_t seed, Architecture architecture, int rows)
-    : model_(std::move(architecture), seed), inputs_({.rows = rows}, model_.architecture().input()) {
+    : model_(std::move(architecture), seed),
+      inputs_({.rows = rows}, model_.architecture().input()) {
   Random random({.seed = seed, .purpose = Purpose::kInput});
   // A fresh layer norm's ones and zeros would hide a mistake in their order.
   for (const Layer& layer : model_.architecture().layers()) {
