@@ -41,15 +41,15 @@ std::vector<Model> Models() {
   const LayerSpec relu{LayerKind::kRelu};
   const LayerSpec norm{LayerKind::kLayerNorm};
   const LayerSpec flatten{LayerKind::kFlatten};
-  const std::vector small_conv = {Conv(32, 5, 2, 1), relu,       Conv(32, 5, 2), relu,
-                                  flatten,           Linear(32), relu};
+  const std::vector small_conv = {Conv(32, 5, 2, 1), relu, Conv(32, 5, 2), relu, flatten,
+                                  Linear(32),        relu};
   const std::vector mlp = {Linear(64), norm, relu, Linear(64), norm, relu};
   const std::vector minatar = {Conv(16, 3, 1), relu, flatten, Linear(128), relu};
   const std::vector atari = {Conv(32, 8, 4), relu,    Conv(64, 4, 2), relu, Conv(64, 3, 1),
                              relu,           flatten, Linear(512),    relu};
-  const std::vector<std::pair<Pass, int>> usual = {{kForward, 1},  {kForward, 16},   {kForward, 256},
-                                                   {kGradient, 1}, {kGradient, 16}, {kGradient, 256},
-                                                   {kAdam, 256}};
+  const std::vector<std::pair<Pass, int>> usual = {
+      {kForward, 1},   {kForward, 16},   {kForward, 256}, {kGradient, 1},
+      {kGradient, 16}, {kGradient, 256}, {kAdam, 256}};
   return {
       {"small_conv",
        Architecture({.shape = {1, 24, 24}}, small_conv, {{.outputs = 3}}),
@@ -134,9 +134,9 @@ void Run(const std::string& filter) {
              "microseconds", "GFLOP/s");
   for (const InstructionSet set : SupportedInstructionSets()) {
     for (const Model& model : Models()) {
+      const SharedModel shared(model.architecture, 1);
+      const auto engine = MakeCpuEngine({.model = &shared}, set);
       for (const auto& [pass, rows] : model.cases) {
-        const SharedModel shared(model.architecture, 1);
-        const auto engine = MakeCpuEngine({.model = &shared}, set);
         const std::string label =
             fmt::format("{:<11}{:<9}{:>5}  {:<17}", model.name, kPassNames[static_cast<int>(pass)],
                         rows, engine->Description());
