@@ -22,6 +22,8 @@ struct LayerSpec {
 
 inline constexpr float kLayerNormEpsilon = 1e-5F;
 
+enum class EngineKind : uint8_t { kTorch, kFused };
+
 enum class InputType : uint8_t { kFloat32, kUint8 };
 
 // The arithmetic of inference. Parameters and training are always float32.

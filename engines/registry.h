@@ -5,20 +5,19 @@
 #ifndef HOGPEN_ENGINES_REGISTRY_H_
 #define HOGPEN_ENGINES_REGISTRY_H_
 
-#include <cstdint>
 #include <memory>
 
 #include "engines/engine.h"
 
 namespace hogpen {
 
-enum class EngineKind : uint8_t { kTorch, kFused };
-
 using EngineFactory = std::unique_ptr<Engine> (*)(const EngineSpec&);
 
 // Loads whatever the engine needs, for good, but starts no thread and touches neither OpenMP,
 // autograd nor the GPU driver: the process can still fork, and its children share the loaded pages.
 // Calling the factory ends that. Throws RunError, saying what to install, if something is missing.
+//
+// A process that wants an engine on a GPU loads it before it makes a `torch` engine on the CPU.
 EngineFactory LoadEngine(EngineKind kind, bool on_gpu);
 
 // Whether this build has the engines for a GPU.

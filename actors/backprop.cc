@@ -1,0 +1,89 @@
+#include "actors/backprop.h"
+
+#include <numeric>
+#include <utility>
+#include <vector>
+
+#include "actors/action_choice.h"
+
+namespace hogpen {
+namespace {
+
+class BackpropActor : public Actor {
+ public:
+  explicit BackpropActor(const ActorContext& context)
+      : context_(context),
+        settings_(context.config.backprop),
+        random_(context.Key(Purpose::kInput)),
+        inputs_(context.engine.MakeInputBuffer({.rows = 1 + settings_.batch})),
+        predictor_(context.engine.MakePredictor({.max_rows = 1, .reread = true})),
+        trainer_(context.engine.MakeTrainer(
+            {.rows = settings_.batch,
+             .use = settings_.update ? GradientUse::kApply : GradientUse::kDiscard,
+             .reread = true})),
+        batch_rows_(settings_.batch),
+        largest_(settings_.batch, kLargestOutput),
+        targets_(settings_.batch) {
+    std::iota(batch_rows_.begin(), batch_rows_.end(), 1);  // Row 0 is the state.
+  }
+
+  Routine Run() override {
+    const TrainingBatch batch{
+        .inputs = inputs_.get(),
+        .rows = batch_rows_,
+        .actions = largest_,
+        .targets = targets_,
+        .learning_rate = static_cast<float>(context_.config.learn.learning_rate)};
+    const SharedModel& model = context_.engine.model();
+    while (context_.Claim(1) > 0) {
+      random_.FillUniform(inputs_->floats(0, 1 + settings_.batch));
+      for (float& target : targets_) target = random_.Normal();
+
+      const int64_t acted_at = model.updates();
+      predictor_->Submit(Rows{inputs_.get(), 0, 1});
+      co_yield *predictor_;
+      action_ = GreedyAction(predictor_->outputs());
+
+      trainer_->Submit(batch);
+      co_yield *trainer_;
+      context_.CountGradient(trainer_->result());
+      if (settings_.update) context_.record().CountUpdate(model.updates() - 1 - acted_at);
+      context_.record().steps.Add(1);
+    }
+  }
+
+ private:
+  ActorContext context_;
+  const BackpropSettings& settings_;
+  Random random_;
+  std::unique_ptr<InputBuffer> inputs_;
+  std::unique_ptr<Predictor> predictor_;
+  std::unique_ptr<Trainer> trainer_;
+  std::vector<int32_t> batch_rows_;
+  std::vector<int32_t> largest_;
+  std::vector<float> targets_;
+  int32_t action_ = 0;  // Nothing receives it, but choosing it is part of the workload.
+};
+
+class BackpropTask : public Task {
+ public:
+  explicit BackpropTask(BackpropSettings settings) : settings_(std::move(settings)) {}
+
+  InputSpec Input() const override { return {.shape = settings_.input}; }
+  std::vector<Head> Heads() const override { return {{.outputs = settings_.actions}}; }
+  ActorDemand Demand() const override { return {1 + settings_.batch, 1, settings_.batch}; }
+  std::unique_ptr<Actor> MakeActor(const ActorContext& context) const override {
+    return std::make_unique<BackpropActor>(context);
+  }
+
+ private:
+  BackpropSettings settings_;
+};
+
+}  // namespace
+
+std::unique_ptr<Task> MakeBackpropTask(const Config& config) {
+  return std::make_unique<BackpropTask>(config.backprop);
+}
+
+}  // namespace hogpen

@@ -1,0 +1,29 @@
+// Settings that change as a run goes on. `step` counts the steps of all actors.
+#ifndef HOGPEN_ACTORS_SCHEDULES_H_
+#define HOGPEN_ACTORS_SCHEDULES_H_
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+
+#include "common/config.h"
+
+namespace hogpen {
+
+inline float Ramp(double from, double to, int64_t length, int64_t step) {
+  const double done = std::min(1.0, static_cast<double>(step) / static_cast<double>(length));
+  return static_cast<float>(std::lerp(from, to, done));
+}
+
+inline float EpsilonAt(const LearnSettings& settings, int64_t step) {
+  return Ramp(settings.epsilon.start, settings.epsilon.end, settings.epsilon.steps, step);
+}
+
+inline float LearningRateAt(const LearnSettings& settings, int64_t step) {
+  return settings.decay_steps ? Ramp(settings.learning_rate, 0, *settings.decay_steps, step)
+                              : static_cast<float>(settings.learning_rate);
+}
+
+}  // namespace hogpen
+
+#endif  // HOGPEN_ACTORS_SCHEDULES_H_

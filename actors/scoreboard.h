@@ -1,0 +1,113 @@
+// What the learner and its actors tell each other, in shared memory and without locks.
+//
+// Make it before forking. Any process or thread may read anything.
+#ifndef HOGPEN_ACTORS_SCOREBOARD_H_
+#define HOGPEN_ACTORS_SCOREBOARD_H_
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "common/doorbell.h"
+#include "common/shared_memory.h"
+
+namespace hogpen {
+
+// A number with one writer at a time, which therefore needs no locked instruction.
+template <typename T>
+class Tally {
+ public:
+  T get() const { return value_.load(std::memory_order_relaxed); }
+  void Set(T value) { value_.store(value, std::memory_order_relaxed); }
+  void Add(T amount) { Set(get() + amount); }
+
+ private:
+  std::atomic<T> value_{};
+};
+
+enum class ActorPhase : uint8_t { kStarting, kReady, kFinished, kFailed };
+
+// The actor writes all of this but the policy lag, which whoever applies its gradients writes.
+class alignas(kCacheLine) ActorRecord {
+ public:
+  Tally<int64_t> steps;
+  Tally<int64_t> beats;  // Rises while the actor runs, or waits on someone else.
+  Tally<int64_t> episodes;
+  Tally<double> return_sum;
+  Tally<int64_t> gradients;
+  Tally<double> loss_sum;
+  Tally<int64_t> updates;
+  Tally<int64_t> lag_sum;
+  Tally<int64_t> lag_max;
+  Tally<double> finished_at;  // By Now().
+
+  // `lag` is the number of updates between acting and applying what was learned from it.
+  void CountUpdate(int64_t lag);
+
+  // Whoever sees a phase sees all that the actor wrote before it: this pairs with Enter's release.
+  ActorPhase phase() const { return phase_.load(std::memory_order_acquire); }
+  std::string error() const { return error_.data(); }  // In ActorPhase::kFailed.
+
+ private:
+  friend class Scoreboard;
+
+  std::atomic<ActorPhase> phase_{ActorPhase::kStarting};
+  std::array<char, 2048> error_{};
+};
+
+// Sums over all actors.
+struct Totals {
+  int64_t steps = 0;
+  int64_t episodes = 0;
+  double return_sum = 0;
+  int64_t gradients = 0;
+  double loss_sum = 0;
+  int64_t updates = 0;
+  int64_t lag_sum = 0;
+  int64_t lag_max = 0;
+};
+
+class Scoreboard {
+ public:
+  explicit Scoreboard(int actors) : records_(actors) {}
+
+  std::span<ActorRecord> records() const { return records_.items(); }
+  Totals Sum() const;
+
+  // For an actor.
+  void Enter(int actor, ActorPhase phase) const;
+  void Fail(int actor, std::string_view error) const;
+  // Blocks until Start or Stop.
+  void AwaitStart() const;
+  // Takes the next `count` of the run's steps and returns the number of the first, from 0.
+  int64_t Claim(int64_t count) const {
+    return shared_->claimed.fetch_add(count, std::memory_order_relaxed);
+  }
+  bool started() const { return shared_->started.load(); }
+  bool stopping() const { return shared_->stopping.load(std::memory_order_relaxed); }
+
+  // For the learner.
+  void Start() const;
+  void Stop() const;
+  // Rung on Stop and whenever an actor changes phase.
+  Doorbell& news() const { return shared_->news; }
+
+ private:
+  struct Shared {
+    alignas(kCacheLine) std::atomic<int64_t> claimed;
+    alignas(kCacheLine) std::atomic<bool> started;
+    std::atomic<bool> stopping;
+    Doorbell start;
+    alignas(kCacheLine) Doorbell news;
+  };
+
+  SharedArray<ActorRecord> records_;
+  SharedArray<Shared> shared_{1};
+};
+
+}  // namespace hogpen
+
+#endif  // HOGPEN_ACTORS_SCOREBOARD_H_

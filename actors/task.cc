@@ -1,0 +1,28 @@
+#include "actors/task.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "common/error.h"
+
+namespace hogpen {
+
+int ActorContext::Allowed(int64_t first, int wanted) const {
+  if (!config.stop.steps) return wanted;
+  return static_cast<int>(std::clamp<int64_t>(*config.stop.steps - first, 0, wanted));
+}
+
+void ActorContext::CountGradient(const TrainingResult& result) const {
+  if (!std::isfinite(result.gradient_norm) || !std::isfinite(result.loss)) {
+    throw RunError(fmt::format(
+        "training diverged (loss {}, gradient norm {}); lower learn.learning_rate or "
+        "learn.reward_scale",
+        result.loss, result.gradient_norm));
+  }
+  record().gradients.Add(1);
+  record().loss_sum.Add(result.loss);
+}
+
+}  // namespace hogpen

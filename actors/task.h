@@ -1,0 +1,83 @@
+// What actors do. A task is written once, and knows neither its layout nor its engine.
+#ifndef HOGPEN_ACTORS_TASK_H_
+#define HOGPEN_ACTORS_TASK_H_
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "actors/gradient_exchange.h"
+#include "actors/routine.h"
+#include "actors/scoreboard.h"
+#include "common/config.h"
+#include "common/random.h"
+#include "engines/engine.h"
+#include "models/architecture.h"
+
+namespace hogpen {
+
+// One actor's view of the run. All that it refers to outlives the actor.
+struct ActorContext {
+  const Config& config;  // Resolved.
+  Engine& engine;
+  const Scoreboard& scoreboard;
+  const GradientExchange& exchange;
+  int index = 0;
+  int restart = 0;
+
+  ActorRecord& record() const { return scoreboard.records()[index]; }
+
+  StreamKey Key(Purpose purpose) const {
+    return {.seed = static_cast<uint64_t>(config.seed),
+            .purpose = purpose,
+            .actor = index,
+            .restart = restart};
+  }
+
+  // How many of `wanted` steps, numbered from `first`, come before stop.steps.
+  int Allowed(int64_t first, int wanted) const;
+  // Claims steps, and returns how many of them may be run: 0 once the run has had them all.
+  int Claim(int wanted) const { return Allowed(scoreboard.Claim(wanted), wanted); }
+
+  // Counts a finished backward step. Throws RunError if its gradient is not finite.
+  void CountGradient(const TrainingResult& result) const;
+};
+
+class Actor {
+ public:
+  Actor() = default;
+  Actor(const Actor&) = delete;
+  Actor& operator=(const Actor&) = delete;
+  virtual ~Actor() = default;
+
+  // Works until no steps are left. When the run is stopped early, the routine is destroyed at one
+  // of its waits, so it counts each step as soon as it is complete.
+  virtual Routine Run() = 0;
+};
+
+// One actor's size, for checking that a run fits before it starts.
+struct ActorDemand {
+  int64_t input_rows = 0;  // In its input buffers.
+  int64_t predicted_rows = 0;
+  int64_t trained_rows = 0;
+};
+
+// Any thread may call anything.
+class Task {
+ public:
+  Task() = default;
+  Task(const Task&) = delete;
+  Task& operator=(const Task&) = delete;
+  virtual ~Task() = default;
+
+  virtual InputSpec Input() const = 0;
+  virtual std::vector<Head> Heads() const = 0;
+  virtual ActorDemand Demand() const = 0;
+
+  // Makes all that the actor needs from the engine. This is start-up, and is not timed.
+  virtual std::unique_ptr<Actor> MakeActor(const ActorContext& context) const = 0;
+};
+
+}  // namespace hogpen
+
+#endif  // HOGPEN_ACTORS_TASK_H_

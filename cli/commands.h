@@ -1,0 +1,25 @@
+// What each subcommand does. Each returns the exit status, or throws.
+#ifndef HOGPEN_CLI_COMMANDS_H_
+#define HOGPEN_CLI_COMMANDS_H_
+
+#include <string>
+#include <vector>
+
+namespace hogpen {
+
+inline constexpr int kExitFailed = 1;
+inline constexpr int kExitUsage = 2;
+
+struct ConfigArguments {
+  std::string file;
+  std::vector<std::string> overrides;
+};
+
+// An empty `folder` means a new one under runs/. `launched_at` is by Now().
+int RunCommand(const ConfigArguments& arguments, const std::string& folder, double launched_at);
+int CheckCommand(const ConfigArguments& arguments);
+int KeysCommand(bool markdown);
+
+}  // namespace hogpen
+
+#endif  // HOGPEN_CLI_COMMANDS_H_

@@ -1,0 +1,189 @@
+#include "cli/console.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+#include <utility>
+#include <vector>
+
+#include "common/config_names.h"
+
+namespace hogpen {
+namespace {
+
+constexpr double kRedrawSeconds = 0.2;
+constexpr size_t kRedrawsPerWindow = 10;
+constexpr const char* kClearLine = "\r\033[K";
+constexpr const char* kDim = "2";
+constexpr const char* kRed = "1;31";
+constexpr const char* kGreen = "1;32";
+constexpr const char* kYellow = "1;33";
+
+std::string Variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+bool IsTerminal(std::FILE* stream) {
+  return isatty(fileno(stream)) != 0 && Variable("TERM") != "dumb";
+}
+
+bool WantsColour(std::FILE* stream) { return IsTerminal(stream) && Variable("NO_COLOR").empty(); }
+
+std::string Paint(bool colour, const char* style, const std::string& text) {
+  return colour ? fmt::format("\033[{}m{}\033[0m", style, text) : text;
+}
+
+void Write(const std::string& text, std::FILE* stream = stdout) {
+  std::fputs(text.c_str(), stream);
+  std::fflush(stream);
+}
+
+size_t TerminalWidth() {
+  winsize size{};
+  return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+std::string Grouped(int64_t number) { return fmt::to_string(fmt::group_digits(number)); }
+
+std::string Rate(double rate) {
+  return rate < 100 ? fmt::format("{:.3g}", rate) : Grouped(std::llround(rate));
+}
+
+std::string Duration(double seconds) {
+  if (seconds < 60) return fmt::format("{:.1f} s", seconds);
+  const int64_t whole = std::llround(seconds);
+  if (whole < 3600) return fmt::format("{} min {:02} s", whole / 60, whole % 60);
+  return fmt::format("{} h {:02} min", whole / 3600, whole / 60 % 60);
+}
+
+std::string DescribeTask(const Config& config) {
+  if (config.task == TaskKind::kBackprop) {
+    return fmt::format("backprop, batch {}, {}", config.backprop.batch,
+                       config.backprop.update ? "hogwild updates" : "no updates");
+  }
+  if (config.task == TaskKind::kInfer) {
+    const char* transfer = config.infer.resident ? ", resident" : ", copied";
+    return fmt::format("infer, batch {}, {} frames{}", config.infer.batch,
+                       NameOf(config.infer.frames), config.device->gpu ? transfer : "");
+  }
+  const LearnSettings& learn = config.learn;
+  return fmt::format("learn {}, {}, {} updates, {} at {:g}", config.env, NameOf(learn.algorithm),
+                     NameOf(learn.update), NameOf(learn.optimizer.kind), learn.learning_rate);
+}
+
+std::string DescribeStop(const StopSettings& stop) {
+  std::vector<std::string> limits;
+  if (stop.mean_return) limits.push_back(fmt::format("mean return {:g}", *stop.mean_return));
+  if (stop.steps) limits.push_back(Grouped(*stop.steps) + " steps");
+  if (stop.seconds) limits.push_back(Duration(*stop.seconds));
+  return fmt::format("{}", fmt::join(limits, " or "));
+}
+
+}  // namespace
+
+Console::Console(const Plan& plan, std::filesystem::path folder)
+    : plan_(plan),
+      folder_(std::move(folder)),
+      terminal_(IsTerminal(stdout)),
+      colour_(WantsColour(stdout)) {}
+
+std::string Console::Styled(const char* style, const std::string& text) const {
+  return Paint(colour_, style, text);
+}
+
+void Console::Row(const std::string& name, const std::string& value) const {
+  Write(Styled(kDim, fmt::format("{:<9}", name)) + value + "\n");
+}
+
+void Console::Starting() {
+  const Config& config = plan_.config;
+  const DeviceSetting device = *config.device;
+  const std::string& preset = config.model->preset;
+  Row("task", DescribeTask(config));
+  Row("model", fmt::format("{}, {} to {} outputs, {} parameters",
+                           preset.empty() ? "layer list" : preset,
+                           ToString(plan_.architecture.input().shape), plan_.architecture.outputs(),
+                           Grouped(plan_.architecture.ParameterCount())));
+  Row("engine", fmt::format("{}, {}, on {} ({})", NameOf(*config.engine), NameOf(*config.precision),
+                            NameOf(device),
+                            device.gpu ? plan_.machine.gpus.at(device.index) : plan_.machine.cpu));
+  Row("actors", fmt::format("{}, layout {}, seed {}", *config.actors.count,
+                            NameOf(*config.actors.layout), config.seed));
+  Row("stop", DescribeStop(config.stop));
+  for (const std::string& note : plan_.notes) Row("note", note);
+  Write("\n");
+}
+
+std::string Console::ProgressLine(const Sample& sample) const {
+  const Interval interval(recent_.front(), sample);
+  std::string line = fmt::format("{:>7}  {} steps  {}/s", Duration(sample.seconds),
+                                 Grouped(sample.totals.steps), Rate(interval.steps_per_second));
+  if (interval.mean_return) line += fmt::format("  return {:.3g}", *interval.mean_return);
+  if (evaluation_) line += fmt::format("  eval {:.3g}", evaluation_->mean_return);
+
+  const StopSettings& stop = plan_.config.stop;
+  double left = stop.seconds ? *stop.seconds - sample.seconds : INFINITY;
+  if (stop.steps && interval.steps_per_second > 0) {
+    left = std::min(
+        left, static_cast<double>(*stop.steps - sample.totals.steps) / interval.steps_per_second);
+  }
+  if (std::isfinite(left)) {
+    line += fmt::format("  {}{} left", stop.mean_return ? "up to " : "", Duration(left));
+  }
+  return line;
+}
+
+void Console::Progressed(const Sample& sample) {
+  const double pause = terminal_ ? kRedrawSeconds : plan_.config.report_seconds;
+  if (sample.seconds < recent_.back().seconds + pause) return;
+  const std::string line = ProgressLine(sample);
+  // A line that wraps cannot be redrawn.
+  Write(terminal_ ? kClearLine + line.substr(0, TerminalWidth() - 1) : line + "\n");
+  recent_.push_back(sample);
+  if (recent_.size() > (terminal_ ? kRedrawsPerWindow : 1)) recent_.pop_front();
+}
+
+void Console::Summarise(const RunResult& result) {
+  if (terminal_) Write(kClearLine);
+  if (!terminal_ && recent_.back().seconds > 0) Write("\n");
+  const std::string status = NameOf(result.status);
+  if (result.status == RunStatus::kFailed) {
+    Row("status", Styled(kRed, status));
+  } else if (result.status == RunStatus::kInterrupted) {
+    Row("status", Styled(kYellow, status) + " by " + result.reason);
+  } else {
+    Row("status", Styled(kGreen, status) + ", reached " + result.reason);
+  }
+  const Interval overall = result.Overall();
+  Row("steps", fmt::format("{} in {}, after {} of start-up", Grouped(result.end.totals.steps),
+                           Duration(result.end.seconds), Duration(result.startup_seconds)));
+  if (result.end.totals.steps > 0) {
+    Row("rate", Rate(overall.steps_per_second) + " steps/s with " + result.engine_description);
+  }
+  if (overall.policy_lag) {
+    Row("updates", fmt::format("{}, policy lag {:.2f} on average and {} at most",
+                               Grouped(result.end.totals.updates), *overall.policy_lag,
+                               result.end.totals.lag_max));
+  }
+  if (result.eval) {
+    const std::optional<double> goal = plan_.config.stop.mean_return;
+    const bool missed = goal && result.eval->mean_return < *goal;
+    Row("eval", fmt::format("mean return {:.4g} over {} greedy episodes{}",
+                            result.eval->mean_return, result.eval->episodes,
+                            missed ? Styled(kYellow, fmt::format(", short of {:g}", *goal)) : ""));
+  }
+  Row("folder", folder_.string());
+  if (result.status == RunStatus::kFailed) PrintError(result.reason);
+}
+
+void PrintError(const std::string& message) {
+  Write(Paint(WantsColour(stderr), kRed, "error:") + " " + message + "\n", stderr);
+}
+
+}  // namespace hogpen

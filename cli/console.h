@@ -1,0 +1,44 @@
+// Shows a run to a person: its settings, its progress and a summary.
+#ifndef HOGPEN_CLI_CONSOLE_H_
+#define HOGPEN_CLI_CONSOLE_H_
+
+#include <cstdio>
+#include <deque>
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "learner/learner.h"
+
+namespace hogpen {
+
+// On a terminal, progress is one line that is redrawn. Elsewhere it is a plain line for each
+// reporting interval. Output that cannot be written is dropped: the run matters more.
+class Console : public RunObserver {
+ public:
+  Console(const Plan& plan, std::filesystem::path folder);
+
+  void Starting() override;
+  void Progressed(const Sample& sample) override;
+  void Evaluated(const Evaluation& evaluation) override { evaluation_ = evaluation; }
+  void Summarise(const RunResult& result);
+
+ private:
+  std::string Styled(const char* style, const std::string& text) const;
+  void Row(const std::string& name, const std::string& value) const;
+  std::string ProgressLine(const Sample& sample) const;
+
+  const Plan& plan_;
+  std::filesystem::path folder_;
+  bool terminal_;
+  bool colour_;
+  std::deque<Sample> recent_{Sample{}};  // Rates are taken from the oldest.
+  std::optional<Evaluation> evaluation_;
+};
+
+// To standard error, in colour where that is wanted.
+void PrintError(const std::string& message);
+
+}  // namespace hogpen
+
+#endif  // HOGPEN_CLI_CONSOLE_H_

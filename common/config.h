@@ -1,0 +1,132 @@
+// A run's settings as plain values. The initialisers are the defaults; common/config_keys.cc gives
+// each member its key, range and meaning.
+//
+// An empty optional means "auto" or "none". learner/resolve.h replaces every "auto".
+#ifndef HOGPEN_COMMON_CONFIG_H_
+#define HOGPEN_COMMON_CONFIG_H_
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/model_settings.h"
+
+namespace hogpen {
+
+enum class TaskKind : uint8_t { kBackprop, kInfer, kLearn };
+enum class LayoutKind : uint8_t { kProcesses, kThreads, kStreams };
+enum class Algorithm : uint8_t { kQLambda };
+enum class UpdateMode : uint8_t { kHogwild, kLearner, kLockstep };
+
+struct DeviceSetting {
+  bool gpu = false;
+  int index = 0;
+};
+
+// A preset's name, or else a layer list.
+struct ModelSetting {
+  std::string preset;
+  std::vector<LayerSpec> layers;
+};
+
+struct ActorSettings {
+  std::optional<LayoutKind> layout;
+  std::optional<int> count;
+};
+
+struct BackpropSettings {
+  std::vector<int64_t> input = {1, 24, 24};
+  int actions = 3;
+  int batch = 5;
+  bool update = false;
+};
+
+struct InferSettings {
+  std::vector<int64_t> input = {4, 84, 84};
+  int actions = 6;
+  int batch = 60;
+  InputType frames = InputType::kUint8;
+  bool resident = false;
+  std::optional<int> pool_mb;
+};
+
+struct EpsilonSettings {
+  double start = 1.0;
+  double end = 0.05;
+  int64_t steps = 100'000;
+};
+
+struct LearnSettings {
+  Algorithm algorithm = Algorithm::kQLambda;
+  UpdateMode update = UpdateMode::kHogwild;
+  OptimizerSettings optimizer;
+  double learning_rate = 1e-3;
+  std::optional<int64_t> decay_steps;
+  int envs = 16;
+  int rollout = 16;
+  int minibatches = 1;
+  int epochs = 1;
+  double gamma = 0.99;
+  double lambda = 0.9;
+  double reward_scale = 1.0;
+  std::optional<double> max_grad_norm = 10.0;
+  std::optional<int64_t> target_every;
+  EpsilonSettings epsilon;
+};
+
+struct EvalSettings {
+  std::optional<int64_t> every = 20'000;
+  int episodes = 20;
+  int final_episodes = 100;
+};
+
+struct StopSettings {
+  std::optional<int64_t> steps;
+  std::optional<double> seconds;
+  std::optional<double> mean_return;
+};
+
+struct GpuSettings {
+  Pinning pinning = Pinning::kPersistent;
+  GpuWait wait = GpuWait::kEvent;
+};
+
+// In seconds.
+struct DeadlineSettings {
+  double startup = 300;
+  double progress = 120;
+  double shutdown = 10;
+};
+
+struct Config {
+  int format = 1;
+  TaskKind task = TaskKind::kLearn;
+  std::string env;
+  std::optional<ModelSetting> model;
+  std::optional<DeviceSetting> device = DeviceSetting{};
+  std::optional<EngineKind> engine;
+  std::optional<Precision> precision = Precision::kFloat32;
+  int64_t seed = 42;
+  ActorSettings actors;
+  BackpropSettings backprop;
+  InferSettings infer;
+  LearnSettings learn;
+  EvalSettings eval;
+  StopSettings stop;
+  GpuSettings gpu;
+  DeadlineSettings deadlines;
+  double report_seconds = 2;
+
+  // For messages: the file, and where each key that was given came from ("run.yaml:7").
+  std::string source = "configuration";
+  std::map<std::string, std::string> origins;
+
+  // Throws UsageError with `problem`, pointing at where `key` was set.
+  [[noreturn]] void Refuse(const std::string& key, const std::string& problem) const;
+};
+
+}  // namespace hogpen
+
+#endif  // HOGPEN_COMMON_CONFIG_H_

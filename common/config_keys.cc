@@ -1,0 +1,176 @@
+#include "common/config_keys.h"
+
+#include <utility>
+
+#include "common/config_types.h"
+
+namespace hogpen {
+namespace {
+
+constexpr int kMaxRows = 65'536;
+
+bool Always(const Config& /*config*/) { return true; }
+bool Backprop(const Config& config) { return config.task == TaskKind::kBackprop; }
+bool Infer(const Config& config) { return config.task == TaskKind::kInfer; }
+bool Learn(const Config& config) { return config.task == TaskKind::kLearn; }
+bool Updating(const Config& config) {
+  return Learn(config) || (Backprop(config) && config.backprop.update);
+}
+bool OnGpu(const Config& config) { return !config.device || config.device->gpu; }
+
+class KeyList {
+ public:
+  // The keys added from here on matter only where `applies` holds.
+  void For(bool (*applies)(const Config&)) { applies_ = applies; }
+
+  template <typename T>
+  Key& Add(const char* path, T& (*member)(Config&), const ValueType<T>& type, const char* help) {
+    return keys_.emplace_back(Key{
+        .path = path,
+        .accepts = type.accepts,
+        .help = help,
+        .applies = applies_,
+        .read = [=](Config& config, const YamlValue& value) { member(config) = type.read(value); },
+        .write = [=](Config config) { return type.write(member(config)); }});
+  }
+
+  std::vector<Key> Take() { return std::move(keys_); }
+
+ private:
+  bool (*applies_)(const Config&) = Always;
+  std::vector<Key> keys_;
+};
+
+#define HOGPEN_MEMBER(member) +[](Config& config) -> auto& { return config.member; }
+// For the usual case, in which the key is spelled like the member.
+#define HOGPEN_KEY(member) #member, HOGPEN_MEMBER(member)
+
+void AddGeneralKeys(KeyList& keys) {
+  keys.For(Always);
+  keys.Add(HOGPEN_KEY(format), Int(1, 1), "The version of the configuration format.");
+  keys.Add(HOGPEN_KEY(task), Choice<TaskKind>(), "What the actors do.").required = true;
+  keys.For(Learn);
+  keys.Add(HOGPEN_KEY(env), Text("catch, cartpole"), "The environment to learn.").required = true;
+  keys.For(Always);
+  keys.Add(HOGPEN_KEY(model), Or("auto", ModelLayers()),
+           "The layers before the output head. auto: mlp for vectors, atari for images of 64x64 "
+           "or more, small_conv for smaller ones.");
+  keys.Add(HOGPEN_KEY(device), Or("auto", DeviceName()),
+           "Where the model runs. auto: a GPU if there is one.");
+  keys.Add(HOGPEN_KEY(engine), Or("auto", Choice<EngineKind>()),
+           "What computes the model. auto: fused where it supports the model.");
+  keys.Add(HOGPEN_KEY(precision), Or("auto", Choice<Precision>()),
+           "The arithmetic of inference; training is float32. bfloat16 needs a GPU. auto: "
+           "bfloat16 for infer on a GPU with the fused engine, else float32.");
+  keys.Add(HOGPEN_KEY(seed), Count(0), "Decides the initial weights and every random draw.");
+  keys.Add(HOGPEN_KEY(actors.layout), Or("auto", Choice<LayoutKind>()),
+           "How actors are laid out. auto: processes on a CPU, streams on a GPU.");
+  keys.Add(HOGPEN_KEY(actors.count), Or("auto", Int(1, 1024)),
+           "The number of actors. auto: one per usable core, and at most 8 on a GPU.");
+}
+
+void AddSyntheticTaskKeys(KeyList& keys) {
+  keys.For(Backprop);
+  keys.Add(HOGPEN_KEY(backprop.input), InputShape(), "The shape of a state.");
+  keys.Add(HOGPEN_KEY(backprop.actions), Int(1, kMaxRows), "The model's outputs.");
+  keys.Add(HOGPEN_KEY(backprop.batch), Int(1, kMaxRows), "States in each backward step.");
+  keys.Add(HOGPEN_KEY(backprop.update), Flag(),
+           "Apply each gradient without locks, using learn.optimizer and learn.learning_rate.");
+  keys.For(Infer);
+  keys.Add(HOGPEN_KEY(infer.input), InputShape(), "The shape of a frame.");
+  keys.Add(HOGPEN_KEY(infer.actions), Int(1, kMaxRows), "The policy head's outputs.");
+  keys.Add(HOGPEN_KEY(infer.batch), Int(1, kMaxRows), "Frames that an actor submits at once.");
+  keys.Add(HOGPEN_KEY(infer.frames), Choice<InputType>(), "How a frame's values are stored.");
+  keys.Add(HOGPEN_KEY(infer.resident), Flag(),
+           "Keep the frames on the GPU instead of copying each batch there.");
+  keys.Add(HOGPEN_KEY(infer.pool_mb), Or("auto", Int(1, 1 << 20)),
+           "MiB of frames that the actors rotate through, in all. auto: twice the CPU's largest "
+           "cache, and at least 128.");
+}
+
+void AddLearningKeys(KeyList& keys) {
+  keys.For(Learn);
+  keys.Add(HOGPEN_KEY(learn.algorithm), Choice<Algorithm>(), "The learning algorithm.");
+  keys.Add(HOGPEN_KEY(learn.update), Choice<UpdateMode>(),
+           "Who writes the weights: each actor without locks, the learner as gradients arrive, "
+           "or the learner in rounds that repeat bit for bit on a CPU.");
+  keys.For(Updating);
+  keys.Add("learn.optimizer", HOGPEN_MEMBER(learn.optimizer.kind), Choice<OptimizerKind>(),
+           "As in torch.optim, with statistics that all actors share.");
+  keys.Add(HOGPEN_KEY(learn.learning_rate), Real(0, 1000), "The optimizer's step size.");
+  keys.Add("learn.adam_beta1", HOGPEN_MEMBER(learn.optimizer.beta1), Real(0, 0.999999),
+           "The decay of Adam's mean gradient.");
+  keys.Add("learn.adam_beta2", HOGPEN_MEMBER(learn.optimizer.beta2), Real(0, 0.999999),
+           "The decay of Adam's mean squared gradient.");
+  keys.Add("learn.rmsprop_alpha", HOGPEN_MEMBER(learn.optimizer.alpha), Real(0, 0.999999),
+           "The decay of RMSProp's mean squared gradient.");
+  keys.Add("learn.optimizer_eps", HOGPEN_MEMBER(learn.optimizer.epsilon), Real(1e-20, 1),
+           "Added to the denominator of Adam and RMSProp.");
+  keys.For(Learn);
+  keys.Add(HOGPEN_KEY(learn.decay_steps), Or("none", Count(1)),
+           "Steps over which the learning rate falls linearly to zero.");
+  keys.Add(HOGPEN_KEY(learn.envs), Int(1, 4096), "Environments per actor.");
+  keys.Add(HOGPEN_KEY(learn.rollout), Int(1, 4096), "Steps of each environment in a rollout.");
+  keys.Add(HOGPEN_KEY(learn.minibatches), Int(1, 4096),
+           "Equal parts that a rollout is shuffled into, with an update for each.");
+  keys.Add(HOGPEN_KEY(learn.epochs), Int(1, 1000), "Passes over each rollout.");
+  keys.Add(HOGPEN_KEY(learn.gamma), Real(0, 1), "The discount.");
+  keys.Add(HOGPEN_KEY(learn.lambda), Real(0, 1),
+           "0 for one-step targets, 1 for returns to the end of the rollout.");
+  keys.Add(HOGPEN_KEY(learn.reward_scale), Real(1e-6, 1e6),
+           "Multiplies rewards in the targets. Reported returns are never scaled.");
+  keys.Add(HOGPEN_KEY(learn.max_grad_norm), Or("none", Real(1e-6, 1e9)),
+           "Gradients with a larger norm are scaled down to it.");
+  keys.Add(HOGPEN_KEY(learn.target_every), Or("none", Count(1)),
+           "Steps between refreshes of the target network. none: bootstrap from the online one.");
+  keys.Add(HOGPEN_KEY(learn.epsilon.start), Real(0, 1), "The first chance of a random action.");
+  keys.Add(HOGPEN_KEY(learn.epsilon.end), Real(0, 1), "The last chance of a random action.");
+  keys.Add(HOGPEN_KEY(learn.epsilon.steps), Count(1),
+           "Steps over which the chance moves linearly from start to end.");
+  keys.Add(HOGPEN_KEY(eval.every), Or("none", Count(1)), "Steps between greedy evaluations.");
+  keys.Add(HOGPEN_KEY(eval.episodes), Int(1, 100'000), "Episodes in a periodic evaluation.");
+  keys.Add(HOGPEN_KEY(eval.final_episodes), Int(1, 100'000), "Episodes in the final evaluation.");
+}
+
+void AddRunKeys(KeyList& keys) {
+  keys.For(Always);
+  keys.Add(HOGPEN_KEY(stop.steps), Or("none", Count(1)),
+           "Stop after exactly this many steps, over all actors. With no stop key at all: 10,000 "
+           "for backprop, else 1,000,000.");
+  keys.Add(HOGPEN_KEY(stop.seconds), Or("none", Real(0.001, 1e9)),
+           "Stop after this long, not counting start-up.");
+  keys.For(Learn);
+  keys.Add(HOGPEN_KEY(stop.mean_return), Or("none", Real(-1e15, 1e15)),
+           "Stop once a periodic evaluation and the final one both reach this.");
+  keys.For(OnGpu);
+  keys.Add(HOGPEN_KEY(gpu.pinning), Choice<Pinning>(),
+           "Keep inputs in pinned memory, or pin each batch anew (torch engine only).");
+  keys.Add(HOGPEN_KEY(gpu.wait), Choice<GpuWait>(),
+           "Wait for an actor's own work, in a blocking read-back, or for the whole device. The "
+           "last two are for the torch engine only.");
+  keys.For(Always);
+  keys.Add(HOGPEN_KEY(deadlines.startup), Real(0.1, 1e9),
+           "Seconds that an actor may take to get ready.");
+  keys.Add(HOGPEN_KEY(deadlines.progress), Real(0.1, 1e9),
+           "Seconds that an actor may go without a sign of life.");
+  keys.Add(HOGPEN_KEY(deadlines.shutdown), Real(0.1, 1e9),
+           "Seconds that an actor may take to stop once it is told to.");
+  keys.Add(HOGPEN_KEY(report_seconds), Real(0.01, 1e6),
+           "Seconds between lines of metrics.jsonl, and of progress when not on a terminal.");
+}
+
+}  // namespace
+
+const std::vector<Key>& Keys() {
+  static const std::vector<Key> kKeys = [] {
+    KeyList keys;
+    AddGeneralKeys(keys);
+    AddSyntheticTaskKeys(keys);
+    AddLearningKeys(keys);
+    AddRunKeys(keys);
+    return keys.Take();
+  }();
+  return kKeys;
+}
+
+}  // namespace hogpen

@@ -1,0 +1,24 @@
+// From YAML and `key.path=value` overrides to a Config.
+//
+// Each value is checked on its own here; learner/resolve.h checks them against each other and the
+// machine. Anything wrong throws UsageError, which names the file and line or the override.
+#ifndef HOGPEN_COMMON_CONFIG_READER_H_
+#define HOGPEN_COMMON_CONFIG_READER_H_
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "common/config.h"
+
+namespace hogpen {
+
+Config ReadConfig(const std::filesystem::path& file, const std::vector<std::string>& overrides);
+
+// `source` is the name that messages give the text.
+Config ParseConfig(const std::string& text, const std::string& source,
+                   const std::vector<std::string>& overrides = {});
+
+}  // namespace hogpen
+
+#endif  // HOGPEN_COMMON_CONFIG_READER_H_

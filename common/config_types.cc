@@ -1,0 +1,178 @@
+#include "common/config_types.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <charconv>
+#include <utility>
+
+#include "common/suggestion.h"
+
+namespace hogpen {
+namespace {
+
+constexpr int64_t kMaxCount = 1'000'000'000'000'000;
+constexpr int kMaxWidth = 1 << 20;
+constexpr int kMaxKernel = 1024;
+
+LayerSpec ReadConv(const YamlValue& value) {
+  if (!value.IsMap()) value.Expected("a map such as {channels: 32, kernel: 3}");
+  LayerSpec conv{.kind = LayerKind::kConv};
+  for (const auto& [key, item] : value.Entries()) {
+    if (key == "channels") {
+      conv.outputs = item.Integer(1, kMaxWidth);
+    } else if (key == "kernel") {
+      conv.kernel = item.Integer(1, kMaxKernel);
+    } else if (key == "stride") {
+      conv.stride = item.Integer(1, kMaxKernel);
+    } else if (key == "padding") {
+      conv.padding = item.Integer(0, kMaxKernel);
+    } else {
+      item.Refuse(fmt::format("unknown key {} in a conv; {}", Quoted(key),
+                              Suggest(key, Names{"channels", "kernel", "stride", "padding"})));
+    }
+  }
+  if (conv.outputs == 0 || conv.kernel == 0) {
+    value.Refuse("a conv needs channels and kernel, as in conv: {channels: 32, kernel: 3}");
+  }
+  return conv;
+}
+
+// A layer is a bare name, or a map from one name to its sizes.
+LayerSpec ReadLayer(const YamlValue& value) {
+  const std::vector<YamlValue::Entry> entries =
+      value.IsMap() ? value.Entries() : std::vector<YamlValue::Entry>{{value.Word(), value}};
+  if (entries.size() != 1) {
+    value.Refuse("each item of model is one layer; start each with \"- \", and indent its sizes");
+  }
+  const auto& [name, sizes] = entries.front();
+  const Names names = NamesOf(LayerKind{});
+  const auto found = std::ranges::find(names, name);
+  if (found == names.end()) {
+    value.Refuse(fmt::format("unknown layer {}; {}", Quoted(name), Suggest(name, names)));
+  }
+  const auto kind = static_cast<LayerKind>(found - names.begin());
+  const bool has_sizes = value.IsMap() && !sizes.IsNull();
+  if (kind != LayerKind::kConv && kind != LayerKind::kLinear) {
+    if (has_sizes) value.Refuse(fmt::format("{0} takes no sizes; write just \"- {0}\"", name));
+    return {.kind = kind};
+  }
+  if (!has_sizes) {
+    value.Refuse(name + " needs sizes: \"linear: 64\", \"conv: {channels: 32, kernel: 3}\"");
+  }
+  if (kind == LayerKind::kConv) return ReadConv(sizes);
+  return {.kind = kind, .outputs = static_cast<int>(sizes.Integer(1, kMaxWidth))};
+}
+
+std::string WriteLayer(const LayerSpec& layer) {
+  if (layer.kind == LayerKind::kLinear) return fmt::format("linear: {}", layer.outputs);
+  if (layer.kind != LayerKind::kConv) return NameOf(layer.kind);
+  return fmt::format("conv: {{channels: {}, kernel: {}, stride: {}, padding: {}}}", layer.outputs,
+                     layer.kernel, layer.stride, layer.padding);
+}
+
+std::string WriteText(const std::string& text) {
+  YAML::Emitter emitter;
+  emitter << text;
+  return emitter.c_str();
+}
+
+}  // namespace
+
+ValueType<bool> Flag() {
+  return {"true, false", &YamlValue::Bool, [](bool value) { return fmt::to_string(value); }};
+}
+
+ValueType<int> Int(int low, int high) {
+  return {low == high ? fmt::to_string(low) : fmt::format("{} to {}", low, high),
+          [=](const YamlValue& value) { return static_cast<int>(value.Integer(low, high)); },
+          [](int value) { return fmt::to_string(value); }};
+}
+
+ValueType<int64_t> Count(int64_t low) {
+  return {fmt::format("{} to 1e15", low),
+          [=](const YamlValue& value) { return value.Integer(low, kMaxCount); },
+          [](int64_t value) { return fmt::to_string(value); }};
+}
+
+ValueType<double> Real(double low, double high) {
+  return {fmt::format("{:g} to {:g}", low, high),
+          [=](const YamlValue& value) { return value.Number(low, high); },
+          [](double value) {
+            // YAML 1.1 readers such as PyYAML take "1e-08" for text, and "1.0e-08" for a number.
+            std::string text = fmt::to_string(value);
+            const size_t exponent = text.find('e');
+            if (exponent != std::string::npos && text.find('.') == std::string::npos) {
+              text.insert(exponent, ".0");
+            }
+            return text;
+          }};
+}
+
+ValueType<std::string> Text(std::string accepts) {
+  return {std::move(accepts), &YamlValue::Text, WriteText};
+}
+
+ValueType<std::vector<int64_t>> InputShape() {
+  return {"[features] or [channels, height, width]",
+          [](const YamlValue& value) {
+            std::vector<int64_t> shape;
+            for (const YamlValue& size : value.Items()) shape.push_back(size.Integer(1, kMaxWidth));
+            if (shape.size() != 1 && shape.size() != 3) {
+              value.Refuse(value.path() + " must be [features] or [channels, height, width]");
+            }
+            return shape;
+          },
+          [](const std::vector<int64_t>& shape) { return fmt::format("{}", shape); }};
+}
+
+ValueType<DeviceSetting> DeviceName() {
+  return {"cpu, cuda, cuda:N",
+          [](const YamlValue& value) -> DeviceSetting {
+            const std::string word = value.Word();
+            if (word == "cpu" || word == "cuda") return {.gpu = word == "cuda"};
+            if (word.starts_with("cuda:")) {
+              int index = 0;
+              const char* const last = word.data() + word.size();
+              const auto [end, error] = std::from_chars(word.data() + 5, last, index);
+              if (error == std::errc() && end == last && index >= 0) return {true, index};
+            }
+            value.Expected("cpu, cuda, cuda:N or auto");
+          },
+          [](const DeviceSetting& device) { return NameOf(device); }};
+}
+
+ValueType<ModelSetting> ModelLayers() {
+  return {"small_conv, atari, mlp, a list of layers",
+          [](const YamlValue& value) {
+            ModelSetting model;
+            if (value.IsScalar() && !value.Word().empty()) {
+              model.preset = value.Word();
+            } else if (value.IsList()) {
+              for (const YamlValue& item : value.Items()) model.layers.push_back(ReadLayer(item));
+            } else {
+              value.Expected("a preset's name or a list of layers");
+            }
+            return model;
+          },
+          [](const ModelSetting& model) {
+            if (!model.preset.empty()) return WriteText(model.preset);
+            std::string text;
+            for (const LayerSpec& layer : model.layers) text += "\n  - " + WriteLayer(layer);
+            return text.empty() ? "[]" : text;
+          }};
+}
+
+size_t ReadChoice(const YamlValue& value, const Names& names) {
+  const std::string word = value.IsScalar() ? value.Word() : "";
+  const auto found = std::ranges::find(names, word);
+  if (found == names.end()) {
+    value.Expected("one of " + ListChoices(names), Closest(word, names) ? Suggest(word, names) : "");
+  }
+  return found - names.begin();
+}
+
+std::string ListChoices(const Names& names) { return fmt::format("{}", fmt::join(names, ", ")); }
+
+}  // namespace hogpen

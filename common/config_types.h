@@ -1,0 +1,59 @@
+// The kinds of value that a key can take: how each is read, written and described.
+#ifndef HOGPEN_COMMON_CONFIG_TYPES_H_
+#define HOGPEN_COMMON_CONFIG_TYPES_H_
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/config.h"
+#include "common/config_names.h"
+#include "common/yaml_value.h"
+
+namespace hogpen {
+
+template <typename T>
+struct ValueType {
+  std::string accepts;
+  std::function<T(const YamlValue&)> read;
+  std::function<std::string(const T&)> write;  // As YAML that `read` turns back into the value.
+};
+
+ValueType<bool> Flag();
+ValueType<int> Int(int low, int high);
+ValueType<int64_t> Count(int64_t low);
+ValueType<double> Real(double low, double high);
+ValueType<std::string> Text(std::string accepts);
+ValueType<std::vector<int64_t>> InputShape();
+ValueType<DeviceSetting> DeviceName();
+ValueType<ModelSetting> ModelLayers();
+
+// The index of the value among `names`.
+size_t ReadChoice(const YamlValue& value, const Names& names);
+std::string ListChoices(const Names& names);
+
+template <typename Enum>
+ValueType<Enum> Choice() {
+  return {ListChoices(NamesOf(Enum{})),
+          [](const YamlValue& value) {
+            return static_cast<Enum>(ReadChoice(value, NamesOf(Enum{})));
+          },
+          [](const Enum& value) { return NameOf(value); }};
+}
+
+// `type`, or `word` ("auto", "none") for an empty optional. YAML's null means the same.
+template <typename T>
+ValueType<std::optional<T>> Or(const std::string& word, const ValueType<T>& type) {
+  return {type.accepts + "; or " + word,
+          [=](const YamlValue& value) -> std::optional<T> {
+            if (value.IsNull() || (value.IsScalar() && value.Word() == word)) return std::nullopt;
+            return type.read(value);
+          },
+          [=](const std::optional<T>& value) { return value ? type.write(*value) : word; }};
+}
+
+}  // namespace hogpen
+
+#endif  // HOGPEN_COMMON_CONFIG_TYPES_H_

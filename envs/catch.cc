@@ -1,0 +1,48 @@
+#include "envs/catch.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+namespace hogpen {
+namespace {
+
+constexpr int kSide = 24;
+constexpr int kBottom = kSide - 1;
+
+class CatchEnvironment : public Environment {
+ public:
+  void Reset(Random& random) override {
+    ball_row_ = 0;
+    ball_column_ = random.Below(kSide);
+    paddle_centre_ = kSide / 2;
+  }
+
+  Outcome Step(int action, Random& /*random*/) override {
+    paddle_centre_ = std::clamp(paddle_centre_ + action - 1, 1, kSide - 2);
+    if (++ball_row_ < kBottom) return {};
+    const bool caught = std::abs(ball_column_ - paddle_centre_) <= 1;
+    return {.reward = caught ? 1.0F : -1.0F, .terminated = true};
+  }
+
+  void Observe(std::span<std::byte> observation) const override {
+    auto* const screen = reinterpret_cast<float*>(observation.data());
+    std::fill_n(screen, kSide * kSide, 0.0F);
+    screen[(ball_row_ * kSide) + ball_column_] = 1.0F;
+    std::fill_n(screen + (kBottom * kSide) + paddle_centre_ - 1, 3, 1.0F);
+  }
+
+ private:
+  int ball_row_ = 0;
+  int ball_column_ = 0;
+  int paddle_centre_ = 0;
+};
+
+}  // namespace
+
+EnvironmentKind Catch() {
+  return {.observation = {.shape = {1, kSide, kSide}},
+          .actions = 3,
+          .make = std::make_unique<CatchEnvironment>};
+}
+
+}  // namespace hogpen

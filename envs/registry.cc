@@ -1,0 +1,41 @@
+#include "envs/registry.h"
+
+#include <array>
+
+#include "common/suggestion.h"
+#include "common/yaml_value.h"
+#include "envs/cartpole.h"
+#include "envs/catch.h"
+
+namespace hogpen {
+namespace {
+
+struct Registration {
+  const char* name;
+  EnvironmentKind (*describe)();
+};
+
+constexpr std::array kEnvironments = {
+    Registration{"catch", Catch},
+    Registration{"cartpole", CartPole},
+};
+
+}  // namespace
+
+std::vector<std::string> EnvironmentNames() {
+  std::vector<std::string> names;
+  names.reserve(kEnvironments.size());
+  for (const Registration& entry : kEnvironments) names.emplace_back(entry.name);
+  return names;
+}
+
+EnvironmentKind FindEnvironment(const Config& config) {
+  const std::string name = LowerCase(config.env);
+  for (const Registration& entry : kEnvironments) {
+    if (name == entry.name) return entry.describe();
+  }
+  config.Refuse("env",
+                "unknown env " + Quoted(config.env) + "; " + Suggest(name, EnvironmentNames()));
+}
+
+}  // namespace hogpen

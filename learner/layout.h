@@ -1,0 +1,56 @@
+// A way of laying actors out on a machine. A layout knows no task.
+#ifndef HOGPEN_LEARNER_LAYOUT_H_
+#define HOGPEN_LEARNER_LAYOUT_H_
+
+#include <optional>
+#include <string>
+
+#include "actors/gradient_exchange.h"
+#include "actors/scoreboard.h"
+#include "actors/task.h"
+#include "common/config.h"
+#include "engines/engine.h"
+#include "engines/registry.h"
+
+namespace hogpen {
+
+// What all the processes of a run have in common. It is complete before the first fork, and what
+// it refers to outlives the layout.
+struct Commons {
+  const Config& config;
+  const Task& task;
+  const Scoreboard& scoreboard;
+  const GradientExchange& exchange;
+  EngineFactory make_engine;
+  EngineSpec engine_spec;
+
+  int actors() const { return *config.actors.count; }
+  ActorContext ContextOf(int actor, Engine& engine, int restart = 0) const {
+    return {config, engine, scoreboard, exchange, actor, restart};
+  }
+};
+
+// It is made while the learner has one thread and no engine, which is the last chance to fork.
+// Only that thread calls it.
+class Layout {
+ public:
+  Layout() = default;
+  Layout(const Layout&) = delete;
+  Layout& operator=(const Layout&) = delete;
+  virtual ~Layout() = default;
+
+  // Starts every actor. `engine` is the learner's, and lives until Close has returned true.
+  virtual void Launch(Engine& engine) = 0;
+
+  // How the actor's process ended ("was killed by SIGKILL"), once it has. Throws RunError if the
+  // layout itself has broken down.
+  virtual std::optional<std::string> Ended(int /*actor*/) { return std::nullopt; }
+
+  // Ends whatever is left, after Scoreboard::Stop. False if a thread is stuck: nothing can end one,
+  // so the layout and all that it uses must then be kept for as long as the process lives.
+  virtual bool Close() = 0;
+};
+
+}  // namespace hogpen
+
+#endif  // HOGPEN_LEARNER_LAYOUT_H_

@@ -1,0 +1,34 @@
+#include "learner/layouts.h"
+
+#include <stdexcept>
+
+#include "learner/process_layout.h"
+#include "learner/thread_layout.h"
+
+namespace hogpen {
+
+void CheckLayout(const Config& config) {
+  const bool gpu = config.device->gpu;
+  if (config.actors.layout == LayoutKind::kStreams && !gpu) {
+    config.Refuse("actors.layout",
+                  "layout streams needs a GPU; use device=cuda, or actors.layout=threads");
+  }
+  if (config.actors.layout == LayoutKind::kProcesses && gpu) {
+    config.Refuse("actors.layout",
+                  "layout processes runs on the CPU; use actors.layout=streams, or device=cpu");
+  }
+}
+
+std::unique_ptr<Layout> MakeLayout(const Commons& commons) {
+  switch (*commons.config.actors.layout) {
+    case LayoutKind::kProcesses:
+      return MakeProcessLayout(commons);
+    case LayoutKind::kThreads:
+      return MakeThreadLayout(commons, /*own_streams=*/false);
+    case LayoutKind::kStreams:
+      return MakeThreadLayout(commons, /*own_streams=*/true);
+  }
+  throw std::logic_error("a layout is not registered");
+}
+
+}  // namespace hogpen

@@ -1,0 +1,240 @@
+#include "learner/learner.h"
+
+#include <algorithm>
+#include <chrono>
+#include <cstring>
+#include <memory>
+#include <thread>
+#include <tuple>
+
+#include "common/error.h"
+#include "envs/registry.h"
+#include "learner/interrupts.h"
+#include "learner/layouts.h"
+#include "learner/run_folder.h"
+#include "learner/supervisor.h"
+#include "learner/thread_group.h"
+#include "learner/updater.h"
+
+namespace hogpen {
+namespace {
+
+constexpr double kWatchSeconds = 0.02;
+constexpr auto kEvaluationPoll = std::chrono::milliseconds(4);
+// How long the final evaluation of an interrupted run may take.
+constexpr double kInterruptedEvaluationSeconds = 1;
+
+bool HandsOverGradients(const Config& config) {
+  return config.task == TaskKind::kLearn && config.learn.update != UpdateMode::kHogwild;
+}
+
+class Learner {
+ public:
+  Learner(Plan plan, const std::filesystem::path& folder, RunObserver& observer, double launched_at)
+      : plan_(std::move(plan)),
+        config_(plan_.config),
+        observer_(observer),
+        launched_at_(launched_at),
+        folder_(folder, plan_),
+        scoreboard_(*config_.actors.count) {}
+
+  // Whatever fails, the later stages still save what they can.
+  RunResult Run(Interrupts& interrupts) {
+    observer_.Starting();
+    Attempt([&] {
+      SetUp();
+      Watch(interrupts);
+    });
+    Attempt([&] { Halt(); });
+    Attempt([&] { Save(interrupts); });
+    Attempt([&] { folder_.AppendMetrics(result_.end, unreported_); });
+    Attempt([&] { folder_.WriteResult(result_); });
+    return result_;
+  }
+
+  // Whether a thread that cannot be stopped still uses this object.
+  bool stuck() const { return stuck_; }
+
+ private:
+  void Attempt(const std::function<void()>& stage) {
+    try {
+      stage();
+    } catch (const std::exception& error) {
+      // The first failure is the cause.
+      if (result_.status == RunStatus::kFailed) return;
+      result_.status = RunStatus::kFailed;
+      result_.reason = error.what();
+    }
+  }
+
+  void SetUp() {
+    model_.emplace(plan_.architecture, config_.seed);
+    exchange_.emplace(*config_.actors.count,
+                      HandsOverGradients(config_) ? plan_.architecture.flat_size() : 0);
+    commons_.emplace(Commons{config_,
+                             *plan_.task,
+                             scoreboard_,
+                             *exchange_,
+                             LoadEngine(*config_.engine, config_.device->gpu),
+                             {.model = &*model_,
+                              .optimizer = config_.learn.optimizer,
+                              .gpu = config_.device->index,
+                              .precision = *config_.precision,
+                              .pinning = config_.gpu.pinning,
+                              .wait = config_.gpu.wait}});
+    layout_ = MakeLayout(*commons_);
+    // From here on this process may have threads and CUDA.
+    engine_ = commons_->make_engine(commons_->engine_spec);
+    result_.engine_description = engine_->Description();
+    if (config_.task == TaskKind::kLearn) {
+      evaluator_.emplace(config_, FindEnvironment(config_), *engine_, scoreboard_);
+      updater_.emplace(*commons_, *engine_, [this] { evaluator_->EvaluateIfDue(); });
+    }
+    layout_->Launch(*engine_);
+  }
+
+  void Start() {
+    if (updater_) duties_.Start("hogpen-update", [this] { updater_->Serve(); });
+    // Lockstep evaluates between rounds instead, so that a run stops at the same step each time.
+    if (evaluator_ && config_.learn.update != UpdateMode::kLockstep) {
+      duties_.Start("hogpen-eval", [this] {
+        while (!scoreboard_.stopping()) {
+          evaluator_->EvaluateIfDue();
+          std::this_thread::sleep_for(kEvaluationPoll);
+        }
+      });
+    }
+    started_at_ = Now();
+    scoreboard_.Start();
+  }
+
+  // Returns when every actor has finished.
+  void Watch(Interrupts& interrupts) {
+    Supervisor supervisor(scoreboard_, *layout_, config_.deadlines);
+    while (true) {
+      duties_.Check();
+      const ActorPhase slowest = supervisor.Check();
+      if (slowest == ActorPhase::kFinished) break;
+      if (Interrupted(interrupts)) scoreboard_.Stop();
+      // Actors that are still being set up have nothing to lose.
+      if (!started_at_ && scoreboard_.stopping()) break;
+      if (!started_at_ && slowest == ActorPhase::kReady) Start();
+
+      double pause = kWatchSeconds;
+      if (started_at_ && !scoreboard_.stopping()) {
+        const Sample sample{Now() - *started_at_, scoreboard_.Sum()};
+        if (config_.stop.seconds) pause = std::min(pause, *config_.stop.seconds - sample.seconds);
+        if (pause <= 0) {
+          result_.reason = "stop.seconds";
+          scoreboard_.Stop();
+          continue;
+        }
+        Report(sample);
+      }
+      scoreboard_.news().Wait(
+          [] { return false; },
+          std::chrono::duration_cast<std::chrono::nanoseconds>(std::chrono::duration<double>(pause)));
+    }
+    if (result_.reason.empty()) result_.reason = "stop.steps";
+  }
+
+  bool Interrupted(Interrupts& interrupts) {
+    if (interrupts.Received() == 0) return false;
+    if (result_.status == RunStatus::kFinished) {
+      result_.status = RunStatus::kInterrupted;
+      result_.signal = interrupts.Received();
+      result_.reason = std::string("SIG") + sigabbrev_np(result_.signal);
+    }
+    return true;
+  }
+
+  void CollectEvaluations() {
+    if (!evaluator_) return;
+    for (const Evaluation& evaluation : evaluator_->TakeNew()) {
+      observer_.Evaluated(evaluation);
+      unreported_.push_back(evaluation);
+    }
+  }
+
+  void Report(const Sample& sample) {
+    CollectEvaluations();
+    observer_.Progressed(sample);
+    if (sample.seconds < reported_at_ + config_.report_seconds) return;
+    reported_at_ = sample.seconds;
+    folder_.AppendMetrics(sample, std::exchange(unreported_, {}));
+  }
+
+  // Ends every actor and duty, and takes the final count.
+  void Halt() {
+    const double now = Now();
+    scoreboard_.Stop();
+    if (exchange_) exchange_->work().Ring();
+    stuck_ = layout_ && !layout_->Close();
+    const bool duties_ended = duties_.Join(config_.deadlines.shutdown);
+    stuck_ |= !duties_ended;
+
+    double ended_at = 0;
+    for (const ActorRecord& record : scoreboard_.records()) {
+      result_.actors.push_back({.steps = record.steps.get()});
+      ended_at = std::max(ended_at,
+                          record.phase() == ActorPhase::kFinished ? record.finished_at.get() : now);
+    }
+    result_.startup_seconds = started_at_.value_or(now) - launched_at_;
+    result_.end = {started_at_ ? ended_at - *started_at_ : 0, scoreboard_.Sum()};
+    CollectEvaluations();
+    duties_.Check();
+    if (!duties_ended) throw RunError("the learner's updates or evaluation did not stop in time");
+  }
+
+  void Save(Interrupts& interrupts) {
+    // A GPU that has a thread stuck may never answer.
+    if (!started_at_ || (stuck_ && config_.device->gpu)) return;
+    if (evaluator_ && evaluator_->success()) {
+      result_.eval = evaluator_->success();
+      if (result_.status == RunStatus::kFinished) result_.reason = "stop.mean_return";
+    } else {
+      engine_->CopyWeights(Weights::kOnline, Weights::kSnapshot);
+    }
+    engine_->Download(Weights::kSnapshot);
+    folder_.WriteModel(model_->weights(Weights::kSnapshot));
+
+    if (!evaluator_ || result_.eval || result_.status == RunStatus::kFailed) return;
+    const double deadline = Now() + kInterruptedEvaluationSeconds;
+    result_.eval = evaluator_->Final(result_.end.totals.steps,
+                                     [&] { return Interrupted(interrupts) && Now() > deadline; });
+  }
+
+  Plan plan_;
+  const Config& config_;
+  RunObserver& observer_;
+  double launched_at_;
+  RunFolder folder_;
+  Scoreboard scoreboard_;
+  std::optional<SharedModel> model_;
+  std::optional<GradientExchange> exchange_;
+  std::optional<Commons> commons_;
+  std::unique_ptr<Engine> engine_;
+  std::optional<Evaluator> evaluator_;
+  std::optional<Updater> updater_;
+  std::unique_ptr<Layout> layout_;
+  ThreadGroup duties_;
+
+  std::optional<double> started_at_;
+  double reported_at_ = 0;
+  std::vector<Evaluation> unreported_;
+  bool stuck_ = false;
+  RunResult result_;
+};
+
+}  // namespace
+
+RunResult Run(const Plan& plan, const std::filesystem::path& folder, RunObserver& observer,
+              double launched_at) {
+  Interrupts interrupts;
+  auto learner = std::make_unique<Learner>(plan, folder, observer, launched_at);
+  RunResult result = learner->Run(interrupts);
+  if (learner->stuck()) std::ignore = learner.release();
+  return result;
+}
+
+}  // namespace hogpen

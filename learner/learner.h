@@ -1,0 +1,37 @@
+// Carries a run out: owns the shared model, starts and watches the actors, and writes the folder.
+#ifndef HOGPEN_LEARNER_LEARNER_H_
+#define HOGPEN_LEARNER_LEARNER_H_
+
+#include <filesystem>
+#include <string>
+
+#include "common/clock.h"
+#include "learner/progress.h"
+#include "learner/resolve.h"
+
+namespace hogpen {
+
+// Hears about a run, on the thread that called Run.
+class RunObserver {
+ public:
+  RunObserver() = default;
+  RunObserver(const RunObserver&) = delete;
+  RunObserver& operator=(const RunObserver&) = delete;
+  virtual ~RunObserver() = default;
+
+  virtual void Starting() {}  // The folder has been claimed.
+  virtual void Progressed(const Sample& /*sample*/) {}  // Many times a second.
+  virtual void Evaluated(const Evaluation& /*evaluation*/) {}
+};
+
+// Call it from a process that may fork (see common/child_process.h). After a run with the torch
+// engine or on a GPU, the process no longer may.
+//
+// Once the folder is claimed, failures and SIGINT or SIGTERM end up in the result, and in the
+// folder as far as it can be written. `launched_at` is when start-up began, by Now().
+RunResult Run(const Plan& plan, const std::filesystem::path& folder, RunObserver& observer,
+              double launched_at = Now());
+
+}  // namespace hogpen
+
+#endif  // HOGPEN_LEARNER_LEARNER_H_

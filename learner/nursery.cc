@@ -1,0 +1,97 @@
+#include "learner/nursery.h"
+
+#include <chrono>
+#include <csignal>
+#include <thread>
+#include <vector>
+
+#include "actors/actor_loop.h"
+#include "common/clock.h"
+#include "common/error.h"
+
+namespace hogpen {
+namespace {
+
+constexpr const char* kName = "hogpen-nursery";
+constexpr double kCloseSeconds = 5;
+
+// SIGCHLD wakes the nursery both when an actor ends and when the learner has a request. It is
+// ignored by default, so one sent before the nursery listens does no harm.
+sigset_t WakeSignal() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGCHLD);
+  return signals;
+}
+
+}  // namespace
+
+Nursery::Nursery(const Scoreboard& scoreboard, const Body& body)
+    : slots_(scoreboard.records().size()) {
+  process_.emplace([&] { return Serve(scoreboard, body); });
+}
+
+int Nursery::Serve(const Scoreboard& scoreboard, const Body& body) const {
+  RenameProcess(kName);
+  const sigset_t wake = WakeSignal();
+  sigprocmask(SIG_BLOCK, &wake, nullptr);
+  const int actors = static_cast<int>(slots_.items().size());
+  std::vector<std::optional<ChildProcess>> children(actors);
+  std::vector<int> started(actors);
+
+  while (!control_->closing) {
+    bool forked = false;
+    for (int actor = 0; actor < actors; ++actor) {
+      Slot& slot = slots_[actor];
+      if (const int requested = slot.requested; requested != started[actor]) {
+        started[actor] = requested;
+        forked = true;
+        ReportFailure(scoreboard, actor, [&] {
+          children[actor].emplace([&] {
+            sigprocmask(SIG_UNBLOCK, &wake, nullptr);
+            RenameProcess(ActorName(actor));
+            ReportFailure(scoreboard, actor, [&] { body(actor, requested - 1); });
+            return 0;
+          });
+        });
+      }
+      if (const auto status = children[actor] ? children[actor]->Poll() : std::nullopt) {
+        children[actor].reset();
+        slot.status = *status;
+        slot.ended = started[actor];
+        scoreboard.news().Ring();
+      }
+    }
+    // Starting a child discards a pending SIGCHLD, so look once more before sleeping.
+    if (!forked) sigwaitinfo(&wake, nullptr);
+  }
+  return 0;
+}
+
+void Nursery::Spawn(int actor) {
+  ++slots_[actor].requested;
+  if (!process_->Poll()) kill(process_->pid(), SIGCHLD);
+}
+
+std::optional<std::string> Nursery::Ended(int actor) {
+  const Slot& slot = slots_[actor];
+  if (slot.requested > 0 && slot.ended == slot.requested) return DescribeExit(slot.status);
+  if (const std::optional<int> status = process_->Poll()) {
+    throw RunError(std::string(kName) + ", the parent of the actors, " + DescribeExit(*status));
+  }
+  return std::nullopt;
+}
+
+void Nursery::Close() {
+  if (!process_) return;
+  control_->closing = true;
+  if (!process_->Poll()) kill(process_->pid(), SIGCHLD);
+  // Killing the nursery would end the actors too, but leave them for someone else to reap.
+  const double deadline = Now() + kCloseSeconds;
+  while (!process_->Poll() && Now() < deadline) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  process_.reset();
+}
+
+}  // namespace hogpen

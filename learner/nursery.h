@@ -1,0 +1,59 @@
+// A process whose only job is to fork actors.
+//
+// The learner goes on to start threads and CUDA, after which it cannot fork safely. The nursery is
+// forked before that and stays as it was, so it can start an actor at any time, and start one again.
+// Actors die with the nursery, and the nursery dies with the learner.
+#ifndef HOGPEN_LEARNER_NURSERY_H_
+#define HOGPEN_LEARNER_NURSERY_H_
+
+#include <atomic>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "actors/scoreboard.h"
+#include "common/child_process.h"
+#include "common/shared_memory.h"
+
+namespace hogpen {
+
+// The thread that made it calls it.
+class Nursery {
+ public:
+  // What an actor's process runs. It sees memory as it was when the nursery was made, and whatever
+  // it throws becomes the actor's failure.
+  using Body = std::function<void(int actor, int restart)>;
+
+  // The rules of common/child_process.h apply.
+  Nursery(const Scoreboard& scoreboard, const Body& body);
+
+  // Starts the actor soon, after killing its earlier process if that is still there.
+  void Spawn(int actor);
+
+  // How the actor's latest process ended, once it has. Throws RunError if the nursery has died.
+  std::optional<std::string> Ended(int actor);
+
+  // Kills and reaps every process that is left.
+  void Close();
+
+ private:
+  // Each counts an actor's processes.
+  struct Slot {
+    std::atomic<int> requested;  // Written by the learner.
+    std::atomic<int> ended;      // Written by the nursery, after `status`.
+    std::atomic<int> status;
+  };
+  struct Control {
+    std::atomic<bool> closing;
+  };
+
+  int Serve(const Scoreboard& scoreboard, const Body& body) const;
+
+  SharedArray<Slot> slots_;
+  SharedArray<Control> control_{1};
+  std::optional<ChildProcess> process_;
+};
+
+}  // namespace hogpen
+
+#endif  // HOGPEN_LEARNER_NURSERY_H_

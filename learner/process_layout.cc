@@ -1,0 +1,44 @@
+#include "learner/process_layout.h"
+
+#include <cstdlib>
+
+#include "actors/actor_loop.h"
+#include "learner/nursery.h"
+
+namespace hogpen {
+namespace {
+
+class ProcessLayout : public Layout {
+ public:
+  explicit ProcessLayout(const Commons& commons)
+      : actors_(commons.actors()),
+        nursery_(commons.scoreboard, [&commons](int actor, int restart) {
+          // Where a GPU is visible, even a backward pass on the CPU starts its driver.
+          setenv("CUDA_VISIBLE_DEVICES", "", 1);
+          const std::unique_ptr<Engine> engine = commons.make_engine(commons.engine_spec);
+          RunActor(commons.task, commons.ContextOf(actor, *engine, restart));
+        }) {}
+
+  void Launch(Engine& /*engine*/) override {
+    for (int actor = 0; actor < actors_; ++actor) nursery_.Spawn(actor);
+  }
+
+  std::optional<std::string> Ended(int actor) override { return nursery_.Ended(actor); }
+
+  bool Close() override {
+    nursery_.Close();
+    return true;
+  }
+
+ private:
+  int actors_;
+  Nursery nursery_;
+};
+
+}  // namespace
+
+std::unique_ptr<Layout> MakeProcessLayout(const Commons& commons) {
+  return std::make_unique<ProcessLayout>(commons);
+}
+
+}  // namespace hogpen

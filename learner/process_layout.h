@@ -1,0 +1,15 @@
+// The `processes` layout: each actor is a forked process with one thread and an engine of its own.
+#ifndef HOGPEN_LEARNER_PROCESS_LAYOUT_H_
+#define HOGPEN_LEARNER_PROCESS_LAYOUT_H_
+
+#include <memory>
+
+#include "learner/layout.h"
+
+namespace hogpen {
+
+std::unique_ptr<Layout> MakeProcessLayout(const Commons& commons);
+
+}  // namespace hogpen
+
+#endif  // HOGPEN_LEARNER_PROCESS_LAYOUT_H_

@@ -1,0 +1,29 @@
+#include "learner/progress.h"
+
+#include <array>
+
+namespace hogpen {
+namespace {
+
+template <typename Sum, typename Count>
+std::optional<double> Mean(Sum sum, Count count) {
+  if (count <= 0) return std::nullopt;
+  return static_cast<double>(sum) / static_cast<double>(count);
+}
+
+}  // namespace
+
+Interval::Interval(const Sample& from, const Sample& to) {
+  const Totals& a = from.totals;
+  const Totals& b = to.totals;
+  steps_per_second = Mean(b.steps - a.steps, to.seconds - from.seconds).value_or(0);
+  mean_return = Mean(b.return_sum - a.return_sum, b.episodes - a.episodes);
+  loss = Mean(b.loss_sum - a.loss_sum, b.gradients - a.gradients);
+  policy_lag = Mean(b.lag_sum - a.lag_sum, b.updates - a.updates);
+}
+
+std::string NameOf(RunStatus status) {
+  return std::array{"finished", "interrupted", "failed"}.at(static_cast<size_t>(status));
+}
+
+}  // namespace hogpen

@@ -1,0 +1,55 @@
+// How a run is going, and how it went.
+#ifndef HOGPEN_LEARNER_PROGRESS_H_
+#define HOGPEN_LEARNER_PROGRESS_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "actors/scoreboard.h"
+#include "learner/evaluator.h"
+
+namespace hogpen {
+
+// The counters at one moment.
+struct Sample {
+  double seconds = 0;  // Since the actors started.
+  Totals totals;
+};
+
+// What happened between two samples. A mean of nothing is empty.
+struct Interval {
+  Interval(const Sample& from, const Sample& to);
+
+  double steps_per_second = 0;
+  std::optional<double> mean_return;  // Of the training episodes that ended.
+  std::optional<double> loss;
+  std::optional<double> policy_lag;
+};
+
+enum class RunStatus : uint8_t { kFinished, kInterrupted, kFailed };
+
+struct ActorResult {
+  int64_t steps = 0;
+  int restarts = 0;
+};
+
+struct RunResult {
+  RunStatus status = RunStatus::kFinished;
+  std::string reason;  // The stop key that was reached, the signal, or the error.
+  int signal = 0;
+  double startup_seconds = 0;
+  Sample end;
+  std::vector<ActorResult> actors;
+  std::string engine_description;
+  std::optional<Evaluation> eval;
+
+  Interval Overall() const { return {Sample{}, end}; }
+};
+
+std::string NameOf(RunStatus status);
+
+}  // namespace hogpen
+
+#endif  // HOGPEN_LEARNER_PROGRESS_H_

@@ -1,0 +1,168 @@
+#include "learner/resolve.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "actors/registry.h"
+#include "common/config_names.h"
+#include "common/error.h"
+#include "common/suggestion.h"
+#include "engines/registry.h"
+#include "learner/layouts.h"
+#include "models/presets.h"
+
+namespace hogpen {
+namespace {
+
+// More streams than this add no throughput: the bus or the GPU is full by then.
+constexpr int kAutoGpuActors = 8;
+
+void ResolveDevice(Config& config, const Machine& machine, std::vector<std::string>& notes) {
+  const bool has_gpu = !machine.gpus.empty();
+  if (!config.device) {
+    config.device = DeviceSetting{.gpu = has_gpu};
+    notes.push_back(has_gpu ? "device: auto chose cuda, as there is a GPU"
+                            : "device: auto fell back to the CPU, as " + machine.why_no_gpu);
+  }
+  if (!config.device->gpu) return;
+  if (!has_gpu) {
+    config.Refuse("device", fmt::format("device {} needs a GPU, but {}; use device=cpu or auto",
+                                        NameOf(*config.device), machine.why_no_gpu));
+  }
+  if (std::cmp_greater_equal(config.device->index, machine.gpus.size())) {
+    config.Refuse("device", fmt::format("there is no device {}; the last GPU here is cuda:{}",
+                                        NameOf(*config.device), machine.gpus.size() - 1));
+  }
+}
+
+void ResolveEngine(Config& config, std::vector<std::string>& notes) {
+  const bool gpu = config.device->gpu;
+  if (!config.engine) {
+    config.engine = EngineKind::kFused;
+    notes.emplace_back("engine: auto chose fused, as it supports every layer of the model");
+  }
+  const bool fused = config.engine == EngineKind::kFused;
+  if (!config.precision) {
+    const bool fast = gpu && fused && config.task == TaskKind::kInfer;
+    config.precision = fast ? Precision::kBfloat16 : Precision::kFloat32;
+  }
+  if (config.precision == Precision::kBfloat16 && !gpu) {
+    config.Refuse("precision", "precision bfloat16 needs a GPU; use precision=float32 or auto");
+  }
+  if (gpu && fused && config.gpu.pinning != Pinning::kPersistent) {
+    config.Refuse("gpu.pinning", "the fused engine keeps its inputs pinned; use engine=torch");
+  }
+  if (gpu && fused && config.gpu.wait != GpuWait::kEvent) {
+    config.Refuse("gpu.wait", "the fused engine waits on events; use engine=torch");
+  }
+}
+
+void ResolveActors(Config& config, const Machine& machine, std::vector<std::string>& notes) {
+  const bool gpu = config.device->gpu;
+  ActorSettings& actors = config.actors;
+  if (!actors.layout) actors.layout = gpu ? LayoutKind::kStreams : LayoutKind::kProcesses;
+  if (!actors.count) actors.count = gpu ? std::min(machine.cores, kAutoGpuActors) : machine.cores;
+  CheckLayout(config);
+  if (*actors.count > machine.cores) {
+    notes.push_back(fmt::format("{} actors share {} usable core{}", *actors.count, machine.cores,
+                                machine.cores == 1 ? "" : "s"));
+  }
+}
+
+void ResolveTask(Config& config, const Machine& machine) {
+  StopSettings& stop = config.stop;
+  if (stop.mean_return && config.task != TaskKind::kLearn) {
+    config.Refuse("stop.mean_return",
+                  "only task learn has returns; use stop.steps or stop.seconds instead");
+  }
+  if (stop.mean_return && !config.eval.every) {
+    config.Refuse("eval.every", "stop.mean_return needs periodic evaluation; set eval.every");
+  }
+  if (!stop.steps && !stop.seconds && !stop.mean_return) {
+    if (config.origins.contains("stop.steps")) {
+      config.Refuse("stop.steps", "nothing would end this run; set stop.seconds or stop.steps");
+    }
+    stop.steps = config.task == TaskKind::kBackprop ? 10'000 : 1'000'000;
+  }
+  if (!config.infer.pool_mb) {
+    config.infer.pool_mb = static_cast<int>(std::max<int64_t>(128, 2 * machine.cache_bytes >> 20));
+  }
+  const int rollout_size = config.learn.envs * config.learn.rollout;
+  if (config.task == TaskKind::kLearn && rollout_size % config.learn.minibatches != 0) {
+    config.Refuse("learn.minibatches",
+                  fmt::format("learn.minibatches is {}, but must divide the {} steps of a rollout "
+                              "(learn.envs x learn.rollout)",
+                              config.learn.minibatches, rollout_size));
+  }
+}
+
+Architecture ResolveModel(Config& config, const Task& task) {
+  if (!config.model) config.model = ModelSetting{.preset = PresetFor(task.Input().shape)};
+  std::vector<LayerSpec> layers = config.model->layers;
+  if (const std::string& name = config.model->preset; !name.empty()) {
+    Names names;
+    for (const auto& preset : Presets()) names.push_back(preset.first);
+    if (std::ranges::count(names, name) == 0) {
+      config.Refuse("model", "unknown model " + Quoted(name) + "; " + Suggest(name, names));
+    }
+    layers = Presets().at(name);
+  }
+  try {
+    return {task.Input(), layers, task.Heads()};
+  } catch (const UsageError& error) {
+    config.Refuse("model", error.what());
+  }
+}
+
+// A low estimate: what any engine must keep.
+void CheckMemory(const Plan& plan) {
+  const ActorDemand demand = plan.task->Demand();
+  const double weights = 4.0 * static_cast<double>(plan.architecture.flat_size());
+  double each = static_cast<double>(demand.input_rows) *
+                static_cast<double>(plan.architecture.input().row_bytes());
+  if (!plan.config.device->gpu) {
+    each += 2.0 * static_cast<double>(demand.predicted_rows + (2 * demand.trained_rows)) *
+            static_cast<double>(plan.architecture.ActivationCount());
+    if (demand.trained_rows > 0) each += weights;
+  }
+  const double shared = weights * (demand.trained_rows > 0 ? SharedModel::kBuffers : 1);
+  const int actors = *plan.config.actors.count;
+  const auto limit = static_cast<double>(plan.machine.memory_bytes);
+  if (shared + (each * actors) <= limit) return;
+  constexpr double kGiB = 1 << 30;
+  plan.config.Refuse(
+      "", fmt::format("this run needs over {:.1f} GiB of memory ({:.1f} shared, and {:.2f} for "
+                      "each of {} actors), but the limit here is {:.1f}; use a smaller model, "
+                      "smaller batches or fewer actors",
+                      (shared + (each * actors)) / kGiB, shared / kGiB, each / kGiB, actors,
+                      limit / kGiB));
+}
+
+}  // namespace
+
+Plan Resolve(Config config, const Machine& machine) {
+  std::vector<std::string> notes;
+  ResolveDevice(config, machine, notes);
+  ResolveEngine(config, notes);
+  ResolveActors(config, machine, notes);
+  ResolveTask(config, machine);
+  std::shared_ptr<const Task> task = MakeTask(config);
+  Architecture architecture = ResolveModel(config, *task);
+  Plan plan{std::move(config), machine, std::move(task), std::move(architecture), std::move(notes)};
+  CheckMemory(plan);
+  return plan;
+}
+
+Plan Resolve(const Config& config) {
+  const bool wants_gpu = !config.device || config.device->gpu;
+  Machine machine = DescribeMachine(wants_gpu);
+  if (!machine.gpus.empty() && !BuiltWithCuda()) {
+    machine.gpus.clear();
+    machine.why_no_gpu = "this hogpen was built without CUDA";
+  }
+  return Resolve(config, machine);
+}
+
+}  // namespace hogpen

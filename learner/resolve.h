@@ -1,0 +1,33 @@
+// From a configuration to a run that can start on this machine.
+#ifndef HOGPEN_LEARNER_RESOLVE_H_
+#define HOGPEN_LEARNER_RESOLVE_H_
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "actors/task.h"
+#include "common/config.h"
+#include "common/machine.h"
+#include "models/architecture.h"
+
+namespace hogpen {
+
+struct Plan {
+  Config config;  // With no "auto" left.
+  Machine machine;
+  std::shared_ptr<const Task> task;
+  Architecture architecture;
+  std::vector<std::string> notes;  // Choices made for the user, each with its reason.
+};
+
+// Replaces every "auto" and checks the settings against each other and the machine, without
+// allocating anything large. Throws UsageError with the reason and the nearest thing that can run.
+Plan Resolve(Config config, const Machine& machine);
+
+// The same for this machine. It may fork, so call it before starting any thread.
+Plan Resolve(const Config& config);
+
+}  // namespace hogpen
+
+#endif  // HOGPEN_LEARNER_RESOLVE_H_

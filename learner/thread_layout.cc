@@ -1,0 +1,51 @@
+#include "learner/thread_layout.h"
+
+#include <vector>
+
+#include "actors/actor_loop.h"
+#include "learner/thread_group.h"
+
+namespace hogpen {
+namespace {
+
+class ThreadLayout : public Layout {
+ public:
+  ThreadLayout(const Commons& commons, bool own_streams)
+      : commons_(commons), own_streams_(own_streams) {}
+
+  void Launch(Engine& engine) override {
+    // Before any thread starts, since one that is capturing a graph must have CUDA to itself.
+    for (int actor = 0; actor < commons_.actors(); ++actor) {
+      streams_.push_back(own_streams_ ? engine.device().MakeStream()
+                                      : std::make_unique<gpu::Stream>());
+    }
+    for (int actor = 0; actor < commons_.actors(); ++actor) {
+      threads_.Start(ActorName(actor), [this, actor, &engine] {
+        ReportFailure(commons_.scoreboard, actor, [&] {
+          const std::unique_ptr<gpu::Scope> scope = streams_[actor]->Enter();
+          RunActor(commons_.task, commons_.ContextOf(actor, engine));
+        });
+      });
+    }
+  }
+
+  bool Close() override {
+    if (!threads_.Join(commons_.config.deadlines.shutdown)) return false;
+    streams_.clear();
+    return true;
+  }
+
+ private:
+  const Commons& commons_;
+  bool own_streams_;
+  std::vector<std::unique_ptr<gpu::Stream>> streams_;
+  ThreadGroup threads_;
+};
+
+}  // namespace
+
+std::unique_ptr<Layout> MakeThreadLayout(const Commons& commons, bool own_streams) {
+  return std::make_unique<ThreadLayout>(commons, own_streams);
+}
+
+}  // namespace hogpen

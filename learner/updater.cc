@@ -1,0 +1,66 @@
+#include "learner/updater.h"
+
+#include <utility>
+
+namespace hogpen {
+
+Updater::Updater(const Commons& commons, Engine& engine, std::function<void()> between_rounds)
+    : commons_(commons),
+      settings_(commons.config.learn),
+      engine_(engine),
+      between_rounds_(std::move(between_rounds)),
+      stream_(engine.device().MakeStream()),
+      optimizer_(engine.MakeOptimizer()) {
+  if (settings_.target_every) engine.CopyWeights(Weights::kOnline, Weights::kTarget);
+}
+
+void Updater::Serve() {
+  const std::unique_ptr<gpu::Scope> scope = stream_->Enter();
+  while (!commons_.scoreboard.stopping()) {
+    commons_.exchange.work().Wait([this] { return HasWork() || commons_.scoreboard.stopping(); });
+    if (HasWork()) Work();
+  }
+  if (HasWork()) Work();
+}
+
+bool Updater::TargetDue() const {
+  return settings_.target_every &&
+         commons_.scoreboard.Sum().steps / *settings_.target_every != target_period_;
+}
+
+bool Updater::HasWork() const {
+  const bool lockstep = settings_.update == UpdateMode::kLockstep;
+  bool any_full = false;
+  for (int actor = 0; actor < commons_.actors(); ++actor) {
+    const bool finished = commons_.scoreboard.records()[actor].phase() == ActorPhase::kFinished;
+    const bool full = commons_.exchange.full(actor);
+    // A round waits for every actor that still has steps to take.
+    if (lockstep && !full && !finished) return false;
+    any_full |= full;
+  }
+  return any_full || (!lockstep && TargetDue());
+}
+
+void Updater::Work() {
+  const bool lockstep = settings_.update == UpdateMode::kLockstep;
+  for (int actor = 0; actor < commons_.actors(); ++actor) {
+    if (!commons_.exchange.full(actor)) continue;
+    Apply(actor);
+    if (!lockstep) commons_.exchange.Empty(actor);
+  }
+  if (TargetDue()) {
+    target_period_ = commons_.scoreboard.Sum().steps / *settings_.target_every;
+    engine_.CopyWeights(Weights::kOnline, Weights::kTarget);
+  }
+  if (!lockstep) return;
+  between_rounds_();
+  for (int actor = 0; actor < commons_.actors(); ++actor) commons_.exchange.Empty(actor);
+}
+
+void Updater::Apply(int actor) {
+  const GradientLabel label = commons_.exchange.label(actor);
+  commons_.scoreboard.records()[actor].CountUpdate(engine_.model().updates() - label.acted_at);
+  optimizer_->Apply(commons_.exchange.gradient(actor), label.learning_rate);
+}
+
+}  // namespace hogpen
