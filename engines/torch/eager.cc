@@ -1,6 +1,7 @@
 #include "engines/torch/eager.h"
 
 #include <ATen/ops/_foreach_copy.h>
+#include <ATen/ops/_foreach_mul.h>
 #include <ATen/ops/cat.h>
 #include <ATen/ops/smooth_l1_loss.h>
 #include <ATen/ops/where.h>
@@ -203,7 +204,8 @@ class EagerTrainer : public Trainer {
     const at::Tensor norm = gradient_.square().sum().sqrt();
     result_[1].copy_(norm);
     if (spec_.max_norm > 0) {
-      gradient_.mul_(norm.add(1e-6).reciprocal_().mul_(spec_.max_norm).clamp_max_(1));
+      // The gaps between the slots must stay zeros, even if the factor is a NaN.
+      at::_foreach_mul_(slots_, norm.add(1e-6).reciprocal_().mul_(spec_.max_norm).clamp_max_(1));
     }
   }
 

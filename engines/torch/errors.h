@@ -16,7 +16,8 @@ auto WithShortErrors(const Work& work) {
   try {
     return work();
   } catch (const c10::OutOfMemoryError&) {
-    throw RunError("the GPU is out of memory; use fewer actors, smaller batches or a smaller model");
+    throw RunError(
+        "the GPU is out of memory; use fewer actors, smaller batches or a smaller model");
   } catch (const c10::Error& error) {
     const std::string text = error.what_without_backtrace();
     throw RunError("LibTorch: " + text.substr(0, text.find('\n')));
