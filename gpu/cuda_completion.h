@@ -1,0 +1,33 @@
+// Tells when the work on a stream is done. One thread uses an instance at a time.
+#ifndef HOGPEN_GPU_CUDA_COMPLETION_H_
+#define HOGPEN_GPU_CUDA_COMPLETION_H_
+
+#include <cuda_runtime_api.h>
+
+#include "common/model_settings.h"
+#include "common/pending.h"
+
+namespace hogpen::gpu {
+
+// Its destructor waits, so declare it after the memory that the work uses.
+class Completion : public Pending {
+ public:
+  // For streams of the current GPU.
+  explicit Completion(GpuWait wait);
+  ~Completion() override;
+
+  // Covers what has been submitted to `stream` so far. Only GpuWait::kEvent does not block here.
+  void Record(cudaStream_t stream);
+
+  bool Ready() override;
+  void Wait() override;
+
+ private:
+  GpuWait wait_;
+  cudaEvent_t event_ = nullptr;
+  bool in_flight_ = false;
+};
+
+}  // namespace hogpen::gpu
+
+#endif  // HOGPEN_GPU_CUDA_COMPLETION_H_

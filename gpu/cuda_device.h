@@ -1,0 +1,60 @@
+// A GPU and its streams. The current stream is LibTorch's, so its operators and our kernels agree.
+#ifndef HOGPEN_GPU_CUDA_DEVICE_H_
+#define HOGPEN_GPU_CUDA_DEVICE_H_
+
+#include <cuda_runtime_api.h>
+
+#include <memory>
+#include <string>
+
+#include "gpu/device.h"
+
+namespace hogpen::gpu {
+
+// Makes a GPU the calling thread's current one until it is destroyed.
+class DeviceScope : public Scope {
+ public:
+  explicit DeviceScope(int gpu);
+  ~DeviceScope() override;
+
+ private:
+  int previous_;
+};
+
+// The calling thread's current stream on its current GPU.
+cudaStream_t CurrentStream();
+
+// LibTorch's pool would hand out the same streams again after 32, so this one is not from it. It
+// never waits for the default stream.
+class CudaStream : public Stream {
+ public:
+  explicit CudaStream(int gpu);
+  ~CudaStream() override;
+
+  [[nodiscard]] std::unique_ptr<Scope> Enter() override;
+
+  int gpu() const { return gpu_; }
+  cudaStream_t handle() const { return handle_; }
+
+ private:
+  int gpu_;
+  cudaStream_t handle_ = nullptr;
+};
+
+class CudaDevice : public Device {
+ public:
+  // Starts CUDA, after which the process cannot fork. Throws RunError if there is no such GPU.
+  explicit CudaDevice(int gpu);
+
+  std::unique_ptr<Stream> MakeStream() override { return std::make_unique<CudaStream>(gpu_); }
+
+  const std::string& name() const { return name_; }
+
+ private:
+  int gpu_;
+  std::string name_;
+};
+
+}  // namespace hogpen::gpu
+
+#endif  // HOGPEN_GPU_CUDA_DEVICE_H_
