@@ -6,9 +6,9 @@
 // Make everything before any actor starts: the Make functions allocate, warm up and capture graphs
 // (changing no weights), so that Submit need not.
 //
-// Submit starts work on the calling thread's current stream, and may return before it is done. Until
-// the object is Ready() again, leave its input rows alone, read no results and submit nothing more
-// to it. Work submitted to different objects is in no particular order.
+// Submit starts work on the calling thread's current stream, and may return before it is done.
+// Until the object is Ready() again, leave its input rows alone, read no results and submit nothing
+// more to it. Work submitted to different objects is in no particular order.
 #ifndef HOGPEN_ENGINES_ENGINE_H_
 #define HOGPEN_ENGINES_ENGINE_H_
 

@@ -34,7 +34,8 @@ if spec and spec.origin:
 
 [[noreturn]] void Refuse(const std::string& problem) {
   throw RunError("this engine needs PyTorch " TORCH_VERSION ", but " + problem +
-                 "; run `pip install torch==" TORCH_VERSION "`, or set HOGPEN_PYTHON to a Python that has it");
+                 "; run `pip install torch==" TORCH_VERSION
+                 "`, or set HOGPEN_PYTHON to a Python that has it");
 }
 
 struct CloseFile {
