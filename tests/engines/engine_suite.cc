@@ -1,0 +1,135 @@
+#include "tests/engines/engine_suite.h"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "common/random.h"
+#include "engines/registry.h"
+
+namespace hogpen {
+namespace {
+
+// Asks the driver, so that an engine that fails to start fails its tests instead of skipping them.
+bool HasGpu() {
+  void* const driver = dlopen("libcuda.so.1", RTLD_NOW);
+  if (driver == nullptr) return false;
+  return reinterpret_cast<int (*)(unsigned)>(dlsym(driver, "cuInit"))(0) == 0;
+}
+
+// A layer norm starts as the identity, which would hide its weights being in the wrong order.
+void Perturb(const SharedModel& model) {
+  Random random(1);
+  for (const Layer& layer : model.architecture().layers()) {
+    if (layer.spec.kind != LayerKind::kLayerNorm) continue;
+    for (const TensorSlot* slot : {&layer.weight, &layer.bias}) {
+      for (float& value : model.weights(Weights::kOnline).subspan(slot->offset, slot->size)) {
+        value += random.Uniform(-0.5F, 0.5F);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+EngineCase Registered(const std::string& name, EngineKind kind, bool on_gpu) {
+  return {name, [=](const EngineSpec& spec) { return LoadEngine(kind, on_gpu)(spec); }, on_gpu};
+}
+
+EngineCase Reference() { return Registered("torch", EngineKind::kTorch, /*on_gpu=*/false); }
+
+void EngineTest::SetUp() {
+  if (!GetParam().on_gpu) return;
+  if (!BuiltWithCuda()) GTEST_SKIP() << "this build has no CUDA";
+  if (!HasGpu()) GTEST_SKIP() << "this machine has no GPU";
+  // Before the reference is made.
+  LoadEngine(EngineKind::kTorch, /*on_gpu=*/true);
+}
+
+double Norm(std::span<const float> values) {
+  double sum = 0;
+  for (const double value : values) sum += value * value;
+  return std::sqrt(sum);
+}
+
+double RelativeError(std::span<const float> actual, std::span<const float> expected, double floor) {
+  if (actual.size() != expected.size()) return std::numeric_limits<double>::quiet_NaN();
+  std::vector<float> errors(actual.size());
+  std::ranges::transform(actual, expected, errors.begin(), std::minus<>());
+  return Norm(errors) / std::max(Norm(expected), floor);
+}
+
+Batch::Batch(const Architecture& architecture, int count, uint64_t seed) {
+  Random random(seed);
+  for (int i = 0; i < count; ++i) {
+    rows.push_back(i == 2 ? rows[0] : random.Below(Rig::kRows));
+    actions.push_back(i % 3 == 1 ? kLargestOutput : random.Below(architecture.outputs()));
+    // On both sides of the loss's bend.
+    targets.push_back(random.Uniform(-2, 2));
+  }
+}
+
+Rig::Rig(const EngineCase& engine, const Architecture& architecture, EngineSpec spec,
+         Residence residence)
+    : model_(architecture, /*seed=*/7) {
+  Perturb(model_);
+  spec.model = &model_;
+  engine_ = engine.make(spec);
+  inputs_ = engine_->MakeInputBuffer({.rows = kRows, .residence = residence});
+  Fill(0);
+  if (residence == Residence::kResident) inputs_->Upload();
+}
+
+void Rig::Fill(uint64_t seed) const {
+  Random random({.seed = seed, .purpose = Purpose::kInput});
+  if (model_.architecture().input().type == InputType::kUint8) {
+    random.FillBytes(inputs_->bytes(0, kRows));
+  } else {
+    for (float& value : inputs_->floats(0, kRows)) value = random.Uniform(-1, 1);
+  }
+}
+
+std::vector<float> Rig::Download(Weights which) const {
+  engine_->Download(which);
+  return {model_.weights(which).begin(), model_.weights(which).end()};
+}
+
+std::vector<float> Rig::Predict(int first, int count) const {
+  return Outputs(*engine_->MakePredictor({.max_rows = count}), {rows(first, count)});
+}
+
+void Rig::Submit(Trainer& trainer, const Batch& batch) const {
+  trainer.Submit({.inputs = inputs_.get(),
+                  .rows = batch.rows,
+                  .predicted = batch.predicted,
+                  .actions = batch.actions,
+                  .targets = batch.targets,
+                  .learning_rate = batch.learning_rate});
+}
+
+TrainingResult Rig::Train(Trainer& trainer, const Batch& batch) const {
+  Submit(trainer, batch);
+  trainer.Finish();
+  return trainer.result();
+}
+
+std::vector<float> Outputs(Predictor& predictor, const std::vector<Rows>& parts) {
+  predictor.Submit(parts);
+  predictor.Finish();
+  return {predictor.outputs().begin(), predictor.outputs().end()};
+}
+
+std::vector<float> RandomGradient(const Architecture& architecture, uint64_t seed) {
+  Random random(seed);
+  std::vector<float> gradient(architecture.flat_size());
+  for (const NamedTensor& tensor : architecture.Tensors()) {
+    for (float& value : std::span(gradient).subspan(tensor.slot.offset, tensor.slot.size)) {
+      value = random.Normal();
+    }
+  }
+  return gradient;
+}
+
+}  // namespace hogpen

@@ -1,0 +1,28 @@
+// Architectures to hold engines to.
+#ifndef HOGPEN_TESTS_ENGINES_MODELS_H_
+#define HOGPEN_TESTS_ENGINES_MODELS_H_
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "models/architecture.h"
+
+namespace hogpen {
+
+// Any kind of layer in any place where it fits, with sizes that fill no vector evenly.
+Architecture RandomArchitecture(uint64_t seed);
+
+Architecture SmallConv();
+Architecture Atari();
+// Cheap, and with a layer of every kind.
+Architecture Tiny();
+
+// The random architectures, small_conv, atari, and shapes that take a path of their own somewhere.
+std::vector<Architecture> AllArchitectures();
+
+std::string Describe(const Architecture& architecture);
+
+}  // namespace hogpen
+
+#endif  // HOGPEN_TESTS_ENGINES_MODELS_H_
