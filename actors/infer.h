@@ -1,7 +1,8 @@
 // The `infer` task: batched inference on synthetic frames with values from 0 to 255.
 //
 // An actor submits a batch, gets logits and baselines back in host memory, and samples an action
-// for each frame. Batches rotate through a pool that is too large for the caches. A step is a frame.
+// for each frame. Batches rotate through a pool that is too large for the caches. A step is a
+// frame.
 #ifndef HOGPEN_ACTORS_INFER_H_
 #define HOGPEN_ACTORS_INFER_H_
 

@@ -86,7 +86,8 @@ class QLambdaActor : public Actor {
 
   // Under lockstep the steps are dealt out in turn, since schedules must not depend on timing.
   int64_t FirstStep(int64_t round) const {
-    if (settings_.update != UpdateMode::kLockstep) return context_.scoreboard.Claim(rollout_.size());
+    if (settings_.update != UpdateMode::kLockstep)
+      return context_.scoreboard.Claim(rollout_.size());
     return ((round * *context_.config.actors.count) + context_.index) * rollout_.size();
   }
 

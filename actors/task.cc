@@ -16,10 +16,10 @@ int ActorContext::Allowed(int64_t first, int wanted) const {
 
 void ActorContext::CountGradient(const TrainingResult& result) const {
   if (!std::isfinite(result.gradient_norm) || !std::isfinite(result.loss)) {
-    throw RunError(fmt::format(
-        "training diverged (loss {}, gradient norm {}); lower learn.learning_rate or "
-        "learn.reward_scale",
-        result.loss, result.gradient_norm));
+    throw RunError(
+        fmt::format("training diverged (loss {}, gradient norm {}); lower learn.learning_rate or "
+                    "learn.reward_scale",
+                    result.loss, result.gradient_norm));
   }
   record().gradients.Add(1);
   record().loss_sum.Add(result.loss);

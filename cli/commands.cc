@@ -25,7 +25,8 @@ fs::path NewFolder(const fs::path& config_file) {
   const std::time_t now = std::time(nullptr);
   std::tm local{};
   localtime_r(&now, &local);
-  const std::string base = fmt::format("runs/{}-{:%Y%m%d-%H%M%S}", config_file.stem().string(), local);
+  const std::string base =
+      fmt::format("runs/{}-{:%Y%m%d-%H%M%S}", config_file.stem().string(), local);
   for (int number = 1;; ++number) {
     const std::string path = number == 1 ? base : fmt::format("{}-{}", base, number);
     // RunFolder explains an error.

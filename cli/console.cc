@@ -106,10 +106,10 @@ void Console::Starting() {
   const DeviceSetting device = *config.device;
   const std::string& preset = config.model->preset;
   Row("task", DescribeTask(config));
-  Row("model", fmt::format("{}, {} to {} outputs, {} parameters",
-                           preset.empty() ? "layer list" : preset,
-                           ToString(plan_.architecture.input().shape), plan_.architecture.outputs(),
-                           Grouped(plan_.architecture.ParameterCount())));
+  Row("model",
+      fmt::format("{}, {} to {} outputs, {} parameters", preset.empty() ? "layer list" : preset,
+                  ToString(plan_.architecture.input().shape), plan_.architecture.outputs(),
+                  Grouped(plan_.architecture.ParameterCount())));
   Row("engine", fmt::format("{}, {}, on {} ({})", NameOf(*config.engine), NameOf(*config.precision),
                             NameOf(device),
                             device.gpu ? plan_.machine.gpus.at(device.index) : plan_.machine.cpu));

@@ -43,8 +43,9 @@ int Main(int argc, char** argv) {
 
   CLI::App app("Reinforcement learning with many actors and one shared model.", "hogpen");
   app.require_subcommand(1);
-  app.footer("Exit status: 0 done, 1 the run failed, 2 bad usage or configuration, 128 + signal "
-             "after an interrupted run.");
+  app.footer(
+      "Exit status: 0 done, 1 the run failed, 2 bad usage or configuration, 128 + signal "
+      "after an interrupted run.");
   ConfigArguments config;
   std::string folder;
   bool markdown = false;

@@ -67,8 +67,8 @@ void RenameProcess(const std::string& name) {
   prctl(PR_SET_NAME, name.c_str());
   // The command line is the memory that argv points into, which starts with argv[0].
   std::ifstream command_line("/proc/self/cmdline", std::ios::binary);
-  const auto room = static_cast<size_t>(
-      std::distance(std::istreambuf_iterator<char>(command_line), std::istreambuf_iterator<char>()));
+  const auto room = static_cast<size_t>(std::distance(std::istreambuf_iterator<char>(command_line),
+                                                      std::istreambuf_iterator<char>()));
   if (room == 0) return;
   std::memset(program_invocation_name, 0, room);
   name.copy(program_invocation_name, room - 1);

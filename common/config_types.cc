@@ -168,7 +168,8 @@ size_t ReadChoice(const YamlValue& value, const Names& names) {
   const std::string word = value.IsScalar() ? value.Word() : "";
   const auto found = std::ranges::find(names, word);
   if (found == names.end()) {
-    value.Expected("one of " + ListChoices(names), Closest(word, names) ? Suggest(word, names) : "");
+    value.Expected("one of " + ListChoices(names),
+                   Closest(word, names) ? Suggest(word, names) : "");
   }
   return found - names.begin();
 }

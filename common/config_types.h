@@ -36,11 +36,10 @@ std::string ListChoices(const Names& names);
 
 template <typename Enum>
 ValueType<Enum> Choice() {
-  return {ListChoices(NamesOf(Enum{})),
-          [](const YamlValue& value) {
-            return static_cast<Enum>(ReadChoice(value, NamesOf(Enum{})));
-          },
-          [](const Enum& value) { return NameOf(value); }};
+  return {
+      ListChoices(NamesOf(Enum{})),
+      [](const YamlValue& value) { return static_cast<Enum>(ReadChoice(value, NamesOf(Enum{}))); },
+      [](const Enum& value) { return NameOf(value); }};
 }
 
 // `type`, or `word` ("auto", "none") for an empty optional. YAML's null means the same.

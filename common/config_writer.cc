@@ -44,8 +44,8 @@ std::string KeysAsText() {
 std::string KeysAsMarkdown() {
   std::string table = "| Key | Default | Values | Meaning |\n|---|---|---|---|\n";
   for (const Key& key : Keys()) {
-    table += fmt::format("| `{}` | {} | {} | {} |\n", key.path, DefaultOf(key), key.accepts,
-                         key.help);
+    table +=
+        fmt::format("| `{}` | {} | {} | {} |\n", key.path, DefaultOf(key), key.accepts, key.help);
   }
   return table;
 }

@@ -28,7 +28,8 @@ std::string CpuName() {
   return "unknown";
 }
 
-// The file's number at `index`. Empty for a missing file, and for "max" and -1, which mean no limit.
+// The file's number at `index`. Empty for a missing file, and for "max" and -1, which mean no
+// limit.
 std::optional<double> ReadLimit(const fs::path& file, int index = 0) {
   std::ifstream stream(file);
   double value = 0;

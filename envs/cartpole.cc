@@ -59,9 +59,8 @@ class CartPoleEnvironment : public Environment {
 }  // namespace
 
 EnvironmentKind CartPole() {
-  return {.observation = {.shape = {4}},
-          .actions = 2,
-          .make = std::make_unique<CartPoleEnvironment>};
+  return {
+      .observation = {.shape = {4}}, .actions = 2, .make = std::make_unique<CartPoleEnvironment>};
 }
 
 }  // namespace hogpen

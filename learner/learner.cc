@@ -131,9 +131,9 @@ class Learner {
         }
         Report(sample);
       }
-      scoreboard_.news().Wait(
-          [] { return false; },
-          std::chrono::duration_cast<std::chrono::nanoseconds>(std::chrono::duration<double>(pause)));
+      scoreboard_.news().Wait([] { return false; },
+                              std::chrono::duration_cast<std::chrono::nanoseconds>(
+                                  std::chrono::duration<double>(pause)));
     }
     if (result_.reason.empty()) result_.reason = "stop.steps";
   }

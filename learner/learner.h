@@ -19,7 +19,7 @@ class RunObserver {
   RunObserver& operator=(const RunObserver&) = delete;
   virtual ~RunObserver() = default;
 
-  virtual void Starting() {}  // The folder has been claimed.
+  virtual void Starting() {}                            // The folder has been claimed.
   virtual void Progressed(const Sample& /*sample*/) {}  // Many times a second.
   virtual void Evaluated(const Evaluation& /*evaluation*/) {}
 };

@@ -1,8 +1,8 @@
 // A process whose only job is to fork actors.
 //
 // The learner goes on to start threads and CUDA, after which it cannot fork safely. The nursery is
-// forked before that and stays as it was, so it can start an actor at any time, and start one again.
-// Actors die with the nursery, and the nursery dies with the learner.
+// forked before that and stays as it was, so it can start an actor at any time, and start one
+// again. Actors die with the nursery, and the nursery dies with the learner.
 #ifndef HOGPEN_LEARNER_NURSERY_H_
 #define HOGPEN_LEARNER_NURSERY_H_
 

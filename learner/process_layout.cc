@@ -11,8 +11,7 @@ namespace {
 class ProcessLayout : public Layout {
  public:
   explicit ProcessLayout(const Commons& commons)
-      : actors_(commons.actors()),
-        nursery_(commons.scoreboard, [&commons](int actor, int restart) {
+      : actors_(commons.actors()), nursery_(commons.scoreboard, [&commons](int actor, int restart) {
           // Where a GPU is visible, even a backward pass on the CPU starts its driver.
           setenv("CUDA_VISIBLE_DEVICES", "", 1);
           const std::unique_ptr<Engine> engine = commons.make_engine(commons.engine_spec);

@@ -39,7 +39,9 @@ ActorPhase Supervisor::Check() {
 
 ActorPhase Supervisor::CheckActor(int actor) {
   const ActorRecord& record = scoreboard_.records()[actor];
-  const auto fail = [&](const std::string& what) { return RunError(ActorName(actor) + " " + what); };
+  const auto fail = [&](const std::string& what) {
+    return RunError(ActorName(actor) + " " + what);
+  };
   const auto overdue = [&](const char* what, const char* key, double limit) {
     return fail(fmt::format("{} {:g} s; if it is only slow, raise deadlines.{}", what, limit, key));
   };

@@ -77,9 +77,10 @@ void Architecture::Append(const LayerSpec& spec) {
       break;
     case LayerKind::kLinear:
       if (input.size() != 1) {
-        throw UsageError(fmt::format(
-            "model layer {} (linear) needs a vector, but gets a {} image; put \"flatten\" before it",
-            index, ToString(input)));
+        throw UsageError(
+            fmt::format("model layer {} (linear) needs a vector, but gets a {} image; put "
+                        "\"flatten\" before it",
+                        index, ToString(input)));
       }
       layer.output = {spec.outputs};
       layer.weight = Place({spec.outputs, input[0]});
@@ -124,9 +125,10 @@ std::vector<NamedTensor> Architecture::Tensors() const {
                        {.shape = {head.outputs, features},
                         .offset = layers_[last].weight.offset + (row * features),
                         .size = head.outputs * features}});
-    tensors.push_back(
-        {name + ".bias",
-         {.shape = {head.outputs}, .offset = layers_[last].bias.offset + row, .size = head.outputs}});
+    tensors.push_back({name + ".bias",
+                       {.shape = {head.outputs},
+                        .offset = layers_[last].bias.offset + row,
+                        .size = head.outputs}});
     row += head.outputs;
   }
   return tensors;

@@ -19,7 +19,8 @@ LayerSpec Linear(int features) { return {.kind = LayerKind::kLinear, .outputs = 
 
 std::map<std::string, std::vector<LayerSpec>> Presets() {
   return {
-      {"small_conv", {Conv(32, 5, 2, 1), kRelu, Conv(32, 5, 2), kRelu, kFlatten, Linear(32), kRelu}},
+      {"small_conv",
+       {Conv(32, 5, 2, 1), kRelu, Conv(32, 5, 2), kRelu, kFlatten, Linear(32), kRelu}},
       {"atari",
        {Conv(32, 8, 4), kRelu, Conv(64, 4, 2), kRelu, Conv(64, 3, 1), kRelu, kFlatten, Linear(512),
         kRelu}},

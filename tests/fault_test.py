@@ -1,0 +1,100 @@
+"""Signals and deaths, against real processes."""
+
+import os
+import signal
+import time
+from pathlib import Path
+
+from tests import command
+from tests.command import family, until
+
+ENDLESS = ("stop.mean_return=none", "stop.steps=1e15", "report_seconds=0.05", "actors.count=2")
+
+
+class FaultTest(command.CommandTest):
+    def endless(self, *overrides):
+        return self.start("cartpole.yaml", *ENDLESS, *overrides).under_way()
+
+    def test_a_signal_to_the_whole_job_stops_it_with_results(self):
+        for layout in ("processes", "threads"):
+            for update, number in (("hogwild", signal.SIGINT), ("lockstep", signal.SIGTERM)):
+                with self.subTest(layout=layout, update=update):
+                    run = self.endless(f"actors.layout={layout}", f"learn.update={update}")
+                    os.killpg(run.process.pid, number)
+                    result = run.finish(128 + number).result()
+                    self.assertEqual(result["status"], "interrupted")
+                    self.assertGreater(result["steps"], 0)
+                    self.assertTrue(run.weights())
+                    self.assertEqual(family(run.process.pid), {})
+
+    def test_a_signal_during_start_up_stops_cleanly_too(self):
+        run = self.start("cartpole.yaml", *ENDLESS, "engine=torch")
+        until((run.folder / "config.yaml").exists)
+        run.process.send_signal(signal.SIGINT)
+        self.assertEqual(run.finish(130).result()["status"], "interrupted")
+
+    def test_a_dead_actor_fails_the_run_by_name(self):
+        for update in ("hogwild", "learner", "lockstep"):
+            with self.subTest(update):
+                run = self.endless(f"learn.update={update}")
+                os.kill(run.actor(1), signal.SIGKILL)
+                self.assertIn("hogpen-actor-1 was killed by SIGKILL", run.finish(1).err)
+                self.assertEqual(run.result()["status"], "failed")
+                self.assertTrue(run.weights())
+                self.assertEqual(family(run.process.pid), {})
+
+    def test_a_frozen_actor_is_named_and_removed(self):
+        run = self.endless("deadlines.progress=1", "learn.update=lockstep")
+        os.kill(run.actor(1), signal.SIGSTOP)
+        self.assertIn("hogpen-actor-1 has made no progress", run.finish(1).err)
+        self.assertEqual(family(run.process.pid), {})
+
+    def test_a_frozen_actor_cannot_hold_up_a_stop(self):
+        run = self.endless("deadlines.shutdown=1")
+        os.kill(run.actor(0), signal.SIGSTOP)
+        run.process.send_signal(signal.SIGINT)
+        self.assertIn("hogpen-actor-0 did not stop", run.finish(1).err)
+        self.assertTrue(run.weights())
+
+    def test_suspending_the_whole_job_is_no_stall(self):
+        run = self.endless("deadlines.progress=1")
+        os.killpg(run.process.pid, signal.SIGSTOP)
+        time.sleep(1.5)  # Past the deadline.
+        lines = len(run.metrics())
+        os.killpg(run.process.pid, signal.SIGCONT)
+        until(lambda: run.process.poll() is not None or len(run.metrics()) > lines + 3)
+        run.process.send_signal(signal.SIGINT)
+        run.finish(130)
+
+    def test_nothing_outlives_a_killed_learner(self):
+        run = self.endless()
+        self.assertEqual(len(family(run.process.pid)), 4)
+        self.assertNotIn("/dev/shm", Path(f"/proc/{run.actor(0)}/maps").read_text())
+        run.process.kill()
+        until(lambda: not family(run.process.pid))
+
+    def test_actors_have_one_thread_and_their_name_under_both_engines(self):
+        for engine in ("fused", "torch"):
+            with self.subTest(engine):
+                # Large enough for LibTorch to reach for its thread pool if it had one.
+                overrides = (*ENDLESS, f"engine={engine}", "model=[flatten, linear: 512]")
+                run = self.start("catch.yaml", *overrides).under_way()
+                until(lambda run=run: run.metrics()[-1]["updates"] > 4)
+                actor = Path(f"/proc/{run.actor(1)}")
+                self.assertEqual(len(list((actor / "task").iterdir())), 1)
+                self.assertEqual((actor / "cmdline").read_text().strip("\0"), "hogpen-actor-1")
+                run.close()
+
+    def test_divergence_is_an_error(self):
+        run = self.start(
+            "cartpole.yaml",
+            *ENDLESS,
+            "model=[linear: 16, linear: 16, linear: 16]",
+            "learn={optimizer: sgd, learning_rate: 1000, max_grad_norm: none}",
+        )
+        self.assertIn("diverged", run.finish(1).err)
+        self.assertEqual(run.result()["status"], "failed")
+
+
+if __name__ == "__main__":
+    command.main()

@@ -1,0 +1,62 @@
+"""Every task and layout on a GPU, through the command."""
+
+import functools
+import os
+import signal
+import subprocess
+
+from tests import command
+
+LAYOUTS = ("threads", "streams")
+
+
+@functools.cache
+def why_no_gpu():
+    check = [command.HOGPEN, "check", command.CONFIGS / "infer.yaml", "device=cuda"]
+    return subprocess.run(check, capture_output=True, text=True, check=False).stderr
+
+
+class GpuRunTest(command.CommandTest):
+    def setUp(self):
+        super().setUp()
+        if "needs a GPU" in why_no_gpu():
+            self.skipTest(why_no_gpu().partition(", but ")[2].partition(";")[0])
+
+    def run_all(self, cases):
+        """Runs the cases at once, since most of each one's time goes on starting CUDA."""
+        runs = [
+            self.start(config, "device=cuda", "actors.count=3", *rest) for config, *rest in cases
+        ]
+        for case, run in zip(cases, runs, strict=True):
+            with self.subTest(case):
+                run.finish()
+        return [run.result() for run in runs]
+
+    def test_the_benchmark_tasks_run_exactly_their_steps(self):
+        for result in self.run_all(
+            [
+                (config, "stop.steps=301", f"actors.layout={layout}", f"engine={engine}")
+                for config in ("backprop.yaml", "infer.yaml")
+                for layout in LAYOUTS
+                for engine in ("fused", "torch")
+            ]
+        ):
+            self.assertEqual((result["steps"], result["device"]), (301, "cuda"))
+
+    def test_catch_is_learned_in_every_layout(self):
+        cases = [("catch.yaml", f"actors.layout={layout}") for layout in LAYOUTS]
+        cases.append(("catch.yaml", "learn.update=learner"))
+        cases.append(("catch.yaml", "learn.update=lockstep", "learn.target_every=500"))
+        for result in self.run_all(cases):
+            self.assertGreaterEqual(result["eval"]["mean_return"], 0.95)
+
+    def test_an_interrupted_run_saves_its_weights(self):
+        endless = ("stop={steps: 1e15, mean_return: none}", "report_seconds=0.1")
+        run = self.start("catch.yaml", "device=cuda", *endless).under_way()
+        os.killpg(run.process.pid, signal.SIGINT)
+        self.assertEqual(run.finish(130).result()["status"], "interrupted")
+        self.assertTrue(run.weights())
+
+
+if __name__ == "__main__":
+    command.main()

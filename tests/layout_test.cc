@@ -1,0 +1,205 @@
+// One suite over the CPU's layouts, with tasks that report what their actors see.
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <csignal>
+#include <filesystem>
+#include <set>
+#include <thread>
+
+#include "common/config_reader.h"
+#include "learner/learner.h"
+#include "learner/nursery.h"
+#include "tests/scratch_folder.h"
+
+namespace hogpen {
+namespace {
+
+using ::testing::HasSubstr;
+
+constexpr int kActors = 3;
+
+// What a scripted actor works with: a model that is one linear layer from 1 input to 1 output.
+struct Stage {
+  ActorContext context;
+  std::unique_ptr<InputBuffer> inputs = context.engine.MakeInputBuffer({.rows = 1});
+  std::unique_ptr<Predictor> predictor = context.engine.MakePredictor({});
+  std::unique_ptr<Trainer> trainer = context.engine.MakeTrainer({});
+};
+using Script = std::function<Routine(Stage&)>;
+
+class ScriptedTask : public Task {
+ public:
+  explicit ScriptedTask(Script script) : script_(std::move(script)) {}
+
+  InputSpec Input() const override { return {.shape = {1}}; }
+  std::vector<Head> Heads() const override { return {{.outputs = 1}}; }
+  ActorDemand Demand() const override { return {1, 1, 1}; }
+  std::unique_ptr<Actor> MakeActor(const ActorContext& context) const override {
+    return std::make_unique<Performer>(context, script_);
+  }
+
+ private:
+  struct Performer : Actor {
+    Performer(const ActorContext& context, const Script& script) : stage{context}, script(script) {}
+    Routine Run() override { return script(stage); }
+
+    Stage stage;
+    const Script& script;
+  };
+
+  Script script_;
+};
+
+// Ready once every actor has arrived as often as this one.
+class Meeting : public Pending {
+ public:
+  explicit Meeting(std::atomic<int>& arrivals) : arrivals_(arrivals) {}
+
+  Pending& Arrive() {
+    ++arrivals_;
+    needed_ += kActors;
+    return *this;
+  }
+  bool Ready() override { return arrivals_ >= needed_; }
+  void Wait() override { std::this_thread::yield(); }
+
+ private:
+  std::atomic<int>& arrivals_;
+  int needed_ = 0;
+};
+
+class LayoutTest : public testing::TestWithParam<std::string> {
+ public:
+  RunResult Perform(const Script& script, std::vector<std::string> overrides = {}) {
+    overrides.push_back("actors.layout=" + GetParam());
+    Plan plan = Resolve(ParseConfig(
+        "task: backprop\nmodel: []\nbackprop: {input: [1], actions: 1}\nactors: {count: 3}", "test",
+        overrides));
+    plan.task = std::make_shared<ScriptedTask>(script);
+    RunObserver nobody;
+    return hogpen::Run(plan, folder / "run", nobody);
+  }
+
+  // Actor 1 does `mishap`, while the others wait for it.
+  RunResult PerformMishap(const std::function<void()>& mishap,
+                          const std::vector<std::string>& overrides = {}) {
+    return Perform(
+        [&](Stage& stage) -> Routine {
+          if (stage.context.index == 1) mishap();
+          Meeting meeting(arrivals[0]);
+          co_yield meeting.Arrive();
+        },
+        overrides);
+  }
+
+  static bool Forks() { return GetParam() == "processes"; }
+
+  ScratchFolder folder;
+  SharedArray<std::atomic<int>> arrivals{1};
+};
+
+TEST_P(LayoutTest, EveryActorSeesEveryActorsWriteToTheWeights) {
+  const SharedArray<std::array<float, kActors>> seen(kActors);
+  const RunResult result = Perform([&](Stage& stage) -> Routine {
+    const SharedModel& model = stage.context.engine.model();
+    Meeting meeting(arrivals[0]);
+    for (int writer = 0; writer < kActors; ++writer) {
+      if (stage.context.index == writer) {
+        // The input is zero, so the output is the bias.
+        model.weights(Weights::kOnline)[model.architecture().layers()[0].bias.offset] = 10 + writer;
+        model.MarkChanged(Weights::kOnline);
+      }
+      co_yield meeting.Arrive();
+      stage.predictor->Submit(Rows{stage.inputs.get(), 0, 1});
+      co_yield *stage.predictor;
+      seen[stage.context.index][writer] = stage.predictor->outputs()[0];
+      co_yield meeting.Arrive();
+    }
+  });
+  ASSERT_EQ(result.status, RunStatus::kFinished) << result.reason;
+  for (const auto& outputs : seen.items()) EXPECT_THAT(outputs, testing::ElementsAre(10, 11, 12));
+}
+
+TEST_P(LayoutTest, GradientsArePrivate) {
+  const SharedArray<float> gradients(kActors);
+  const RunResult result = Perform([&](Stage& stage) -> Routine {
+    // Far below its target the loss has slope -1, so the weight's gradient is minus the input.
+    stage.inputs->floats(0)[0] = 1 + stage.context.index;
+    const int32_t zero = 0;
+    const float target = 1000;
+    stage.trainer->Submit({stage.inputs.get(), {&zero, 1}, false, {&zero, 1}, {&target, 1}});
+    co_yield *stage.trainer;
+    Meeting meeting(arrivals[0]);
+    co_yield meeting.Arrive();
+    gradients[stage.context.index] = stage.trainer->gradient()[0];
+  });
+  ASSERT_EQ(result.status, RunStatus::kFinished) << result.reason;
+  EXPECT_EQ(std::vector(gradients.items().begin(), gradients.items().end()),
+            (std::vector<float>{-1, -2, -3}));
+}
+
+TEST_P(LayoutTest, ActorsHaveTheirOwnRandomStreamsAndForkedOnesHaveOneThread) {
+  struct Report {
+    uint64_t draw;
+    pid_t process;
+    int64_t threads;
+  };
+  const SharedArray<Report> reports(kActors);
+  Perform([&](Stage& stage) -> Routine {
+    reports[stage.context.index] = {
+        Random(stage.context.Key(Purpose::kInput)).Bits(), getpid(),
+        std::distance(std::filesystem::directory_iterator("/proc/self/task"), {})};
+    co_return;
+  });
+  std::set<uint64_t> draws;
+  std::set<pid_t> processes = {getpid()};
+  for (const Report& report : reports.items()) {
+    draws.insert(report.draw);
+    processes.insert(report.process);
+    EXPECT_EQ(report.threads == 1, Forks());
+  }
+  EXPECT_EQ(draws.size(), size_t{kActors});
+  EXPECT_EQ(processes.size(), Forks() ? 1U + kActors : 1U);
+}
+
+TEST_P(LayoutTest, AnActorsErrorFailsTheRunWithItsNameAndText) {
+  const RunResult result = PerformMishap([] { throw std::runtime_error("the sky fell"); });
+  EXPECT_EQ(result.status, RunStatus::kFailed);
+  EXPECT_EQ(result.reason, "hogpen-actor-1 failed: the sky fell");
+  EXPECT_TRUE(std::filesystem::exists(folder / "run/result.json"));
+}
+
+TEST_P(LayoutTest, AStalledActorIsNamedRatherThanThoseWhoWaitForIt) {
+  // Long enough to be noticed, and short enough for a thread to be joined afterwards.
+  const RunResult result = PerformMishap([] { sleep(4); }, {"deadlines.progress=1"});
+  EXPECT_EQ(result.status, RunStatus::kFailed);
+  EXPECT_THAT(result.reason, HasSubstr("has made no progress for 1 s"));
+  EXPECT_THAT(result.reason, HasSubstr("hogpen-actor-1"));
+}
+
+INSTANTIATE_TEST_SUITE_P(Cpu, LayoutTest, testing::Values("processes", "threads"),
+                         [](const auto& info) { return info.param; });
+
+TEST(NurseryTest, StartsAnActorAgainAfterTheLearnerHasStartedThreads) {
+  const Scoreboard scoreboard(1);
+  Nursery nursery(scoreboard, [](int /*actor*/, int restart) {
+    if (restart == 0) raise(SIGKILL);
+    _exit(40 + restart);
+  });
+  const std::jthread thread([](const std::stop_token& stop) {
+    while (!stop.stop_requested()) std::this_thread::yield();
+  });
+  for (const char* ending : {"was killed by SIGKILL", "exited with status 41"}) {
+    nursery.Spawn(0);
+    const auto ended = [&] { return nursery.Ended(0).has_value(); };
+    while (!ended()) scoreboard.news().Wait(ended);
+    EXPECT_EQ(nursery.Ended(0), ending);
+  }
+}
+
+}  // namespace
+}  // namespace hogpen
