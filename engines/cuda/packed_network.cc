@@ -78,7 +78,8 @@ void PackedNetwork::AddConv(const Layer& layer, const Parameters& shared, int bl
   const std::array stride = {step, step};
   const std::array padding = {margin, margin};
 
-  if (relu && kernel.size(0) % kChannelMultiple == 0 && kernel.size(1) % kChannelMultiple == 0) {
+  if (relu && kernel.is_cuda() && kernel.size(0) % kChannelMultiple == 0 &&
+      kernel.size(1) % kChannelMultiple == 0) {
     // cuDNN's fused form adds a multiple of a second tensor. cudnn_convolution_relu gives it
     // uninitialised memory for that, and zero times a NaN is not zero.
     const at::Tensor zeros = ChannelsFirst(at::zeros(

@@ -17,7 +17,8 @@ namespace hogpen {
 
 class PackedNetwork {
  public:
-  // `weights` is a flat buffer on the device, which outlives the network.
+  // `weights` is a flat buffer that outlives the network. It may be on a CPU, which lets a machine
+  // without a GPU test the packing.
   PackedNetwork(const Architecture& architecture, const InputLayout& layout,
                 const at::Tensor& weights, at::ScalarType type, int rows);
 

@@ -65,8 +65,8 @@ __global__ void PackKernel(const __grid_constant__ PartList list, RowFormat form
       Vector<Out, kStore> converted;
 #pragma unroll
       for (int i = 0; i < kStore; ++i) {
-        const auto value = static_cast<float>(loaded[r][i / kRun].values[i % kRun]);
-        converted.values[i] = static_cast<Out>(value * format.scale);
+        const In value = loaded[r][i / kRun].values[i % kRun];
+        converted.values[i] = static_cast<Out>(static_cast<float>(value) * format.scale);
       }
       Out* const row =
           static_cast<Out*>(packed.data) + ((part.first_row + first + r) * packed.values);
