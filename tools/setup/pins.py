@@ -3,8 +3,8 @@
 BAZEL_VERSION = "7.7.1"
 TORCH_VERSION = "2.11.0"
 
-# PyPI. The benchmarks use what follows torch.
-PYTHON = (f"torch=={TORCH_VERSION}", "numpy==2.2.6", "pyyaml==6.0.3", "safetensors==0.6.2")
+# PyPI. What follows torch is for loading a run's weights.
+PYTHON = (f"torch=={TORCH_VERSION}", "numpy==2.2.6", "packaging==25.0", "safetensors==0.6.2")
 CONDA_CLIENT = ("py-rattler==0.30.0",)
 
 # conda-forge.
