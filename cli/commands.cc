@@ -28,7 +28,7 @@ fs::path NewFolder(const fs::path& config_file) {
   const std::string base =
       fmt::format("runs/{}-{:%Y%m%d-%H%M%S}", config_file.stem().string(), local);
   for (int number = 1;; ++number) {
-    const std::string path = number == 1 ? base : fmt::format("{}-{}", base, number);
+    fs::path path = number == 1 ? base : fmt::format("{}-{}", base, number);
     // RunFolder explains an error.
     if (std::error_code error; fs::create_directories(path, error) || error) return path;
   }

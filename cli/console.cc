@@ -56,6 +56,7 @@ std::string Rate(double rate) {
 }
 
 std::string Duration(double seconds) {
+  if (seconds < 1) return fmt::format("{:.0f} ms", seconds * 1000);
   if (seconds < 60) return fmt::format("{:.1f} s", seconds);
   const int64_t whole = std::llround(seconds);
   if (whole < 3600) return fmt::format("{} min {:02} s", whole / 60, whole % 60);
@@ -177,6 +178,10 @@ void Console::Summarise(const RunResult& result) {
     Row("eval", fmt::format("mean return {:.4g} over {} greedy episodes{}",
                             result.eval->mean_return, result.eval->episodes,
                             missed ? Styled(kYellow, fmt::format(", short of {:g}", *goal)) : ""));
+  }
+  if (!result.eval && result.status == RunStatus::kInterrupted &&
+      plan_.config.task == TaskKind::kLearn) {
+    Row("eval", "none: the interrupt left too little time");
   }
   Row("folder", folder_.string());
   if (result.status == RunStatus::kFailed) PrintError(result.reason);

@@ -49,7 +49,7 @@ std::vector<std::string> NamesUnder(const std::string& prefix) {
     advice = fmt::format("{}{} takes a value and has no keys under it", prefix, name);
   } else if (name.find(':') != std::string::npos) {
     advice = "put a space after the colon";
-  } else if (!Closest(name, siblings)) {
+  } else {
     // It may be the right name in the wrong section.
     std::vector<std::string> elsewhere;
     for (const Key& key : Keys()) {

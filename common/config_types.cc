@@ -50,7 +50,9 @@ LayerSpec ReadLayer(const YamlValue& value) {
   const Names names = NamesOf(LayerKind{});
   const auto found = std::ranges::find(names, name);
   if (found == names.end()) {
-    value.Refuse(fmt::format("unknown layer {}; {}", Quoted(name), Suggest(name, names)));
+    const bool cramped = name.find(':') != std::string::npos;
+    value.Refuse(fmt::format("unknown layer {}; {}", Quoted(name),
+                             cramped ? "put a space after the colon" : Suggest(name, names)));
   }
   const auto kind = static_cast<LayerKind>(found - names.begin());
   const bool has_sizes = value.IsMap() && !sizes.IsNull();
@@ -138,7 +140,8 @@ ValueType<DeviceSetting> DeviceName() {
               const auto [end, error] = std::from_chars(word.data() + 5, last, index);
               if (error == std::errc() && end == last && index >= 0) return {true, index};
             }
-            value.Expected("cpu, cuda, cuda:N or auto");
+            value.Expected("cpu, cuda, cuda:N or auto",
+ word.starts_with("gpu") ? "did you mean \"cuda\"?" : "");
           },
           [](const DeviceSetting& device) { return NameOf(device); }};
 }

@@ -58,17 +58,20 @@ class ContentFinder : public YAML::EventHandler {
   int line_ = 0;
 };
 
-// The first line that is indented with a tab, or 0.
-int TabbedLine(const std::string& text) {
+// These look like spaces, and yaml-cpp's own errors for them point elsewhere.
+void RefuseOddSpaces(const std::string& text, const std::string& file) {
   std::istringstream lines(text);
   int number = 1;
   for (std::string line; std::getline(lines, line); ++number) {
+    line = line.substr(0, line.find('#'));
     const size_t content = line.find_first_not_of(" \t\r");
-    if (content != std::string::npos && line[content] != '#' && line.find('\t') < content) {
-      return number;
+    if (content != std::string::npos && line.find('\t') < content) {
+      throw UsageError(PlaceOf(file, number) + ": this line is indented with a tab; use spaces");
+    }
+    if (line.find("\u00a0") < line.find_first_of("\"'")) {
+      throw UsageError(PlaceOf(file, number) + ": this line has a no-break space; use a plain one");
     }
   }
-  return 0;
 }
 
 }  // namespace
@@ -105,10 +108,10 @@ YAML::Node YamlValue::ParseDocument(const std::string& text, const std::string& 
   }
 }
 
-YamlValue YamlValue::ParseFile(const std::string& text, const std::string& file) {
-  if (const int line = TabbedLine(text); line > 0) {
-    throw UsageError(PlaceOf(file, line) + ": this line is indented with a tab; use spaces");
-  }
+YamlValue YamlValue::ParseFile(std::string text, const std::string& file) {
+  // YAML takes a lone CR for a line break, but yaml-cpp does not.
+  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
+  RefuseOddSpaces(text, file);
   return {ParseDocument(text, file, true), file, 1, ""};
 }
 

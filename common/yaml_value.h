@@ -19,7 +19,7 @@ class YamlValue {
   struct Entry;
 
   // The one document in a file's text. Places are "<file>:<line>".
-  static YamlValue ParseFile(const std::string& text, const std::string& file);
+  static YamlValue ParseFile(std::string text, const std::string& file);
   // A value from the command line, for the key `path`. Its place is `place`, with no line.
   static YamlValue ParseArgument(const std::string& text, const std::string& place,
                                  const std::string& path);

@@ -1,4 +1,4 @@
-// SIGINT and SIGTERM as something to ask about, rather than something that ends the process.
+// SIGINT, SIGTERM and SIGHUP as something to ask about, rather than an end to the process.
 //
 // Threads and processes started meanwhile inherit the blocking. So when a terminal or a scheduler
 // signals the whole job, only the learner reacts, and it stops the actors in good order.

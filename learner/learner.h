@@ -27,7 +27,7 @@ class RunObserver {
 // Call it from a process that may fork (see common/child_process.h). After a run with the torch
 // engine or on a GPU, the process no longer may.
 //
-// Once the folder is claimed, failures and SIGINT or SIGTERM end up in the result, and in the
+// Once the folder is claimed, failures and interrupts end up in the result, and in the
 // folder as far as it can be written. `launched_at` is when start-up began, by Now().
 RunResult Run(const Plan& plan, const std::filesystem::path& folder, RunObserver& observer,
               double launched_at = Now());

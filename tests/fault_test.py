@@ -17,7 +17,7 @@ class FaultTest(command.CommandTest):
 
     def test_a_signal_to_the_whole_job_stops_it_with_results(self):
         for layout in ("processes", "threads"):
-            for update, number in (("hogwild", signal.SIGINT), ("lockstep", signal.SIGTERM)):
+            for update, number in (("hogwild", signal.SIGINT), ("lockstep", signal.SIGTERM), ("learner", signal.SIGHUP)):
                 with self.subTest(layout=layout, update=update):
                     run = self.endless(f"actors.layout={layout}", f"learn.update={update}")
                     os.killpg(run.process.pid, number)
