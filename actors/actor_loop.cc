@@ -1,26 +1,62 @@
 #include "actors/actor_loop.h"
 
+#include <algorithm>
 #include <exception>
 
 #include "common/clock.h"
 
 namespace hogpen {
 
-void RunActor(const Task& task, const ActorContext& context) {
-  const Scoreboard& scoreboard = context.scoreboard;
-  const std::unique_ptr<Actor> actor = task.MakeActor(context);
-  scoreboard.Enter(context.index, ActorPhase::kReady);
-  scoreboard.AwaitStart();
-
-  Routine routine = actor->Run();
-  while (!routine.done() && !scoreboard.stopping()) {
-    context.record().beats.Add(1);
-    if (!routine.Resume()) routine.Wait();
+ActorLoop::ActorLoop(const Task& task, const ActorContext& context) : context_(context) {
+  for (ActorContext group = context; group.group < *context.config.actors.groups; ++group.group) {
+    groups_.push_back(task.MakeActor(group));
+    routines_.push_back(groups_.back()->Run());
   }
-  context.record().finished_at.Set(Now());
-  scoreboard.Enter(context.index, ActorPhase::kFinished);
+  context.scoreboard.Enter(context.index, ActorPhase::kReady);
+}
+
+bool ActorLoop::done() const {
+  return context_.scoreboard.stopping() || std::ranges::all_of(routines_, &Routine::done);
+}
+
+bool ActorLoop::Resume() {
+  context_.record().beats.Add(1);
+  bool resumed = false;
+  for (size_t group = 0; group < routines_.size(); ++group) {
+    if (!routines_[group].Resume()) continue;
+    resumed = true;
+    last_resumed_ = group;
+  }
+  return resumed;
+}
+
+bool ActorLoop::Ready() {
+  context_.record().beats.Add(1);
+  return done() || std::ranges::any_of(routines_, &Routine::CanResume);
+}
+
+// For the group whose turn is next, as it has waited longest.
+void ActorLoop::Wait() {
+  for (size_t i = 1; i <= routines_.size(); ++i) {
+    Routine& routine = routines_[(last_resumed_ + i) % routines_.size()];
+    if (!routine.done()) return routine.Wait();
+  }
+}
+
+void ActorLoop::Retire() const {
+  context_.record().finished_at.Set(Now());
+  context_.scoreboard.Enter(context_.index, ActorPhase::kFinished);
   // A lockstep round may have been waiting for this actor.
-  context.exchange.work().Ring();
+  context_.exchange.work().Ring();
+}
+
+void RunActor(const Task& task, const ActorContext& context) {
+  ActorLoop loop(task, context);
+  context.scoreboard.AwaitStart();
+  while (!loop.done()) {
+    if (!loop.Resume()) loop.Wait();
+  }
+  loop.Retire();
 }
 
 void ReportFailure(const Scoreboard& scoreboard, int actor, const std::function<void()>& body) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "actors/action_choice.h"
+#include "common/clock.h"
 
 namespace hogpen {
 namespace {
@@ -36,6 +37,7 @@ class BackpropActor : public Actor {
         .learning_rate = static_cast<float>(context_.config.learn.learning_rate)};
     const SharedModel& model = context_.engine.model();
     while (context_.Claim(1) > 0) {
+      const double began = Now();
       random_.FillUniform(inputs_->floats(0, 1 + settings_.batch));
       for (float& target : targets_) target = random_.Normal();
 
@@ -48,6 +50,7 @@ class BackpropActor : public Actor {
       co_yield *trainer_;
       context_.CountGradient(trainer_->result());
       if (settings_.update) context_.record().CountUpdate(model.updates() - 1 - acted_at);
+      context_.record().latencies.Add(Now() - began);
       context_.record().steps.Add(1);
     }
   }
@@ -71,7 +74,7 @@ class BackpropTask : public Task {
 
   InputSpec Input() const override { return {.shape = settings_.input}; }
   std::vector<Head> Heads() const override { return {{.outputs = settings_.actions}}; }
-  ActorDemand Demand() const override { return {1 + settings_.batch, 1, settings_.batch}; }
+  ActorDemand Demand() const override { return {(1 + settings_.batch) * Input().row_bytes(), 1, settings_.batch}; }
   std::unique_ptr<Actor> MakeActor(const ActorContext& context) const override {
     return std::make_unique<BackpropActor>(context);
   }

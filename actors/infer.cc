@@ -4,27 +4,35 @@
 #include <vector>
 
 #include "actors/action_choice.h"
+#include "common/clock.h"
 
 namespace hogpen {
 namespace {
 
+// The mean length of the episodes that stacked frames are cut into.
+constexpr int kEpisodeFrames = 200;
+
+void FillWithPixels(std::span<std::byte> bytes, InputType type, Random& random) {
+  if (type == InputType::kUint8) return random.FillBytes(bytes);
+  for (float& value : std::span(reinterpret_cast<float*>(bytes.data()), bytes.size() / 4)) {
+    value = random.Below(256);
+  }
+}
+
 class InferActor : public Actor {
  public:
-  InferActor(const ActorContext& context, int64_t pool_rows)
+  InferActor(const ActorContext& context, const InputBufferSpec& pool)
       : context_(context),
         settings_(context.config.infer),
         random_(context.Key(Purpose::kAction)),
-        pool_(context.engine.MakeInputBuffer(
-            {.rows = pool_rows,
-             .residence = settings_.resident ? Residence::kResident : Residence::kHost})),
+        pool_(context.engine.MakeInputBuffer(pool)),
         predictor_(context.engine.MakePredictor({.max_rows = settings_.batch})),
         actions_(settings_.batch),
         scratch_(settings_.actions) {
     Random pixels(context.Key(Purpose::kInput));
-    if (settings_.frames == InputType::kUint8) {
-      pixels.FillBytes(pool_->bytes(0, pool_rows));
-    } else {
-      for (float& value : pool_->floats(0, pool_rows)) value = pixels.Below(256);
+    FillWithPixels(pool_->bytes(0, pool.rows), settings_.frames, pixels);
+    for (int64_t row = 0; pool.stacks > 0 && row < pool.rows; ++row) {
+      pool_->SetEpisodeStart(row, row < pool.stacks || pixels.Below(kEpisodeFrames) == 0);
     }
     if (settings_.resident) pool_->Upload();
   }
@@ -32,6 +40,7 @@ class InferActor : public Actor {
   Routine Run() override {
     int64_t first = 0;
     while (const int frames = context_.Claim(settings_.batch)) {
+      const double began = Now();
       predictor_->Submit(Rows{pool_.get(), first, frames});
       first = (first + settings_.batch) % pool_->spec().rows;
       co_yield *predictor_;
@@ -41,6 +50,7 @@ class InferActor : public Actor {
         actions_[i] = SampleAction(outputs.subspan(i * (settings_.actions + 1), settings_.actions),
                                    scratch_, random_);
       }
+      context_.record().latencies.Add(Now() - began);
       context_.record().steps.Add(frames);
     }
   }
@@ -58,27 +68,33 @@ class InferActor : public Actor {
 class InferTask : public Task {
  public:
   explicit InferTask(const Config& config)
-      : settings_(config.infer), actors_(config.actors.count.value()) {}
+      : settings_(config.infer), groups_(config.actors.count.value() * config.actors.groups.value()) {}
 
   InputSpec Input() const override { return {settings_.input, settings_.frames, 1.0F / 255}; }
   std::vector<Head> Heads() const override {
     return {{"policy", settings_.actions}, {"baseline", 1}};
   }
-  ActorDemand Demand() const override { return {PoolRows(), settings_.batch, 0}; }
+  ActorDemand Demand() const override {
+    return {Pool().rows * Pool().RowBytes(Input()), settings_.batch, 0};
+  }
   std::unique_ptr<Actor> MakeActor(const ActorContext& context) const override {
-    return std::make_unique<InferActor>(context, PoolRows());
+    return std::make_unique<InferActor>(context, Pool());
   }
 
  private:
-  // An actor's share of the pool: whole batches, and two at least.
-  int64_t PoolRows() const {
-    const int64_t bytes = (int64_t{settings_.pool_mb.value()} << 20) / actors_;
-    const int64_t batches = ((bytes / Input().row_bytes()) + settings_.batch) / settings_.batch;
-    return std::max<int64_t>(batches, 2) * settings_.batch;
+  // One group's share of the frames: whole batches, and two at least.
+  InputBufferSpec Pool() const {
+    InputBufferSpec pool{.residence = settings_.resident ? Residence::kResident : Residence::kHost,
+                         .stacks = settings_.newest_frame ? settings_.batch : 0,
+                         .prefetch = {settings_.prefetch, settings_.batch}};
+    const int64_t bytes = (int64_t{settings_.pool_mb.value()} << 20) / groups_;
+    const int64_t batches = (bytes / pool.RowBytes(Input()) / settings_.batch) + 1;
+    pool.rows = std::max<int64_t>(batches, 2) * settings_.batch;
+    return pool;
   }
 
   InferSettings settings_;
-  int actors_;
+  int groups_;  // Over all actors.
 };
 
 }  // namespace

@@ -1,22 +1,35 @@
 #include "actors/q_lambda.h"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "actors/action_choice.h"
 #include "actors/rollout.h"
 #include "actors/rollout_trainer.h"
 #include "actors/schedules.h"
+#include "common/clock.h"
 #include "envs/environment_batch.h"
 
 namespace hogpen {
 namespace {
 
-// The buffer has a block of `envs` rows for each step of a rollout, one for the state after it, and
+// A buffer has a block of `envs` rows for each step of a rollout, one for the state after it, and
 // one for the last observations of episodes.
 int64_t ObservationRows(const LearnSettings& settings) {
   return int64_t{settings.envs} * (settings.rollout + 2);
 }
+
+// A rollout with its observations.
+struct Experience {
+  Experience(Engine& engine, const LearnSettings& settings)
+      : rollout(settings.envs, settings.rollout),
+        observations(engine.MakeInputBuffer(
+            {.rows = ObservationRows(settings), .residence = Residence::kKept})) {}
+
+  Rollout rollout;
+  std::unique_ptr<InputBuffer> observations;
+};
 
 class QLambdaActor : public Actor {
  public:
@@ -27,9 +40,8 @@ class QLambdaActor : public Actor {
         action_count_(kind.actions),
         random_(context.Key(Purpose::kAction)),
         environments_(kind, envs_, context.Key(Purpose::kEnvironment)),
-        rollout_(envs_, settings_.rollout),
-        observations_(context.engine.MakeInputBuffer(
-            {.rows = ObservationRows(settings_), .residence = Residence::kKept})),
+        now_(context.engine, settings_),
+        last_(settings_.overlap == true ? std::optional(Experience(context.engine, settings_)) : std::nullopt),
         online_(context.engine.MakePredictor({.max_rows = envs_})),
         target_(settings_.target_every
                     ? context.engine.MakePredictor({.max_rows = envs_, .weights = Weights::kTarget})
@@ -48,11 +60,19 @@ class QLambdaActor : public Actor {
 
       for (int t = 0; t < settings_.rollout; ++t) {
         const int count = context_.Allowed(first_step + (t * envs_), envs_);
-        if (count == 0) co_return;
-        online_->Submit(Block(t));
-        co_yield *online_;
-        const bool truncated = Act(t, count, epsilon);
-        if (count < envs_) co_return;
+        bool truncated = false;
+        if (count > 0) {
+          const double began = Now();
+          online_->Submit(Block(t));
+          training_.Ready();  // Moves it on, if it can move.
+          co_yield *online_;
+          context_.record().latencies.Add(Now() - began);
+          truncated = Act(t, count, epsilon);
+        }
+        if (count < envs_) {
+          co_yield training_;
+          co_return;
+        }
         // Without a target network, the pass that chose the actions has valued the states too.
         if (t > 0 && target_) {
           target_->Submit(Block(t));
@@ -69,16 +89,22 @@ class QLambdaActor : public Actor {
       co_yield critic_;
       TakeValues(settings_.rollout - 1, /*of_ended=*/false);
 
-      Routine training = trainer_.Train(rollout_, *observations_, label);
-      co_yield training;
-      std::ranges::copy(Bytes(settings_.rollout), Bytes(0).begin());
+      const std::span<const std::byte> state = Bytes(settings_.rollout);
+      if (last_) {
+        co_yield training_;
+        std::swap(now_, *last_);
+      }
+      const Experience& finished = last_ ? *last_ : now_;
+      training_ = trainer_.Train(finished.rollout, *finished.observations, label);
+      if (!last_) co_yield training_;
+      std::ranges::copy(state, Bytes(0).begin());
     }
   }
 
  private:
-  Rows Block(int block) const { return {observations_.get(), int64_t{block} * envs_, envs_}; }
+  Rows Block(int block) const { return {now_.observations.get(), int64_t{block} * envs_, envs_}; }
   std::span<std::byte> Bytes(int block) const {
-    return observations_->bytes(Block(block).first, envs_);
+    return now_.observations->bytes(Block(block).first, envs_);
   }
   std::span<const float> Values(const Predictor& predictor, int env) const {
     return predictor.outputs().subspan(env * action_count_, action_count_);
@@ -87,14 +113,14 @@ class QLambdaActor : public Actor {
   // Under lockstep the steps are dealt out in turn, since schedules must not depend on timing.
   int64_t FirstStep(int64_t round) const {
     if (settings_.update != UpdateMode::kLockstep)
-      return context_.scoreboard.Claim(rollout_.size());
-    return ((round * *context_.config.actors.count) + context_.index) * rollout_.size();
+      return context_.scoreboard.Claim(now_.rollout.size());
+    return ((round * *context_.config.actors.count) + context_.index) * now_.rollout.size();
   }
 
   // Takes step t in the first `count` environments. Returns whether any episode was truncated.
   bool Act(int t, int count, float epsilon) {
-    const auto actions = std::span(rollout_.actions).subspan(t * envs_, count);
-    const auto transitions = std::span(rollout_.transitions).subspan(t * envs_, count);
+    const auto actions = std::span(now_.rollout.actions).subspan(t * envs_, count);
+    const auto transitions = std::span(now_.rollout.transitions).subspan(t * envs_, count);
     for (int env = 0; env < count; ++env) {
       actions[env] = EpsilonGreedyAction(Values(*online_, env), epsilon, random_);
     }
@@ -117,8 +143,8 @@ class QLambdaActor : public Actor {
   void TakeValues(int t, bool of_ended) {
     for (int env = 0; env < envs_; ++env) {
       const int i = (t * envs_) + env;
-      if (rollout_.transitions[i].outcome.ended() != of_ended) continue;
-      rollout_.next_values[i] = std::ranges::max(Values(critic_, env));
+      if (now_.rollout.transitions[i].outcome.ended() != of_ended) continue;
+      now_.rollout.next_values[i] = std::ranges::max(Values(critic_, env));
     }
   }
 
@@ -128,12 +154,13 @@ class QLambdaActor : public Actor {
   int action_count_;
   Random random_;
   EnvironmentBatch environments_;
-  Rollout rollout_;
-  std::unique_ptr<InputBuffer> observations_;
+  Experience now_;
+  std::optional<Experience> last_;  // With learn.overlap: the one that is being trained on.
   std::unique_ptr<Predictor> online_;
   std::unique_ptr<Predictor> target_;  // Null without a target network.
   Predictor& critic_;                  // Whichever of the two values states.
   RolloutTrainer trainer_;
+  Routine training_;
 };
 
 class QLambdaTask : public Task {
@@ -144,7 +171,8 @@ class QLambdaTask : public Task {
   InputSpec Input() const override { return kind_.observation; }
   std::vector<Head> Heads() const override { return {{.outputs = kind_.actions}}; }
   ActorDemand Demand() const override {
-    return {ObservationRows(settings_), settings_.envs * (settings_.target_every ? 2 : 1),
+    const int buffers = settings_.overlap == true ? 2 : 1;
+    return {buffers * ObservationRows(settings_) * Input().row_bytes(), settings_.envs,
             settings_.envs * settings_.rollout / settings_.minibatches};
   }
   std::unique_ptr<Actor> MakeActor(const ActorContext& context) const override {

@@ -41,12 +41,16 @@ class Routine : public Pending {
 
   bool done() const { return !handle_ || handle_.done(); }
 
+  bool CanResume() {
+    if (done()) return false;
+    Pending* const awaited = handle_.promise().awaited;
+    return awaited == nullptr || awaited->Ready();
+  }
+
   // Runs to the next co_yield and returns true, unless the routine is done or has to wait.
   bool Resume() {
-    if (done()) return false;
-    Pending*& awaited = handle_.promise().awaited;
-    if (awaited != nullptr && !awaited->Ready()) return false;
-    awaited = nullptr;
+    if (!CanResume()) return false;
+    handle_.promise().awaited = nullptr;
     handle_.resume();
     return true;
   }

@@ -25,6 +25,13 @@ Totals Scoreboard::Sum() const {
   return totals;
 }
 
+std::optional<Latency> Scoreboard::Latencies() const {
+  LatencyHistogram all;
+  for (const ActorRecord& record : records()) all.Merge(record.latencies);
+  if (all.count() == 0) return std::nullopt;
+  return Latency{.median = all.Quantile(0.5), .p99 = all.Quantile(0.99)};
+}
+
 void Scoreboard::Enter(int actor, ActorPhase phase) const {
   records_[actor].phase_.store(phase, std::memory_order_release);
   shared_->news.Ring();

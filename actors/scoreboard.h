@@ -7,26 +7,17 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 
+#include "actors/latency_histogram.h"
+#include "actors/tally.h"
 #include "common/doorbell.h"
 #include "common/shared_memory.h"
 
 namespace hogpen {
-
-// A number with one writer at a time, which therefore needs no locked instruction.
-template <typename T>
-class Tally {
- public:
-  T get() const { return value_.load(std::memory_order_relaxed); }
-  void Set(T value) { value_.store(value, std::memory_order_relaxed); }
-  void Add(T amount) { Set(get() + amount); }
-
- private:
-  std::atomic<T> value_{};
-};
 
 enum class ActorPhase : uint8_t { kStarting, kReady, kFinished, kFailed };
 
@@ -43,6 +34,8 @@ class alignas(kCacheLine) ActorRecord {
   Tally<int64_t> lag_sum;
   Tally<int64_t> lag_max;
   Tally<double> finished_at;  // By Now().
+  // Of a step for backprop, else of a request for actions.
+  LatencyHistogram latencies;
 
   // `lag` is the number of updates between acting and applying what was learned from it.
   void CountUpdate(int64_t lag);
@@ -70,12 +63,20 @@ struct Totals {
   int64_t lag_max = 0;
 };
 
+// In seconds.
+struct Latency {
+  double median = 0;
+  double p99 = 0;
+};
+
 class Scoreboard {
  public:
   explicit Scoreboard(int actors) : records_(actors) {}
 
   std::span<ActorRecord> records() const { return records_.items(); }
   Totals Sum() const;
+  // Over all actors; empty if nothing was timed.
+  std::optional<Latency> Latencies() const;
 
   // For an actor.
   void Enter(int actor, ActorPhase phase) const;

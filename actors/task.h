@@ -24,6 +24,7 @@ struct ActorContext {
   const GradientExchange& exchange;
   int index = 0;
   int restart = 0;
+  int group = 0;  // An actor has actors.groups of these, on one thread.
 
   ActorRecord& record() const { return scoreboard.records()[index]; }
 
@@ -31,7 +32,8 @@ struct ActorContext {
     return {.seed = static_cast<uint64_t>(config.seed),
             .purpose = purpose,
             .actor = index,
-            .restart = restart};
+            .restart = restart,
+            .index = group << 16};  // Leaves room for the group's environments.
   }
 
   // How many of `wanted` steps, numbered from `first`, come before stop.steps.
@@ -43,6 +45,7 @@ struct ActorContext {
   void CountGradient(const TrainingResult& result) const;
 };
 
+// One group of an actor.
 class Actor {
  public:
   Actor() = default;
@@ -55,10 +58,10 @@ class Actor {
   virtual Routine Run() = 0;
 };
 
-// One actor's size, for checking that a run fits before it starts.
+// The size of one group of an actor, for setting memory aside before it starts.
 struct ActorDemand {
-  int64_t input_rows = 0;  // In its input buffers.
-  int64_t predicted_rows = 0;
+  int64_t input_bytes = 0;     // In all its input buffers.
+  int64_t predicted_rows = 0;  // In its largest request.
   int64_t trained_rows = 0;
 };
 

@@ -167,6 +167,10 @@ void Console::Summarise(const RunResult& result) {
   if (result.end.totals.steps > 0) {
     Row("rate", Rate(overall.steps_per_second) + " steps/s with " + result.engine_description);
   }
+  if (result.latency) {
+    Row("latency", fmt::format("{} us median, {} us p99", Rate(result.latency->median * 1e6),
+                               Rate(result.latency->p99 * 1e6)));
+  }
   if (overall.policy_lag) {
     Row("updates", fmt::format("{}, policy lag {:.2f} on average and {} at most",
                                Grouped(result.end.totals.updates), *overall.policy_lag,

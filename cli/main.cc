@@ -48,10 +48,12 @@ int Main(int argc, char** argv) {
       "after an interrupted run.");
   ConfigArguments config;
   std::string folder;
+  bool trace = false;
   bool markdown = false;
   CLI::App* run = AddConfigCommand(app, "run", "Run a configuration and write its folder", config);
   run->add_option("--out", folder, "The run's folder (default: runs/<config>-<time>)")
       ->type_name("DIR");
+  run->add_flag("--trace", trace, "Write trace.json.gz, which Perfetto opens (see the trace keys)");
   CLI::App* check = AddConfigCommand(
       app, "check", "Validate a configuration and print it as resolved for this machine", config);
   app.add_subcommand("keys", "List every configuration key with its default and meaning")
@@ -69,6 +71,7 @@ int Main(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     throw UsageError(std::string(error.what()) + "; see hogpen --help");
   }
+  if (trace) config.overrides.emplace_back("trace.enabled=true");
   if (run->parsed()) return RunCommand(config, folder, launched_at);
   if (check->parsed()) return CheckCommand(config);
   return KeysCommand(markdown);

@@ -16,7 +16,7 @@
 namespace hogpen {
 
 enum class TaskKind : uint8_t { kBackprop, kInfer, kLearn };
-enum class LayoutKind : uint8_t { kProcesses, kThreads, kStreams };
+enum class LayoutKind : uint8_t { kProcesses, kThreads, kStreams, kAsync, kServer };
 enum class Algorithm : uint8_t { kQLambda };
 enum class UpdateMode : uint8_t { kHogwild, kLearner, kLockstep };
 
@@ -34,6 +34,8 @@ struct ModelSetting {
 struct ActorSettings {
   std::optional<LayoutKind> layout;
   std::optional<int> count;
+  std::optional<int> groups;
+  std::optional<int> streams;
 };
 
 struct BackpropSettings {
@@ -50,6 +52,8 @@ struct InferSettings {
   InputType frames = InputType::kUint8;
   bool resident = false;
   std::optional<int> pool_mb;
+  int prefetch = 0;
+  bool newest_frame = false;
 };
 
 struct EpsilonSettings {
@@ -68,6 +72,7 @@ struct LearnSettings {
   int rollout = 16;
   int minibatches = 1;
   int epochs = 1;
+  std::optional<bool> overlap;
   double gamma = 0.99;
   double lambda = 0.9;
   double reward_scale = 1.0;
@@ -93,6 +98,18 @@ struct GpuSettings {
   GpuWait wait = GpuWait::kEvent;
 };
 
+struct ServerSettings {
+  std::optional<int> max_batch;
+  int deadline_us = 100;
+};
+
+// The window is in seconds since the actors started.
+struct TraceSettings {
+  bool enabled = false;
+  double after = 0;
+  double seconds = 0.2;
+};
+
 // In seconds.
 struct DeadlineSettings {
   double startup = 300;
@@ -116,6 +133,8 @@ struct Config {
   EvalSettings eval;
   StopSettings stop;
   GpuSettings gpu;
+  ServerSettings server;
+  TraceSettings trace;
   DeadlineSettings deadlines;
   double report_seconds = 2;
 

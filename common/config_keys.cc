@@ -17,6 +17,10 @@ bool Updating(const Config& config) {
   return Learn(config) || (Backprop(config) && config.backprop.update);
 }
 bool OnGpu(const Config& config) { return !config.device || config.device->gpu; }
+bool Served(const Config& config) { return config.actors.layout == LayoutKind::kServer; }
+bool Pooled(const Config& config) {
+  return Served(config) || config.actors.layout == LayoutKind::kAsync;
+}
 
 class KeyList {
  public:
@@ -67,6 +71,19 @@ void AddGeneralKeys(KeyList& keys) {
            "How actors are laid out. auto: processes on a CPU, streams on a GPU.");
   keys.Add(HOGPEN_KEY(actors.count), Or("auto", Int(1, 1024)),
            "The number of actors. auto: one per usable core, and at most 8 on a GPU.");
+  keys.Add(HOGPEN_KEY(actors.groups), Or("auto", Int(1, 8)),
+           "Groups of environments in each actor, which take turns: one steps while another waits "
+           "for the model. auto: 2 under server, except with lockstep; else 1.");
+  keys.For(Pooled);
+  keys.Add(HOGPEN_KEY(actors.streams), Or("auto", Int(1, 256)),
+           "The streams that async lends to its actors, or that server runs batches on. auto: on "
+           "a GPU, up to 8 for async and 4 for server; on a CPU, one for each two cores.");
+  keys.For(Served);
+  keys.Add(HOGPEN_KEY(server.max_batch), Or("auto", Int(1, kMaxRows)),
+           "Rows at which the server runs a batch at once; it never splits a request. auto: one "
+           "stream's share of all the requests that can be in flight.");
+  keys.Add(HOGPEN_KEY(server.deadline_us), Int(0, 1'000'000),
+           "Microseconds that a request may wait for its batch to fill.");
 }
 
 void AddSyntheticTaskKeys(KeyList& keys) {
@@ -86,6 +103,11 @@ void AddSyntheticTaskKeys(KeyList& keys) {
   keys.Add(HOGPEN_KEY(infer.pool_mb), Or("auto", Int(1, 1 << 20)),
            "MiB of frames that the actors rotate through, in all. auto: twice the CPU's largest "
            "cache, and at least 128.");
+  keys.Add(HOGPEN_KEY(infer.prefetch), Int(0, 64),
+           "Batches that are pinned and copied to the GPU ahead of their use, on a side stream.");
+  keys.Add(HOGPEN_KEY(infer.newest_frame), Flag(),
+           "Treat the input's channels as a stack of frames: send only the newest one, and keep "
+           "the stack where the model runs.");
 }
 
 void AddLearningKeys(KeyList& keys) {
@@ -109,11 +131,14 @@ void AddLearningKeys(KeyList& keys) {
   keys.For(Learn);
   keys.Add(HOGPEN_KEY(learn.decay_steps), Or("none", Count(1)),
            "Steps over which the learning rate falls linearly to zero.");
-  keys.Add(HOGPEN_KEY(learn.envs), Int(1, 4096), "Environments per actor.");
+  keys.Add(HOGPEN_KEY(learn.envs), Int(1, 4096), "Environments in each group of an actor.");
   keys.Add(HOGPEN_KEY(learn.rollout), Int(1, 4096), "Steps of each environment in a rollout.");
   keys.Add(HOGPEN_KEY(learn.minibatches), Int(1, 4096),
            "Equal parts that a rollout is shuffled into, with an update for each.");
   keys.Add(HOGPEN_KEY(learn.epochs), Int(1, 1000), "Passes over each rollout.");
+  keys.Add(HOGPEN_KEY(learn.overlap), Or("auto", Flag()),
+           "Go on acting while the last rollout is trained on. auto: under server, except with "
+           "lockstep.");
   keys.Add(HOGPEN_KEY(learn.gamma), Real(0, 1), "The discount.");
   keys.Add(HOGPEN_KEY(learn.lambda), Real(0, 1),
            "0 for one-step targets, 1 for returns to the end of the rollout.");
@@ -149,6 +174,9 @@ void AddRunKeys(KeyList& keys) {
            "Wait for an actor's own work, in a blocking read-back, or for the whole device. The "
            "last two are for the torch engine only.");
   keys.For(Always);
+  keys.Add(HOGPEN_KEY(trace.enabled), Flag(), "Write trace.json.gz. --trace sets this.");
+  keys.Add(HOGPEN_KEY(trace.after), Real(0, 1e9), "Seconds into the run at which the trace starts.");
+  keys.Add(HOGPEN_KEY(trace.seconds), Real(0.001, 60), "The length of the trace.");
   keys.Add(HOGPEN_KEY(deadlines.startup), Real(0.1, 1e9),
            "Seconds that an actor may take to get ready.");
   keys.Add(HOGPEN_KEY(deadlines.progress), Real(0.1, 1e9),

@@ -12,9 +12,11 @@
 #ifndef HOGPEN_ENGINES_ENGINE_H_
 #define HOGPEN_ENGINES_ENGINE_H_
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -102,6 +104,11 @@ class Optimizer {
   virtual void Apply(std::span<const float> gradient, float learning_rate) = 0;
 };
 
+// Lets an engine in another process use a GPU's copy of the model.
+struct DeviceModelHandle {
+  std::array<std::byte, 64> bytes;
+};
+
 struct EngineSpec {
   const SharedModel* model = nullptr;  // Outlives the engine.
   OptimizerSettings optimizer;
@@ -109,6 +116,8 @@ struct EngineSpec {
   Precision precision = Precision::kFloat32;
   Pinning pinning = Pinning::kPersistent;
   GpuWait wait = GpuWait::kEvent;
+  // From Engine::Share, on an engine that outlives this one. Without it the engine makes a copy.
+  std::optional<DeviceModelHandle> attach;
 };
 
 // Every optimizer step calls SharedModel::BeginUpdate, and every write of weights calls
@@ -134,6 +143,8 @@ class Engine {
   virtual std::unique_ptr<Predictor> MakePredictor(const PredictorSpec& spec) = 0;
   virtual std::unique_ptr<Trainer> MakeTrainer(const TrainerSpec& spec) = 0;
   virtual std::unique_ptr<Optimizer> MakeOptimizer() = 0;
+
+  virtual DeviceModelHandle Share() const { return {}; }
 
   // These two block until they are done.
   virtual void CopyWeights(Weights from, Weights to);

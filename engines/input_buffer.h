@@ -6,7 +6,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
+#include <vector>
 
 #include "common/shared_memory.h"
 #include "models/architecture.h"
@@ -20,15 +22,31 @@ enum class Residence : uint8_t {
   kResident,  // All of it, as of the last Upload(). Submitting copies nothing from the host.
 };
 
+// A promise that lets an engine on a GPU copy ahead: from the first submit on, the rows do not
+// change, and are submitted `batch_rows` at a time, in order, round and round. The last may be short.
+struct Prefetch {
+  int depth = 0;  // Batches ahead; 0 makes no promise.
+  int batch_rows = 0;
+};
+
+// `stacks` and `prefetch` are for Residence::kHost and for predictors, and exclude each other.
 struct InputBufferSpec {
   int64_t rows = 1;
   Residence residence = Residence::kHost;
+  // Above 0, the input's channels are a stack of frames, oldest first, and a row holds only the
+  // newest. Submitting row r pushes it onto stack r % stacks, which the model then sees. Stacks
+  // start as zeros, and one submit does not go past the last of them.
+  int stacks = 0;
+  Prefetch prefetch;
+  // Page-aligned memory to use, which outlives the buffer. By default the buffer has its own.
+  std::byte* storage = nullptr;
+
+  int64_t RowBytes(const InputSpec& input) const;
 };
 
 class InputBuffer {
  public:
-  InputBuffer(const InputBufferSpec& spec, const InputSpec& input)
-      : spec_(spec), row_bytes_(input.row_bytes()), memory_(spec.rows * row_bytes_) {}
+  InputBuffer(const InputBufferSpec& spec, const InputSpec& input);
   InputBuffer(const InputBuffer&) = delete;
   InputBuffer& operator=(const InputBuffer&) = delete;
   virtual ~InputBuffer() = default;
@@ -37,7 +55,7 @@ class InputBuffer {
 
   // Rows lie end to end, each in PyTorch's layout, from a page boundary.
   std::span<std::byte> bytes(int64_t first, int64_t count = 1) const {
-    return memory_.bytes().subspan(first * row_bytes_, count * row_bytes_);
+    return {storage_ + (first * row_bytes_), static_cast<size_t>(count * row_bytes_)};
   }
   // The same memory, for InputType::kFloat32.
   std::span<float> floats(int64_t first, int64_t count = 1) const {
@@ -45,13 +63,24 @@ class InputBuffer {
     return {reinterpret_cast<float*>(raw.data()), raw.size() / sizeof(float)};
   }
 
+  // With stacks, a row is a frame and then a flag. A frame that starts an episode fills its stack.
+  std::span<std::byte> frame(int64_t row) const { return bytes(row).first(frame_bytes_); }
+  void SetEpisodeStart(int64_t row, bool start) const { bytes(row)[frame_bytes_] = std::byte{start}; }
+
+  // For an engine on a CPU: what the model is to see for these rows, which are being submitted.
+  std::span<const std::byte> Take(int64_t first, int64_t count);
+
   // Copies a kResident buffer to the device, and blocks until that is done. Part of set-up.
   virtual void Upload() {}
 
  private:
   InputBufferSpec spec_;
   int64_t row_bytes_;
-  SharedMemory memory_;
+  int64_t input_bytes_;
+  int64_t frame_bytes_;
+  std::optional<SharedMemory> own_memory_;
+  std::byte* storage_;
+  std::vector<std::byte> stacks_;
 };
 
 // Consecutive rows of a buffer.

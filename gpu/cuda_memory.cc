@@ -18,6 +18,19 @@ DeviceMemory::DeviceMemory(size_t bytes) {
   memory_.reset(memory);
 }
 
+cudaIpcMemHandle_t DeviceMemory::Share() const {
+  cudaIpcMemHandle_t handle{};
+  Check(cudaIpcGetMemHandle(&handle, memory_.get()), "share GPU memory with other processes");
+  return handle;
+}
+
+AttachedMemory::AttachedMemory(const cudaIpcMemHandle_t& handle) {
+  void* memory = nullptr;
+  Check(cudaIpcOpenMemHandle(&memory, handle, cudaIpcMemLazyEnablePeerAccess),
+        "open the learner's GPU memory");
+  memory_.reset(memory);
+}
+
 PinnedMemory::PinnedMemory(size_t bytes) {
   void* memory = nullptr;
   Check(cudaHostAlloc(&memory, bytes, cudaHostAllocMapped),

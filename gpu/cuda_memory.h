@@ -22,6 +22,8 @@ class DeviceMemory {
  public:
   explicit DeviceMemory(size_t bytes);
 
+  cudaIpcMemHandle_t Share() const;
+
   template <typename T = std::byte>
   T* data() const {
     return static_cast<T*>(memory_.get());
@@ -29,6 +31,17 @@ class DeviceMemory {
 
  private:
   std::unique_ptr<void, ReleaseWith<cudaFree>> memory_;
+};
+
+// Another process's DeviceMemory, which must outlive this.
+class AttachedMemory {
+ public:
+  explicit AttachedMemory(const cudaIpcMemHandle_t& handle);
+
+  void* data() const { return memory_.get(); }
+
+ private:
+  std::unique_ptr<void, ReleaseWith<cudaIpcCloseMemHandle>> memory_;
 };
 
 // Zeroed host memory that kernels can read and write at the same address.

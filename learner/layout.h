@@ -42,6 +42,9 @@ class Layout {
   // Starts every actor. `engine` is the learner's, and lives until Close has returned true.
   virtual void Launch(Engine& engine) = 0;
 
+  // Called once every actor is ready, and before any starts.
+  virtual void Prepare() {}
+
   // How the actor's process ended ("was killed by SIGKILL"), once it has. Throws RunError if the
   // layout itself has broken down.
   virtual std::optional<std::string> Ended(int /*actor*/) { return std::nullopt; }

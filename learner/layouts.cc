@@ -13,9 +13,10 @@ void CheckLayout(const Config& config) {
     config.Refuse("actors.layout",
                   "layout streams needs a GPU; use device=cuda, or actors.layout=threads");
   }
-  if (config.actors.layout == LayoutKind::kProcesses && gpu) {
-    config.Refuse("actors.layout",
-                  "layout processes runs on the CPU; use actors.layout=streams, or device=cpu");
+  if (config.actors.layout == LayoutKind::kServer && gpu &&
+      config.gpu.pinning != Pinning::kPersistent) {
+    config.Refuse("gpu.pinning",
+                  "layout server keeps its shared memory pinned; use gpu.pinning=persistent");
   }
 }
 

@@ -94,6 +94,7 @@ class Learner {
   }
 
   void Start() {
+    layout_->Prepare();
     if (updater_) duties_.Start("hogpen-update", [this] { updater_->Serve(); });
     // Lockstep evaluates between rounds instead, so that a run stops at the same step each time.
     if (evaluator_ && config_.learn.update != UpdateMode::kLockstep) {
@@ -181,6 +182,7 @@ class Learner {
     }
     result_.startup_seconds = started_at_.value_or(now) - launched_at_;
     result_.end = {started_at_ ? ended_at - *started_at_ : 0, scoreboard_.Sum()};
+    result_.latency = scoreboard_.Latencies();
     CollectEvaluations();
     duties_.Check();
     if (!duties_ended) throw RunError("the learner's updates or evaluation did not stop in time");

@@ -11,14 +11,17 @@ namespace {
 class ProcessLayout : public Layout {
  public:
   explicit ProcessLayout(const Commons& commons)
-      : actors_(commons.actors()), nursery_(commons.scoreboard, [&commons](int actor, int restart) {
+      : actors_(commons.actors()), nursery_(commons.scoreboard, [this, &commons](int actor, int restart) {
           // Where a GPU is visible, even a backward pass on the CPU starts its driver.
-          setenv("CUDA_VISIBLE_DEVICES", "", 1);
-          const std::unique_ptr<Engine> engine = commons.make_engine(commons.engine_spec);
+          if (!commons.config.device->gpu) setenv("CUDA_VISIBLE_DEVICES", "", 1);
+          EngineSpec spec = commons.engine_spec;
+          spec.attach = learners_model_[0];
+          const std::unique_ptr<Engine> engine = commons.make_engine(spec);
           RunActor(commons.task, commons.ContextOf(actor, *engine, restart));
         }) {}
 
-  void Launch(Engine& /*engine*/) override {
+  void Launch(Engine& engine) override {
+    learners_model_[0] = engine.Share();
     for (int actor = 0; actor < actors_; ++actor) nursery_.Spawn(actor);
   }
 
@@ -31,6 +34,7 @@ class ProcessLayout : public Layout {
 
  private:
   int actors_;
+  SharedArray<DeviceModelHandle> learners_model_{1};
   Nursery nursery_;
 };
 

@@ -1,4 +1,5 @@
 // The `processes` layout: each actor is a forked process with one thread and an engine of its own.
+// On a GPU each has a context of its own too, and all use the learner's copy of the model there.
 #ifndef HOGPEN_LEARNER_PROCESS_LAYOUT_H_
 #define HOGPEN_LEARNER_PROCESS_LAYOUT_H_
 

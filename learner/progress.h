@@ -42,6 +42,7 @@ struct RunResult {
   double startup_seconds = 0;
   Sample end;
   std::vector<ActorResult> actors;
+  std::optional<Latency> latency;
   std::string engine_description;
   std::optional<Evaluation> eval;
 

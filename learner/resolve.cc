@@ -18,6 +18,9 @@ namespace {
 
 // More streams than this add no throughput: the bus or the GPU is full by then.
 constexpr int kAutoGpuActors = 8;
+// Fewer than for actors, so that batches are larger; enough to copy one while others compute.
+constexpr int kAutoServerStreams = 4;
+constexpr int64_t kLargestAutoBatch = 4096;
 
 void ResolveDevice(Config& config, const Machine& machine, std::vector<std::string>& notes) {
   const bool has_gpu = !machine.gpus.empty();
@@ -64,10 +67,48 @@ void ResolveActors(Config& config, const Machine& machine, std::vector<std::stri
   ActorSettings& actors = config.actors;
   if (!actors.layout) actors.layout = gpu ? LayoutKind::kStreams : LayoutKind::kProcesses;
   if (!actors.count) actors.count = gpu ? std::min(machine.cores, kAutoGpuActors) : machine.cores;
+  const bool served = actors.layout == LayoutKind::kServer;
+  const bool lockstep =
+      config.task == TaskKind::kLearn && config.learn.update == UpdateMode::kLockstep;
+  if (!actors.groups) actors.groups = served && !lockstep ? 2 : 1;
+  if (!config.learn.overlap) config.learn.overlap = served && !lockstep;
+  if (lockstep && *actors.groups > 1) {
+    config.Refuse("actors.groups", "lockstep takes one rollout from each actor; use actors.groups=1");
+  }
+  if (lockstep && *config.learn.overlap) {
+    config.Refuse("learn.overlap", "lockstep holds actors during updates; use learn.overlap=false");
+  }
+  if (!actors.streams) {
+    const int most = gpu ? (served ? kAutoServerStreams : kAutoGpuActors) : (machine.cores + 1) / 2;
+    actors.streams = std::min(most, *actors.count * *actors.groups);
+  }
   CheckLayout(config);
-  if (*actors.count > machine.cores) {
+  if (*actors.count > machine.cores && actors.layout != LayoutKind::kAsync) {
     notes.push_back(fmt::format("{} actors share {} usable core{}", *actors.count, machine.cores,
                                 machine.cores == 1 ? "" : "s"));
+  }
+}
+
+void CheckTransfers(const Config& config) {
+  const InferSettings& infer = config.infer;
+  if (infer.prefetch > 0) {
+    if (!config.device->gpu) {
+      config.Refuse("infer.prefetch", "infer.prefetch needs a GPU; use infer.prefetch=0");
+    }
+    if (infer.resident || infer.newest_frame || config.actors.layout == LayoutKind::kServer) {
+      config.Refuse("infer.prefetch",
+                    "infer.prefetch is for whole frames that an actor copies itself, so not with "
+                    "infer.resident, infer.newest_frame or layout server; use infer.prefetch=0");
+    }
+  }
+  if (!infer.newest_frame) return;
+  if (infer.input.size() != 3) {
+    config.Refuse("infer.newest_frame", "infer.newest_frame needs infer.input to be an image");
+  }
+  if (infer.resident || (config.device->gpu && config.gpu.pinning != Pinning::kPersistent)) {
+    config.Refuse("infer.newest_frame",
+                  "infer.newest_frame sends frames from pinned memory; use infer.resident=false "
+                  "and gpu.pinning=persistent");
   }
 }
 
@@ -89,6 +130,7 @@ void ResolveTask(Config& config, const Machine& machine) {
   if (!config.infer.pool_mb) {
     config.infer.pool_mb = static_cast<int>(std::max<int64_t>(128, 2 * machine.cache_bytes >> 20));
   }
+  if (config.task == TaskKind::kInfer) CheckTransfers(config);
   const int rollout_size = config.learn.envs * config.learn.rollout;
   if (config.task == TaskKind::kLearn && rollout_size % config.learn.minibatches != 0) {
     config.Refuse("learn.minibatches",
@@ -120,13 +162,13 @@ Architecture ResolveModel(Config& config, const Task& task) {
 void CheckMemory(const Plan& plan) {
   const ActorDemand demand = plan.task->Demand();
   const double weights = 4.0 * static_cast<double>(plan.architecture.flat_size());
-  double each = static_cast<double>(demand.input_rows) *
-                static_cast<double>(plan.architecture.input().row_bytes());
+  auto each = static_cast<double>(demand.input_bytes);
   if (!plan.config.device->gpu) {
     each += 2.0 * static_cast<double>(demand.predicted_rows + (2 * demand.trained_rows)) *
             static_cast<double>(plan.architecture.ActivationCount());
     if (demand.trained_rows > 0) each += weights;
   }
+  each *= *plan.config.actors.groups;
   const double shared = weights * (demand.trained_rows > 0 ? SharedModel::kBuffers : 1);
   const int actors = *plan.config.actors.count;
   const auto limit = static_cast<double>(plan.machine.memory_bytes);
@@ -151,6 +193,12 @@ Plan Resolve(Config config, const Machine& machine) {
   std::shared_ptr<const Task> task = MakeTask(config);
   Architecture architecture = ResolveModel(config, *task);
   Plan plan{std::move(config), machine, std::move(task), std::move(architecture), std::move(notes)};
+  if (!plan.config.server.max_batch) {
+    const ActorSettings& actors = plan.config.actors;
+    const int64_t requests = ((*actors.count * *actors.groups) - 1) / *actors.streams + 1;
+    plan.config.server.max_batch = static_cast<int>(
+        std::min(requests * plan.task->Demand().predicted_rows, kLargestAutoBatch));
+  }
   CheckMemory(plan);
   return plan;
 }

@@ -95,6 +95,9 @@ void RunFolder::WriteResult(const RunResult& result) const {
   }
   const Json lag =
       overall.policy_lag ? Json{{"mean", *overall.policy_lag}, {"max", totals.lag_max}} : Json();
+  const Json latency = result.latency ? Json{{"p50", result.latency->median * 1e6},
+                                             {"p99", result.latency->p99 * 1e6}}
+                                      : Json();
   const Json json = {{"format", kFormat},
                      {"status", NameOf(result.status)},
                      {"reason", result.reason},
@@ -112,6 +115,7 @@ void RunFolder::WriteResult(const RunResult& result) const {
                      {"episodes", totals.episodes},
                      {"updates", totals.updates},
                      {"policy_lag", lag},
+{"latency_us", latency},
                      {"eval", result.eval ? ToJson(*result.eval) : Json()},
                      {"machine", ToJson(plan_)}};
   WriteAtomically(path_ / kResult, Dump(json, 2));

@@ -59,7 +59,7 @@ class KernelPredictor final : public Predictor {
     for (const Rows& part : parts) {
       for (int done = 0; done < part.count;) {
         const int count = std::min(part.count - done, kChunkRows - loaded);
-        network_.Load(part.buffer->bytes(part.first + done, count), loaded);
+        network_.Load(part.buffer->Take(part.first + done, count), loaded);
         done += count;
         loaded += count;
         total -= count;

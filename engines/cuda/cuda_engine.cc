@@ -2,32 +2,41 @@
 
 #include <ATen/Context.h>
 
+#include <bit>
+
 #include "common/error.h"
 #include "engines/cuda/cuda_input_buffer.h"
+#include "engines/cuda/stacked_buffer.h"
 
 namespace hogpen {
 
-CudaEngine::CudaEngine(const EngineSpec& spec)
-    : Engine(spec), device_(spec.gpu), buffers_(UploadModel()) {
+CudaEngine::CudaEngine(const EngineSpec& spec) : Engine(spec), device_(spec.gpu) {
   // LibTorch looks for its CUDA half once, when it is first used.
   if (!at::hasCUDA()) {
     throw RunError("LibTorch has already started without CUDA; load the GPU's engine first");
   }
   ConfigureLibTorch();
   at::globalContext().lazyInitDevice(at::kCUDA);
-}
 
-gpu::DeviceMemory CudaEngine::UploadModel() const {
-  const gpu::DeviceScope device(spec().gpu);
+  const gpu::DeviceScope device(spec.gpu);
+  if (spec.attach) {
+    buffers_ = static_cast<float*>(
+        attached_.emplace(std::bit_cast<cudaIpcMemHandle_t>(*spec.attach)).data());
+    return;
+  }
   const std::span<float> first = model().weights(Weights::kOnline);
   const size_t bytes = SharedModel::kBuffers * first.size_bytes();
-  gpu::DeviceMemory buffers(bytes);
-  gpu::CopyAndWait(buffers.data(), first.data(), bytes, gpu::CurrentStream());
-  return buffers;
+  buffers_ = owned_.emplace(bytes).data<float>();
+  gpu::CopyAndWait(buffers_, first.data(), bytes, gpu::CurrentStream());
+}
+
+DeviceModelHandle CudaEngine::Share() const {
+  if (spec().attach) return *spec().attach;
+  return OnGpu([&] { return std::bit_cast<DeviceModelHandle>(owned_->Share()); });
 }
 
 float* CudaEngine::OnDevice(std::span<float> buffer) const {
-  return buffers_.data<float>() + (buffer.data() - model().weights(Weights::kOnline).data());
+  return buffers_ + (buffer.data() - model().weights(Weights::kOnline).data());
 }
 
 at::Tensor CudaEngine::Shared(std::span<float> buffer) const {
@@ -36,7 +45,10 @@ at::Tensor CudaEngine::Shared(std::span<float> buffer) const {
 }
 
 std::unique_ptr<InputBuffer> CudaEngine::MakeInputBuffer(const InputBufferSpec& buffer) {
-  return SetUp([&] { return std::make_unique<CudaInputBuffer>(buffer, spec(), set_up_); });
+  return SetUp([&]() -> std::unique_ptr<InputBuffer> {
+    if (buffer.stacks > 0) return MakeStackedBuffer(buffer, spec(), set_up_);
+    return std::make_unique<CudaInputBuffer>(buffer, spec(), set_up_);
+  });
 }
 
 void CudaEngine::CopyWeights(Weights from, Weights to) {

@@ -6,6 +6,7 @@
 
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
 
 #include "engines/engine.h"
@@ -22,6 +23,7 @@ class CudaEngine : public Engine {
 
   gpu::Device& device() override { return device_; }
   std::unique_ptr<InputBuffer> MakeInputBuffer(const InputBufferSpec& buffer) override;
+  DeviceModelHandle Share() const override;
   void CopyWeights(Weights from, Weights to) override;
   void Download(Weights which) override;
 
@@ -58,10 +60,10 @@ class CudaEngine : public Engine {
   }
 
  private:
-  gpu::DeviceMemory UploadModel() const;
-
   gpu::CudaDevice device_;
-  gpu::DeviceMemory buffers_;  // SharedModel::kBuffers of them, as they lie on the host.
+  std::optional<gpu::DeviceMemory> owned_;  // One of these two holds `buffers_`.
+  std::optional<gpu::AttachedMemory> attached_;
+  float* buffers_ = nullptr;  // SharedModel::kBuffers of them, as they lie on the host.
   std::mutex set_up_;
 };
 

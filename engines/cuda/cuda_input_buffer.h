@@ -24,8 +24,8 @@ class CudaInputBuffer : public InputBuffer {
   void Upload() override;
 
   // Where work that is submitted to the current stream from now on finds these rows on the device.
-  // Under Residence::kHost that is `staging`, which has room for them.
-  const std::byte* Fetch(int64_t first, int count, std::byte* staging) const;
+  // That may be `staging`, which has room for them.
+  virtual const std::byte* Fetch(int64_t first, int count, std::byte* staging) const;
 
   // The device's copy of the buffer if the batch's rows are up to date in it, else null.
   const std::byte* DeviceCopy(const TrainingBatch& batch) const;

@@ -48,13 +48,11 @@ class CudaBackend : public Backend {
   at::Tensor Fetch(const Rows& rows) const override {
     const gpu::DeviceScope device(engine_.spec().gpu);
     const CudaInputBuffer& buffer = CudaInputBuffer::Of(rows.buffer);
-    if (buffer.spec().residence != Residence::kHost) {
-      return BorrowRows(buffer.Fetch(rows.first, rows.count, nullptr), rows.count, input_,
-                        engine_.tensor_device());
-    }
     at::Tensor staging = EmptyRows(rows.count, at::device(engine_.tensor_device()));
-    buffer.Fetch(rows.first, rows.count, static_cast<std::byte*>(staging.data_ptr()));
-    return staging;
+    const std::byte* const found =
+        buffer.Fetch(rows.first, rows.count, static_cast<std::byte*>(staging.data_ptr()));
+    if (found == staging.data_ptr()) return staging;
+    return BorrowRows(found, rows.count, input_, engine_.tensor_device());
   }
 
   at::Tensor Fetch(const TrainingBatch& batch) const override {

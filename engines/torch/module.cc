@@ -34,7 +34,7 @@ class CpuBackend : public Backend {
   at::ScalarType inference_type() const override { return at::kFloat; }
 
   at::Tensor Fetch(const Rows& rows) const override {
-    return BorrowRows(rows.buffer->bytes(rows.first).data(), rows.count, input_);
+    return BorrowRows(rows.buffer->Take(rows.first, rows.count).data(), rows.count, input_);
   }
   at::Tensor Fetch(const TrainingBatch& batch) const override {
     return BorrowRows(batch.inputs->bytes(0).data(), batch.inputs->spec().rows, input_)
