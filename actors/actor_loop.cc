@@ -7,10 +7,21 @@
 
 namespace hogpen {
 
-ActorLoop::ActorLoop(const Task& task, const ActorContext& context) : context_(context) {
+namespace {
+
+bool YieldsToWait(const Config& config) {
+  const bool computes_in_submit = !config.device->gpu && config.actors.layout != LayoutKind::kServer;
+  const bool shares_thread = *config.actors.groups > 1 || config.actors.layout == LayoutKind::kAsync;
+  return computes_in_submit && shares_thread;
+}
+
+}  // namespace
+
+ActorLoop::ActorLoop(const Task& task, const ActorContext& context) : context_(context), yields_to_wait_(YieldsToWait(context.config)) {
   for (ActorContext group = context; group.group < *context.config.actors.groups; ++group.group) {
     groups_.push_back(task.MakeActor(group));
     routines_.push_back(groups_.back()->Run());
+    tracks_.push_back(group.track());
   }
   context.scoreboard.Enter(context.index, ActorPhase::kReady);
 }
@@ -26,6 +37,7 @@ bool ActorLoop::Resume() {
     if (!routines_[group].Resume()) continue;
     resumed = true;
     last_resumed_ = group;
+    if (yields_to_wait_ || routines_[group].done()) tracks_[group].Switch(Activity::kWaiting);
   }
   return resumed;
 }
@@ -44,6 +56,7 @@ void ActorLoop::Wait() {
 }
 
 void ActorLoop::Retire() const {
+  for (const Track& track : tracks_) track.Switch(Activity::kFinished);
   context_.record().finished_at.Set(Now());
   context_.scoreboard.Enter(context_.index, ActorPhase::kFinished);
   // A lockstep round may have been waiting for this actor.

@@ -36,6 +36,9 @@ class ActorLoop : public Pending {
   ActorContext context_;
   std::vector<std::unique_ptr<Actor>> groups_;
   std::vector<Routine> routines_;
+  std::vector<Track> tracks_;
+  // Whether a group that yields has its results already, and so only waits for its next turn.
+  bool yields_to_wait_;
   size_t last_resumed_ = 0;
 };
 

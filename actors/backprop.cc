@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "actors/action_choice.h"
-#include "common/clock.h"
+
 
 namespace hogpen {
 namespace {
@@ -36,21 +36,24 @@ class BackpropActor : public Actor {
         .targets = targets_,
         .learning_rate = static_cast<float>(context_.config.learn.learning_rate)};
     const SharedModel& model = context_.engine.model();
+    const Track track = context_.track();
     while (context_.Claim(1) > 0) {
-      const double began = Now();
+      const double began = track.Switch(Activity::kEnvironment);
       random_.FillUniform(inputs_->floats(0, 1 + settings_.batch));
       for (float& target : targets_) target = random_.Normal();
 
       const int64_t acted_at = model.updates();
+      track.Switch(Activity::kInference);
       predictor_->Submit(Rows{inputs_.get(), 0, 1});
       co_yield *predictor_;
       action_ = GreedyAction(predictor_->outputs());
 
+      track.Switch(Activity::kBackward);
       trainer_->Submit(batch);
       co_yield *trainer_;
       context_.CountGradient(trainer_->result());
       if (settings_.update) context_.record().CountUpdate(model.updates() - 1 - acted_at);
-      context_.record().latencies.Add(Now() - began);
+      context_.record().latencies.Add(track.Switch(Activity::kEnvironment) - began);
       context_.record().steps.Add(1);
     }
   }

@@ -38,12 +38,14 @@ class InferActor : public Actor {
   }
 
   Routine Run() override {
+    const Track track = context_.track();
     int64_t first = 0;
     while (const int frames = context_.Claim(settings_.batch)) {
-      const double began = Now();
+      const double began = track.Switch(Activity::kInference);
       predictor_->Submit(Rows{pool_.get(), first, frames});
       first = (first + settings_.batch) % pool_->spec().rows;
       co_yield *predictor_;
+      track.Switch(Activity::kEnvironment);
       // Each row holds the policy's logits, then the baseline.
       const std::span<const float> outputs = predictor_->outputs();
       for (int i = 0; i < frames; ++i) {

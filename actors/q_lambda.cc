@@ -8,7 +8,7 @@
 #include "actors/rollout.h"
 #include "actors/rollout_trainer.h"
 #include "actors/schedules.h"
-#include "common/clock.h"
+
 #include "envs/environment_batch.h"
 
 namespace hogpen {
@@ -52,6 +52,7 @@ class QLambdaActor : public Actor {
   }
 
   Routine Run() override {
+    const Track track = context_.track();
     for (int64_t round = 0;; ++round) {
       const int64_t first_step = FirstStep(round);
       const GradientLabel label{.learning_rate = LearningRateAt(settings_, first_step),
@@ -62,42 +63,51 @@ class QLambdaActor : public Actor {
         const int count = context_.Allowed(first_step + (t * envs_), envs_);
         bool truncated = false;
         if (count > 0) {
-          const double began = Now();
+          const double began = track.Switch(Activity::kInference);
           online_->Submit(Block(t));
-          training_.Ready();  // Moves it on, if it can move.
+          if (!training_.done()) {
+ training_.Ready();  // Moves it on, if it can move.
+ track.Switch(Activity::kInference);
+}
           co_yield *online_;
-          context_.record().latencies.Add(Now() - began);
+          context_.record().latencies.Add(track.Switch(Activity::kEnvironment) - began);
           truncated = Act(t, count, epsilon);
         }
         if (count < envs_) {
+ if (!training_.done()) track.Switch(Activity::kBackward);
           co_yield training_;
           co_return;
         }
         // Without a target network, the pass that chose the actions has valued the states too.
         if (t > 0 && target_) {
-          target_->Submit(Block(t));
+          track.Switch(Activity::kInference);
+target_->Submit(Block(t));
           co_yield *target_;
         }
         if (t > 0) TakeValues(t - 1, /*of_ended=*/false);
         if (truncated) {
-          critic_.Submit(Block(settings_.rollout + 1));
+          track.Switch(Activity::kInference);
+critic_.Submit(Block(settings_.rollout + 1));
           co_yield critic_;
           TakeValues(t, /*of_ended=*/true);
         }
       }
-      critic_.Submit(Block(settings_.rollout));
+      track.Switch(Activity::kInference);
+critic_.Submit(Block(settings_.rollout));
       co_yield critic_;
       TakeValues(settings_.rollout - 1, /*of_ended=*/false);
 
       const std::span<const std::byte> state = Bytes(settings_.rollout);
-      if (last_) {
+      track.Switch(Activity::kBackward);
+if (last_) {
         co_yield training_;
         std::swap(now_, *last_);
       }
       const Experience& finished = last_ ? *last_ : now_;
       training_ = trainer_.Train(finished.rollout, *finished.observations, label);
       if (!last_) co_yield training_;
-      std::ranges::copy(state, Bytes(0).begin());
+      track.Switch(Activity::kCopies);
+std::ranges::copy(state, Bytes(0).begin());
     }
   }
 

@@ -31,9 +31,12 @@ void RolloutTrainer::Shuffle() {
 
 Routine RolloutTrainer::Train(const Rollout& rollout, InputBuffer& observations,
                               GradientLabel label) {
+  const Track track = context_.track();
+  track.Switch(Activity::kBackward);
   LambdaReturns(rollout, settings_, returns_);
   const int updates = settings_.epochs * settings_.minibatches;
   for (int update = 0; update < updates && !context_.scoreboard.stopping(); ++update) {
+    track.Switch(Activity::kBackward);
     const int minibatch = update % settings_.minibatches;
     if (minibatch == 0 && settings_.minibatches > 1) Shuffle();
     const auto rows = std::span(order_).subspan(minibatch * actions_.size(), actions_.size());
@@ -56,8 +59,11 @@ Routine RolloutTrainer::Train(const Rollout& rollout, InputBuffer& observations,
       if (settings_.target_every) context_.exchange.work().Ring();
       continue;
     }
+    track.Switch(Activity::kWaiting);
     co_yield outbox_;
+    track.Switch(Activity::kCopies);
     outbox_.Post(trainer_->gradient(), label);
+    track.Switch(Activity::kWaiting);
     // The learner empties the mailboxes when the round is over, and changes nothing until the next.
     if (settings_.update == UpdateMode::kLockstep) co_yield outbox_;
   }

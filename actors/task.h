@@ -9,6 +9,7 @@
 #include "actors/gradient_exchange.h"
 #include "actors/routine.h"
 #include "actors/scoreboard.h"
+#include "actors/timeline.h"
 #include "common/config.h"
 #include "common/random.h"
 #include "engines/engine.h"
@@ -25,8 +26,11 @@ struct ActorContext {
   int index = 0;
   int restart = 0;
   int group = 0;  // An actor has actors.groups of these, on one thread.
+  const Timeline* timeline = nullptr;
 
   ActorRecord& record() const { return scoreboard.records()[index]; }
+  // Where the group says what it is doing.
+  Track track() const { return timeline != nullptr ? timeline->ActorTrack(index, group) : Track(); }
 
   StreamKey Key(Purpose purpose) const {
     return {.seed = static_cast<uint64_t>(config.seed),

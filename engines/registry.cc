@@ -8,6 +8,7 @@
 #include "common/error.h"
 #include "engines/cpu/cpu_engine.h"
 #include "engines/module.h"
+#include "engines/profiler_module.h"
 #include "engines/torch_wheel.h"
 
 namespace hogpen {
@@ -42,6 +43,15 @@ EngineFactory LoadEngine(EngineKind kind, bool on_gpu) {
   void* const entry = dlsym(LoadWithLibTorch(path, on_gpu), "hogpen_engine_factory");
   if (entry == nullptr) throw RunError(path.string() + " is not a hogpen module; build it again");
   return reinterpret_cast<decltype(&hogpen_engine_factory)>(entry)(kind);
+}
+
+const gpu::Profiler& LoadProfiler() {
+  const fs::path path = FindModule("libhogpen_trace.so");
+  void* const module = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (module == nullptr) throw RunError(std::string("cannot load ") + dlerror());
+  void* const entry = dlsym(module, "hogpen_profiler");
+  if (entry == nullptr) throw RunError(path.string() + " is not a hogpen module; build it again");
+  return *reinterpret_cast<decltype(&hogpen_profiler)>(entry)();
 }
 
 bool BuiltWithCuda() { return HOGPEN_CUDA != 0; }

@@ -14,11 +14,12 @@ constexpr int kMaxEnvironments = 25;
 }  // namespace
 
 Evaluator::Evaluator(const Config& config, EnvironmentKind environment, Engine& engine,
-                     const Scoreboard& scoreboard)
+                     const Scoreboard& scoreboard, Track track)
     : config_(config),
       environment_(std::move(environment)),
       engine_(engine),
       scoreboard_(scoreboard),
+ track_(track),
       stream_(engine.device().MakeStream()),
       // The second half takes the last observations of episodes, which nothing reads.
       observations_(engine.MakeInputBuffer({.rows = 2 * kMaxEnvironments})),
@@ -32,6 +33,7 @@ void Evaluator::EvaluateIfDue() {
   periods_done_ = steps / *config_.eval.every;
 
   const std::unique_ptr<gpu::Scope> scope = stream_->Enter();
+  track_.Switch(Activity::kCopies);
   engine_.CopyWeights(Weights::kOnline, Weights::kSnapshot);
   const Cancel cancel = [this] { return scoreboard_.stopping(); };
   const StreamKey fresh{.seed = static_cast<uint64_t>(config_.seed),
@@ -65,6 +67,7 @@ std::vector<Evaluation> Evaluator::TakeNew() {
 
 std::optional<Evaluation> Evaluator::Play(int64_t steps, int episodes, StreamKey key,
                                           const Cancel& cancel) {
+  track_.Switch(Activity::kEnvironment);
   const int envs = std::min(episodes, kMaxEnvironments);
   EnvironmentBatch batch(environment_, envs, key);
   batch.Reset(observations_->bytes(0, envs));
@@ -75,10 +78,12 @@ std::optional<Evaluation> Evaluator::Play(int64_t steps, int episodes, StreamKey
   std::vector<int32_t> actions(envs);
   std::vector<Transition> transitions(envs);
   double total = 0;
-  for (int left = episodes; left > 0;) {
-    if (cancel()) return std::nullopt;
+  int left = episodes;
+  while (left > 0 && !cancel()) {
+ track_.Switch(Activity::kInference);
     predictor_->Submit(Rows{observations_.get(), 0, envs});
     predictor_->Finish();
+ track_.Switch(Activity::kEnvironment);
     for (int env = 0; env < envs; ++env) {
       actions[env] = GreedyAction(
           predictor_->outputs().subspan(env * environment_.actions, environment_.actions));
@@ -92,6 +97,8 @@ std::optional<Evaluation> Evaluator::Play(int64_t steps, int episodes, StreamKey
       --left;
     }
   }
+  track_.Switch(Activity::kWaiting);
+  if (left > 0) return std::nullopt;
   return Evaluation{.steps = steps, .episodes = episodes, .mean_return = total / episodes};
 }
 

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "actors/scoreboard.h"
+#include "actors/timeline.h"
 #include "common/config.h"
 #include "engines/engine.h"
 #include "envs/environment.h"
@@ -28,7 +29,7 @@ class Evaluator {
   using Cancel = std::function<bool()>;
 
   Evaluator(const Config& config, EnvironmentKind environment, Engine& engine,
-            const Scoreboard& scoreboard);
+            const Scoreboard& scoreboard, Track track = {});
 
   // Evaluates the online weights if eval.every steps have passed. If they reach stop.mean_return,
   // and do so again in the final evaluation, it stops the run and keeps them as the snapshot: they
@@ -51,6 +52,7 @@ class Evaluator {
   EnvironmentKind environment_;
   Engine& engine_;
   const Scoreboard& scoreboard_;
+  Track track_;
   std::unique_ptr<gpu::Stream> stream_;
   std::unique_ptr<InputBuffer> observations_;
   std::unique_ptr<Predictor> predictor_;

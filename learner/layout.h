@@ -4,13 +4,16 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "actors/gradient_exchange.h"
 #include "actors/scoreboard.h"
 #include "actors/task.h"
+#include "actors/timeline.h"
 #include "common/config.h"
 #include "engines/engine.h"
 #include "engines/registry.h"
+#include "learner/trace/gpu_trace.h"
 
 namespace hogpen {
 
@@ -23,10 +26,17 @@ struct Commons {
   const GradientExchange& exchange;
   EngineFactory make_engine;
   EngineSpec engine_spec;
+  const Timeline* timeline = nullptr;
+  const GpuTrace* gpu_trace = nullptr;  // Null unless a GPU is being traced.
 
   int actors() const { return *config.actors.count; }
   ActorContext ContextOf(int actor, Engine& engine, int restart = 0) const {
-    return {config, engine, scoreboard, exchange, actor, restart};
+    return {config, engine, scoreboard, exchange, actor, restart, /*group=*/0, timeline};
+  }
+  // A new named track, in the trace and in result.json, for one of the learner's threads. Any of
+  // them may call this.
+  Track AddTrack(std::string_view name) const {
+    return timeline != nullptr ? timeline->AddTrack(name) : Track();
   }
 };
 

@@ -8,12 +8,14 @@
 #include <tuple>
 
 #include "common/error.h"
+#include "engines/profiler_module.h"
 #include "envs/registry.h"
 #include "learner/interrupts.h"
 #include "learner/layouts.h"
 #include "learner/run_folder.h"
 #include "learner/supervisor.h"
 #include "learner/thread_group.h"
+#include "learner/trace/chrome_trace.h"
 #include "learner/updater.h"
 
 namespace hogpen {
@@ -47,6 +49,7 @@ class Learner {
     });
     Attempt([&] { Halt(); });
     Attempt([&] { Save(interrupts); });
+    Attempt([&] { SaveTrace(); });
     Attempt([&] { folder_.AppendMetrics(result_.end, unreported_); });
     Attempt([&] { folder_.WriteResult(result_); });
     return result_;
@@ -67,27 +70,42 @@ class Learner {
     }
   }
 
+  // Null unless a GPU is to be traced and can be. The run does not depend on it.
+  const gpu::Profiler* FindProfiler() {
+    if (!config_.trace.enabled || !config_.device->gpu) return nullptr;
+    try {
+      return &LoadProfiler();
+    } catch (const RunError& error) {
+      result_.trace_notes.push_back(std::string("GPU tracks are missing: ") + error.what());
+      return nullptr;
+    }
+  }
+
   void SetUp() {
     model_.emplace(plan_.architecture, config_.seed);
     exchange_.emplace(*config_.actors.count,
                       HandsOverGradients(config_) ? plan_.architecture.flat_size() : 0);
+    const EngineFactory make_engine = LoadEngine(*config_.engine, config_.device->gpu);
+    const gpu::Profiler* const profiler = FindProfiler();
+    timeline_.emplace(*config_.actors.count, *config_.actors.groups, config_.trace, profiler);
+    if (profiler != nullptr) gpu_trace_.emplace(*timeline_, *profiler, config_.device->index);
     commons_.emplace(Commons{config_,
                              *plan_.task,
                              scoreboard_,
-                             *exchange_,
-                             LoadEngine(*config_.engine, config_.device->gpu),
+                             *exchange_, make_engine,
                              {.model = &*model_,
                               .optimizer = config_.learn.optimizer,
                               .gpu = config_.device->index,
                               .precision = *config_.precision,
                               .pinning = config_.gpu.pinning,
-                              .wait = config_.gpu.wait}});
+                              .wait = config_.gpu.wait}, &*timeline_, gpu_trace_ ? &*gpu_trace_ : nullptr});
     layout_ = MakeLayout(*commons_);
     // From here on this process may have threads and CUDA.
+    if (gpu_trace_) recording_ = gpu_trace_->Record(GpuTrace::kLearner);
     engine_ = commons_->make_engine(commons_->engine_spec);
     result_.engine_description = engine_->Description();
     if (config_.task == TaskKind::kLearn) {
-      evaluator_.emplace(config_, FindEnvironment(config_), *engine_, scoreboard_);
+      evaluator_.emplace(config_, FindEnvironment(config_), *engine_, scoreboard_, commons_->AddTrack("evaluation"));
       updater_.emplace(*commons_, *engine_, [this] { evaluator_->EvaluateIfDue(); });
     }
     layout_->Launch(*engine_);
@@ -106,6 +124,7 @@ class Learner {
       });
     }
     started_at_ = Now();
+    timeline_->Start();
     scoreboard_.Start();
   }
 
@@ -170,6 +189,9 @@ class Learner {
     const double now = Now();
     scoreboard_.Stop();
     if (exchange_) exchange_->work().Ring();
+    if (timeline_) timeline_->Stop();
+    // Closing the layout kills the actors' processes, and the records that they hold.
+    if (gpu_trace_) gpu_trace_->AwaitRecords();
     stuck_ = layout_ && !layout_->Close();
     const bool duties_ended = duties_.Join(config_.deadlines.shutdown);
     stuck_ |= !duties_ended;
@@ -183,6 +205,7 @@ class Learner {
     result_.startup_seconds = started_at_.value_or(now) - launched_at_;
     result_.end = {started_at_ ? ended_at - *started_at_ : 0, scoreboard_.Sum()};
     result_.latency = scoreboard_.Latencies();
+    if (timeline_) result_.time = TimeSpent(*timeline_);
     CollectEvaluations();
     duties_.Check();
     if (!duties_ended) throw RunError("the learner's updates or evaluation did not stop in time");
@@ -206,6 +229,16 @@ class Learner {
                                      [&] { return Interrupted(interrupts) && Now() > deadline; });
   }
 
+  void SaveTrace() {
+    if (!config_.trace.enabled) return;
+    // A run that fails very early has a trace too, which says so.
+    if (!timeline_) timeline_.emplace(0, 1, config_.trace);
+    ChromeTrace trace =
+        ToChromeTrace(*timeline_, gpu_trace_ ? &*gpu_trace_ : nullptr, result_.trace_notes);
+    result_.trace_notes = std::move(trace.notes);
+    folder_.WriteTrace(trace.gzipped);
+  }
+
   Plan plan_;
   const Config& config_;
   RunObserver& observer_;
@@ -214,6 +247,9 @@ class Learner {
   Scoreboard scoreboard_;
   std::optional<SharedModel> model_;
   std::optional<GradientExchange> exchange_;
+  std::optional<Timeline> timeline_;
+  std::optional<GpuTrace> gpu_trace_;
+  std::unique_ptr<gpu::Scope> recording_;
   std::optional<Commons> commons_;
   std::unique_ptr<Engine> engine_;
   std::optional<Evaluator> evaluator_;

@@ -1,6 +1,8 @@
 #include "learner/progress.h"
 
+#include <algorithm>
 #include <array>
+#include <functional>
 
 namespace hogpen {
 namespace {
@@ -20,6 +22,15 @@ Interval::Interval(const Sample& from, const Sample& to) {
   mean_return = Mean(b.return_sum - a.return_sum, b.episodes - a.episodes);
   loss = Mean(b.loss_sum - a.loss_sum, b.gradients - a.gradients);
   policy_lag = Mean(b.lag_sum - a.lag_sum, b.updates - a.updates);
+}
+
+TimeSpent::TimeSpent(const Timeline& timeline) {
+  for (int row = 0; row < timeline.actor_rows(); ++row) {
+    std::ranges::transform(actors, timeline.Seconds(row), actors.begin(), std::plus());
+  }
+  for (int row = timeline.actor_rows(); row < timeline.rows(); ++row) {
+    learner.emplace_back(timeline.Name(row), timeline.Seconds(row));
+  }
 }
 
 std::string NameOf(RunStatus status) {

@@ -5,9 +5,11 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "actors/scoreboard.h"
+#include "actors/timeline.h"
 #include "learner/evaluator.h"
 
 namespace hogpen {
@@ -35,6 +37,15 @@ struct ActorResult {
   int restarts = 0;
 };
 
+// Where a run's time went.
+struct TimeSpent {
+  TimeSpent() = default;
+  explicit TimeSpent(const Timeline& timeline);
+
+  ActivitySeconds actors{};  // Summed over all their groups.
+  std::vector<std::pair<std::string, ActivitySeconds>> learner;  // By track.
+};
+
 struct RunResult {
   RunStatus status = RunStatus::kFinished;
   std::string reason;  // The stop key that was reached, the signal, or the error.
@@ -45,6 +56,8 @@ struct RunResult {
   std::optional<Latency> latency;
   std::string engine_description;
   std::optional<Evaluation> eval;
+  TimeSpent time;
+  std::vector<std::string> trace_notes;  // What the trace lacks, and why.
 
   Interval Overall() const { return {Sample{}, end}; }
 };

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
+#include <numeric>
 #include <utility>
 
 #include "common/config_names.h"
@@ -20,6 +21,7 @@ constexpr const char* kConfig = "config.yaml";
 constexpr const char* kMetrics = "metrics.jsonl";
 constexpr const char* kModel = "model.safetensors";
 constexpr const char* kResult = "result.json";
+constexpr const char* kTrace = "trace.json.gz";
 
 Json OrNull(const std::optional<double>& value) { return value ? Json(*value) : Json(); }
 
@@ -27,6 +29,15 @@ Json ToJson(const Evaluation& evaluation) {
   return {{"episodes", evaluation.episodes},
           {"mean_return", evaluation.mean_return},
           {"steps", evaluation.steps}};
+}
+
+Json Shares(const ActivitySeconds& seconds) {
+  const double total = std::reduce(seconds.begin(), seconds.end());
+  Json shares;
+  for (size_t i = 0; total > 0 && i < seconds.size(); ++i) {
+    shares[kActivityNames.at(i)] = seconds.at(i) / total;
+  }
+  return shares;
 }
 
 Json ToJson(const Plan& plan) {
@@ -54,7 +65,7 @@ RunFolder::RunFolder(std::filesystem::path path, const Plan& plan)
     throw UsageError(fmt::format("cannot make the folder {}: {}; choose another with --out",
                                  path_.string(), error.message()));
   }
-  for (const char* name : {kConfig, kMetrics, kModel, kResult}) {
+  for (const char* name : {kConfig, kMetrics, kModel, kResult, kTrace}) {
     if (std::filesystem::exists(path_ / name, error)) {
       throw UsageError(fmt::format("{} already holds a run's {}; choose another folder with --out",
                                    path_.string(), name));
@@ -85,6 +96,10 @@ void RunFolder::WriteModel(std::span<const float> weights) const {
   WriteAtomically(path_ / kModel, ToSafetensors(plan_.architecture, weights));
 }
 
+void RunFolder::WriteTrace(std::string_view gzipped) const {
+  WriteAtomically(path_ / kTrace, gzipped);
+}
+
 void RunFolder::WriteResult(const RunResult& result) const {
   const Config& config = plan_.config;
   const Totals& totals = result.end.totals;
@@ -98,6 +113,8 @@ void RunFolder::WriteResult(const RunResult& result) const {
   const Json latency = result.latency ? Json{{"p50", result.latency->median * 1e6},
                                              {"p99", result.latency->p99 * 1e6}}
                                       : Json();
+  Json learner_time = Json::object();
+  for (const auto& [track, seconds] : result.time.learner) learner_time[track] = Shares(seconds);
   const Json json = {{"format", kFormat},
                      {"status", NameOf(result.status)},
                      {"reason", result.reason},
@@ -116,6 +133,9 @@ void RunFolder::WriteResult(const RunResult& result) const {
                      {"updates", totals.updates},
                      {"policy_lag", lag},
 {"latency_us", latency},
+{"time", Shares(result.time.actors)},
+{"learner_time", learner_time},
+{"trace", config.trace.enabled ? Json{{"notes", result.trace_notes}} : Json()},
                      {"eval", result.eval ? ToJson(*result.eval) : Json()},
                      {"machine", ToJson(plan_)}};
   WriteAtomically(path_ / kResult, Dump(json, 2));

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <optional>
 #include <span>
+#include <string_view>
 
 #include "common/output_file.h"
 #include "learner/progress.h"
@@ -21,6 +22,7 @@ class RunFolder {
   // Adds a line for the time since the last one. `evaluations` are those made in that time.
   void AppendMetrics(const Sample& sample, std::span<const Evaluation> evaluations);
   void WriteModel(std::span<const float> weights) const;
+  void WriteTrace(std::string_view gzipped) const;
   void WriteResult(const RunResult& result) const;
 
  private:

@@ -10,7 +10,8 @@ Updater::Updater(const Commons& commons, Engine& engine, std::function<void()> b
       engine_(engine),
       between_rounds_(std::move(between_rounds)),
       stream_(engine.device().MakeStream()),
-      optimizer_(engine.MakeOptimizer()) {
+      optimizer_(engine.MakeOptimizer()),
+ track_(commons.AddTrack("updates")) {
   if (settings_.target_every) engine.CopyWeights(Weights::kOnline, Weights::kTarget);
 }
 
@@ -49,15 +50,18 @@ void Updater::Work() {
     if (!lockstep) commons_.exchange.Empty(actor);
   }
   if (TargetDue()) {
+    track_.Switch(Activity::kCopies);
     target_period_ = commons_.scoreboard.Sum().steps / *settings_.target_every;
     engine_.CopyWeights(Weights::kOnline, Weights::kTarget);
   }
+  track_.Switch(Activity::kWaiting);
   if (!lockstep) return;
   between_rounds_();
   for (int actor = 0; actor < commons_.actors(); ++actor) commons_.exchange.Empty(actor);
 }
 
 void Updater::Apply(int actor) {
+  track_.Switch(Activity::kUpdate);
   const GradientLabel label = commons_.exchange.label(actor);
   commons_.scoreboard.records()[actor].CountUpdate(engine_.model().updates() - label.acted_at);
   optimizer_->Apply(commons_.exchange.gradient(actor), label.learning_rate);

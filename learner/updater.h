@@ -32,6 +32,7 @@ class Updater {
   std::function<void()> between_rounds_;
   std::unique_ptr<gpu::Stream> stream_;
   std::unique_ptr<Optimizer> optimizer_;
+  Track track_;
   int64_t target_period_ = 0;
 };
 
