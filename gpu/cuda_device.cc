@@ -20,6 +20,72 @@ class StreamScope : public Scope {
   c10::cuda::CUDAStreamGuard guard_;
 };
 
+class CudaEvent : public Event {
+ public:
+  CudaEvent(int gpu, bool timed) : gpu_(gpu) {
+    const DeviceScope device(gpu);
+    Check(cudaEventCreateWithFlags(&handle_, timed ? cudaEventDefault : cudaEventDisableTiming),
+          "make a CUDA event");
+  }
+  ~CudaEvent() override { cudaEventDestroy(handle_); }
+
+  void Record(const Stream& stream) override {
+    RecordOn(dynamic_cast<const CudaStream&>(stream).handle());
+  }
+  void RecordOnCurrentStream() override {
+    const DeviceScope device(gpu_);
+    RecordOn(CurrentStream());
+  }
+  void HoldCurrentStream() override {
+    const DeviceScope device(gpu_);
+    Check(cudaStreamWaitEvent(CurrentStream(), handle_), "make a CUDA stream wait");
+  }
+
+  bool Ready() override {
+    const cudaError_t status = cudaEventQuery(handle_);
+    if (status == cudaErrorNotReady) {
+      cudaGetLastError();  // Or the next kernel launch could be blamed for it.
+      return false;
+    }
+    Check(status, "finish the work on the GPU");
+    return true;
+  }
+  void Wait() override { Check(cudaEventSynchronize(handle_), "finish the work on the GPU"); }
+
+  double SecondsSince(const Event& earlier) const override {
+    float milliseconds = 0;
+    Check(cudaEventElapsedTime(&milliseconds, dynamic_cast<const CudaEvent&>(earlier).handle_,
+                               handle_),
+          "time the work on the GPU");
+    return milliseconds / 1e3;
+  }
+
+ private:
+  void RecordOn(cudaStream_t stream) {
+    Check(cudaEventRecord(handle_, stream), "record a CUDA event");
+  }
+
+  int gpu_;
+  cudaEvent_t handle_ = nullptr;
+};
+
+class CudaThreadState : public TorchThreadState {
+ public:
+  explicit CudaThreadState(c10::DeviceIndex gpu) : stream_(c10::cuda::getCurrentCUDAStream(gpu)) {}
+
+  void Restore() const override {
+    TorchThreadState::Restore();
+    c10::cuda::setCurrentCUDAStream(stream_);
+    if (c10::cuda::current_device() != current_gpu_) {
+      static_cast<void>(c10::cuda::MaybeSetDevice(current_gpu_));
+    }
+  }
+
+ private:
+  c10::DeviceIndex current_gpu_ = c10::cuda::current_device();
+  c10::cuda::CUDAStream stream_;
+};
+
 }  // namespace
 
 DeviceScope::DeviceScope(int gpu)
@@ -55,6 +121,20 @@ CudaDevice::CudaDevice(int gpu) : gpu_(gpu) {
   cudaDeviceProp properties{};
   Check(cudaGetDeviceProperties(&properties, gpu), "describe the GPU");
   name_ = properties.name;
+}
+
+std::unique_ptr<Event> CudaDevice::MakeEvent(bool timed) {
+  return std::make_unique<CudaEvent>(gpu_, timed);
+}
+
+void CudaDevice::StartUpload(void* to, const void* from, size_t bytes) {
+  const DeviceScope device(gpu_);
+  Check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, CurrentStream()),
+        "start a GPU copy");
+}
+
+std::unique_ptr<ThreadState> CudaDevice::SaveThreadState() {
+  return std::make_unique<CudaThreadState>(tensor_device().index());
 }
 
 }  // namespace hogpen::gpu

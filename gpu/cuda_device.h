@@ -8,6 +8,7 @@
 #include <string>
 
 #include "gpu/device.h"
+#include "gpu/torch_device.h"
 
 namespace hogpen::gpu {
 
@@ -41,12 +42,19 @@ class CudaStream : public Stream {
   cudaStream_t handle_ = nullptr;
 };
 
-class CudaDevice : public Device {
+class CudaDevice : public TorchDevice {
  public:
   // Starts CUDA, after which the process cannot fork. Throws RunError if there is no such GPU.
   explicit CudaDevice(int gpu);
 
   std::unique_ptr<Stream> MakeStream() override { return std::make_unique<CudaStream>(gpu_); }
+  std::unique_ptr<Event> MakeEvent(bool timed) override;
+  std::unique_ptr<ThreadState> SaveThreadState() override;
+  void StartUpload(void* to, const void* from, size_t bytes) override;
+  bool asynchronous() const override { return true; }
+  c10::Device tensor_device() const override {
+    return {c10::kCUDA, static_cast<c10::DeviceIndex>(gpu_)};
+  }
 
   const std::string& name() const { return name_; }
 

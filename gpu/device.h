@@ -7,6 +7,8 @@
 
 #include <memory>
 
+#include "common/pending.h"
+
 namespace hogpen::gpu {
 
 // Undoes something for the calling thread when it is destroyed.
@@ -29,6 +31,33 @@ class Stream {
   [[nodiscard]] virtual std::unique_ptr<Scope> Enter() { return std::make_unique<Scope>(); }
 };
 
+// A point in a stream's work, which is ready once all before it is done. Between records, several
+// threads may use it.
+class Event : public Pending {
+ public:
+  // After what has been submitted so far to one of its device's streams, or to the current one.
+  virtual void Record(const Stream& /*stream*/) {}
+  virtual void RecordOnCurrentStream() {}
+
+  // What is submitted to the current stream from now on starts after this point. Does not block.
+  virtual void HoldCurrentStream() {}
+
+  // On the device's clock. Both events are timed, and ready.
+  virtual double SecondsSince(const Event& /*earlier*/) const { return 0; }
+};
+
+// What a thread has set that a coroutine regards as its own: the current stream and grad mode.
+class ThreadState {
+ public:
+  ThreadState() = default;
+  ThreadState(const ThreadState&) = delete;
+  ThreadState& operator=(const ThreadState&) = delete;
+  virtual ~ThreadState() = default;
+
+  // Makes it the calling thread's.
+  virtual void Restore() const {}
+};
+
 // Any thread may call anything.
 class Device {
  public:
@@ -39,6 +68,12 @@ class Device {
 
   // A stream that nothing else uses, however many are made.
   virtual std::unique_ptr<Stream> MakeStream() { return std::make_unique<Stream>(); }
+  virtual std::unique_ptr<Event> MakeEvent(bool /*timed*/) { return std::make_unique<Event>(); }
+
+  virtual std::unique_ptr<ThreadState> SaveThreadState() { return std::make_unique<ThreadState>(); }
+
+  // Whether work can still be running when the call that submitted it has returned.
+  virtual bool asynchronous() const { return false; }
 };
 
 }  // namespace hogpen::gpu
