@@ -6,6 +6,7 @@
 
 #include "common/error.h"
 #include "engines/cuda/cuda_input_buffer.h"
+#include "engines/cuda/prefetched_buffer.h"
 #include "engines/cuda/stacked_buffer.h"
 
 namespace hogpen {
@@ -47,6 +48,7 @@ at::Tensor CudaEngine::Shared(std::span<float> buffer) const {
 std::unique_ptr<InputBuffer> CudaEngine::MakeInputBuffer(const InputBufferSpec& buffer) {
   return SetUp([&]() -> std::unique_ptr<InputBuffer> {
     if (buffer.stacks > 0) return MakeStackedBuffer(buffer, spec(), set_up_);
+    if (buffer.prefetch.depth > 0) return MakePrefetchedBuffer(buffer, spec(), set_up_, device_);
     return std::make_unique<CudaInputBuffer>(buffer, spec(), set_up_);
   });
 }
