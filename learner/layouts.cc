@@ -2,7 +2,9 @@
 
 #include <stdexcept>
 
+#include "learner/async_layout.h"
 #include "learner/process_layout.h"
+#include "learner/server/server_layout.h"
 #include "learner/thread_layout.h"
 
 namespace hogpen {
@@ -28,6 +30,10 @@ std::unique_ptr<Layout> MakeLayout(const Commons& commons) {
       return MakeThreadLayout(commons, /*own_streams=*/false);
     case LayoutKind::kStreams:
       return MakeThreadLayout(commons, /*own_streams=*/true);
+    case LayoutKind::kAsync:
+      return MakeAsyncLayout(commons);
+    case LayoutKind::kServer:
+      return MakeServerLayout(commons);
   }
   throw std::logic_error("a layout is not registered");
 }

@@ -34,6 +34,16 @@ ActorPhase Supervisor::Check() {
   for (size_t actor = 0; actor < watches_.size(); ++actor) {
     slowest = std::min(slowest, CheckActor(static_cast<int>(actor)));
   }
+  // Actors that wait on the learner show signs of life, even if it never answers.
+  const Totals totals = scoreboard_.Sum();
+  const int64_t work = totals.steps + totals.gradients;
+  if (work != run_.activity || !scoreboard_.started()) run_ = {work, watched_};
+  if (watched_ - run_.last_active > 2 * deadlines_.progress) {
+    throw RunError(
+        fmt::format("the actors have waited {:g} s for the learner; if it is only slow, raise "
+                    "deadlines.progress",
+                    2 * deadlines_.progress));
+  }
   return slowest;
 }
 

@@ -32,6 +32,7 @@ class Supervisor {
   Layout& layout_;
   DeadlineSettings deadlines_;
   std::vector<Watch> watches_;
+  Watch run_;  // All the actors' work together.
   double last_check_;
   // Seconds for which the learner itself was running, so that suspending the job is no stall.
   double watched_ = 0;

@@ -64,6 +64,7 @@ TEST(ConfigTest, MistakesAreRefusedWithTheirLineAndCause) {
       {"device: gpu", "cpu, cuda, cuda:N or auto"},
       {"device: cuda", "needs a GPU, but none here"},
       {"actors: {layout: streams}", "actors.layout=threads"},
+      {"actors: {layout: sever}", "did you mean \"server\"?"},
       {"precision: bfloat16", "needs a GPU"},
       {"stop: {mean_return: 1}", "only task learn"},
       {"stop: {steps: none}", "nothing would end this run"},
@@ -130,6 +131,18 @@ TEST(ConfigTest, AutoFollowsTheMachineAndSaysSo) {
   EXPECT_EQ(gpu.config.actors.layout, LayoutKind::kStreams);
   EXPECT_EQ(gpu.config.precision, Precision::kBfloat16);
   EXPECT_THAT(ErrorOf(text, {"device=cuda:1"}, GpuMachine()), HasSubstr("no device cuda:1"));
+}
+
+TEST(ConfigTest, SettingsThatExcludeEachOtherAreRefusedWithAWayOut) {
+  const auto infer = [](const std::vector<std::string>& overrides) {
+    return ErrorOf("task: infer\ndevice: cuda", overrides, GpuMachine());
+  };
+  EXPECT_THAT(infer({"gpu.wait=device"}), HasSubstr("use engine=torch"));
+  EXPECT_THAT(infer({"infer.prefetch=1", "device=cpu"}), HasSubstr("use infer.prefetch=0"));
+  EXPECT_THAT(infer({"infer.prefetch=1", "actors.layout=server"}), HasSubstr("infer.prefetch=0"));
+  EXPECT_THAT(infer({"infer={newest_frame: on, resident: on}"}), HasSubstr("resident=false"));
+  EXPECT_THAT(ErrorOf("task: learn\nenv: catch", {"learn={update: lockstep, overlap: true}"}),
+              HasSubstr("use learn.overlap=false"));
 }
 
 TEST(ConfigTest, ARunThatCannotFitIsRefusedBeforeItAllocates) {

@@ -1,5 +1,6 @@
 """Signals and deaths, against real processes."""
 
+import itertools
 import os
 import signal
 import time
@@ -16,8 +17,12 @@ class FaultTest(command.CommandTest):
         return self.start("cartpole.yaml", *ENDLESS, *overrides).under_way()
 
     def test_a_signal_to_the_whole_job_stops_it_with_results(self):
-        for layout in ("processes", "threads"):
-            for update, number in (("hogwild", signal.SIGINT), ("lockstep", signal.SIGTERM), ("learner", signal.SIGHUP)):
+        for layout in ("processes", "threads", "async", "server"):
+            for update, number in (
+                ("hogwild", signal.SIGINT),
+                ("lockstep", signal.SIGTERM),
+                ("learner", signal.SIGHUP),
+            ):
                 with self.subTest(layout=layout, update=update):
                     run = self.endless(f"actors.layout={layout}", f"learn.update={update}")
                     os.killpg(run.process.pid, number)
@@ -34,9 +39,11 @@ class FaultTest(command.CommandTest):
         self.assertEqual(run.finish(130).result()["status"], "interrupted")
 
     def test_a_dead_actor_fails_the_run_by_name(self):
-        for update in ("hogwild", "learner", "lockstep"):
-            with self.subTest(update):
-                run = self.endless(f"learn.update={update}")
+        for layout, update in itertools.product(
+            ("processes", "server"), ("hogwild", "learner", "lockstep")
+        ):
+            with self.subTest(layout=layout, update=update):
+                run = self.endless(f"actors.layout={layout}", f"learn.update={update}")
                 os.kill(run.actor(1), signal.SIGKILL)
                 self.assertIn("hogpen-actor-1 was killed by SIGKILL", run.finish(1).err)
                 self.assertEqual(run.result()["status"], "failed")

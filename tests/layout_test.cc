@@ -10,10 +10,10 @@
 #include <set>
 #include <thread>
 
-#include "common/config_reader.h"
 #include "learner/learner.h"
 #include "learner/nursery.h"
-#include "tests/scratch_folder.h"
+#include "tests/scripted_task.h"
+#include "tests/self_checking_script.h"
 
 namespace hogpen {
 namespace {
@@ -21,38 +21,6 @@ namespace {
 using ::testing::HasSubstr;
 
 constexpr int kActors = 3;
-
-// What a scripted actor works with: a model that is one linear layer from 1 input to 1 output.
-struct Stage {
-  ActorContext context;
-  std::unique_ptr<InputBuffer> inputs = context.engine.MakeInputBuffer({.rows = 1});
-  std::unique_ptr<Predictor> predictor = context.engine.MakePredictor({});
-  std::unique_ptr<Trainer> trainer = context.engine.MakeTrainer({});
-};
-using Script = std::function<Routine(Stage&)>;
-
-class ScriptedTask : public Task {
- public:
-  explicit ScriptedTask(Script script) : script_(std::move(script)) {}
-
-  InputSpec Input() const override { return {.shape = {1}}; }
-  std::vector<Head> Heads() const override { return {{.outputs = 1}}; }
-  ActorDemand Demand() const override { return {1, 1, 1}; }
-  std::unique_ptr<Actor> MakeActor(const ActorContext& context) const override {
-    return std::make_unique<Performer>(context, script_);
-  }
-
- private:
-  struct Performer : Actor {
-    Performer(const ActorContext& context, const Script& script) : stage{context}, script(script) {}
-    Routine Run() override { return script(stage); }
-
-    Stage stage;
-    const Script& script;
-  };
-
-  Script script_;
-};
 
 // Ready once every actor has arrived as often as this one.
 class Meeting : public Pending {
@@ -75,13 +43,8 @@ class Meeting : public Pending {
 class LayoutTest : public testing::TestWithParam<std::string> {
  public:
   RunResult Perform(const Script& script, std::vector<std::string> overrides = {}) {
-    overrides.push_back("actors.layout=" + GetParam());
-    Plan plan = Resolve(ParseConfig(
-        "task: backprop\nmodel: []\nbackprop: {input: [1], actions: 1}\nactors: {count: 3}", "test",
-        overrides));
-    plan.task = std::make_shared<ScriptedTask>(script);
-    RunObserver nobody;
-    return hogpen::Run(plan, folder / "run", nobody);
+    overrides.insert(overrides.begin(), "actors={count: 3, groups: 1, layout: " + GetParam() + "}");
+    return hogpen::Perform(ScriptedPlan(script, overrides));
   }
 
   // Actor 1 does `mishap`, while the others wait for it.
@@ -96,9 +59,8 @@ class LayoutTest : public testing::TestWithParam<std::string> {
         overrides);
   }
 
-  static bool Forks() { return GetParam() == "processes"; }
+  static bool Forks() { return GetParam() == "processes" || GetParam() == "server"; }
 
-  ScratchFolder folder;
   SharedArray<std::atomic<int>> arrivals{1};
 };
 
@@ -166,11 +128,17 @@ TEST_P(LayoutTest, ActorsHaveTheirOwnRandomStreamsAndForkedOnesHaveOneThread) {
   EXPECT_EQ(processes.size(), Forks() ? 1U + kActors : 1U);
 }
 
+TEST_P(LayoutTest, FortyActorsGetTheirOwnAnswersDespiteDelays) {
+  const RunResult result =
+      Perform(CheckOwnAnswers, {"actors={count: 40, groups: 2, streams: 3}", "stop.steps=20000"});
+  EXPECT_EQ(result.status, RunStatus::kFinished) << result.reason;
+  EXPECT_EQ(result.end.totals.steps, 20000);
+}
+
 TEST_P(LayoutTest, AnActorsErrorFailsTheRunWithItsNameAndText) {
   const RunResult result = PerformMishap([] { throw std::runtime_error("the sky fell"); });
   EXPECT_EQ(result.status, RunStatus::kFailed);
   EXPECT_EQ(result.reason, "hogpen-actor-1 failed: the sky fell");
-  EXPECT_TRUE(std::filesystem::exists(folder / "run/result.json"));
 }
 
 TEST_P(LayoutTest, AStalledActorIsNamedRatherThanThoseWhoWaitForIt) {
@@ -178,10 +146,14 @@ TEST_P(LayoutTest, AStalledActorIsNamedRatherThanThoseWhoWaitForIt) {
   const RunResult result = PerformMishap([] { sleep(4); }, {"deadlines.progress=1"});
   EXPECT_EQ(result.status, RunStatus::kFailed);
   EXPECT_THAT(result.reason, HasSubstr("has made no progress for 1 s"));
-  EXPECT_THAT(result.reason, HasSubstr("hogpen-actor-1"));
+  // Coroutines share a thread, so one that blocks it stalls them all.
+  if (GetParam() != "async") {
+    EXPECT_THAT(result.reason, HasSubstr("hogpen-actor-1"));
+  }
 }
 
-INSTANTIATE_TEST_SUITE_P(Cpu, LayoutTest, testing::Values("processes", "threads"),
+INSTANTIATE_TEST_SUITE_P(Cpu, LayoutTest,
+                         testing::Values("processes", "threads", "async", "server"),
                          [](const auto& info) { return info.param; });
 
 TEST(NurseryTest, StartsAnActorAgainAfterTheLearnerHasStartedThreads) {

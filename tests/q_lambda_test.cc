@@ -34,6 +34,8 @@ class Counter : public Environment {
 struct Lesson {
   std::vector<float> observations;
   std::vector<float> targets;
+
+  bool operator==(const Lesson&) const = default;
 };
 
 // Values a state at 8 times what it shows, or 16 times with the target weights, and records what
@@ -135,6 +137,14 @@ TEST_F(QLambdaTest, RolloutsContinueEachOtherAndAShortOneIsNotTrainedOn) {
   ASSERT_EQ(lessons.size(), 2U);
   EXPECT_THAT(lessons[0].observations, ElementsAre(0, 1, 2, 0));
   EXPECT_THAT(lessons[1].observations, ElementsAre(1, 2, 0, 1));
+}
+
+TEST_F(QLambdaTest, OverlappedTrainingLearnsTheSameLessons) {
+  config.stop.steps = 12;
+  const std::vector<Lesson> plain = Learn(kTruncation);
+  config.learn.overlap = true;
+  EXPECT_EQ(Learn(kTruncation), plain);
+  EXPECT_EQ(plain.size(), 3U);
 }
 
 TEST_F(QLambdaTest, EachEpochSeesEveryStepOnceWithItsOwnTarget) {

@@ -9,7 +9,7 @@ from torch import nn
 
 from tests import command
 
-LAYOUTS = ("processes", "threads")
+LAYOUTS = ("processes", "threads", "async", "server")
 NO_GOAL = "stop.mean_return=none"
 
 
@@ -32,6 +32,19 @@ class TaskTest(command.CommandTest):
                 ).result()
                 self.assertEqual((result["steps"], result["engine"]), (steps, engine))
                 self.assertEqual(sum(actor["steps"] for actor in result["actors"]), steps)
+
+    def test_infer_can_send_only_the_newest_frame(self):
+        for layout in LAYOUTS:
+            with self.subTest(layout):
+                result = self.run_to_end(
+                    "infer.yaml",
+                    "infer={newest_frame: true, batch: 4, pool_mb: 1}",
+                    f"actors.layout={layout}",
+                    "device=cpu",
+                    "stop.steps=203",
+                ).result()
+                self.assertEqual(result["steps"], 203)
+                self.assertLessEqual(result["latency_us"]["p50"], result["latency_us"]["p99"])
 
     def test_backprop_updates_only_when_asked_and_weights_start_from_the_seed(self):
         def weights(*overrides):
@@ -67,6 +80,9 @@ class TaskTest(command.CommandTest):
         for overrides in (
             ("learn.update=hogwild",),
             ("learn.update=learner", "actors.layout=threads", "learn.optimizer=rmsprop"),
+            ("actors.layout=server", "learn={minibatches: 2, epochs: 2, target_every: 2000}"),
+            ("actors.layout=server", "learn.update=learner"),
+            ("actors.layout=async", "learn.overlap=true"),
             ("learn.update=lockstep", "learn.target_every=2000"),
             ("learn.update=lockstep", "learn.optimizer=sgd", "learn.learning_rate=0.01"),
         ):

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "common/random.h"
 #include "tests/engines/engine_suite.h"
 #include "tests/engines/models.h"
 
@@ -55,6 +56,42 @@ TEST_P(EngineTest, PartsAndShortSubmitsKeepTheirOrderInEveryResidence) {
       }
       EXPECT_LT(RelativeError(Outputs(*predictor, parts), expected), kTolerance)
           << "residence " << static_cast<int>(residence) << ", " << parts.size() << " parts";
+    }
+  }
+}
+
+TEST_P(EngineTest, NewestFramesGiveTheOutputsOfWholeStacks) {
+  constexpr int kStacks = 5;
+  constexpr int kSteps = 9;
+  const std::vector<LayerSpec> body = {{LayerKind::kConv, 8, 2, 2}, {LayerKind::kRelu}};
+  // Frames that move in words of 16, 4 and 1 bytes.
+  for (const InputSpec& input : {InputSpec{{4, 100, 100}, InputType::kUint8, 1.0F / 255},
+                                 InputSpec{{3, 5, 7}, InputType::kFloat32},
+                                 InputSpec{{2, 3, 5}, InputType::kUint8, 1.0F / 255}}) {
+    const Rig rig(GetParam(), Architecture(input, body, {{.outputs = 3}}));
+    const auto newest = rig.engine().MakeInputBuffer({.rows = kStacks * kSteps, .stacks = kStacks});
+    const auto whole = rig.engine().MakeInputBuffer({.rows = kStacks});
+    const auto predictor = rig.engine().MakePredictor({.max_rows = kStacks});
+    Random random(1);
+    for (int step = 0; step < kSteps; ++step) {
+      for (int stack = 0; stack < kStacks; ++stack) {
+        const int row = (step * kStacks) + stack;
+        const std::span<std::byte> frame = newest->frame(row);
+        std::ranges::copy(rig.inputs().bytes(row % Rig::kRows).first(frame.size()), frame.begin());
+        const bool start = random.Below(4) == 0;
+        newest->SetEpisodeStart(row, start);
+
+        std::vector<std::byte> history(whole->bytes(stack).begin(), whole->bytes(stack).end());
+        for (int i = 0; i < (start ? input.shape[0] : 1); ++i) {
+          history.insert(history.end(), frame.begin(), frame.end());
+        }
+        std::ranges::copy(std::span(history).last(input.row_bytes()), whole->bytes(stack).begin());
+      }
+      const int first = step * kStacks;
+      const std::vector<float> expected = Outputs(*predictor, {{whole.get(), 0, kStacks}});
+      EXPECT_EQ(Outputs(*predictor, {{newest.get(), first, 2}, {newest.get(), first + 2, 3}}),
+                expected)
+          << ToString(input.shape) << ", step " << step;
     }
   }
 }

@@ -7,7 +7,9 @@ import subprocess
 
 from tests import command
 
-LAYOUTS = ("threads", "streams")
+LAYOUTS = ("processes", "threads", "streams", "async", "server")
+
+ENDLESS = ("stop={steps: 1e15, mean_return: none}", "report_seconds=0.1")
 
 
 @functools.cache
@@ -50,9 +52,28 @@ class GpuRunTest(command.CommandTest):
         for result in self.run_all(cases):
             self.assertGreaterEqual(result["eval"]["mean_return"], 0.95)
 
+    def test_gpu_memory_stays_flat(self):
+        runs = [
+            self.start("catch.yaml", "device=cuda", "actors.count=2", *ENDLESS, setting)
+            for setting in ("actors.layout=server", "actors.layout=streams", "engine=torch")
+        ]
+
+        def mebibytes_after(run, updates):
+            run.under_way()
+            goal = run.metrics()[-1]["updates"] + updates
+            command.until(lambda: run.process.poll() or run.metrics()[-1]["updates"] > goal)
+            query = ["nvidia-smi", "--query-compute-apps=pid,used_memory", "--format=csv,nounits"]
+            rows = subprocess.check_output(query, text=True).splitlines()
+            return dict(row.split(", ") for row in rows).get(str(run.process.pid))
+
+        # The first evaluation comes within 200 updates.
+        early = [mebibytes_after(run, 200) for run in runs]
+        if None in early:
+            self.skipTest("the driver does not tell this process's memory")
+        self.assertEqual([mebibytes_after(run, 200) for run in runs], early)
+
     def test_an_interrupted_run_saves_its_weights(self):
-        endless = ("stop={steps: 1e15, mean_return: none}", "report_seconds=0.1")
-        run = self.start("catch.yaml", "device=cuda", *endless).under_way()
+        run = self.start("catch.yaml", "device=cuda", *ENDLESS).under_way()
         os.killpg(run.process.pid, signal.SIGINT)
         self.assertEqual(run.finish(130).result()["status"], "interrupted")
         self.assertTrue(run.weights())

@@ -1,0 +1,162 @@
+#include "learner/server/remote_engine.h"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "common/clock.h"
+
+namespace hogpen {
+namespace {
+
+class RemoteBuffer : public InputBuffer {
+ public:
+  RemoteBuffer(const InputBufferSpec& spec, const InputSpec& input, int index)
+      : InputBuffer(spec, input), index_(index) {}
+
+  static int IndexOf(const InputBuffer* buffer) {
+    return static_cast<const RemoteBuffer*>(buffer)->index_;
+  }
+
+ private:
+  int index_;
+};
+
+// What a remote predictor and a remote trainer have in common.
+template <typename Base, typename Call>
+class Caller : public Base {
+ public:
+  Caller(const Switchboard& switchboard, Desk& desk, Line& line)
+      : switchboard_(switchboard), desk_(desk), line_(line) {}
+
+  bool Ready() override { return !line_.open.load(std::memory_order_acquire); }
+  void Wait() override {
+    switchboard_.Await(desk_.answered, [this] { return Ready(); });
+  }
+
+ protected:
+  Call& call() const { return std::get<Call>(line_.call); }
+
+  void Open() {
+    line_.opened_at = Now();
+    line_.open.store(true, std::memory_order_release);
+    (std::is_same_v<Call, PredictorCall> ? switchboard_.predictions() : switchboard_.trainings())
+        .Ring();
+  }
+
+ private:
+  const Switchboard& switchboard_;
+  Desk& desk_;
+  Line& line_;
+};
+
+class RemotePredictor : public Caller<Predictor, PredictorCall> {
+ public:
+  using Caller::Caller;
+
+  void Submit(std::span<const Rows> parts) override {
+    PredictorCall& request = call();
+    request.part_count = 0;
+    request.rows = 0;
+    for (const Rows& rows : parts) {
+      if (rows.count == 0) continue;
+      request.parts[request.part_count++] = {RemoteBuffer::IndexOf(rows.buffer), rows.first,
+                                             rows.count};
+      request.rows += rows.count;
+    }
+    Open();
+  }
+
+  std::span<const float> outputs() const override {
+    return call().outputs.first(call().outputs.size() / call().spec.max_rows * call().rows);
+  }
+};
+
+class RemoteTrainer : public Caller<Trainer, TrainerCall> {
+ public:
+  using Caller::Caller;
+
+  void Submit(const TrainingBatch& batch) override {
+    TrainerCall& request = call();
+    request.buffer = RemoteBuffer::IndexOf(batch.inputs);
+    request.predicted = batch.predicted;
+    request.learning_rate = batch.learning_rate;
+    std::ranges::copy(batch.rows, request.rows.begin());
+    std::ranges::copy(batch.actions, request.actions.begin());
+    std::ranges::copy(batch.targets, request.targets.begin());
+    Open();
+  }
+
+  TrainingResult result() const override { return call().result; }
+  std::span<const float> gradient() const override { return call().gradient; }
+};
+
+class RemoteEngine : public Engine {
+ public:
+  RemoteEngine(const EngineSpec& spec, const Switchboard& switchboard, int actor)
+      : Engine(spec),
+        switchboard_(switchboard),
+        desk_(switchboard.desks()[actor]),
+        unused_(switchboard.arena(actor)) {}
+
+  std::string Description() const override { return "the learner's engine"; }
+
+  std::unique_ptr<InputBuffer> MakeInputBuffer(const InputBufferSpec& wanted) override {
+    const InputSpec& input = model().architecture().input();
+    InputBufferSpec& spec = desk_.buffers.at(desk_.buffer_count) = wanted;
+    spec.storage = Allocate<std::byte>(spec.rows * spec.RowBytes(input)).data();
+    return std::make_unique<RemoteBuffer>(spec, input, desk_.buffer_count++);
+  }
+
+  std::unique_ptr<Predictor> MakePredictor(const PredictorSpec& spec) override {
+    Line& line = desk_.lines.at(desk_.line_count++);
+    line.call = PredictorCall{
+        .spec = spec,
+        .parts = Allocate<RemoteRows>(spec.max_rows),
+        .outputs = Allocate<float>(int64_t{spec.max_rows} * model().architecture().outputs())};
+    return std::make_unique<RemotePredictor>(switchboard_, desk_, line);
+  }
+
+  std::unique_ptr<Trainer> MakeTrainer(const TrainerSpec& spec) override {
+    const bool exports = spec.use == GradientUse::kExport;
+    Line& line = desk_.lines.at(desk_.line_count++);
+    line.call =
+        TrainerCall{.spec = spec,
+                    .rows = Allocate<int32_t>(spec.rows),
+                    .actions = Allocate<int32_t>(spec.rows),
+                    .targets = Allocate<float>(spec.rows),
+                    .gradient = Allocate<float>(exports ? model().architecture().flat_size() : 0)};
+    return std::make_unique<RemoteTrainer>(switchboard_, desk_, line);
+  }
+
+  std::unique_ptr<Optimizer> MakeOptimizer() override { throw LearnersJob(); }
+  void CopyWeights(Weights /*from*/, Weights /*to*/) override { throw LearnersJob(); }
+
+ private:
+  static std::logic_error LearnersJob() {
+    return std::logic_error("under layout server only the learner writes weights");
+  }
+
+  // Whole pages, since a GPU pins each buffer on its own.
+  template <typename T>
+  std::span<T> Allocate(size_t count) {
+    constexpr size_t kPage = Switchboard::kPage;
+    const size_t bytes = ((count * sizeof(T)) + kPage - 1) / kPage * kPage;
+    if (bytes > unused_.size()) throw std::logic_error("the task needs more than its Demand()");
+    auto* const first = reinterpret_cast<T*>(unused_.data());
+    unused_ = unused_.subspan(bytes);
+    return {first, count};
+  }
+
+  const Switchboard& switchboard_;
+  Desk& desk_;
+  std::span<std::byte> unused_;
+};
+
+}  // namespace
+
+std::unique_ptr<Engine> MakeRemoteEngine(const EngineSpec& spec, const Switchboard& switchboard,
+                                         int actor) {
+  return std::make_unique<RemoteEngine>(spec, switchboard, actor);
+}
+
+}  // namespace hogpen
