@@ -10,14 +10,17 @@ namespace hogpen {
 namespace {
 
 bool YieldsToWait(const Config& config) {
-  const bool computes_in_submit = !config.device->gpu && config.actors.layout != LayoutKind::kServer;
-  const bool shares_thread = *config.actors.groups > 1 || config.actors.layout == LayoutKind::kAsync;
+  const bool computes_in_submit =
+      !config.device->gpu && config.actors.layout != LayoutKind::kServer;
+  const bool shares_thread =
+      *config.actors.groups > 1 || config.actors.layout == LayoutKind::kAsync;
   return computes_in_submit && shares_thread;
 }
 
 }  // namespace
 
-ActorLoop::ActorLoop(const Task& task, const ActorContext& context) : context_(context), yields_to_wait_(YieldsToWait(context.config)) {
+ActorLoop::ActorLoop(const Task& task, const ActorContext& context)
+    : context_(context), yields_to_wait_(YieldsToWait(context.config)) {
   for (ActorContext group = context; group.group < *context.config.actors.groups; ++group.group) {
     groups_.push_back(task.MakeActor(group));
     routines_.push_back(groups_.back()->Run());

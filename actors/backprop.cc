@@ -6,7 +6,6 @@
 
 #include "actors/action_choice.h"
 
-
 namespace hogpen {
 namespace {
 
@@ -77,7 +76,9 @@ class BackpropTask : public Task {
 
   InputSpec Input() const override { return {.shape = settings_.input}; }
   std::vector<Head> Heads() const override { return {{.outputs = settings_.actions}}; }
-  ActorDemand Demand() const override { return {(1 + settings_.batch) * Input().row_bytes(), 1, settings_.batch}; }
+  ActorDemand Demand() const override {
+    return {(1 + settings_.batch) * Input().row_bytes(), 1, settings_.batch};
+  }
   std::unique_ptr<Actor> MakeActor(const ActorContext& context) const override {
     return std::make_unique<BackpropActor>(context);
   }

@@ -70,7 +70,8 @@ class InferActor : public Actor {
 class InferTask : public Task {
  public:
   explicit InferTask(const Config& config)
-      : settings_(config.infer), groups_(config.actors.count.value() * config.actors.groups.value()) {}
+      : settings_(config.infer),
+        groups_(config.actors.count.value() * config.actors.groups.value()) {}
 
   InputSpec Input() const override { return {settings_.input, settings_.frames, 1.0F / 255}; }
   std::vector<Head> Heads() const override {

@@ -15,10 +15,13 @@ int LatencyHistogram::BucketOf(float seconds) {
   return std::clamp((bits - kShortestBits) >> kDroppedBits, 0, kBuckets - 1);
 }
 
-void LatencyHistogram::Add(double seconds) { counts_[BucketOf(static_cast<float>(seconds))].Add(1); }
+void LatencyHistogram::Add(double seconds) {
+  counts_[BucketOf(static_cast<float>(seconds))].Add(1);
+}
 
 void LatencyHistogram::Merge(const LatencyHistogram& other) {
-  for (int bucket = 0; bucket < kBuckets; ++bucket) counts_[bucket].Add(other.counts_[bucket].get());
+  for (int bucket = 0; bucket < kBuckets; ++bucket)
+    counts_[bucket].Add(other.counts_[bucket].get());
 }
 
 int64_t LatencyHistogram::count() const {

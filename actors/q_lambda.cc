@@ -8,7 +8,6 @@
 #include "actors/rollout.h"
 #include "actors/rollout_trainer.h"
 #include "actors/schedules.h"
-
 #include "envs/environment_batch.h"
 
 namespace hogpen {
@@ -41,7 +40,8 @@ class QLambdaActor : public Actor {
         random_(context.Key(Purpose::kAction)),
         environments_(kind, envs_, context.Key(Purpose::kEnvironment)),
         now_(context.engine, settings_),
-        last_(settings_.overlap == true ? std::optional(Experience(context.engine, settings_)) : std::nullopt),
+        last_(settings_.overlap == true ? std::optional(Experience(context.engine, settings_))
+                                        : std::nullopt),
         online_(context.engine.MakePredictor({.max_rows = envs_})),
         target_(settings_.target_every
                     ? context.engine.MakePredictor({.max_rows = envs_, .weights = Weights::kTarget})
@@ -66,40 +66,40 @@ class QLambdaActor : public Actor {
           const double began = track.Switch(Activity::kInference);
           online_->Submit(Block(t));
           if (!training_.done()) {
- training_.Ready();  // Moves it on, if it can move.
- track.Switch(Activity::kInference);
-}
+            training_.Ready();  // Moves it on, if it can move.
+            track.Switch(Activity::kInference);
+          }
           co_yield *online_;
           context_.record().latencies.Add(track.Switch(Activity::kEnvironment) - began);
           truncated = Act(t, count, epsilon);
         }
         if (count < envs_) {
- if (!training_.done()) track.Switch(Activity::kBackward);
+          if (!training_.done()) track.Switch(Activity::kBackward);
           co_yield training_;
           co_return;
         }
         // Without a target network, the pass that chose the actions has valued the states too.
         if (t > 0 && target_) {
           track.Switch(Activity::kInference);
-target_->Submit(Block(t));
+          target_->Submit(Block(t));
           co_yield *target_;
         }
         if (t > 0) TakeValues(t - 1, /*of_ended=*/false);
         if (truncated) {
           track.Switch(Activity::kInference);
-critic_.Submit(Block(settings_.rollout + 1));
+          critic_.Submit(Block(settings_.rollout + 1));
           co_yield critic_;
           TakeValues(t, /*of_ended=*/true);
         }
       }
       track.Switch(Activity::kInference);
-critic_.Submit(Block(settings_.rollout));
+      critic_.Submit(Block(settings_.rollout));
       co_yield critic_;
       TakeValues(settings_.rollout - 1, /*of_ended=*/false);
 
       const std::span<const std::byte> state = Bytes(settings_.rollout);
       track.Switch(Activity::kBackward);
-if (last_) {
+      if (last_) {
         co_yield training_;
         std::swap(now_, *last_);
       }
@@ -107,7 +107,7 @@ if (last_) {
       training_ = trainer_.Train(finished.rollout, *finished.observations, label);
       if (!last_) co_yield training_;
       track.Switch(Activity::kCopies);
-std::ranges::copy(state, Bytes(0).begin());
+      std::ranges::copy(state, Bytes(0).begin());
     }
   }
 

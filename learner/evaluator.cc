@@ -19,7 +19,7 @@ Evaluator::Evaluator(const Config& config, EnvironmentKind environment, Engine& 
       environment_(std::move(environment)),
       engine_(engine),
       scoreboard_(scoreboard),
- track_(track),
+      track_(track),
       stream_(engine.device().MakeStream()),
       // The second half takes the last observations of episodes, which nothing reads.
       observations_(engine.MakeInputBuffer({.rows = 2 * kMaxEnvironments})),
@@ -80,10 +80,10 @@ std::optional<Evaluation> Evaluator::Play(int64_t steps, int episodes, StreamKey
   double total = 0;
   int left = episodes;
   while (left > 0 && !cancel()) {
- track_.Switch(Activity::kInference);
+    track_.Switch(Activity::kInference);
     predictor_->Submit(Rows{observations_.get(), 0, envs});
     predictor_->Finish();
- track_.Switch(Activity::kEnvironment);
+    track_.Switch(Activity::kEnvironment);
     for (int env = 0; env < envs; ++env) {
       actions[env] = GreedyAction(
           predictor_->outputs().subspan(env * environment_.actions, environment_.actions));

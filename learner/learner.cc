@@ -92,20 +92,24 @@ class Learner {
     commons_.emplace(Commons{config_,
                              *plan_.task,
                              scoreboard_,
-                             *exchange_, make_engine,
+                             *exchange_,
+                             make_engine,
                              {.model = &*model_,
                               .optimizer = config_.learn.optimizer,
                               .gpu = config_.device->index,
                               .precision = *config_.precision,
                               .pinning = config_.gpu.pinning,
-                              .wait = config_.gpu.wait}, &*timeline_, gpu_trace_ ? &*gpu_trace_ : nullptr});
+                              .wait = config_.gpu.wait},
+                             &*timeline_,
+                             gpu_trace_ ? &*gpu_trace_ : nullptr});
     layout_ = MakeLayout(*commons_);
     // From here on this process may have threads and CUDA.
     if (gpu_trace_) recording_ = gpu_trace_->Record(GpuTrace::kLearner);
     engine_ = commons_->make_engine(commons_->engine_spec);
     result_.engine_description = engine_->Description();
     if (config_.task == TaskKind::kLearn) {
-      evaluator_.emplace(config_, FindEnvironment(config_), *engine_, scoreboard_, commons_->AddTrack("evaluation"));
+      evaluator_.emplace(config_, FindEnvironment(config_), *engine_, scoreboard_,
+                         commons_->AddTrack("evaluation"));
       updater_.emplace(*commons_, *engine_, [this] { evaluator_->EvaluateIfDue(); });
     }
     layout_->Launch(*engine_);

@@ -11,12 +11,13 @@ namespace {
 class ProcessLayout : public Layout {
  public:
   explicit ProcessLayout(const Commons& commons)
-      : actors_(commons.actors()), nursery_(commons.scoreboard, [this, &commons](int actor, int restart) {
+      : actors_(commons.actors()),
+        nursery_(commons.scoreboard, [this, &commons](int actor, int restart) {
           // Where a GPU is visible, even a backward pass on the CPU starts its driver.
           if (!commons.config.device->gpu) setenv("CUDA_VISIBLE_DEVICES", "", 1);
           const std::unique_ptr<gpu::Scope> recording =
- commons.gpu_trace != nullptr ? commons.gpu_trace->Record(actor) : nullptr;
-EngineSpec spec = commons.engine_spec;
+              commons.gpu_trace != nullptr ? commons.gpu_trace->Record(actor) : nullptr;
+          EngineSpec spec = commons.engine_spec;
           spec.attach = learners_model_[0];
           const std::unique_ptr<Engine> engine = commons.make_engine(spec);
           RunActor(commons.task, commons.ContextOf(actor, *engine, restart));

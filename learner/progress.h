@@ -42,7 +42,7 @@ struct TimeSpent {
   TimeSpent() = default;
   explicit TimeSpent(const Timeline& timeline);
 
-  ActivitySeconds actors{};  // Summed over all their groups.
+  ActivitySeconds actors{};                                      // Summed over all their groups.
   std::vector<std::pair<std::string, ActivitySeconds>> learner;  // By track.
 };
 

@@ -132,10 +132,10 @@ void RunFolder::WriteResult(const RunResult& result) const {
                      {"episodes", totals.episodes},
                      {"updates", totals.updates},
                      {"policy_lag", lag},
-{"latency_us", latency},
-{"time", Shares(result.time.actors)},
-{"learner_time", learner_time},
-{"trace", config.trace.enabled ? Json{{"notes", result.trace_notes}} : Json()},
+                     {"latency_us", latency},
+                     {"time", Shares(result.time.actors)},
+                     {"learner_time", learner_time},
+                     {"trace", config.trace.enabled ? Json{{"notes", result.trace_notes}} : Json()},
                      {"eval", result.eval ? ToJson(*result.eval) : Json()},
                      {"machine", ToJson(plan_)}};
   WriteAtomically(path_ / kResult, Dump(json, 2));

@@ -11,7 +11,7 @@ Updater::Updater(const Commons& commons, Engine& engine, std::function<void()> b
       between_rounds_(std::move(between_rounds)),
       stream_(engine.device().MakeStream()),
       optimizer_(engine.MakeOptimizer()),
- track_(commons.AddTrack("updates")) {
+      track_(commons.AddTrack("updates")) {
   if (settings_.target_every) engine.CopyWeights(Weights::kOnline, Weights::kTarget);
 }
 

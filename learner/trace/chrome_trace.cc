@@ -122,7 +122,8 @@ void AddGpuTracks(const GpuTrace& gpu, EventWriter& writer) {
   for (const GpuTrace::Span& span : spans) {
     if (!processes.contains(span.process)) {
       processes[span.process] = writer.AddProcess(
-          span.process == GpuTrace::kLearner ? "GPU" : fmt::format("GPU of actor {}", span.process));
+          span.process == GpuTrace::kLearner ? "GPU"
+                                             : fmt::format("GPU of actor {}", span.process));
     }
     std::vector<Lane>& lanes = streams[{span.process, span.stream}];
     auto lane = std::ranges::find_if(
