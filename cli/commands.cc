@@ -9,11 +9,15 @@
 #include <filesystem>
 
 #include "cli/console.h"
+#include "cli/sweep_console.h"
 #include "common/config_reader.h"
 #include "common/config_writer.h"
 #include "common/error.h"
 #include "learner/learner.h"
 #include "learner/resolve.h"
+#include "sweep/summary.h"
+#include "sweep/sweep.h"
+#include "sweep/sweep_plan.h"
 
 namespace hogpen {
 namespace {
@@ -41,6 +45,17 @@ int Print(const std::string& text) {
   return 0;
 }
 
+// What is "auto" stays so, as each point resolves it in its own way.
+int CheckSweep(const ConfigFile& file) {
+  const SweepResults planned = PlanSweep(file.config, file.sweep).results;
+  std::string text = fmt::format("# sweep points: {}\n", planned.points.size());
+  for (const PointResult& point : planned.points) {
+    if (point.skipped.empty()) continue;
+    text += fmt::format("# skipped {}: {}\n", Label(point, planned.label_keys), point.skipped);
+  }
+  return Print(text + ToYaml(file.config, file.sweep));
+}
+
 }  // namespace
 
 int RunCommand(const ConfigArguments& arguments, const std::string& folder, double launched_at) {
@@ -55,13 +70,30 @@ int RunCommand(const ConfigArguments& arguments, const std::string& folder, doub
   return result.status == RunStatus::kInterrupted ? 128 + result.signal : 0;
 }
 
+int SweepCommand(const ConfigArguments& arguments, const std::string& folder) {
+  const ConfigFile file = ReadConfigFile(arguments.file, arguments.overrides);
+  const SweepPlan plan = PlanSweep(file.config, file.sweep);
+  std::signal(SIGPIPE, SIG_IGN);
+  const fs::path path = folder.empty() ? NewFolder(arguments.file) : fs::path(folder);
+  SweepConsole console(path);
+  const SweepOutcome outcome = RunSweep(plan, path, console);
+  console.Summarise(outcome);
+  if (outcome.signal != 0) return 128 + outcome.signal;
+  for (const PointSummary& point : Summarise(outcome.results)) {
+    if (point.steps_per_second) return 0;
+  }
+  throw RunError("every run of this sweep failed");
+}
+
 int CheckCommand(const ConfigArguments& arguments) {
-  const Plan plan = Resolve(ReadConfig(arguments.file, arguments.overrides));
+  const ConfigFile file = ReadConfigFile(arguments.file, arguments.overrides);
+  if (!file.sweep.place.empty()) return CheckSweep(file);
+  const Plan plan = Resolve(file.config);
   std::string text;
   for (const std::string& note : plan.notes) text += "# " + note + "\n";
   return Print(text + ToYaml(plan.config));
 }
 
-int KeysCommand(bool markdown) { return Print(markdown ? KeysAsMarkdown() : KeysAsText()); }
+int KeysCommand(bool markdown) { return Print(markdown ? KeysAsMarkdown() + "\n" + SweepKeysAsMarkdown() : KeysAsText()); }
 
 }  // namespace hogpen

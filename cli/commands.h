@@ -17,6 +17,7 @@ struct ConfigArguments {
 
 // An empty `folder` means a new one under runs/. `launched_at` is by Now().
 int RunCommand(const ConfigArguments& arguments, const std::string& folder, double launched_at);
+int SweepCommand(const ConfigArguments& arguments, const std::string& folder);
 int CheckCommand(const ConfigArguments& arguments);
 int KeysCommand(bool markdown);
 

@@ -2,15 +2,13 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 #include <utility>
 #include <vector>
 
+#include "cli/terminal.h"
 #include "common/config_names.h"
 
 namespace hogpen {
@@ -18,50 +16,6 @@ namespace {
 
 constexpr double kRedrawSeconds = 0.2;
 constexpr size_t kRedrawsPerWindow = 10;
-constexpr const char* kClearLine = "\r\033[K";
-constexpr const char* kDim = "2";
-constexpr const char* kRed = "1;31";
-constexpr const char* kGreen = "1;32";
-constexpr const char* kYellow = "1;33";
-
-std::string Variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
-
-bool IsTerminal(std::FILE* stream) {
-  return isatty(fileno(stream)) != 0 && Variable("TERM") != "dumb";
-}
-
-bool WantsColour(std::FILE* stream) { return IsTerminal(stream) && Variable("NO_COLOR").empty(); }
-
-std::string Paint(bool colour, const char* style, const std::string& text) {
-  return colour ? fmt::format("\033[{}m{}\033[0m", style, text) : text;
-}
-
-void Write(const std::string& text, std::FILE* stream = stdout) {
-  std::fputs(text.c_str(), stream);
-  std::fflush(stream);
-}
-
-size_t TerminalWidth() {
-  winsize size{};
-  return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
-}
-
-std::string Grouped(int64_t number) { return fmt::to_string(fmt::group_digits(number)); }
-
-std::string Rate(double rate) {
-  return rate < 100 ? fmt::format("{:.3g}", rate) : Grouped(std::llround(rate));
-}
-
-std::string Duration(double seconds) {
-  if (seconds < 1) return fmt::format("{:.0f} ms", seconds * 1000);
-  if (seconds < 60) return fmt::format("{:.1f} s", seconds);
-  const int64_t whole = std::llround(seconds);
-  if (whole < 3600) return fmt::format("{} min {:02} s", whole / 60, whole % 60);
-  return fmt::format("{} h {:02} min", whole / 3600, whole / 60 % 60);
-}
 
 std::string DescribeTask(const Config& config) {
   if (config.task == TaskKind::kBackprop) {

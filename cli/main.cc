@@ -54,6 +54,12 @@ int Main(int argc, char** argv) {
   run->add_option("--out", folder, "The run's folder (default: runs/<config>-<time>)")
       ->type_name("DIR");
   run->add_flag("--trace", trace, "Write trace.json.gz, which Perfetto opens (see the trace keys)");
+  CLI::App* sweep = AddConfigCommand(
+      app, "sweep", "Measure every point of a configuration's sweep section", config);
+  sweep
+      ->add_option("--out", folder,
+                   "The sweep's folder, in which it resumes (default: runs/<config>-<time>)")
+      ->type_name("DIR");
   CLI::App* check = AddConfigCommand(
       app, "check", "Validate a configuration and print it as resolved for this machine", config);
   app.add_subcommand("keys", "List every configuration key with its default and meaning")
@@ -73,6 +79,7 @@ int Main(int argc, char** argv) {
   }
   if (trace) config.overrides.emplace_back("trace.enabled=true");
   if (run->parsed()) return RunCommand(config, folder, launched_at);
+  if (sweep->parsed()) return SweepCommand(config, folder);
   if (check->parsed()) return CheckCommand(config);
   return KeysCommand(markdown);
 }

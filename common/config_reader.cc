@@ -5,16 +5,20 @@
 #include <algorithm>
 #include <fstream>
 #include <set>
+#include <string_view>
 
 #include "common/config_keys.h"
+#include "common/config_writer.h"
 #include "common/error.h"
 #include "common/suggestion.h"
+#include "common/sweep_keys.h"
 #include "common/yaml_value.h"
 
 namespace hogpen {
 namespace {
 
 constexpr size_t kMaxFileBytes = 256 << 10;
+constexpr std::string_view kSweep = "sweep.";
 
 const Key* FindKey(const std::string& path) {
   const auto key = std::ranges::find(Keys(), path, &Key::path);
@@ -62,33 +66,114 @@ std::vector<std::string> NamesUnder(const std::string& prefix) {
   value.Refuse(fmt::format("unknown key {}; {}", Quoted(path), advice));
 }
 
-// A run takes no values from `sweep`, but a mistake there is still a mistake in the file.
-void CheckSweep(const YamlValue& sweep) {
-  for (const auto& [path, values] : sweep.Entries()) {
-    const Key* key = FindKey(path);
-    if (key == nullptr) RefuseUnknown(values, path);
-    Config scratch;
-    for (const YamlValue& value : values.Items()) key->read(scratch, value);
+Setting ReadSetting(const Key& key, const YamlValue& value) {
+  Config scratch;
+  key.read(scratch, value);
+  return {key.path, ValueOf(scratch, key.path), value.Place()};
+}
+
+void ReadAxis(const Key& key, const YamlValue& list, std::vector<SweepAxis>& grid) {
+  if (!list.IsList()) list.Expected("a list of the values to try, in [brackets]");
+  SweepAxis axis{.key = key.path};
+  for (const YamlValue& item : list.Items()) {
+    const Setting setting = ReadSetting(key, item);
+    if (std::ranges::count(axis.values, setting.value, &Setting::value) > 0) {
+      item.Refuse(fmt::format("{} lists {} twice; use sweep.repeats to repeat a point", list.path(),
+                              setting.value));
+    }
+    axis.values.push_back(setting);
+  }
+  if (axis.values.empty()) list.Refuse(list.path() + " lists no values; give one or more");
+  const auto earlier = std::ranges::find(grid, key.path, &SweepAxis::key);
+  (earlier == grid.end() ? grid.emplace_back() : *earlier) = axis;
+}
+
+// `path` is that of `value` within the point.
+void ReadPointKey(const YamlValue& value, const std::string& path, ListedPoint& point) {
+  if (path == "name") {
+    point.name = value.Text();
+    if (std::ranges::any_of(point.name, [](unsigned char c) { return c < ' '; })) {
+      value.Refuse("a point's name must be one line of plain text");
+    }
+  } else if (const Key* key = FindKey(path)) {
+    if (std::ranges::count(point.settings, path, &Setting::key) > 0) {
+      value.Refuse(Quoted(path) + " is given twice; keep one");
+    }
+    point.settings.push_back(ReadSetting(*key, value));
+  } else {
+    if (NamesUnder(path + ".").empty()) RefuseUnknown(value, path);
+    for (const auto& [name, inner] : value.Entries()) ReadPointKey(inner, path + "." + name, point);
+  }
+}
+
+std::vector<ListedPoint> ReadPoints(const YamlValue& list) {
+  std::vector<ListedPoint> points;
+  for (const YamlValue& item : list.Items()) {
+    if (!item.IsMap()) item.Expected("a list of maps, such as - {name: plain, engine: torch}");
+    ListedPoint point;
+    for (const auto& [name, value] : item.Entries()) ReadPointKey(value, name, point);
+    if (!point.name.empty() && std::ranges::count(points, point.name, &ListedPoint::name) > 0) {
+      item.Refuse("two points are named " + Quoted(point.name) + "; rename one");
+    }
+    points.push_back(point);
+  }
+  return points;
+}
+
+// `value` stands under "sweep" or under a path within it.
+void ApplySweep(const YamlValue& value, SweepSettings& sweep, std::set<std::string>& given) {
+  if (sweep.place.empty()) sweep.place = value.Place();
+  const std::string path = value.path() == "sweep" ? "" : value.path().substr(kSweep.size());
+  if (path.empty() && value.IsNull()) return;
+  if (path.empty() || !NamesUnder(path + ".").empty()) {
+    for (const YamlValue::Entry& entry : value.Entries()) ApplySweep(entry.value, sweep, given);
+    return;
+  }
+  if (!given.insert(value.path()).second) {
+    value.Refuse(Quoted(value.path()) + " is given twice; keep one");
+  }
+  if (const Key* key = FindKey(path)) return ReadAxis(*key, value, sweep.grid);
+  if (path == "points") {
+    sweep.points = ReadPoints(value);
+    return;
+  }
+  std::vector<std::string> options = {"points"};
+  for (const SweepKey& option : SweepKeys()) {
+    if (option.name == path) return option.read(sweep, value);
+    options.push_back(option.name);
+  }
+  if (!Closest(path, options)) RefuseUnknown(value, path);
+  value.Refuse(fmt::format("unknown key {}; {}", Quoted(value.path()), Suggest(path, options)));
+}
+
+void RefuseKeysSweptTwice(const SweepSettings& sweep) {
+  for (const ListedPoint& point : sweep.points) {
+    for (const Setting& setting : point.settings) {
+      if (std::ranges::count(sweep.grid, setting.key, &SweepAxis::key) == 0) continue;
+      throw UsageError(fmt::format("{}: {} is set by this point and by the sweep's grid; keep one",
+                                   setting.place, setting.key));
+    }
   }
 }
 
 // Sets the key or the section that `value` stands under. `given` has the keys of this source.
-void Apply(const YamlValue& value, Config& config, std::set<std::string>& given) {
+void Apply(const YamlValue& value, ConfigFile& file, std::set<std::string>& given) {
+  Config& config = file.config;
   const std::string& path = value.path();
+  if (path == "sweep" || path.starts_with(kSweep)) return ApplySweep(value, file.sweep, given);
   if (const Key* key = FindKey(path)) {
     if (!given.insert(path).second) value.Refuse(Quoted(path) + " is given twice; keep one");
     key->read(config, value);
     config.origins[path] = value.Place();
     return;
   }
-  if (path != "sweep" && NamesUnder(path + ".").empty()) RefuseUnknown(value, path);
+  if (NamesUnder(path + ".").empty()) RefuseUnknown(value, path);
   if (value.IsNull()) return;
-  if (path == "sweep") return CheckSweep(value);
   if (!value.IsMap()) value.Expected("a map of keys", Suggest("", NamesUnder(path + ".")));
-  for (const YamlValue::Entry& entry : value.Entries()) Apply(entry.value, config, given);
+  for (const YamlValue::Entry& entry : value.Entries()) Apply(entry.value, file, given);
 }
 
-void ApplyOverride(const std::string& text, Config& config) {
+void ApplyOverride(const std::string& text, ConfigFile& file) {
   const std::string place = "override " + Quoted(text);
   const size_t equals = text.find('=');
   if (equals == std::string::npos || equals == 0 || equals + 1 == text.size()) {
@@ -96,29 +181,41 @@ void ApplyOverride(const std::string& text, Config& config) {
   }
   std::set<std::string> given;
   Apply(YamlValue::ParseArgument(text.substr(equals + 1), place, LowerCase(text.substr(0, equals))),
-        config, given);
+        file, given);
+  std::erase_if(file.sweep.grid, [&](const SweepAxis& axis) { return given.contains(axis.key); });
+  for (ListedPoint& point : file.sweep.points) {
+    std::erase_if(point.settings, [&](const Setting& each) { return given.contains(each.key); });
+  }
 }
 
-}  // namespace
-
-Config ParseConfig(const std::string& text, const std::string& source,
-                   const std::vector<std::string>& overrides) {
-  Config config{.source = source};
+ConfigFile Parse(const std::string& text, const std::string& source,
+                 const std::vector<std::string>& overrides) {
+  ConfigFile file{.config = {.source = source}};
   if (const YamlValue root = YamlValue::ParseFile(text, source); !root.IsNull()) {
     std::set<std::string> given;
-    for (const YamlValue::Entry& entry : root.Entries()) Apply(entry.value, config, given);
+    for (const YamlValue::Entry& entry : root.Entries()) Apply(entry.value, file, given);
   }
-  for (const std::string& change : overrides) ApplyOverride(change, config);
+  for (const std::string& change : overrides) ApplyOverride(change, file);
+  RefuseKeysSweptTwice(file.sweep);
+  const Config& config = file.config;
   for (const Key& key : Keys()) {
     if (key.required && key.applies(config) && !config.origins.contains(key.path)) {
       config.Refuse(key.path,
                     fmt::format("the key \"{}\" is missing; it takes {}", key.path, key.accepts));
     }
   }
-  return config;
+  return file;
 }
 
-Config ReadConfig(const std::filesystem::path& file, const std::vector<std::string>& overrides) {
+}  // namespace
+
+Config ParseConfig(const std::string& text, const std::string& source,
+                   const std::vector<std::string>& overrides) {
+  return Parse(text, source, overrides).config;
+}
+
+ConfigFile ReadConfigFile(const std::filesystem::path& file,
+                          const std::vector<std::string>& overrides) {
   std::ifstream stream(file, std::ios::binary);
   std::string text(kMaxFileBytes + 1, '\0');
   if (stream) stream.read(text.data(), static_cast<std::streamsize>(text.size()));
@@ -130,7 +227,19 @@ Config ReadConfig(const std::filesystem::path& file, const std::vector<std::stri
     throw UsageError(fmt::format("{}: a configuration may have {} KiB at most", file.string(),
                                  kMaxFileBytes >> 10));
   }
-  return ParseConfig(text, file.string(), overrides);
+  return Parse(text, file.string(), overrides);
+}
+
+Config ReadConfig(const std::filesystem::path& file, const std::vector<std::string>& overrides) {
+  return ReadConfigFile(file, overrides).config;
+}
+
+void ApplySetting(const Setting& setting, Config& config) {
+  const YamlValue value = YamlValue::ParseArgument(setting.value, setting.place, setting.key);
+  const Key* key = FindKey(setting.key);
+  if (key == nullptr) RefuseUnknown(value, setting.key);
+  key->read(config, value);
+  config.origins[setting.key] = setting.place;
 }
 
 }  // namespace hogpen

@@ -10,14 +10,27 @@
 #include <vector>
 
 #include "common/config.h"
+#include "common/sweep_settings.h"
 
 namespace hogpen {
 
+struct ConfigFile {
+  Config config;
+  SweepSettings sweep;
+};
+
+// An override of a swept key fixes its value, and takes it out of the sweep.
+ConfigFile ReadConfigFile(const std::filesystem::path& file,
+                          const std::vector<std::string>& overrides);
+
+// The same, for a single run: a `sweep` section is checked and ignored.
 Config ReadConfig(const std::filesystem::path& file, const std::vector<std::string>& overrides);
 
 // `source` is the name that messages give the text.
 Config ParseConfig(const std::string& text, const std::string& source,
                    const std::vector<std::string>& overrides = {});
+
+void ApplySetting(const Setting& setting, Config& config);
 
 }  // namespace hogpen
 

@@ -101,6 +101,8 @@ void CheckLoadedVersion() {
 
 }  // namespace
 
+std::string TorchVersion() { return TORCH_VERSION; }
+
 fs::path FindTorchWheel(const std::string& python) {
   const fs::path wheel = fs::path(RunPython(python, kPrintTorchFolder)).parent_path();
   if (wheel.empty()) Refuse(python + " has no torch package");

@@ -7,6 +7,9 @@
 
 namespace hogpen {
 
+// The version that the build used, and the only one that loads.
+std::string TorchVersion();
+
 // The folder of the torch package that `python` would import. Throws RunError, saying what to
 // install, if there is none or its version is not the build's.
 std::filesystem::path FindTorchWheel(const std::string& python);

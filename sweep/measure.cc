@@ -1,0 +1,175 @@
+#include "sweep/measure.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <csignal>
+#include <fstream>
+#include <thread>
+
+#include "common/child_process.h"
+#include "common/clock.h"
+#include "common/config_writer.h"
+#include "common/error.h"
+#include "common/output_file.h"
+#include "sweep/process_tree.h"
+#include "sweep/results_json.h"
+
+namespace hogpen {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr auto kPoll = std::chrono::milliseconds(50);
+// Readings are spaced to take about 1% of a core each, but short runs still need a few.
+constexpr double kRestPerWork = 100;
+constexpr double kLongestRest = 0.5;
+// CPU time comes in ticks of 10 ms, so a shorter span says little.
+constexpr double kShortestCpuSpan = 0.1;
+constexpr int kCannotExecute = 127;
+
+double NextReading(double began) {
+  const double now = Now();
+  return now + std::min(kLongestRest, kRestPerWork * (now - began));
+}
+
+void Raise(std::optional<double>& peak, std::optional<double> value) {
+  if (value > 0) peak = std::max(peak, value);
+}
+
+// Follows what a run uses. Make it before the run starts.
+class Usage {
+ public:
+  Usage(const DeviceSetting& device, const GpuMonitor& gpus)
+      : device_(device),
+        gpus_(gpus),
+        idle_gpu_(device.gpu ? gpus.DeviceBytes(device.index) : std::nullopt) {}
+
+  void Read(pid_t root) {
+    double began = Now();
+    if (began < next_tree_) return;
+    const ProcessTree tree = ReadProcessTree(root);
+    cpu_.push_back({began - launched_, tree.cpu_seconds});
+    next_tree_ = NextReading(began);
+    began = Now();
+    if (began < next_memory_) return;
+    Raise(memory_, ProportionalBytes(tree.members));
+    if (idle_gpu_) {
+      Raise(gpu_processes_, gpus_.ProcessBytes(device_.index, tree.members));
+      Raise(gpu_device_, gpus_.DeviceBytes(device_.index).value_or(0) - *idle_gpu_);
+    }
+    next_memory_ = NextReading(began);
+  }
+
+  void Fill(Measurement& measurement) const {
+    measurement.wall_seconds = Now() - launched_;
+    measurement.memory_bytes = memory_;
+    measurement.gpu_memory_bytes = gpu_processes_ ? gpu_processes_ : gpu_device_;
+    if (measurement.gpu_memory_bytes) {
+      measurement.gpu_memory_source = gpu_processes_ ? "processes" : "device";
+    }
+    if (!measurement.run) return;
+    const double start = measurement.run->startup_seconds;
+    const auto first = std::ranges::lower_bound(cpu_, start, {}, &CpuReading::at);
+    const auto end =
+        std::ranges::upper_bound(cpu_, start + measurement.run->seconds, {}, &CpuReading::at);
+    if (end - first < 2) return;
+    const CpuReading& last = *(end - 1);
+    if (last.at - first->at < kShortestCpuSpan) return;
+    measurement.cpu_cores = (last.used - first->used) / (last.at - first->at);
+  }
+
+ private:
+  struct CpuReading {
+    double at;  // Seconds since the launch.
+    double used;
+  };
+
+  DeviceSetting device_;
+  const GpuMonitor& gpus_;
+  std::optional<double> idle_gpu_;
+  double launched_ = Now();
+  double next_tree_ = 0;
+  double next_memory_ = 0;
+  std::vector<CpuReading> cpu_;
+  std::optional<double> memory_;
+  std::optional<double> gpu_processes_;
+  std::optional<double> gpu_device_;
+};
+
+// Between fork and exec, so it allocates nothing.
+int Execute(const char* const* arguments, const char* output) {
+  // In a group of its own, Ctrl-C and Ctrl-Z reach the caller alone and cannot spoil a sample.
+  setpgid(0, 0);
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, nullptr);
+  const int file = open(output, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+  if (file >= 0 && dup2(file, STDOUT_FILENO) >= 0 && dup2(file, STDERR_FILENO) >= 0) {
+    execv(arguments[0], const_cast<char* const*>(arguments));
+  }
+  return kCannotExecute;
+}
+
+std::string LastLine(const fs::path& file) {
+  std::ifstream stream(file);
+  std::string last;
+  for (std::string line; std::getline(stream, line);) {
+    if (!line.empty()) last = line;
+  }
+  return last;
+}
+
+Measurement ReadOutcome(const fs::path& folder, int status, const fs::path& output) {
+  Measurement measurement;
+  try {
+    measurement.run = ReadRunFigures(folder);
+    measurement.curve = ReadEvaluationCurve(folder);
+  } catch (const UsageError& error) {
+    measurement.error = error.what();
+  }
+  if (measurement.run && measurement.run->status != "finished") {
+    measurement.error = measurement.run->reason;
+    if (measurement.run->status == "interrupted") measurement.error.insert(0, "interrupted by ");
+  } else if (status != 0) {
+    const std::string last = LastLine(output);
+    measurement.error = "the run " + DescribeExit(status);
+    if (last.starts_with("error: ")) measurement.error += last.substr(last.find(':'));
+  }
+  return measurement;
+}
+
+}  // namespace
+
+std::optional<Measurement> Measure(const Config& config, const fs::path& folder,
+                                   const GpuMonitor& gpus, const std::function<bool()>& cancel) {
+  fs::remove_all(folder);
+  fs::create_directories(folder);
+  // Absolute, so that no path reads as an option.
+  const fs::path out = fs::absolute(folder);
+  const fs::path request = out / "request.yaml";
+  const fs::path output = out / "output.txt";
+  const fs::path program = fs::read_symlink("/proc/self/exe");
+  WriteAtomically(request, ToYaml(config));
+  const std::array<const char*, 6> arguments = {program.c_str(), "run",       request.c_str(),
+                                                "--out",         out.c_str(), nullptr};
+  Usage usage(*config.device, gpus);
+  ChildProcess run([&] { return Execute(arguments.data(), output.c_str()); });
+  // The run's own deadlines end it if it hangs.
+  while (!run.Poll()) {
+    if (cancel()) return std::nullopt;
+    usage.Read(run.pid());
+    std::this_thread::sleep_for(kPoll);
+  }
+  Measurement measurement = ReadOutcome(folder, run.Join(), output);
+  // A scheduler signals every process of a job, and the run may be the first to react.
+  if (!measurement.error.empty() && cancel()) return std::nullopt;
+  usage.Fill(measurement);
+  if (measurement.error.empty()) fs::remove(request);
+  return measurement;
+}
+
+}  // namespace hogpen

@@ -1,0 +1,251 @@
+#include "sweep/results_json.h"
+
+#include <fstream>
+#include <nlohmann/json.hpp>
+#include <sstream>
+
+#include "common/error.h"
+#include "sweep/summary.h"
+
+namespace hogpen {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int kFormat = 1;
+
+std::string ReadText(const std::filesystem::path& file) {
+  const std::ifstream stream(file, std::ios::binary);
+  if (!stream) throw UsageError(WithErrno("cannot read " + file.string()));
+  std::ostringstream text;
+  text << stream.rdbuf();
+  return text.str();
+}
+
+// Returns what `read` makes of the document.
+template <typename Read>
+auto Parse(const std::string& text, const std::string& source, Read read) {
+  try {
+    const Json json = Json::parse(text);
+    if (json.at("format") != kFormat) {
+      throw UsageError(source + " has format " + json.at("format").dump() +
+                       ", but this hogpen reads format " + std::to_string(kFormat));
+    }
+    return read(json);
+  } catch (const Json::exception& error) {
+    throw UsageError(source + " is damaged: " + error.what());
+  }
+}
+
+std::optional<double> NumberAt(const Json& json, const char* pointer) {
+  const Json::json_pointer path(pointer);
+  if (!json.contains(path) || json.at(path).is_null()) return std::nullopt;
+  return json.at(path).get<double>();
+}
+
+Json OrNull(const std::optional<double>& value) { return value ? Json(*value) : Json(); }
+
+// An infinite value is written as null.
+Json OrNull(const std::optional<Estimate>& estimate) {
+  if (!estimate) return {};
+  return {{"median", estimate->median},
+          {"low", estimate->low},
+          {"high", estimate->high},
+          {"confidence", estimate->confidence},
+          {"count", estimate->count}};
+}
+
+RunFigures ToRunFigures(const Json& json) {
+  RunFigures run{.json = json.dump(),
+                 .status = json.at("status"),
+                 .reason = json.at("reason"),
+                 .steps = json.at("steps"),
+                 .seconds = json.at("seconds"),
+                 .startup_seconds = json.at("startup_seconds"),
+                 .steps_per_second = json.at("steps_per_second"),
+                 .latency_p50_us = NumberAt(json, "/latency_us/p50"),
+                 .latency_p99_us = NumberAt(json, "/latency_us/p99"),
+                 .policy_lag = NumberAt(json, "/policy_lag/mean"),
+                 .eval_return = NumberAt(json, "/eval/mean_return"),
+                 .eval_steps = NumberAt(json, "/eval/steps")};
+  if (json.contains("time") && json.at("time").is_object()) json.at("time").get_to(run.time);
+  return run;
+}
+
+Json Write(const SweepSample& sample) {
+  const Measurement& measured = sample.measurement;
+  Json curve = Json::array();
+  for (const CurvePoint& at : measured.curve) {
+    curve.push_back(
+        {{"steps", at.steps}, {"seconds", at.seconds}, {"mean_return", at.mean_return}});
+  }
+  return {{"seed", sample.seed},
+          {"repeat", sample.repeat},
+          {"folder", sample.folder},
+          {"error", measured.error},
+          {"wall_seconds", measured.wall_seconds},
+          {"cpu_cores", OrNull(measured.cpu_cores)},
+          {"memory_bytes", OrNull(measured.memory_bytes)},
+          {"gpu_memory_bytes", OrNull(measured.gpu_memory_bytes)},
+          {"gpu_memory_source", measured.gpu_memory_source},
+          {"curve", curve},
+          {"result", measured.run ? Json::parse(measured.run->json) : Json()}};
+}
+
+SweepSample ToSample(const Json& json) {
+  Measurement measured{.error = json.at("error"),
+                       .wall_seconds = json.at("wall_seconds"),
+                       .cpu_cores = NumberAt(json, "/cpu_cores"),
+                       .memory_bytes = NumberAt(json, "/memory_bytes"),
+                       .gpu_memory_bytes = NumberAt(json, "/gpu_memory_bytes"),
+                       .gpu_memory_source = json.at("gpu_memory_source")};
+  if (measured.error.empty() || !json.at("result").is_null()) {
+    measured.run = ToRunFigures(json.at("result"));
+  }
+  for (const Json& at : json.at("curve")) {
+    measured.curve.push_back({at.at("steps"), at.at("seconds"), at.at("mean_return")});
+  }
+  return {json.at("seed"), json.at("repeat"), json.at("folder"), measured};
+}
+
+Json Write(const PointSummary& summary) {
+  return {{"status", NameOf(summary.status)},
+          {"reason", summary.reason},
+          {"steps_per_second", OrNull(summary.steps_per_second)},
+          {"relative", OrNull(summary.relative)},
+          {"speedup", OrNull(summary.speedup)},
+          {"efficiency", OrNull(summary.efficiency)},
+          {"latency_p50_us", OrNull(summary.latency_p50_us)},
+          {"latency_p99_us", OrNull(summary.latency_p99_us)},
+          {"cpu_cores", OrNull(summary.cpu_cores)},
+          {"memory_bytes", OrNull(summary.memory_bytes)},
+          {"gpu_memory_bytes", OrNull(summary.gpu_memory_bytes)},
+          {"policy_lag", OrNull(summary.policy_lag)},
+          {"time", summary.time},
+          {"solved", summary.solved},
+          {"seconds_to_target", OrNull(summary.seconds_to_target)},
+          {"steps_to_target", OrNull(summary.steps_to_target)}};
+}
+
+Json Write(const PointResult& point, const PointSummary& summary) {
+  Json samples = Json::array();
+  for (const SweepSample& sample : point.samples) samples.push_back(Write(sample));
+  return {{"name", point.name},
+          {"settings", point.settings},
+          {"skipped", point.skipped},
+          {"config", point.config},
+          {"actors", point.actors},
+          {"oversubscribed", point.oversubscribed},
+          {"target_return", OrNull(point.target_return)},
+          {"summary", Write(summary)},
+          {"samples", samples}};
+}
+
+PointResult ToPoint(const Json& json) {
+  PointResult point{.name = json.at("name"),
+                    .skipped = json.at("skipped"),
+                    .config = json.at("config"),
+                    .actors = json.at("actors"),
+                    .oversubscribed = json.at("oversubscribed"),
+                    .target_return = NumberAt(json, "/target_return")};
+  json.at("settings").get_to(point.settings);
+  for (const Json& sample : json.at("samples")) point.samples.push_back(ToSample(sample));
+  return point;
+}
+
+Json Write(const SweepMachine& machine) {
+  return {{"cpu", machine.cpu},
+          {"cores", machine.cores},
+          {"cpu_quota", OrNull(machine.cpu_quota)},
+          {"memory_bytes", machine.memory_bytes},
+          {"gpus", machine.gpus},
+          {"versions", machine.versions}};
+}
+
+SweepMachine ToMachine(const Json& json) {
+  SweepMachine machine{.cpu = json.at("cpu"),
+                       .cores = json.at("cores"),
+                       .cpu_quota = NumberAt(json, "/cpu_quota"),
+                       .memory_bytes = json.at("memory_bytes")};
+  json.at("gpus").get_to(machine.gpus);
+  json.at("versions").get_to(machine.versions);
+  return machine;
+}
+
+SweepResults ToResults(const Json& json) {
+  SweepResults results{.source = json.at("source"),
+                       .task = json.at("task"),
+                       .repeats = json.at("repeats"),
+                       .seeds = json.at("seeds"),
+                       .warmup_seconds = json.at("warmup_seconds"),
+                       .scaling = json.at("scaling"),
+                       .machine = ToMachine(json.at("machine"))};
+  json.at("keys").get_to(results.keys);
+  json.at("label_keys").get_to(results.label_keys);
+  for (const Json& point : json.at("points")) results.points.push_back(ToPoint(point));
+  return results;
+}
+
+}  // namespace
+
+std::string ToJson(const SweepResults& results) {
+  const std::vector<PointSummary> summaries = Summarise(results);
+  Json points = Json::array();
+  for (size_t i = 0; i < summaries.size(); ++i) {
+    points.push_back(Write(results.points[i], summaries[i]));
+  }
+  const Json json = {{"format", kFormat},
+                     {"source", results.source},
+                     {"task", results.task},
+                     {"keys", results.keys},
+                     {"label_keys", results.label_keys},
+                     {"repeats", results.repeats},
+                     {"seeds", results.seeds},
+                     {"warmup_seconds", results.warmup_seconds},
+                     {"scaling", results.scaling},
+                     {"machine", Write(results.machine)},
+                     {"points", points}};
+  // Names, paths and error messages need not be UTF-8.
+  return json.dump(1, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+SweepResults ParseSweepResults(const std::string& text, const std::string& source) {
+  return Parse(text, source, ToResults);
+}
+
+SweepResults ReadSweepResults(const std::filesystem::path& sweep_folder) {
+  const std::filesystem::path file = sweep_folder / "sweep.json";
+  return ParseSweepResults(ReadText(file), file);
+}
+
+RunFigures ReadRunFigures(const std::filesystem::path& run_folder) {
+  const std::filesystem::path file = run_folder / "result.json";
+  return Parse(ReadText(file), file, ToRunFigures);
+}
+
+std::vector<CurvePoint> ReadEvaluationCurve(const std::filesystem::path& run_folder) {
+  const std::filesystem::path file = run_folder / "metrics.jsonl";
+  std::vector<CurvePoint> reports(1);
+  std::vector<CurvePoint> curve;
+  std::istringstream lines(ReadText(file));
+  for (std::string line; std::getline(lines, line);) {
+    Parse(line, file, [&](const Json& json) {
+      reports.push_back({.steps = json.at("steps"), .seconds = json.at("seconds")});
+      for (const Json& evaluation : json.at("evals")) {
+        curve.push_back(
+            {.steps = evaluation.at("steps"), .mean_return = evaluation.at("mean_return")});
+      }
+    });
+  }
+  size_t after = 1;
+  for (CurvePoint& at : curve) {
+    while (after + 1 < reports.size() && reports[after].steps < at.steps) ++after;
+    const CurvePoint& from = reports[after - 1];
+    const CurvePoint& to = reports[after];
+    const auto span = static_cast<double>(std::max<int64_t>(to.steps - from.steps, 1));
+    at.seconds = from.seconds + ((to.seconds - from.seconds) * (at.steps - from.steps) / span);
+  }
+  return curve;
+}
+
+}  // namespace hogpen

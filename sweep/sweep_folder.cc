@@ -1,0 +1,77 @@
+#include "sweep/sweep_folder.h"
+
+#include <sys/file.h>
+
+#include <cerrno>
+#include <utility>
+
+#include "common/error.h"
+#include "common/output_file.h"
+#include "sweep/results_csv.h"
+#include "sweep/results_json.h"
+
+namespace hogpen {
+namespace {
+
+constexpr const char* kAdvice = "; choose another folder with --out";
+
+// Empty if samples of one are samples of the other.
+std::string Difference(const SweepResults& held, const SweepResults& planned) {
+  if (held.machine != planned.machine) return "the machine or its software differs";
+  if (held.repeats != planned.repeats) return "sweep.repeats differs";
+  if (held.seeds != planned.seeds) return "sweep.seeds differs";
+  if (held.warmup_seconds != planned.warmup_seconds) return "sweep.warmup differs";
+  if (held.points.size() != planned.points.size()) return "the number of points differs";
+  for (size_t i = 0; i < held.points.size(); ++i) {
+    const PointResult& one = held.points[i];
+    const PointResult& other = planned.points[i];
+    if (one.name != other.name || one.settings != other.settings || one.config != other.config) {
+      return "the settings of point " + std::to_string(i + 1) + " differ";
+    }
+  }
+  return "";
+}
+
+}  // namespace
+
+SweepFolder::SweepFolder(std::filesystem::path path) : path_(std::move(path)) {
+  std::error_code error;
+  std::filesystem::create_directories(path_, error);
+  if (!error) lock_.reset(opendir(path_.c_str()));
+  if (!lock_) {
+    const int cause = error ? error.value() : errno;
+    throw UsageError(WithErrno("cannot use the folder " + path_.string(), cause) + kAdvice);
+  }
+  // A file system without locks is still usable.
+  if (flock(dirfd(lock_.get()), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    throw UsageError("another sweep is running in " + path_.string() + kAdvice);
+  }
+}
+
+SweepResults SweepFolder::Resume(SweepResults planned) const {
+  if (!std::filesystem::exists(path_ / "sweep.json")) {
+    for (const char* name : {"sweep.csv", "samples", "metrics.jsonl"}) {
+      if (std::filesystem::exists(path_ / name)) {
+        throw UsageError(path_.string() + " already holds " + name + kAdvice);
+      }
+    }
+    return planned;
+  }
+  SweepResults held = ReadSweepResults(path_);
+  // Through JSON, as `held` has been, which alters text that is not UTF-8.
+  const std::string difference = Difference(held, ParseSweepResults(ToJson(planned), "the plan"));
+  if (!difference.empty()) {
+    throw UsageError(path_.string() + " holds a different sweep: " + difference + kAdvice);
+  }
+  for (size_t i = 0; i < held.points.size(); ++i) {
+    planned.points[i].samples = std::move(held.points[i].samples);
+  }
+  return planned;
+}
+
+void SweepFolder::Write(const SweepResults& results) const {
+  WriteAtomically(path_ / "sweep.json", ToJson(results));
+  WriteAtomically(path_ / "sweep.csv", ToCsv(results));
+}
+
+}  // namespace hogpen

@@ -1,0 +1,37 @@
+// A sweep's folder, which one process at a time may use.
+#ifndef HOGPEN_SWEEP_SWEEP_FOLDER_H_
+#define HOGPEN_SWEEP_SWEEP_FOLDER_H_
+
+#include <dirent.h>
+
+#include <filesystem>
+#include <memory>
+
+#include "sweep/results.h"
+
+namespace hogpen {
+
+class SweepFolder {
+ public:
+  // Makes the folder if need be. Throws UsageError if that fails or another sweep is using it.
+  explicit SweepFolder(std::filesystem::path path);
+
+  // `planned` with the samples that the folder already holds. Throws UsageError if those are of
+  // another sweep or another machine, or if the folder holds something else that would be lost.
+  SweepResults Resume(SweepResults planned) const;
+
+  // Each file is replaced whole, so a kill at any moment leaves a folder that resumes.
+  void Write(const SweepResults& results) const;
+
+ private:
+  struct Close {
+    void operator()(DIR* folder) const { closedir(folder); }
+  };
+
+  std::filesystem::path path_;
+  std::unique_ptr<DIR, Close> lock_;
+};
+
+}  // namespace hogpen
+
+#endif  // HOGPEN_SWEEP_SWEEP_FOLDER_H_

@@ -1,0 +1,129 @@
+#include "sweep/sweep_plan.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "common/config_names.h"
+#include "common/config_reader.h"
+#include "common/config_writer.h"
+#include "common/error.h"
+#include "engines/registry.h"
+#include "engines/torch_wheel.h"
+#include "learner/resolve.h"
+
+namespace hogpen {
+namespace {
+
+// A later setting of a key replaces an earlier one.
+std::vector<ListedPoint> Expand(const SweepSettings& sweep) {
+  std::vector<ListedPoint> points = sweep.points;
+  if (points.empty()) points.emplace_back();
+  auto count = static_cast<double>(points.size());
+  for (const SweepAxis& axis : sweep.grid) count *= static_cast<double>(axis.values.size());
+  if (count > sweep.max_points) {
+    throw UsageError(fmt::format(
+        "{}: this sweep has {:.0f} points, but sweep.max_points is {}; try fewer values, or raise it",
+        sweep.place, count, sweep.max_points));
+  }
+  for (size_t i = 1; sweep.cumulative && i < points.size(); ++i) {
+    const std::vector<Setting>& before = points[i - 1].settings;
+    points[i].settings.insert(points[i].settings.begin(), before.begin(), before.end());
+  }
+  for (const SweepAxis& axis : sweep.grid) {
+    std::vector<ListedPoint> crossed;
+    for (const ListedPoint& point : points) {
+      for (const Setting& value : axis.values) crossed.emplace_back(point).settings.push_back(value);
+    }
+    points = std::move(crossed);
+  }
+  return points;
+}
+
+Config Configure(Config config, const ListedPoint& point) {
+  for (const Setting& setting : point.settings) ApplySetting(setting, config);
+  return config;
+}
+
+void AddPoint(const Config& base, const SweepSettings& sweep, const ListedPoint& listed,
+              const Machine& machine, SweepPlan& plan) {
+  PointResult& point = plan.results.points.emplace_back(PointResult{.name = listed.name});
+  std::optional<Config>& resolved = plan.configs.emplace_back();
+  Config config = Configure(base, listed);
+  for (const std::string& key : plan.results.keys) point.settings[key] = ValueOf(config, key);
+  try {
+    config = Resolve(config, machine).config;
+  } catch (const UsageError& error) {
+    point.skipped = error.what();
+    return;
+  }
+  point.actors = *config.actors.count;
+  if (sweep.scaling == Scaling::kWeak) {
+    if (!config.stop.steps) {
+      config.Refuse("stop.steps", "weak scaling gives each actor stop.steps; set stop.steps");
+    }
+    *config.stop.steps *= point.actors;
+  }
+  point.oversubscribed = point.actors > machine.cores && config.actors.layout != LayoutKind::kAsync;
+  point.target_return = config.stop.mean_return;
+  point.config = ToYaml(config);
+  resolved = config;
+}
+
+SweepMachine Describe(const Machine& machine) {
+  return {.cpu = machine.cpu,
+          .cores = machine.cores,
+          .cpu_quota = ReadControlGroupLimits().cores,
+          .memory_bytes = machine.memory_bytes,
+          .gpus = machine.gpus,
+          .versions = {
+              {"compiler", __VERSION__}, {"kernel", machine.kernel}, {"torch", TorchVersion()}}};
+}
+
+}  // namespace
+
+SweepPlan PlanSweep(const Config& base, const SweepSettings& sweep, const Machine& machine) {
+  if (sweep.place.empty()) {
+    base.Refuse("", "there is no sweep section; add one, such as sweep: {actors.count: [1, 2, 4]}");
+  }
+  SweepPlan plan{.results = {.source = base.source,
+                             .task = NameOf(base.task),
+                             .repeats = sweep.repeats,
+                             .seeds = sweep.seeds,
+                             .warmup_seconds = sweep.warmup,
+                             .scaling = NameOf(sweep.scaling),
+                             .machine = Describe(machine)}};
+  SweepResults& results = plan.results;
+  for (const ListedPoint& point : sweep.points) {
+    for (const Setting& setting : point.settings) {
+      if (std::ranges::count(results.keys, setting.key) == 0) results.keys.push_back(setting.key);
+    }
+  }
+  if (std::ranges::count(sweep.points, "", &ListedPoint::name) > 0) {
+    results.label_keys = results.keys;
+  }
+  for (const SweepAxis& axis : sweep.grid) {
+    results.keys.push_back(axis.key);
+    results.label_keys.push_back(axis.key);
+  }
+  for (const ListedPoint& point : Expand(sweep)) AddPoint(base, sweep, point, machine, plan);
+  if (std::ranges::count(results.points, "", &PointResult::skipped) == 0) {
+    throw UsageError(results.points.front().skipped + " (no point of this sweep can run here)");
+  }
+  return plan;
+}
+
+SweepPlan PlanSweep(const Config& base, const SweepSettings& sweep) {
+  const bool wants_gpu = std::ranges::any_of(Expand(sweep), [&](const ListedPoint& point) {
+    const std::optional<DeviceSetting> device = Configure(base, point).device;
+    return !device || device->gpu;
+  });
+  Machine machine = DescribeMachine(wants_gpu);
+  if (!machine.gpus.empty() && !BuiltWithCuda()) {
+    machine.gpus.clear();
+    machine.why_no_gpu = "this hogpen was built without CUDA";
+  }
+  return PlanSweep(base, sweep, machine);
+}
+
+}  // namespace hogpen

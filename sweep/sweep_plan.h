@@ -1,0 +1,29 @@
+// From a `sweep` section to the points that it means on this machine.
+#ifndef HOGPEN_SWEEP_SWEEP_PLAN_H_
+#define HOGPEN_SWEEP_SWEEP_PLAN_H_
+
+#include <optional>
+#include <vector>
+
+#include "common/config.h"
+#include "common/machine.h"
+#include "common/sweep_settings.h"
+#include "sweep/results.h"
+
+namespace hogpen {
+
+struct SweepPlan {
+  SweepResults results;                        // With no samples yet.
+  std::vector<std::optional<Config>> configs;  // For each point: resolved, or empty if skipped.
+};
+
+// Each listed point with each cell of the grid, whose last key changes fastest. Throws UsageError
+// if there are too many points, or none that can run.
+SweepPlan PlanSweep(const Config& base, const SweepSettings& sweep, const Machine& machine);
+
+// The same for this machine. It may fork, so call it before starting any thread.
+SweepPlan PlanSweep(const Config& base, const SweepSettings& sweep);
+
+}  // namespace hogpen
+
+#endif  // HOGPEN_SWEEP_SWEEP_PLAN_H_
