@@ -5,7 +5,7 @@ import re
 import tempfile
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from benchmarks import child
@@ -21,6 +21,8 @@ class Result:
     mean_return: float | None
     # Of the whole process, start-up and the final evaluation included.
     wall_seconds: float
+    # In microseconds, by percentile: "p50" and "p99".
+    latency_us: dict[str, float] = field(default_factory=dict)
 
 
 def read_result(folder: Path, wall_seconds: float) -> Result:
@@ -37,6 +39,7 @@ def read_result(folder: Path, wall_seconds: float) -> Result:
             precision=precision[1] if precision else None,
             mean_return=(result.get("eval") or {}).get("mean_return"),
             wall_seconds=wall_seconds,
+            latency_us=result.get("latency_us") or {},
         )
     except (OSError, KeyError, TypeError, ValueError) as error:
         raise MeasurementError(f"cannot read the run's folder: {error!r}") from error

@@ -15,12 +15,13 @@ from benchmarks import machine
 from benchmarks.child import ROOT
 from benchmarks.hogpen import Hogpen
 from benchmarks.plan import Plan
-from benchmarks.suites import backprop, infer, learn, memory
+from benchmarks.suites import backprop, infer, learn, memory, train
 from benchmarks.table import Table
 
 _SUITES: dict[str, Callable[[Plan], Table]] = {
     "backprop": backprop.run,
     "infer": infer.run,
+    "train": train.run,
     "memory": memory.run,
     "learn": learn.run,
 }

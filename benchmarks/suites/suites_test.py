@@ -6,7 +6,7 @@ from unittest import mock
 from benchmarks.child import MeasurementError
 from benchmarks.hogpen import Result
 from benchmarks.series import Series
-from benchmarks.suites import backprop, infer, learn, memory
+from benchmarks.suites import backprop, infer, learn, memory, train
 from benchmarks.table import Column, Table
 
 
@@ -44,7 +44,7 @@ class InferTest(unittest.TestCase):
         with mock.patch("benchmarks.child.run", return_value="10\n20\n300\n400\n60\n50\n600\n"):
             infer.python_round(self.series, 1)
         self.series[infer.Case("hogpen", 8, "")] = Series("hogpen", [900])
-        rows = infer.rows(self.series, Series("limit", [1000]))
+        rows = infer.rows(self.series, Series("limit", [1000]), {})
         hogpen = [rows[-2][key] for key in ("over_python", "over_tuned", "share_of_limit")]
         self.assertEqual(hogpen, [15, 1.5, 0.9])
         self.assertIsNone(rows[2]["share_of_limit"], "resident frames do not cross the bus")
@@ -59,6 +59,19 @@ class InferTest(unittest.TestCase):
         series = list(self.series.values())
         self.assertEqual([each.median for each in series], [10, 20, None, None, 60, 50, 600])
         self.assertEqual(series[2].error, "CUDA error")
+
+    def test_latencies_are_medians_over_the_runs(self):
+        case = infer.Case("hogpen", 1, "")
+        self.series[case] = Series("hogpen", [900])
+        runs = [Result(1, 1, "fused", None, None, 1, {"p50": t, "p99": 2 * t}) for t in (9, 1, 3)]
+        row = infer.rows(self.series, Series("limit"), {case: runs})[-2]
+        self.assertEqual((row["p50"], row["p99"]), (3, 6))
+
+
+class TrainTest(unittest.TestCase):
+    def test_fused_is_compared_with_torch(self):
+        _, fused = train.rows({"torch": Series("torch", [500]), "fused": Series("fused", [4000])})
+        self.assertEqual((fused["over_torch"], fused["step_us"]), (8, 250))
 
 
 class MemoryTest(unittest.TestCase):
