@@ -94,6 +94,8 @@ int CheckCommand(const ConfigArguments& arguments) {
   return Print(text + ToYaml(plan.config));
 }
 
-int KeysCommand(bool markdown) { return Print(markdown ? KeysAsMarkdown() + "\n" + SweepKeysAsMarkdown() : KeysAsText()); }
+int KeysCommand(bool markdown) {
+  return Print(markdown ? KeysAsMarkdown() + "\n" + SweepKeysAsMarkdown() : KeysAsText());
+}
 
 }  // namespace hogpen

@@ -37,8 +37,9 @@ void SweepConsole::Starting(const SweepResults& results) {
   Row("sweep", fmt::format("{}, {} scaling", results.task, results.scaling));
   Row("points", fmt::format("{}{}", results.points.size(),
                             skipped > 0 ? fmt::format(", {} of them skipped", skipped) : ""));
-  Row("samples", fmt::format("{} of each{}", results.repeats * results.seeds,
-                             results.seeds > 1 ? fmt::format(", over {} seeds", results.seeds) : ""));
+  Row("samples",
+      fmt::format("{} of each{}", results.repeats * results.seeds,
+                  results.seeds > 1 ? fmt::format(", over {} seeds", results.seeds) : ""));
   Row("machine", fmt::format("{}, {} usable core{}{}{}", machine.cpu, machine.cores,
                              machine.cores == 1 ? "" : "s", machine.gpus.empty() ? "" : ", ",
                              fmt::join(machine.gpus, ", ")));
@@ -48,9 +49,9 @@ void SweepConsole::Starting(const SweepResults& results) {
 
 void SweepConsole::Measuring(const SweepResults& results, const SweepProgress& progress) {
   if (!terminal_) return;
-  std::string line = fmt::format("[{}/{}]{}  {}", progress.done + 1, progress.total,
-                                 TimeLeft(progress),
-                                 Label(results.points[progress.point], results.label_keys));
+  std::string line =
+      fmt::format("[{}/{}]{}  {}", progress.done + 1, progress.total, TimeLeft(progress),
+                  Label(results.points[progress.point], results.label_keys));
   // A line that wraps cannot be redrawn.
   line = line.substr(0, TerminalWidth() - 1);
   if (line != std::exchange(shown_, line)) Write(kClearLine + line);

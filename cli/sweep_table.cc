@@ -27,7 +27,9 @@ std::string Spread(const std::optional<Estimate>& rate) {
                      100 * ((rate->high / rate->median) - 1));
 }
 
-std::string Times(std::optional<double> ratio) { return ratio ? fmt::format("{:.2f}x", *ratio) : ""; }
+std::string Times(std::optional<double> ratio) {
+  return ratio ? fmt::format("{:.2f}x", *ratio) : "";
+}
 
 std::string Note(const PointResult& point, const PointSummary& summary) {
   std::string note = summary.status == PointStatus::kFinished ? "" : NameOf(summary.status);
@@ -58,7 +60,8 @@ Cells Figures(const PointResult& point, const PointSummary& summary) {
 
 // Adds a column to `lines`, the first of which is the header, unless it has only a heading.
 void AddColumn(const std::vector<std::string>& column, bool left, std::vector<std::string>& lines) {
-  if (std::all_of(column.begin() + 1, column.end(), [](auto& cell) { return cell.empty(); })) return;
+  if (std::all_of(column.begin() + 1, column.end(), [](auto& cell) { return cell.empty(); }))
+    return;
   const size_t width = std::ranges::max(column, {}, &std::string::size).size();
   for (size_t i = 0; i < lines.size(); ++i) {
     lines[i] += left ? fmt::format("{:<{}}  ", column[i], width)
@@ -90,7 +93,8 @@ std::string SweepTable(const SweepResults& results) {
     AddColumn(column, at <= results.label_keys.size() || at + 1 == rows.front().size(), lines);
   }
   std::string table;
-  for (const std::string& line : lines) table += line.substr(0, line.find_last_not_of(' ') + 1) + "\n";
+  for (const std::string& line : lines)
+    table += line.substr(0, line.find_last_not_of(' ') + 1) + "\n";
   return reasons.empty() ? table : table + "\n" + reasons;
 }
 

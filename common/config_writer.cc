@@ -84,8 +84,8 @@ std::string KeysAsText() {
     text += fmt::format("{}: {}  ({})\n    {}\n", key.path, DefaultOf(key), key.accepts, key.help);
   }
   for (const SweepKey& key : SweepKeys()) {
-    text += fmt::format("sweep.{}: {}  ({})\n    {}\n", key.name, key.write({}), key.accepts,
-                        key.help);
+    text +=
+        fmt::format("sweep.{}: {}  ({})\n    {}\n", key.name, key.write({}), key.accepts, key.help);
   }
   return text +
          "sweep.KEY  (a list)\n    The values to try for any key above.\n"

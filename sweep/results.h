@@ -77,7 +77,7 @@ struct SweepMachine {
 struct SweepResults {
   std::string source;  // The configuration's file.
   std::string task;
-  std::vector<std::string> keys;  // The swept ones, in the order of the file.
+  std::vector<std::string> keys;        // The swept ones, in the order of the file.
   std::vector<std::string> label_keys;  // Those that tell points apart, beside their names.
   int repeats = 1;
   int seeds = 1;

@@ -22,9 +22,10 @@ std::vector<ListedPoint> Expand(const SweepSettings& sweep) {
   auto count = static_cast<double>(points.size());
   for (const SweepAxis& axis : sweep.grid) count *= static_cast<double>(axis.values.size());
   if (count > sweep.max_points) {
-    throw UsageError(fmt::format(
-        "{}: this sweep has {:.0f} points, but sweep.max_points is {}; try fewer values, or raise it",
-        sweep.place, count, sweep.max_points));
+    throw UsageError(
+        fmt::format("{}: this sweep has {:.0f} points, but sweep.max_points is {}; try fewer "
+                    "values, or raise it",
+                    sweep.place, count, sweep.max_points));
   }
   for (size_t i = 1; sweep.cumulative && i < points.size(); ++i) {
     const std::vector<Setting>& before = points[i - 1].settings;
@@ -33,7 +34,8 @@ std::vector<ListedPoint> Expand(const SweepSettings& sweep) {
   for (const SweepAxis& axis : sweep.grid) {
     std::vector<ListedPoint> crossed;
     for (const ListedPoint& point : points) {
-      for (const Setting& value : axis.values) crossed.emplace_back(point).settings.push_back(value);
+      for (const Setting& value : axis.values)
+        crossed.emplace_back(point).settings.push_back(value);
     }
     points = std::move(crossed);
   }

@@ -108,7 +108,9 @@ def _limit() -> float:
     return bytes_per_second / workloads.FRAME_BYTES
 
 
-def rows(series: dict[Case, Series], limit: Series, results: dict[Case, list[Result]]) -> list[dict[str, object]]:
+def rows(
+    series: dict[Case, Series], limit: Series, results: dict[Case, list[Result]]
+) -> list[dict[str, object]]:
     best_python = max(
         (each.median or 0 for case, each in series.items() if case.setting == "stream_per_thread"),
         default=None,
