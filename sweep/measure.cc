@@ -26,7 +26,7 @@ namespace fs = std::filesystem;
 constexpr auto kPoll = std::chrono::milliseconds(50);
 // Readings are spaced to take about 1% of a core each, but short runs still need a few.
 constexpr double kRestPerWork = 100;
-constexpr double kLongestRest = 0.5;
+constexpr double kLongestRest = 0.25;
 // CPU time comes in ticks of 10 ms, so a shorter span says little.
 constexpr double kShortestCpuSpan = 0.1;
 constexpr int kCannotExecute = 127;
@@ -61,17 +61,19 @@ class Usage {
       Raise(gpu_processes_, gpus_.ProcessBytes(device_.index, tree.members));
       Raise(gpu_device_, gpus_.DeviceBytes(device_.index).value_or(0) - *idle_gpu_);
     }
+    last_memory_ = began - launched_;
     next_memory_ = NextReading(began);
   }
 
   void Fill(Measurement& measurement) const {
     measurement.wall_seconds = Now() - launched_;
+    // Readings from start-up alone would understate a short run.
+    if (!measurement.run || last_memory_ < measurement.run->startup_seconds) return;
     measurement.memory_bytes = memory_;
     measurement.gpu_memory_bytes = gpu_processes_ ? gpu_processes_ : gpu_device_;
     if (measurement.gpu_memory_bytes) {
       measurement.gpu_memory_source = gpu_processes_ ? "processes" : "device";
     }
-    if (!measurement.run) return;
     const double start = measurement.run->startup_seconds;
     const auto first = std::ranges::lower_bound(cpu_, start, {}, &CpuReading::at);
     const auto end =
@@ -94,6 +96,7 @@ class Usage {
   double launched_ = Now();
   double next_tree_ = 0;
   double next_memory_ = 0;
+  double last_memory_ = 0;  // Seconds since the launch.
   std::vector<CpuReading> cpu_;
   std::optional<double> memory_;
   std::optional<double> gpu_processes_;
@@ -159,10 +162,11 @@ std::optional<Measurement> Measure(const Config& config, const fs::path& folder,
   Usage usage(*config.device, gpus);
   ChildProcess run([&] { return Execute(arguments.data(), output.c_str()); });
   // The run's own deadlines end it if it hangs.
-  while (!run.Poll()) {
+  while (true) {
+    std::this_thread::sleep_for(kPoll);
+    if (run.Poll()) break;
     if (cancel()) return std::nullopt;
     usage.Read(run.pid());
-    std::this_thread::sleep_for(kPoll);
   }
   Measurement measurement = ReadOutcome(folder, run.Join(), output);
   // A scheduler signals every process of a job, and the run may be the first to react.
