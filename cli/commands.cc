@@ -10,14 +10,18 @@
 
 #include "cli/console.h"
 #include "cli/sweep_console.h"
+#include "cli/terminal.h"
+#include "cli/tune_console.h"
 #include "common/config_reader.h"
 #include "common/config_writer.h"
 #include "common/error.h"
 #include "learner/learner.h"
 #include "learner/resolve.h"
+#include "sweep/report/report.h"
 #include "sweep/summary.h"
 #include "sweep/sweep.h"
 #include "sweep/sweep_plan.h"
+#include "sweep/tuner.h"
 
 namespace hogpen {
 namespace {
@@ -45,6 +49,16 @@ int Print(const std::string& text) {
   return 0;
 }
 
+// The results are saved by now, so a page that cannot be written does not change the exit status.
+void TryReport(const fs::path& folder) {
+  try {
+    WriteReport(folder);
+    WriteRow("report", (folder / kReportFile).string());
+  } catch (const std::exception& error) {
+    WriteRow("report", std::string("none: ") + error.what());
+  }
+}
+
 // What is "auto" stays so, as each point resolves it in its own way.
 int CheckSweep(const ConfigFile& file) {
   const SweepResults planned = PlanSweep(file.config, file.sweep).results;
@@ -58,7 +72,8 @@ int CheckSweep(const ConfigFile& file) {
 
 }  // namespace
 
-int RunCommand(const ConfigArguments& arguments, const std::string& folder, double launched_at) {
+int RunCommand(const ConfigArguments& arguments, const std::string& folder, bool report,
+               double launched_at) {
   const Plan plan = Resolve(ReadConfig(arguments.file, arguments.overrides));
   // A reader of the progress that goes away must not take the run with it.
   std::signal(SIGPIPE, SIG_IGN);
@@ -66,6 +81,7 @@ int RunCommand(const ConfigArguments& arguments, const std::string& folder, doub
   Console console(plan, path);
   const RunResult result = Run(plan, path, console, launched_at);
   console.Summarise(result);
+  if (report) TryReport(path);
   if (result.status == RunStatus::kFailed) return kExitFailed;
   return result.status == RunStatus::kInterrupted ? 128 + result.signal : 0;
 }
@@ -78,11 +94,29 @@ int SweepCommand(const ConfigArguments& arguments, const std::string& folder) {
   SweepConsole console(path);
   const SweepOutcome outcome = RunSweep(plan, path, console);
   console.Summarise(outcome);
+  TryReport(path);
   if (outcome.signal != 0) return 128 + outcome.signal;
   for (const PointSummary& point : Summarise(outcome.results)) {
     if (point.steps_per_second) return 0;
   }
   throw RunError("every run of this sweep failed");
+}
+
+int TuneCommand(const ConfigArguments& arguments, const TuneSettings& settings,
+                const std::string& folder) {
+  const Config config = ReadConfig(arguments.file, arguments.overrides);
+  Resolve(config);  // A configuration that cannot run gets no folder.
+  std::signal(SIGPIPE, SIG_IGN);
+  const fs::path path = folder.empty() ? NewFolder(arguments.file) : fs::path(folder);
+  WriteRow("tune", fmt::format("{}, for up to {}\n", config.source, Duration(settings.seconds)));
+  const TuneOutcome outcome = Tune(config, settings, path, ShowTrial);
+  SummariseTuning(outcome, path);
+  return outcome.signal == 0 ? 0 : 128 + outcome.signal;
+}
+
+int ReportCommand(const std::string& folder) {
+  WriteReport(folder);
+  return Print((fs::path(folder) / kReportFile).string() + "\n");
 }
 
 int CheckCommand(const ConfigArguments& arguments) {

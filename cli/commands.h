@@ -7,6 +7,8 @@
 
 namespace hogpen {
 
+struct TuneSettings;
+
 inline constexpr int kExitFailed = 1;
 inline constexpr int kExitUsage = 2;
 
@@ -16,8 +18,12 @@ struct ConfigArguments {
 };
 
 // An empty `folder` means a new one under runs/. `launched_at` is by Now().
-int RunCommand(const ConfigArguments& arguments, const std::string& folder, double launched_at);
+int RunCommand(const ConfigArguments& arguments, const std::string& folder, bool report,
+               double launched_at);
 int SweepCommand(const ConfigArguments& arguments, const std::string& folder);
+int TuneCommand(const ConfigArguments& arguments, const TuneSettings& settings,
+                const std::string& folder);
+int ReportCommand(const std::string& folder);
 int CheckCommand(const ConfigArguments& arguments);
 int KeysCommand(bool markdown);
 

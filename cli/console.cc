@@ -52,26 +52,24 @@ std::string Console::Styled(const char* style, const std::string& text) const {
   return Paint(colour_, style, text);
 }
 
-void Console::Row(const std::string& name, const std::string& value) const {
-  Write(Styled(kDim, fmt::format("{:<9}", name)) + value + "\n");
-}
-
 void Console::Starting() {
   const Config& config = plan_.config;
   const DeviceSetting device = *config.device;
   const std::string& preset = config.model->preset;
-  Row("task", DescribeTask(config));
-  Row("model",
+  WriteRow("task", DescribeTask(config));
+  WriteRow(
+      "model",
       fmt::format("{}, {} to {} outputs, {} parameters", preset.empty() ? "layer list" : preset,
                   ToString(plan_.architecture.input().shape), plan_.architecture.outputs(),
                   Grouped(plan_.architecture.ParameterCount())));
-  Row("engine", fmt::format("{}, {}, on {} ({})", NameOf(*config.engine), NameOf(*config.precision),
-                            NameOf(device),
-                            device.gpu ? plan_.machine.gpus.at(device.index) : plan_.machine.cpu));
-  Row("actors", fmt::format("{}, layout {}, seed {}", *config.actors.count,
-                            NameOf(*config.actors.layout), config.seed));
-  Row("stop", DescribeStop(config.stop));
-  for (const std::string& note : plan_.notes) Row("note", note);
+  WriteRow("engine",
+           fmt::format("{}, {}, on {} ({})", NameOf(*config.engine), NameOf(*config.precision),
+                       NameOf(device),
+                       device.gpu ? plan_.machine.gpus.at(device.index) : plan_.machine.cpu));
+  WriteRow("actors", fmt::format("{}, layout {}, seed {}", *config.actors.count,
+                                 NameOf(*config.actors.layout), config.seed));
+  WriteRow("stop", DescribeStop(config.stop));
+  for (const std::string& note : plan_.notes) WriteRow("note", note);
   Write("\n");
 }
 
@@ -109,39 +107,51 @@ void Console::Summarise(const RunResult& result) {
   if (!terminal_ && recent_.back().seconds > 0) Write("\n");
   const std::string status = NameOf(result.status);
   if (result.status == RunStatus::kFailed) {
-    Row("status", Styled(kRed, status));
+    WriteRow("status", Styled(kRed, status));
   } else if (result.status == RunStatus::kInterrupted) {
-    Row("status", Styled(kYellow, status) + " by " + result.reason);
+    WriteRow("status", Styled(kYellow, status) + " by " + result.reason);
   } else {
-    Row("status", Styled(kGreen, status) + ", reached " + result.reason);
+    WriteRow("status", Styled(kGreen, status) + ", reached " + result.reason);
   }
   const Interval overall = result.Overall();
-  Row("steps", fmt::format("{} in {}, after {} of start-up", Grouped(result.end.totals.steps),
-                           Duration(result.end.seconds), Duration(result.startup_seconds)));
+  WriteRow("steps", fmt::format("{} in {}, after {} of start-up", Grouped(result.end.totals.steps),
+                                Duration(result.end.seconds), Duration(result.startup_seconds)));
   if (result.end.totals.steps > 0) {
-    Row("rate", Rate(overall.steps_per_second) + " steps/s with " + result.engine_description);
+    WriteRow("rate", Rate(overall.steps_per_second) + " steps/s with " + result.engine_description);
+  }
+  if (result.limit) {
+    WriteRow("limit", fmt::format("{:.0f}% of the {:.0f} {}", 100 * result.limit->share(),
+                                  result.limit->peak / 1e9,
+                                  result.limit->bus ? "GB/s that the bus carries"
+                                                    : "GFLOP/s that its cores can reach"));
+  }
+  if (result.bottleneck) {
+    WriteRow("bound by", fmt::format("{} ({:.0f}%). {}", result.bottleneck->name,
+                                     100 * result.bottleneck->share, result.bottleneck->advice));
   }
   if (result.latency) {
-    Row("latency", fmt::format("{} us median, {} us p99", Rate(result.latency->median * 1e6),
-                               Rate(result.latency->p99 * 1e6)));
+    WriteRow("latency", fmt::format("{} us median, {} us p99", Rate(result.latency->median * 1e6),
+                                    Rate(result.latency->p99 * 1e6)));
   }
   if (overall.policy_lag) {
-    Row("updates", fmt::format("{}, policy lag {:.2f} on average and {} at most",
-                               Grouped(result.end.totals.updates), *overall.policy_lag,
-                               result.end.totals.lag_max));
+    WriteRow("updates", fmt::format("{}, policy lag {:.2f} on average and {} at most",
+                                    Grouped(result.end.totals.updates), *overall.policy_lag,
+                                    result.end.totals.lag_max));
   }
   if (result.eval) {
     const std::optional<double> goal = plan_.config.stop.mean_return;
     const bool missed = goal && result.eval->mean_return < *goal;
-    Row("eval", fmt::format("mean return {:.4g} over {} greedy episodes{}",
-                            result.eval->mean_return, result.eval->episodes,
-                            missed ? Styled(kYellow, fmt::format(", short of {:g}", *goal)) : ""));
+    WriteRow("eval",
+             fmt::format("mean return {:.4g} over {} greedy episodes{}", result.eval->mean_return,
+                         result.eval->episodes,
+                         missed ? Styled(kYellow, fmt::format(", short of {:g}", *goal)) : ""));
   }
   if (!result.eval && result.status == RunStatus::kInterrupted &&
       plan_.config.task == TaskKind::kLearn) {
-    Row("eval", "none: the interrupt left too little time");
+    WriteRow("eval", "none: the interrupt left too little time");
   }
-  Row("folder", folder_.string());
+  for (const std::string& note : result.trace_notes) WriteRow("trace", note);
+  WriteRow("folder", folder_.string());
   if (result.status == RunStatus::kFailed) PrintError(result.reason);
 }
 

@@ -25,7 +25,6 @@ class Console : public RunObserver {
 
  private:
   std::string Styled(const char* style, const std::string& text) const;
-  void Row(const std::string& name, const std::string& value) const;
   std::string ProgressLine(const Sample& sample) const;
 
   const Plan& plan_;

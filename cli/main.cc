@@ -7,10 +7,13 @@
 #include <iostream>
 
 #include "cli/commands.h"
+#include "cli/compare.h"
 #include "cli/console.h"
+#include "cli/doctor.h"
 #include "common/clock.h"
 #include "common/error.h"
 #include "common/suggestion.h"
+#include "sweep/tuner.h"
 
 namespace hogpen {
 namespace {
@@ -49,17 +52,42 @@ int Main(int argc, char** argv) {
   ConfigArguments config;
   std::string folder;
   bool trace = false;
+  bool no_report = false;
   bool markdown = false;
   CLI::App* run = AddConfigCommand(app, "run", "Run a configuration and write its folder", config);
   run->add_option("--out", folder, "The run's folder (default: runs/<config>-<time>)")
       ->type_name("DIR");
   run->add_flag("--trace", trace, "Write trace.json.gz, which Perfetto opens (see the trace keys)");
+  run->add_flag("--no-report", no_report, "Write no report.html");
   CLI::App* sweep = AddConfigCommand(
       app, "sweep", "Measure every point of a configuration's sweep section", config);
   sweep
       ->add_option("--out", folder,
                    "The sweep's folder, in which it resumes (default: runs/<config>-<time>)")
       ->type_name("DIR");
+  TuneSettings tuning;
+  CLI::App* tune = AddConfigCommand(
+      app, "tune", "Find the fastest way to run a configuration here, and write best.yaml", config);
+  tune->add_option("--out", folder, "The folder for the results (default: runs/<config>-<time>)")
+      ->type_name("DIR");
+  tune->add_option("--seconds", tuning.seconds, "The time budget (default: 60)")
+      ->check(CLI::Range(1.0, 1e6));
+  tune->add_flag("--allow-learning-changes", tuning.may_change_learning,
+                 "Also tune the settings that affect what is learned");
+  CompareArguments comparing;
+  CLI::App* compare =
+      app.add_subcommand("compare", "Say which differences between two sweeps or runs are real");
+  compare->add_option("BEFORE", comparing.before, "A sweep's or a run's folder")->required();
+  compare->add_option("AFTER", comparing.after, "Another, with the same points")->required();
+  compare
+      ->add_option("--threshold", comparing.threshold_percent,
+                   "The smallest change that matters, in percent (default: 5)")
+      ->check(CLI::Range(0.0, 100.0));
+  compare->add_flag("--fail-on-regression", comparing.fail_on_regression,
+                    "Exit with status 1 if AFTER is slower");
+  CLI::App* doctor = app.add_subcommand("doctor", "Describe and measure this machine, with advice");
+  CLI::App* report = app.add_subcommand("report", "Write a run's or a sweep's report.html again");
+  report->add_option("DIR", folder, "Its folder")->required()->type_name("");
   CLI::App* check = AddConfigCommand(
       app, "check", "Validate a configuration and print it as resolved for this machine", config);
   app.add_subcommand("keys", "List every configuration key with its default and meaning")
@@ -78,8 +106,12 @@ int Main(int argc, char** argv) {
     throw UsageError(std::string(error.what()) + "; see hogpen --help");
   }
   if (trace) config.overrides.emplace_back("trace.enabled=true");
-  if (run->parsed()) return RunCommand(config, folder, launched_at);
+  if (run->parsed()) return RunCommand(config, folder, !no_report, launched_at);
   if (sweep->parsed()) return SweepCommand(config, folder);
+  if (tune->parsed()) return TuneCommand(config, tuning, folder);
+  if (compare->parsed()) return CompareCommand(comparing);
+  if (doctor->parsed()) return DoctorCommand();
+  if (report->parsed()) return ReportCommand(folder);
   if (check->parsed()) return CheckCommand(config);
   return KeysCommand(markdown);
 }

@@ -7,14 +7,11 @@
 
 #include "cli/sweep_table.h"
 #include "cli/terminal.h"
+#include "sweep/report/recommendation.h"
 #include "sweep/summary.h"
 
 namespace hogpen {
 namespace {
-
-void Row(const std::string& name, const std::string& value) {
-  Write(Paint(WantsColour(stdout), kDim, fmt::format("{:<9}", name)) + value + "\n");
-}
 
 std::string TimeLeft(const SweepProgress& progress) {
   if (!progress.seconds_left || progress.done == progress.total) return "";
@@ -34,16 +31,16 @@ void SweepConsole::Starting(const SweepResults& results) {
     taken += point.samples.size();
   }
   const SweepMachine& machine = results.machine;
-  Row("sweep", fmt::format("{}, {} scaling", results.task, results.scaling));
-  Row("points", fmt::format("{}{}", results.points.size(),
-                            skipped > 0 ? fmt::format(", {} of them skipped", skipped) : ""));
-  Row("samples",
-      fmt::format("{} of each{}", results.repeats * results.seeds,
-                  results.seeds > 1 ? fmt::format(", over {} seeds", results.seeds) : ""));
-  Row("machine", fmt::format("{}, {} usable core{}{}{}", machine.cpu, machine.cores,
-                             machine.cores == 1 ? "" : "s", machine.gpus.empty() ? "" : ", ",
-                             fmt::join(machine.gpus, ", ")));
-  if (taken > 0) Row("resuming", fmt::format("{} already taken", taken));
+  WriteRow("sweep", fmt::format("{}, {} scaling", results.task, results.scaling));
+  WriteRow("points", fmt::format("{}{}", results.points.size(),
+                                 skipped > 0 ? fmt::format(", {} of them skipped", skipped) : ""));
+  WriteRow("samples",
+           fmt::format("{} of each{}", results.repeats * results.seeds,
+                       results.seeds > 1 ? fmt::format(", over {} seeds", results.seeds) : ""));
+  WriteRow("machine", fmt::format("{}, {} usable core{}{}{}", machine.cpu, machine.cores,
+                                  machine.cores == 1 ? "" : "s", machine.gpus.empty() ? "" : ", ",
+                                  fmt::join(machine.gpus, ", ")));
+  if (taken > 0) WriteRow("resuming", fmt::format("{} already taken", taken));
   Write("\n");
 }
 
@@ -69,11 +66,12 @@ void SweepConsole::Measured(const SweepResults& results, const SweepProgress& pr
 
 void SweepConsole::Summarise(const SweepOutcome& outcome) {
   Write(fmt::format("{}\n{}\n", terminal_ ? kClearLine : "", SweepTable(outcome.results)));
+  Write(ToText(Recommend(outcome.results)) + "\n");
   if (outcome.signal != 0) {
-    Row("status", Paint(WantsColour(stdout), kYellow, "interrupted") +
-                      "; to go on, repeat the command with --out " + folder_.string());
+    WriteRow("status", Paint(WantsColour(stdout), kYellow, "interrupted") +
+                           "; to go on, repeat the command with --out " + folder_.string());
   }
-  Row("folder", folder_.string());
+  WriteRow("folder", folder_.string());
 }
 
 }  // namespace hogpen

@@ -7,14 +7,12 @@
 #include <utility>
 #include <vector>
 
+#include "cli/table.h"
 #include "cli/terminal.h"
 #include "sweep/summary.h"
 
 namespace hogpen {
 namespace {
-
-// Each with its heading.
-using Cells = std::vector<std::pair<std::string, std::string>>;
 
 std::string Median(const std::optional<Estimate>& estimate, double unit = 1) {
   if (!estimate) return "";
@@ -58,17 +56,6 @@ Cells Figures(const PointResult& point, const PointSummary& summary) {
   };
 }
 
-// Adds a column to `lines`, the first of which is the header, unless it has only a heading.
-void AddColumn(const std::vector<std::string>& column, bool left, std::vector<std::string>& lines) {
-  if (std::all_of(column.begin() + 1, column.end(), [](auto& cell) { return cell.empty(); }))
-    return;
-  const size_t width = std::ranges::max(column, {}, &std::string::size).size();
-  for (size_t i = 0; i < lines.size(); ++i) {
-    lines[i] += left ? fmt::format("{:<{}}  ", column[i], width)
-                     : fmt::format("{:>{}}  ", column[i], width);
-  }
-}
-
 }  // namespace
 
 std::string SweepTable(const SweepResults& results) {
@@ -85,17 +72,8 @@ std::string SweepTable(const SweepResults& results) {
     reasons += fmt::format("{} {}: {}\n", NameOf(summaries[i].status),
                            Label(point, results.label_keys), summaries[i].reason);
   }
-  if (rows.empty()) return "";
-  std::vector<std::string> lines(rows.size() + 1);
-  for (size_t at = 0; at < rows.front().size(); ++at) {
-    std::vector<std::string> column = {rows.front()[at].first};
-    for (const Cells& row : rows) column.push_back(row[at].second);
-    AddColumn(column, at <= results.label_keys.size() || at + 1 == rows.front().size(), lines);
-  }
-  std::string table;
-  for (const std::string& line : lines)
-    table += line.substr(0, line.find_last_not_of(' ') + 1) + "\n";
-  return reasons.empty() ? table : table + "\n" + reasons;
+  const std::string table = Table(rows, 1 + results.label_keys.size());
+  return table + (reasons.empty() ? "" : "\n" + reasons);
 }
 
 }  // namespace hogpen

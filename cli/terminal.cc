@@ -37,6 +37,10 @@ size_t TerminalWidth() {
   return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
 }
 
+void WriteRow(const std::string& name, const std::string& value) {
+  Write(Paint(WantsColour(stdout), kDim, fmt::format("{:<9}", name)) + value + "\n");
+}
+
 std::string Grouped(int64_t number) { return fmt::to_string(fmt::group_digits(number)); }
 
 std::string Rate(double rate) {

@@ -175,7 +175,8 @@ void AddRunKeys(KeyList& keys) {
            "last two are for the torch engine only.");
   keys.For(Always);
   keys.Add(HOGPEN_KEY(trace.enabled), Flag(), "Write trace.json.gz. --trace sets this.");
-  keys.Add(HOGPEN_KEY(trace.after), Real(0, 1e9), "Seconds into the run at which the trace starts.");
+  keys.Add(HOGPEN_KEY(trace.after), Real(0, 1e9),
+           "Seconds into the run at which the trace starts.");
   keys.Add(HOGPEN_KEY(trace.seconds), Real(0.001, 60), "The length of the trace.");
   keys.Add(HOGPEN_KEY(deadlines.startup), Real(0.1, 1e9),
            "Seconds that an actor may take to get ready.");

@@ -13,7 +13,9 @@ namespace hogpen {
 // Each list is in the order of its enumeration. The argument only picks the list.
 using Names = std::vector<std::string>;
 inline Names NamesOf(TaskKind /*type*/) { return {"backprop", "infer", "learn"}; }
-inline Names NamesOf(LayoutKind /*type*/) { return {"processes", "threads", "streams", "async", "server"}; }
+inline Names NamesOf(LayoutKind /*type*/) {
+  return {"processes", "threads", "streams", "async", "server"};
+}
 inline Names NamesOf(EngineKind /*type*/) { return {"torch", "fused"}; }
 inline Names NamesOf(Algorithm /*type*/) { return {"q_lambda"}; }
 inline Names NamesOf(UpdateMode /*type*/) { return {"hogwild", "learner", "lockstep"}; }

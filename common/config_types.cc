@@ -141,7 +141,7 @@ ValueType<DeviceSetting> DeviceName() {
               if (error == std::errc() && end == last && index >= 0) return {true, index};
             }
             value.Expected("cpu, cuda, cuda:N or auto",
- word.starts_with("gpu") ? "did you mean \"cuda\"?" : "");
+                           word.starts_with("gpu") ? "did you mean \"cuda\"?" : "");
           },
           [](const DeviceSetting& device) { return NameOf(device); }};
 }

@@ -10,6 +10,7 @@
 #include "common/error.h"
 #include "engines/profiler_module.h"
 #include "envs/registry.h"
+#include "learner/diagnosis.h"
 #include "learner/interrupts.h"
 #include "learner/layouts.h"
 #include "learner/run_folder.h"
@@ -51,6 +52,7 @@ class Learner {
     Attempt([&] { Save(interrupts); });
     Attempt([&] { SaveTrace(); });
     Attempt([&] { folder_.AppendMetrics(result_.end, unreported_); });
+    Attempt([&] { Diagnose(); });
     Attempt([&] { folder_.WriteResult(result_); });
     return result_;
   }
@@ -231,6 +233,12 @@ class Learner {
     const double deadline = Now() + kInterruptedEvaluationSeconds;
     result_.eval = evaluator_->Final(result_.end.totals.steps,
                                      [&] { return Interrupted(interrupts) && Now() > deadline; });
+  }
+
+  void Diagnose() {
+    if (result_.status == RunStatus::kFailed || result_.end.totals.steps == 0) return;
+    result_.limit = MeasureLimit(plan_, scoreboard_, result_.end.seconds);
+    result_.bottleneck = FindBottleneck(config_, result_.time.actors, result_.limit);
   }
 
   void SaveTrace() {

@@ -46,6 +46,21 @@ struct TimeSpent {
   std::vector<std::pair<std::string, ActivitySeconds>> learner;  // By track.
 };
 
+// How much of what the machine can do a run has used, in operations or bytes a second.
+struct Limit {
+  bool bus = false;  // From host memory to the GPU. Otherwise, float32 multiply-adds.
+  double achieved = 0;
+  double peak = 0;
+
+  double share() const { return achieved / peak; }
+};
+
+struct Bottleneck {
+  std::string name;  // "environment", "model", "copies" or "waiting".
+  double share = 0;  // Of the time of the actors' threads, or of the bus.
+  std::string advice;
+};
+
 struct RunResult {
   RunStatus status = RunStatus::kFinished;
   std::string reason;  // The stop key that was reached, the signal, or the error.
@@ -57,6 +72,8 @@ struct RunResult {
   std::string engine_description;
   std::optional<Evaluation> eval;
   TimeSpent time;
+  std::optional<Limit> limit;
+  std::optional<Bottleneck> bottleneck;
   std::vector<std::string> trace_notes;  // What the trace lacks, and why.
 
   Interval Overall() const { return {Sample{}, end}; }

@@ -73,7 +73,8 @@ void ResolveActors(Config& config, const Machine& machine, std::vector<std::stri
   if (!actors.groups) actors.groups = served && !lockstep ? 2 : 1;
   if (!config.learn.overlap) config.learn.overlap = served && !lockstep;
   if (lockstep && *actors.groups > 1) {
-    config.Refuse("actors.groups", "lockstep takes one rollout from each actor; use actors.groups=1");
+    config.Refuse("actors.groups",
+                  "lockstep takes one rollout from each actor; use actors.groups=1");
   }
   if (lockstep && *config.learn.overlap) {
     config.Refuse("learn.overlap", "lockstep holds actors during updates; use learn.overlap=false");

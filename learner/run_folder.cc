@@ -40,6 +40,17 @@ Json Shares(const ActivitySeconds& seconds) {
   return shares;
 }
 
+Json ToJson(const Bottleneck& bottleneck) {
+  return {{"name", bottleneck.name}, {"share", bottleneck.share}, {"advice", bottleneck.advice}};
+}
+
+Json ToJson(const Limit& limit) {
+  return {{"kind", limit.bus ? "bus" : "fma"},
+          {"achieved", limit.achieved},
+          {"peak", limit.peak},
+          {"share", limit.share()}};
+}
+
 Json ToJson(const Plan& plan) {
   const Machine& machine = plan.machine;
   const DeviceSetting device = *plan.config.device;
@@ -133,6 +144,8 @@ void RunFolder::WriteResult(const RunResult& result) const {
                      {"updates", totals.updates},
                      {"policy_lag", lag},
                      {"latency_us", latency},
+                     {"bottleneck", result.bottleneck ? ToJson(*result.bottleneck) : Json()},
+                     {"limit", result.limit ? ToJson(*result.limit) : Json()},
                      {"time", Shares(result.time.actors)},
                      {"learner_time", learner_time},
                      {"trace", config.trace.enabled ? Json{{"notes", result.trace_notes}} : Json()},

@@ -157,8 +157,8 @@ std::optional<Measurement> Measure(const Config& config, const fs::path& folder,
   const fs::path output = out / "output.txt";
   const fs::path program = fs::read_symlink("/proc/self/exe");
   WriteAtomically(request, ToYaml(config));
-  const std::array<const char*, 6> arguments = {program.c_str(), "run",       request.c_str(),
-                                                "--out",         out.c_str(), nullptr};
+  const std::array<const char*, 7> arguments = {
+      program.c_str(), "run", request.c_str(), "--out", out.c_str(), "--no-report", nullptr};
   Usage usage(*config.device, gpus);
   ChildProcess run([&] { return Execute(arguments.data(), output.c_str()); });
   // The run's own deadlines end it if it hangs.

@@ -223,6 +223,16 @@ RunFigures ReadRunFigures(const std::filesystem::path& run_folder) {
   return Parse(ReadText(file), file, ToRunFigures);
 }
 
+std::vector<double> ReadIntervalRates(const std::filesystem::path& run_folder) {
+  const std::filesystem::path file = run_folder / "metrics.jsonl";
+  std::vector<double> rates;
+  std::istringstream lines(ReadText(file));
+  for (std::string line; std::getline(lines, line);) {
+    Parse(line, file, [&](const Json& json) { rates.push_back(json.at("steps_per_second")); });
+  }
+  return rates;
+}
+
 std::vector<CurvePoint> ReadEvaluationCurve(const std::filesystem::path& run_folder) {
   const std::filesystem::path file = run_folder / "metrics.jsonl";
   std::vector<CurvePoint> reports(1);

@@ -1,0 +1,104 @@
+#include "learner/diagnosis.h"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+#include "common/fma_peak.h"
+#include "gpu/bus_rate.h"
+
+namespace hogpen {
+namespace {
+
+constexpr double kPeakSeconds = 0.03;
+// Beyond this share, making anything else faster gains little.
+constexpr double kFull = 0.7;
+
+double Flops(const Architecture& architecture, double predicted_rows, double trained_rows) {
+  double forward = 0;
+  double first = 0;
+  for (const Layer& layer : architecture.layers()) {
+    if (layer.spec.kind != LayerKind::kConv && layer.spec.kind != LayerKind::kLinear) continue;
+    const int64_t places = ElementCount(layer.output) / layer.spec.outputs;
+    forward += 2.0 * static_cast<double>(layer.weight.size) * static_cast<double>(places);
+    if (first == 0) first = forward;
+  }
+  // Backward is twice forward, less the gradient of the first layer's input, which nothing needs.
+  return (predicted_rows * forward) + (trained_rows * ((3 * forward) - first));
+}
+
+int ComputingThreads(const Plan& plan) {
+  const ActorSettings& actors = plan.config.actors;
+  int threads = actors.layout == LayoutKind::kAsync ? 1 : *actors.count;
+  if (actors.layout == LayoutKind::kServer) {
+    threads = *actors.streams * (plan.task->Demand().trained_rows > 0 ? 2 : 1);
+  }
+  return std::min(threads, plan.machine.cores);
+}
+
+const char* ModelAdvice(const Config& config, const std::optional<Limit>& limit) {
+  if (config.engine == EngineKind::kTorch) return "Try engine=fused.";
+  if (config.device->gpu) return "Try larger batches, or more actors on streams or a server.";
+  if (limit && limit->share() >= kFull)
+    return "Only more cores, a GPU or a smaller model can help.";
+  return "Try larger batches, more cores or a smaller model.";
+}
+
+}  // namespace
+
+std::optional<Limit> MeasureLimit(const Plan& plan, const Scoreboard& scoreboard, double seconds) {
+  const Config& config = plan.config;
+  const Totals totals = scoreboard.Sum();
+  // Every task has the model choose one action for each step.
+  const double predicted = static_cast<double>(totals.steps) / seconds;
+  const double trained =
+      static_cast<double>(totals.gradients * plan.task->Demand().trained_rows) / seconds;
+  if (!config.device->gpu) {
+    return Limit{.achieved = Flops(plan.architecture, predicted, trained),
+                 .peak = MeasureFmaPeak(ComputingThreads(plan), kPeakSeconds).flops};
+  }
+  const bool infer = config.task == TaskKind::kInfer;
+  if (infer && config.infer.resident) return std::nullopt;
+  const std::optional<double> peak = gpu::MeasureBusRate(config.device->index);
+  if (!peak) return std::nullopt;
+  const InputBufferSpec buffer{.stacks = infer && config.infer.newest_frame ? 1 : 0};
+  // A rollout is trained on where acting left it.
+  const double rows = predicted + (config.task == TaskKind::kLearn ? 0 : trained);
+  return Limit{.bus = true,
+               .achieved = rows * static_cast<double>(buffer.RowBytes(plan.architecture.input())),
+               .peak = *peak};
+}
+
+std::optional<Bottleneck> FindBottleneck(const Config& config, const ActivitySeconds& spent,
+                                         const std::optional<Limit>& limit) {
+  if (limit && limit->bus && limit->share() >= kFull) {
+    return Bottleneck{"copies", limit->share(),
+                      "The bus is full: send fewer bytes, as uint8 or only the newest frame."};
+  }
+  const double total = std::accumulate(spent.begin(), spent.end(), 0.0);
+  if (total <= 0) return std::nullopt;
+  const auto share = [&](Activity activity) { return spent[static_cast<int>(activity)] / total; };
+
+  // Groups that share a thread seem to wait for the model while one of them steps its environments,
+  // so work that holds the thread counts for them all.
+  const ActorSettings& actors = config.actors;
+  const int sharing = *actors.groups * (actors.layout == LayoutKind::kAsync ? *actors.count : 1);
+  const double environment = std::min(1.0, sharing * share(Activity::kEnvironment));
+  const double copies = std::min(1 - environment, sharing * share(Activity::kCopies));
+  const double rest = 1 - environment - copies;
+  const double model =
+      share(Activity::kInference) + share(Activity::kBackward) + share(Activity::kUpdate);
+  // Taking turns at a CPU's engine shows as waiting, so that counts only beyond the others' turns.
+  const double busy = std::min(rest, sharing * model);
+  return std::ranges::max(
+      std::array{
+          Bottleneck{"model", busy, ModelAdvice(config, limit)},
+          Bottleneck{"environment", environment,
+                     "Add actors while there are free cores; a faster model would gain little."},
+          Bottleneck{"copies", copies, "Try smaller observations or longer rollouts."},
+          Bottleneck{"waiting", rest - busy,
+                     "Actors wait for the learner or each other: try learn.update=hogwild."}},
+      {}, &Bottleneck::share);
+}
+
+}  // namespace hogpen

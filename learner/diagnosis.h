@@ -1,0 +1,24 @@
+// Why a run went as fast as it did.
+#ifndef HOGPEN_LEARNER_DIAGNOSIS_H_
+#define HOGPEN_LEARNER_DIAGNOSIS_H_
+
+#include <optional>
+
+#include "actors/scoreboard.h"
+#include "actors/timeline.h"
+#include "learner/progress.h"
+#include "learner/resolve.h"
+
+namespace hogpen {
+
+// Measures the machine's limit, so call it once the actors have stopped. Only the passes that act
+// and train count as achieved: not those that bootstrap or evaluate.
+std::optional<Limit> MeasureLimit(const Plan& plan, const Scoreboard& scoreboard, double seconds);
+
+// `spent` is summed over all the actors' groups.
+std::optional<Bottleneck> FindBottleneck(const Config& config, const ActivitySeconds& spent,
+                                         const std::optional<Limit>& limit);
+
+}  // namespace hogpen
+
+#endif  // HOGPEN_LEARNER_DIAGNOSIS_H_

@@ -1,0 +1,169 @@
+#include "sweep/comparison.h"
+
+#include <algorithm>
+#include <array>
+#include <boost/math/distributions/students_t.hpp>
+#include <cmath>
+#include <numeric>
+
+#include "common/error.h"
+#include "sweep/results_json.h"
+#include "sweep/summary.h"
+
+namespace hogpen {
+namespace {
+
+constexpr double kFalseAlarms = 0.05;
+
+struct Figure {
+  const char* name;
+  bool higher_is_better;
+  bool gates;
+  std::optional<double> (*read)(const PointResult&, const Measurement&);
+};
+
+constexpr std::array<Figure, 4> kFigures = {{
+    {"steps/s", true, true,
+     [](const PointResult& /*point*/, const Measurement& sample) -> std::optional<double> {
+       return sample.run->steps_per_second;
+     }},
+    // A run that fell short would have needed at least as long as it took.
+    {"seconds to target", false, true,
+     [](const PointResult& point, const Measurement& sample) {
+       return point.target_return ? std::optional(sample.run->seconds) : std::nullopt;
+     }},
+    {"p99 us", false, false,
+     [](const PointResult& /*point*/, const Measurement& sample) {
+       return sample.run->latency_p99_us;
+     }},
+    {"MiB", false, false,
+     [](const PointResult& /*point*/, const Measurement& sample) {
+       return sample.memory_bytes ? std::optional(*sample.memory_bytes / (1 << 20)) : std::nullopt;
+     }},
+}};
+
+struct Logarithms {
+  Logarithms(const PointResult& point, const Figure& figure) {
+    std::vector<double> values;
+    for (const SweepSample& sample : point.samples) {
+      if (!sample.measurement.error.empty()) continue;
+      const std::optional<double> value = figure.read(point, sample.measurement);
+      if (value > 0) values.push_back(std::log(*value));
+    }
+    count = static_cast<double>(values.size());
+    if (count > 0) mean = std::accumulate(values.begin(), values.end(), 0.0) / count;
+    for (const double value : values) squares += (value - mean) * (value - mean);
+  }
+
+  double count = 0;
+  double mean = 0;
+  double squares = 0;
+};
+
+Difference Test(const Logarithms& before, const Logarithms& after, const Figure& figure,
+                double chance, double threshold) {
+  Difference difference{.figure = figure.name,
+                        .gates = figure.gates,
+                        .before = std::exp(before.mean),
+                        .after = std::exp(after.mean),
+                        .verdict = Verdict::kTooFewSamples};
+  if (std::min(before.count, after.count) < 2) return difference;
+  const double freedom = before.count + after.count - 2;
+  const double error = std::sqrt((before.squares + after.squares) / freedom *
+                                 ((1 / before.count) + (1 / after.count)));
+  const double margin = error * quantile(boost::math::students_t(freedom), 1 - chance);
+  const double change = after.mean - before.mean;
+  difference.margin = std::exp(margin);
+  if (std::abs(change) <= margin) {
+    difference.verdict = Verdict::kWithinNoise;
+  } else if (std::abs(std::expm1(change)) < threshold) {
+    difference.verdict = Verdict::kSmall;
+  } else {
+    difference.verdict =
+        (change > 0) == figure.higher_is_better ? Verdict::kBetter : Verdict::kWorse;
+  }
+  return difference;
+}
+
+std::string FirstError(const PointResult& point) {
+  for (const SweepSample& sample : point.samples) {
+    if (!sample.measurement.error.empty()) return sample.measurement.error;
+  }
+  return "";
+}
+
+const PointResult* Twin(const PointResult& point, const SweepResults& others) {
+  const auto found = std::ranges::find_if(others.points, [&](const PointResult& other) {
+    return other.name == point.name && other.settings == point.settings && !other.samples.empty();
+  });
+  return found == others.points.end() ? nullptr : &*found;
+}
+
+}  // namespace
+
+bool Comparison::Regressed() const {
+  return !broken.empty() || std::ranges::any_of(differences, [](const Difference& difference) {
+    return difference.gates && difference.verdict == Verdict::kWorse;
+  });
+}
+
+Comparison Compare(const SweepResults& before, const SweepResults& after, double threshold) {
+  Comparison comparison;
+  if (before.machine.cpu != after.machine.cpu || before.machine.cores != after.machine.cores ||
+      before.machine.gpus != after.machine.gpus) {
+    comparison.notes.emplace_back("the two were measured on different machines");
+  }
+  std::vector<std::pair<const PointResult*, const PointResult*>> pairs;
+  int gates = 0;
+  for (const PointResult& point : before.points) {
+    if (point.samples.empty()) continue;
+    if (const PointResult* twin = Twin(point, after)) {
+      pairs.emplace_back(&point, twin);
+      gates += point.target_return ? 2 : 1;
+    } else {
+      comparison.notes.push_back("only the first has " + Label(point, before.label_keys));
+    }
+  }
+  if (pairs.empty()) throw UsageError("the two have no measured point in common");
+  for (const PointResult& point : after.points) {
+    if (point.samples.empty() || Twin(point, before) != nullptr) continue;
+    comparison.notes.push_back("only the second has " + Label(point, after.label_keys));
+  }
+
+  for (const auto& [first, second] : pairs) {
+    const std::string label = Label(*first, before.label_keys);
+    if (FirstError(*first).empty() && !FirstError(*second).empty()) {
+      comparison.broken.push_back(label + ": " + FirstError(*second));
+    }
+    for (const Figure& figure : kFigures) {
+      const Logarithms a(*first, figure);
+      const Logarithms b(*second, figure);
+      if (a.count == 0 || b.count == 0) continue;
+      comparison.differences.push_back(Test(a, b, figure, kFalseAlarms / gates, threshold));
+      comparison.differences.back().point = label;
+    }
+  }
+  return comparison;
+}
+
+SweepResults ReadSamples(const std::filesystem::path& folder) {
+  std::error_code ignored;
+  if (std::filesystem::exists(folder / "sweep.json", ignored)) return ReadSweepResults(folder);
+  if (!std::filesystem::exists(folder / "result.json", ignored)) {
+    throw UsageError(folder.string() + " has no sweep.json or result.json; give the folder of a " +
+                     "sweep or of a run that has ended");
+  }
+  const RunFigures run = ReadRunFigures(folder);
+  std::vector<double> rates = ReadIntervalRates(folder);
+  // The last interval is cut short, and has the actors' stopping in it.
+  if (!rates.empty()) rates.pop_back();
+  if (rates.empty()) rates.push_back(run.steps_per_second);
+  PointResult point{.name = "run"};
+  for (const double rate : rates) {
+    point.samples.push_back({.measurement = {.error = run.status == "failed" ? run.reason : "",
+                                             .run = RunFigures{.steps_per_second = rate}}});
+  }
+  return {.points = {point}};
+}
+
+}  // namespace hogpen

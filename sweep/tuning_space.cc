@@ -1,0 +1,66 @@
+#include "sweep/tuning_space.h"
+
+#include <algorithm>
+
+#include "common/config_names.h"
+#include "common/config_writer.h"
+
+namespace hogpen {
+namespace {
+
+constexpr const char* kLayout = "actors.layout";
+constexpr const char* kCount = "actors.count";
+constexpr const char* kEngine = "engine";
+// Rates change slowly with the batch, so smaller steps would be lost in the noise.
+constexpr int kBatchStep = 4;
+constexpr int kLargestBatch = 4096;
+
+}  // namespace
+
+TuningSpace::TuningSpace(const Config& resolved, int cores, bool may_change_learning)
+    : learns_(resolved.task == TaskKind::kLearn), cores_(cores) {
+  std::vector<std::string> keys = {kLayout, kEngine, kCount};
+  if (resolved.task != TaskKind::kBackprop) {
+    batch_key_ = learns_ ? "learn.envs" : "infer.batch";
+    keys.push_back(batch_key_);
+  }
+  for (const std::string& key : keys) {
+    if (may_change_learning || EffectOnLearning(key).empty()) {
+      start_[key] = ValueOf(resolved, key);
+    } else {
+      held_.push_back(key);
+    }
+  }
+}
+
+std::string TuningSpace::EffectOnLearning(const std::string& key) const {
+  if (!learns_) return "";
+  if (key == kCount) return "it changes the policy lag and the number of environments";
+  if (key == "learn.envs") return "it changes the batch size and the updates per step";
+  if (key == "actors.groups" || key == "learn.overlap") return "it changes the policy lag";
+  return "";
+}
+
+std::vector<Candidate> TuningSpace::Neighbours(const Candidate& from) const {
+  std::vector<Candidate> neighbours;
+  const auto add = [&](const std::string& key, const std::string& value) {
+    if (from.contains(key) && from.at(key) != value) neighbours.emplace_back(from)[key] = value;
+  };
+  const auto number = [&](const std::string& key) {
+    return from.contains(key) ? std::stoi(from.at(key)) : 1;
+  };
+  const int batch = number(batch_key_);
+  const int count = number(kCount);
+
+  add(kEngine, NameOf(EngineKind::kFused));
+  if (batch * kBatchStep <= kLargestBatch) add(batch_key_, std::to_string(batch * kBatchStep));
+  add(kCount, std::to_string(cores_));
+  for (const std::string& layout : NamesOf(LayoutKind{})) add(kLayout, layout);
+  add(kCount, std::to_string(std::min(count * 2, cores_)));
+  add(kCount, std::to_string(std::max(count / 2, 1)));
+  add(batch_key_, std::to_string(std::max(batch / kBatchStep, 1)));
+  add(kEngine, NameOf(EngineKind::kTorch));
+  return neighbours;
+}
+
+}  // namespace hogpen

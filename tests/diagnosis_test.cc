@@ -1,0 +1,75 @@
+#include "learner/diagnosis.h"
+
+#include <gtest/gtest.h>
+
+#include <chrono>
+#include <thread>
+
+#include "actors/q_lambda.h"
+#include "envs/cartpole.h"
+#include "tests/scripted_task.h"
+
+namespace hogpen {
+namespace {
+
+// A step takes thousands of times as long as the model's pass over it.
+class SlowCartPole : public Environment {
+ public:
+  void Reset(Random& random) override { inner_->Reset(random); }
+  Outcome Step(int action, Random& random) override {
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    return inner_->Step(action, random);
+  }
+  void Observe(std::span<std::byte> observation) const override { inner_->Observe(observation); }
+
+ private:
+  std::unique_ptr<Environment> inner_ = CartPole().make();
+};
+
+Plan CartPolePlan(const std::string& layout, const std::string& model) {
+  return Resolve(
+      ParseConfig("task: learn\nenv: cartpole\nlearn: {rollout: 4}\neval: {final_episodes: 1}\n"
+                  "stop: {steps: 1024}",
+                  "test", {"actors={count: 2, layout: " + layout + "}", "model=" + model}));
+}
+
+class BottleneckTest : public testing::TestWithParam<std::string> {};
+
+TEST_P(BottleneckTest, ASlowedEnvironmentIsNamed) {
+  Plan plan = CartPolePlan(GetParam(), "mlp");
+  EnvironmentKind slow = CartPole();
+  slow.make = std::make_unique<SlowCartPole>;
+  plan.task = MakeQLambdaTask(plan.config.learn, slow);
+  EXPECT_EQ(Perform(plan).bottleneck.value().name, "environment");
+}
+
+TEST_P(BottleneckTest, AHeavyModelIsNamed) {
+  const RunResult result = Perform(CartPolePlan(GetParam(), "[linear: 1500, relu, linear: 1500]"));
+  EXPECT_EQ(result.bottleneck.value().name, "model");
+}
+
+INSTANTIATE_TEST_SUITE_P(Cpu, BottleneckTest,
+                         testing::Values("processes", "threads", "async", "server"),
+                         [](const auto& info) { return info.param; });
+
+TEST(DiagnosisTest, ABackpropStepCounts15Point8MillionOperations) {
+  const RunResult result =
+      Perform(Resolve(ParseConfig("task: backprop\nstop: {steps: 9}", "test")));
+  EXPECT_FALSE(result.limit.value().bus);
+  EXPECT_NEAR(result.limit->achieved / result.Overall().steps_per_second, 15.8e6, 0.05e6);
+  EXPECT_GT(result.limit->peak, 0);
+}
+
+TEST(DiagnosisTest, AFullBusAndLongWaitsAreNamed) {
+  const Config config = CartPolePlan("processes", "mlp").config;
+  ActivitySeconds spent{};
+  spent[static_cast<int>(Activity::kInference)] = 1;
+  spent[static_cast<int>(Activity::kWaiting)] = 3;
+  EXPECT_EQ(FindBottleneck(config, spent, Limit{true, 9, 10})->name, "copies");
+  const Bottleneck idle = FindBottleneck(config, spent, Limit{true, 1, 10}).value();
+  EXPECT_EQ(idle.name, "waiting");
+  EXPECT_EQ(idle.share, 0.75);
+}
+
+}  // namespace
+}  // namespace hogpen
