@@ -12,7 +12,7 @@ from pathlib import Path
 
 from tools.setup import pins
 from tools.setup.cache import SetupError
-from tools.setup.installers import from_conda_forge, from_pypi
+from tools.setup.installers import from_conda_forge, from_pypi, from_wheel
 
 
 @dataclass(frozen=True)
@@ -119,3 +119,8 @@ def python() -> Path:
 def libraries() -> Path:
     """Returns the prefix that holds the C++ libraries."""
     return from_conda_forge("libraries", pins.LIBRARIES)
+
+
+def plotly() -> Path:
+    """Returns the folder that holds plotly.js and its licence."""
+    return from_wheel("plotly", pins.PLOTLY, ("plotly.min.js", "LICENSE.txt"))

@@ -42,6 +42,7 @@ def _bazel(arguments: list[str]) -> NoReturn:
             ("startup", f"--output_user_root={cache_root() / 'output'}"),
             ("build", f"--disk_cache={cache_root() / 'actions'}"),
             ("common", f"--repo_env=HOGPEN_LIBRARIES={libraries}"),
+            ("common", f"--repo_env=HOGPEN_PLOTLY={components.plotly()}"),
             ("common", f"--repo_env=HOGPEN_PYTHON={python}"),
             ("build", f"--test_env=HOGPEN_PYTHON={python}"),
             *(("common", f"--override_repository={name}={path}") for name, path in rules.items()),
@@ -65,8 +66,10 @@ def main(arguments: list[str]) -> int:
                 print(components.python())
             case ["path", "libraries"]:
                 print(components.libraries())
+            case ["path", "plotly"]:
+                print(components.plotly())
             case _:
-                say("expected: bazel ... | python ... | path python | path libraries")
+                say("expected: bazel ... | python ... | path python | path libraries | path plotly")
                 return 2
     except (SetupError, OSError) as error:
         say(str(error))

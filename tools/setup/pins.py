@@ -6,6 +6,8 @@ TORCH_VERSION = "2.11.0"
 # PyPI. What follows torch is for loading a run's weights.
 PYTHON = (f"torch=={TORCH_VERSION}", "numpy==2.2.6", "packaging==25.0", "safetensors==0.6.2")
 CONDA_CLIENT = ("py-rattler==0.30.0",)
+# Only for the plotly.js in its wheel, which reports embed.
+PLOTLY = "plotly==6.3.1"
 
 # conda-forge.
 BAZEL = (f"bazel=={BAZEL_VERSION}", "openjdk==25.0.2")
