@@ -16,7 +16,7 @@ from tests import command
 from tests.command import CONFIGS, HOGPEN, PATIENCE, until
 
 CHROMIUM = shutil.which("chromium")
-HOSTILE = ("</script><b>x</b><!--", "<a href='y'>z</a> &amp; %{x}")
+HOSTILE = ("</script><b>x</b><!--", "<a href='y'>z</a> &amp; &no; %{x}")
 SWEEP = """task: backprop
 stop: {steps: 20}
 sweep:
@@ -127,7 +127,11 @@ class RecommendationTest(ReportCase):
             point.update(samples=[], target_return=target)
             for figures in samples:
                 rate, seconds, score = figures or (0, 0, 0)
-                made = {"steps_per_second": rate, "seconds": seconds, "eval": {"mean_return": score}}
+                made = {
+                    "steps_per_second": rate,
+                    "seconds": seconds,
+                    "eval": {"mean_return": score},
+                }
                 error = "" if figures else "it broke"
                 point["samples"].append(real | {"result": real["result"] | made, "error": error})
         file.write_text(json.dumps(sweep))
@@ -191,7 +195,8 @@ class BrowserTest(ReportCase):
         page = Page(self.render())
         self.assertIn("svg", page.tags)
         self.assertFalse(page.tags & {"a", "b"})
-        drawn = list(ElementTree.fromstring(self.render("?plot=rate")).itertext())
+        svg = ElementTree.fromstring(self.render("?plot=rate"))
+        drawn = [text.replace("\N{WORD JOINER}", "") for text in svg.itertext()]
         for name in HOSTILE:
             self.assertIn(name, page.texts)
             self.assertIn(name, drawn)

@@ -28,8 +28,11 @@ def _function(name: str, text: str) -> str:
 
 
 def main(output: Path, files: dict[str, Path]) -> None:
+    def content(name: re.Match[str]) -> str:
+        return _inline(files[name[1]])
+
     before, after = (
-        re.sub(r"\{\{(.+?)\}\}", lambda name: _inline(files[name[1]]), part)
+        re.sub(r"\{\{(.+?)\}\}", content, part)
         for part in _inline(files["page.html"]).split("{{data}}")
     )
     output.write_text(

@@ -32,7 +32,8 @@ std::string Figure(double value) {
 
 std::string ShellWord(const std::string& word) {
   const auto plain = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 || std::string_view("_-+=./:,").find(letter) != std::string::npos;
+    return std::isalnum(letter) != 0 ||
+           std::string_view("_-+=./:,").find(letter) != std::string::npos;
   };
   if (!word.empty() && std::ranges::all_of(word, plain)) return word;
   std::string quoted = "'";
@@ -56,10 +57,8 @@ std::string Lead(const Candidate& best, const Candidate& other, bool by_time, co
   }
   const double ratio =
       by_time ? other.figure.median / best.figure.median : best.figure.median / other.figure.median;
-  const char* comparative = by_time ? "longer" : "slower";
-  return fmt::format("{}, {}, {} {:.2f} times {}: {} {}.", role, other.label,
-                     by_time ? "takes" : "is", ratio, comparative, Figure(other.figure.median),
-                     by_time ? "s" : "steps/s");
+  return fmt::format("{}, {}, takes {:.2f} times as long: {} {}.", role, other.label, ratio,
+                     Figure(other.figure.median), by_time ? "s" : "steps/s");
 }
 
 std::string Noise(const std::vector<Candidate>& ranked) {
@@ -88,10 +87,9 @@ void AddBottleneck(const PointResult& point, std::vector<std::string>& reasons) 
   nlohmann::json result = nlohmann::json::parse(runs.at(runs.size() / 2)->json, nullptr, false);
   if (!result.is_object()) return;
   if (const nlohmann::json& bottleneck = result["bottleneck"]; bottleneck.is_object()) {
-    reasons.push_back(fmt::format("Its bottleneck is {} ({:.0f}% of the time). {}",
-                                  bottleneck.value("name", ""),
-                                  100 * bottleneck.value("share", 0.0),
-                                  bottleneck.value("advice", "")));
+    reasons.push_back(
+        fmt::format("Its bottleneck is {} ({:.0f}% of the time). {}", bottleneck.value("name", ""),
+                    100 * bottleneck.value("share", 0.0), bottleneck.value("advice", "")));
   }
   if (const nlohmann::json& limit = result["limit"]; limit.is_object()) {
     reasons.push_back(fmt::format("It reaches {:.0f}% of the machine's measured {} limit.",
@@ -103,9 +101,9 @@ void AddBottleneck(const PointResult& point, std::vector<std::string>& reasons) 
 void AddCauses(const SweepResults& results, const Candidate& best,
                std::vector<std::string>& reasons) {
   if (best.summary->efficiency && best.summary->speedup != 1.0) {
-    reasons.push_back(
-        fmt::format("Its {} actors give {:.2f} times the rate of the fewest tried, {:.0f}% of the ideal.",
-                    best.point->actors, *best.summary->speedup, 100 * *best.summary->efficiency));
+    reasons.push_back(fmt::format(
+        "Its {} actors give {:.2f} times the rate of the fewest tried, {:.0f}% of the ideal.",
+        best.point->actors, *best.summary->speedup, 100 * *best.summary->efficiency));
   }
   AddBottleneck(*best.point, reasons);
   if (best.point->oversubscribed) {
@@ -132,10 +130,12 @@ std::vector<Candidate> Candidates(const SweepResults& results,
 // Ranks by time to the target if that is possible. Else leaves the order, and says why not.
 std::string RankByTime(std::vector<Candidate>& ranked) {
   const std::optional<double> target = ranked[0].point->target_return;
-  if (std::ranges::any_of(ranked, [&](auto& each) { return each.point->target_return != target; })) {
+  if (std::ranges::any_of(ranked,
+                          [&](auto& each) { return each.point->target_return != target; })) {
     return "The points' targets differ, so this ranks them by rate alone.";
   }
-  if (!target) return "Without stop.mean_return this ranks by rate; the fastest need not learn soonest.";
+  if (!target)
+    return "Without stop.mean_return this ranks by rate; the fastest need not learn soonest.";
   if (std::ranges::all_of(
           ranked, [](auto& each) { return std::isinf(each.summary->seconds_to_target->median); })) {
     return "No point reached the target in more than half its runs, so this ranks by rate alone.";
@@ -177,6 +177,11 @@ Recommendation Recommend(const SweepResults& results) {
                                   fastest.label, Figure(fastest.figure.median)));
   }
   AddCauses(results, best, reasons);
+  if (const auto failed =
+          std::ranges::count(summaries, PointStatus::kFailed, &PointSummary::status)) {
+    reasons.push_back(
+        fmt::format("This leaves out {} point{} that failed.", failed, failed == 1 ? "" : "s"));
+  }
   if (std::ranges::count(summaries, PointStatus::kPending, &PointSummary::status) > 0) {
     reasons.emplace_back("Samples are still missing, so this may change.");
   }

@@ -13,12 +13,14 @@ const plots = new Map();
 
 const colour = (index) => COLOURS[index % COLOURS.length];
 
-// Plotly reads tags and entities in any label, and %{...} in some.
+// Plotly reads tags and entities in any label, and %{...} in some. Its SVG export reads entities a
+// second time, which an invisible word joiner after the ampersand prevents.
 function plain(text) {
   const letters = [...text];
   const half = LONGEST_LABEL / 2;
   if (letters.length > LONGEST_LABEL) letters.splice(half, letters.length - LONGEST_LABEL + 1, '…');
-  return letters.join('').replace(/[&<>%]/g, (letter) => `&#${letter.charCodeAt(0)};`);
+  return letters.join('').replace(/&(?=[#\w])/g, '&\u2060')
+      .replace(/[&<>%]/g, (letter) => `&#${letter.charCodeAt(0)};`);
 }
 
 const axis = (text, more) => ({
@@ -67,7 +69,7 @@ function rowLayout(labels) {
 // Each row is {label, estimate, best}. A median of null is infinite.
 function barPlot(name, title, unit, rows) {
   const estimates = rows.map((row) => row.estimate);
-  const ceiling = 1.15 * Math.max(...estimates.map((each) => each.high ?? each.median ?? 0)) || 1;
+  const ceiling = 1.02 * Math.max(...estimates.map((each) => each.high ?? each.median ?? 0)) || 1;
   const y = rows.map((_, row) => row);
   plot(name, title, [{
     type: 'bar', orientation: 'h', y, x: estimates.map((each) => each.median), hoverinfo: 'x',
@@ -75,12 +77,13 @@ function barPlot(name, title, unit, rows) {
     error_x: errorBars(estimates, '#1c2430', ceiling),
   }, {
     mode: 'text', y, textposition: 'middle right', hoverinfo: 'skip', cliponaxis: false,
-    x: estimates.map((each) => each.median == null ? 0 : each.high ?? ceiling),
+    // In a column, since a figure beside an error bar would read as the bar's end.
+    x: rows.map(() => ceiling),
     text: estimates.map((each) => each.median == null ? '  not reached' :
         `  ${number(each.median)}${each.high == null ? ', or never' : ''}`),
   }], {
     ...rowLayout(rows.map((row) => row.label)), showlegend: false,
-    xaxis: axis(unit, {range: [0, 1.15 * ceiling]}),
+    xaxis: axis(unit, {range: [0, 1.2 * ceiling]}),
   });
 }
 
@@ -108,7 +111,7 @@ function latencyPlot(rows) {
     error_x: errorBars(rows.map((row) => row[name]), colour(index)),
   })), {
     ...rowLayout(rows.map((row) => row.label)),
-    xaxis: axis('microseconds (logarithmic)', {type: 'log', minorloglabels: 'complete'}),
+    xaxis: axis('microseconds (logarithmic)', {type: 'log', dtick: 'D2', minorloglabels: 'complete'}),
   });
 }
 
