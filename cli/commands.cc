@@ -111,6 +111,7 @@ int TuneCommand(const ConfigArguments& arguments, const TuneSettings& settings,
   WriteRow("tune", fmt::format("{}, for up to {}\n", config.source, Duration(settings.seconds)));
   const TuneOutcome outcome = Tune(config, settings, path, ShowTrial);
   SummariseTuning(outcome, path);
+  TryReport(path);
   return outcome.signal == 0 ? 0 : 128 + outcome.signal;
 }
 

@@ -24,9 +24,10 @@ sweep:
     - {name: event waits, gpu.wait: event}
     - {name: prefetching, infer.prefetch: 1}
     - {name: streams, actors.layout: streams}
+    # Streams overlap copies with kernels by themselves, and with fewer threads and calls.
+    - {name: streams without prefetching, infer.prefetch: 0}
     - {name: graphs, engine: fused}
     - {name: bfloat16, precision: bfloat16}
     - {name: batches of 240, infer.batch: 240}
-    # The server makes the copies, so its actors have nothing to prefetch.
-    - {name: server, actors.layout: server, infer.prefetch: 0}
+    - {name: server, actors.layout: server}
     - {name: newest frame only, infer.newest_frame: true}

@@ -1,6 +1,7 @@
 // A program of its own, since it replaces the allocator's entry points to watch them.
 #include <gtest/gtest.h>
 
+#include <cerrno>
 #include <cstddef>
 
 #include "engines/cpu/cpu_engine.h"
@@ -23,6 +24,10 @@ void* malloc(size_t size) noexcept {
 void* aligned_alloc(size_t alignment, size_t size) noexcept {
   allocated_bytes += size;
   return __libc_memalign(alignment, size);
+}
+int posix_memalign(void** memory, size_t alignment, size_t size) noexcept {
+  *memory = aligned_alloc(alignment, size);
+  return *memory == nullptr ? ENOMEM : 0;
 }
 }
 // NOLINTEND(bugprone-reserved-identifier,readability-*)
