@@ -35,7 +35,11 @@ class KeyList {
         .help = help,
         .applies = applies_,
         .read = [=](Config& config, const YamlValue& value) { member(config) = type.read(value); },
-        .write = [=](Config config) { return type.write(member(config)); }});
+        .write =
+            [=](const Config& config) {
+              Config copy = config;  // `member` takes one that it could change.
+              return type.write(member(copy));
+            }});
   }
 
   std::vector<Key> Take() { return std::move(keys_); }
@@ -45,7 +49,7 @@ class KeyList {
   std::vector<Key> keys_;
 };
 
-#define HOGPEN_MEMBER(member) +[](Config& config) -> auto& { return config.member; }
+#define HOGPEN_MEMBER(member) (+[](Config& config) -> auto& { return config.member; })
 // For the usual case, in which the key is spelled like the member.
 #define HOGPEN_KEY(member) #member, HOGPEN_MEMBER(member)
 

@@ -22,8 +22,9 @@ InputBuffer::InputBuffer(const InputBufferSpec& spec, const InputSpec& input)
       row_bytes_(spec.RowBytes(input)),
       input_bytes_(input.row_bytes()),
       frame_bytes_(FrameBytes(input)),
-      storage_(spec.storage != nullptr ? spec.storage
-                                       : own_memory_.emplace(spec.rows * row_bytes_).bytes().data()),
+      storage_(spec.storage != nullptr
+                   ? spec.storage
+                   : own_memory_.emplace(spec.rows * row_bytes_).bytes().data()),
       stacks_(spec.stacks * input_bytes_) {}
 
 std::span<const std::byte> InputBuffer::Take(int64_t first, int64_t count) {

@@ -23,7 +23,8 @@ enum class Residence : uint8_t {
 };
 
 // A promise that lets an engine on a GPU copy ahead: from the first submit on, the rows do not
-// change, and are submitted `batch_rows` at a time, in order, round and round. The last may be short.
+// change, and are submitted `batch_rows` at a time, in order, round and round. The last may be
+// short.
 struct Prefetch {
   int depth = 0;  // Batches ahead; 0 makes no promise.
   int batch_rows = 0;
@@ -65,7 +66,9 @@ class InputBuffer {
 
   // With stacks, a row is a frame and then a flag. A frame that starts an episode fills its stack.
   std::span<std::byte> frame(int64_t row) const { return bytes(row).first(frame_bytes_); }
-  void SetEpisodeStart(int64_t row, bool start) const { bytes(row)[frame_bytes_] = std::byte{start}; }
+  void SetEpisodeStart(int64_t row, bool start) const {
+    bytes(row)[frame_bytes_] = std::byte{start};
+  }
 
   // For an engine on a CPU: what the model is to see for these rows, which are being submitted.
   std::span<const std::byte> Take(int64_t first, int64_t count);

@@ -51,8 +51,8 @@ class StackedBuffer : public CudaInputBuffer {
 
 }  // namespace
 
-std::unique_ptr<InputBuffer> MakeStackedBuffer(const InputBufferSpec& spec, const EngineSpec& engine,
-                                               std::mutex& set_up) {
+std::unique_ptr<InputBuffer> MakeStackedBuffer(const InputBufferSpec& spec,
+                                               const EngineSpec& engine, std::mutex& set_up) {
   return std::make_unique<StackedBuffer>(spec, engine, set_up);
 }
 

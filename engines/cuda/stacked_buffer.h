@@ -11,8 +11,8 @@
 namespace hogpen {
 
 // Needs Pinning::kPersistent.
-std::unique_ptr<InputBuffer> MakeStackedBuffer(const InputBufferSpec& spec, const EngineSpec& engine,
-                                               std::mutex& set_up);
+std::unique_ptr<InputBuffer> MakeStackedBuffer(const InputBufferSpec& spec,
+                                               const EngineSpec& engine, std::mutex& set_up);
 
 }  // namespace hogpen
 
