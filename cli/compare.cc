@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <array>
 
 #include "cli/commands.h"
@@ -39,16 +38,13 @@ int CompareCommand(const CompareArguments& arguments) {
   Write(Table(rows, 2) + "\n");
   for (const std::string& note : comparison.notes) WriteRow("note", note);
   for (const std::string& point : comparison.broken) WriteRow("broken", point);
+  for (const std::string& reason : comparison.undecided) WriteRow("unsure", reason);
 
-  const bool undecided = std::ranges::any_of(comparison.differences, [](const Difference& each) {
-    return each.gates && each.verdict == Verdict::kTooFewSamples;
-  });
+  const bool undecided = !comparison.undecided.empty();
   if (comparison.Regressed()) {
     WriteRow("result", Paint(WantsColour(stdout), kRed, "regression"));
   } else if (undecided) {
-    WriteRow("result",
-             "undecided: a point needs 2 samples on each side; raise sweep.repeats, or for runs "
-             "lower report_seconds");
+    WriteRow("result", Paint(WantsColour(stdout), kYellow, "undecided"));
   } else {
     WriteRow("result", Paint(WantsColour(stdout), kGreen, "no regression"));
   }

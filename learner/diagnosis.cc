@@ -36,9 +36,31 @@ int ComputingThreads(const Plan& plan) {
   return std::min(threads, plan.machine.cores);
 }
 
+double Share(const ActivitySeconds& spent, std::initializer_list<Activity> activities) {
+  double part = 0;
+  for (const Activity activity : activities) part += spent[static_cast<int>(activity)];
+  return part > 0 ? part / std::accumulate(spent.begin(), spent.end(), 0.0) : 0;
+}
+
+double ModelShare(const ActivitySeconds& spent) {
+  return Share(spent, {Activity::kInference, Activity::kBackward, Activity::kUpdate});
+}
+
+// An actor cannot tell the server's work from its queue, but the busiest of its threads can.
+double ServerShare(const TimeSpent& time) {
+  double busiest = 0;
+  for (const auto& [track, spent] : time.learner) {
+    if (track != "evaluation") busiest = std::max(busiest, ModelShare(spent));
+  }
+  return busiest;
+}
+
 const char* ModelAdvice(const Config& config, const std::optional<Limit>& limit) {
   if (config.engine == EngineKind::kTorch) return "Try engine=fused.";
   if (config.device->gpu) return "Try larger batches, or more actors on streams or a server.";
+  if (config.actors.layout == LayoutKind::kServer) {
+    return "On a CPU, actors.layout=processes lets every actor compute.";
+  }
   if (limit && limit->share() >= kFull)
     return "Only more cores, a GPU or a smaller model can help.";
   return "Try larger batches, more cores or a smaller model.";
@@ -69,35 +91,35 @@ std::optional<Limit> MeasureLimit(const Plan& plan, const Scoreboard& scoreboard
                .peak = *peak};
 }
 
-std::optional<Bottleneck> FindBottleneck(const Config& config, const ActivitySeconds& spent,
+std::optional<Bottleneck> FindBottleneck(const Config& config, const TimeSpent& time,
                                          const std::optional<Limit>& limit) {
   if (limit && limit->bus && limit->share() >= kFull) {
     return Bottleneck{"copies", limit->share(),
                       "The bus is full: send fewer bytes, as uint8 or only the newest frame."};
   }
-  const double total = std::accumulate(spent.begin(), spent.end(), 0.0);
-  if (total <= 0) return std::nullopt;
-  const auto share = [&](Activity activity) { return spent[static_cast<int>(activity)] / total; };
+  const ActivitySeconds& spent = time.actors;
+  if (spent == ActivitySeconds{}) return std::nullopt;
 
   // Groups that share a thread seem to wait for the model while one of them steps its environments,
   // so work that holds the thread counts for them all.
   const ActorSettings& actors = config.actors;
   const int sharing = *actors.groups * (actors.layout == LayoutKind::kAsync ? *actors.count : 1);
-  const double environment = std::min(1.0, sharing * share(Activity::kEnvironment));
-  const double copies = std::min(1 - environment, sharing * share(Activity::kCopies));
+  const double environment = std::min(1.0, sharing * Share(spent, {Activity::kEnvironment}));
+  const double copies = std::min(1 - environment, sharing * Share(spent, {Activity::kCopies}));
   const double rest = 1 - environment - copies;
-  const double model =
-      share(Activity::kInference) + share(Activity::kBackward) + share(Activity::kUpdate);
   // Taking turns at a CPU's engine shows as waiting, so that counts only beyond the others' turns.
-  const double busy = std::min(rest, sharing * model);
+  const bool served = actors.layout == LayoutKind::kServer;
+  const double busy = std::min(rest, served ? ServerShare(time) : sharing * ModelShare(spent));
   return std::ranges::max(
       std::array{
           Bottleneck{"model", busy, ModelAdvice(config, limit)},
           Bottleneck{"environment", environment,
                      "Add actors while there are free cores; a faster model would gain little."},
           Bottleneck{"copies", copies, "Try smaller observations or longer rollouts."},
-          Bottleneck{"waiting", rest - busy,
-                     "Actors wait for the learner or each other: try learn.update=hogwild."}},
+          Bottleneck{
+              "waiting", rest - busy,
+              served ? "The server is often idle: try more actors or a shorter server.deadline_us."
+                     : "Actors wait for the learner or each other: try learn.update=hogwild."}},
       {}, &Bottleneck::share);
 }
 

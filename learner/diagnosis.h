@@ -5,7 +5,6 @@
 #include <optional>
 
 #include "actors/scoreboard.h"
-#include "actors/timeline.h"
 #include "learner/progress.h"
 #include "learner/resolve.h"
 
@@ -15,8 +14,7 @@ namespace hogpen {
 // and train count as achieved: not those that bootstrap or evaluate.
 std::optional<Limit> MeasureLimit(const Plan& plan, const Scoreboard& scoreboard, double seconds);
 
-// `spent` is summed over all the actors' groups.
-std::optional<Bottleneck> FindBottleneck(const Config& config, const ActivitySeconds& spent,
+std::optional<Bottleneck> FindBottleneck(const Config& config, const TimeSpent& time,
                                          const std::optional<Limit>& limit);
 
 }  // namespace hogpen

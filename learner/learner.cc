@@ -238,7 +238,7 @@ class Learner {
   void Diagnose() {
     if (result_.status == RunStatus::kFailed || result_.end.totals.steps == 0) return;
     result_.limit = MeasureLimit(plan_, scoreboard_, result_.end.seconds);
-    result_.bottleneck = FindBottleneck(config_, result_.time.actors, result_.limit);
+    result_.bottleneck = FindBottleneck(config_, result_.time, result_.limit);
   }
 
   void SaveTrace() {

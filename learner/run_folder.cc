@@ -76,9 +76,9 @@ RunFolder::RunFolder(std::filesystem::path path, const Plan& plan)
     throw UsageError(fmt::format("cannot make the folder {}: {}; choose another with --out",
                                  path_.string(), error.message()));
   }
-  for (const char* name : {kConfig, kMetrics, kModel, kResult, kTrace}) {
+  for (const char* name : {"sweep.json", kConfig, kMetrics, kModel, kResult, kTrace}) {
     if (std::filesystem::exists(path_ / name, error)) {
-      throw UsageError(fmt::format("{} already holds a run's {}; choose another folder with --out",
+      throw UsageError(fmt::format("{} already holds {}; choose another folder with --out",
                                    path_.string(), name));
     }
   }

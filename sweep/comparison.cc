@@ -6,6 +6,9 @@
 #include <cmath>
 #include <numeric>
 
+#include "common/config_keys.h"
+#include "common/config_reader.h"
+#include "common/config_writer.h"
 #include "common/error.h"
 #include "sweep/results_json.h"
 #include "sweep/summary.h"
@@ -14,6 +17,8 @@ namespace hogpen {
 namespace {
 
 constexpr double kFalseAlarms = 0.05;
+// With more noise than this, a loss of 20% would not show.
+constexpr double kBlindMargin = 1 / 0.8;
 
 struct Figure {
   const char* name;
@@ -92,6 +97,21 @@ std::string FirstError(const PointResult& point) {
   return "";
 }
 
+// Notes each key in which the two were configured differently, once.
+void NoteSettings(const PointResult& before, const PointResult& after,
+                  std::vector<std::string>& notes) {
+  if (before.config == after.config) return;
+  const Config a = ParseConfig(before.config, "the first");
+  const Config b = ParseConfig(after.config, "the second");
+  if (a.task != b.task) throw UsageError("the two ran different tasks, whose steps do not compare");
+  for (const Key& key : Keys()) {
+    if (!key.applies(a) || !key.applies(b) || key.write(a) == key.write(b)) continue;
+    const std::string note =
+        key.path + " differs: " + ValueOf(a, key.path) + ", then " + ValueOf(b, key.path);
+    if (std::ranges::count(notes, note) == 0) notes.push_back(note);
+  }
+}
+
 const PointResult* Twin(const PointResult& point, const SweepResults& others) {
   const auto found = std::ranges::find_if(others.points, [&](const PointResult& other) {
     return other.name == point.name && other.settings == point.settings && !other.samples.empty();
@@ -121,7 +141,7 @@ Comparison Compare(const SweepResults& before, const SweepResults& after, double
       pairs.emplace_back(&point, twin);
       gates += point.target_return ? 2 : 1;
     } else {
-      comparison.notes.push_back("only the first has " + Label(point, before.label_keys));
+      comparison.undecided.push_back("only the first has " + Label(point, before.label_keys));
     }
   }
   if (pairs.empty()) throw UsageError("the two have no measured point in common");
@@ -132,6 +152,7 @@ Comparison Compare(const SweepResults& before, const SweepResults& after, double
 
   for (const auto& [first, second] : pairs) {
     const std::string label = Label(*first, before.label_keys);
+    NoteSettings(*first, *second, comparison.notes);
     if (FirstError(*first).empty() && !FirstError(*second).empty()) {
       comparison.broken.push_back(label + ": " + FirstError(*second));
     }
@@ -140,7 +161,17 @@ Comparison Compare(const SweepResults& before, const SweepResults& after, double
       const Logarithms b(*second, figure);
       if (a.count == 0 || b.count == 0) continue;
       comparison.differences.push_back(Test(a, b, figure, kFalseAlarms / gates, threshold));
-      comparison.differences.back().point = label;
+      Difference& difference = comparison.differences.back();
+      difference.point = label;
+      const bool blind =
+          difference.verdict == Verdict::kTooFewSamples ||
+          (difference.verdict == Verdict::kWithinNoise && difference.margin > kBlindMargin);
+      // Learning varies too much between seeds to hold its time to this.
+      if (blind && &figure == &kFigures.front()) {
+        comparison.undecided.push_back(label +
+                                       " has too few samples for its noise; raise sweep.repeats, "
+                                       "or for runs lower report_seconds");
+      }
     }
   }
   return comparison;
@@ -158,12 +189,12 @@ SweepResults ReadSamples(const std::filesystem::path& folder) {
   // The last interval is cut short, and has the actors' stopping in it.
   if (!rates.empty()) rates.pop_back();
   if (rates.empty()) rates.push_back(run.steps_per_second);
-  PointResult point{.name = "run"};
+  PointResult point{.name = "run", .config = ToYaml(ReadConfig(folder / "config.yaml", {}))};
   for (const double rate : rates) {
     point.samples.push_back({.measurement = {.error = run.status == "failed" ? run.reason : "",
                                              .run = RunFigures{.steps_per_second = rate}}});
   }
-  return {.points = {point}};
+  return {.machine = ReadRunMachine(folder), .points = {point}};
 }
 
 }  // namespace hogpen

@@ -26,7 +26,8 @@ struct Difference {
 
 struct Comparison {
   std::vector<Difference> differences;
-  std::vector<std::string> broken;  // Points that ran before and now fail, each with its error.
+  std::vector<std::string> broken;     // Points that ran before and now fail, each with its error.
+  std::vector<std::string> undecided;  // Where a regression could have gone unseen, and why.
   std::vector<std::string> notes;
 
   bool Regressed() const;

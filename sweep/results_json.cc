@@ -223,6 +223,16 @@ RunFigures ReadRunFigures(const std::filesystem::path& run_folder) {
   return Parse(ReadText(file), file, ToRunFigures);
 }
 
+SweepMachine ReadRunMachine(const std::filesystem::path& run_folder) {
+  const std::filesystem::path file = run_folder / "result.json";
+  return Parse(ReadText(file), file, [](const Json& json) {
+    const Json& facts = json.at("machine");
+    SweepMachine machine{.cpu = facts.at("cpu"), .cores = facts.at("cores")};
+    if (!facts.at("gpu").is_null()) machine.gpus.push_back(facts.at("gpu"));
+    return machine;
+  });
+}
+
 std::vector<double> ReadIntervalRates(const std::filesystem::path& run_folder) {
   const std::filesystem::path file = run_folder / "metrics.jsonl";
   std::vector<double> rates;

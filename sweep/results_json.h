@@ -17,6 +17,7 @@ std::string ToJson(const SweepResults& results);
 SweepResults ParseSweepResults(const std::string& text, const std::string& source);
 SweepResults ReadSweepResults(const std::filesystem::path& sweep_folder);
 RunFigures ReadRunFigures(const std::filesystem::path& run_folder);
+SweepMachine ReadRunMachine(const std::filesystem::path& run_folder);
 std::vector<double> ReadIntervalRates(const std::filesystem::path& run_folder);
 std::vector<CurvePoint> ReadEvaluationCurve(const std::filesystem::path& run_folder);
 

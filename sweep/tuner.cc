@@ -44,9 +44,10 @@ class Tuner {
         base_(config),
         space_(given_.config, given_.machine.cores, settings.may_change_learning),
         folder_(path) {
-    if (fs::exists(path / "sweep.json") || fs::exists(path / kBest) ||
-        fs::exists(path / "samples")) {
-      throw UsageError(path.string() + " already holds results; choose another folder with --out");
+    for (const char* name : {"sweep.json", "samples", "result.json", "report.html", kBest}) {
+      if (!fs::exists(path / name)) continue;
+      throw UsageError(fmt::format("{} already holds {}; choose another folder with --out",
+                                   path.string(), name));
     }
     // Left to "auto", these would follow the layout or the engine.
     base_.precision = given_.config.precision;

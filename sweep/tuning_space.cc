@@ -10,6 +10,7 @@ namespace {
 
 constexpr const char* kLayout = "actors.layout";
 constexpr const char* kCount = "actors.count";
+constexpr const char* kGroups = "actors.groups";
 constexpr const char* kEngine = "engine";
 // Rates change slowly with the batch, so smaller steps would be lost in the noise.
 constexpr int kBatchStep = 4;
@@ -18,12 +19,15 @@ constexpr int kLargestBatch = 4096;
 }  // namespace
 
 TuningSpace::TuningSpace(const Config& resolved, int cores, bool may_change_learning)
-    : learns_(resolved.task == TaskKind::kLearn), cores_(cores) {
+    : learns_(resolved.task == TaskKind::kLearn),
+      cores_(cores),
+      most_actors_(resolved.device->gpu ? 2 * cores : cores) {
   std::vector<std::string> keys = {kLayout, kEngine, kCount};
   if (resolved.task != TaskKind::kBackprop) {
     batch_key_ = learns_ ? "learn.envs" : "infer.batch";
     keys.push_back(batch_key_);
   }
+  keys.emplace_back(kGroups);
   for (const std::string& key : keys) {
     if (may_change_learning || EffectOnLearning(key).empty()) {
       start_[key] = ValueOf(resolved, key);
@@ -31,13 +35,16 @@ TuningSpace::TuningSpace(const Config& resolved, int cores, bool may_change_lear
       held_.push_back(key);
     }
   }
+  if (!held_.empty()) held_.emplace_back("learn.overlap");
+  // Unless it was given, it follows the layout.
+  if (held_.empty() && !resolved.origins.contains(kGroups)) start_[kGroups] = "auto";
 }
 
 std::string TuningSpace::EffectOnLearning(const std::string& key) const {
   if (!learns_) return "";
   if (key == kCount) return "it changes the policy lag and the number of environments";
   if (key == "learn.envs") return "it changes the batch size and the updates per step";
-  if (key == "actors.groups" || key == "learn.overlap") return "it changes the policy lag";
+  if (key == kGroups || key == "learn.overlap") return "it changes the policy lag";
   return "";
 }
 
@@ -56,7 +63,9 @@ std::vector<Candidate> TuningSpace::Neighbours(const Candidate& from) const {
   if (batch * kBatchStep <= kLargestBatch) add(batch_key_, std::to_string(batch * kBatchStep));
   add(kCount, std::to_string(cores_));
   for (const std::string& layout : NamesOf(LayoutKind{})) add(kLayout, layout);
-  add(kCount, std::to_string(std::min(count * 2, cores_)));
+  // More requests in flight make the server's batches larger.
+  if (from.at(kLayout) == NameOf(LayoutKind::kServer)) add(kGroups, "4");
+  add(kCount, std::to_string(std::min(count * 2, most_actors_)));
   add(kCount, std::to_string(std::max(count / 2, 1)));
   add(batch_key_, std::to_string(std::max(batch / kBatchStep, 1)));
   add(kEngine, NameOf(EngineKind::kTorch));

@@ -31,6 +31,7 @@ class TuningSpace {
  private:
   bool learns_;
   int cores_;
+  int most_actors_;        // On a GPU, actors are also requests in flight.
   std::string batch_key_;  // Empty where the batch defines the workload.
   Candidate start_;
   std::vector<std::string> held_;

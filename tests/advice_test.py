@@ -21,9 +21,10 @@ class TuneTest(command.CommandTest):
         self.assertEqual((self.scratch / "tuned/best.yaml").read_text(), best["config"])
         self.assertEqual(self.run_to_end(self.scratch / "tuned/best.yaml").result()["steps"], 77)
 
-        again = self.hogpen("tune", CONFIGS / "backprop.yaml", "--out", "tuned")
-        self.assertEqual(again.returncode, 2)
-        self.assertIn("already holds", again.stderr)
+        for name in ("tune", "run"):
+            again = self.hogpen(name, CONFIGS / "backprop.yaml", "--out", "tuned")
+            self.assertEqual(again.returncode, 2)
+            self.assertIn("already holds", again.stderr)
 
     def test_settings_that_affect_learning_are_held(self):
         out, sweep = self.tune("cartpole.yaml", "actors.count=3", "--seconds", "5")
@@ -56,6 +57,7 @@ class CompareTest(command.CommandTest):
                 sample["result"]["steps_per_second"] = rate
             file.write_text(json.dumps(results))
         brief = self.run_to_end("backprop.yaml", "stop.steps=1", "report_seconds=1e6").folder
+        other = self.run_to_end("cartpole.yaml", "stop.steps=1").folder
 
         gate = "--fail-on-regression"
         for arguments, status, words in (
@@ -65,6 +67,7 @@ class CompareTest(command.CommandTest):
             (("a", "b", gate), 1, "WORSE"),
             (("a", "b", gate, "--threshold", "30"), 0, "real, but small"),
             ((brief, brief, gate), 2, "undecided"),
+            ((brief, other), 2, "different tasks"),
             (("a", brief), 2, "no measured point in common"),
             (("a", "nowhere"), 2, "nowhere has no sweep.json"),
         ):

@@ -67,7 +67,17 @@ TEST(ComparisonTest, OneSampleDecidesNothing) {
             Verdict::kTooFewSamples);
 }
 
-TEST(ComparisonTest, APointThatNowFailsIsARegressionAndAMissingOneIsNoted) {
+TEST(ComparisonTest, NoiseThatCouldHideALossOfAFifthIsUndecided) {
+  Random random(6);
+  const SweepResults before = Measured(random);
+  SweepResults after = Measured(random);
+  EXPECT_THAT(Compare(before, after, 0.05).undecided, testing::IsEmpty());
+  after.points[1].samples[0].measurement.run->steps_per_second *= 2;
+  EXPECT_THAT(Compare(before, after, 0.05).undecided,
+              testing::ElementsAre(testing::HasSubstr("actors.count=2")));
+}
+
+TEST(ComparisonTest, APointThatNowFailsIsARegressionAndAMissingOneIsUndecided) {
   Random random(5);
   const SweepResults before = Measured(random);
   SweepResults after = before;
@@ -76,7 +86,7 @@ TEST(ComparisonTest, APointThatNowFailsIsARegressionAndAMissingOneIsNoted) {
   const Comparison comparison = Compare(before, after, 0.05);
   EXPECT_TRUE(comparison.Regressed());
   EXPECT_THAT(comparison.broken, testing::ElementsAre(testing::HasSubstr("it broke")));
-  EXPECT_THAT(comparison.notes, testing::ElementsAre(testing::HasSubstr("only the first has")));
+  EXPECT_THAT(comparison.undecided, testing::ElementsAre(testing::HasSubstr("only the first has")));
   EXPECT_THROW(Compare(before, SweepResults{}, 0.05), UsageError);
 }
 

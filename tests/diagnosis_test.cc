@@ -60,11 +60,24 @@ TEST(DiagnosisTest, ABackpropStepCounts15Point8MillionOperations) {
   EXPECT_GT(result.limit->peak, 0);
 }
 
+TEST(DiagnosisTest, AServerThatSleepsUntilItsDeadlineIsNotTakenForASlowModel) {
+  const Script one_asks = [](Stage& stage) -> Routine {
+    if (stage.context.index > 0) co_return;
+    stage.context.track().Switch(Activity::kInference);
+    stage.predictor->Submit(Rows{stage.inputs.get(), 0, 1});
+    co_yield *stage.predictor;
+    stage.context.record().steps.Add(1);
+  };
+  const RunResult result = Perform(ScriptedPlan(
+      one_asks, {"actors={layout: server, count: 2}", "server={max_batch: 99, deadline_us: 5e5}"}));
+  EXPECT_EQ(result.bottleneck.value().name, "waiting");
+}
+
 TEST(DiagnosisTest, AFullBusAndLongWaitsAreNamed) {
   const Config config = CartPolePlan("processes", "mlp").config;
-  ActivitySeconds spent{};
-  spent[static_cast<int>(Activity::kInference)] = 1;
-  spent[static_cast<int>(Activity::kWaiting)] = 3;
+  TimeSpent spent;
+  spent.actors[static_cast<int>(Activity::kInference)] = 1;
+  spent.actors[static_cast<int>(Activity::kWaiting)] = 3;
   EXPECT_EQ(FindBottleneck(config, spent, Limit{true, 9, 10})->name, "copies");
   const Bottleneck idle = FindBottleneck(config, spent, Limit{true, 1, 10}).value();
   EXPECT_EQ(idle.name, "waiting");

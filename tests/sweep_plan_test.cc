@@ -19,6 +19,7 @@ TEST(SweepPlanTest, EveryShippedPointCanRunWithAGpu) {
   const Machine machine{.cores = 16, .memory_bytes = int64_t{128} << 30, .gpus = {"a GPU"}};
   size_t points = 0;
   for (const auto& entry : std::filesystem::directory_iterator("configs/sweeps")) {
+    if (entry.path().extension() != ".yaml") continue;
     const ConfigFile file = ReadConfigFile(entry.path(), {});
     const SweepPlan plan = PlanSweep(file.config, file.sweep, machine);
     for (const PointResult& point : plan.results.points) {
