@@ -204,14 +204,17 @@ Plan Resolve(Config config, const Machine& machine) {
   return plan;
 }
 
-Plan Resolve(const Config& config) {
-  const bool wants_gpu = !config.device || config.device->gpu;
+Machine UsableMachine(bool wants_gpu) {
   Machine machine = DescribeMachine(wants_gpu);
   if (!machine.gpus.empty() && !BuiltWithCuda()) {
     machine.gpus.clear();
     machine.why_no_gpu = "this hogpen was built without CUDA";
   }
-  return Resolve(config, machine);
+  return machine;
+}
+
+Plan Resolve(const Config& config) {
+  return Resolve(config, UsableMachine(!config.device || config.device->gpu));
 }
 
 }  // namespace hogpen

@@ -25,7 +25,10 @@ struct Plan {
 // allocating anything large. Throws UsageError with the reason and the nearest thing that can run.
 Plan Resolve(Config config, const Machine& machine);
 
-// The same for this machine. It may fork, so call it before starting any thread.
+// These two may fork, so call them before starting any thread.
+// This machine, with the GPUs that this build can use if `wants_gpu`.
+Machine UsableMachine(bool wants_gpu);
+// Resolves for this machine.
 Plan Resolve(const Config& config);
 
 }  // namespace hogpen

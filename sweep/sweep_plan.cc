@@ -8,7 +8,6 @@
 #include "common/config_reader.h"
 #include "common/config_writer.h"
 #include "common/error.h"
-#include "engines/registry.h"
 #include "engines/torch_wheel.h"
 #include "learner/resolve.h"
 
@@ -120,12 +119,7 @@ SweepPlan PlanSweep(const Config& base, const SweepSettings& sweep) {
     const std::optional<DeviceSetting> device = Configure(base, point).device;
     return !device || device->gpu;
   });
-  Machine machine = DescribeMachine(wants_gpu);
-  if (!machine.gpus.empty() && !BuiltWithCuda()) {
-    machine.gpus.clear();
-    machine.why_no_gpu = "this hogpen was built without CUDA";
-  }
-  return PlanSweep(base, sweep, machine);
+  return PlanSweep(base, sweep, UsableMachine(wants_gpu));
 }
 
 }  // namespace hogpen
