@@ -171,12 +171,12 @@ Recommendation Recommend(const SweepResults& results) {
     reasons.push_back(Lead(best, ranked[1], by_time, "The next best"));
     reasons.push_back(Noise(ranked));
   }
-  if (ranked.size() > 2) reasons.push_back(Lead(best, ranked.back(), by_time, "The worst"));
+  AddCauses(results, best, reasons);
   if (fastest.index != best.index) {
     reasons.push_back(fmt::format("{} takes the most steps a second, {}, but learns later.",
                                   fastest.label, Figure(fastest.figure.median)));
   }
-  AddCauses(results, best, reasons);
+  if (ranked.size() > 2) reasons.push_back(Lead(best, ranked.back(), by_time, "The worst"));
   if (const auto failed =
           std::ranges::count(summaries, PointStatus::kFailed, &PointSummary::status)) {
     reasons.push_back(
