@@ -4,7 +4,7 @@
 namespace hogpen {
 namespace {
 
-constexpr int kThreads = 512;
+constexpr int kThreads = 128;
 
 // A thread moves one word of each frame of a stack, so no two threads touch the same memory. The
 // grid is (rows, words).
@@ -13,10 +13,9 @@ __global__ void PushKernel(const std::byte* rows, StackFormat format, std::byte*
   const std::byte* const row = rows + (blockIdx.x * format.row_bytes);
   const int64_t words = format.frame_bytes / sizeof(Word);
   const int64_t word = (int64_t{blockIdx.y} * kThreads) + threadIdx.x;
-  // Each read of the row crosses the bus, so one thread fetches the flag for its block.
-  const Word newest = word < words ? reinterpret_cast<const Word*>(row)[word] : Word{};
-  const bool start = __syncthreads_or(threadIdx.x == 0 && row[format.frame_bytes] != std::byte{0});
   if (word >= words) return;
+  const Word newest = reinterpret_cast<const Word*>(row)[word];
+  const bool start = row[format.frame_bytes] != std::byte{0};
 
   Word* const stack = reinterpret_cast<Word*>(stacks) + (blockIdx.x * words * format.depth) + word;
   for (int frame = 0; frame < format.depth; ++frame) {

@@ -15,7 +15,7 @@ struct StackFormat {
   int64_t row_bytes = 0;  // A frame, its episode-start flag, and padding to a multiple of 16.
 };
 
-// Pushes each of `count` rows, which may lie in pinned host memory, onto its stack.
+// Pushes each of `count` rows onto its stack.
 void PushFrames(const std::byte* rows, int count, const StackFormat& format, std::byte* stacks,
                 cudaStream_t stream);
 
