@@ -10,6 +10,7 @@
 
 #include "common/error.h"
 #include "common/shared_memory.h"
+#include "models/script.h"
 
 namespace hogpen {
 namespace {
@@ -44,6 +45,12 @@ Shape ConvOutput(const LayerSpec& spec, const Shape& input, size_t index) {
           ((width - spec.kernel) / spec.stride) + 1};
 }
 
+int CountOutputs(const std::vector<Head>& heads) {
+  int outputs = 0;
+  for (const Head& head : heads) outputs += head.outputs;
+  return outputs;
+}
+
 }  // namespace
 
 int64_t ElementCount(const Shape& shape) {
@@ -54,21 +61,49 @@ std::string ToString(const Shape& shape) { return fmt::format("{}", fmt::join(sh
 
 Architecture::Architecture(InputSpec input, std::span<const LayerSpec> body,
                            std::vector<Head> heads)
-    : input_(std::move(input)), heads_(std::move(heads)) {
+    : input_(std::move(input)), heads_(std::move(heads)), outputs_(CountOutputs(heads_)) {
   CheckSize(input_.shape, 0);
   for (const LayerSpec& spec : body) Append(spec);
-  if ((layers_.empty() ? input_.shape : layers_.back().output).size() != 1) {
-    Append({.kind = LayerKind::kFlatten});
+  AppendHeads();
+}
+
+Architecture::Architecture(InputSpec input, std::shared_ptr<const Script> script,
+                           std::vector<Head> heads, bool append_heads)
+    : input_(std::move(input)),
+      heads_(std::move(heads)),
+      outputs_(CountOutputs(heads_)),
+      script_(std::move(script)) {
+  for (const ScriptTensor& tensor : script_->tensors) {
+    TensorSlot slot = tensor.tied_to < 0 ? Place(tensor.shape) : script_slots_.at(tensor.tied_to);
+    slot.constant = tensor.constant;
+    script_slots_.push_back(std::move(slot));
   }
-  int outputs = 0;
-  for (const Head& head : heads_) outputs += head.outputs;
-  Append({.kind = LayerKind::kLinear, .outputs = outputs});
+  if (append_heads) AppendHeads();
+}
+
+void Architecture::Rename(std::span<const std::string> body, std::vector<Head> last) {
+  for (size_t i = 0; i < body.size(); ++i) layers_.at(i).name = body[i];
+  saved_heads_ = std::move(last);
+}
+
+Shape Architecture::Features() const {
+  if (!layers_.empty()) return layers_.back().output;
+  return script_ ? Shape{script_->outputs.at(0)} : input_.shape;
+}
+
+void Architecture::AppendHeads() {
+  if (Features().size() != 1) Append({.kind = LayerKind::kFlatten});
+  Append({.kind = LayerKind::kLinear, .outputs = outputs_});
+  saved_heads_ = heads_;
+  for (Head& head : saved_heads_) {
+    if (head.name.empty()) head.name = layers_.back().name;
+  }
 }
 
 void Architecture::Append(const LayerSpec& spec) {
   const size_t index = layers_.size();
-  const Shape input = layers_.empty() ? input_.shape : layers_.back().output;
-  Layer layer{.spec = spec, .input = input, .output = input};
+  const Shape input = Features();
+  Layer layer{.spec = spec, .input = input, .output = input, .name = std::to_string(index)};
   switch (spec.kind) {
     case LayerKind::kConv:
       layer.output = ConvOutput(spec, input, index);
@@ -111,21 +146,24 @@ TensorSlot Architecture::Place(Shape shape) {
 
 std::vector<NamedTensor> Architecture::Tensors() const {
   std::vector<NamedTensor> tensors;
+  for (size_t i = 0; i < script_slots_.size(); ++i) {
+    tensors.push_back({script_->tensors[i].name, script_slots_[i]});
+  }
+  if (layers_.empty()) return tensors;
   const size_t last = layers_.size() - 1;
   for (size_t i = 0; i < last; ++i) {
     if (layers_[i].weight.size == 0) continue;
-    tensors.push_back({fmt::format("{}.weight", i), layers_[i].weight});
-    tensors.push_back({fmt::format("{}.bias", i), layers_[i].bias});
+    tensors.push_back({layers_[i].name + ".weight", layers_[i].weight});
+    tensors.push_back({layers_[i].name + ".bias", layers_[i].bias});
   }
   const int64_t features = layers_[last].input[0];
   int64_t row = 0;
-  for (const Head& head : heads_) {
-    const std::string name = head.name.empty() ? std::to_string(last) : head.name;
-    tensors.push_back({name + ".weight",
+  for (const Head& head : saved_heads_) {
+    tensors.push_back({head.name + ".weight",
                        {.shape = {head.outputs, features},
                         .offset = layers_[last].weight.offset + (row * features),
                         .size = head.outputs * features}});
-    tensors.push_back({name + ".bias",
+    tensors.push_back({head.name + ".bias",
                        {.shape = {head.outputs},
                         .offset = layers_[last].bias.offset + row,
                         .size = head.outputs}});
@@ -136,12 +174,17 @@ std::vector<NamedTensor> Architecture::Tensors() const {
 
 int64_t Architecture::ParameterCount() const {
   int64_t count = 0;
+  for (size_t i = 0; i < script_slots_.size(); ++i) {
+    if (!script_slots_[i].constant && script_->tensors[i].tied_to < 0) {
+      count += script_slots_[i].size;
+    }
+  }
   for (const Layer& layer : layers_) count += layer.weight.size + layer.bias.size;
   return count;
 }
 
 int64_t Architecture::ActivationCount() const {
-  int64_t count = ElementCount(input_.shape);
+  int64_t count = ElementCount(input_.shape) + (script_ ? script_->cost.activations : 0);
   for (const Layer& layer : layers_) count += ElementCount(layer.output);
   return count;
 }

@@ -1,0 +1,40 @@
+// A user's TorchScript module, and what running it on a few rows has shown. Needs no LibTorch.
+#ifndef HOGPEN_MODELS_SCRIPT_H_
+#define HOGPEN_MODELS_SCRIPT_H_
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "models/architecture.h"
+
+namespace hogpen {
+
+// An entry of the module's state dict.
+struct ScriptTensor {
+  std::string name;
+  Shape shape;
+  bool constant = false;  // A buffer, or a frozen parameter.
+  int tied_to = -1;       // The index of an earlier entry that is the same tensor.
+};
+
+// Of one row going forward, counting only matrix products and convolutions.
+struct ScriptCost {
+  double flops = 0;
+  double first_flops = 0;  // Of the first of them.
+  double conv_flops = 0;
+  int64_t activations = 0;
+};
+
+struct Script {
+  std::string archive;  // The file's bytes.
+  std::vector<ScriptTensor> tensors;
+  std::vector<int> outputs;  // Values for each row, in each tensor that it returns.
+  bool ends_in_linear = false;
+  bool draws_random_numbers = false;
+  ScriptCost cost;
+};
+
+}  // namespace hogpen
+
+#endif  // HOGPEN_MODELS_SCRIPT_H_
