@@ -4,19 +4,19 @@
 
 #include "actors/backprop.h"
 #include "actors/infer.h"
-#include "actors/q_lambda.h"
-#include "envs/registry.h"
+#include "actors/learn.h"
 
 namespace hogpen {
 
-std::unique_ptr<Task> MakeTask(const Config& config) {
+std::unique_ptr<Task> MakeTask(const Config& config,
+                               const std::optional<EnvironmentKind>& environment) {
   switch (config.task) {
     case TaskKind::kBackprop:
       return MakeBackpropTask(config);
     case TaskKind::kInfer:
       return MakeInferTask(config);
     case TaskKind::kLearn:
-      return MakeQLambdaTask(config.learn, FindEnvironment(config));
+      return MakeLearnTask(config.learn, *environment);
   }
   throw std::logic_error("a task is not registered");
 }

@@ -3,14 +3,17 @@
 #define HOGPEN_ACTORS_REGISTRY_H_
 
 #include <memory>
+#include <optional>
 
 #include "actors/task.h"
 #include "common/config.h"
+#include "envs/environment_batch.h"
 
 namespace hogpen {
 
-// Throws UsageError if the task's settings name something that does not exist.
-std::unique_ptr<Task> MakeTask(const Config& config);
+// Only `learn` has an environment.
+std::unique_ptr<Task> MakeTask(const Config& config,
+                               const std::optional<EnvironmentKind>& environment);
 
 }  // namespace hogpen
 

@@ -5,7 +5,7 @@
 
 namespace hogpen {
 
-RolloutTrainer::RolloutTrainer(const ActorContext& context)
+RolloutTrainer::RolloutTrainer(const ActorContext& context, const LossSpec& loss)
     : context_(context),
       settings_(context.config.learn),
       random_(context.Key(Purpose::kMinibatch)),
@@ -13,11 +13,13 @@ RolloutTrainer::RolloutTrainer(const ActorContext& context)
       order_(returns_.size()),
       actions_(returns_.size() / settings_.minibatches),
       targets_(actions_.size()),
+      advantages_(actions_.size()),
       trainer_(context.engine.MakeTrainer(
           {.rows = static_cast<int>(actions_.size()),
            .use = settings_.update == UpdateMode::kHogwild ? GradientUse::kApply
                                                            : GradientUse::kExport,
-           .max_norm = static_cast<float>(settings_.max_grad_norm.value_or(0))})),
+           .max_norm = static_cast<float>(settings_.max_grad_norm.value_or(0)),
+           .loss = loss})),
       outbox_(context.exchange, context.index) {
   std::iota(order_.begin(), order_.end(), 0);
 }
@@ -43,13 +45,15 @@ Routine RolloutTrainer::Train(const Rollout& rollout, InputBuffer& observations,
     for (size_t i = 0; i < rows.size(); ++i) {
       actions_[i] = rollout.actions[rows[i]];
       targets_[i] = returns_[rows[i]];
+      advantages_[i] = targets_[i] - rollout.values[rows[i]];
     }
     trainer_->Submit({.inputs = &observations,
                       .rows = rows,
                       .predicted = true,
                       .actions = actions_,
                       .targets = targets_,
-                      .learning_rate = label.learning_rate});
+                      .learning_rate = label.learning_rate,
+                      .advantages = advantages_});
     co_yield *trainer_;
     context_.CountGradient(trainer_->result());
 

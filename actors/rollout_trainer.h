@@ -15,7 +15,7 @@ namespace hogpen {
 
 class RolloutTrainer {
  public:
-  explicit RolloutTrainer(const ActorContext& context);
+  RolloutTrainer(const ActorContext& context, const LossSpec& loss);
 
   // Trains for learn.epochs of learn.minibatches. The first rows of `observations` are those that
   // the rollout's actions were chosen on. Leave both alone until the routine is done.
@@ -29,8 +29,9 @@ class RolloutTrainer {
   Random random_;
   std::vector<float> returns_;
   std::vector<int32_t> order_;
-  std::vector<int32_t> actions_;  // This and the next are one minibatch's.
+  std::vector<int32_t> actions_;  // This and the next two are one minibatch's.
   std::vector<float> targets_;
+  std::vector<float> advantages_;
   std::unique_ptr<Trainer> trainer_;
   GradientExchange::Outbox outbox_;
 };

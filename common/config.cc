@@ -1,8 +1,18 @@
 #include "common/config.h"
 
+#include <filesystem>
+
 #include "common/error.h"
 
 namespace hogpen {
+
+std::string Config::Locate(const std::string& path) const {
+  namespace fs = std::filesystem;
+  const fs::path beside = fs::path(source).parent_path() / path;
+  std::error_code error;
+  const bool only_beside = !fs::exists(path, error) && fs::exists(beside, error);
+  return fs::absolute(only_beside ? beside : fs::path(path), error).lexically_normal();
+}
 
 void Config::Refuse(const std::string& key, const std::string& problem) const {
   const auto origin = origins.find(key);

@@ -17,7 +17,7 @@ namespace hogpen {
 
 enum class TaskKind : uint8_t { kBackprop, kInfer, kLearn };
 enum class LayoutKind : uint8_t { kProcesses, kThreads, kStreams, kAsync, kServer };
-enum class Algorithm : uint8_t { kQLambda };
+enum class Algorithm : uint8_t { kQLambda, kActorCritic };
 enum class UpdateMode : uint8_t { kHogwild, kLearner, kLockstep };
 
 struct DeviceSetting {
@@ -25,10 +25,26 @@ struct DeviceSetting {
   int index = 0;
 };
 
-// A preset's name, or else a layer list.
+// A preset's name, or else a file, or else a layer list.
 struct ModelSetting {
   std::string preset;
   std::vector<LayerSpec> layers;
+  std::string file;
+  std::optional<bool> append_head;  // To a file's model.
+};
+
+// What goes to Python is kept as JSON.
+struct GymSettings {
+  std::string kwargs = "{}";
+  std::string wrappers = "[]";
+  std::optional<std::vector<std::string>> path;
+  std::optional<bool> channels_last;
+  std::optional<double> scale;
+  std::optional<bool> episodic_life;
+};
+
+struct PluginSettings {
+  std::string options;
 };
 
 struct ActorSettings {
@@ -76,15 +92,29 @@ struct LearnSettings {
   double gamma = 0.99;
   double lambda = 0.9;
   double reward_scale = 1.0;
+  std::optional<double> reward_clip;
   std::optional<double> max_grad_norm = 10.0;
   std::optional<int64_t> target_every;
   EpsilonSettings epsilon;
+  double value_weight = 0.5;
+  double entropy_weight = 0.01;
 };
 
 struct EvalSettings {
   std::optional<int64_t> every = 20'000;
   int episodes = 20;
   int final_episodes = 100;
+  int64_t max_steps = 30'000;
+};
+
+struct CheckpointSettings {
+  std::optional<double> seconds = 60;
+  int keep = 3;
+};
+
+struct RestartSettings {
+  int limit = 10;
+  double seconds = 600;
 };
 
 struct StopSettings {
@@ -121,7 +151,10 @@ struct Config {
   int format = 1;
   TaskKind task = TaskKind::kLearn;
   std::string env;
+  GymSettings gym;
+  PluginSettings plugin;
   std::optional<ModelSetting> model;
+  std::optional<std::string> weights;
   std::optional<DeviceSetting> device = DeviceSetting{};
   std::optional<EngineKind> engine;
   std::optional<Precision> precision = Precision::kFloat32;
@@ -132,6 +165,9 @@ struct Config {
   LearnSettings learn;
   EvalSettings eval;
   StopSettings stop;
+  CheckpointSettings checkpoint;
+  bool tensorboard = true;
+  RestartSettings restarts;
   GpuSettings gpu;
   ServerSettings server;
   TraceSettings trace;
@@ -141,6 +177,9 @@ struct Config {
   // For messages: the file, and where each key that was given came from ("run.yaml:7").
   std::string source = "configuration";
   std::map<std::string, std::string> origins;
+
+  // `path` made absolute: from the caller's folder, or from the file's if it exists only there.
+  std::string Locate(const std::string& path) const;
 
   // Throws UsageError with `problem`, pointing at where `key` was set.
   [[noreturn]] void Refuse(const std::string& key, const std::string& problem) const;

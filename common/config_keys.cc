@@ -13,6 +13,12 @@ bool Always(const Config& /*config*/) { return true; }
 bool Backprop(const Config& config) { return config.task == TaskKind::kBackprop; }
 bool Infer(const Config& config) { return config.task == TaskKind::kInfer; }
 bool Learn(const Config& config) { return config.task == TaskKind::kLearn; }
+bool QLambda(const Config& config) {
+  return Learn(config) && config.learn.algorithm == Algorithm::kQLambda;
+}
+bool ActorCritic(const Config& config) {
+  return Learn(config) && config.learn.algorithm == Algorithm::kActorCritic;
+}
 bool Updating(const Config& config) {
   return Learn(config) || (Backprop(config) && config.backprop.update);
 }
@@ -148,17 +154,29 @@ void AddLearningKeys(KeyList& keys) {
            "0 for one-step targets, 1 for returns to the end of the rollout.");
   keys.Add(HOGPEN_KEY(learn.reward_scale), Real(1e-6, 1e6),
            "Multiplies rewards in the targets. Reported returns are never scaled.");
+  keys.Add(HOGPEN_KEY(learn.reward_clip), Or("none", Real(1e-6, 1e9)),
+           "Limits the size of a reward in the targets, before it is scaled.");
   keys.Add(HOGPEN_KEY(learn.max_grad_norm), Or("none", Real(1e-6, 1e9)),
            "Gradients with a larger norm are scaled down to it.");
   keys.Add(HOGPEN_KEY(learn.target_every), Or("none", Count(1)),
            "Steps between refreshes of the target network. none: bootstrap from the online one.");
-  keys.Add(HOGPEN_KEY(learn.epsilon.start), Real(0, 1), "The first chance of a random action.");
+  keys.For(QLambda);
+  keys.Add(HOGPEN_KEY(learn.epsilon.start), Real(0, 1),
+           "q_lambda's first chance of a random action.");
   keys.Add(HOGPEN_KEY(learn.epsilon.end), Real(0, 1), "The last chance of a random action.");
   keys.Add(HOGPEN_KEY(learn.epsilon.steps), Count(1),
            "Steps over which the chance moves linearly from start to end.");
+  keys.For(ActorCritic);
+  keys.Add(HOGPEN_KEY(learn.value_weight), Real(0, 1e6),
+           "The weight of the value's smooth-L1 loss in actor_critic.");
+  keys.Add(HOGPEN_KEY(learn.entropy_weight), Real(0, 1e6),
+           "The weight of the bonus for the policy's entropy in actor_critic.");
+  keys.For(Learn);
   keys.Add(HOGPEN_KEY(eval.every), Or("none", Count(1)), "Steps between greedy evaluations.");
   keys.Add(HOGPEN_KEY(eval.episodes), Int(1, 100'000), "Episodes in a periodic evaluation.");
   keys.Add(HOGPEN_KEY(eval.final_episodes), Int(1, 100'000), "Episodes in the final evaluation.");
+  keys.Add(HOGPEN_KEY(eval.max_steps), Count(1),
+           "An evaluation's episode that lasts this long counts with the score that it has.");
 }
 
 void AddRunKeys(KeyList& keys) {

@@ -17,7 +17,7 @@ inline Names NamesOf(LayoutKind /*type*/) {
   return {"processes", "threads", "streams", "async", "server"};
 }
 inline Names NamesOf(EngineKind /*type*/) { return {"torch", "fused"}; }
-inline Names NamesOf(Algorithm /*type*/) { return {"q_lambda"}; }
+inline Names NamesOf(Algorithm /*type*/) { return {"q_lambda", "actor_critic"}; }
 inline Names NamesOf(UpdateMode /*type*/) { return {"hogwild", "learner", "lockstep"}; }
 inline Names NamesOf(OptimizerKind /*type*/) { return {"sgd", "rmsprop", "adam"}; }
 inline Names NamesOf(InputType /*type*/) { return {"float32", "uint8"}; }

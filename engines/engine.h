@@ -59,9 +59,11 @@ struct TrainerSpec {
   GradientUse use = GradientUse::kExport;
   float max_norm = 0;   // As in torch.nn.utils.clip_grad_norm_; 0 for no clipping.
   bool reread = false;  // As in PredictorSpec.
+  LossSpec loss;
 };
 
-// In TrainingBatch::actions: whichever output is largest, and the first of equals.
+// In TrainingBatch::actions, for LossKind::kActionValue: the largest output, or the first of
+// equals.
 inline constexpr int32_t kLargestOutput = -1;
 
 // Each span has TrainerSpec::rows entries, and is read before Submit returns.
@@ -73,7 +75,8 @@ struct TrainingBatch {
   bool predicted = false;
   std::span<const int32_t> actions;
   std::span<const float> targets;
-  float learning_rate = 0;  // For GradientUse::kApply.
+  float learning_rate = 0;            // For GradientUse::kApply.
+  std::span<const float> advantages;  // For LossKind::kActorCritic; otherwise it may be empty.
 };
 
 struct TrainingResult {
@@ -82,8 +85,8 @@ struct TrainingResult {
   float gradient_norm = 0;
 };
 
-// Takes the gradient, with respect to every online weight, of the mean smooth-L1 loss (beta 1)
-// between one output of each row and its target. The gradient is this trainer's alone.
+// Takes the gradient, with respect to every online weight, of the mean loss over its rows. The
+// gradient is this trainer's alone.
 class Trainer : public Pending {
  public:
   virtual void Submit(const TrainingBatch& batch) = 0;
@@ -148,8 +151,8 @@ class Engine {
 
   // These two block until they are done.
   virtual void CopyWeights(Weights from, Weights to);
-  // Brings SharedModel::weights(which) up to date with the device.
-  virtual void Download(Weights /*which*/) {}
+  // Brings one of the SharedModel's buffers up to date with the device.
+  virtual void Download(std::span<float> /*buffer*/) {}
 
  private:
   EngineSpec spec_;

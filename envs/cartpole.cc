@@ -59,8 +59,7 @@ class CartPoleEnvironment : public Environment {
 }  // namespace
 
 EnvironmentKind CartPole() {
-  return {
-      .observation = {.shape = {4}}, .actions = 2, .make = std::make_unique<CartPoleEnvironment>};
+  return KindOf({.shape = {4}}, 2, std::make_unique<CartPoleEnvironment>);
 }
 
 }  // namespace hogpen

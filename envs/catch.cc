@@ -40,9 +40,7 @@ class CatchEnvironment : public Environment {
 }  // namespace
 
 EnvironmentKind Catch() {
-  return {.observation = {.shape = {1, kSide, kSide}},
-          .actions = 3,
-          .make = std::make_unique<CatchEnvironment>};
+  return KindOf({.shape = {1, kSide, kSide}}, 3, std::make_unique<CatchEnvironment>);
 }
 
 }  // namespace hogpen

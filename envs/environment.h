@@ -1,24 +1,17 @@
-// One simulated world with discrete actions. One thread uses an instance at a time.
+// One simulated world that runs in the calling thread. One thread uses an instance at a time.
 #ifndef HOGPEN_ENVS_ENVIRONMENT_H_
 #define HOGPEN_ENVS_ENVIRONMENT_H_
 
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 
 #include "common/random.h"
-#include "models/architecture.h"
+#include "envs/environment_batch.h"
 
 namespace hogpen {
-
-struct Outcome {
-  float reward = 0;
-  bool terminated = false;  // The world ended: nothing follows. Wins if both are set.
-  bool truncated = false;   // A time limit cut the episode short: its future still has value.
-
-  bool ended() const { return terminated || truncated; }
-};
 
 class Environment {
  public:
@@ -29,17 +22,18 @@ class Environment {
 
   // Starts an episode. All chance comes from `random`.
   virtual void Reset(Random& random) = 0;
-  // Needs an episode that has not ended. Every episode ends within a bounded number of steps.
+  // Needs an episode that has not ended.
   virtual Outcome Step(int action, Random& random) = 0;
   // Writes all of one observation.
   virtual void Observe(std::span<std::byte> observation) const = 0;
+  virtual std::optional<Picture> Draw() const { return std::nullopt; }
 };
 
-struct EnvironmentKind {
-  InputSpec observation;
-  int actions = 0;
-  std::function<std::unique_ptr<Environment>()> make;
-};
+using EnvironmentFactory = std::function<std::unique_ptr<Environment>()>;
+
+// The kind whose batches step these environments one after another. Environment i of a batch draws
+// from the stream of the batch's key, with i added to its index.
+EnvironmentKind KindOf(const InputSpec& observation, int actions, EnvironmentFactory make);
 
 }  // namespace hogpen
 

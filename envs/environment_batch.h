@@ -1,4 +1,5 @@
-// Several environments of one kind that step together and restart by themselves.
+// Several environments of one kind, with discrete actions, that step together and restart by
+// themselves. One thread uses a batch at a time.
 //
 // A restart costs no step: the step that ends an episode already shows the next one's start.
 // Observations lie end to end, one row per environment.
@@ -7,45 +8,70 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
+#include "common/pending.h"
 #include "common/random.h"
-#include "envs/environment.h"
+#include "models/architecture.h"
 
 namespace hogpen {
 
-struct Transition {
-  Outcome outcome;
-  double episode_return = 0;  // So far, this reward included.
+struct Outcome {
+  float reward = 0;
+  bool terminated = false;  // The world ended: nothing follows. Wins if both are set.
+  bool truncated = false;   // A time limit cut the episode short: its future still has value.
+
+  bool ended() const { return terminated || truncated; }
 };
 
-class EnvironmentBatch {
+struct Transition {
+  Outcome outcome;
+  // The sum of a whole game's rewards, at its last step. A game is one episode, unless each of its
+  // lives is one.
+  std::optional<double> score;
+};
+
+struct Picture {
+  int width = 0;
+  int height = 0;
+  std::vector<uint8_t> rgb;  // Row by row from the top, three bytes to a pixel.
+};
+
+// It is Ready() unless a step is under way. An environment's failure is thrown as RunError by
+// whichever call meets it, Ready and Wait included.
+class EnvironmentBatch : public Pending {
  public:
-  // Environment i draws from the stream `key`, with i added to its index.
-  EnvironmentBatch(const EnvironmentKind& kind, int count, StreamKey key);
+  // Starts a new game in every environment, and blocks until that is done. What follows depends
+  // only on `key` and the actions. It may be called again, while Ready().
+  virtual void Reset(StreamKey key, std::span<std::byte> observations) = 0;
 
-  void Reset(std::span<std::byte> observations);
+  // Starts a step of as many environments as there are actions. All four spans are in use until
+  // Ready(). Where an episode is truncated, its last observation goes to that row of
+  // `last_observations`; other rows there mean nothing. After a step of fewer than all, Reset.
+  virtual void Step(std::span<const int32_t> actions, std::span<Transition> transitions,
+                    std::span<std::byte> observations, std::span<std::byte> last_observations) = 0;
 
-  // Steps as many environments as there are actions. Where an episode ends, its last observation
-  // goes to that row of `last_observations`; other rows there are left alone.
-  void Step(std::span<const int32_t> actions, std::span<Transition> transitions,
-            std::span<std::byte> observations, std::span<std::byte> last_observations);
+  // The first environment as it is now, while Ready(). Needs BatchSpec::pictures. Empty if the
+  // environment cannot draw itself.
+  virtual std::optional<Picture> Draw() { return std::nullopt; }
+};
 
- private:
-  struct Member {
-    std::unique_ptr<Environment> environment;
-    Random random;
-    double episode_return = 0;
-  };
+struct BatchSpec {
+  int count = 1;
+  bool pictures = false;
+};
 
-  std::span<std::byte> Row(std::span<std::byte> rows, size_t index) const {
-    return rows.subspan(index * row_bytes_, row_bytes_);
-  }
-
-  size_t row_bytes_;
-  std::vector<Member> members_;
+// Any thread of any process that has inherited it may call `make`, which blocks until the batch
+// can be reset. The batch may die with that thread.
+struct EnvironmentKind {
+  InputSpec observation;
+  int actions = 0;
+  std::function<std::unique_ptr<EnvironmentBatch>(const BatchSpec&)> make;
+  double steps_per_second = 30;  // For showing it to people.
 };
 
 }  // namespace hogpen

@@ -29,7 +29,7 @@ std::vector<std::string> EnvironmentNames() {
   return names;
 }
 
-EnvironmentKind FindEnvironment(const Config& config) {
+EnvironmentKind FindEnvironment(Config& config) {
   const std::string name = LowerCase(config.env);
   for (const Registration& entry : kEnvironments) {
     if (name == entry.name) return entry.describe();

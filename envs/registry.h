@@ -6,14 +6,15 @@
 #include <vector>
 
 #include "common/config.h"
-#include "envs/environment.h"
+#include "envs/environment_batch.h"
 
 namespace hogpen {
 
 std::vector<std::string> EnvironmentNames();
 
-// The one that `config.env` names. Throws UsageError if there is none.
-EnvironmentKind FindEnvironment(const Config& config);
+// The one that `config.env` names. It replaces each "auto" and relative path among the
+// environment's settings. Throws UsageError if there is none, or it cannot be learned.
+EnvironmentKind FindEnvironment(Config& config);
 
 }  // namespace hogpen
 

@@ -3,7 +3,6 @@
 #define HOGPEN_LEARNER_EVALUATOR_H_
 
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -13,7 +12,8 @@
 #include "actors/timeline.h"
 #include "common/config.h"
 #include "engines/engine.h"
-#include "envs/environment.h"
+#include "envs/environment_batch.h"
+#include "learner/greedy_player.h"
 
 namespace hogpen {
 
@@ -26,9 +26,9 @@ struct Evaluation {
 // Any thread may call TakeNew. The rest is for one thread at a time.
 class Evaluator {
  public:
-  using Cancel = std::function<bool()>;
+  using Cancel = GreedyPlayer::Cancel;
 
-  Evaluator(const Config& config, EnvironmentKind environment, Engine& engine,
+  Evaluator(const Config& config, const EnvironmentKind& environment, Engine& engine,
             const Scoreboard& scoreboard, Track track = {});
 
   // Evaluates the online weights if eval.every steps have passed. If they reach stop.mean_return,
@@ -49,13 +49,11 @@ class Evaluator {
   std::optional<Evaluation> Play(int64_t steps, int episodes, StreamKey key, const Cancel& cancel);
 
   const Config& config_;
-  EnvironmentKind environment_;
   Engine& engine_;
   const Scoreboard& scoreboard_;
   Track track_;
   std::unique_ptr<gpu::Stream> stream_;
-  std::unique_ptr<InputBuffer> observations_;
-  std::unique_ptr<Predictor> predictor_;
+  GreedyPlayer player_;
   int64_t periods_done_ = 0;
   std::optional<Evaluation> success_;
 

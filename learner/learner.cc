@@ -9,7 +9,6 @@
 
 #include "common/error.h"
 #include "engines/profiler_module.h"
-#include "envs/registry.h"
 #include "learner/diagnosis.h"
 #include "learner/interrupts.h"
 #include "learner/layouts.h"
@@ -110,7 +109,7 @@ class Learner {
     engine_ = commons_->make_engine(commons_->engine_spec);
     result_.engine_description = engine_->Description();
     if (config_.task == TaskKind::kLearn) {
-      evaluator_.emplace(config_, FindEnvironment(config_), *engine_, scoreboard_,
+      evaluator_.emplace(config_, *plan_.environment, *engine_, scoreboard_,
                          commons_->AddTrack("evaluation"));
       updater_.emplace(*commons_, *engine_, [this] { evaluator_->EvaluateIfDue(); });
     }
@@ -226,7 +225,7 @@ class Learner {
     } else {
       engine_->CopyWeights(Weights::kOnline, Weights::kSnapshot);
     }
-    engine_->Download(Weights::kSnapshot);
+    engine_->Download(model_->weights(Weights::kSnapshot));
     folder_.WriteModel(model_->weights(Weights::kSnapshot));
 
     if (!evaluator_ || result_.eval || result_.status == RunStatus::kFailed) return;

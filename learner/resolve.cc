@@ -10,6 +10,7 @@
 #include "common/error.h"
 #include "common/suggestion.h"
 #include "engines/registry.h"
+#include "envs/registry.h"
 #include "learner/layouts.h"
 #include "models/presets.h"
 
@@ -191,9 +192,12 @@ Plan Resolve(Config config, const Machine& machine) {
   ResolveEngine(config, notes);
   ResolveActors(config, machine, notes);
   ResolveTask(config, machine);
-  std::shared_ptr<const Task> task = MakeTask(config);
+  std::optional<EnvironmentKind> environment;
+  if (config.task == TaskKind::kLearn) environment = FindEnvironment(config);
+  std::shared_ptr<const Task> task = MakeTask(config, environment);
   Architecture architecture = ResolveModel(config, *task);
-  Plan plan{std::move(config), machine, std::move(task), std::move(architecture), std::move(notes)};
+  Plan plan{std::move(config),       machine,         std::move(environment), std::move(task),
+            std::move(architecture), std::move(notes)};
   if (!plan.config.server.max_batch) {
     const ActorSettings& actors = plan.config.actors;
     const int64_t requests = ((*actors.count * *actors.groups) - 1) / *actors.streams + 1;

@@ -3,12 +3,14 @@
 #define HOGPEN_LEARNER_RESOLVE_H_
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "actors/task.h"
 #include "common/config.h"
 #include "common/machine.h"
+#include "envs/environment_batch.h"
 #include "models/architecture.h"
 
 namespace hogpen {
@@ -16,6 +18,7 @@ namespace hogpen {
 struct Plan {
   Config config;  // With no "auto" left.
   Machine machine;
+  std::optional<EnvironmentKind> environment;
   std::shared_ptr<const Task> task;
   Architecture architecture;
   std::vector<std::string> notes;  // Choices made for the user, each with its reason.

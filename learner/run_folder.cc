@@ -9,7 +9,7 @@
 #include "common/config_names.h"
 #include "common/config_writer.h"
 #include "common/error.h"
-#include "models/safetensors.h"
+#include "models/state_dict.h"
 
 namespace hogpen {
 namespace {
@@ -104,7 +104,9 @@ void RunFolder::AppendMetrics(const Sample& sample, std::span<const Evaluation> 
 }
 
 void RunFolder::WriteModel(std::span<const float> weights) const {
-  WriteAtomically(path_ / kModel, ToSafetensors(plan_.architecture, weights));
+  TensorFile file;
+  StoreTensors(plan_.architecture, weights, "", file);
+  WriteAtomically(path_ / kModel, ToSafetensors(file));
 }
 
 void RunFolder::WriteTrace(std::string_view gzipped) const {

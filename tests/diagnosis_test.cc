@@ -2,28 +2,28 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <chrono>
 #include <thread>
 
-#include "actors/q_lambda.h"
-#include "envs/cartpole.h"
+#include "actors/learn.h"
+#include "envs/environment.h"
 #include "tests/scripted_task.h"
 
 namespace hogpen {
 namespace {
 
 // A step takes thousands of times as long as the model's pass over it.
-class SlowCartPole : public Environment {
+class SlowWorld : public Environment {
  public:
-  void Reset(Random& random) override { inner_->Reset(random); }
-  Outcome Step(int action, Random& random) override {
+  void Reset(Random& /*random*/) override {}
+  Outcome Step(int /*action*/, Random& /*random*/) override {
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
-    return inner_->Step(action, random);
+    return {};
   }
-  void Observe(std::span<std::byte> observation) const override { inner_->Observe(observation); }
-
- private:
-  std::unique_ptr<Environment> inner_ = CartPole().make();
+  void Observe(std::span<std::byte> observation) const override {
+    std::ranges::fill(observation, std::byte{0});
+  }
 };
 
 Plan CartPolePlan(const std::string& layout, const std::string& model) {
@@ -37,9 +37,8 @@ class BottleneckTest : public testing::TestWithParam<std::string> {};
 
 TEST_P(BottleneckTest, ASlowedEnvironmentIsNamed) {
   Plan plan = CartPolePlan(GetParam(), "mlp");
-  EnvironmentKind slow = CartPole();
-  slow.make = std::make_unique<SlowCartPole>;
-  plan.task = MakeQLambdaTask(plan.config.learn, slow);
+  const EnvironmentKind slow = KindOf(plan.task->Input(), 2, std::make_unique<SlowWorld>);
+  plan.task = MakeLearnTask(plan.config.learn, slow);
   EXPECT_EQ(Perform(plan).bottleneck.value().name, "environment");
 }
 

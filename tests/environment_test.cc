@@ -18,20 +18,19 @@ namespace {
 // One environment, with its observations as floats.
 struct Player {
   Player(const EnvironmentKind& kind, uint64_t seed)
-      : batch(kind, 1, {.seed = seed}),
-        seen(ElementCount(kind.observation.shape), NAN),
-        last(seen) {
-    batch.Reset(std::as_writable_bytes(std::span(seen)));
+      : batch(kind.make({})), seen(ElementCount(kind.observation.shape), NAN), last(seen) {
+    batch->Reset({.seed = seed}, std::as_writable_bytes(std::span(seen)));
   }
 
   Transition Step(int32_t action) {
     Transition transition;
-    batch.Step({&action, 1}, {&transition, 1}, std::as_writable_bytes(std::span(seen)),
-               std::as_writable_bytes(std::span(last)));
+    batch->Step({&action, 1}, {&transition, 1}, std::as_writable_bytes(std::span(seen)),
+                std::as_writable_bytes(std::span(last)));
+    batch->Finish();
     return transition;
   }
 
-  EnvironmentBatch batch;
+  std::unique_ptr<EnvironmentBatch> batch;
   std::vector<float> seen;
   std::vector<float> last;
 };
@@ -40,7 +39,8 @@ class EveryEnvironment : public testing::TestWithParam<std::string> {
  protected:
   // All that is observed over several episodes of random play.
   static std::vector<float> Play(uint64_t seed) {
-    const EnvironmentKind kind = FindEnvironment({.env = GetParam()});
+    Config config{.env = GetParam()};
+    const EnvironmentKind kind = FindEnvironment(config);
     Player player(kind, seed);
     Random policy(0);
     std::vector<float> history;
@@ -48,7 +48,7 @@ class EveryEnvironment : public testing::TestWithParam<std::string> {
     for (int episodes = 0; episodes < 5;) {
       const Transition transition = player.Step(policy.Below(kind.actions));
       total += transition.outcome.reward;
-      EXPECT_EQ(transition.episode_return, total);
+      EXPECT_EQ(transition.score, transition.outcome.ended() ? std::optional(total) : std::nullopt);
       history.insert(history.end(), player.seen.begin(), player.seen.end());
       if (!transition.outcome.ended()) continue;
       EXPECT_NE(player.last, player.seen);
@@ -132,7 +132,7 @@ TEST(CartPoleTest, AFallTerminatesAndTheTimeLimitTruncates) {
     end = player.Step((0.1 * s[0]) + (0.5 * s[1]) + (10 * s[2]) + (2 * s[3]) > 0 ? 1 : 0);
   } while (!end.outcome.ended());
   EXPECT_FALSE(end.outcome.terminated);
-  EXPECT_EQ(end.episode_return, 500);
+  EXPECT_EQ(end.score, 500);
 }
 
 }  // namespace

@@ -10,6 +10,7 @@
 
 #include "common/error.h"
 #include "engines/cpu/network.h"
+#include "engines/row_loss.h"
 
 namespace hogpen::cpu {
 namespace {
@@ -153,26 +154,27 @@ class KernelTrainer final : public Trainer {
     CheckRange("the number of actions", std::ssize(batch.actions), spec_.rows, spec_.rows);
     CheckRange("the number of targets", std::ssize(batch.targets), spec_.rows, spec_.rows);
     for (const int32_t row : batch.rows) CheckRange("a row", row, 0, batch.inputs->spec().rows - 1);
+    const bool policy = spec_.loss.kind == LossKind::kActorCritic;
+    if (policy) {
+      CheckRange("the number of advantages", std::ssize(batch.advantages), spec_.rows, spec_.rows);
+    }
     for (const int32_t action : batch.actions) {
-      CheckRange("an action", action, kLargestOutput, outputs_ - 1);
+      CheckRange("an action", action, policy ? 0 : kLargestOutput, outputs_ - (policy ? 2 : 1));
     }
   }
 
   // Also gives the network the loss's gradient.
   float Loss(const TrainingBatch& batch, std::span<const float> outputs) {
-    float* gradient = network_.output_gradient();
-    std::fill_n(gradient, outputs.size(), 0.0F);
     const float share = 1.0F / static_cast<float>(spec_.rows);
     double total = 0;
     for (int64_t i = 0; i < spec_.rows; ++i) {
-      const std::span<const float> row = outputs.subspan(i * outputs_, outputs_);
-      const int64_t action = batch.actions[i] == kLargestOutput
-                                 ? std::ranges::max_element(row) - row.begin()
-                                 : batch.actions[i];
-      const float error = row[action] - batch.targets[i];
-      const float slope = std::min(std::max(error, -1.0F), 1.0F);
-      total += slope * (error - (0.5F * slope));
-      gradient[(i * outputs_) + action] = slope * share;
+      total += RowLoss(spec_.loss,
+                       {.outputs = &outputs[i * outputs_],
+                        .columns = static_cast<int>(outputs_),
+                        .action = batch.actions[i],
+                        .target = batch.targets[i],
+                        .advantage = batch.advantages.empty() ? 0 : batch.advantages[i]},
+                       share, network_.output_gradient() + (i * outputs_));
     }
     return static_cast<float>(total / spec_.rows);
   }

@@ -62,8 +62,7 @@ void CudaEngine::CopyWeights(Weights from, Weights to) {
   model().MarkChanged(to);
 }
 
-void CudaEngine::Download(Weights which) {
-  const std::span<float> host = model().weights(which);
+void CudaEngine::Download(std::span<float> host) {
   OnGpu([&] {
     gpu::CopyAndWait(host.data(), OnDevice(host), host.size_bytes(), gpu::CurrentStream());
   });

@@ -25,7 +25,7 @@ class CudaEngine : public Engine {
   std::unique_ptr<InputBuffer> MakeInputBuffer(const InputBufferSpec& buffer) override;
   DeviceModelHandle Share() const override;
   void CopyWeights(Weights from, Weights to) override;
-  void Download(Weights which) override;
+  void Download(std::span<float> host) override;
 
   // The device's version of one of the SharedModel's buffers.
   float* OnDevice(std::span<float> buffer) const;

@@ -31,21 +31,22 @@ OptimizerState StateOf(const CudaEngine& engine) {
 // All that differs between steps, in one block of memory that the graph copies to the device.
 struct StepView {
   static size_t Bytes(int count) {
-    return sizeof(std::byte*) + sizeof(StepScalars) +
-           (count * ((2 * sizeof(int32_t)) + sizeof(float)));
+    return sizeof(std::byte*) + sizeof(StepScalars) + (sizeof(int32_t) + sizeof(float)) * 2 * count;
   }
   StepView(std::byte* memory, int count)
       : buffer(reinterpret_cast<const std::byte**>(memory)),
         scalars(reinterpret_cast<StepScalars*>(buffer + 1)),
         rows(reinterpret_cast<int32_t*>(scalars + 1)),
         actions(rows + count),
-        targets(reinterpret_cast<float*>(actions + count)) {}
+        targets(reinterpret_cast<float*>(actions + count)),
+        advantages(targets + count) {}
 
   const std::byte** buffer;
   StepScalars* scalars;
   int32_t* rows;
   int32_t* actions;
   float* targets;
+  float* advantages;
 };
 
 class FusedTrainer : public Trainer {
@@ -84,6 +85,7 @@ class FusedTrainer : public Trainer {
     Locate(batch, step);
     std::ranges::copy(batch.actions, step.actions);
     std::ranges::copy(batch.targets, step.targets);
+    std::ranges::copy(batch.advantages, step.advantages);
     if (spec_.use == GradientUse::kApply) {
       *step.scalars = ScalarsForStep(engine_.spec().optimizer, engine_.model().BeginUpdate(),
                                      batch.learning_rate);
@@ -155,9 +157,11 @@ class FusedTrainer : public Trainer {
                capture_.handle());
     const at::Tensor outputs = Forward(architecture_, parameters_, rows).contiguous();
     const at::Tensor output_gradient = at::empty(outputs.sizes(), rows.options());
-    SmoothL1({.outputs = outputs.const_data_ptr<float>(),
+    MeanLoss({.spec = spec_.loss,
+              .outputs = outputs.const_data_ptr<float>(),
               .actions = step.actions,
               .targets = step.targets,
+              .advantages = step.advantages,
               .rows = spec_.rows,
               .columns = architecture_.outputs()},
              &result_.data<TrainingResult>()->loss, output_gradient.data_ptr<float>(),

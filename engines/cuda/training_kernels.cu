@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "engines/cuda/training_kernels.h"
+#include "engines/row_loss.h"
 #include "gpu/cuda_error.h"
 
 namespace hogpen {
@@ -31,26 +32,17 @@ __device__ float BlockSum(float value) {
 }
 
 // One block.
-__global__ void SmoothL1Kernel(LossInputs inputs, float* loss, float* output_gradient) {
+__global__ void LossKernel(LossInputs inputs, float* loss, float* output_gradient) {
   const auto rows = static_cast<float>(inputs.rows);
   float sum = 0;
   for (int64_t row = threadIdx.x; row < inputs.rows; row += kThreads) {
-    const float* const outputs = inputs.outputs + (row * inputs.columns);
-    int action = inputs.actions[row];
-    if (action < 0) {
-      action = 0;
-      for (int i = 1; i < inputs.columns; ++i) {
-        if (outputs[i] > outputs[action] || isnan(outputs[i])) action = i;
-      }
-    }
-    const float error = outputs[action] - inputs.targets[row];
-    // A NaN fails the comparison, and so reaches the gradient.
-    const bool linear = fabsf(error) >= 1;
-    sum += linear ? fabsf(error) - 0.5F : 0.5F * error * error;
-    const float slope = (linear ? copysignf(1, error) : error) / rows;
-    for (int i = 0; i < inputs.columns; ++i) {
-      output_gradient[(row * inputs.columns) + i] = i == action ? slope : 0;
-    }
+    sum += RowLoss(inputs.spec,
+                   {.outputs = inputs.outputs + (row * inputs.columns),
+                    .columns = inputs.columns,
+                    .action = inputs.actions[row],
+                    .target = inputs.targets[row],
+                    .advantage = inputs.advantages[row]},
+                   1 / rows, output_gradient + (row * inputs.columns));
   }
   sum = BlockSum(sum);
   if (threadIdx.x == 0) *loss = sum / rows;
@@ -126,8 +118,8 @@ void StartNorm(const Gradient& gradient, cudaStream_t stream) {
 
 }  // namespace
 
-void SmoothL1(const LossInputs& inputs, float* loss, float* output_gradient, cudaStream_t stream) {
-  SmoothL1Kernel<<<1, kThreads, 0, stream>>>(inputs, loss, output_gradient);
+void MeanLoss(const LossInputs& inputs, float* loss, float* output_gradient, cudaStream_t stream) {
+  LossKernel<<<1, kThreads, 0, stream>>>(inputs, loss, output_gradient);
   gpu::Check(cudaGetLastError(), "launch the loss kernel");
 }
 

@@ -14,15 +14,17 @@
 namespace hogpen {
 
 struct LossInputs {
+  LossSpec spec;
   const float* outputs = nullptr;    // rows x columns.
   const int32_t* actions = nullptr;  // Negative for a row's largest output.
   const float* targets = nullptr;
+  const float* advantages = nullptr;
   int rows = 0;
   int columns = 0;
 };
 
-// The mean smooth-L1 loss, and its gradient with respect to every output.
-void SmoothL1(const LossInputs& inputs, float* loss, float* output_gradient, cudaStream_t stream);
+// The mean loss, and its gradient with respect to every output.
+void MeanLoss(const LossInputs& inputs, float* loss, float* output_gradient, cudaStream_t stream);
 
 inline constexpr int kNormScratchFloats = 256;
 

@@ -26,6 +26,27 @@ at::Tensor ZeroRows(int64_t rows, const InputSpec& input, at::Device device) {
   return at::zeros(BatchShape(rows, input.shape), at::device(device).dtype(StoredType(input)));
 }
 
+struct Labels {
+  at::Tensor actions;
+  at::Tensor targets;
+  at::Tensor advantages;
+};
+
+at::Tensor MeanLoss(const LossSpec& spec, const at::Tensor& outputs, const Labels& labels) {
+  const auto& [actions, targets, advantages] = labels;
+  if (spec.kind == LossKind::kActionValue) {
+    const at::Tensor chosen = at::where(actions.eq(kLargestOutput), outputs.argmax(1), actions);
+    return at::smooth_l1_loss(outputs.gather(1, chosen.unsqueeze(1)).squeeze(1), targets);
+  }
+  const at::Tensor logs = outputs.slice(1, 0, -1).log_softmax(1);
+  const at::Tensor chosen = logs.gather(1, actions.to(at::kLong).unsqueeze(1)).squeeze(1);
+  const at::Tensor negative_entropy = logs.exp().mul(logs).sum(1).mean();
+  return at::smooth_l1_loss(outputs.select(1, -1), targets)
+      .mul(spec.value_weight)
+      .add(negative_entropy, spec.entropy_weight)
+      .sub(chosen.mul(advantages).mean());
+}
+
 // The steps of torch.optim's SGD, RMSprop and Adam, with the flat buffer as the one parameter.
 class UpdateRule {
  public:
@@ -135,8 +156,9 @@ class EagerTrainer : public Trainer {
     for (const at::Tensor& parameter : parameters_) parameter.requires_grad_();
     if (spec.use != GradientUse::kDiscard) slots_ = BorrowParameters(architecture_, gradient_);
     const at::TensorOptions options = report_.options();
+    const at::Tensor zeros = at::zeros({spec.rows}, options);
     Differentiate(ZeroRows(spec.rows, architecture_.input(), options.device()),
-                  at::zeros({spec.rows}, options.dtype(at::kInt)), at::zeros({spec.rows}, options));
+                  {zeros.to(at::kInt), zeros, zeros});
     read_back_->Start(reported());
     read_back_->Finish();
   }
@@ -148,8 +170,11 @@ class EagerTrainer : public Trainer {
       const auto to_device = [&](const at::Tensor& host) {
         return host.to(report_.device(), host.scalar_type(), /*non_blocking=*/true);
       };
-      Differentiate(backend_.Fetch(batch), to_device(BorrowVector(batch.actions)),
-                    to_device(BorrowVector(batch.targets)));
+      Labels labels{to_device(BorrowVector(batch.actions)), to_device(BorrowVector(batch.targets))};
+      if (spec_.loss.kind == LossKind::kActorCritic) {
+        labels.advantages = to_device(BorrowVector(batch.advantages));
+      }
+      Differentiate(backend_.Fetch(batch), labels);
       if (spec_.use == GradientUse::kApply && std::isfinite(result_[1].item<float>())) {
         rule_.Step(gradient_, batch.learning_rate);
         unannounced_ = true;
@@ -184,18 +209,16 @@ class EagerTrainer : public Trainer {
     return spec_.use == GradientUse::kExport ? report_ : result_;
   }
 
-  at::Tensor Loss(const at::Tensor& stored, const at::Tensor& actions, const at::Tensor& targets) {
+  at::Tensor Loss(const at::Tensor& stored, const Labels& labels) {
     const TorchScope scope(/*gradients=*/true);
     const at::Tensor outputs =
         Forward(architecture_, parameters_, Scaled(stored, architecture_.input(), at::kFloat));
-    const at::Tensor chosen = at::where(actions.eq(kLargestOutput), outputs.argmax(1), actions);
-    return at::smooth_l1_loss(outputs.gather(1, chosen.unsqueeze(1)).squeeze(1), targets);
+    return MeanLoss(spec_.loss, outputs, labels);
   }
 
   // Fills `gradient_` and `result_`.
-  void Differentiate(const at::Tensor& stored, const at::Tensor& actions,
-                     const at::Tensor& targets) {
-    const at::Tensor loss = Loss(stored, actions, targets);
+  void Differentiate(const at::Tensor& stored, const Labels& labels) {
+    const at::Tensor loss = Loss(stored, labels);
     const std::vector<at::Tensor> gradients = Backward(loss, {}, parameters_);
     result_[0].copy_(loss);
     if (spec_.use == GradientUse::kDiscard) return;

@@ -142,7 +142,8 @@ void ModelServer::Train(const Client& client) {
                   .predicted = call.predicted,
                   .actions = call.actions,
                   .targets = call.targets,
-                  .learning_rate = call.learning_rate});
+                  .learning_rate = call.learning_rate,
+                  .advantages = call.advantages});
   trainer.Finish();
   call.result = trainer.result();
   if (!call.gradient.empty()) std::ranges::copy(trainer.gradient(), call.gradient.begin());

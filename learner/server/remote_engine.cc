@@ -83,6 +83,7 @@ class RemoteTrainer : public Caller<Trainer, TrainerCall> {
     std::ranges::copy(batch.rows, request.rows.begin());
     std::ranges::copy(batch.actions, request.actions.begin());
     std::ranges::copy(batch.targets, request.targets.begin());
+    std::ranges::copy(batch.advantages, request.advantages.begin());
     Open();
   }
 
@@ -124,6 +125,7 @@ class RemoteEngine : public Engine {
                     .rows = Allocate<int32_t>(spec.rows),
                     .actions = Allocate<int32_t>(spec.rows),
                     .targets = Allocate<float>(spec.rows),
+                    .advantages = Allocate<float>(spec.rows),
                     .gradient = Allocate<float>(exports ? model().architecture().flat_size() : 0)};
     return std::make_unique<RemoteTrainer>(switchboard_, desk_, line);
   }

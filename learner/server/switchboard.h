@@ -47,6 +47,7 @@ struct TrainerCall {
   std::span<int32_t> rows;
   std::span<int32_t> actions;
   std::span<float> targets;
+  std::span<float> advantages;
   TrainingResult result;
   std::span<float> gradient;
 };

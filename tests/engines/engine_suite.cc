@@ -92,7 +92,7 @@ void Rig::Fill(uint64_t seed) const {
 }
 
 std::vector<float> Rig::Download(Weights which) const {
-  engine_->Download(which);
+  engine_->Download(engine_->model().weights(which));
   return {model_.weights(which).begin(), model_.weights(which).end()};
 }
 
@@ -106,7 +106,8 @@ void Rig::Submit(Trainer& trainer, const Batch& batch) const {
                   .predicted = batch.predicted,
                   .actions = batch.actions,
                   .targets = batch.targets,
-                  .learning_rate = batch.learning_rate});
+                  .learning_rate = batch.learning_rate,
+                  .advantages = batch.advantages});
 }
 
 TrainingResult Rig::Train(Trainer& trainer, const Batch& batch) const {

@@ -47,6 +47,7 @@ struct Batch {
   std::vector<int32_t> rows;
   std::vector<int32_t> actions;
   std::vector<float> targets;
+  std::vector<float> advantages;
   bool predicted = false;
   float learning_rate = 0.01F;
 };

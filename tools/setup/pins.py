@@ -3,8 +3,22 @@
 BAZEL_VERSION = "7.7.1"
 TORCH_VERSION = "2.11.0"
 
-# PyPI. What follows torch is for loading a run's weights.
-PYTHON = (f"torch=={TORCH_VERSION}", "numpy==2.2.6", "packaging==25.0", "safetensors==0.6.2")
+# PyPI.
+PYTHON = (
+    f"torch=={TORCH_VERSION}",
+    # For the Python package.
+    "numpy==2.2.6",
+    "packaging==25.0",
+    "safetensors==0.6.2",
+    # For Gymnasium's environments, and pictures of them.
+    "ale-py==0.12.1",
+    "gymnasium==1.4.0",
+    "minatar==1.0.15",
+    "pygame-ce==2.5.8",
+    # For reading a run's files, as the tests do.
+    "pillow==12.3.0",
+    "tensorboard==2.22.0",
+)
 CONDA_CLIENT = ("py-rattler==0.30.0",)
 # Only for the plotly.js in its wheel, which reports embed.
 PLOTLY = "plotly==6.3.1"
@@ -15,6 +29,7 @@ LIBRARIES = (
     "cli11==2.5.0",
     # The version among torch's own headers, so that it does not matter which copy a file finds.
     "fmt==12.1.0",
+    "giflib==5.2.2",
     "gmock==1.17.0",
     "gtest==1.17.0",
     "libboost-headers==1.88.0",
@@ -40,4 +55,4 @@ NATIVE_LINTERS = (
     "clang-tools==22.1.0",
     "shellcheck==0.11.0",
 )
-PYTHON_LINTERS = ("mypy==1.19.1", "ruff==0.15.9", "types-PyYAML==6.0.12.20250915", *CONDA_CLIENT)
+PYTHON_LINTERS = ("mypy==1.19.1", "ruff==0.15.9", *CONDA_CLIENT)

@@ -1,14 +1,13 @@
-#include "actors/q_lambda.h"
+#include "actors/learn.h"
 
 #include <algorithm>
 #include <optional>
 #include <utility>
 
-#include "actors/action_choice.h"
+#include "actors/algorithm.h"
 #include "actors/rollout.h"
 #include "actors/rollout_trainer.h"
 #include "actors/schedules.h"
-#include "envs/environment_batch.h"
 
 namespace hogpen {
 namespace {
@@ -30,15 +29,16 @@ struct Experience {
   std::unique_ptr<InputBuffer> observations;
 };
 
-class QLambdaActor : public Actor {
+class LearnActor : public Actor {
  public:
-  QLambdaActor(const ActorContext& context, const EnvironmentKind& kind)
+  LearnActor(const ActorContext& context, const EnvironmentKind& kind)
       : context_(context),
         settings_(context.config.learn),
         envs_(settings_.envs),
-        action_count_(kind.actions),
+        outputs_(context.engine.model().architecture().outputs()),
+        algorithm_(MakeAlgorithm(settings_, kind.actions)),
         random_(context.Key(Purpose::kAction)),
-        environments_(kind, envs_, context.Key(Purpose::kEnvironment)),
+        environments_(kind.make({.count = envs_})),
         now_(context.engine, settings_),
         last_(settings_.overlap == true ? std::optional(Experience(context.engine, settings_))
                                         : std::nullopt),
@@ -47,8 +47,8 @@ class QLambdaActor : public Actor {
                     ? context.engine.MakePredictor({.max_rows = envs_, .weights = Weights::kTarget})
                     : nullptr),
         critic_(target_ ? *target_ : *online_),
-        trainer_(context) {
-    environments_.Reset(Bytes(0));
+        trainer_(context, algorithm_->Loss()) {
+    environments_->Reset(context.Key(Purpose::kEnvironment), Bytes(0));
   }
 
   Routine Run() override {
@@ -57,7 +57,7 @@ class QLambdaActor : public Actor {
       const int64_t first_step = FirstStep(round);
       const GradientLabel label{.learning_rate = LearningRateAt(settings_, first_step),
                                 .acted_at = context_.engine.model().updates()};
-      const float epsilon = EpsilonAt(settings_, first_step);
+      algorithm_->BeginRollout(first_step);
 
       for (int t = 0; t < settings_.rollout; ++t) {
         const int count = context_.Allowed(first_step + (t * envs_), envs_);
@@ -71,7 +71,9 @@ class QLambdaActor : public Actor {
           }
           co_yield *online_;
           context_.record().latencies.Add(track.Switch(Activity::kEnvironment) - began);
-          truncated = Act(t, count, epsilon);
+          Act(t, count);
+          if (!environments_->Ready()) co_yield *environments_;
+          truncated = Count(t, count);
         }
         if (count < envs_) {
           if (!training_.done()) track.Switch(Activity::kBackward);
@@ -116,8 +118,8 @@ class QLambdaActor : public Actor {
   std::span<std::byte> Bytes(int block) const {
     return now_.observations->bytes(Block(block).first, envs_);
   }
-  std::span<const float> Values(const Predictor& predictor, int env) const {
-    return predictor.outputs().subspan(env * action_count_, action_count_);
+  std::span<const float> Outputs(const Predictor& predictor, int env) const {
+    return predictor.outputs().subspan(env * outputs_, outputs_);
   }
 
   // Under lockstep the steps are dealt out in turn, since schedules must not depend on timing.
@@ -127,23 +129,29 @@ class QLambdaActor : public Actor {
     return ((round * *context_.config.actors.count) + context_.index) * now_.rollout.size();
   }
 
-  // Takes step t in the first `count` environments. Returns whether any episode was truncated.
-  bool Act(int t, int count, float epsilon) {
+  // Starts step t in the first `count` environments.
+  void Act(int t, int count) {
     const auto actions = std::span(now_.rollout.actions).subspan(t * envs_, count);
     const auto transitions = std::span(now_.rollout.transitions).subspan(t * envs_, count);
     for (int env = 0; env < count; ++env) {
-      actions[env] = EpsilonGreedyAction(Values(*online_, env), epsilon, random_);
+      const std::span<const float> outputs = Outputs(*online_, env);
+      actions[env] = algorithm_->Explore(outputs, random_);
+      now_.rollout.values[(t * envs_) + env] = algorithm_->Value(outputs);
     }
-    environments_.Step(actions, transitions, Bytes(t + 1), Bytes(settings_.rollout + 1));
+    environments_->Step(actions, transitions, Bytes(t + 1), Bytes(settings_.rollout + 1));
+  }
 
+  // Records the finished step t. Returns whether any episode was truncated.
+  bool Count(int t, int count) const {
+    const auto transitions = std::span(now_.rollout.transitions).subspan(t * envs_, count);
     ActorRecord& record = context_.record();
     record.steps.Add(count);
     bool truncated = false;
-    for (const auto& [outcome, episode_return] : transitions) {
-      if (!outcome.ended()) continue;
+    for (const auto& [outcome, score] : transitions) {
+      truncated |= outcome.truncated && !outcome.terminated;
+      if (!score) continue;
       record.episodes.Add(1);
-      record.return_sum.Add(episode_return);
-      truncated |= !outcome.terminated;
+      record.return_sum.Add(*score);
     }
     return truncated;
   }
@@ -154,16 +162,17 @@ class QLambdaActor : public Actor {
     for (int env = 0; env < envs_; ++env) {
       const int i = (t * envs_) + env;
       if (now_.rollout.transitions[i].outcome.ended() != of_ended) continue;
-      now_.rollout.next_values[i] = std::ranges::max(Values(critic_, env));
+      now_.rollout.next_values[i] = algorithm_->Value(Outputs(critic_, env));
     }
   }
 
   ActorContext context_;
   const LearnSettings& settings_;
   int envs_;
-  int action_count_;
+  int outputs_;
+  std::unique_ptr<LearningAlgorithm> algorithm_;
   Random random_;
-  EnvironmentBatch environments_;
+  std::unique_ptr<EnvironmentBatch> environments_;
   Experience now_;
   std::optional<Experience> last_;  // With learn.overlap: the one that is being trained on.
   std::unique_ptr<Predictor> online_;
@@ -173,20 +182,22 @@ class QLambdaActor : public Actor {
   Routine training_;
 };
 
-class QLambdaTask : public Task {
+class LearnTask : public Task {
  public:
-  QLambdaTask(const LearnSettings& settings, EnvironmentKind kind)
+  LearnTask(const LearnSettings& settings, EnvironmentKind kind)
       : settings_(settings), kind_(std::move(kind)) {}
 
   InputSpec Input() const override { return kind_.observation; }
-  std::vector<Head> Heads() const override { return {{.outputs = kind_.actions}}; }
+  std::vector<Head> Heads() const override {
+    return MakeAlgorithm(settings_, kind_.actions)->Heads();
+  }
   ActorDemand Demand() const override {
     const int buffers = settings_.overlap == true ? 2 : 1;
     return {buffers * ObservationRows(settings_) * Input().row_bytes(), settings_.envs,
             settings_.envs * settings_.rollout / settings_.minibatches};
   }
   std::unique_ptr<Actor> MakeActor(const ActorContext& context) const override {
-    return std::make_unique<QLambdaActor>(context, kind_);
+    return std::make_unique<LearnActor>(context, kind_);
   }
 
  private:
@@ -196,8 +207,8 @@ class QLambdaTask : public Task {
 
 }  // namespace
 
-std::unique_ptr<Task> MakeQLambdaTask(const LearnSettings& settings, EnvironmentKind environment) {
-  return std::make_unique<QLambdaTask>(settings, std::move(environment));
+std::unique_ptr<Task> MakeLearnTask(const LearnSettings& settings, EnvironmentKind environment) {
+  return std::make_unique<LearnTask>(settings, std::move(environment));
 }
 
 }  // namespace hogpen

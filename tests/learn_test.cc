@@ -1,4 +1,4 @@
-#include "actors/q_lambda.h"
+#include "actors/learn.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "actors/schedules.h"
+#include "envs/environment.h"
 
 namespace hogpen {
 namespace {
@@ -86,16 +87,16 @@ class RecordingEngine : public Engine {
   };
 };
 
-class QLambdaTest : public testing::Test {
+class LearnTaskTest : public testing::Test {
  public:
-  QLambdaTest() {
+  LearnTaskTest() {
     config.learn = {.envs = 1, .rollout = 4, .gamma = 0.5, .lambda = 0};
     config.stop.steps = 4;
   }
 
   std::vector<Lesson> Learn(Outcome ending) {
-    const auto task = MakeQLambdaTask(
-        config.learn, {{.shape = {1}}, 1, [=] { return std::make_unique<Counter>(ending); }});
+    const auto task = MakeLearnTask(
+        config.learn, KindOf({.shape = {1}}, 1, [=] { return std::make_unique<Counter>(ending); }));
     const SharedModel model(Architecture(task->Input(), {}, task->Heads()), 0);
     RecordingEngine engine({.model = &model});
     const GradientExchange exchange(1, 0);
@@ -111,27 +112,27 @@ class QLambdaTest : public testing::Test {
 constexpr Outcome kTermination{.reward = 1, .terminated = true};
 constexpr Outcome kTruncation{.reward = 1, .truncated = true};
 
-TEST_F(QLambdaTest, ATerminationHasNoFuture) {
+TEST_F(LearnTaskTest, ATerminationHasNoFuture) {
   EXPECT_THAT(Learn(kTermination).at(0).targets, ElementsAre(5, 9, 1, 5));
   EXPECT_THAT(Learn({1, true, true}).at(0).targets, ElementsAre(5, 9, 1, 5));
 }
 
-TEST_F(QLambdaTest, ATruncationBootstrapsFromTheTrueLastObservation) {
+TEST_F(LearnTaskTest, ATruncationBootstrapsFromTheTrueLastObservation) {
   EXPECT_THAT(Learn(kTruncation).at(0).targets, ElementsAre(5, 9, 13, 5));
 }
 
-TEST_F(QLambdaTest, LambdaMixesInLaterReturnsOfTheSameEpisodeOnly) {
+TEST_F(LearnTaskTest, LambdaMixesInLaterReturnsOfTheSameEpisodeOnly) {
   config.learn.lambda = 0.5;
   config.learn.reward_scale = 2;
   EXPECT_THAT(Learn(kTruncation).at(0).targets, ElementsAre(6.375, 9.5, 14, 6));
 }
 
-TEST_F(QLambdaTest, ATargetNetworkGivesEveryBootstrapValue) {
+TEST_F(LearnTaskTest, ATargetNetworkGivesEveryBootstrapValue) {
   config.learn.target_every = 100;
   EXPECT_THAT(Learn(kTruncation).at(0).targets, ElementsAre(9, 17, 25, 9));
 }
 
-TEST_F(QLambdaTest, RolloutsContinueEachOtherAndAShortOneIsNotTrainedOn) {
+TEST_F(LearnTaskTest, RolloutsContinueEachOtherAndAShortOneIsNotTrainedOn) {
   config.stop.steps = 11;
   const std::vector<Lesson> lessons = Learn(kTermination);
   ASSERT_EQ(lessons.size(), 2U);
@@ -139,7 +140,7 @@ TEST_F(QLambdaTest, RolloutsContinueEachOtherAndAShortOneIsNotTrainedOn) {
   EXPECT_THAT(lessons[1].observations, ElementsAre(1, 2, 0, 1));
 }
 
-TEST_F(QLambdaTest, OverlappedTrainingLearnsTheSameLessons) {
+TEST_F(LearnTaskTest, OverlappedTrainingLearnsTheSameLessons) {
   config.stop.steps = 12;
   const std::vector<Lesson> plain = Learn(kTruncation);
   config.learn.overlap = true;
@@ -147,7 +148,7 @@ TEST_F(QLambdaTest, OverlappedTrainingLearnsTheSameLessons) {
   EXPECT_EQ(plain.size(), 3U);
 }
 
-TEST_F(QLambdaTest, EachEpochSeesEveryStepOnceWithItsOwnTarget) {
+TEST_F(LearnTaskTest, EachEpochSeesEveryStepOnceWithItsOwnTarget) {
   config.learn.minibatches = 2;
   config.learn.epochs = 3;
   const std::vector<Lesson> lessons = Learn(kTermination);

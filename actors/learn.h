@@ -1,0 +1,17 @@
+// The task `learn`: each actor collects rollouts from its own environments and trains on them.
+#ifndef HOGPEN_ACTORS_LEARN_H_
+#define HOGPEN_ACTORS_LEARN_H_
+
+#include <memory>
+
+#include "actors/task.h"
+#include "common/config.h"
+#include "envs/environment_batch.h"
+
+namespace hogpen {
+
+std::unique_ptr<Task> MakeLearnTask(const LearnSettings& settings, EnvironmentKind environment);
+
+}  // namespace hogpen
+
+#endif  // HOGPEN_ACTORS_LEARN_H_

@@ -1,0 +1,53 @@
+// Plays whole games with the snapshot's weights, always taking the action with the largest output.
+#ifndef HOGPEN_LEARNER_GREEDY_PLAYER_H_
+#define HOGPEN_LEARNER_GREEDY_PLAYER_H_
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "actors/timeline.h"
+#include "engines/engine.h"
+#include "envs/environment_batch.h"
+
+namespace hogpen {
+
+// One thread uses it at a time. The thread that made it must outlive it.
+class GreedyPlayer {
+ public:
+  using Cancel = std::function<bool()>;
+  // More environments at once would gain little.
+  static constexpr int kEnvs = 25;
+
+  // A game that lasts `max_steps` counts with the score that it has by then.
+  GreedyPlayer(const EnvironmentKind& kind, Engine& engine, const BatchSpec& batch,
+               int64_t max_steps, Track track = {});
+
+  // The score of each game, unless `cancel` says to give up. `watch` sees the environments before
+  // each step.
+  std::optional<std::vector<double>> Play(
+      int games, StreamKey key, const Cancel& cancel,
+      const std::function<void(EnvironmentBatch&)>& watch = nullptr);
+
+ private:
+  // Plays one game in each of the first `games` environments. False if it was cancelled.
+  bool PlayRound(int games, const Cancel& cancel,
+                 const std::function<void(EnvironmentBatch&)>& watch, std::vector<double>& scores);
+
+  int envs_;
+  int action_count_;
+  int outputs_;
+  int64_t max_steps_;
+  Track track_;
+  std::unique_ptr<InputBuffer> observations_;
+  std::unique_ptr<Predictor> predictor_;
+  std::vector<int32_t> actions_;
+  std::vector<Transition> transitions_;
+  std::unique_ptr<EnvironmentBatch> batch_;
+};
+
+}  // namespace hogpen
+
+#endif  // HOGPEN_LEARNER_GREEDY_PLAYER_H_

@@ -1,0 +1,25 @@
+// Between a flat buffer and tensors under the names of a PyTorch state dict.
+#ifndef HOGPEN_MODELS_STATE_DICT_H_
+#define HOGPEN_MODELS_STATE_DICT_H_
+
+#include <span>
+#include <string>
+
+#include "models/architecture.h"
+#include "models/safetensors.h"
+
+namespace hogpen {
+
+// Adds each tensor of `flat` to `file`, with `prefix` before its name. Throws RunError, naming the
+// tensor, if a value is not finite.
+void StoreTensors(const Architecture& architecture, std::span<const float> flat,
+                  const std::string& prefix, TensorFile& file);
+
+// The reverse, by copying, so that `flat` stays shared. Throws UsageError, before it changes
+// anything, if a tensor is missing, has another shape or is not finite.
+void RestoreTensors(const Architecture& architecture, const TensorFile& file,
+                    const std::string& prefix, std::span<float> flat);
+
+}  // namespace hogpen
+
+#endif  // HOGPEN_MODELS_STATE_DICT_H_
