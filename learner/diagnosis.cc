@@ -66,6 +66,16 @@ const char* ModelAdvice(const Config& config, const std::optional<Limit>& limit)
   return "Try larger batches, more cores or a smaller model.";
 }
 
+const char* BusAdvice(const Config& config) {
+  if (config.task == TaskKind::kInfer && config.infer.frames == InputType::kFloat32) {
+    return "The bus is full: try infer.frames=uint8.";
+  }
+  if (config.task == TaskKind::kInfer && !config.infer.newest_frame) {
+    return "The bus is full: if the channels are a stack of frames, try infer.newest_frame=true.";
+  }
+  return "The bus is full: only smaller observations can help.";
+}
+
 }  // namespace
 
 std::optional<Limit> MeasureLimit(const Plan& plan, const Scoreboard& scoreboard, double seconds) {
@@ -94,8 +104,7 @@ std::optional<Limit> MeasureLimit(const Plan& plan, const Scoreboard& scoreboard
 std::optional<Bottleneck> FindBottleneck(const Config& config, const TimeSpent& time,
                                          const std::optional<Limit>& limit) {
   if (limit && limit->bus && limit->share() >= kFull) {
-    return Bottleneck{"copies", limit->share(),
-                      "The bus is full: send fewer bytes, as uint8 or only the newest frame."};
+    return Bottleneck{"copies", limit->share(), BusAdvice(config)};
   }
   const ActivitySeconds& spent = time.actors;
   if (spent == ActivitySeconds{}) return std::nullopt;
