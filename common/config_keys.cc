@@ -19,6 +19,9 @@ bool QLambda(const Config& config) {
 bool ActorCritic(const Config& config) {
   return Learn(config) && config.learn.algorithm == Algorithm::kActorCritic;
 }
+bool Plugged(const Config& config) {
+  return Learn(config) && LowerCase(config.env).starts_with("plugin:");
+}
 bool Updating(const Config& config) {
   return Learn(config) || (Backprop(config) && config.backprop.update);
 }
@@ -64,7 +67,9 @@ void AddGeneralKeys(KeyList& keys) {
   keys.Add(HOGPEN_KEY(format), Int(1, 1), "The version of the configuration format.");
   keys.Add(HOGPEN_KEY(task), Choice<TaskKind>(), "What the actors do.").required = true;
   keys.For(Learn);
-  keys.Add(HOGPEN_KEY(env), Text("catch, cartpole"), "The environment to learn.").required = true;
+  keys.Add(HOGPEN_KEY(env), Text("catch, cartpole, plugin:PATH"), "The environment to learn.").required = true;
+  keys.For(Plugged);
+  keys.Add(HOGPEN_KEY(plugin.options), Text("text"), "Handed to the plugin's hogpen_create.");
   keys.For(Always);
   keys.Add(HOGPEN_KEY(model), Or("auto", ModelLayers()),
            "The layers before the output head. auto: mlp for vectors, atari for images of 64x64 "

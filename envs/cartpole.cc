@@ -5,6 +5,8 @@
 #include <cmath>
 #include <numbers>
 
+#include "envs/canvas.h"
+
 namespace hogpen {
 namespace {
 
@@ -51,6 +53,22 @@ class CartPoleEnvironment : public Environment {
     std::ranges::copy(state_, reinterpret_cast<float*>(observation.data()));
   }
 
+  std::optional<Picture> Draw() const override {
+    constexpr int kPerMetre = 80;
+    constexpr int kWidth = 6 * kPerMetre;
+    constexpr int kHinge = 120;
+    constexpr int kTrack = static_cast<int>(2 * kPositionLimit * kPerMetre);
+    const double centre = (kWidth / 2.0) + (state_[0] * kPerMetre);
+    Picture picture = BlankPicture(kWidth, 160, {250, 250, 245});
+    FillRectangle(picture, (kWidth - kTrack) / 2, kHinge + 20, kTrack, 2, {150, 150, 150});
+    FillRectangle(picture, std::lround(centre) - 20, kHinge, 40, 20, {40, 60, 100});
+    for (int along = 0; along < 2 * kHalfLength * kPerMetre; ++along) {
+      FillRectangle(picture, std::lround(centre + (along * std::sin(state_[2]))) - 3,
+                    kHinge - std::lround(along * std::cos(state_[2])), 6, 2, {220, 120, 40});
+    }
+    return picture;
+  }
+
  private:
   std::array<double, 4> state_{};
   int steps_ = 0;
@@ -59,7 +77,9 @@ class CartPoleEnvironment : public Environment {
 }  // namespace
 
 EnvironmentKind CartPole() {
-  return KindOf({.shape = {4}}, 2, std::make_unique<CartPoleEnvironment>);
+  EnvironmentKind kind = KindOf({.shape = {4}}, 2, std::make_unique<CartPoleEnvironment>);
+  kind.steps_per_second = 1 / kTimeStep;
+  return kind;
 }
 
 }  // namespace hogpen

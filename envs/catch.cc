@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "envs/canvas.h"
+
 namespace hogpen {
 namespace {
 
@@ -31,6 +33,13 @@ class CatchEnvironment : public Environment {
     std::fill_n(screen + (kBottom * kSide) + paddle_centre_ - 1, 3, 1.0F);
   }
 
+  std::optional<Picture> Draw() const override {
+    Picture picture = BlankPicture(kSide, kSide, {16, 24, 40});
+    FillRectangle(picture, paddle_centre_ - 1, kBottom, 3, 1, {235, 235, 235});
+    FillRectangle(picture, ball_column_, ball_row_, 1, 1, {255, 170, 40});
+    return picture;
+  }
+
  private:
   int ball_row_ = 0;
   int ball_column_ = 0;
@@ -40,7 +49,9 @@ class CatchEnvironment : public Environment {
 }  // namespace
 
 EnvironmentKind Catch() {
-  return KindOf({.shape = {1, kSide, kSide}}, 3, std::make_unique<CatchEnvironment>);
+  EnvironmentKind kind = KindOf({.shape = {1, kSide, kSide}}, 3, std::make_unique<CatchEnvironment>);
+  kind.steps_per_second = 12.5;
+  return kind;
 }
 
 }  // namespace hogpen

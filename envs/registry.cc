@@ -6,6 +6,7 @@
 #include "common/yaml_value.h"
 #include "envs/cartpole.h"
 #include "envs/catch.h"
+#include "envs/plugin/plugin.h"
 
 namespace hogpen {
 namespace {
@@ -31,6 +32,7 @@ std::vector<std::string> EnvironmentNames() {
 
 EnvironmentKind FindEnvironment(Config& config) {
   const std::string name = LowerCase(config.env);
+  if (name.starts_with(kPluginPrefix)) return Plugin(config);
   for (const Registration& entry : kEnvironments) {
     if (name == entry.name) return entry.describe();
   }

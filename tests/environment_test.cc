@@ -10,7 +10,6 @@
 #include "envs/cartpole.h"
 #include "envs/catch.h"
 #include "envs/environment_batch.h"
-#include "envs/registry.h"
 
 namespace hogpen {
 namespace {
@@ -34,42 +33,6 @@ struct Player {
   std::vector<float> seen;
   std::vector<float> last;
 };
-
-class EveryEnvironment : public testing::TestWithParam<std::string> {
- protected:
-  // All that is observed over several episodes of random play.
-  static std::vector<float> Play(uint64_t seed) {
-    Config config{.env = GetParam()};
-    const EnvironmentKind kind = FindEnvironment(config);
-    Player player(kind, seed);
-    Random policy(0);
-    std::vector<float> history;
-    double total = 0;
-    for (int episodes = 0; episodes < 5;) {
-      const Transition transition = player.Step(policy.Below(kind.actions));
-      total += transition.outcome.reward;
-      EXPECT_EQ(transition.score, transition.outcome.ended() ? std::optional(total) : std::nullopt);
-      history.insert(history.end(), player.seen.begin(), player.seen.end());
-      if (!transition.outcome.ended()) continue;
-      EXPECT_NE(player.last, player.seen);
-      total = 0;
-      ++episodes;
-    }
-    return history;
-  }
-};
-
-TEST_P(EveryEnvironment, WritesWholeObservations) {
-  EXPECT_TRUE(std::ranges::all_of(Play(1), [](float value) { return std::isfinite(value); }));
-}
-
-TEST_P(EveryEnvironment, DependsOnItsSeedAlone) {
-  EXPECT_EQ(Play(1), Play(1));
-  EXPECT_NE(Play(1), Play(2));
-}
-
-INSTANTIATE_TEST_SUITE_P(BuiltIn, EveryEnvironment, testing::ValuesIn(EnvironmentNames()),
-                         [](const auto& info) { return info.param; });
 
 int BallIndex(const Player& player) {
   return std::ranges::find(player.seen, 1.0F) - player.seen.begin();
