@@ -10,6 +10,7 @@
 #include "cli/compare.h"
 #include "cli/console.h"
 #include "cli/doctor.h"
+#include "cli/eval.h"
 #include "common/clock.h"
 #include "common/error.h"
 #include "common/suggestion.h"
@@ -28,6 +29,24 @@ CLI::App* AddConfigCommand(CLI::App& app, const char* name, const char* help,
       ->type_name("");
   command->footer("\"hogpen keys\" lists every key.");
   return command;
+}
+
+CLI::App* AddEvalCommand(CLI::App& app, EvalArguments& arguments) {
+  CLI::App* eval = app.add_subcommand("eval", "Score a saved run, and record an episode");
+  eval->add_option("DIR", arguments.folder, "The run's folder")->required()->type_name("");
+  eval->add_option("OVERRIDE", arguments.overrides, "key.path=value, such as device=cpu")
+      ->type_name("");
+  CLI::Option* best = eval->add_flag("--best", arguments.best, "Use DIR/best.safetensors");
+  eval->add_option("--weights", arguments.weights, "Use these weights, such as a checkpoint")
+      ->type_name("FILE")
+      ->excludes(best);
+  eval->add_option("--episodes", arguments.episodes, "Default: the run's eval.final_episodes")
+      ->type_name("N");
+  eval->add_option("--seed", arguments.seed, "Decides the episodes (default: the run's seed)")
+      ->type_name("N");
+  eval->add_flag("--json", arguments.json, "Print one JSON object, with every episode's return");
+  eval->add_option("--gif", arguments.gif, "Record the first episode")->type_name("FILE");
+  return eval;
 }
 
 void RefuseUnknownCommand(CLI::App& app, const std::string& word) {
@@ -59,6 +78,8 @@ int Main(int argc, char** argv) {
       ->type_name("DIR");
   run->add_flag("--trace", trace, "Write trace.json.gz, which Perfetto opens (see the trace keys)");
   run->add_flag("--no-report", no_report, "Write no report.html");
+  EvalArguments evaluating;
+  CLI::App* eval = AddEvalCommand(app, evaluating);
   CLI::App* sweep = AddConfigCommand(
       app, "sweep", "Measure every point of a configuration's sweep section", config);
   sweep
@@ -107,6 +128,7 @@ int Main(int argc, char** argv) {
   }
   if (trace) config.overrides.emplace_back("trace.enabled=true");
   if (run->parsed()) return RunCommand(config, folder, !no_report, launched_at);
+  if (eval->parsed()) return EvalCommand(evaluating);
   if (sweep->parsed()) return SweepCommand(config, folder);
   if (tune->parsed()) return TuneCommand(config, tuning, folder);
   if (compare->parsed()) return CompareCommand(comparing);

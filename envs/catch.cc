@@ -49,7 +49,8 @@ class CatchEnvironment : public Environment {
 }  // namespace
 
 EnvironmentKind Catch() {
-  EnvironmentKind kind = KindOf({.shape = {1, kSide, kSide}}, 3, std::make_unique<CatchEnvironment>);
+  EnvironmentKind kind =
+      KindOf({.shape = {1, kSide, kSide}}, 3, std::make_unique<CatchEnvironment>);
   kind.steps_per_second = 12.5;
   return kind;
 }

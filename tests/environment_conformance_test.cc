@@ -1,4 +1,5 @@
-// What envs/environment_batch.h promises, for every kind of environment. A case is a line of Cases().
+// What envs/environment_batch.h promises, for every kind of environment. A case is a line of
+// Cases().
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -80,7 +81,7 @@ struct Script {
   StreamKey key = {.seed = 1};
   int steps = 0;                    // 0 for the case's.
   int last_count = kEnvs;           // The environments that take the last step.
-  int others_shift = 0;  // What the others add to the first environment's action.
+  int others_shift = 0;             // What the others add to the first environment's action.
   std::byte background{0xFF};       // What buffers hold before each call. As a float, NaN.
   std::function<void()> each_step;  // Called before it.
 };

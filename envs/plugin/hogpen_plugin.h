@@ -5,8 +5,8 @@
  * valid until the thread's next call. No exception may leave a function.
  *
  * One thread uses an environment at a time, though not always the same one. Other environments are
- * in use on other threads meanwhile, so keep all state in hogpen_env. Each process loads the library
- * for itself, after it was forked.
+ * in use on other threads meanwhile, so keep all state in hogpen_env. Each process loads the
+ * library for itself, after it was forked.
  */
 #ifndef HOGPEN_PLUGIN_H_
 #define HOGPEN_PLUGIN_H_

@@ -45,9 +45,10 @@ PluginInstance::PluginInstance(std::string path, const std::string& options)
   decltype(&hogpen_abi_version) abi_version = nullptr;
   Find(library, "hogpen_abi_version", abi_version);
   if (const int32_t version = abi_version(); version != HOGPEN_ABI_VERSION) {
-    Fail(fmt::format("its ABI version is {}, but this hogpen's is {}; build it again with this "
-                     "hogpen's envs/plugin/hogpen_plugin.h",
-                     version, HOGPEN_ABI_VERSION));
+    Fail(
+        fmt::format("its ABI version is {}, but this hogpen's is {}; build it again with this "
+                    "hogpen's envs/plugin/hogpen_plugin.h",
+                    version, HOGPEN_ABI_VERSION));
   }
   decltype(&hogpen_create) create = nullptr;
   Find(library, "hogpen_create", create);
@@ -69,9 +70,10 @@ void PluginInstance::CheckSpec() const {
   const bool vector = height == 0 && width == 0;
   const double values = vector ? channels : 1.0 * channels * height * width;
   if (channels < 1 || (!vector && (height < 1 || width < 1)) || values > kMaxValues) {
-    Fail(fmt::format("its shape is {{{}}}; give {{features}} or {{channels, height, width}}, with "
-                     "1 to {} values in all",
-                     fmt::join(spec_.shape, ", "), kMaxValues));
+    Fail(
+        fmt::format("its shape is {{{}}}; give {{features}} or {{channels, height, width}}, with "
+                    "1 to {} values in all",
+                    fmt::join(spec_.shape, ", "), kMaxValues));
   }
   if (spec_.type != HOGPEN_FLOAT32 && spec_.type != HOGPEN_UINT8) {
     Fail(fmt::format("its type is {}; give HOGPEN_FLOAT32 or HOGPEN_UINT8", spec_.type));
@@ -84,9 +86,10 @@ void PluginInstance::CheckSpec() const {
   }
   if (draw_ != nullptr && !(Within(spec_.picture_width, 1, kMaxPictureSide) &&
                             Within(spec_.picture_height, 1, kMaxPictureSide))) {
-    Fail(fmt::format("it has hogpen_draw, but its picture is {}x{}; give a picture_width and a "
-                     "picture_height of 1 to {}",
-                     spec_.picture_width, spec_.picture_height, kMaxPictureSide));
+    Fail(
+        fmt::format("it has hogpen_draw, but its picture is {}x{}; give a picture_width and a "
+                    "picture_height of 1 to {}",
+                    spec_.picture_width, spec_.picture_height, kMaxPictureSide));
   }
   if (!Within(spec_.steps_per_second, 0.1, 1e6)) {
     Fail(fmt::format("its steps_per_second is {}; give 0.1 to 1e6", spec_.steps_per_second));

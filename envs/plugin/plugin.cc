@@ -42,8 +42,9 @@ EnvironmentKind Plugin(Config& config) {
       KindOf(ObservationOf(spec), spec.actions, [path, spec, options = config.plugin.options] {
         auto instance = std::make_unique<PluginInstance>(path, options);
         if (!Alike(instance->spec(), spec)) {
-          instance->Fail("its observations or actions changed; the same options must give the same "
-                         "spec, and the library must stay as it is during a run");
+          instance->Fail(
+              "its observations or actions changed; the same options must give the same "
+              "spec, and the library must stay as it is during a run");
         }
         return instance;
       });

@@ -1,6 +1,7 @@
 // Environments in a user's shared library, behind envs/plugin/hogpen_plugin.h.
 //
-// A process loads the library when it first makes a batch, which it does once it has no more to fork.
+// A process loads the library when it first makes a batch, which it does once it has no more to
+// fork.
 #ifndef HOGPEN_ENVS_PLUGIN_PLUGIN_H_
 #define HOGPEN_ENVS_PLUGIN_PLUGIN_H_
 

@@ -39,9 +39,10 @@ void CheckObservation(const PluginInstance& plugin) {
     std::vector<std::byte> bytes((8 * size) + 4096, background);
     plugin.Observe(std::span(bytes).first(size));
     if (std::count(bytes.begin() + size, bytes.end(), background) < std::ssize(bytes) - size) {
-      plugin.Fail(fmt::format("hogpen_observe wrote more than the {} bytes that its shape and type "
-                              "call for",
-                              size));
+      plugin.Fail(
+          fmt::format("hogpen_observe wrote more than the {} bytes that its shape and type "
+                      "call for",
+                      size));
     }
     bytes.resize(size);
     return bytes;
@@ -88,9 +89,10 @@ hogpen_spec ProbePlugin(const std::string& path, const std::string& options, dou
   });
   for (const double deadline = Now() + seconds; !child.Poll();) {
     if (const char* stage = findings->stage; stage != nullptr && Now() > deadline) {
-      throw UsageError(fmt::format("plugin {}: it hung {}; if it needs over {} s, raise "
-                                   "deadlines.startup",
-                                   path, stage, seconds));
+      throw UsageError(
+          fmt::format("plugin {}: it hung {}; if it needs over {} s, raise "
+                      "deadlines.startup",
+                      path, stage, seconds));
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }

@@ -27,7 +27,8 @@ __attribute__((constructor)) static void Load(void) { loaded_by = getpid(); }
 int32_t hogpen_abi_version(void) { return HOGPEN_ABI_VERSION; }
 
 const char* hogpen_create(const char* options, struct hogpen_env** env, struct hogpen_spec* spec) {
-  if (strstr(options, "fresh") && loaded_by != getpid()) return "the library was loaded before a fork";
+  if (strstr(options, "fresh") && loaded_by != getpid())
+    return "the library was loaded before a fork";
   if (strstr(options, "refuse")) return options;
   if (strstr(options, "nothing")) return NULL;
   if (strstr(options, "exit")) exit(0);
@@ -67,9 +68,11 @@ const char* hogpen_step(struct hogpen_env* env, int32_t action, struct hogpen_ou
 
 const char* hogpen_observe(const struct hogpen_env* env, void* observation) {
   const int32_t* shape = env->spec.shape;
-  const int count = (shape[1] ? shape[0] * shape[1] * shape[2] : shape[0]) + HAS("long") - HAS("short");
+  const int count =
+      (shape[1] ? shape[0] * shape[1] * shape[2] : shape[0]) + HAS("long") - HAS("short");
   for (int i = 0; i < count; ++i) {
-    const uint8_t value = i == 0 ? env->steps : i == 1 ? env->action : env->seed >> (i % 8 * 8);
+    uint8_t value = env->seed >> (i % 8 * 8);
+    if (i < 2) value = i == 0 ? env->steps : env->action;
     if (env->spec.type == HOGPEN_UINT8) {
       ((uint8_t*)observation)[i] = value;
     } else {

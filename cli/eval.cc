@@ -1,0 +1,166 @@
+#include "cli/eval.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <csignal>
+#include <cstdio>
+#include <nlohmann/json.hpp>
+#include <numeric>
+
+#include "cli/film.h"
+#include "cli/gif.h"
+#include "cli/terminal.h"
+#include "common/config_names.h"
+#include "common/error.h"
+#include "common/output_file.h"
+#include "learner/interrupts.h"
+#include "learner/saved_run.h"
+
+namespace hogpen {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+// There is nothing to save, so a signal need not wait for an environment that may never answer.
+void ExitOnInterrupts() {
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+    const auto previous = std::signal(signal, [](int number) { _exit(128 + number); });
+    if (signal == SIGHUP && previous == SIG_IGN) std::signal(signal, SIG_IGN);
+  }
+}
+
+// While it lives, what an environment prints goes to standard error.
+class DivertedOutput {
+ public:
+  DivertedOutput() : saved_(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3)) {
+    dup2(STDERR_FILENO, STDOUT_FILENO);
+  }
+  DivertedOutput(const DivertedOutput&) = delete;
+  DivertedOutput& operator=(const DivertedOutput&) = delete;
+  ~DivertedOutput() {
+    std::fflush(stdout);
+    dup2(saved_, STDOUT_FILENO);
+    close(saved_);
+  }
+
+ private:
+  int saved_;
+};
+
+struct Recording {
+  std::string path;
+  int64_t steps = 0;
+  int64_t steps_per_frame = 1;
+  double score = 0;
+};
+
+struct Scores {
+  Config config;
+  std::string weights;
+  std::vector<std::string> notes;
+  std::vector<double> returns;
+  std::optional<Recording> gif;
+
+  double Mean() const { return std::reduce(returns.begin(), returns.end()) / returns.size(); }
+  double Deviation() const {
+    double squares = 0;
+    for (const double mean = Mean(); const double each : returns) {
+      squares += (each - mean) * (each - mean);
+    }
+    return std::sqrt(squares / returns.size());
+  }
+};
+
+Recording Record(SavedRun& run, const std::string& path) {
+  Film film(run.plan().environment->steps_per_second);
+  const double score = run.PlayOne([&](EnvironmentBatch& batch) {
+    film.Add([&] {
+      if (std::optional<Picture> picture = batch.Draw()) return std::move(*picture);
+      throw UsageError(
+          fmt::format("env {} cannot draw, and its observations are not images; leave "
+                      "out --gif",
+                      run.plan().config.env));
+    });
+  });
+  const std::string gif = EncodeGif(film);
+  const Interrupts postponed;
+  WriteAtomically(path, gif);
+  return {path, film.steps(), film.steps_per_frame(), score};
+}
+
+Scores Score(const EvalArguments& arguments) {
+  if (arguments.gif) CheckGifPath(*arguments.gif);
+  SavedRunSpec spec{arguments.folder, arguments.overrides, arguments.weights, arguments.best};
+  if (arguments.episodes) {
+    spec.overrides.push_back(fmt::format("eval.final_episodes={}", *arguments.episodes));
+  }
+  if (arguments.seed) spec.overrides.push_back(fmt::format("seed={}", *arguments.seed));
+  const DivertedOutput diverted;
+  SavedRun run(spec);
+  Scores scores{run.plan().config, run.weights(), run.plan().notes};
+  // First, since it has more ways to fail.
+  if (arguments.gif) scores.gif = Record(run, *arguments.gif);
+  scores.returns = run.Play();
+  return scores;
+}
+
+std::string ToJson(const Scores& scores) {
+  const auto& [config, weights, notes, returns, gif] = scores;
+  const Json json = {{"format", 1},
+                     {"env", config.env},
+                     {"weights", weights},
+                     {"engine", NameOf(*config.engine)},
+                     {"device", NameOf(*config.device)},
+                     {"seed", config.seed},
+                     {"episodes", returns.size()},
+                     {"mean_return", scores.Mean()},
+                     {"std_return", scores.Deviation()},
+                     {"min_return", std::ranges::min(returns)},
+                     {"max_return", std::ranges::max(returns)},
+                     {"returns", returns},
+                     {"gif", gif ? Json{{"path", gif->path},
+                                        {"steps", gif->steps},
+                                        {"steps_per_frame", gif->steps_per_frame},
+                                        {"return", gif->score}}
+                                 : Json()},
+                     {"notes", notes}};
+  // Paths need not be UTF-8.
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+void Show(const Scores& scores) {
+  const auto& [config, weights, notes, returns, gif] = scores;
+  WriteRow("env", config.env);
+  WriteRow("weights", weights);
+  for (const std::string& note : notes) WriteRow("note", note);
+  WriteRow("episodes", fmt::format("{}, greedy, seed {}, on {}", Grouped(std::ssize(returns)),
+                                   config.seed, NameOf(*config.device)));
+  WriteRow("return", fmt::format("mean {:.6g}, standard deviation {:.4g}, min {:.6g}, max {:.6g}",
+                                 scores.Mean(), scores.Deviation(), std::ranges::min(returns),
+                                 std::ranges::max(returns)));
+  if (!gif) return;
+  const int64_t every = gif->steps_per_frame;
+  WriteRow("gif", fmt::format("{}: an episode of {} steps with return {:.6g}{}", gif->path,
+                              Grouped(gif->steps), gif->score,
+                              every > 1 ? fmt::format(", a frame every {} steps", every) : ""));
+}
+
+}  // namespace
+
+int EvalCommand(const EvalArguments& arguments) {
+  ExitOnInterrupts();
+  const Scores scores = Score(arguments);
+  if (arguments.json) {
+    Write(ToJson(scores));
+  } else {
+    Show(scores);
+  }
+  if (std::ferror(stdout) != 0) throw RunError(WithErrno("cannot write to standard output"));
+  return 0;
+}
+
+}  // namespace hogpen

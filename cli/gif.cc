@@ -1,0 +1,124 @@
+#include "cli/gif.h"
+
+#include <fmt/format.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cmath>
+#include <cstdio>
+#include <cstdlib>
+#include <fstream>
+#include <memory>
+#include <vector>
+
+#include "common/child_process.h"
+#include "common/error.h"
+
+namespace hogpen {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int kNoPython = 127;
+constexpr int kNoPillow = 3;
+
+// From raw frames on standard input to a file on standard output. Times are in hundredths of a
+// second, rounded so that the errors do not add up. The caller's folder is not searched for
+// modules.
+constexpr const char* kEncode = R"(
+import sys
+sys.path = [folder for folder in sys.path if folder]
+try:
+    from PIL import Image
+except ImportError:
+    sys.exit(3)
+width, height, zoom, count, time = map(int, sys.argv[1:])
+frames = (
+    Image.frombytes("RGB", (width, height), sys.stdin.buffer.read(3 * width * height))
+    .quantize()
+    .resize((zoom * width, zoom * height), Image.NEAREST)
+    for _ in range(count)
+)
+durations = [10 * ((i + 1) * time // count - i * time // count) for i in range(count)]
+next(frames).save(
+    sys.stdout.buffer, "GIF", save_all=True, append_images=frames, loop=0, optimize=False,
+    duration=durations if count > 1 else durations[0],
+)
+)";
+
+struct CloseFile {
+  void operator()(FILE* file) const { std::fclose(file); }
+};
+using File = std::unique_ptr<FILE, CloseFile>;
+
+// It has no name, so nothing is left behind.
+File TemporaryFile() {
+  File file(std::tmpfile());
+  if (!file) throw RunError(WithErrno("cannot make a temporary file"));
+  return file;
+}
+
+}  // namespace
+
+void CheckGifPath(const fs::path& path) {
+  std::error_code error;
+  if (fs::exists(fs::symlink_status(path, error))) {
+    std::string start(4, '\0');
+    if (fs::is_regular_file(path, error)) std::ifstream(path).read(start.data(), 4);
+    if (start != "GIF8") {
+      throw UsageError(path.string() + " exists and is not a GIF; give --gif another name");
+    }
+  }
+  if (!path.has_filename()) throw UsageError("--gif needs a file's name, such as episode.gif");
+  if (access((path.parent_path() / ".").c_str(), W_OK) != 0) {
+    throw UsageError(WithErrno("cannot write " + path.string()));
+  }
+}
+
+std::string EncodeGif(const Film& film) {
+  const File frames = TemporaryFile();
+  const File gif = TemporaryFile();
+  for (const Picture& frame : film.frames()) {
+    std::fwrite(frame.rgb.data(), 1, frame.rgb.size(), frames.get());
+  }
+  if (std::ferror(frames.get()) != 0 || std::fseek(frames.get(), 0, SEEK_SET) != 0) {
+    throw RunError(WithErrno("cannot write the frames to a temporary file"));
+  }
+
+  const char* const chosen = std::getenv("HOGPEN_PYTHON");
+  const std::string python = chosen != nullptr && *chosen != '\0' ? chosen : "python3";
+  std::vector<std::string> words = {python, "-c", kEncode};
+  const Picture& first = film.frames().front();
+  for (const int number :
+       {first.width, first.height, film.zoom(), static_cast<int>(film.frames().size()),
+        static_cast<int>(std::lround(100 * film.seconds()))}) {
+    words.push_back(std::to_string(number));
+  }
+  std::vector<char*> arguments(words.size() + 1);
+  for (size_t i = 0; i < words.size(); ++i) arguments[i] = words[i].data();
+  const int input = fileno(frames.get());
+  const int output = fileno(gif.get());
+  // There may be threads by now, so the child takes no lock before it becomes Python.
+  const int status = ChildProcess([&] {
+                       dup2(input, STDIN_FILENO);
+                       dup2(output, STDOUT_FILENO);
+                       execvp(arguments.front(), arguments.data());
+                       return kNoPython;
+                     }).Join();
+  if (WIFEXITED(status) && (WEXITSTATUS(status) == kNoPython || WEXITSTATUS(status) == kNoPillow)) {
+    throw RunError(
+        fmt::format("--gif needs Pillow, but {} {}; run `pip install pillow`, or set "
+                    "HOGPEN_PYTHON to a Python that has it",
+                    python, WEXITSTATUS(status) == kNoPython ? "cannot be run" : "lacks it"));
+  }
+  if (status != 0) throw RunError(fmt::format("{} {} in Pillow", python, DescribeExit(status)));
+
+  std::string bytes(lseek(output, 0, SEEK_END), '\0');
+  if (pread(output, bytes.data(), bytes.size(), 0) != std::ssize(bytes) ||
+      !bytes.starts_with("GIF8")) {
+    throw RunError(python + " wrote no GIF; set HOGPEN_PYTHON to a Python that has Pillow");
+  }
+  return bytes;
+}
+
+}  // namespace hogpen
