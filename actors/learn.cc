@@ -8,6 +8,7 @@
 #include "actors/rollout.h"
 #include "actors/rollout_trainer.h"
 #include "actors/schedules.h"
+#include "envs/finite.h"
 
 namespace hogpen {
 namespace {
@@ -35,6 +36,7 @@ class LearnActor : public Actor {
       : context_(context),
         settings_(context.config.learn),
         envs_(settings_.envs),
+        input_(context.engine.model().architecture().input()),
         outputs_(context.engine.model().architecture().outputs()),
         algorithm_(MakeAlgorithm(settings_, kind.actions)),
         random_(context.Key(Purpose::kAction)),
@@ -49,12 +51,13 @@ class LearnActor : public Actor {
         critic_(target_ ? *target_ : *online_),
         trainer_(context, algorithm_->Loss()) {
     environments_->Reset(context.Key(Purpose::kEnvironment), Bytes(0));
+    RequireFiniteObservations(input_, Bytes(0));
   }
 
   Routine Run() override {
     const Track track = context_.track();
-    for (int64_t round = 0;; ++round) {
-      const int64_t first_step = FirstStep(round);
+    while (true) {
+      const int64_t first_step = ClaimRollout();
       const GradientLabel label{.learning_rate = LearningRateAt(settings_, first_step),
                                 .acted_at = context_.engine.model().updates()};
       algorithm_->BeginRollout(first_step);
@@ -123,10 +126,13 @@ class LearnActor : public Actor {
   }
 
   // Under lockstep the steps are dealt out in turn, since schedules must not depend on timing.
-  int64_t FirstStep(int64_t round) const {
-    if (settings_.update != UpdateMode::kLockstep)
-      return context_.scoreboard.Claim(now_.rollout.size());
-    return ((round * *context_.config.actors.count) + context_.index) * now_.rollout.size();
+  int64_t ClaimRollout() const {
+    const int size = now_.rollout.size();
+    if (settings_.update != UpdateMode::kLockstep) return context_.scoreboard.Claim(size);
+    const int64_t turn =
+        (context_.record().rounds.get() * *context_.config.actors.count) + context_.index;
+    context_.record().rounds.Add(1);
+    return context_.scoreboard.first_step() + (turn * size);
   }
 
   // Starts step t in the first `count` environments.
@@ -144,11 +150,18 @@ class LearnActor : public Actor {
   // Records the finished step t. Returns whether any episode was truncated.
   bool Count(int t, int count) const {
     const auto transitions = std::span(now_.rollout.transitions).subspan(t * envs_, count);
+    RequireFiniteRewards(transitions);
+    RequireFiniteObservations(input_, now_.observations->bytes(Block(t + 1).first, count));
     ActorRecord& record = context_.record();
     record.steps.Add(count);
     bool truncated = false;
-    for (const auto& [outcome, score] : transitions) {
-      truncated |= outcome.truncated && !outcome.terminated;
+    for (int env = 0; env < count; ++env) {
+      const auto& [outcome, score] = transitions[env];
+      if (outcome.truncated && !outcome.terminated) {
+        truncated = true;
+        const int64_t last = Block(settings_.rollout + 1).first + env;
+        RequireFiniteObservations(input_, now_.observations->bytes(last), env);
+      }
       if (!score) continue;
       record.episodes.Add(1);
       record.return_sum.Add(*score);
@@ -169,6 +182,7 @@ class LearnActor : public Actor {
   ActorContext context_;
   const LearnSettings& settings_;
   int envs_;
+  const InputSpec& input_;
   int outputs_;
   std::unique_ptr<LearningAlgorithm> algorithm_;
   Random random_;

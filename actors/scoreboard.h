@@ -21,7 +21,24 @@ namespace hogpen {
 
 enum class ActorPhase : uint8_t { kStarting, kReady, kFinished, kFailed };
 
-// The actor writes all of this but the policy lag, which whoever applies its gradients writes.
+// Of one actor, or summed over all.
+struct Totals {
+  int64_t steps = 0;
+  int64_t episodes = 0;
+  double return_sum = 0;
+  int64_t gradients = 0;
+  double loss_sum = 0;
+  int64_t updates = 0;
+  int64_t lag_sum = 0;
+  int64_t lag_max = 0;
+  int64_t restarts = 0;
+
+  Totals& operator+=(const Totals& other);
+  bool operator==(const Totals&) const = default;
+};
+
+// The actor writes all of this but its restarts, which the learner counts, and the policy lag,
+// which whoever applies its gradients writes. A replacement carries the record on.
 class alignas(kCacheLine) ActorRecord {
  public:
   Tally<int64_t> steps;
@@ -33,12 +50,15 @@ class alignas(kCacheLine) ActorRecord {
   Tally<int64_t> updates;
   Tally<int64_t> lag_sum;
   Tally<int64_t> lag_max;
+  Tally<int64_t> restarts;
+  Tally<int64_t> rounds;      // Rollouts begun under lockstep, since Scoreboard::first_step().
   Tally<double> finished_at;  // By Now().
   // Of a step for backprop, else of a request for actions.
   LatencyHistogram latencies;
 
   // `lag` is the number of updates between acting and applying what was learned from it.
   void CountUpdate(int64_t lag);
+  Totals totals() const;
 
   // Whoever sees a phase sees all that the actor wrote before it: this pairs with Enter's release.
   ActorPhase phase() const { return phase_.load(std::memory_order_acquire); }
@@ -49,18 +69,6 @@ class alignas(kCacheLine) ActorRecord {
 
   std::atomic<ActorPhase> phase_{ActorPhase::kStarting};
   std::array<char, 2048> error_{};
-};
-
-// Sums over all actors.
-struct Totals {
-  int64_t steps = 0;
-  int64_t episodes = 0;
-  double return_sum = 0;
-  int64_t gradients = 0;
-  double loss_sum = 0;
-  int64_t updates = 0;
-  int64_t lag_sum = 0;
-  int64_t lag_max = 0;
 };
 
 // In seconds.
@@ -87,10 +95,17 @@ class Scoreboard {
   int64_t Claim(int64_t count) const {
     return shared_->claimed.fetch_add(count, std::memory_order_relaxed);
   }
+  // Where claims last started from, and how many launches of the run came before this one.
+  int64_t first_step() const { return shared_->first_step.load(); }
+  int launch() const { return shared_->launch.load(); }
   bool started() const { return shared_->started.load(); }
   bool stopping() const { return shared_->stopping.load(std::memory_order_relaxed); }
 
   // For the learner.
+  // These two need that no actor is at work. With fewer actors now, some take on several records.
+  void Restore(std::span<const Totals> actors, int launch) const;
+  // Makes the steps that were claimed and never taken available again.
+  void ReleaseClaims() const;
   void Start() const;
   void Stop() const;
   // Rung on Stop and whenever an actor changes phase.
@@ -101,6 +116,8 @@ class Scoreboard {
     alignas(kCacheLine) std::atomic<int64_t> claimed;
     alignas(kCacheLine) std::atomic<bool> started;
     std::atomic<bool> stopping;
+    std::atomic<int64_t> first_step;
+    std::atomic<int> launch;
     Doorbell start;
     alignas(kCacheLine) Doorbell news;
   };

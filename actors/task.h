@@ -36,7 +36,7 @@ struct ActorContext {
     return {.seed = static_cast<uint64_t>(config.seed),
             .purpose = purpose,
             .actor = index,
-            .restart = restart,
+            .restart = (scoreboard.launch() << 16) + restart,
             .index = group << 16};  // Leaves room for the group's environments.
   }
 

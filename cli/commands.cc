@@ -17,6 +17,8 @@
 #include "common/error.h"
 #include "learner/learner.h"
 #include "learner/resolve.h"
+#include "learner/resume.h"
+#include "learner/run_files.h"
 #include "sweep/report/report.h"
 #include "sweep/summary.h"
 #include "sweep/sweep.h"
@@ -40,6 +42,12 @@ fs::path NewFolder(const fs::path& config_file) {
     // RunFolder explains an error.
     if (std::error_code error; fs::create_directories(path, error) || error) return path;
   }
+}
+
+fs::path FolderOfRun(const fs::path& config_file) {
+  fs::path folder = config_file.has_parent_path() ? config_file.parent_path() : ".";
+  if (config_file.filename() == kConfigFile && fs::exists(folder / kMetricsFile)) return folder;
+  throw UsageError("--resume needs the run's folder: add --out DIR, or give DIR/config.yaml");
 }
 
 int Print(const std::string& text) {
@@ -72,16 +80,23 @@ int CheckSweep(const ConfigFile& file) {
 
 }  // namespace
 
-int RunCommand(const ConfigArguments& arguments, const std::string& folder, bool report,
-               double launched_at) {
+int RunCommand(const ConfigArguments& arguments, const std::string& folder,
+               const RunArguments& run) {
   const Plan plan = Resolve(ReadConfig(arguments.file, arguments.overrides));
   // A reader of the progress that goes away must not take the run with it.
   std::signal(SIGPIPE, SIG_IGN);
-  const fs::path path = folder.empty() ? NewFolder(arguments.file) : fs::path(folder);
+  fs::path path = folder;
+  if (path.empty()) path = run.resume ? FolderOfRun(arguments.file) : NewFolder(arguments.file);
+  if (run.resume && plan.config.task != TaskKind::kLearn) {
+    plan.config.Refuse("task", "only task learn can be resumed; leave out --resume");
+  }
+  if (run.resume && HasFinished(path, plan.config)) {
+    return Print(path.string() + " has finished already; to train on, change its stop keys\n");
+  }
   Console console(plan, path);
-  const RunResult result = Run(plan, path, console, launched_at);
+  const RunResult result = Run(plan, path, console, {run.resume, run.launched_at});
   console.Summarise(result);
-  if (report) TryReport(path);
+  if (run.report) TryReport(path);
   if (result.status == RunStatus::kFailed) return kExitFailed;
   return result.status == RunStatus::kInterrupted ? 128 + result.signal : 0;
 }

@@ -17,9 +17,15 @@ struct ConfigArguments {
   std::vector<std::string> overrides;
 };
 
-// An empty `folder` means a new one under runs/. `launched_at` is by Now().
-int RunCommand(const ConfigArguments& arguments, const std::string& folder, bool report,
-               double launched_at);
+struct RunArguments {
+  bool report = true;
+  bool resume = false;
+  double launched_at = 0;  // By Now().
+};
+
+// An empty `folder` means a new one under runs/.
+int RunCommand(const ConfigArguments& arguments, const std::string& folder,
+               const RunArguments& run);
 int SweepCommand(const ConfigArguments& arguments, const std::string& folder);
 int TuneCommand(const ConfigArguments& arguments, const TuneSettings& settings,
                 const std::string& folder);

@@ -52,7 +52,8 @@ std::string Console::Styled(const char* style, const std::string& text) const {
   return Paint(colour_, style, text);
 }
 
-void Console::Starting() {
+void Console::Starting(const Resumption& from) {
+  recent_ = {{from.state.seconds, from.state.Sum()}};
   const Config& config = plan_.config;
   const DeviceSetting device = *config.device;
   const std::string& preset = config.model->preset;
@@ -70,7 +71,13 @@ void Console::Starting() {
                                  NameOf(*config.actors.layout), config.seed));
   WriteRow("stop", DescribeStop(config.stop));
   for (const std::string& note : plan_.notes) WriteRow("note", note);
+  for (const std::string& note : from.notes) WriteRow("resume", note);
   Write("\n");
+}
+
+void Console::Restarted(const Restart& restart) {
+  if (terminal_) Write(kClearLine);
+  WriteRow("restart", Styled(kYellow, restart.name) + " " + restart.cause);
 }
 
 std::string Console::ProgressLine(const Sample& sample) const {
@@ -137,6 +144,9 @@ void Console::Summarise(const RunResult& result) {
     WriteRow("updates", fmt::format("{}, policy lag {:.2f} on average and {} at most",
                                     Grouped(result.end.totals.updates), *overall.policy_lag,
                                     result.end.totals.lag_max));
+  }
+  if (const int64_t restarts = result.end.totals.restarts + result.eval_restarts; restarts > 0) {
+    WriteRow("restarts", Styled(kYellow, Grouped(restarts)) + "; metrics.jsonl has their causes");
   }
   if (result.eval) {
     const std::optional<double> goal = plan_.config.stop.mean_return;

@@ -18,9 +18,10 @@ class Console : public RunObserver {
  public:
   Console(const Plan& plan, std::filesystem::path folder);
 
-  void Starting() override;
+  void Starting(const Resumption& from) override;
   void Progressed(const Sample& sample) override;
   void Evaluated(const Evaluation& evaluation) override { evaluation_ = evaluation; }
+  void Restarted(const Restart& restart) override;
   void Summarise(const RunResult& result);
 
  private:
@@ -31,7 +32,7 @@ class Console : public RunObserver {
   std::filesystem::path folder_;
   bool terminal_;
   bool colour_;
-  std::deque<Sample> recent_{Sample{}};  // Rates are taken from the oldest.
+  std::deque<Sample> recent_;  // Rates are taken from the oldest.
   std::optional<Evaluation> evaluation_;
 };
 

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <iostream>
@@ -57,7 +58,9 @@ void RefuseUnknownCommand(CLI::App& app, const std::string& word) {
 }
 
 int Main(int argc, char** argv) {
-  const double launched_at = Now();
+  RunArguments running{.launched_at = Now()};
+  // A file that outgrows its limit is then an error to report, like a full disk.
+  std::signal(SIGXFSZ, SIG_IGN);
   // `bazel run` starts the program in a folder of its own.
   if (const char* caller = std::getenv("BUILD_WORKING_DIRECTORY"); caller && chdir(caller) != 0) {
     throw UsageError(WithErrno(std::string("cannot enter ") + caller));
@@ -71,13 +74,14 @@ int Main(int argc, char** argv) {
   ConfigArguments config;
   std::string folder;
   bool trace = false;
-  bool no_report = false;
   bool markdown = false;
   CLI::App* run = AddConfigCommand(app, "run", "Run a configuration and write its folder", config);
   run->add_option("--out", folder, "The run's folder (default: runs/<config>-<time>)")
       ->type_name("DIR");
   run->add_flag("--trace", trace, "Write trace.json.gz, which Perfetto opens (see the trace keys)");
-  run->add_flag("--no-report", no_report, "Write no report.html");
+  run->add_flag("--resume", running.resume,
+                "Go on from the newest checkpoint in the folder, if it has a run");
+  run->add_flag_callback("--no-report", [&] { running.report = false; }, "Write no report.html");
   EvalArguments evaluating;
   CLI::App* eval = AddEvalCommand(app, evaluating);
   CLI::App* sweep = AddConfigCommand(
@@ -127,7 +131,7 @@ int Main(int argc, char** argv) {
     throw UsageError(std::string(error.what()) + "; see hogpen --help");
   }
   if (trace) config.overrides.emplace_back("trace.enabled=true");
-  if (run->parsed()) return RunCommand(config, folder, !no_report, launched_at);
+  if (run->parsed()) return RunCommand(config, folder, running);
   if (eval->parsed()) return EvalCommand(evaluating);
   if (sweep->parsed()) return SweepCommand(config, folder);
   if (tune->parsed()) return TuneCommand(config, tuning, folder);

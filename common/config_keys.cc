@@ -194,6 +194,15 @@ void AddRunKeys(KeyList& keys) {
   keys.For(Learn);
   keys.Add(HOGPEN_KEY(stop.mean_return), Or("none", Real(-1e15, 1e15)),
            "Stop once a periodic evaluation and the final one both reach this.");
+  keys.Add(HOGPEN_KEY(checkpoint.seconds), Or("none", Real(0.001, 1e9)),
+           "Seconds between checkpoints. There is also one when the run ends.");
+  keys.Add(HOGPEN_KEY(checkpoint.keep), Int(0, 100'000),
+           "The newest checkpoints that are kept. With 0 none is written.");
+  keys.Add(HOGPEN_KEY(tensorboard), Flag(), "Write the metrics as TensorBoard events too.");
+  keys.Add(HOGPEN_KEY(restarts.limit), Int(0, 1'000'000),
+           "How often one actor may be replaced within restarts.seconds before the run fails.");
+  keys.Add(HOGPEN_KEY(restarts.seconds), Real(0.1, 1e9),
+           "How long a failure counts against restarts.limit.");
   keys.For(OnGpu);
   keys.Add(HOGPEN_KEY(gpu.pinning), Choice<Pinning>(),
            "Keep inputs in pinned memory, or pin each batch anew (torch engine only).");

@@ -2,6 +2,7 @@
 #ifndef HOGPEN_COMMON_OUTPUT_FILE_H_
 #define HOGPEN_COMMON_OUTPUT_FILE_H_
 
+#include <cstdint>
 #include <filesystem>
 #include <string_view>
 
@@ -9,13 +10,15 @@ namespace hogpen {
 
 class OutputFile {
  public:
-  // Fails if the file exists, so of two processes that try at once only one succeeds.
-  explicit OutputFile(std::filesystem::path path);
+  enum class Existing : uint8_t { kRefuse, kContinue };
+
+  explicit OutputFile(std::filesystem::path path, Existing existing = Existing::kRefuse);
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
   ~OutputFile();
 
-  // Unbuffered: what has been appended survives the process being killed.
+  // Unbuffered: what has been appended survives the process being killed. If it fails, none of
+  // `bytes` is left in the file.
   void Append(std::string_view bytes);
   void Sync();
 
@@ -25,6 +28,12 @@ class OutputFile {
   std::filesystem::path path_;
   int descriptor_;
 };
+
+// Of what WriteAtomically leaves behind if its process is killed.
+inline constexpr const char* kPartialExtension = ".partial";
+
+// With its parents, unless it exists.
+void MakeFolder(const std::filesystem::path& path);
 
 // Whatever happens, `path` holds either all of `bytes` or what it held before.
 void WriteAtomically(const std::filesystem::path& path, std::string_view bytes);

@@ -4,10 +4,13 @@
 #include <numeric>
 #include <utility>
 
+#include "common/clock.h"
+
 namespace hogpen {
 
 Evaluator::Evaluator(const Config& config, const EnvironmentKind& environment, Engine& engine,
-                     const Scoreboard& scoreboard, Track track)
+                     const Scoreboard& scoreboard, Track track,
+                     std::function<void(const Evaluation&)> on_score)
     : config_(config),
       engine_(engine),
       scoreboard_(scoreboard),
@@ -16,7 +19,10 @@ Evaluator::Evaluator(const Config& config, const EnvironmentKind& environment, E
       player_(environment, engine,
               {.count = std::min({config.eval.every ? config.eval.episodes : GreedyPlayer::kEnvs,
                                   config.eval.final_episodes, GreedyPlayer::kEnvs})},
-              config.eval.max_steps, track) {}
+              config.eval.max_steps, track),
+      on_score_(std::move(on_score)),
+      budget_(config.restarts),
+      periods_done_(scoreboard.first_step() / config.eval.every.value_or(1)) {}
 
 void Evaluator::EvaluateIfDue() {
   if (!config_.eval.every || scoreboard_.stopping()) return;
@@ -35,7 +41,7 @@ void Evaluator::EvaluateIfDue() {
   if (!periodic) return;
   {
     const std::scoped_lock lock(mutex_);
-    new_.push_back(*periodic);
+    events_.evaluations.push_back(*periodic);
   }
 
   const std::optional<double> goal = config_.stop.mean_return;
@@ -52,18 +58,30 @@ std::optional<Evaluation> Evaluator::Final(int64_t steps, const Cancel& cancel) 
               cancel);
 }
 
-std::vector<Evaluation> Evaluator::TakeNew() {
+Events Evaluator::TakeEvents() {
   const std::scoped_lock lock(mutex_);
-  return std::exchange(new_, {});
+  return std::exchange(events_, {});
 }
 
 std::optional<Evaluation> Evaluator::Play(int64_t steps, int episodes, StreamKey key,
                                           const Cancel& cancel) {
-  const std::optional<std::vector<double>> scores = player_.Play(episodes, key, cancel);
+  std::optional<std::vector<double>> scores;
+  while (!scores && !cancel()) {
+    try {
+      scores = player_.Play(episodes, key, cancel);
+    } catch (const std::exception& error) {
+      const Restart restart{"the evaluation", std::string("failed: ") + error.what()};
+      budget_.Spend(restart, Now());
+      key.index += episodes;  // The same games might fail in the same way.
+      const std::scoped_lock lock(mutex_);
+      events_.restarts.push_back(restart);
+    }
+  }
   if (!scores) return std::nullopt;
-  return Evaluation{.steps = steps,
-                    .episodes = episodes,
-                    .mean_return = std::reduce(scores->begin(), scores->end()) / episodes};
+  const Evaluation evaluation{steps, episodes,
+                              std::reduce(scores->begin(), scores->end()) / episodes};
+  on_score_(evaluation);
+  return evaluation;
 }
 
 }  // namespace hogpen

@@ -3,6 +3,7 @@
 #define HOGPEN_LEARNER_EVALUATOR_H_
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -14,6 +15,7 @@
 #include "engines/engine.h"
 #include "envs/environment_batch.h"
 #include "learner/greedy_player.h"
+#include "learner/restart_budget.h"
 
 namespace hogpen {
 
@@ -23,13 +25,21 @@ struct Evaluation {
   double mean_return = 0;
 };
 
-// Any thread may call TakeNew. The rest is for one thread at a time.
+// What happens in a run, beside the rising of its counters.
+struct Events {
+  std::vector<Evaluation> evaluations;  // The periodic ones.
+  std::vector<Restart> restarts;
+};
+
+// Any thread may call TakeEvents. The rest is for one thread at a time.
 class Evaluator {
  public:
   using Cancel = GreedyPlayer::Cancel;
 
+  // `on_score` hears of each evaluation while the snapshot still holds its weights.
   Evaluator(const Config& config, const EnvironmentKind& environment, Engine& engine,
-            const Scoreboard& scoreboard, Track track = {});
+            const Scoreboard& scoreboard, Track track,
+            std::function<void(const Evaluation&)> on_score);
 
   // Evaluates the online weights if eval.every steps have passed. If they reach stop.mean_return,
   // and do so again in the final evaluation, it stops the run and keeps them as the snapshot: they
@@ -42,8 +52,8 @@ class Evaluator {
   // The final evaluation of the snapshot, unless `cancel` says to give up.
   std::optional<Evaluation> Final(int64_t steps, const Cancel& cancel);
 
-  // The periodic evaluations since the last call.
-  std::vector<Evaluation> TakeNew();
+  // Since the last call.
+  Events TakeEvents();
 
  private:
   std::optional<Evaluation> Play(int64_t steps, int episodes, StreamKey key, const Cancel& cancel);
@@ -54,11 +64,13 @@ class Evaluator {
   Track track_;
   std::unique_ptr<gpu::Stream> stream_;
   GreedyPlayer player_;
-  int64_t periods_done_ = 0;
+  std::function<void(const Evaluation&)> on_score_;
+  RestartBudget budget_;
+  int64_t periods_done_;
   std::optional<Evaluation> success_;
 
-  std::mutex mutex_;  // Guards new_.
-  std::vector<Evaluation> new_;
+  std::mutex mutex_;  // Guards events_.
+  Events events_;
 };
 
 }  // namespace hogpen

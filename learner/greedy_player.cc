@@ -3,13 +3,16 @@
 #include <algorithm>
 
 #include "actors/action_choice.h"
+#include "envs/finite.h"
+#include "learner/background_batch.h"
 
 namespace hogpen {
 
 GreedyPlayer::GreedyPlayer(const EnvironmentKind& kind, Engine& engine, const BatchSpec& batch,
                            int64_t max_steps, Track track)
-    : envs_(batch.count),
-      action_count_(kind.actions),
+    : kind_(kind),
+      spec_(batch),
+      envs_(batch.count),
       outputs_(engine.model().architecture().outputs()),
       max_steps_(max_steps),
       track_(track),
@@ -18,7 +21,7 @@ GreedyPlayer::GreedyPlayer(const EnvironmentKind& kind, Engine& engine, const Ba
       predictor_(engine.MakePredictor({.max_rows = envs_, .weights = Weights::kSnapshot})),
       actions_(envs_),
       transitions_(envs_),
-      batch_(kind.make(batch)) {}
+      batch_(MakeInBackground(kind, batch)) {}
 
 std::optional<std::vector<double>> GreedyPlayer::Play(
     int games, StreamKey key, const Cancel& cancel,
@@ -26,15 +29,29 @@ std::optional<std::vector<double>> GreedyPlayer::Play(
   std::vector<double> scores;
   // In rounds, as taking the first games to end would favour short ones.
   bool played = true;
-  for (; played && std::ssize(scores) < games; key.index += envs_) {
-    track_.Switch(Activity::kEnvironment);
-    batch_->Finish();  // A step that was given up on.
-    batch_->Reset(key, observations_->bytes(0, envs_));
-    played = PlayRound(std::min<int>(envs_, games - std::ssize(scores)), cancel, watch, scores);
+  if (!batch_) batch_ = MakeInBackground(kind_, spec_);
+  try {
+    track_.Switch(Activity::kWaiting);
+    played = Await(cancel);  // The start, or a step that was given up on.
+    for (; played && std::ssize(scores) < games; key.index += envs_) {
+      track_.Switch(Activity::kEnvironment);
+      batch_->Reset(key, observations_->bytes(0, envs_));
+      played = PlayRound(std::min<int>(envs_, games - std::ssize(scores)), cancel, watch, scores);
+    }
+  } catch (...) {
+    batch_.reset();
+    throw;
   }
   track_.Switch(Activity::kWaiting);
   if (!played) return std::nullopt;
   return scores;
+}
+
+bool GreedyPlayer::Await(const Cancel& cancel) {
+  for (; !batch_->Ready(); batch_->Wait()) {
+    if (cancel()) return false;
+  }
+  return true;
 }
 
 bool GreedyPlayer::PlayRound(int games, const Cancel& cancel,
@@ -45,20 +62,19 @@ bool GreedyPlayer::PlayRound(int games, const Cancel& cancel,
   std::vector<bool> over(games);
   for (int64_t step = 0; step < max_steps_ && std::ranges::count(over, true) < games; ++step) {
     if (cancel()) return false;
+    RequireFiniteObservations(kind_.observation, observations_->bytes(0, envs_));
     if (watch) watch(*batch_);
     track_.Switch(Activity::kInference);
     predictor_->Submit(Rows{observations_.get(), 0, envs_});
     predictor_->Finish();
     track_.Switch(Activity::kEnvironment);
     for (int env = 0; env < envs_; ++env) {
-      actions_[env] = GreedyAction(predictor_->outputs().subspan(env * outputs_, action_count_));
+      actions_[env] = GreedyAction(predictor_->outputs().subspan(env * outputs_, kind_.actions));
     }
     batch_->Step(actions_, transitions_, observations_->bytes(0, envs_),
                  observations_->bytes(envs_, envs_));
-    while (!batch_->Ready()) {
-      if (cancel()) return false;
-      batch_->Wait();
-    }
+    if (!Await(cancel)) return false;
+    RequireFiniteRewards(transitions_);
     for (int env = 0; env < games; ++env) {
       if (over[env]) continue;
       const auto& [outcome, score] = transitions_[env];

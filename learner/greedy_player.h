@@ -14,7 +14,7 @@
 
 namespace hogpen {
 
-// One thread uses it at a time. The thread that made it must outlive it.
+// One thread uses it at a time. Its environments start in the background.
 class GreedyPlayer {
  public:
   using Cancel = std::function<bool()>;
@@ -26,18 +26,21 @@ class GreedyPlayer {
                int64_t max_steps, Track track = {});
 
   // The score of each game, unless `cancel` says to give up. `watch` sees the environments before
-  // each step.
+  // each step. If they fail it throws RunError, and the next call starts new ones.
   std::optional<std::vector<double>> Play(
       int games, StreamKey key, const Cancel& cancel,
       const std::function<void(EnvironmentBatch&)>& watch = nullptr);
 
  private:
-  // Plays one game in each of the first `games` environments. False if it was cancelled.
+  // These two return false if they are cancelled.
+  bool Await(const Cancel& cancel);
+  // Plays one game in each of the first `games` environments.
   bool PlayRound(int games, const Cancel& cancel,
                  const std::function<void(EnvironmentBatch&)>& watch, std::vector<double>& scores);
 
+  EnvironmentKind kind_;
+  BatchSpec spec_;
   int envs_;
-  int action_count_;
   int outputs_;
   int64_t max_steps_;
   Track track_;

@@ -59,6 +59,11 @@ class Layout {
   // layout itself has broken down.
   virtual std::optional<std::string> Ended(int /*actor*/) { return std::nullopt; }
 
+  // Ends the actor if it is still there, and starts another in its place with new random streams.
+  // On return its phase is no longer the old one's.
+  virtual bool CanRespawn() const { return false; }
+  virtual void Respawn(int /*actor*/) {}
+
   // Ends whatever is left, after Scoreboard::Stop. False if a thread is stuck: nothing can end one,
   // so the layout and all that it uses must then be kept for as long as the process lives.
   virtual bool Close() = 0;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <cstring>
 #include <memory>
 #include <thread>
@@ -9,6 +10,7 @@
 
 #include "common/error.h"
 #include "engines/profiler_module.h"
+#include "learner/checkpointer.h"
 #include "learner/diagnosis.h"
 #include "learner/interrupts.h"
 #include "learner/layouts.h"
@@ -22,8 +24,9 @@ namespace hogpen {
 namespace {
 
 constexpr double kWatchSeconds = 0.02;
-constexpr auto kEvaluationPoll = std::chrono::milliseconds(4);
-// How long the final evaluation of an interrupted run may take.
+constexpr auto kDutyPoll = std::chrono::milliseconds(4);
+// Counted from an interrupt: how long actors may take to stop, and the final evaluation to end.
+constexpr double kInterruptedActorSeconds = 0.4;
 constexpr double kInterruptedEvaluationSeconds = 1;
 
 bool HandsOverGradients(const Config& config) {
@@ -32,23 +35,35 @@ bool HandsOverGradients(const Config& config) {
 
 class Learner {
  public:
-  Learner(Plan plan, const std::filesystem::path& folder, RunObserver& observer, double launched_at)
+  Learner(Plan plan, const std::filesystem::path& folder, RunObserver& observer,
+          const RunOptions& options)
       : plan_(std::move(plan)),
         config_(plan_.config),
         observer_(observer),
-        launched_at_(launched_at),
-        folder_(folder, plan_),
-        scoreboard_(*config_.actors.count) {}
+        launched_at_(options.launched_at),
+        model_(plan_.architecture, config_.seed),
+        folder_(folder, plan_, model_, options.resume),
+        resumption_(folder_.resumption()),
+        scoreboard_(*config_.actors.count),
+        reported_at_(resumption_.state.seconds) {
+    scoreboard_.Restore(resumption_.state.actors, resumption_.launch);
+    result_.resumes = resumption_.launch;
+    if (config_.learn.target_every && !resumption_.restored) {
+      std::ranges::copy(model_.weights(Weights::kOnline), model_.weights(Weights::kTarget).begin());
+    }
+  }
 
   // Whatever fails, the later stages still save what they can.
   RunResult Run(Interrupts& interrupts) {
-    observer_.Starting();
+    observer_.Starting(resumption_);
     Attempt([&] {
       SetUp();
       Watch(interrupts);
     });
     Attempt([&] { Halt(); });
-    Attempt([&] { Save(interrupts); });
+    Attempt([&] { SaveCheckpoint(); });
+    Attempt([&] { SaveModel(interrupts); });
+    Attempt([&] { CollectEvents(); });
     Attempt([&] { SaveTrace(); });
     Attempt([&] { folder_.AppendMetrics(result_.end, unreported_); });
     Attempt([&] { Diagnose(); });
@@ -83,7 +98,6 @@ class Learner {
   }
 
   void SetUp() {
-    model_.emplace(plan_.architecture, config_.seed);
     exchange_.emplace(*config_.actors.count,
                       HandsOverGradients(config_) ? plan_.architecture.flat_size() : 0);
     const EngineFactory make_engine = LoadEngine(*config_.engine, config_.device->gpu);
@@ -95,7 +109,7 @@ class Learner {
                              scoreboard_,
                              *exchange_,
                              make_engine,
-                             {.model = &*model_,
+                             {.model = &model_,
                               .optimizer = config_.learn.optimizer,
                               .gpu = config_.device->index,
                               .precision = *config_.precision,
@@ -109,33 +123,47 @@ class Learner {
     engine_ = commons_->make_engine(commons_->engine_spec);
     result_.engine_description = engine_->Description();
     if (config_.task == TaskKind::kLearn) {
+      checkpointer_.emplace(config_, folder_.path(), *engine_, scoreboard_,
+                            resumption_.state.seconds);
       evaluator_.emplace(config_, *plan_.environment, *engine_, scoreboard_,
-                         commons_->AddTrack("evaluation"));
-      updater_.emplace(*commons_, *engine_, [this] { evaluator_->EvaluateIfDue(); });
+                         commons_->AddTrack("evaluation"),
+                         [this](const Evaluation& score) { checkpointer_->Consider(score); });
+      updater_.emplace(*commons_, *engine_, [this] {
+        evaluator_->EvaluateIfDue();
+        checkpointer_->SaveIfDue(Age(Now()));
+      });
     }
     layout_->Launch(*engine_);
   }
 
+  // The seconds for which actors have run by `now`, in earlier launches too.
+  double Age(double now) const {
+    return resumption_.state.seconds + now - started_at_.value_or(now);
+  }
+
+  void Repeat(const std::string& name, const std::function<void()>& duty) {
+    duties_.Start(name, [this, duty] {
+      for (; !scoreboard_.stopping(); std::this_thread::sleep_for(kDutyPoll)) duty();
+    });
+  }
+
   void Start() {
     layout_->Prepare();
-    if (updater_) duties_.Start("hogpen-update", [this] { updater_->Serve(); });
-    // Lockstep evaluates between rounds instead, so that a run stops at the same step each time.
-    if (evaluator_ && config_.learn.update != UpdateMode::kLockstep) {
-      duties_.Start("hogpen-eval", [this] {
-        while (!scoreboard_.stopping()) {
-          evaluator_->EvaluateIfDue();
-          std::this_thread::sleep_for(kEvaluationPoll);
-        }
-      });
-    }
     started_at_ = Now();
+    if (updater_) duties_.Start("hogpen-update", [this] { updater_->Serve(); });
+    // Lockstep does these between rounds instead, so that a run stops at the same step each time.
+    if (evaluator_ && config_.learn.update != UpdateMode::kLockstep) {
+      Repeat("hogpen-eval", [this] { evaluator_->EvaluateIfDue(); });
+      Repeat("hogpen-save", [this] { checkpointer_->SaveIfDue(Age(Now())); });
+    }
     timeline_->Start();
     scoreboard_.Start();
   }
 
   // Returns when every actor has finished.
   void Watch(Interrupts& interrupts) {
-    Supervisor supervisor(scoreboard_, *layout_, config_.deadlines);
+    Supervisor supervisor(config_, scoreboard_, *layout_,
+                          [this](const Restart& restart) { Announce(restart); });
     while (true) {
       duties_.Check();
       const ActorPhase slowest = supervisor.Check();
@@ -143,11 +171,13 @@ class Learner {
       if (Interrupted(interrupts)) scoreboard_.Stop();
       // Actors that are still being set up have nothing to lose.
       if (!started_at_ && scoreboard_.stopping()) break;
+      if (Now() > interrupted_at_ + kInterruptedActorSeconds && config_.task == TaskKind::kLearn)
+        break;
       if (!started_at_ && slowest == ActorPhase::kReady) Start();
 
       double pause = kWatchSeconds;
       if (started_at_ && !scoreboard_.stopping()) {
-        const Sample sample{Now() - *started_at_, scoreboard_.Sum()};
+        const Sample sample{Age(Now()), scoreboard_.Sum()};
         if (config_.stop.seconds) pause = std::min(pause, *config_.stop.seconds - sample.seconds);
         if (pause <= 0) {
           result_.reason = "stop.seconds";
@@ -165,6 +195,7 @@ class Learner {
 
   bool Interrupted(Interrupts& interrupts) {
     if (interrupts.Received() == 0) return false;
+    interrupted_at_ = std::min(interrupted_at_, Now());
     if (result_.status == RunStatus::kFinished) {
       result_.status = RunStatus::kInterrupted;
       result_.signal = interrupts.Received();
@@ -173,16 +204,26 @@ class Learner {
     return true;
   }
 
-  void CollectEvaluations() {
+  void Announce(const Restart& restart) {
+    observer_.Restarted(restart);
+    unreported_.restarts.push_back(restart);
+  }
+
+  void CollectEvents() {
     if (!evaluator_) return;
-    for (const Evaluation& evaluation : evaluator_->TakeNew()) {
+    const Events events = evaluator_->TakeEvents();
+    for (const Evaluation& evaluation : events.evaluations) {
       observer_.Evaluated(evaluation);
-      unreported_.push_back(evaluation);
+      unreported_.evaluations.push_back(evaluation);
+    }
+    for (const Restart& restart : events.restarts) {
+      ++result_.eval_restarts;
+      Announce(restart);
     }
   }
 
   void Report(const Sample& sample) {
-    CollectEvaluations();
+    CollectEvents();
     observer_.Progressed(sample);
     if (sample.seconds < reported_at_ + config_.report_seconds) return;
     reported_at_ = sample.seconds;
@@ -198,40 +239,48 @@ class Learner {
     // Closing the layout kills the actors' processes, and the records that they hold.
     if (gpu_trace_) gpu_trace_->AwaitRecords();
     stuck_ = layout_ && !layout_->Close();
-    const bool duties_ended = duties_.Join(config_.deadlines.shutdown);
-    stuck_ |= !duties_ended;
+    duties_ended_ = duties_.Join(config_.deadlines.shutdown);
+    stuck_ |= !duties_ended_;
 
     double ended_at = 0;
     for (const ActorRecord& record : scoreboard_.records()) {
-      result_.actors.push_back({.steps = record.steps.get()});
+      result_.actors.push_back({record.steps.get(), record.restarts.get()});
       ended_at = std::max(ended_at,
                           record.phase() == ActorPhase::kFinished ? record.finished_at.get() : now);
     }
     result_.startup_seconds = started_at_.value_or(now) - launched_at_;
-    result_.end = {started_at_ ? ended_at - *started_at_ : 0, scoreboard_.Sum()};
+    result_.end = {Age(std::max(ended_at, started_at_.value_or(0))), scoreboard_.Sum()};
     result_.latency = scoreboard_.Latencies();
     if (timeline_) result_.time = TimeSpent(*timeline_);
-    CollectEvaluations();
     duties_.Check();
-    if (!duties_ended) throw RunError("the learner's updates or evaluation did not stop in time");
+    if (!duties_ended_)
+      throw RunError("an update, an evaluation or a checkpoint did not stop in time");
   }
 
-  void Save(Interrupts& interrupts) {
-    // A GPU that has a thread stuck may never answer.
-    if (!started_at_ || (stuck_ && config_.device->gpu)) return;
+  // A GPU that has a thread stuck may never answer.
+  bool CanSave() const { return started_at_ && !(stuck_ && config_.device->gpu); }
+
+  void SaveCheckpoint() {
+    // A duty that has not ended may be writing one.
+    if (checkpointer_ && CanSave() && duties_ended_) checkpointer_->Save(result_.end.seconds);
+  }
+
+  void SaveModel(Interrupts& interrupts) {
+    if (!CanSave()) return;
     if (evaluator_ && evaluator_->success()) {
       result_.eval = evaluator_->success();
       if (result_.status == RunStatus::kFinished) result_.reason = "stop.mean_return";
     } else {
       engine_->CopyWeights(Weights::kOnline, Weights::kSnapshot);
     }
-    engine_->Download(model_->weights(Weights::kSnapshot));
-    folder_.WriteModel(model_->weights(Weights::kSnapshot));
+    engine_->Download(model_.weights(Weights::kSnapshot));
+    folder_.WriteModel(model_.weights(Weights::kSnapshot));
 
     if (!evaluator_ || result_.eval || result_.status == RunStatus::kFailed) return;
-    const double deadline = Now() + kInterruptedEvaluationSeconds;
-    result_.eval = evaluator_->Final(result_.end.totals.steps,
-                                     [&] { return Interrupted(interrupts) && Now() > deadline; });
+    result_.eval = evaluator_->Final(result_.end.totals.steps, [&] {
+      return Interrupted(interrupts) && Now() > interrupted_at_ + kInterruptedEvaluationSeconds;
+    });
+    checkpointer_->SaveBest();
   }
 
   void Diagnose() {
@@ -254,23 +303,27 @@ class Learner {
   const Config& config_;
   RunObserver& observer_;
   double launched_at_;
+  SharedModel model_;
   RunFolder folder_;
+  const Resumption& resumption_;
   Scoreboard scoreboard_;
-  std::optional<SharedModel> model_;
   std::optional<GradientExchange> exchange_;
   std::optional<Timeline> timeline_;
   std::optional<GpuTrace> gpu_trace_;
   std::unique_ptr<gpu::Scope> recording_;
   std::optional<Commons> commons_;
   std::unique_ptr<Engine> engine_;
+  std::optional<Checkpointer> checkpointer_;
   std::optional<Evaluator> evaluator_;
   std::optional<Updater> updater_;
   std::unique_ptr<Layout> layout_;
   ThreadGroup duties_;
 
   std::optional<double> started_at_;
-  double reported_at_ = 0;
-  std::vector<Evaluation> unreported_;
+  double interrupted_at_ = INFINITY;
+  double reported_at_;
+  Events unreported_;
+  bool duties_ended_ = false;
   bool stuck_ = false;
   RunResult result_;
 };
@@ -278,9 +331,9 @@ class Learner {
 }  // namespace
 
 RunResult Run(const Plan& plan, const std::filesystem::path& folder, RunObserver& observer,
-              double launched_at) {
+              const RunOptions& options) {
   Interrupts interrupts;
-  auto learner = std::make_unique<Learner>(plan, folder, observer, launched_at);
+  auto learner = std::make_unique<Learner>(plan, folder, observer, options);
   RunResult result = learner->Run(interrupts);
   if (learner->stuck()) std::ignore = learner.release();
   return result;

@@ -8,6 +8,7 @@
 #include "common/clock.h"
 #include "learner/progress.h"
 #include "learner/resolve.h"
+#include "learner/resume.h"
 
 namespace hogpen {
 
@@ -19,18 +20,24 @@ class RunObserver {
   RunObserver& operator=(const RunObserver&) = delete;
   virtual ~RunObserver() = default;
 
-  virtual void Starting() {}                            // The folder has been claimed.
+  virtual void Starting(const Resumption& /*from*/) {}  // The folder has been claimed.
   virtual void Progressed(const Sample& /*sample*/) {}  // Many times a second.
   virtual void Evaluated(const Evaluation& /*evaluation*/) {}
+  virtual void Restarted(const Restart& /*restart*/) {}
+};
+
+struct RunOptions {
+  bool resume = false;         // Go on with the run in the folder, if there is one.
+  double launched_at = Now();  // When start-up began.
 };
 
 // Call it from a process that may fork (see common/child_process.h). After a run with the torch
 // engine or on a GPU, the process no longer may.
 //
 // Once the folder is claimed, failures and interrupts end up in the result, and in the
-// folder as far as it can be written. `launched_at` is when start-up began, by Now().
+// folder as far as it can be written.
 RunResult Run(const Plan& plan, const std::filesystem::path& folder, RunObserver& observer,
-              double launched_at = Now());
+              const RunOptions& options = {});
 
 }  // namespace hogpen
 

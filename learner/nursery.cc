@@ -14,6 +14,7 @@ namespace {
 
 constexpr const char* kName = "hogpen-nursery";
 constexpr double kCloseSeconds = 5;
+constexpr int kKillMilliseconds = 30'000;
 
 // SIGCHLD wakes the nursery both when an actor ends and when the learner has a request. It is
 // ignored by default, so one sent before the nursery listens does no harm.
@@ -37,14 +38,15 @@ int Nursery::Serve(const Scoreboard& scoreboard, const Body& body) const {
   sigprocmask(SIG_BLOCK, &wake, nullptr);
   const int actors = static_cast<int>(slots_.items().size());
   std::vector<std::optional<ChildProcess>> children(actors);
-  std::vector<int> started(actors);
 
   while (!control_->closing) {
     bool forked = false;
     for (int actor = 0; actor < actors; ++actor) {
       Slot& slot = slots_[actor];
-      if (const int requested = slot.requested; requested != started[actor]) {
-        started[actor] = requested;
+      if (const int requested = slot.requested; requested != slot.started) {
+        children[actor].reset();
+        scoreboard.Enter(actor, ActorPhase::kStarting);
+        slot.started = requested;
         forked = true;
         ReportFailure(scoreboard, actor, [&] {
           children[actor].emplace([&] {
@@ -58,7 +60,7 @@ int Nursery::Serve(const Scoreboard& scoreboard, const Body& body) const {
       if (const auto status = children[actor] ? children[actor]->Poll() : std::nullopt) {
         children[actor].reset();
         slot.status = *status;
-        slot.ended = started[actor];
+        slot.ended = slot.started.load();
         scoreboard.news().Ring();
       }
     }
@@ -71,6 +73,18 @@ int Nursery::Serve(const Scoreboard& scoreboard, const Body& body) const {
 void Nursery::Spawn(int actor) {
   ++slots_[actor].requested;
   if (!process_->Poll()) kill(process_->pid(), SIGCHLD);
+}
+
+void Nursery::Respawn(int actor) {
+  Spawn(actor);
+  // Counting pauses leaves out the time for which the job is suspended.
+  for (int pauses = 0; slots_[actor].started != slots_[actor].requested; ++pauses) {
+    Ended(actor);
+    if (pauses == kKillMilliseconds) {
+      throw RunError(ActorName(actor) + " cannot be replaced, as SIGKILL has not ended it");
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
 }
 
 std::optional<std::string> Nursery::Ended(int actor) {

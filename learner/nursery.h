@@ -29,6 +29,9 @@ class Nursery {
 
   // Starts the actor soon, after killing its earlier process if that is still there.
   void Spawn(int actor);
+  // As Spawn, but returns only when the earlier process is gone and the actor's phase is reset.
+  // Throws RunError if it will not die.
+  void Respawn(int actor);
 
   // How the actor's latest process ended, once it has. Throws RunError if the nursery has died.
   std::optional<std::string> Ended(int actor);
@@ -40,6 +43,7 @@ class Nursery {
   // Each counts an actor's processes.
   struct Slot {
     std::atomic<int> requested;  // Written by the learner.
+    std::atomic<int> started;    // Written by the nursery, just before it forks.
     std::atomic<int> ended;      // Written by the nursery, after `status`.
     std::atomic<int> status;
   };

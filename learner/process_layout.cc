@@ -30,6 +30,9 @@ class ProcessLayout : public Layout {
 
   std::optional<std::string> Ended(int actor) override { return nursery_.Ended(actor); }
 
+  bool CanRespawn() const override { return true; }
+  void Respawn(int actor) override { nursery_.Respawn(actor); }
+
   bool Close() override {
     nursery_.Close();
     return true;

@@ -34,7 +34,7 @@ enum class RunStatus : uint8_t { kFinished, kInterrupted, kFailed };
 
 struct ActorResult {
   int64_t steps = 0;
-  int restarts = 0;
+  int64_t restarts = 0;
 };
 
 // Where a run's time went.
@@ -71,6 +71,8 @@ struct RunResult {
   std::optional<Latency> latency;
   std::string engine_description;
   std::optional<Evaluation> eval;
+  int resumes = 0;
+  int eval_restarts = 0;
   TimeSpent time;
   std::optional<Limit> limit;
   std::optional<Bottleneck> bottleneck;

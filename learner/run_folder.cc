@@ -2,13 +2,17 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
 #include <nlohmann/json.hpp>
 #include <numeric>
 #include <utility>
 
+#include "actors/schedules.h"
 #include "common/config_names.h"
 #include "common/config_writer.h"
 #include "common/error.h"
+#include "learner/run_files.h"
 #include "models/state_dict.h"
 
 namespace hogpen {
@@ -17,11 +21,6 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 constexpr int kFormat = 1;
-constexpr const char* kConfig = "config.yaml";
-constexpr const char* kMetrics = "metrics.jsonl";
-constexpr const char* kModel = "model.safetensors";
-constexpr const char* kResult = "result.json";
-constexpr const char* kTrace = "trace.json.gz";
 
 Json OrNull(const std::optional<double>& value) { return value ? Json(*value) : Json(); }
 
@@ -68,25 +67,53 @@ std::string Dump(const Json& json, int indent) {
 
 }  // namespace
 
-RunFolder::RunFolder(std::filesystem::path path, const Plan& plan)
-    : path_(std::move(path)), plan_(plan) {
-  std::error_code error;
-  std::filesystem::create_directories(path_, error);
-  if (error) {
-    throw UsageError(fmt::format("cannot make the folder {}: {}; choose another with --out",
-                                 path_.string(), error.message()));
+RunFolder::RunFolder(std::filesystem::path path, const Plan& plan, const SharedModel& model,
+                     bool resume)
+    : path_(std::move(path)), plan_(plan), lock_(path_, "run") {
+  const auto holds = [&](const char* name) { return std::filesystem::exists(path_ / name); };
+  if (holds("sweep.json")) {
+    throw UsageError(path_.string() + " already holds sweep.json" + kChooseAnotherFolder);
   }
-  for (const char* name : {"sweep.json", kConfig, kMetrics, kModel, kResult, kTrace}) {
-    if (std::filesystem::exists(path_ / name, error)) {
-      throw UsageError(fmt::format("{} already holds {}; choose another folder with --out",
-                                   path_.string(), name));
+  const bool learns = plan.config.task == TaskKind::kLearn;
+  const std::array names = {kConfigFile, kMetricsFile, kModelFile,       kResultFile,
+                            kTraceFile,  kBestFile,    kCheckpointFolder};
+  if (const auto* const held = std::ranges::find_if(names, holds); held != names.end()) {
+    // A folder with only a config.yaml holds a user's own file, not a run.
+    const bool resumable = learns && (holds(kMetricsFile) || holds(kCheckpointFolder));
+    if (!resume || !resumable) {
+      throw UsageError(fmt::format("{} already holds {}{}{}", path_.string(), *held,
+                                   kChooseAnotherFolder, resumable ? ", or add --resume" : ""));
     }
+    resumption_ = Resume(path_, plan.config, model);
   }
-  metrics_.emplace(path_ / kMetrics);
-  WriteAtomically(path_ / kConfig, ToYaml(plan.config));
+  last_sample_ = {resumption_.state.seconds, resumption_.state.Sum()};
+  metrics_.emplace(path_ / kMetricsFile, OutputFile::Existing::kContinue);
+  WriteAtomically(path_ / kConfigFile, ToYaml(plan.config));
+  if (learns && plan.config.tensorboard) {
+    tensorboard_.emplace(path_, resumption_.launch, last_sample_.totals.steps);
+  }
 }
 
-void RunFolder::AppendMetrics(const Sample& sample, std::span<const Evaluation> evaluations) {
+void RunFolder::AppendScalars(const Sample& sample, const Interval& interval,
+                              const Events& events) {
+  for (const Evaluation& evaluation : events.evaluations) {
+    tensorboard_->Append(evaluation.steps, {{"return/eval", evaluation.mean_return}});
+  }
+  const LearnSettings& settings = plan_.config.learn;
+  const int64_t steps = sample.totals.steps;
+  EventFile::Scalars scalars = {{"system/steps_per_second", interval.steps_per_second},
+                                {"system/restarts", sample.totals.restarts},
+                                {"train/learning_rate", LearningRateAt(settings, steps)}};
+  if (settings.algorithm == Algorithm::kQLambda) {
+    scalars.emplace_back("train/epsilon", EpsilonAt(settings, steps));
+  }
+  if (interval.mean_return) scalars.emplace_back("return/train", *interval.mean_return);
+  if (interval.loss) scalars.emplace_back("train/loss", *interval.loss);
+  if (interval.policy_lag) scalars.emplace_back("train/policy_lag", *interval.policy_lag);
+  tensorboard_->Append(steps, scalars);
+}
+
+void RunFolder::AppendMetrics(const Sample& sample, const Events& events) {
   const Interval interval(last_sample_, sample);
   Json line = {{"format", kFormat},
                {"seconds", sample.seconds},
@@ -97,20 +124,25 @@ void RunFolder::AppendMetrics(const Sample& sample, std::span<const Evaluation> 
                {"mean_return", OrNull(interval.mean_return)},
                {"loss", OrNull(interval.loss)},
                {"policy_lag", OrNull(interval.policy_lag)},
-               {"evals", Json::array()}};
-  for (const Evaluation& evaluation : evaluations) line["evals"].push_back(ToJson(evaluation));
+               {"evals", Json::array()},
+               {"restarts", Json::array()}};
+  for (const Evaluation& each : events.evaluations) line["evals"].push_back(ToJson(each));
+  for (const auto& [name, cause] : events.restarts) {
+    line["restarts"].push_back({{"name", name}, {"cause", cause}});
+  }
   metrics_->Append(Dump(line, -1));
+  if (tensorboard_) AppendScalars(sample, interval, events);
   last_sample_ = sample;
 }
 
 void RunFolder::WriteModel(std::span<const float> weights) const {
   TensorFile file;
   StoreTensors(plan_.architecture, weights, "", file);
-  WriteAtomically(path_ / kModel, ToSafetensors(file));
+  WriteAtomically(path_ / kModelFile, ToSafetensors(file));
 }
 
 void RunFolder::WriteTrace(std::string_view gzipped) const {
-  WriteAtomically(path_ / kTrace, gzipped);
+  WriteAtomically(path_ / kTraceFile, gzipped);
 }
 
 void RunFolder::WriteResult(const RunResult& result) const {
@@ -142,6 +174,8 @@ void RunFolder::WriteResult(const RunResult& result) const {
                      {"precision", NameOf(*config.precision)},
                      {"layout", NameOf(*config.actors.layout)},
                      {"actors", actors},
+                     {"eval_restarts", result.eval_restarts},
+                     {"resumes", result.resumes},
                      {"episodes", totals.episodes},
                      {"updates", totals.updates},
                      {"policy_lag", lag},
@@ -153,7 +187,7 @@ void RunFolder::WriteResult(const RunResult& result) const {
                      {"trace", config.trace.enabled ? Json{{"notes", result.trace_notes}} : Json()},
                      {"eval", result.eval ? ToJson(*result.eval) : Json()},
                      {"machine", ToJson(plan_)}};
-  WriteAtomically(path_ / kResult, Dump(json, 2));
+  WriteAtomically(path_ / kResultFile, Dump(json, 2));
 }
 
 }  // namespace hogpen

@@ -7,28 +7,41 @@
 #include <span>
 #include <string_view>
 
+#include "common/folder_lock.h"
 #include "common/output_file.h"
+#include "learner/event_file.h"
 #include "learner/progress.h"
 #include "learner/resolve.h"
+#include "learner/resume.h"
+#include "models/shared_model.h"
 
 namespace hogpen {
 
 class RunFolder {
  public:
-  // Makes the folder if need be, and writes config.yaml. Throws UsageError if the folder cannot be
-  // made or already holds a run. `plan` outlives this.
-  RunFolder(std::filesystem::path path, const Plan& plan);
+  // Makes the folder if need be, locks it and writes config.yaml. With `resume`, a run that it
+  // holds is restored into `model`. Throws UsageError if the folder cannot be used. `plan` outlives
+  // this.
+  RunFolder(std::filesystem::path path, const Plan& plan, const SharedModel& model, bool resume);
 
-  // Adds a line for the time since the last one. `evaluations` are those made in that time.
-  void AppendMetrics(const Sample& sample, std::span<const Evaluation> evaluations);
+  const std::filesystem::path& path() const { return path_; }
+  const Resumption& resumption() const { return resumption_; }
+
+  // Adds a line for the time since the last one, in which `events` happened.
+  void AppendMetrics(const Sample& sample, const Events& events);
   void WriteModel(std::span<const float> weights) const;
   void WriteTrace(std::string_view gzipped) const;
   void WriteResult(const RunResult& result) const;
 
  private:
+  void AppendScalars(const Sample& sample, const Interval& interval, const Events& events);
+
   std::filesystem::path path_;
   const Plan& plan_;
+  FolderLock lock_;
+  Resumption resumption_;
   std::optional<OutputFile> metrics_;
+  std::optional<EventFile> tensorboard_;
   Sample last_sample_;
 };
 

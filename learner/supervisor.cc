@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "actors/actor_loop.h"
 #include "common/clock.h"
@@ -14,14 +15,20 @@ namespace {
 // A longer gap between checks means that the learner was not running.
 constexpr double kLongestGap = 0.05;
 
+std::string Overdue(const char* what, const char* key, double limit) {
+  return fmt::format("{} {:g} s; if it is only slow, raise deadlines.{}", what, limit, key);
+}
+
 }  // namespace
 
-Supervisor::Supervisor(const Scoreboard& scoreboard, Layout& layout,
-                       const DeadlineSettings& deadlines)
-    : scoreboard_(scoreboard),
+Supervisor::Supervisor(const Config& config, const Scoreboard& scoreboard, Layout& layout,
+                       std::function<void(const Restart&)> on_restart)
+    : config_(config),
+      scoreboard_(scoreboard),
       layout_(layout),
-      deadlines_(deadlines),
+      on_restart_(std::move(on_restart)),
       watches_(scoreboard.records().size()),
+      budgets_(watches_.size(), RestartBudget(config.restarts)),
       last_check_(Now()) {}
 
 ActorPhase Supervisor::Check() {
@@ -34,48 +41,85 @@ ActorPhase Supervisor::Check() {
   for (size_t actor = 0; actor < watches_.size(); ++actor) {
     slowest = std::min(slowest, CheckActor(static_cast<int>(actor)));
   }
+  if (slowest == ActorPhase::kFinished && MakeUpSteps()) slowest = ActorPhase::kStarting;
+
   // Actors that wait on the learner show signs of life, even if it never answers.
   const Totals totals = scoreboard_.Sum();
   const int64_t work = totals.steps + totals.gradients;
-  if (work != run_.activity || !scoreboard_.started()) run_ = {work, watched_};
-  if (watched_ - run_.last_active > 2 * deadlines_.progress) {
-    throw RunError(
-        fmt::format("the actors have waited {:g} s for the learner; if it is only slow, raise "
-                    "deadlines.progress",
-                    2 * deadlines_.progress));
+  if (work != run_.activity || slowest == ActorPhase::kStarting) run_ = {work, watched_};
+  const double limit = 2 * config_.deadlines.progress;
+  if (watched_ - run_.last_active > limit) {
+    throw RunError(Overdue("the actors have waited for the learner for", "progress", limit));
   }
   return slowest;
 }
 
-ActorPhase Supervisor::CheckActor(int actor) {
+std::optional<std::string> Supervisor::Trouble(int actor, ActorPhase phase,
+                                               const std::optional<std::string>& ended) {
   const ActorRecord& record = scoreboard_.records()[actor];
-  const auto fail = [&](const std::string& what) {
-    return RunError(ActorName(actor) + " " + what);
-  };
-  const auto overdue = [&](const char* what, const char* key, double limit) {
-    return fail(fmt::format("{} {:g} s; if it is only slow, raise deadlines.{}", what, limit, key));
-  };
+  if (phase == ActorPhase::kFailed) return "failed: " + record.error();
+  if (phase == ActorPhase::kFinished) return std::nullopt;
+  if (ended) return ended;
 
-  // The phase is read second: an actor that has ended has said all that it will.
-  const std::optional<std::string> ended = layout_.Ended(actor);
-  const ActorPhase phase = record.phase();
-  if (phase == ActorPhase::kFailed) throw fail("failed: " + record.error());
-  if (phase == ActorPhase::kFinished) return phase;
-  if (ended) throw fail(*ended);
-
+  const DeadlineSettings& deadlines = config_.deadlines;
   Watch& watch = watches_[actor];
   const int64_t activity = record.beats.get() + record.gradients.get();
-  if (activity != watch.activity || !scoreboard_.started()) watch = {activity, watched_};
-  if (phase == ActorPhase::kStarting && watched_ > deadlines_.startup) {
-    throw overdue("was not ready within", "startup", deadlines_.startup);
+  if (activity != watch.activity || phase == ActorPhase::kStarting || !scoreboard_.started()) {
+    watch.activity = activity;
+    watch.last_active = watched_;
   }
-  if (watched_ - watch.last_active > deadlines_.progress) {
-    throw overdue("has made no progress for", "progress", deadlines_.progress);
+  if (phase == ActorPhase::kStarting && watched_ - watch.spawned_at > deadlines.startup) {
+    return Overdue("was not ready within", "startup", deadlines.startup);
   }
-  if (watched_ - watched_until_stop_ > deadlines_.shutdown) {
-    throw overdue("did not stop within", "shutdown", deadlines_.shutdown);
+  if (watched_ - watch.last_active > deadlines.progress) {
+    return Overdue("has made no progress for", "progress", deadlines.progress);
   }
-  return phase;
+  if (watched_ - watched_until_stop_ > deadlines.shutdown) {
+    return Overdue("did not stop within", "shutdown", deadlines.shutdown);
+  }
+  return std::nullopt;
+}
+
+ActorPhase Supervisor::CheckActor(int actor) {
+  // The phase is read second: an actor that has ended has said all that it will.
+  const std::optional<std::string> ended = layout_.Ended(actor);
+  ActorRecord& record = scoreboard_.records()[actor];
+  const ActorPhase phase = record.phase();
+  const std::optional<std::string> trouble = Trouble(actor, phase, ended);
+  if (!trouble) return phase;
+
+  const Restart restart{ActorName(actor), *trouble};
+  // A benchmark's figure would be wrong. An actor that cannot start the first time never will,
+  // unless it was killed.
+  const bool accident = scoreboard_.started() || (ended && phase != ActorPhase::kFailed);
+  if (config_.task != TaskKind::kLearn || !layout_.CanRespawn() || !accident) {
+    throw RunError(restart.name + " " + restart.cause);
+  }
+  // It has nothing left to do, and closing the layout removes it.
+  if (scoreboard_.stopping()) return ActorPhase::kFinished;
+  budgets_[actor].Spend(restart, Now());
+  record.restarts.Add(1);
+  claims_lost_ = true;
+  Respawn(actor);
+  on_restart_(restart);
+  return ActorPhase::kStarting;
+}
+
+void Supervisor::Respawn(int actor) {
+  layout_.Respawn(actor);
+  watches_[actor].spawned_at = watches_[actor].last_active = watched_;
+}
+
+// No record of an actor's claims could be exact, as it may die between any two instructions. But
+// once all have finished, the steps that are missing can simply be counted.
+bool Supervisor::MakeUpSteps() {
+  if (!std::exchange(claims_lost_, false) || scoreboard_.stopping() || !config_.stop.steps ||
+      scoreboard_.Sum().steps >= *config_.stop.steps) {
+    return false;
+  }
+  scoreboard_.ReleaseClaims();
+  for (size_t actor = 0; actor < watches_.size(); ++actor) Respawn(static_cast<int>(actor));
+  return true;
 }
 
 }  // namespace hogpen

@@ -11,9 +11,8 @@ Updater::Updater(const Commons& commons, Engine& engine, std::function<void()> b
       between_rounds_(std::move(between_rounds)),
       stream_(engine.device().MakeStream()),
       optimizer_(engine.MakeOptimizer()),
-      track_(commons.AddTrack("updates")) {
-  if (settings_.target_every) engine.CopyWeights(Weights::kOnline, Weights::kTarget);
-}
+      track_(commons.AddTrack("updates")),
+      target_period_(commons.scoreboard.first_step() / settings_.target_every.value_or(1)) {}
 
 void Updater::Serve() {
   const std::unique_ptr<gpu::Scope> scope = stream_->Enter();

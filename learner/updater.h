@@ -33,7 +33,7 @@ class Updater {
   std::unique_ptr<gpu::Stream> stream_;
   std::unique_ptr<Optimizer> optimizer_;
   Track track_;
-  int64_t target_period_ = 0;
+  int64_t target_period_;
 };
 
 }  // namespace hogpen

@@ -51,6 +51,7 @@ class SharedModel {
   int64_t BeginUpdate() const {
     return counters_->updates.fetch_add(1, std::memory_order_relaxed) + 1;
   }
+  void SetUpdates(int64_t updates) const { counters_->updates.store(updates); }
   int64_t updates() const { return counters_->updates.load(std::memory_order_relaxed); }
 
  private:

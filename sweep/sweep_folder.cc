@@ -1,8 +1,5 @@
 #include "sweep/sweep_folder.h"
 
-#include <sys/file.h>
-
-#include <cerrno>
 #include <utility>
 
 #include "common/error.h"
@@ -12,8 +9,6 @@
 
 namespace hogpen {
 namespace {
-
-constexpr const char* kAdvice = "; choose another folder with --out";
 
 // Empty if samples of one are samples of the other.
 std::string Difference(const SweepResults& held, const SweepResults& planned) {
@@ -34,25 +29,14 @@ std::string Difference(const SweepResults& held, const SweepResults& planned) {
 
 }  // namespace
 
-SweepFolder::SweepFolder(std::filesystem::path path) : path_(std::move(path)) {
-  std::error_code error;
-  std::filesystem::create_directories(path_, error);
-  if (!error) lock_.reset(opendir(path_.c_str()));
-  if (!lock_) {
-    const int cause = error ? error.value() : errno;
-    throw UsageError(WithErrno("cannot use the folder " + path_.string(), cause) + kAdvice);
-  }
-  // A file system without locks is still usable.
-  if (flock(dirfd(lock_.get()), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-    throw UsageError("another sweep is running in " + path_.string() + kAdvice);
-  }
-}
+SweepFolder::SweepFolder(std::filesystem::path path)
+    : path_(std::move(path)), lock_(path_, "sweep") {}
 
 SweepResults SweepFolder::Resume(SweepResults planned) const {
   if (!std::filesystem::exists(path_ / "sweep.json")) {
     for (const char* name : {"sweep.csv", "samples", "metrics.jsonl"}) {
       if (std::filesystem::exists(path_ / name)) {
-        throw UsageError(path_.string() + " already holds " + name + kAdvice);
+        throw UsageError(path_.string() + " already holds " + name + kChooseAnotherFolder);
       }
     }
     return planned;
@@ -61,7 +45,8 @@ SweepResults SweepFolder::Resume(SweepResults planned) const {
   // Through JSON, as `held` has been, which alters text that is not UTF-8.
   const std::string difference = Difference(held, ParseSweepResults(ToJson(planned), "the plan"));
   if (!difference.empty()) {
-    throw UsageError(path_.string() + " holds a different sweep: " + difference + kAdvice);
+    throw UsageError(path_.string() + " holds a different sweep: " + difference +
+                     kChooseAnotherFolder);
   }
   for (size_t i = 0; i < held.points.size(); ++i) {
     planned.points[i].samples = std::move(held.points[i].samples);

@@ -2,11 +2,9 @@
 #ifndef HOGPEN_SWEEP_SWEEP_FOLDER_H_
 #define HOGPEN_SWEEP_SWEEP_FOLDER_H_
 
-#include <dirent.h>
-
 #include <filesystem>
-#include <memory>
 
+#include "common/folder_lock.h"
 #include "sweep/results.h"
 
 namespace hogpen {
@@ -24,12 +22,8 @@ class SweepFolder {
   void Write(const SweepResults& results) const;
 
  private:
-  struct Close {
-    void operator()(DIR* folder) const { closedir(folder); }
-  };
-
   std::filesystem::path path_;
-  std::unique_ptr<DIR, Close> lock_;
+  FolderLock lock_;
 };
 
 }  // namespace hogpen

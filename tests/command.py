@@ -56,9 +56,10 @@ class Run:
         assert self.process.poll() is None, self.process.communicate()
         return self
 
-    def actor(self, index):
+    def actor(self, index, missing_ok=False):
         names = {name: pid for pid, name in family(self.process.pid).items()}
-        return names[f"hogpen-actor-{index}"]
+        name = f"hogpen-actor-{index}"
+        return names.get(name) if missing_ok else names[name]
 
     def finish(self, status=0):
         self.out, self.err = self.process.communicate(timeout=PATIENCE)
@@ -75,6 +76,15 @@ class Run:
     def metrics(self):
         lines = (self.folder / "metrics.jsonl").read_text().split("\n")[:-1]
         return [json.loads(line) for line in lines]
+
+    def restarts(self):
+        return [restart for line in self.metrics() for restart in line["restarts"]]
+
+    def checkpoints(self):
+        return sorted(self.folder.glob("checkpoints/*.safetensors"))
+
+    def saved_steps(self):
+        return max((int(path.stem.removeprefix("step-")) for path in self.checkpoints()), default=0)
 
     def weights(self):
         return (self.folder / "model.safetensors").read_bytes()
@@ -97,8 +107,8 @@ class CommandTest(unittest.TestCase):
             **options,
         )
 
-    def start(self, config, *overrides, **options):
-        run = Run(Path(tempfile.mkdtemp(dir=self.scratch)), config, overrides, **options)
+    def start(self, config, *overrides, folder=None, **options):
+        run = Run(folder or Path(tempfile.mkdtemp(dir=self.scratch)), config, overrides, **options)
         self.addCleanup(run.close)
         return run
 

@@ -36,7 +36,7 @@ class UsageTest(command.CommandTest):
             (["run", catch, "--fast"], "--fast"),
             (["run", catch, "actors.cont=2"], 'did you mean "count"?'),
             (["run", catch, "device=cuda"], "needs a GPU"),
-            (["run", catch, "--out", "/dev/null/run"], "cannot make the folder"),
+            (["run", catch, "--out", "/dev/null/run"], "cannot write to the folder"),
         ):
             with self.subTest(arguments):
                 done = self.hogpen(*arguments, env=NO_GPU)

@@ -30,6 +30,7 @@ class FaultTest(command.CommandTest):
                     self.assertEqual(result["status"], "interrupted")
                     self.assertGreater(result["steps"], 0)
                     self.assertTrue(run.weights())
+                    self.assertEqual(run.saved_steps(), result["steps"])
                     self.assertEqual(family(run.process.pid), {})
 
     def test_a_signal_during_start_up_stops_cleanly_too(self):
@@ -38,30 +39,52 @@ class FaultTest(command.CommandTest):
         run.process.send_signal(signal.SIGINT)
         self.assertEqual(run.finish(130).result()["status"], "interrupted")
 
-    def test_a_dead_actor_fails_the_run_by_name(self):
+    def assert_goes_on(self, run):
+        """The run replaces one actor, which then works."""
+        until(lambda: run.process.poll() is not None or run.restarts())
+        updates = run.metrics()[-1]["updates"]
+        until(lambda: run.process.poll() is not None or run.metrics()[-1]["updates"] > updates + 9)
+        run.process.send_signal(signal.SIGINT)
+        self.assertEqual([each["restarts"] for each in run.finish(130).result()["actors"]], [0, 1])
+        self.assertEqual(family(run.process.pid), {})
+
+    def test_a_dead_actor_is_named_and_replaced(self):
         for layout, update in itertools.product(
             ("processes", "server"), ("hogwild", "learner", "lockstep")
         ):
             with self.subTest(layout=layout, update=update):
                 run = self.endless(f"actors.layout={layout}", f"learn.update={update}")
                 os.kill(run.actor(1), signal.SIGKILL)
-                self.assertIn("hogpen-actor-1 was killed by SIGKILL", run.finish(1).err)
-                self.assertEqual(run.result()["status"], "failed")
-                self.assertTrue(run.weights())
-                self.assertEqual(family(run.process.pid), {})
+                self.assert_goes_on(run)
+                self.assertIn("hogpen-actor-1 was killed by SIGKILL", run.out)
 
-    def test_a_frozen_actor_is_named_and_removed(self):
-        run = self.endless("deadlines.progress=1", "learn.update=lockstep")
+    def test_a_frozen_actor_is_named_and_replaced(self):
+        run = self.endless("deadlines.progress=2", "learn.update=lockstep")
         os.kill(run.actor(1), signal.SIGSTOP)
-        self.assertIn("hogpen-actor-1 has made no progress", run.finish(1).err)
+        self.assert_goes_on(run)
+        self.assertIn("hogpen-actor-1 has made no progress", run.out)
+
+    def test_a_crash_loop_ends_with_its_first_error(self):
+        run = self.endless("restarts.limit=2")
+        for count, number in enumerate((signal.SIGSEGV, signal.SIGKILL, signal.SIGKILL)):
+            until(lambda count=count: len(run.restarts()) == count)
+            os.kill(until(lambda: run.actor(1, missing_ok=True)), number)
+        self.assertRegex(run.finish(1).err, "hogpen-actor-1 was killed by SIGSEGV\n.* 3 failures")
+        self.assertEqual(run.saved_steps(), run.result()["steps"])
+        self.assertEqual(family(run.process.pid), {})
+
+    def test_a_benchmark_fails_instead(self):
+        run = self.start("backprop.yaml", *ENDLESS).under_way()
+        os.kill(run.actor(1), signal.SIGKILL)
+        self.assertIn("hogpen-actor-1 was killed by SIGKILL", run.finish(1).err)
         self.assertEqual(family(run.process.pid), {})
 
     def test_a_frozen_actor_cannot_hold_up_a_stop(self):
-        run = self.endless("deadlines.shutdown=1")
+        run = self.endless("deadlines={shutdown: 1e6, progress: 1e6}")
         os.kill(run.actor(0), signal.SIGSTOP)
-        run.process.send_signal(signal.SIGINT)
-        self.assertIn("hogpen-actor-0 did not stop", run.finish(1).err)
-        self.assertTrue(run.weights())
+        run.process.send_signal(signal.SIGTERM)
+        self.assertEqual(run.finish(143).saved_steps(), run.result()["steps"])
+        self.assertEqual(family(run.process.pid), {})
 
     def test_suspending_the_whole_job_is_no_stall(self):
         run = self.endless("deadlines.progress=1")
@@ -71,7 +94,7 @@ class FaultTest(command.CommandTest):
         os.killpg(run.process.pid, signal.SIGCONT)
         until(lambda: run.process.poll() is not None or len(run.metrics()) > lines + 3)
         run.process.send_signal(signal.SIGINT)
-        run.finish(130)
+        self.assertEqual(run.finish(130).restarts(), [])
 
     def test_nothing_outlives_a_killed_learner(self):
         run = self.endless()

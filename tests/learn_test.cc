@@ -4,9 +4,11 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <cmath>
 #include <vector>
 
 #include "actors/schedules.h"
+#include "common/error.h"
 #include "envs/environment.h"
 
 namespace hogpen {
@@ -17,24 +19,27 @@ using ::testing::ElementsAre;
 // Shows the steps of its episode, pays 1 for each, and ends with `ending` after three.
 class Counter : public Environment {
  public:
-  explicit Counter(Outcome ending) : ending_(ending) {}
+  Counter(Outcome ending, float last) : ending_(ending), last_(last) {}
 
   void Reset(Random& /*random*/) override { steps_ = 0; }
   Outcome Step(int /*action*/, Random& /*random*/) override {
     return ++steps_ == 3 ? ending_ : Outcome{.reward = 1};
   }
   void Observe(std::span<std::byte> observation) const override {
-    *reinterpret_cast<float*>(observation.data()) = static_cast<float>(steps_);
+    *reinterpret_cast<float*>(observation.data()) =
+        steps_ == 3 ? last_ : static_cast<float>(steps_);
   }
 
  private:
   Outcome ending_;
+  float last_;
   int steps_ = 0;
 };
 
 struct Lesson {
   std::vector<float> observations;
   std::vector<float> targets;
+  std::vector<float> advantages;
 
   bool operator==(const Lesson&) const = default;
 };
@@ -47,7 +52,8 @@ class RecordingEngine : public Engine {
 
   std::string Description() const override { return "a recorder"; }
   std::unique_ptr<Predictor> MakePredictor(const PredictorSpec& spec) override {
-    return std::make_unique<Multiplier>(spec.weights == Weights::kTarget ? 16 : 8);
+    return std::make_unique<Multiplier>(spec.weights == Weights::kTarget ? 16 : 8,
+                                        model().architecture().outputs());
   }
   std::unique_ptr<Trainer> MakeTrainer(const TrainerSpec& /*spec*/) override {
     return std::make_unique<Recorder>(lessons);
@@ -58,23 +64,26 @@ class RecordingEngine : public Engine {
 
  private:
   struct Multiplier : Predictor {
-    explicit Multiplier(float factor) : factor(factor) {}
+    Multiplier(float factor, int columns) : factor(factor), columns(columns) {}
     void Submit(std::span<const Rows> parts) override {
       values.clear();
       for (const float shown : parts[0].buffer->floats(parts[0].first, parts[0].count)) {
+        values.insert(values.end(), columns - 1, 1000);  // A policy, which is no value.
         values.push_back(factor * shown);
       }
     }
     std::span<const float> outputs() const override { return values; }
 
     float factor;
+    int columns;
     std::vector<float> values;
   };
 
   struct Recorder : Trainer {
     explicit Recorder(std::vector<Lesson>& lessons) : lessons(lessons) {}
     void Submit(const TrainingBatch& batch) override {
-      Lesson lesson{.targets = {batch.targets.begin(), batch.targets.end()}};
+      Lesson lesson{.targets = {batch.targets.begin(), batch.targets.end()},
+                    .advantages = {batch.advantages.begin(), batch.advantages.end()}};
       for (const int32_t row : batch.rows) {
         lesson.observations.push_back(batch.inputs->floats(row)[0]);
       }
@@ -94,9 +103,10 @@ class LearnTaskTest : public testing::Test {
     config.stop.steps = 4;
   }
 
-  std::vector<Lesson> Learn(Outcome ending) {
-    const auto task = MakeLearnTask(
-        config.learn, KindOf({.shape = {1}}, 1, [=] { return std::make_unique<Counter>(ending); }));
+  std::vector<Lesson> Learn(Outcome ending, float last = 3) {
+    const auto task = MakeLearnTask(config.learn, KindOf({.shape = {1}}, 1, [=] {
+                                      return std::make_unique<Counter>(ending, last);
+                                    }));
     const SharedModel model(Architecture(task->Input(), {}, task->Heads()), 0);
     RecordingEngine engine({.model = &model});
     const GradientExchange exchange(1, 0);
@@ -125,6 +135,30 @@ TEST_F(LearnTaskTest, LambdaMixesInLaterReturnsOfTheSameEpisodeOnly) {
   config.learn.lambda = 0.5;
   config.learn.reward_scale = 2;
   EXPECT_THAT(Learn(kTruncation).at(0).targets, ElementsAre(6.375, 9.5, 14, 6));
+}
+
+TEST_F(LearnTaskTest, RewardsAreClippedBeforeTheyAreScaled) {
+  config.learn.reward_clip = 2;
+  config.learn.reward_scale = 3;
+  EXPECT_THAT(Learn({-50, true}).at(0).targets, ElementsAre(7, 11, -6, 7));
+}
+
+TEST_F(LearnTaskTest, ActorCriticsAdvantagesAreDiscountedSumsOfItsErrors) {
+  config.learn.algorithm = Algorithm::kActorCritic;
+  config.learn.lambda = 0.5;
+  // The one-step errors are 5, 1, -3 and 5, and the episode ends after the third.
+  const Lesson lesson = Learn(kTruncation).at(0);
+  EXPECT_THAT(lesson.advantages, ElementsAre(5.0625, 0.25, -3, 5));
+  EXPECT_THAT(lesson.targets, ElementsAre(5.0625, 8.25, 13, 5));
+}
+
+TEST_F(LearnTaskTest, WhatIsNotFiniteIsNamedBeforeAnyTraining) {
+  const auto says = [](const char* words) {
+    return testing::ThrowsMessage<RunError>(testing::HasSubstr(words));
+  };
+  EXPECT_THAT([&] { Learn({NAN, true}); }, says("environment 0 gave a reward that is not finite"));
+  // Only the episode's last observation shows it.
+  EXPECT_THAT([&] { Learn(kTruncation, INFINITY); }, says("observation that is not finite: inf"));
 }
 
 TEST_F(LearnTaskTest, ATargetNetworkGivesEveryBootstrapValue) {

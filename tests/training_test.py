@@ -94,6 +94,21 @@ class TaskTest(command.CommandTest):
                 self.assertEqual(run.result()["reason"], "stop.mean_return")
                 self.assertGreaterEqual(run.result()["eval"]["mean_return"], 200)
 
+    def test_actor_critic_learns_under_each_update_mode_and_engine(self):
+        for update, (engine, layout) in itertools.product(
+            ("hogwild", "learner", "lockstep"),
+            (("fused", "processes"), ("fused", "server"), ("torch", "threads")),
+        ):
+            with self.subTest(update=update, engine=engine, layout=layout):
+                run = self.run_to_end(
+                    "cartpole.yaml",
+                    f"learn={{algorithm: actor_critic, update: {update}}}",
+                    f"actors={{count: 2, layout: {layout}}}",
+                    f"engine={engine}",
+                    "stop.mean_return=200",
+                )
+                self.assertEqual(run.result()["reason"], "stop.mean_return")
+
 
 class LockstepTest(command.CommandTest):
     SETTINGS = (

@@ -97,7 +97,14 @@ class RemoteEngine : public Engine {
       : Engine(spec),
         switchboard_(switchboard),
         desk_(switchboard.desks()[actor]),
-        unused_(switchboard.arena(actor)) {}
+        unused_(switchboard.arena(actor)) {
+    // A predecessor may have died with requests open, whose memory the server still uses.
+    const auto closed = [this] {
+      return std::ranges::none_of(desk_.lines, [](const Line& line) { return line.open.load(); });
+    };
+    while (!closed()) switchboard.Await(desk_.answered, closed);
+    desk_.buffer_count = desk_.line_count = 0;
+  }
 
   std::string Description() const override { return "the learner's engine"; }
 

@@ -41,6 +41,9 @@ class ServerLayout : public Layout {
     return nursery_.Ended(actor);
   }
 
+  bool CanRespawn() const override { return true; }
+  void Respawn(int actor) override { nursery_.Respawn(actor); }
+
   bool Close() override {
     nursery_.Close();
     return !server_ || server_->Stop();

@@ -4,7 +4,7 @@
 // trainers at its desk; the server reads the desks once every actor is ready. Each predictor or
 // trainer then has a line, which belongs to the actor while it is closed and to the server while it
 // is open. No one takes a lock, and an actor that dies leaves its lines closed or holding a whole
-// request.
+// request. Its replacement declares the same things in the same order, and so takes them over.
 #ifndef HOGPEN_LEARNER_SERVER_SWITCHBOARD_H_
 #define HOGPEN_LEARNER_SERVER_SWITCHBOARD_H_
 

@@ -1,0 +1,164 @@
+#include "learner/resume.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <fstream>
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <sstream>
+
+#include "common/config_keys.h"
+#include "common/config_reader.h"
+#include "common/config_writer.h"
+#include "common/error.h"
+#include "common/folder_lock.h"
+#include "common/output_file.h"
+#include "learner/checkpointer.h"
+#include "learner/run_files.h"
+
+namespace hogpen {
+namespace {
+
+namespace fs = std::filesystem;
+using Json = nlohmann::json;
+
+// Empty if there is no such file.
+std::string Contents(const fs::path& path) {
+  if (!fs::exists(path)) return "";
+  const std::ifstream file(path, std::ios::binary);
+  if (!file) throw UsageError(WithErrno("cannot read " + path.string()));
+  std::ostringstream text;
+  text << file.rdbuf();
+  return text.str();
+}
+
+// Null unless `text` is an object with that member.
+Json Member(const std::string& text, const char* name) {
+  const Json json = Json::parse(text, nullptr, /*allow_exceptions=*/false);
+  return json.is_object() ? json.value(name, Json()) : Json();
+}
+
+// "stop.steps from 1000 to 2000", for each setting that differs.
+std::vector<std::string> Changes(const Config& before, const Config& now) {
+  std::vector<std::string> changes;
+  for (const Key& key : Keys()) {
+    if (!key.applies(before) || !key.applies(now)) continue;
+    const std::string old_value = ValueOf(before, key.path);
+    const std::string new_value = ValueOf(now, key.path);
+    if (old_value == new_value) continue;
+    changes.push_back(fmt::format("{} from {} to {}", key.path, old_value, new_value));
+  }
+  return changes;
+}
+
+void CheckSettings(const fs::path& folder, const Config& config, Resumption& resumption) {
+  if (!fs::exists(folder / kConfigFile)) return;
+  const Config before = ReadConfig(folder / kConfigFile, {});
+  for (const char* key : {"task", "env", "learn.algorithm"}) {
+    if (ValueOf(before, key) == ValueOf(config, key)) continue;
+    throw UsageError(fmt::format(
+        "{} holds a run with {} {}, not {}{}, where the key \"weights\" can start from this one's",
+        folder.string(), key, ValueOf(before, key), ValueOf(config, key), kChooseAnotherFolder));
+  }
+  if (const std::vector<std::string> changes = Changes(before, config); !changes.empty()) {
+    resumption.notes.push_back(fmt::format("changed: {}", fmt::join(changes, "; ")));
+  }
+}
+
+// Returns the checkpoints that were passed over as damaged.
+std::vector<fs::path> Restore(const fs::path& folder, const Config& config,
+                              const SharedModel& model, Resumption& resumption) {
+  std::vector<fs::path> damaged;
+  std::string first_damage;
+  for (const fs::path& path : ListCheckpoints(folder)) {
+    std::optional<TensorFile> file;
+    std::string name;  // Only the second step's errors lack it.
+    try {
+      file = ReadSafetensors(path);
+      name = path.string() + ": ";
+      resumption.state = StateOf(*file);
+    } catch (const UsageError& error) {
+      if (damaged.empty()) first_damage = name + error.what();
+      damaged.push_back(path);
+      resumption.notes.push_back("passed over " + name + error.what());
+      continue;
+    }
+    resumption.notes.push_back(
+        fmt::format("resuming at step {}, from {}; episodes start anew, with new random draws",
+                    resumption.state.Sum().steps, path.string()));
+    try {
+      for (const std::string& note : RestoreModel(*file, config.learn, model)) {
+        resumption.notes.push_back(note);
+      }
+    } catch (const UsageError& error) {
+      throw UsageError(fmt::format("cannot resume from {}: {}; use the model in {}", path.string(),
+                                   error.what(), (folder / kConfigFile).string()));
+    }
+    resumption.restored = true;
+    return damaged;
+  }
+  if (!damaged.empty()) {
+    throw UsageError("no checkpoint is sound: " + first_damage + kChooseAnotherFolder);
+  }
+  if (fs::exists(folder / kModelFile)) {
+    throw UsageError(fmt::format("{} has no checkpoint{}, and start from weights={}",
+                                 folder.string(), kChooseAnotherFolder,
+                                 (folder / kModelFile).string()));
+  }
+  resumption.notes.emplace_back("the run had no checkpoint yet, so it starts from step 0");
+  return damaged;
+}
+
+// Keeps the whole lines up to the checkpoint, and moves the rest to `earlier`.
+void CutMetrics(const fs::path& folder, const RunState& state, const fs::path& earlier) {
+  const std::string text = Contents(folder / kMetricsFile);
+  size_t cut = 0;
+  for (size_t end = text.find('\n'); end != std::string::npos; end = text.find('\n', cut)) {
+    const std::string line = text.substr(cut, end - cut);
+    const Json steps = Member(line, "steps");
+    if (!steps.is_number() || steps > state.Sum().steps ||
+        Member(line, "seconds") > state.seconds) {
+      break;
+    }
+    cut = end + 1;
+  }
+  if (cut == text.size()) return;
+  WriteAtomically(earlier / kMetricsFile, text.substr(cut));
+  WriteAtomically(folder / kMetricsFile, text.substr(0, cut));
+}
+
+// A kill between any two steps leaves a folder that resumes.
+void SetAside(const fs::path& folder, std::vector<fs::path> files, Resumption& resumption) {
+  fs::path earlier;
+  do {
+    earlier = folder / kEarlierFolder / std::to_string(++resumption.launch);
+  } while (fs::exists(earlier));
+  MakeFolder(earlier);
+  WriteAtomically(earlier / kConfigFile, Contents(folder / kConfigFile));
+  CutMetrics(folder, resumption.state, earlier);
+  for (const char* name : {kResultFile, kModelFile, kTraceFile}) files.push_back(folder / name);
+  for (const fs::path& file : files) {
+    if (fs::exists(file)) fs::rename(file, earlier / file.filename());
+  }
+  std::error_code none;
+  for (const fs::path& file : fs::directory_iterator(folder / kCheckpointFolder, none)) {
+    if (file.extension() == kPartialExtension) fs::remove(file, none);
+  }
+}
+
+}  // namespace
+
+bool HasFinished(const fs::path& folder, const Config& config) {
+  return Member(Contents(folder / kResultFile), "status") == "finished" &&
+         Changes(ReadConfig(folder / kConfigFile, {}), config).empty();
+}
+
+Resumption Resume(const fs::path& folder, const Config& config, const SharedModel& model) {
+  Resumption resumption;
+  CheckSettings(folder, config, resumption);
+  SetAside(folder, Restore(folder, config, model, resumption), resumption);
+  return resumption;
+}
+
+}  // namespace hogpen

@@ -1,0 +1,226 @@
+"""Checkpoints, --resume and TensorBoard, read with the real packages."""
+
+import json
+import os
+import resource
+import signal
+import subprocess
+from pathlib import Path
+
+import numpy as np
+from safetensors import safe_open
+from safetensors.numpy import load_file
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from tests import command
+from tests.command import until
+
+NO_GOAL = ("stop.mean_return=none", "actors.count=2", "eval.final_episodes=5")
+ENDLESS = (*NO_GOAL, "stop.steps=1e15", "report_seconds=0.02")
+
+
+def metadata(path):
+    with safe_open(path, "np") as file:
+        return file.metadata()
+
+
+def scalars(folder, tag):
+    events = EventAccumulator(str(folder), size_guidance={"scalars": 0}).Reload()
+    return [(point.step, point.value) for point in events.Scalars(tag)]
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+class ResumeTest(command.CommandTest):
+    def train(self, steps, *overrides):
+        return self.run_to_end("cartpole.yaml", *NO_GOAL, f"stop.steps={steps}", *overrides)
+
+    def resume(self, run, *overrides):
+        return self.start("cartpole.yaml", *overrides, "--resume", folder=run.folder)
+
+    def test_a_killed_run_goes_on_with_its_schedules(self):
+        settings = (
+            *ENDLESS,
+            "learn={decay_steps: 1e9, epsilon: {start: 1, end: 0, steps: 1e9}}",
+            "checkpoint.seconds=0.2",
+        )
+        first = self.start("cartpole.yaml", *settings)
+        until(lambda: first.checkpoints() and first.metrics()[-1]["steps"] > first.saved_steps())
+        first.close()
+        saved = first.saved_steps()
+
+        second = self.resume(first, *settings)
+        until(lambda: second.checkpoints() and second.saved_steps() > saved)
+        second.process.send_signal(signal.SIGTERM)
+        self.assertIn(f"resuming at step {saved},", second.finish(143).out)
+        self.assertEqual(second.result()["resumes"], 1)
+        self.assertEqual(second.saved_steps(), second.result()["steps"])
+
+        lines = second.metrics()
+        for field in ("steps", "seconds", "updates"):
+            self.assertEqual([line[field] for line in lines], sorted(line[field] for line in lines))
+        epsilons = scalars(first.folder, "train/epsilon")
+        self.assertEqual([step for step, _ in epsilons], [line["steps"] for line in lines])
+        for step, value in epsilons:
+            self.assertAlmostEqual(value, 1 - step / 1e9, places=6)
+
+    def test_actors_take_their_schedules_from_the_resumed_step(self):
+        for update in ("hogwild", "lockstep"):
+            with self.subTest(update):
+                settings = (f"learn.update={update}", "learn.decay_steps=5120")
+                run = self.train(5120, *settings)
+                before = load_file(run.folder / "model.safetensors")
+                again = self.resume(run, *NO_GOAL, *settings, "stop.steps=9000").finish()
+                self.assertGreater(again.result()["updates"], 20)
+                # The learning rate has run out, so these updates move nothing.
+                np.testing.assert_equal(load_file(run.folder / "model.safetensors"), before)
+
+    def test_weights_optimizer_and_target_network_come_back_whole(self):
+        settings = ("learn.target_every=3000", "learn.update=lockstep")
+        run = self.train(5000, *settings)
+        (path,) = run.checkpoints()
+        before, state = load_file(path), json.loads(metadata(path)["hogpen_checkpoint"])
+        self.assertEqual(
+            {name.rpartition("/")[0] for name in before},
+            {"", "target", "adam/first_moment", "adam/second_moment"},
+        )
+        self.assertFalse(np.array_equal(before["0.weight"], before["target/0.weight"]))
+        self.assertEqual(state["optimizer_steps"], run.result()["updates"])
+
+        # No steps are left, so the new checkpoint holds just what was restored.
+        self.resume(run, *NO_GOAL, *settings, "stop.steps=5000", "engine=torch").finish()
+        self.assertEqual(run.result()["resumes"], 1)
+        np.testing.assert_equal(load_file(path), before)
+        after = json.loads(metadata(path)["hogpen_checkpoint"])
+        self.assertEqual(after | {"seconds": 0}, state | {"seconds": 0})
+
+    def test_steps_stay_exact_when_the_actors_change(self):
+        run = self.train(1001)
+        for steps, change in (
+            (3003, "actors={count: 3, layout: server}"),
+            (5005, "actors={count: 1, layout: threads}"),
+            (7007, "learn.update=lockstep"),
+        ):
+            again = self.resume(run, *NO_GOAL, f"stop.steps={steps}", change).finish()
+            self.assertIn(f"stop.steps from {steps - 2002} to {steps}", again.out)
+            self.assertEqual(sum(actor["steps"] for actor in again.result()["actors"]), steps)
+        earlier = json.loads((run.folder / "earlier/1/result.json").read_text())
+        self.assertEqual(earlier["steps"], 1001)
+        self.assertEqual(len(run.checkpoints()), 3)
+        self.assertEqual(run.saved_steps(), 7007)
+
+    def test_what_cannot_be_restored_is_said(self):
+        run = self.train(1000)
+        changes = ("learn.optimizer=rmsprop", "learn.target_every=500", "stop.steps=2000")
+        said = self.resume(run, *NO_GOAL, *changes).finish().out
+        for words in ("episodes start anew", "rmsprop starts afresh", "no target network"):
+            self.assertIn(words, said)
+
+    def test_a_damaged_checkpoint_is_passed_over_and_kept(self):
+        def flipped(data, at):
+            return data[:at] + bytes([data[at] ^ 1]) + data[at + 1 :]
+
+        for name, damage in {
+            "cut short": lambda data: data[: len(data) // 2],
+            "not a safetensors": lambda data: b"",
+            "checksum": lambda data: flipped(data, len(data) - 9),
+            "does not match": lambda data: flipped(data, data.index(b'steps\\":') + 8),
+        }.items():
+            with self.subTest(name):
+                run = self.train(1024, "learn.update=lockstep")
+                self.resume(run, *NO_GOAL, "stop.steps=4096", "learn.update=lockstep").finish()
+                newest = run.checkpoints()[-1]
+                newest.write_bytes(damage(newest.read_bytes()))
+                said = self.resume(run, *NO_GOAL, "stop.steps=2000").finish().out
+                self.assertIn(name, said)
+                self.assertIn("resuming at step 1024,", said)
+                self.assertTrue((run.folder / "earlier/2" / newest.name).exists())
+                self.assertEqual([line["steps"] for line in run.metrics()], [1024, 2000])
+
+    def test_a_refused_folder_is_left_as_it_was(self):
+        run = self.train(1000)
+        same = (*NO_GOAL, "stop.steps=1000")
+        before = contents(run.folder)
+        for arguments, status, words in (
+            (same, 2, "or add --resume"),
+            ((*same, "--resume"), 0, "has finished already"),
+            ((*same, "--resume", "env=catch", "model=small_conv"), 2, "with env cartpole"),
+            ((*same, "--resume", "model=[linear: 8]"), 2, "but the model's is 8x4"),
+            ((*same, "--resume", "learn.algorithm=actor_critic"), 2, "learn.algorithm"),
+        ):
+            with self.subTest(words):
+                refused = self.start("cartpole.yaml", *arguments, folder=run.folder).finish(status)
+                self.assertIn(words, refused.out + refused.err)
+                self.assertEqual(contents(run.folder), before)
+        run.checkpoints()[0].write_bytes(b"junk")
+        self.assertIn("no checkpoint is sound", self.resume(run, *NO_GOAL).finish(2).err)
+        run.checkpoints()[0].unlink()
+        self.assertIn("start from weights=", self.resume(run, *NO_GOAL).finish(2).err)
+
+    def test_resume_starts_a_new_run_and_finds_its_folder_from_its_config(self):
+        run = self.train(1000, "--resume")
+        done = self.hogpen("run", run.folder / "config.yaml", "stop.steps=2000", "--resume")
+        self.assertEqual((done.returncode, run.result()["steps"]), (0, 2000))
+        lost = self.hogpen("run", command.CONFIGS / "cartpole.yaml", "--resume")
+        self.assertIn("--resume needs the run's folder", lost.stderr)
+        self.assertIn("only task learn", self.start("backprop.yaml", "--resume").finish(2).err)
+
+    def test_the_best_evaluation_keeps_its_weights_across_launches(self):
+        run = self.train(60_000, "learn.update=lockstep")
+        scores = [each["mean_return"] for line in run.metrics() for each in line["evals"]]
+        self.assertEqual(len(scalars(run.folder, "return/eval")), len(scores))
+        best = run.folder / "best.safetensors"
+        scores.append(run.result()["eval"]["mean_return"])
+        self.assertEqual(float(metadata(best)["mean_return"]), max(scores))
+        before = best.read_bytes()
+        # No game of one step can score as much.
+        self.resume(run, *NO_GOAL, "stop.steps=80000", "eval.max_steps=1").finish()
+        self.assertEqual(run.result()["eval"]["mean_return"], 1)
+        self.assertEqual(best.read_bytes(), before)
+
+    def test_a_second_run_in_the_same_folder_is_refused(self):
+        run = self.start("cartpole.yaml", *ENDLESS).under_way()
+        self.assertIn("another run is running", self.resume(run, *ENDLESS).finish(2).err)
+        run.process.send_signal(signal.SIGINT)
+        self.assertEqual(run.finish(130).result()["resumes"], 0)
+
+    def test_a_full_disk_is_named_and_damages_nothing(self):
+        run = self.train(1000)
+        (checkpoint,) = run.checkpoints()
+        sound = checkpoint.read_bytes()
+
+        def leave_little_room():
+            resource.setrlimit(resource.RLIMIT_FSIZE, (len(sound) // 2,) * 2)
+
+        # First a checkpoint does not fit, then a line of the metrics.
+        for cadence, name in (
+            ("checkpoint.seconds=0.01", "step-"),
+            ("report_seconds=0.01", "metr"),
+        ):
+            settings = (*ENDLESS, cadence, "--resume")
+            full = self.start(
+                "cartpole.yaml", *settings, folder=run.folder, preexec_fn=leave_little_room
+            )
+            self.assertRegex(full.finish(1).err, f"cannot write .*{name}.*: File too large")
+            self.assertEqual(contents(checkpoint.parent), {checkpoint: sound})
+            self.assertTrue((run.folder / "metrics.jsonl").read_text().endswith("}\n"))
+        self.assertEqual(self.resume(run, *NO_GOAL, "stop.steps=2000").finish().saved_steps(), 2000)
+
+    def test_a_folder_that_cannot_be_written_is_refused_at_once(self):
+        # Not even root can write there.
+        refused = self.start("cartpole.yaml", folder=Path("/proc/self/run")).finish(2)
+        self.assertIn("cannot write to the folder /proc/self/run", refused.err)
+
+    def test_a_closed_output_pipe_does_not_end_the_run(self):
+        reader, writer = os.pipe()
+        os.close(reader)
+        settings = (*NO_GOAL, "stop.steps=50000", "report_seconds=0.01")
+        run = self.start("cartpole.yaml", *settings, stdout=writer, stderr=subprocess.STDOUT)
+        os.close(writer)
+        self.assertEqual(run.finish().result()["status"], "finished")
+
+
+if __name__ == "__main__":
+    command.main()
