@@ -13,6 +13,9 @@ bool Always(const Config& /*config*/) { return true; }
 bool Backprop(const Config& config) { return config.task == TaskKind::kBackprop; }
 bool Infer(const Config& config) { return config.task == TaskKind::kInfer; }
 bool Learn(const Config& config) { return config.task == TaskKind::kLearn; }
+bool Gym(const Config& config) {
+  return Learn(config) && LowerCase(config.env).starts_with("gym:");
+}
 bool QLambda(const Config& config) {
   return Learn(config) && config.learn.algorithm == Algorithm::kQLambda;
 }
@@ -67,7 +70,7 @@ void AddGeneralKeys(KeyList& keys) {
   keys.Add(HOGPEN_KEY(format), Int(1, 1), "The version of the configuration format.");
   keys.Add(HOGPEN_KEY(task), Choice<TaskKind>(), "What the actors do.").required = true;
   keys.For(Learn);
-  keys.Add(HOGPEN_KEY(env), Text("catch, cartpole, plugin:PATH"), "The environment to learn.").required = true;
+  keys.Add(HOGPEN_KEY(env), Text("catch, cartpole, gym:ID, plugin:PATH"), "The environment to learn.").required = true;
   keys.For(Plugged);
   keys.Add(HOGPEN_KEY(plugin.options), Text("text"), "Handed to the plugin's hogpen_create.");
   keys.For(Always);
@@ -99,6 +102,23 @@ void AddGeneralKeys(KeyList& keys) {
            "stream's share of all the requests that can be in flight.");
   keys.Add(HOGPEN_KEY(server.deadline_us), Int(0, 1'000'000),
            "Microseconds that a request may wait for its batch to fill.");
+}
+
+void AddGymKeys(KeyList& keys) {
+  keys.For(Gym);
+  keys.Add(HOGPEN_KEY(gym.kwargs), KeywordArguments(),
+           "Keyword arguments for gymnasium.make, or for the factory.");
+  keys.Add(HOGPEN_KEY(gym.wrappers), WrapperList(),
+           "Wrappers, innermost first: names from gymnasium.wrappers, or module:Class.");
+  keys.Add(HOGPEN_KEY(gym.path), Or("auto", Folders()),
+           "Where Python looks first for modules. auto: the caller's folder and the "
+           "configuration's.");
+  keys.Add(HOGPEN_KEY(gym.channels_last), Or("auto", Flag()),
+           "Whether an image comes as height x width x channels. auto: judged by its shape.");
+  keys.Add(HOGPEN_KEY(gym.scale), Or("auto", Real(1e-12, 1e12)),
+           "Multiplies observations. auto: 1/255 for uint8 that goes up to 255, else 1.");
+  keys.Add(HOGPEN_KEY(gym.episodic_life), Or("auto", Flag()),
+           "End an episode at each lost life. Scores are still of whole games. auto: for ALE/ IDs.");
 }
 
 void AddSyntheticTaskKeys(KeyList& keys) {
@@ -230,6 +250,7 @@ const std::vector<Key>& Keys() {
   static const std::vector<Key> kKeys = [] {
     KeyList keys;
     AddGeneralKeys(keys);
+    AddGymKeys(keys);
     AddSyntheticTaskKeys(keys);
     AddLearningKeys(keys);
     AddRunKeys(keys);

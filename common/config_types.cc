@@ -129,6 +129,50 @@ ValueType<std::vector<int64_t>> InputShape() {
           [](const std::vector<int64_t>& shape) { return fmt::format("{}", shape); }};
 }
 
+ValueType<std::vector<std::string>> Folders() {
+  return {"a folder, or a list of them",
+          [](const YamlValue& value) {
+            std::vector<std::string> folders;
+            for (const YamlValue& item : value.IsList() ? value.Items() : std::vector{value}) {
+              folders.push_back(item.Text());
+            }
+            return folders;
+          },
+          [](const std::vector<std::string>& folders) {
+            YAML::Emitter emitter;
+            emitter << YAML::Flow << folders;
+            return std::string(emitter.c_str());
+          }};
+}
+
+ValueType<std::string> KeywordArguments() {
+  return {"a map",
+          [](const YamlValue& value) -> std::string {
+            if (value.IsNull()) return "{}";
+            if (!value.IsMap()) value.Expected("a map such as {is_slippery: false}");
+            return value.Json();
+          },
+          std::identity()};
+}
+
+ValueType<std::string> WrapperList() {
+  return {"a list of names, each alone or with a map",
+          [](const YamlValue& value) -> std::string {
+            if (value.IsNull()) return "[]";
+            for (const YamlValue& item : value.Items()) {
+              if (item.Json().starts_with('"')) continue;
+              if (!item.IsMap() || item.Entries().size() != 1) {
+                item.Refuse(
+                    "each wrapper is a name, or a name with its arguments, as in "
+                    "\"- TimeLimit: {max_episode_steps: 100}\"");
+              }
+              KeywordArguments().read(item.Entries().front().value);
+            }
+            return value.Json();
+          },
+          std::identity()};
+}
+
 ValueType<DeviceSetting> DeviceName() {
   return {"cpu, cuda, cuda:N",
           [](const YamlValue& value) -> DeviceSetting {

@@ -27,6 +27,10 @@ ValueType<int64_t> Count(int64_t low);
 ValueType<double> Real(double low, double high);
 ValueType<std::string> Text(std::string accepts);
 ValueType<std::vector<int64_t>> InputShape();
+ValueType<std::vector<std::string>> Folders();
+// These two are kept as JSON.
+ValueType<std::string> KeywordArguments();
+ValueType<std::string> WrapperList();
 ValueType<DeviceSetting> DeviceName();
 ValueType<ModelSetting> ModelLayers();
 

@@ -8,6 +8,8 @@
 #include <cctype>
 #include <charconv>
 #include <cmath>
+#include <optional>
+#include <regex>
 #include <set>
 #include <sstream>
 #include <utility>
@@ -21,6 +23,8 @@ namespace {
 // Aliases can make a small file describe a huge or endless tree.
 constexpr int kMaxMerges = 64;
 constexpr size_t kMaxItems = 1000;
+constexpr int kMaxJsonDepth = 32;
+constexpr size_t kMaxJsonBytes = 64 << 10;
 
 std::string PlaceOf(const std::string& source, int line) {
   return line > 0 ? fmt::format("{}:{}", source, line) : source;
@@ -72,6 +76,39 @@ void RefuseOddSpaces(const std::string& text, const std::string& file) {
       throw UsageError(PlaceOf(file, number) + ": this line has a no-break space; use a plain one");
     }
   }
+}
+
+std::optional<bool> ReadFlag(const std::string& word) {
+  if (word == "true" || word == "yes" || word == "on") return true;
+  if (word == "false" || word == "no" || word == "off") return false;
+  return std::nullopt;
+}
+
+std::string JsonString(const std::string& text) {
+  std::string json = "\"";
+  for (const char c : text) {
+    if (c == '"' || c == '\\') json += '\\';
+    const bool control = static_cast<unsigned char>(c) < ' ' || c == '\x7f';
+    json += control ? fmt::format("\\u{:04x}", c) : std::string(1, c);
+  }
+  return json + '"';
+}
+
+// The number that `word` spells, if any, digit for digit. A fraction is written so that YAML 1.1
+// takes it for one too.
+std::optional<std::string> JsonNumber(std::string word) {
+  constexpr size_t kLongest = 100;  // std::regex recurses for each character.
+  if (word.size() > kLongest || word.starts_with('_')) return std::nullopt;
+  std::erase(word, '_');
+  static const std::regex kNumber(R"((?:\+|(-))?(?:(\.inf)|(?=\.?\d)0*(\d*)(\.\d*)?(?:e([-+]?)(\d+))?))");
+  std::smatch parts;
+  if (!std::regex_match(word, parts, kNumber)) return std::nullopt;
+  std::string json = parts.str(1);
+  if (parts[2].matched) return json + "1.0e+999";  // JSON has no word for infinity.
+  json += parts.length(3) > 0 ? parts.str(3) : "0";
+  if (parts[4].matched || parts[6].matched) json += parts.length(4) > 1 ? parts.str(4) : ".0";
+  if (parts[6].matched) json += (parts[5] == "-" ? "e-" : "e+") + parts.str(6);
+  return json;
 }
 
 }  // namespace
@@ -147,9 +184,7 @@ std::string YamlValue::Text() const {
 std::string YamlValue::Word() const { return LowerCase(Text()); }
 
 bool YamlValue::Bool() const {
-  const std::string word = IsScalar() ? Word() : "";
-  if (word == "true" || word == "yes" || word == "on") return true;
-  if (word == "false" || word == "no" || word == "off") return false;
+  if (const std::optional<bool> flag = ReadFlag(IsScalar() ? Word() : "")) return *flag;
   Expected("true or false");
 }
 
@@ -193,19 +228,61 @@ std::vector<YamlValue> YamlValue::Items() const {
 std::vector<YamlValue::Entry> YamlValue::Entries() const {
   std::vector<Entry> entries;
   int merges_left = kMaxMerges;
-  Collect(entries, merges_left);
+  Collect(entries, merges_left, /*keep_case=*/false);
   return entries;
 }
 
+std::string YamlValue::Json() const {
+  std::string json;
+  AppendJson(json, 0);
+  return json;
+}
+
+void YamlValue::AppendJson(std::string& json, int depth) const {
+  if (depth > kMaxJsonDepth) {
+    Refuse(fmt::format("this value contains itself, or is nested over {} deep", kMaxJsonDepth));
+  }
+  const char* separator = "";
+  if (IsList()) {
+    json += '[';
+    for (const YamlValue& item : Items()) {
+      json += std::exchange(separator, ", ");
+      item.AppendJson(json, depth + 1);
+    }
+    json += ']';
+  } else if (IsMap()) {
+    std::vector<Entry> entries;
+    int merges_left = kMaxMerges;
+    Collect(entries, merges_left, /*keep_case=*/true);
+    json += '{';
+    for (const auto& [key, value] : entries) {
+      json += std::exchange(separator, ", ") + JsonString(key) + ": ";
+      value.AppendJson(json, depth + 1);
+    }
+    json += '}';
+  } else if (!IsNull() && (node_.Tag() == "!" || node_.Tag() == "tag:yaml.org,2002:str")) {
+    json += JsonString(Text());
+  } else if (IsNull() || Text() == "None") {
+    json += "null";
+  } else if (const std::optional<bool> flag = ReadFlag(Word())) {
+    json += *flag ? "true" : "false";
+  } else {
+    json += JsonNumber(Word()).value_or(JsonString(Text()));
+  }
+  if (json.size() > kMaxJsonBytes) {
+    Refuse(fmt::format("this value is over {} KiB with its aliases expanded", kMaxJsonBytes >> 10));
+  }
+}
+
 // A map's own keys come first, then those of its merges in order. The first of a name wins.
-void YamlValue::Collect(std::vector<Entry>& entries, int& merges_left) const {
+void YamlValue::Collect(std::vector<Entry>& entries, int& merges_left, bool keep_case) const {
   if (!IsMap()) Expected("a map of keys and values (\"key: value\", with the space)");
   if (node_.size() > kMaxItems) Refuse(fmt::format("a map may have {} keys at most", kMaxItems));
   std::set<std::string> own;
   std::vector<YamlValue> merges;
   for (const auto& pair : node_) {
     if (!pair.first.IsScalar()) Child(pair.first, pair.first, "a key").Expected("a word");
-    const std::string key = LowerCase(pair.first.Scalar());
+    const std::string key = keep_case ? pair.first.Scalar() : LowerCase(pair.first.Scalar());
     const std::string path = path_.empty() ? key : path_ + "." + key;
     const YamlValue value = Child(pair.second, pair.first, key == "<<" ? path_ : path);
     if (!own.insert(key).second) value.Refuse(Quoted(path) + " is given twice; keep one");
@@ -220,7 +297,7 @@ void YamlValue::Collect(std::vector<Entry>& entries, int& merges_left) const {
     if (--merges_left < 0) {
       Refuse(fmt::format("\"<<\" merges form a cycle, or one map has over {}", kMaxMerges));
     }
-    merge.Collect(entries, merges_left);
+    merge.Collect(entries, merges_left, keep_case);
   }
 }
 

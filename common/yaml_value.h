@@ -43,13 +43,17 @@ class YamlValue {
   double Number(double low, double high) const;
   std::vector<YamlValue> Items() const;
   std::vector<Entry> Entries() const;
+  // As JSON on one line, which reads back as the same value. Keys keep their case. A scalar without
+  // quotes is a number, a flag or null (also "None") if it looks like one.
+  std::string Json() const;
 
  private:
   YamlValue(const YAML::Node& node, std::string source, int line, std::string path);
   static YAML::Node ParseDocument(const std::string& text, const std::string& source, bool lines);
 
   YamlValue Child(const YAML::Node& node, const YAML::Node& at, std::string path) const;
-  void Collect(std::vector<Entry>& entries, int& merges_left) const;
+  void Collect(std::vector<Entry>& entries, int& merges_left, bool keep_case) const;
+  void AppendJson(std::string& json, int depth) const;
   // Reads the scalar as a long double, which holds every int64_t exactly.
   long double Real(const std::string& what) const;
 

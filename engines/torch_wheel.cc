@@ -10,11 +10,11 @@
 
 #include <array>
 #include <cstdio>
-#include <cstdlib>
 #include <fstream>
 #include <memory>
 
 #include "common/error.h"
+#include "common/python_choice.h"
 
 namespace hogpen {
 namespace {
@@ -115,8 +115,7 @@ void* LoadWithLibTorch(const fs::path& library, bool needs_cuda) {
     CheckLoadedVersion();
     return handle;
   }
-  const char* const chosen = std::getenv("HOGPEN_PYTHON");
-  const fs::path wheel = FindTorchWheel(chosen != nullptr && *chosen != '\0' ? chosen : "python3");
+  const fs::path wheel = FindTorchWheel(ChosenPython());
   // It finds its own dependencies, and the dynamic linker then knows them all by name.
   const fs::path libtorch = wheel / "lib" / (needs_cuda ? "libtorch_cuda.so" : "libtorch_cpu.so");
   if (needs_cuda && !fs::exists(libtorch)) Refuse(wheel.string() + " was built without CUDA");

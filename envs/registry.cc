@@ -6,6 +6,7 @@
 #include "common/yaml_value.h"
 #include "envs/cartpole.h"
 #include "envs/catch.h"
+#include "envs/gym/gym.h"
 #include "envs/plugin/plugin.h"
 
 namespace hogpen {
@@ -32,6 +33,7 @@ std::vector<std::string> EnvironmentNames() {
 
 EnvironmentKind FindEnvironment(Config& config) {
   const std::string name = LowerCase(config.env);
+  if (name.starts_with("gym:")) return FindGymEnvironment(config.env.substr(4), config);
   if (name.starts_with(kPluginPrefix)) return Plugin(config);
   for (const Registration& entry : kEnvironments) {
     if (name == entry.name) return entry.describe();

@@ -1,0 +1,134 @@
+#include "envs/gym/gym.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <map>
+#include <mutex>
+#include <nlohmann/json.hpp>
+
+#include "common/python_choice.h"
+#include "envs/gym/gym_batch.h"
+#include "envs/gym/worker_archive.h"
+
+namespace hogpen {
+namespace {
+
+namespace fs = std::filesystem;
+using nlohmann::json;
+
+std::string Dump(const json& value) {
+  return value.dump(-1, ' ', /*ensure_ascii=*/true, json::error_handler_t::replace);
+}
+
+std::vector<std::string> ImportFolders(const Config& config) {
+  const std::vector<std::string> given = config.gym.path.value_or(
+      std::vector<std::string>{".", fs::absolute(config.source).parent_path()});
+  std::vector<std::string> folders;
+  for (const std::string& each : given) {
+    std::string folder = config.Locate(each);
+    if (folder.size() > 1 && folder.ends_with('/')) folder.pop_back();
+    if (std::ranges::count(folders, folder) == 0) folders.push_back(folder);
+  }
+  return folders;
+}
+
+// What worker/main.py's probe says. It takes most of a second, and a sweep asks for every point.
+json Probe(const PythonWorker::Launch& launch, const std::string& setup) {
+  static std::mutex mutex;
+  static std::map<std::pair<std::string, std::string>, json> answers;
+  const std::scoped_lock lock(mutex);
+  json& answer = answers[{launch.python, setup}];
+  if (answer.is_null()) {
+    PythonWorker worker(launch, setup, MemoryFile(""));
+    worker.Finish();
+    answer = json::parse(worker.reply());
+  }
+  return answer;
+}
+
+// Sets `launch.python` to the first Python that has the packages.
+json ProbeInSomePython(const Config& config, const std::string& setup,
+                       PythonWorker::Launch& launch) {
+  std::vector<std::string> pythons = {ChosenPython()};
+  if (!NamedPython() && access(BuildPython(), X_OK) == 0) pythons.emplace_back(BuildPython());
+  std::string problem;
+  for (const std::string& python : pythons) {
+    launch.python = python;
+    try {
+      json answer = Probe(launch, setup);
+      if (answer.contains("refusal")) {
+        config.Refuse(answer["key"], config.env + ": " + answer["refusal"].get<std::string>());
+      }
+      if (!answer.contains("missing")) return answer;
+      if (!problem.empty()) continue;
+      problem = fmt::format(
+          "{0} lacks a package that it needs; run `{0} -m pip install {1}`, or set HOGPEN_PYTHON "
+          "to a Python that has it",
+          python, answer["missing"].get<std::string>());
+    } catch (const PythonNotFound& error) {
+      if (!problem.empty()) continue;
+      problem = fmt::format("{}; set HOGPEN_PYTHON to a Python that has gymnasium", error.what());
+    }
+  }
+  config.Refuse("env", config.env + ": " + problem);
+}
+
+// Height and width are the two sizes that are equal, or else the two larger ones.
+bool LooksChannelsLast(const Shape& shape) {
+  if (shape.size() < 3) return false;
+  const std::span<const int64_t> sizes = std::span(shape).last(3);
+  return sizes[0] == sizes[1] || (sizes[1] != sizes[2] && sizes[2] < sizes[0]);
+}
+
+// A stack of images becomes one image with all their channels.
+Shape ModelShape(Shape shape, bool channels_last) {
+  if (shape.size() < 2) return {ElementCount(shape)};
+  if (channels_last) std::rotate(shape.end() - 3, shape.end() - 1, shape.end());
+  const int64_t height = shape[shape.size() - 2];
+  return {ElementCount(shape) / (height * shape.back()), height, shape.back()};
+}
+
+}  // namespace
+
+EnvironmentKind FindGymEnvironment(const std::string& id, Config& config) {
+  if (id.empty()) config.Refuse("env", "an ID must follow \"gym:\", as in gym:CartPole-v1");
+  GymSettings& gym = config.gym;
+  gym.path = ImportFolders(config);
+  json setup = {{"id", id}, {"kwargs", gym.kwargs}, {"wrappers", gym.wrappers}, {"path", *gym.path}};
+  PythonWorker::Launch launch{.env = config.env, .deadlines = config.deadlines};
+  const json facts = ProbeInSomePython(config, Dump(setup), launch);
+  const json& spaces = facts["spaces"];
+  const auto shape = spaces["shape"].get<Shape>();
+
+  if (!gym.channels_last) gym.channels_last = LooksChannelsLast(shape);
+  if (*gym.channels_last && shape.size() < 3) {
+    config.Refuse("gym.channels_last",
+                  config.env + " has no channels in its observations; use gym.channels_last=auto");
+  }
+  if (!gym.scale) gym.scale = spaces["pixels"].get<bool>() ? 1.0 / 255 : 1.0;
+  if (!gym.episodic_life) gym.episodic_life = facts["episodic_life"].get<bool>();
+  if (*gym.episodic_life && !facts["reports_lives"].get<bool>()) {
+    config.Refuse("gym.episodic_life",
+                  config.env + " has no \"lives\" in its info; use gym.episodic_life=auto");
+  }
+  setup.update({{"spaces", spaces},
+                {"vector", facts["vector"]},
+                {"channels_last", *gym.channels_last},
+                {"episodic_life", *gym.episodic_life}});
+
+  const InputSpec observation{
+      .shape = ModelShape(shape, *gym.channels_last),
+      .type = spaces["bytes"].get<bool>() ? InputType::kUint8 : InputType::kFloat32,
+      .scale = static_cast<float>(*gym.scale)};
+  EnvironmentKind kind{.observation = observation,
+                       .actions = spaces["actions"],
+                       .make = [launch, observation, text = Dump(setup)](const BatchSpec& spec) {
+                         return MakeGymBatch(launch, text, observation, spec);
+                       }};
+  if (const json& rate = facts["steps_per_second"]; rate.is_number()) kind.steps_per_second = rate;
+  return kind;
+}
+
+}  // namespace hogpen

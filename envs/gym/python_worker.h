@@ -1,0 +1,78 @@
+// A Python process that runs worker/main.py, and the turns taken with it. One thread uses it at a
+// time, in any process: it is spawned, not forked.
+//
+// The worker inherits five descriptors, from 3: a socket, its setup as JSON, the shared memory, its
+// own source, and the lifeline. A request is one int32 on the socket. The worker replies to its
+// setup and to each request with a uint32 that is 1 for a failure, a uint32 size, and that many
+// bytes. It touches the shared memory only between a request and its reply.
+//
+// The worker leads a process group. The lifeline is a pipe that only the owner can write to, and
+// whose closing makes the kernel kill that group, however the owner ends.
+#ifndef HOGPEN_ENVS_GYM_PYTHON_WORKER_H_
+#define HOGPEN_ENVS_GYM_PYTHON_WORKER_H_
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "common/config.h"
+#include "common/error.h"
+#include "common/pending.h"
+#include "envs/gym/descriptor.h"
+
+namespace hogpen {
+
+class PythonNotFound : public RunError {
+ public:
+  using RunError::RunError;
+};
+
+// It is Ready() once it has replied. From its first failure on, every call throws that RunError.
+class PythonWorker : public Pending {
+ public:
+  struct Launch {
+    std::string python;
+    std::string env;  // For messages and ps.
+    DeadlineSettings deadlines;
+  };
+
+  PythonWorker(Launch launch, std::string_view setup, const Descriptor& memory);
+  // Gives a worker that has not hung half of deadlines.shutdown to close its environments.
+  ~PythonWorker() override;
+
+  // While Ready(). `starting` allows deadlines.startup instead of deadlines.progress.
+  void Request(int32_t request, bool starting = false);
+  bool Ready() override;
+  void Wait() override;
+  // The last one, while Ready().
+  std::string_view reply() const;
+
+  [[noreturn]] void Fail(const std::string& problem);
+
+ private:
+  // Whether the reply is whole.
+  bool Receive();
+  void Watch();
+  // How the worker ended, if it does within `seconds`.
+  std::optional<std::string> AwaitEnd(double seconds) const;
+  [[noreturn]] void Lost();
+  void Kill();
+
+  Launch launch_;
+  Descriptor socket_;
+  Descriptor lifeline_;
+  pid_t pid_ = 0;  // 0 once reaped.
+  bool awaited_ = true;
+  bool starting_ = true;
+  std::string received_;
+  double silence_ = 0;  // Seconds since the request, while the owner was running.
+  double watched_at_;
+  std::string failure_;
+};
+
+}  // namespace hogpen
+
+#endif  // HOGPEN_ENVS_GYM_PYTHON_WORKER_H_

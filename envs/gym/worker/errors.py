@@ -1,0 +1,60 @@
+"""What the worker tells its owner when something goes wrong."""
+
+from __future__ import annotations
+
+import os
+import sys
+import traceback
+
+# An actor's error holds 2,047 bytes, and the owner adds a line.
+_MOST_BYTES = 1800
+_MOST_MESSAGE_BYTES = 700
+_WORKER = os.path.dirname(__file__)
+
+
+class RefusalError(Exception):
+    """A problem that its message explains in full. `key` is the setting to blame."""
+
+    def __init__(self, message: str, key: str = "env") -> None:
+        super().__init__(message)
+        self.key = key
+
+
+class MissingPackageError(Exception):
+    """This Python lacks a package that another might have. The message is pip's requirement."""
+
+
+def _shortened(text: str, most: int, head: int) -> str:
+    data = text.encode(errors="backslashreplace")
+    if len(data) > most:
+        data = data[:head] + b"\n  [...]\n" + data[head + 9 - most :]
+    return data.decode(errors="ignore")
+
+
+def _in_library(frame: traceback.FrameSummary) -> bool:
+    standard = os.path.dirname(os.__file__)
+    return "-packages/" in frame.filename or frame.filename.startswith((standard, "<frozen"))
+
+
+def _format(error: BaseException, libraries: bool) -> str:
+    report = traceback.TracebackException.from_exception(error)
+    link: traceback.TracebackException | None = report
+    while link is not None:
+        frames = [frame for frame in link.stack if not frame.filename.startswith(_WORKER)]
+        link.stack[:] = [
+            frame for frame in frames if libraries or frame is frames[-1] or not _in_library(frame)
+        ]
+        link = link.__cause__ or link.__context__
+    parts = (_shortened(part, _MOST_MESSAGE_BYTES, 500) for part in report.format())
+    return "".join(parts).rstrip()
+
+
+def describe(error: BaseException) -> str:
+    """The traceback. A long one loses libraries' frames, then its start, and is printed whole."""
+    if isinstance(error, RefusalError):
+        return _shortened(str(error), _MOST_BYTES, _MOST_BYTES // 2)
+    text = _format(error, libraries=True)
+    if len(text.encode()) > _MOST_BYTES or "[...]" in text:
+        traceback.print_exception(type(error), error, error.__traceback__, file=sys.stderr)
+        text = _shortened(_format(error, libraries=False), _MOST_BYTES, 35)
+    return "Python raised an exception:\n" + text
