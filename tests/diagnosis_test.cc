@@ -60,7 +60,7 @@ TEST(DiagnosisTest, ABackpropStepCounts15Point8MillionOperations) {
 }
 
 TEST(DiagnosisTest, AServerThatSleepsUntilItsDeadlineIsNotTakenForASlowModel) {
-  const Script one_asks = [](Stage& stage) -> Routine {
+  const ActorScript one_asks = [](Stage& stage) -> Routine {
     if (stage.context.index > 0) co_return;
     stage.context.track().Switch(Activity::kInference);
     stage.predictor->Submit(Rows{stage.inputs.get(), 0, 1});

@@ -77,7 +77,7 @@ struct Moment {
 };
 using History = std::vector<Moment>;
 
-struct Script {
+struct ActorScript {
   StreamKey key = {.seed = 1};
   int steps = 0;                    // 0 for the case's.
   int last_count = kEnvs;           // The environments that take the last step.
@@ -111,9 +111,11 @@ class EveryEnvironment : public testing::TestWithParam<Case> {
   const EnvironmentKind& kind() const { return subject_->kind; }
 
   // Each environment's history under random actions.
-  std::vector<History> Play(const Script& script = {}) { return Play(script, *subject_->batch); }
+  std::vector<History> Play(const ActorScript& script = {}) {
+    return Play(script, *subject_->batch);
+  }
 
-  std::vector<History> Play(const Script& script, EnvironmentBatch& batch) const {
+  std::vector<History> Play(const ActorScript& script, EnvironmentBatch& batch) const {
     const size_t size = kEnvs * kind().observation.row_bytes();
     // The second half of each is no part of what the batch is given.
     std::vector<std::byte> seen(2 * size, script.background);

@@ -42,7 +42,7 @@ class Meeting : public Pending {
 
 class LayoutTest : public testing::TestWithParam<std::string> {
  public:
-  RunResult Perform(const Script& script, std::vector<std::string> overrides = {}) {
+  RunResult Perform(const ActorScript& script, std::vector<std::string> overrides = {}) {
     overrides.insert(overrides.begin(), "actors={count: 3, groups: 1, layout: " + GetParam() + "}");
     return hogpen::Perform(ScriptedPlan(script, overrides));
   }

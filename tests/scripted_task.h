@@ -24,11 +24,11 @@ struct Stage {
   std::unique_ptr<Predictor> predictor = context.engine.MakePredictor({.max_rows = kRows});
   std::unique_ptr<Trainer> trainer = context.engine.MakeTrainer({});
 };
-using Script = std::function<Routine(Stage&)>;
+using ActorScript = std::function<Routine(Stage&)>;
 
 class ScriptedTask : public Task {
  public:
-  explicit ScriptedTask(Script script) : script_(std::move(script)) {}
+  explicit ScriptedTask(ActorScript script) : script_(std::move(script)) {}
 
   InputSpec Input() const override { return {.shape = {1}}; }
   std::vector<Head> Heads() const override { return {{.outputs = 1}}; }
@@ -39,17 +39,18 @@ class ScriptedTask : public Task {
 
  private:
   struct Performer : Actor {
-    Performer(const ActorContext& context, const Script& script) : stage{context}, script(script) {}
+    Performer(const ActorContext& context, const ActorScript& script)
+        : stage{context}, script(script) {}
     Routine Run() override { return script(stage); }
 
     Stage stage;
-    const Script& script;
+    const ActorScript& script;
   };
 
-  Script script_;
+  ActorScript script_;
 };
 
-inline Plan ScriptedPlan(const Script& script, const std::vector<std::string>& overrides) {
+inline Plan ScriptedPlan(const ActorScript& script, const std::vector<std::string>& overrides) {
   Plan plan = Resolve(ParseConfig("task: backprop\nmodel: []\nbackprop: {input: [1], actions: 1}",
                                   "test", overrides));
   plan.task = std::make_shared<ScriptedTask>(script);

@@ -14,7 +14,8 @@ namespace hogpen {
 namespace {
 
 // A process that has used CUDA cannot fork, so each run gets one of its own, and they run at once.
-void ExpectEachToFinish(const Script& script, const std::vector<std::vector<std::string>>& cases) {
+void ExpectEachToFinish(const ActorScript& script,
+                        const std::vector<std::vector<std::string>>& cases) {
   std::vector<std::unique_ptr<ChildProcess>> runs;
   for (std::vector<std::string> overrides : cases) {
     overrides.emplace_back("device=cuda");
