@@ -6,13 +6,14 @@
 
 #include <cmath>
 #include <cstdio>
-#include <cstdlib>
 #include <fstream>
 #include <memory>
 #include <vector>
 
 #include "common/child_process.h"
 #include "common/error.h"
+#include "common/python_choice.h"
+#include "envs/gym/worker_archive.h"
 
 namespace hogpen {
 namespace {
@@ -58,6 +59,32 @@ File TemporaryFile() {
   return file;
 }
 
+// Returns a status as waitpid gives it.
+int RunEncoder(const std::string& python, const Film& film, int input, int output) {
+  std::vector<std::string> words = {python, "-c", kEncode};
+  const Picture& first = film.frames().front();
+  for (const int64_t number : std::initializer_list<int64_t>{first.width, first.height, film.zoom(),
+                                                             std::ssize(film.frames()),
+                                                             std::lround(100 * film.seconds())}) {
+    words.push_back(std::to_string(number));
+  }
+  std::vector<char*> arguments(words.size() + 1);
+  for (size_t i = 0; i < words.size(); ++i) arguments[i] = words[i].data();
+  // There may be threads by now, so the child takes no lock before it becomes Python.
+  ChildProcess child([&] {
+    dup2(input, STDIN_FILENO);
+    dup2(output, STDOUT_FILENO);
+    execvp(arguments.front(), arguments.data());
+    return kNoPython;
+  });
+  return child.Join();
+}
+
+bool CouldNotStart(int status) {
+  return WIFEXITED(status) &&
+         (WEXITSTATUS(status) == kNoPython || WEXITSTATUS(status) == kNoPillow);
+}
+
 }  // namespace
 
 void CheckGifPath(const fs::path& path) {
@@ -85,33 +112,19 @@ std::string EncodeGif(const Film& film) {
     throw RunError(WithErrno("cannot write the frames to a temporary file"));
   }
 
-  const char* const chosen = std::getenv("HOGPEN_PYTHON");
-  const std::string python = chosen != nullptr && *chosen != '\0' ? chosen : "python3";
-  std::vector<std::string> words = {python, "-c", kEncode};
-  const Picture& first = film.frames().front();
-  for (const int number :
-       {first.width, first.height, film.zoom(), static_cast<int>(film.frames().size()),
-        static_cast<int>(std::lround(100 * film.seconds()))}) {
-    words.push_back(std::to_string(number));
-  }
-  std::vector<char*> arguments(words.size() + 1);
-  for (size_t i = 0; i < words.size(); ++i) arguments[i] = words[i].data();
-  const int input = fileno(frames.get());
   const int output = fileno(gif.get());
-  // There may be threads by now, so the child takes no lock before it becomes Python.
-  const int status = ChildProcess([&] {
-                       dup2(input, STDIN_FILENO);
-                       dup2(output, STDOUT_FILENO);
-                       execvp(arguments.front(), arguments.data());
-                       return kNoPython;
-                     }).Join();
-  if (WIFEXITED(status) && (WEXITSTATUS(status) == kNoPython || WEXITSTATUS(status) == kNoPillow)) {
+  const std::string python = ChosenPython();
+  int status = RunEncoder(python, film, fileno(frames.get()), output);
+  if (CouldNotStart(status) && !NamedPython() && access(BuildPython(), X_OK) == 0) {
+    status = RunEncoder(BuildPython(), film, fileno(frames.get()), output);
+  }
+  if (CouldNotStart(status)) {
     throw RunError(
         fmt::format("--gif needs Pillow, but {} {}; run `pip install pillow`, or set "
                     "HOGPEN_PYTHON to a Python that has it",
                     python, WEXITSTATUS(status) == kNoPython ? "cannot be run" : "lacks it"));
   }
-  if (status != 0) throw RunError(fmt::format("{} {} in Pillow", python, DescribeExit(status)));
+  if (status != 0) throw RunError("Pillow " + DescribeExit(status));
 
   std::string bytes(lseek(output, 0, SEEK_END), '\0');
   if (pread(output, bytes.data(), bytes.size(), 0) != std::ssize(bytes) ||

@@ -1,4 +1,4 @@
-// GIF files, which Pillow encodes in the Python of HOGPEN_PYTHON, else in python3.
+// GIF files, which Pillow encodes in the Python of HOGPEN_PYTHON, else in python3 or the build's.
 #ifndef HOGPEN_CLI_GIF_H_
 #define HOGPEN_CLI_GIF_H_
 

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstring>
 #include <utility>
 
 #include "common/config_names.h"
@@ -11,6 +10,7 @@
 #include "common/error.h"
 #include "engines/registry.h"
 #include "envs/observation_picture.h"
+#include "learner/checkpointer.h"
 #include "learner/greedy_player.h"
 #include "models/safetensors.h"
 #include "models/state_dict.h"
@@ -83,15 +83,8 @@ fs::path FindWeights(const SavedRunSpec& spec, std::vector<std::string>& notes) 
     throw UsageError(
         fmt::format("there is no {}; leave out --best to score the last weights", wanted.string()));
   }
-  fs::path newest;
-  std::error_code none;
-  for (const auto& entry : fs::directory_iterator(spec.folder / "checkpoints", none)) {
-    const fs::path& path = entry.path();
-    if (path.extension() == ".safetensors" && strverscmp(path.c_str(), newest.c_str()) > 0) {
-      newest = path;
-    }
-  }
-  if (newest.empty()) {
+  const std::vector<fs::path> checkpoints = ListCheckpoints(spec.folder);
+  if (checkpoints.empty()) {
     throw UsageError(
         fmt::format("{} has no model.safetensors and no checkpoint; name other weights "
                     "with --weights",
@@ -99,7 +92,7 @@ fs::path FindWeights(const SavedRunSpec& spec, std::vector<std::string>& notes) 
   }
   notes.emplace_back(
       "the run has no model.safetensors, so these are its newest checkpoint's scores");
-  return newest;
+  return checkpoints.front();
 }
 
 }  // namespace

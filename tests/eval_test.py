@@ -95,12 +95,19 @@ class EvalTest(command.CommandTest):
         self.assertAlmostEqual(self.scores(run, "--best")["mean_return"], base + 5)
         (run / "model.safetensors").unlink()
         self.assertIn("no model.safetensors and no checkpoint", self.refused(run))
-        always(2, run / "checkpoints/step-100.safetensors")
-        always(1, run / "checkpoints/step-099.safetensors")
-        always(1, run / "checkpoints/step-101.safetensors.partial")
+        always(2, run / f"checkpoints/step-{100:016}.safetensors")
+        always(1, run / f"checkpoints/step-{99:016}.safetensors")
+        always(1, run / f"checkpoints/step-{101:016}.safetensors.partial")
         scores = self.scores(run)
         self.assertAlmostEqual(scores["mean_return"], base + 10)
         self.assertIn("newest checkpoint", scores["notes"][0])
+
+    def test_the_runs_own_checkpoint_and_best_weights_play(self):
+        run = self.trained()
+        final = self.scores(run)
+        self.assertEqual(self.scores(run, "--best")["returns"], final["returns"])
+        (run / "model.safetensors").unlink()
+        self.assertEqual(self.scores(run)["returns"], final["returns"])
 
     def test_a_run_from_a_large_gpu_machine_plays_without_one(self):
         run = self.trained()

@@ -1,7 +1,7 @@
 /* The interface of an environment in a shared library, for `env: plugin:PATH`. It is C99 and C++.
  *
  * Define every function below; only hogpen_draw may be left out. One that returns `const char*`
- * returns NULL if all went well, and otherwise a message, which ends the run. The message must stay
+ * returns NULL if all went well, and otherwise a message, which is a failure. The message must stay
  * valid until the thread's next call. No exception may leave a function.
  *
  * One thread uses an environment at a time, though not always the same one. Other environments are

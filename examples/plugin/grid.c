@@ -5,8 +5,8 @@
  * The observation is the walker's x and y, then the goal's. Actions: 0 left, 1 right, 2 up, 3 down.
  * The goal earns 1 and ends the episode. There is a time limit of four times the grid's size.
  */
-#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "hogpen_plugin.h"
 
@@ -20,21 +20,22 @@ struct hogpen_env {
 int32_t hogpen_abi_version(void) { return HOGPEN_ABI_VERSION; }
 
 const char* hogpen_create(const char* options, struct hogpen_env** env, struct hogpen_spec* spec) {
-  int size = 8;
-  int used = 0;
-  sscanf(options, "size=%3d%n", &size, &used);
-  if (options[used] != '\0' || size < 2) return "plugin.options must be size=N, from 2 to 999";
+  long size = 8;
+  char* rest = (char*)options;
+  if (strncmp(options, "size=", 5) == 0) size = strtol(options + 5, &rest, 10);
+  if (*rest != '\0' || size < 2 || size > 999)
+    return "plugin.options must be size=N, from 2 to 999";
 
   *env = calloc(1, sizeof **env);
   if (*env == NULL) return "out of memory";
-  (*env)->size = size;
+  (*env)->size = (int)size;
 
   spec->shape[0] = 4;
   spec->type = HOGPEN_FLOAT32;
   spec->scale = 1.0F / (float)size;
   spec->actions = 4;
-  spec->picture_width = size;
-  spec->picture_height = size;
+  spec->picture_width = (*env)->size;
+  spec->picture_height = (*env)->size;
   spec->steps_per_second = 5;
   return NULL;
 }
