@@ -29,7 +29,6 @@ LIBRARIES = (
     "cli11==2.5.0",
     # The version among torch's own headers, so that it does not matter which copy a file finds.
     "fmt==12.1.0",
-    "giflib==5.2.2",
     "gmock==1.17.0",
     "gtest==1.17.0",
     "libboost-headers==1.88.0",
