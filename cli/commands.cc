@@ -15,6 +15,7 @@
 #include "common/config_reader.h"
 #include "common/config_writer.h"
 #include "common/error.h"
+#include "learner/initial_model.h"
 #include "learner/learner.h"
 #include "learner/resolve.h"
 #include "learner/resume.h"
@@ -90,7 +91,7 @@ int RunCommand(const ConfigArguments& arguments, const std::string& folder,
   if (run.resume && plan.config.task != TaskKind::kLearn) {
     plan.config.Refuse("task", "only task learn can be resumed; leave out --resume");
   }
-  if (run.resume && HasFinished(path, plan.config)) {
+  if (run.resume && HasFinished(path, KeptConfig(plan))) {
     return Print(path.string() + " has finished already; to train on, change its stop keys\n");
   }
   Console console(plan, path);

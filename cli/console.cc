@@ -56,13 +56,15 @@ void Console::Starting(const Resumption& from) {
   recent_ = {{from.state.seconds, from.state.Sum()}};
   const Config& config = plan_.config;
   const DeviceSetting device = *config.device;
-  const std::string& preset = config.model->preset;
+  std::string model = plan_.architecture.script() != nullptr ? "TorchScript" : "layer list";
+  if (!config.model->preset.empty()) model = config.model->preset;
+  if (!config.model->file.empty()) model += " from " + config.model->file;
   WriteRow("task", DescribeTask(config));
-  WriteRow(
-      "model",
-      fmt::format("{}, {} to {} outputs, {} parameters", preset.empty() ? "layer list" : preset,
-                  ToString(plan_.architecture.input().shape), plan_.architecture.outputs(),
-                  Grouped(plan_.architecture.ParameterCount())));
+  WriteRow("model",
+           fmt::format("{}, {} to {} outputs, {} parameters", model,
+                       ToString(plan_.architecture.input().shape), plan_.architecture.outputs(),
+                       Grouped(plan_.architecture.ParameterCount())));
+  if (config.weights) WriteRow("weights", *config.weights);
   WriteRow("engine",
            fmt::format("{}, {}, on {} ({})", NameOf(*config.engine), NameOf(*config.precision),
                        NameOf(device),

@@ -70,13 +70,17 @@ void AddGeneralKeys(KeyList& keys) {
   keys.Add(HOGPEN_KEY(format), Int(1, 1), "The version of the configuration format.");
   keys.Add(HOGPEN_KEY(task), Choice<TaskKind>(), "What the actors do.").required = true;
   keys.For(Learn);
-  keys.Add(HOGPEN_KEY(env), Text("catch, cartpole, gym:ID, plugin:PATH"), "The environment to learn.").required = true;
+  keys.Add(HOGPEN_KEY(env), Text("catch, cartpole, gym:ID, plugin:PATH"),
+           "The environment to learn.")
+      .required = true;
   keys.For(Plugged);
   keys.Add(HOGPEN_KEY(plugin.options), Text("text"), "Handed to the plugin's hogpen_create.");
   keys.For(Always);
   keys.Add(HOGPEN_KEY(model), Or("auto", ModelLayers()),
-           "The layers before the output head. auto: mlp for vectors, atari for images of 64x64 "
-           "or more, small_conv for smaller ones.");
+           "The layers before the output head, or the file of a PyTorch module. auto: mlp for "
+           "vectors, atari for images of 64x64 or more, small_conv for smaller ones.");
+  keys.Add(HOGPEN_KEY(weights), Or("none", Text("a path")),
+           "A safetensors file to take the initial weights from.");
   keys.Add(HOGPEN_KEY(device), Or("auto", DeviceName()),
            "Where the model runs. auto: a GPU if there is one.");
   keys.Add(HOGPEN_KEY(engine), Or("auto", Choice<EngineKind>()),
@@ -117,8 +121,9 @@ void AddGymKeys(KeyList& keys) {
            "Whether an image comes as height x width x channels. auto: judged by its shape.");
   keys.Add(HOGPEN_KEY(gym.scale), Or("auto", Real(1e-12, 1e12)),
            "Multiplies observations. auto: 1/255 for uint8 that goes up to 255, else 1.");
-  keys.Add(HOGPEN_KEY(gym.episodic_life), Or("auto", Flag()),
-           "End an episode at each lost life. Scores are still of whole games. auto: for ALE/ IDs.");
+  keys.Add(
+      HOGPEN_KEY(gym.episodic_life), Or("auto", Flag()),
+      "End an episode at each lost life. Scores are still of whole games. auto: for ALE/ IDs.");
 }
 
 void AddSyntheticTaskKeys(KeyList& keys) {

@@ -74,6 +74,31 @@ std::string WriteLayer(const LayerSpec& layer) {
                      layer.kernel, layer.stride, layer.padding);
 }
 
+ModelSetting ReadModelFileSetting(const YamlValue& value) {
+  ModelSetting model;
+  for (const auto& [key, item] : value.Entries()) {
+    if (key == "file") {
+      model.file = item.Text();
+    } else if (key == "append_head") {
+      model.append_head = Or("auto", Flag()).read(item);
+    } else {
+      const bool layer = std::ranges::count(NamesOf(LayerKind{}), key) > 0;
+      item.Refuse(fmt::format(
+          "unknown key {} in model; {}", Quoted(key),
+          layer ? "start each layer with \"- \"" : Suggest(key, Names{"file", "append_head"})));
+    }
+  }
+  if (model.file.empty()) value.Refuse("model needs a file, as in model: {file: policy.pt}");
+  return model;
+}
+
+std::string WriteModelFileSetting(const ModelSetting& model) {
+  YAML::Emitter file;
+  file << YAML::DoubleQuoted << model.file;
+  return fmt::format("{{file: {}, append_head: {}}}", file.c_str(),
+                     Or("auto", Flag()).write(model.append_head));
+}
+
 std::string WriteText(const std::string& text) {
   YAML::Emitter emitter;
   emitter << text;
@@ -191,20 +216,23 @@ ValueType<DeviceSetting> DeviceName() {
 }
 
 ValueType<ModelSetting> ModelLayers() {
-  return {"small_conv, atari, mlp, a list of layers",
+  return {"small_conv, atari, mlp, a list of layers, {file: PATH, append_head: auto}",
           [](const YamlValue& value) {
             ModelSetting model;
             if (value.IsScalar() && !value.Word().empty()) {
               model.preset = value.Word();
             } else if (value.IsList()) {
               for (const YamlValue& item : value.Items()) model.layers.push_back(ReadLayer(item));
+            } else if (value.IsMap()) {
+              model = ReadModelFileSetting(value);
             } else {
-              value.Expected("a preset's name or a list of layers");
+              value.Expected("a preset's name, a list of layers or {file: PATH}");
             }
             return model;
           },
           [](const ModelSetting& model) {
             if (!model.preset.empty()) return WriteText(model.preset);
+            if (!model.file.empty()) return WriteModelFileSetting(model);
             std::string text;
             for (const LayerSpec& layer : model.layers) text += "\n  - " + WriteLayer(layer);
             return text.empty() ? "[]" : text;

@@ -9,6 +9,7 @@
 #include "engines/cpu/cpu_engine.h"
 #include "engines/module.h"
 #include "engines/profiler_module.h"
+#include "engines/script_inspector.h"
 #include "engines/torch_wheel.h"
 
 namespace hogpen {
@@ -30,6 +31,13 @@ fs::path FindModule(const std::string& name) {
                  "; to move hogpen, build //:bundle and unpack all of it");
 }
 
+template <typename Function>
+Function* FindEntry(void* module, const fs::path& path, const char* name) {
+  void* const entry = dlsym(module, name);
+  if (entry == nullptr) throw RunError(path.string() + " is not a hogpen module; build it again");
+  return reinterpret_cast<Function*>(entry);
+}
+
 }  // namespace
 
 EngineFactory LoadEngine(EngineKind kind, bool on_gpu) {
@@ -40,18 +48,21 @@ EngineFactory LoadEngine(EngineKind kind, bool on_gpu) {
     throw RunError("this hogpen was built without CUDA; install nvcc and build it again");
   }
   const fs::path path = FindModule(on_gpu ? "libhogpen_cuda.so" : "libhogpen_torch.so");
-  void* const entry = dlsym(LoadWithLibTorch(path, on_gpu), "hogpen_engine_factory");
-  if (entry == nullptr) throw RunError(path.string() + " is not a hogpen module; build it again");
-  return reinterpret_cast<decltype(&hogpen_engine_factory)>(entry)(kind);
+  void* const module = LoadWithLibTorch(path, on_gpu);
+  return FindEntry<decltype(hogpen_engine_factory)>(module, path, "hogpen_engine_factory")(kind);
+}
+
+ScriptInspector LoadScriptInspector() {
+  const fs::path path = FindModule("libhogpen_torch.so");
+  void* const module = LoadWithLibTorch(path, /*needs_cuda=*/false);
+  return FindEntry<decltype(hogpen_script_inspector)>(module, path, "hogpen_script_inspector")();
 }
 
 const gpu::Profiler& LoadProfiler() {
   const fs::path path = FindModule("libhogpen_trace.so");
   void* const module = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (module == nullptr) throw RunError(std::string("cannot load ") + dlerror());
-  void* const entry = dlsym(module, "hogpen_profiler");
-  if (entry == nullptr) throw RunError(path.string() + " is not a hogpen module; build it again");
-  return *reinterpret_cast<decltype(&hogpen_profiler)>(entry)();
+  return *FindEntry<decltype(hogpen_profiler)>(module, path, "hogpen_profiler")();
 }
 
 bool BuiltWithCuda() { return HOGPEN_CUDA != 0; }

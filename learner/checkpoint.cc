@@ -6,6 +6,7 @@
 
 #include "common/config_names.h"
 #include "common/error.h"
+#include "models/description.h"
 #include "models/state_dict.h"
 
 namespace hogpen {
@@ -69,6 +70,7 @@ TensorFile ToCheckpoint(const SharedModel& model, const LearnSettings& settings,
   for (const auto& [prefix, buffer] : SavedBuffers(model, settings)) {
     StoreTensors(model.architecture(), buffer, prefix, file);
   }
+  DescribeModel(model.architecture(), file);
   file.metadata[kState] = Json{
       {"seconds", state.seconds},
       {"optimizer", NameOf(settings.optimizer.kind)},

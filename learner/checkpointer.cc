@@ -12,6 +12,7 @@
 #include "common/output_file.h"
 #include "learner/checkpoint.h"
 #include "learner/run_files.h"
+#include "models/description.h"
 #include "models/state_dict.h"
 
 namespace hogpen {
@@ -65,6 +66,7 @@ void Checkpointer::Consider(const Evaluation& of_snapshot) {
   TensorFile file{.metadata = {{"steps", fmt::to_string(of_snapshot.steps)},
                                {"mean_return", fmt::to_string(of_snapshot.mean_return)}}};
   StoreTensors(engine_.model().architecture(), weights, "", file);
+  DescribeModel(engine_.model().architecture(), file);
   const std::scoped_lock lock(mutex_);
   unsaved_best_ = std::move(file);
 }

@@ -6,6 +6,7 @@
 
 #include "common/fma_peak.h"
 #include "gpu/bus_rate.h"
+#include "models/script.h"
 
 namespace hogpen {
 namespace {
@@ -15,8 +16,10 @@ constexpr double kPeakSeconds = 0.03;
 constexpr double kFull = 0.7;
 
 double Flops(const Architecture& architecture, double predicted_rows, double trained_rows) {
-  double forward = 0;
-  double first = 0;
+  const ScriptCost script =
+      architecture.script() != nullptr ? architecture.script()->cost : ScriptCost{};
+  double forward = script.flops;
+  double first = script.first_flops;
   for (const Layer& layer : architecture.layers()) {
     if (layer.spec.kind != LayerKind::kConv && layer.spec.kind != LayerKind::kLinear) continue;
     const int64_t places = ElementCount(layer.output) / layer.spec.outputs;
@@ -56,6 +59,9 @@ double ServerShare(const TimeSpent& time) {
 }
 
 const char* ModelAdvice(const Config& config, const std::optional<Limit>& limit) {
+  if (config.engine == EngineKind::kTorch && config.model && !config.model->file.empty()) {
+    return "Try engine=fused, with a module that hogpen.export writes as a layer list.";
+  }
   if (config.engine == EngineKind::kTorch) return "Try engine=fused.";
   if (config.device->gpu) return "Try larger batches, or more actors on streams or a server.";
   if (config.actors.layout == LayoutKind::kServer) {

@@ -12,6 +12,7 @@
 #include "engines/profiler_module.h"
 #include "learner/checkpointer.h"
 #include "learner/diagnosis.h"
+#include "learner/initial_model.h"
 #include "learner/interrupts.h"
 #include "learner/layouts.h"
 #include "learner/run_folder.h"
@@ -41,7 +42,7 @@ class Learner {
         config_(plan_.config),
         observer_(observer),
         launched_at_(options.launched_at),
-        model_(plan_.architecture, config_.seed),
+        model_(InitialModel(plan_)),
         folder_(folder, plan_, model_, options.resume),
         resumption_(folder_.resumption()),
         scoreboard_(*config_.actors.count),

@@ -8,11 +8,10 @@
 #include "actors/registry.h"
 #include "common/config_names.h"
 #include "common/error.h"
-#include "common/suggestion.h"
 #include "engines/registry.h"
 #include "envs/registry.h"
 #include "learner/layouts.h"
-#include "models/presets.h"
+#include "learner/resolve_model.h"
 
 namespace hogpen {
 namespace {
@@ -38,28 +37,6 @@ void ResolveDevice(Config& config, const Machine& machine, std::vector<std::stri
   if (std::cmp_greater_equal(config.device->index, machine.gpus.size())) {
     config.Refuse("device", fmt::format("there is no device {}; the last GPU here is cuda:{}",
                                         NameOf(*config.device), machine.gpus.size() - 1));
-  }
-}
-
-void ResolveEngine(Config& config, std::vector<std::string>& notes) {
-  const bool gpu = config.device->gpu;
-  if (!config.engine) {
-    config.engine = EngineKind::kFused;
-    notes.emplace_back("engine: auto chose fused, as it supports every layer of the model");
-  }
-  const bool fused = config.engine == EngineKind::kFused;
-  if (!config.precision) {
-    const bool fast = gpu && fused && config.task == TaskKind::kInfer;
-    config.precision = fast ? Precision::kBfloat16 : Precision::kFloat32;
-  }
-  if (config.precision == Precision::kBfloat16 && !gpu) {
-    config.Refuse("precision", "precision bfloat16 needs a GPU; use precision=float32 or auto");
-  }
-  if (gpu && fused && config.gpu.pinning != Pinning::kPersistent) {
-    config.Refuse("gpu.pinning", "the fused engine keeps its inputs pinned; use engine=torch");
-  }
-  if (gpu && fused && config.gpu.wait != GpuWait::kEvent) {
-    config.Refuse("gpu.wait", "the fused engine waits on events; use engine=torch");
   }
 }
 
@@ -142,24 +119,6 @@ void ResolveTask(Config& config, const Machine& machine) {
   }
 }
 
-Architecture ResolveModel(Config& config, const Task& task) {
-  if (!config.model) config.model = ModelSetting{.preset = PresetFor(task.Input().shape)};
-  std::vector<LayerSpec> layers = config.model->layers;
-  if (const std::string& name = config.model->preset; !name.empty()) {
-    Names names;
-    for (const auto& preset : Presets()) names.push_back(preset.first);
-    if (std::ranges::count(names, name) == 0) {
-      config.Refuse("model", "unknown model " + Quoted(name) + "; " + Suggest(name, names));
-    }
-    layers = Presets().at(name);
-  }
-  try {
-    return {task.Input(), layers, task.Heads()};
-  } catch (const UsageError& error) {
-    config.Refuse("model", error.what());
-  }
-}
-
 // A low estimate: what any engine must keep.
 void CheckMemory(const Plan& plan) {
   const ActorDemand demand = plan.task->Demand();
@@ -189,15 +148,14 @@ void CheckMemory(const Plan& plan) {
 Plan Resolve(Config config, const Machine& machine) {
   std::vector<std::string> notes;
   ResolveDevice(config, machine, notes);
-  ResolveEngine(config, notes);
   ResolveActors(config, machine, notes);
   ResolveTask(config, machine);
   std::optional<EnvironmentKind> environment;
   if (config.task == TaskKind::kLearn) environment = FindEnvironment(config);
   std::shared_ptr<const Task> task = MakeTask(config, environment);
-  Architecture architecture = ResolveModel(config, *task);
-  Plan plan{std::move(config),       machine,         std::move(environment), std::move(task),
-            std::move(architecture), std::move(notes)};
+  auto [architecture, origin] = ResolveModel(config, *task, notes);
+  Plan plan{std::move(config),       machine,          std::move(environment), std::move(task),
+            std::move(architecture), std::move(notes), std::move(origin)};
   if (!plan.config.server.max_batch) {
     const ActorSettings& actors = plan.config.actors;
     const int64_t requests = ((*actors.count * *actors.groups) - 1) / *actors.streams + 1;

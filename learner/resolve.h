@@ -15,6 +15,8 @@
 
 namespace hogpen {
 
+struct ModelOrigin;  // learner/resolve_model.h
+
 struct Plan {
   Config config;  // With no "auto" left.
   Machine machine;
@@ -22,13 +24,14 @@ struct Plan {
   std::shared_ptr<const Task> task;
   Architecture architecture;
   std::vector<std::string> notes;  // Choices made for the user, each with its reason.
+  std::shared_ptr<const ModelOrigin> origin;
 };
 
 // Replaces every "auto" and checks the settings against each other and the machine, without
 // allocating anything large. Throws UsageError with the reason and the nearest thing that can run.
+// All three of these may fork, so call them before starting any thread.
 Plan Resolve(Config config, const Machine& machine);
 
-// These two may fork, so call them before starting any thread.
 // This machine, with the GPUs that this build can use if `wants_gpu`.
 Machine UsableMachine(bool wants_gpu);
 // Resolves for this machine.

@@ -12,7 +12,9 @@
 #include "common/config_names.h"
 #include "common/config_writer.h"
 #include "common/error.h"
+#include "learner/initial_model.h"
 #include "learner/run_files.h"
+#include "models/description.h"
 #include "models/state_dict.h"
 
 namespace hogpen {
@@ -84,11 +86,11 @@ RunFolder::RunFolder(std::filesystem::path path, const Plan& plan, const SharedM
       throw UsageError(fmt::format("{} already holds {}{}{}", path_.string(), *held,
                                    kChooseAnotherFolder, resumable ? ", or add --resume" : ""));
     }
-    resumption_ = Resume(path_, plan.config, model);
+    resumption_ = Resume(path_, KeptConfig(plan), model);
   }
   last_sample_ = {resumption_.state.seconds, resumption_.state.Sum()};
   metrics_.emplace(path_ / kMetricsFile, OutputFile::Existing::kContinue);
-  WriteAtomically(path_ / kConfigFile, ToYaml(plan.config));
+  WriteAtomically(path_ / kConfigFile, ToYaml(KeepModelFiles(plan, path_)));
   if (learns && plan.config.tensorboard) {
     tensorboard_.emplace(path_, resumption_.launch, last_sample_.totals.steps);
   }
@@ -138,6 +140,7 @@ void RunFolder::AppendMetrics(const Sample& sample, const Events& events) {
 void RunFolder::WriteModel(std::span<const float> weights) const {
   TensorFile file;
   StoreTensors(plan_.architecture, weights, "", file);
+  DescribeModel(plan_.architecture, file);
   WriteAtomically(path_ / kModelFile, ToSafetensors(file));
 }
 

@@ -70,15 +70,10 @@ constexpr std::array<ElementType, 8> kTypes = {{{"F32", 4, FromNumber<float>},
                                                 {"U8", 1, FromNumber<uint8_t>},
                                                 {"BOOL", 1, FromNumber<uint8_t>}}};
 
-std::string Checksum(std::string_view bytes) {
-  return fmt::format("{:08x}",
-                     crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()));
-}
-
 // Of the header with its keys sorted and no spaces, less this checksum itself.
 std::string HeaderChecksum(Json header) {
   header[kMetadata].erase("header_crc32");
-  return Checksum(header.dump());
+  return Crc32(header.dump());
 }
 
 uint64_t HeaderLength(std::string_view start, uint64_t file_bytes) {
@@ -135,7 +130,7 @@ void CheckMetadata(const TensorFile& file, const Json& header, std::string_view 
     const auto found = file.metadata.find(key);
     return found != file.metadata.end() && found->second != expected();
   };
-  if (differs("crc32", [&] { return Checksum(data); }) ||
+  if (differs("crc32", [&] { return Crc32(data); }) ||
       differs("header_crc32", [&] { return HeaderChecksum(header); })) {
     throw UsageError("it is damaged: its checksum does not match");
   }
@@ -179,6 +174,11 @@ auto Naming(const std::string& name, const Read& read) {
 
 }  // namespace
 
+std::string Crc32(std::string_view bytes) {
+  return fmt::format("{:08x}",
+                     crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()));
+}
+
 std::string ToSafetensors(const TensorFile& file) {
   Json header;
   std::string data;
@@ -191,7 +191,7 @@ std::string ToSafetensors(const TensorFile& file) {
   }
   Json& metadata = header[kMetadata] = file.metadata;
   // Other libraries read "format" as the framework whose layouts the tensors have.
-  metadata.update({{"format", "pt"}, {"hogpen_format", kFormat}, {"crc32", Checksum(data)}});
+  metadata.update({{"format", "pt"}, {"hogpen_format", kFormat}, {"crc32", Crc32(data)}});
   metadata["header_crc32"] = HeaderChecksum(header);
 
   std::string text = header.dump();

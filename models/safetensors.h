@@ -25,6 +25,9 @@ struct TensorFile {
   bool operator==(const TensorFile&) const = default;
 };
 
+// As eight hexadecimal digits.
+std::string Crc32(std::string_view bytes);
+
 // A whole file, in float32. The format has no checksum, so this adds `crc32` to the metadata, with
 // `format` and `hogpen_format`. It covers the tensors' data; `header_crc32` covers the rest.
 std::string ToSafetensors(const TensorFile& file);

@@ -15,8 +15,14 @@ namespace hogpen {
 void StoreTensors(const Architecture& architecture, std::span<const float> flat,
                   const std::string& prefix, TensorFile& file);
 
-// The reverse, by copying, so that `flat` stays shared. Throws UsageError, before it changes
-// anything, if a tensor is missing, has another shape or is not finite.
+// The tensors of `file` that the architecture has. With `head_optional`, those of its last layer
+// may all be missing. Throws UsageError, naming them, if others are, or do not fit or are not
+// finite.
+TensorFile SelectTensors(const Architecture& architecture, const TensorFile& file,
+                         bool head_optional);
+
+// The reverse of StoreTensors, by copying, so that `flat` stays shared. Throws UsageError, before
+// it changes anything, if a tensor is missing, has another shape or is not finite.
 void RestoreTensors(const Architecture& architecture, const TensorFile& file,
                     const std::string& prefix, std::span<float> flat);
 

@@ -13,6 +13,7 @@
 
 #include "engines/torch/errors.h"
 #include "engines/torch/network.h"
+#include "engines/torch/script_network.h"
 
 namespace hogpen {
 namespace {
@@ -97,10 +98,12 @@ class EagerPredictor : public Predictor {
         architecture_(model_.architecture()),
         backend_(backend),
         spec_(spec),
-        shared_(BorrowParameters(architecture_, backend.Shared(model_.weights(spec.weights)))),
+        flat_(backend.Shared(model_.weights(spec.weights))),
+        script_(ScriptNetwork::For(architecture_, flat_, /*training=*/false)),
+        shared_(BorrowParameters(architecture_, flat_)),
         parameters_(shared_.size()),
         read_back_(backend.MakeReadBack(int64_t{spec.max_rows} * architecture_.outputs())) {
-    Run(ZeroRows(spec.max_rows, architecture_.input(), shared_[0].device()));
+    Run(ZeroRows(spec.max_rows, architecture_.input(), flat_.device()));
     read_back_->Finish();
   }
 
@@ -127,13 +130,17 @@ class EagerPredictor : public Predictor {
       for (size_t i = 0; i < shared_.size(); ++i) parameters_[i] = shared_[i].to(type);
     }
     const at::Tensor input = Scaled(stored, architecture_.input(), type);
-    read_back_->Start(Forward(architecture_, parameters_, input).to(at::kFloat).contiguous());
+    const at::Tensor outputs =
+        script_ ? script_->Forward(input) : Forward(architecture_, parameters_, input);
+    read_back_->Start(outputs.to(at::kFloat).contiguous());
   }
 
   const SharedModel& model_;
   const Architecture& architecture_;
   const Backend& backend_;
   PredictorSpec spec_;
+  at::Tensor flat_;
+  std::unique_ptr<ScriptNetwork> script_;
   std::vector<at::Tensor> shared_;
   std::vector<at::Tensor> parameters_;  // `shared_` in the type of inference, as of `version_`.
   int64_t version_ = -1;
@@ -148,7 +155,9 @@ class EagerTrainer : public Trainer {
         backend_(backend),
         spec_(spec),
         rule_(engine, backend),
-        parameters_(BorrowParameters(architecture_, rule_.weights())),
+        script_(ScriptNetwork::For(architecture_, rule_.weights(), /*training=*/true)),
+        parameters_(script_ ? script_->parameters()
+                            : BorrowParameters(architecture_, rule_.weights())),
         report_(at::zeros({kept_floats() + kResultFloats}, rule_.weights().options())),
         gradient_(report_.slice(0, 0, kept_floats())),
         result_(report_.slice(0, kept_floats())),
@@ -211,8 +220,9 @@ class EagerTrainer : public Trainer {
 
   at::Tensor Loss(const at::Tensor& stored, const Labels& labels) {
     const TorchScope scope(/*gradients=*/true);
+    const at::Tensor input = Scaled(stored, architecture_.input(), at::kFloat);
     const at::Tensor outputs =
-        Forward(architecture_, parameters_, Scaled(stored, architecture_.input(), at::kFloat));
+        script_ ? script_->Forward(input) : Forward(architecture_, parameters_, input);
     return MeanLoss(spec_.loss, outputs, labels);
   }
 
@@ -237,6 +247,7 @@ class EagerTrainer : public Trainer {
   const Backend& backend_;
   TrainerSpec spec_;
   UpdateRule rule_;
+  std::unique_ptr<ScriptNetwork> script_;
   std::vector<at::Tensor> parameters_;
   at::Tensor report_;  // `gradient_`, then `result_`, so that one read-back takes both.
   at::Tensor gradient_;

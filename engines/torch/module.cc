@@ -11,6 +11,7 @@
 #include "engines/torch/eager.h"
 #include "engines/torch/errors.h"
 #include "engines/torch/network.h"
+#include "models/script.h"
 
 namespace hogpen {
 namespace {
@@ -52,7 +53,8 @@ class CpuBackend : public Backend {
 // oneDNN has the faster convolutions, but sets each call up anew, which small ones do not repay.
 bool RepaysOneDnn(const Architecture& architecture) {
   constexpr int64_t kMultiplyAddsPerRow = 2'000'000;
-  int64_t count = 0;
+  const Script* const script = architecture.script();
+  int64_t count = script != nullptr ? static_cast<int64_t>(script->cost.conv_flops / 2) : 0;
   for (const Layer& layer : architecture.layers()) {
     if (layer.spec.kind != LayerKind::kConv) continue;
     count += layer.weight.size * layer.output[1] * layer.output[2];

@@ -6,7 +6,10 @@
 #include <ATen/ops/from_blob.h>
 #include <ATen/ops/layer_norm.h>
 #include <ATen/ops/linear.h>
+#include <ATen/ops/zeros_like.h>
 #include <torch/csrc/autograd/autograd.h>
+
+#include "models/script.h"
 
 namespace hogpen {
 
@@ -40,14 +43,21 @@ Shape BatchShape(int64_t rows, const Shape& sample) {
   return shape;
 }
 
+at::Tensor BorrowSlot(const TensorSlot& slot, const at::Tensor& flat) {
+  return Borrow(flat.const_data_ptr<float>() + slot.offset, slot.shape, flat.options());
+}
+
 std::vector<at::Tensor> BorrowParameters(const Architecture& architecture, const at::Tensor& flat) {
   std::vector<at::Tensor> parameters;
+  const std::vector<TensorSlot>& slots = architecture.script_slots();
+  for (size_t i = 0; i < slots.size(); ++i) {
+    if (slots[i].constant || architecture.script()->tensors[i].tied_to >= 0) continue;
+    parameters.push_back(BorrowSlot(slots[i], flat));
+  }
   for (const Layer& layer : architecture.layers()) {
     if (layer.weight.size == 0) continue;
-    for (const TensorSlot* slot : {&layer.weight, &layer.bias}) {
-      parameters.push_back(
-          Borrow(flat.const_data_ptr<float>() + slot->offset, slot->shape, flat.options()));
-    }
+    parameters.push_back(BorrowSlot(layer.weight, flat));
+    parameters.push_back(BorrowSlot(layer.bias, flat));
   }
   return parameters;
 }
@@ -83,7 +93,15 @@ at::Tensor Forward(const Architecture& architecture, at::TensorList parameters, 
 
 std::vector<at::Tensor> Backward(const at::Tensor& output, const at::Tensor& output_gradient,
                                  const std::vector<at::Tensor>& parameters) {
-  return torch::autograd::grad({output}, parameters, {output_gradient});
+  std::vector<at::Tensor> gradients =
+      torch::autograd::grad({output}, parameters, {output_gradient}, /*retain_graph=*/false,
+                            /*create_graph=*/false, /*allow_unused=*/true);
+  for (size_t i = 0; i < gradients.size(); ++i) {
+    if (!gradients[i].defined()) gradients[i] = at::zeros_like(parameters[i]);
+    // An embedding may ask for a sparse one.
+    if (gradients[i].is_sparse()) gradients[i] = gradients[i].to_dense();
+  }
+  return gradients;
 }
 
 }  // namespace hogpen

@@ -32,13 +32,17 @@ at::Tensor Borrow(const void* data, at::IntArrayRef shape, at::TensorOptions opt
 // {rows, the sizes of one sample...}.
 Shape BatchShape(int64_t rows, const Shape& sample);
 
-// Each layer's weight and bias, in order, borrowed from a contiguous vector laid out like them.
+// `flat` is a contiguous vector laid out like the weights.
+at::Tensor BorrowSlot(const TensorSlot& slot, const at::Tensor& flat);
+
+// All that is trained, once each: a script's parameters, then each layer's weight and bias.
 std::vector<at::Tensor> BorrowParameters(const Architecture& architecture, const at::Tensor& flat);
 
-// `input` is already scaled, and has the parameters' type.
+// The layers alone, given their parameters. `input` is already scaled, and has their type.
 at::Tensor Forward(const Architecture& architecture, at::TensorList parameters, at::Tensor input);
 
-// The gradient of each parameter. `output_gradient` is undefined where `output` is the loss.
+// The gradient of each parameter, which is zeros for an unused one. `output_gradient` is undefined
+// where `output` is the loss.
 std::vector<at::Tensor> Backward(const at::Tensor& output, const at::Tensor& output_gradient,
                                  const std::vector<at::Tensor>& parameters);
 

@@ -1,0 +1,17 @@
+// Inspects a TorchScript module in a short-lived child, so that this process can still fork.
+#ifndef HOGPEN_ENGINES_SCRIPT_PROBE_H_
+#define HOGPEN_ENGINES_SCRIPT_PROBE_H_
+
+#include "models/architecture.h"
+#include "models/safetensors.h"
+#include "models/script.h"
+
+namespace hogpen {
+
+// Does what a ScriptInspector does, within `seconds`. It forks, so call it before starting a
+// thread.
+TensorFile ProbeScript(Script& script, const Shape& input, double seconds);
+
+}  // namespace hogpen
+
+#endif  // HOGPEN_ENGINES_SCRIPT_PROBE_H_

@@ -1,0 +1,19 @@
+"""Trains on the built-in cartpole, and plays an episode of Gymnasium's with the result."""
+
+import gymnasium
+import hogpen
+import torch
+
+config = {"task": "learn", "env": "cartpole", "learn": {"lambda": 0.95, "reward_scale": 0.1}}
+run = hogpen.run(config, {"stop.mean_return": 475, "stop.steps": 5_000_000})
+print(run.status, run.steps, run.eval)
+
+policy = hogpen.load_policy(run.folder)
+env = gymnasium.make("CartPole-v1")
+observation, _ = env.reset(seed=0)
+steps, over = 0, False
+while not over:
+    action = int(policy(torch.from_numpy(observation)).argmax())
+    observation, _, terminated, truncated, _ = env.step(action)
+    steps, over = steps + 1, terminated or truncated
+print("balanced for", steps)

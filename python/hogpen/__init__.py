@@ -1,0 +1,46 @@
+"""Runs hogpen, reads its results, and moves PyTorch modules in and out of it."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from ._command import run, sweep
+from ._errors import HogpenError, RunError, UsageError
+from ._results import Estimate, Evaluation, Metrics, Point, Run, Sweep, read_run, read_sweep
+
+if TYPE_CHECKING:
+    from ._export import Export, export
+    from ._policy import Policy, load_policy
+else:
+    # These import torch, which takes seconds.
+    _LAZY = {
+        "Export": "_export",
+        "export": "_export",
+        "Policy": "_policy",
+        "load_policy": "_policy",
+    }
+
+    def __getattr__(name: str) -> object:
+        if name not in _LAZY:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(importlib.import_module(f".{_LAZY[name]}", __name__), name)
+
+
+__all__ = [
+    "Estimate",
+    "Evaluation",
+    "Export",
+    "HogpenError",
+    "Metrics",
+    "Point",
+    "Policy",
+    "Run",
+    "RunError",
+    "Sweep",
+    "UsageError",
+    "export",
+    "load_policy",
+    "read_run",
+    "read_sweep",
+    "run",
+    "sweep",
+]

@@ -1,0 +1,163 @@
+"""The folders of runs and sweeps, as typed values. docs/runs.md and docs/sweeps.md define them."""
+
+import contextlib
+import dataclasses
+import json
+import math
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+from ._errors import UsageError
+
+StrPath = str | os.PathLike[str]
+_T = TypeVar("_T")
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    episodes: int
+    mean_return: float
+    steps: int
+
+
+@dataclass(frozen=True)
+class Metrics:
+    """A line of metrics.jsonl. `raw` has every field."""
+
+    seconds: float
+    steps: int
+    steps_per_second: float
+    episodes: int
+    updates: int
+    mean_return: float | None
+    loss: float | None
+    policy_lag: float | None
+    evals: tuple[Evaluation, ...]
+    raw: Mapping[str, Any] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Run:
+    """A run that has ended. `raw` is the whole of result.json."""
+
+    folder: Path
+    status: Literal["finished", "interrupted", "failed"]
+    reason: str
+    steps: int
+    seconds: float
+    steps_per_second: float
+    startup_seconds: float
+    engine: str
+    layout: str
+    device: str
+    eval: Evaluation | None
+    metrics: tuple[Metrics, ...] = field(repr=False)
+    raw: Mapping[str, Any] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A median and its confidence interval."""
+
+    median: float
+    low: float
+    high: float
+    confidence: float
+    count: int
+
+
+@dataclass(frozen=True)
+class Point:
+    """A point of a sweep. `settings` has YAML text, and `folders` its samples' runs."""
+
+    name: str
+    settings: Mapping[str, str]
+    status: Literal["finished", "skipped", "failed", "pending"]
+    reason: str
+    steps_per_second: Estimate | None
+    seconds_to_target: Estimate | None
+    steps_to_target: Estimate | None
+    folders: tuple[Path, ...] = field(repr=False)
+    raw: Mapping[str, Any] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """`raw` is the whole of sweep.json."""
+
+    folder: Path
+    points: tuple[Point, ...]
+    raw: Mapping[str, Any] = field(repr=False)
+
+
+def _fill(kind: type[_T], source: Mapping[str, Any], **given: object) -> _T:
+    names = (each.name for each in dataclasses.fields(kind))  # type: ignore[arg-type]
+    return kind(**{name: given[name] if name in given else source[name] for name in names})
+
+
+@contextlib.contextmanager
+def _reading(path: Path) -> Iterator[str]:
+    try:
+        yield path.read_text(encoding="utf-8")
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}") from error
+    except (ValueError, KeyError, TypeError) as error:
+        raise UsageError(f"{path} is damaged: {error!r}") from error
+
+
+def _parse(text: str, path: Path) -> Any:
+    document = json.loads(text)
+    if document["format"] != 1:
+        raise UsageError(f"{path} has format {document['format']}, which needs a newer hogpen")
+    return document
+
+
+def _read_metrics(path: Path) -> tuple[Metrics, ...]:
+    with _reading(path) as text:
+        # A run that was killed may have left half a line.
+        lines = [_parse(line, path) for line in text.split("\n")[:-1]]
+        return tuple(
+            _fill(Metrics, line, evals=tuple(_fill(Evaluation, e) for e in line["evals"]), raw=line)
+            for line in lines
+        )
+
+
+def read_run(folder: StrPath) -> Run:
+    """Reads the folder of a run that has ended."""
+    folder = Path(folder).absolute()
+    path = folder / "result.json"
+    with _reading(path) as text:
+        result = _parse(text, path)
+        final = _fill(Evaluation, result["eval"]) if result["eval"] else None
+        metrics = _read_metrics(folder / "metrics.jsonl")
+        return _fill(Run, result, folder=folder, eval=final, metrics=metrics, raw=result)
+
+
+def _estimate(stored: Mapping[str, Any] | None) -> Estimate | None:
+    if stored is None:
+        return None
+    return _fill(Estimate, {key: math.inf if at is None else at for key, at in stored.items()})
+
+
+def _point(point: Mapping[str, Any], folder: Path) -> Point:
+    summary = point["summary"]
+    figures = ("steps_per_second", "seconds_to_target", "steps_to_target")
+    return _fill(
+        Point,
+        {**point, **summary},
+        **{figure: _estimate(summary[figure]) for figure in figures},
+        folders=tuple(folder / sample["folder"] for sample in point["samples"]),
+        raw=point,
+    )
+
+
+def read_sweep(folder: StrPath) -> Sweep:
+    """Reads the folder of a sweep, which may still be running."""
+    folder = Path(folder).absolute()
+    path = folder / "sweep.json"
+    with _reading(path) as text:
+        results = _parse(text, path)
+        return Sweep(folder, tuple(_point(point, folder) for point in results["points"]), results)
