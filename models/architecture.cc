@@ -146,6 +146,7 @@ TensorSlot Architecture::Place(Shape shape) {
 
 std::vector<NamedTensor> Architecture::Tensors() const {
   std::vector<NamedTensor> tensors;
+  tensors.reserve(script_slots_.size());
   for (size_t i = 0; i < script_slots_.size(); ++i) {
     tensors.push_back({script_->tensors[i].name, script_slots_[i]});
   }

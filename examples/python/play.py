@@ -10,10 +10,10 @@ print(run.status, run.steps, run.eval)
 
 policy = hogpen.load_policy(run.folder)
 env = gymnasium.make("CartPole-v1")
-observation, _ = env.reset(seed=0)
+observation = env.reset(seed=0)[0]
 steps, over = 0, False
 while not over:
     action = int(policy(torch.from_numpy(observation)).argmax())
-    observation, _, terminated, truncated, _ = env.step(action)
+    observation, _reward, terminated, truncated, _info = env.step(action)
     steps, over = steps + 1, terminated or truncated
 print("balanced for", steps)

@@ -20,7 +20,7 @@ DESCRIPTION = "hogpen_model"
 
 Layer = dict[str, Any]
 
-_WEIGHTLESS = {"relu": nn.ReLU, "tanh": nn.Tanh, "flatten": nn.Flatten}
+_WEIGHTLESS: dict[str, type[nn.Module]] = {"relu": nn.ReLU, "tanh": nn.Tanh, "flatten": nn.Flatten}
 
 
 def rows(output: Tensor | Sequence[Tensor], count: int) -> Tensor:
