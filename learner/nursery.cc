@@ -67,6 +67,14 @@ int Nursery::Serve(const Scoreboard& scoreboard, const Body& body) const {
     // Starting a child discards a pending SIGCHLD, so look once more before sleeping.
     if (!forked) sigwaitinfo(&wake, nullptr);
   }
+  // An actor that has finished may still be closing its environments.
+  const double deadline = Now() + kCloseSeconds - 1;
+  for (int actor = 0; actor < actors; ++actor) {
+    if (!children[actor] || scoreboard.records()[actor].phase() != ActorPhase::kFinished) continue;
+    while (!children[actor]->Poll() && Now() < deadline) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    }
+  }
   return 0;
 }
 
