@@ -14,6 +14,8 @@ from tools.setup.cache import SetupError, cache_root, ensure
 
 # Compiling all of torch ahead of time costs half a minute; Python compiles what it imports.
 _PIP_OPTIONS = ("--no-compile", "--disable-pip-version-check")
+# Every Gymnasium worker imports these, and a test's sandbox keeps nothing that Python compiles.
+_COMPILED = ("numpy", "gymnasium")
 
 
 def run(*command: str | Path) -> None:
@@ -38,6 +40,9 @@ def from_pypi(name: str, packages: Sequence[str]) -> Path:
             )
         run(sys.executable, "-m", "venv", folder)
         run(folder / "bin/python", "-m", "pip", "install", *_PIP_OPTIONS, *packages)
+        for package in _COMPILED:
+            for sources in folder.glob(f"lib/python*/site-packages/{package}"):
+                run(folder / "bin/python", "-m", "compileall", "-q", "-x", "/tests/[^/]*$", sources)
 
     folder = ensure(name, packages, install)
     if not (folder / "bin/python").exists():
