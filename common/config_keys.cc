@@ -78,7 +78,7 @@ void AddGeneralKeys(KeyList& keys) {
   keys.For(Always);
   keys.Add(HOGPEN_KEY(model), Or("auto", ModelLayers()),
            "The layers before the output head, or the file of a PyTorch module. auto: mlp for "
-           "vectors, atari for images of 64x64 or more, small_conv for smaller ones.");
+           "vectors, atari for images of 64x64 or more, small_conv from 16x16, else tiny_conv.");
   keys.Add(HOGPEN_KEY(weights), Or("none", Text("a path")),
            "A safetensors file to take the initial weights from.");
   keys.Add(HOGPEN_KEY(device), Or("auto", DeviceName()),

@@ -216,7 +216,7 @@ ValueType<DeviceSetting> DeviceName() {
 }
 
 ValueType<ModelSetting> ModelLayers() {
-  return {"small_conv, atari, mlp, a list of layers, {file: PATH, append_head: auto}",
+  return {"tiny_conv, small_conv, atari, mlp, a list of layers, {file: PATH, append_head: auto}",
           [](const YamlValue& value) {
             ModelSetting model;
             if (value.IsScalar() && !value.Word().empty()) {

@@ -21,6 +21,7 @@ std::map<std::string, std::vector<LayerSpec>> Presets() {
   return {
       {"small_conv",
        {Conv(32, 5, 2, 1), kRelu, Conv(32, 5, 2), kRelu, kFlatten, Linear(32), kRelu}},
+      {"tiny_conv", {Conv(16, 3, 1, 1), kRelu, kFlatten, Linear(128), kRelu}},
       {"atari",
        {Conv(32, 8, 4), kRelu, Conv(64, 4, 2), kRelu, Conv(64, 3, 1), kRelu, kFlatten, Linear(512),
         kRelu}},
@@ -30,7 +31,9 @@ std::map<std::string, std::vector<LayerSpec>> Presets() {
 
 std::string PresetFor(const Shape& input) {
   if (input.size() == 1) return "mlp";
-  return std::min(input[1], input[2]) >= 64 ? "atari" : "small_conv";
+  const int64_t side = std::min(input[1], input[2]);
+  if (side < 16) return "tiny_conv";
+  return side < 64 ? "small_conv" : "atari";
 }
 
 }  // namespace hogpen
