@@ -15,7 +15,7 @@ from benchmarks import machine
 from benchmarks.child import ROOT
 from benchmarks.hogpen import Hogpen
 from benchmarks.plan import Plan
-from benchmarks.suites import backprop, infer, learn, memory, train
+from benchmarks.suites import backprop, bridge, infer, learn, memory, train
 from benchmarks.table import Table
 
 _SUITES: dict[str, Callable[[Plan], Table]] = {
@@ -24,6 +24,7 @@ _SUITES: dict[str, Callable[[Plan], Table]] = {
     "train": train.run,
     "memory": memory.run,
     "learn": learn.run,
+    "bridge": bridge.run,
 }
 
 
@@ -47,7 +48,7 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
         "--processes",
         type=_counts,
         metavar="N,N",
-        help="of backprop; memory uses the most (default: 1, and one per usable core)",
+        help="of backprop; memory and bridge use the most (default: 1, and one per usable core)",
     )
     add(
         "--threads",
@@ -83,12 +84,14 @@ def _build(targets: list[str]) -> Path:
 
 
 def _plan(options: argparse.Namespace) -> Plan:
-    programs = _build(["//benchmarks:fma_peak", *([] if options.hogpen else ["//:hogpen"])])
+    targets = ["//benchmarks:fma_peak", "//benchmarks:bridge_rate"]
+    programs = _build(targets if options.hogpen else [*targets, "//:hogpen"])
     here = machine.describe()
     return Plan(
         machine=here,
         hogpen=Hogpen((options.hogpen or programs / "hogpen").absolute()),
         fma_peak=programs / "benchmarks/fma_peak",
+        bridge_rate=programs / "benchmarks/bridge_rate",
         seconds=options.seconds,
         repeats=options.repeats,
         processes=options.processes or sorted({1, here.cores}),

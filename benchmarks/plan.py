@@ -12,6 +12,7 @@ class Plan:
     machine: Machine
     hogpen: Hogpen
     fma_peak: Path
+    bridge_rate: Path
     seconds: float
     repeats: int
     processes: list[int]

@@ -100,7 +100,8 @@ std::optional<std::string> JsonNumber(std::string word) {
   constexpr size_t kLongest = 100;  // std::regex recurses for each character.
   if (word.size() > kLongest || word.starts_with('_')) return std::nullopt;
   std::erase(word, '_');
-  static const std::regex kNumber(R"((?:\+|(-))?(?:(\.inf)|(?=\.?\d)0*(\d*)(\.\d*)?(?:e([-+]?)(\d+))?))");
+  static const std::regex kNumber(
+      R"((?:\+|(-))?(?:(\.inf)|(?=\.?\d)0*(\d*)(\.\d*)?(?:e([-+]?)(\d+))?))");
   std::smatch parts;
   if (!std::regex_match(word, parts, kNumber)) return std::nullopt;
   std::string json = parts.str(1);

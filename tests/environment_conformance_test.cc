@@ -39,7 +39,25 @@ std::vector<Case> Cases() {
   const auto plugin = [](const std::string& library, const std::string& options) {
     return "env: 'plugin:tests/plugins/" + library + "', plugin.options: " + options;
   };
+  const auto gym = [](const std::string& factory, const std::string& kwargs) {
+    return "env: 'gym:subjects:" + factory + "', gym: {path: tests/gym, kwargs: {" + kwargs + "}}";
+  };
   return {
+      {.name = "gym_cartpole", .yaml = "env: 'gym:CartPole-v1'", .draws = true},
+      {.name = "gym_minatar", .yaml = "env: 'gym:MinAtar/Breakout-v0'", .draws = true},
+      {.name = "gym_atari",
+       .yaml = "env: 'gym:ALE/Breakout-v5', gym.kwargs: {max_num_frames_per_episode: 200}",
+       .draws = true,
+       .lives = true,
+       .steps = 55},
+      Counter("gym_terminated", gym("Counter", "ending: terminate"), Ending::kTerminated, true),
+      Counter("gym_truncated", gym("Counter-v0", "ending: truncate"), Ending::kTruncated, true),
+      Counter("gym_both", gym("Counter", "ending: terminate truncate"), Ending::kBoth, true),
+      Counter("gym_same_step", gym("vector", "mode: SameStep"), Ending::kTruncated, false),
+      Counter("gym_no_autoreset", gym("vector", "mode: Disabled"), Ending::kTruncated, false),
+      Counter("gym_next_step", gym("vector", "mode: NextStep"), Ending::kTruncated, false),
+      Counter("gym_next_step_wrapped", gym("vector", "mode: NextStep, wrapped: true"),
+              Ending::kTruncated, false),
       {.name = "catch", .yaml = "env: catch", .draws = true, .length = 23},
       {.name = "cartpole", .yaml = "env: cartpole", .draws = true},
       {.name = "plugin_example", .yaml = "env: 'plugin:examples/plugin/libgrid.so'", .draws = true},

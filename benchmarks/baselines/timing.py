@@ -17,10 +17,18 @@ class Span:
     end: float
 
 
-def time_steps(step: Callable[[], object], all_warm: threading.Barrier, seconds: float) -> Span:
+def warm_up(step: Callable[[], object], all_warm: threading.Barrier) -> None:
     for _ in range(_WARM_UP_STEPS):
         step()
     all_warm.wait()
+
+
+def time_steps(step: Callable[[], object], all_warm: threading.Barrier, seconds: float) -> Span:
+    warm_up(step, all_warm)
+    return time_warm_steps(step, seconds)
+
+
+def time_warm_steps(step: Callable[[], object], seconds: float) -> Span:
     steps = 0
     start = time.monotonic()
     while (now := time.monotonic()) < start + seconds:

@@ -6,8 +6,15 @@ from unittest import mock
 from benchmarks.child import MeasurementError
 from benchmarks.hogpen import Result
 from benchmarks.series import Series
-from benchmarks.suites import backprop, infer, learn, memory, train
+from benchmarks.suites import backprop, bridge, infer, learn, memory, train
 from benchmarks.table import Column, Table
+
+
+class BridgeTest(unittest.TestCase):
+    def test_both_ratios_fall_as_the_bridge_slows(self):
+        ours = bridge.Loop(Series("Pong", [900]), Series("Pong", [25]))
+        row = bridge.row(ours, bridge.Loop(Series("Pong", [1000]), Series("Pong", [20])))
+        self.assertEqual((row["over_plain"], row["over_plain_by_cpu"]), (0.9, 0.8))
 
 
 class BackpropTest(unittest.TestCase):

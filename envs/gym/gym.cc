@@ -96,7 +96,8 @@ EnvironmentKind FindGymEnvironment(const std::string& id, Config& config) {
   if (id.empty()) config.Refuse("env", "an ID must follow \"gym:\", as in gym:CartPole-v1");
   GymSettings& gym = config.gym;
   gym.path = ImportFolders(config);
-  json setup = {{"id", id}, {"kwargs", gym.kwargs}, {"wrappers", gym.wrappers}, {"path", *gym.path}};
+  json setup = {
+      {"id", id}, {"kwargs", gym.kwargs}, {"wrappers", gym.wrappers}, {"path", *gym.path}};
   PythonWorker::Launch launch{.env = config.env, .deadlines = config.deadlines};
   const json facts = ProbeInSomePython(config, Dump(setup), launch);
   const json& spaces = facts["spaces"];
@@ -113,20 +114,18 @@ EnvironmentKind FindGymEnvironment(const std::string& id, Config& config) {
     config.Refuse("gym.episodic_life",
                   config.env + " has no \"lives\" in its info; use gym.episodic_life=auto");
   }
-  setup.update({{"spaces", spaces},
-                {"vector", facts["vector"]},
-                {"channels_last", *gym.channels_last},
-                {"episodic_life", *gym.episodic_life}});
+  setup.update(
+      {{"spaces", spaces}, {"vector", facts["vector"]}, {"episodic_life", *gym.episodic_life}});
 
   const InputSpec observation{
       .shape = ModelShape(shape, *gym.channels_last),
       .type = spaces["bytes"].get<bool>() ? InputType::kUint8 : InputType::kFloat32,
       .scale = static_cast<float>(*gym.scale)};
-  EnvironmentKind kind{.observation = observation,
-                       .actions = spaces["actions"],
-                       .make = [launch, observation, text = Dump(setup)](const BatchSpec& spec) {
-                         return MakeGymBatch(launch, text, observation, spec);
-                       }};
+  const GymRecipe recipe{launch, Dump(setup), observation, *gym.channels_last ? shape.back() : 1};
+  EnvironmentKind kind{
+      .observation = observation,
+      .actions = spaces["actions"],
+      .make = [recipe](const BatchSpec& spec) { return MakeGymBatch(recipe, spec); }};
   if (const json& rate = facts["steps_per_second"]; rate.is_number()) kind.steps_per_second = rate;
   return kind;
 }

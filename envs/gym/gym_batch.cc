@@ -4,7 +4,6 @@
 #include <sys/mman.h>
 
 #include <algorithm>
-#include <cmath>
 #include <cstring>
 #include <utility>
 
@@ -78,17 +77,32 @@ class Exchange {
   void* memory_;
 };
 
+// Turns images of `pixels` x `channels` into `channels` x `pixels`.
+template <typename Value>
+void SplitChannels(std::span<const std::byte> images, int64_t pixels, int64_t channels,
+                   std::byte* destination) {
+  const auto* image = reinterpret_cast<const Value*>(images.data());
+  const Value* const end = image + (images.size() / sizeof(Value));
+  auto* plane = reinterpret_cast<Value*>(destination);
+  for (; image < end; image += pixels * channels) {
+    for (int64_t channel = 0; channel < channels; ++channel, plane += pixels) {
+#pragma GCC unroll 4
+      for (int64_t i = 0; i < pixels; ++i) plane[i] = image[(i * channels) + channel];
+    }
+  }
+}
+
 class GymBatch : public EnvironmentBatch {
  public:
-  GymBatch(const PythonWorker::Launch& launch, const std::string& setup,
-           const InputSpec& observation, const BatchSpec& spec)
-      : row_bytes_(observation.row_bytes()),
-        floats_(observation.type == InputType::kFloat32),
+  GymBatch(const GymRecipe& recipe, const BatchSpec& spec)
+      : observation_(recipe.observation),
+        last_channels_(recipe.last_channels),
+        row_bytes_(observation_.row_bytes()),
         scores_(spec.count),
         exchange_(spec.count, row_bytes_),
-        worker_(launch,
+        worker_(recipe.launch,
                 fmt::format(R"({{"count":{},"pictures":{},"offsets":{},{})", spec.count,
-                            spec.pictures, exchange_.OffsetsAsJson(), setup.substr(1)),
+                            spec.pictures, exchange_.OffsetsAsJson(), recipe.setup.substr(1)),
                 exchange_.file()) {
     worker_.Finish();
   }
@@ -143,9 +157,6 @@ class GymBatch : public EnvironmentBatch {
       const Outcome outcome{.reward = static_cast<float>(reward),
                             .terminated = (ending & (kTerminated | kLifeLost)) != 0,
                             .truncated = (ending & kTruncated) != 0};
-      if (!std::isfinite(outcome.reward)) {
-        worker_.Fail(fmt::format("it gave the reward {}, which is not a finite float32", reward));
-      }
       scores_[i] += reward;
       transitions[i] = {outcome};
       if ((ending & (kTerminated | kTruncated)) != 0) {
@@ -159,17 +170,20 @@ class GymBatch : public EnvironmentBatch {
     Deliver(exchange_.observations().first(transitions.size() * row_bytes_), observations_);
   }
 
-  void Deliver(std::span<const std::byte> rows, std::span<std::byte> destination) {
-    const std::span values(reinterpret_cast<const float*>(rows.data()),
-                           floats_ ? rows.size() / sizeof(float) : 0);
-    if (!std::ranges::all_of(values, [](float value) { return std::isfinite(value); })) {
-      worker_.Fail("it gave an observation with a value that is not a finite float32");
+  // NumPy would take several times as long to move the channels.
+  void Deliver(std::span<const std::byte> rows, std::span<std::byte> destination) const {
+    if (last_channels_ == 1) {
+      std::memcpy(destination.data(), rows.data(), rows.size());
+      return;
     }
-    std::memcpy(destination.data(), rows.data(), rows.size());
+    const auto split =
+        observation_.type == InputType::kUint8 ? SplitChannels<uint8_t> : SplitChannels<float>;
+    split(rows, observation_.shape[1] * observation_.shape[2], last_channels_, destination.data());
   }
 
+  InputSpec observation_;
+  int64_t last_channels_;
   size_t row_bytes_;
-  bool floats_;
   std::vector<double> scores_;  // Of the games under way.
   Exchange exchange_;
   PythonWorker worker_;
@@ -182,11 +196,8 @@ class GymBatch : public EnvironmentBatch {
 
 }  // namespace
 
-std::unique_ptr<EnvironmentBatch> MakeGymBatch(const PythonWorker::Launch& launch,
-                                               const std::string& setup,
-                                               const InputSpec& observation,
-                                               const BatchSpec& spec) {
-  return std::make_unique<GymBatch>(launch, setup, observation, spec);
+std::unique_ptr<EnvironmentBatch> MakeGymBatch(const GymRecipe& recipe, const BatchSpec& spec) {
+  return std::make_unique<GymBatch>(recipe, spec);
 }
 
 }  // namespace hogpen

@@ -10,10 +10,15 @@
 
 namespace hogpen {
 
-// `setup` is a JSON object with what the worker needs that is the same for every batch.
-std::unique_ptr<EnvironmentBatch> MakeGymBatch(const PythonWorker::Launch& launch,
-                                               const std::string& setup,
-                                               const InputSpec& observation, const BatchSpec& spec);
+// What is the same for every batch of one environment.
+struct GymRecipe {
+  PythonWorker::Launch launch;
+  std::string setup;  // A JSON object, for the worker.
+  InputSpec observation;
+  int64_t last_channels = 1;  // How many lie side by side in each pixel that the worker gives.
+};
+
+std::unique_ptr<EnvironmentBatch> MakeGymBatch(const GymRecipe& recipe, const BatchSpec& spec);
 
 }  // namespace hogpen
 

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <poll.h>
 #include <spawn.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -12,7 +11,9 @@
 #include <chrono>
 #include <csignal>
 #include <cstring>
+#include <sstream>
 #include <thread>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -25,7 +26,7 @@ namespace {
 
 constexpr int kFirstInherited = 3;
 constexpr const char* kArchivePath = "/proc/self/fd/6";
-constexpr int kWaitMilliseconds = 40;
+constexpr timeval kLongestWait = {.tv_usec = 40'000};
 constexpr double kWatchSeconds = 0.02;
 // A longer gap between looks at the worker means that the owner was not running.
 constexpr double kLongestGap = 0.2;
@@ -105,18 +106,28 @@ pid_t Spawn(const PythonWorker::Launch& launch, const std::vector<int>& inherite
   return pid;
 }
 
+// The end to read, and the end to write.
+std::pair<Descriptor, Descriptor> Pipe() {
+  std::array<int, 2> ends{};
+  Descriptor reader(pipe2(ends.data(), O_CLOEXEC) == 0 ? ends[0] : -1);
+  return {std::move(reader), Descriptor(ends[1])};
+}
+
 }  // namespace
 
 PythonWorker::PythonWorker(Launch launch, std::string_view setup, const Descriptor& memory)
-    : launch_(std::move(launch)), watched_at_(Now()) {
+    : launch_(std::move(launch)), stack_(MemoryFile("")), watched_at_(Now()) {
   std::array<int, 2> ends = {-1, -1};
   socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data());
-  socket_ = Descriptor(ends[0]);
-  const Descriptor far_socket(ends[1]);
-  const Descriptor far_lifeline(pipe2(ends.data(), O_CLOEXEC) == 0 ? ends[0] : -1);
-  lifeline_ = Descriptor(ends[1]);
-  pid_ = Spawn(launch_, {far_socket.get(), MemoryFile(setup).get(), memory.get(),
-                         MemoryFile(WorkerArchive()).get(), far_lifeline.get()});
+  replies_ = Descriptor(ends[0]);
+  const Descriptor far_replies(ends[1]);
+  setsockopt(replies_.get(), SOL_SOCKET, SO_RCVTIMEO, &kLongestWait, sizeof kLongestWait);
+  Descriptor far_lifeline;
+  std::tie(far_lifeline, lifeline_) = Pipe();
+  std::tie(far_requests_, requests_) = Pipe();
+  pid_ = Spawn(launch_, {far_replies.get(), MemoryFile(setup).get(), memory.get(),
+                         MemoryFile(WorkerArchive()).get(), far_lifeline.get(), far_requests_.get(),
+                         stack_.get()});
   // If the owner dies before this, the worker ends at its first reply.
   if (fcntl(far_lifeline.get(), F_SETSIG, SIGKILL) != 0 ||
       fcntl(far_lifeline.get(), F_SETOWN, -pid_) != 0 ||
@@ -129,7 +140,7 @@ PythonWorker::PythonWorker(Launch launch, std::string_view setup, const Descript
 
 PythonWorker::~PythonWorker() {
   if (pid_ == 0) return;
-  shutdown(socket_.get(), SHUT_WR);
+  requests_ = {};
   AwaitEnd(launch_.deadlines.shutdown / 2);
   Kill();
 }
@@ -142,20 +153,19 @@ void PythonWorker::Request(int32_t request, bool starting) {
   silence_ = 0;
   watched_at_ = Now();
   // It cannot block, as the worker has read every earlier request.
-  if (send(socket_.get(), &request, sizeof request, MSG_NOSIGNAL) < 0) Lost();
+  if (write(requests_.get(), &request, sizeof request) < 0) Lost();
 }
 
 bool PythonWorker::Ready() {
   if (!failure_.empty()) throw RunError(failure_);
-  if (awaited_) awaited_ = !Receive();
+  if (awaited_) Receive(MSG_DONTWAIT);
   if (awaited_) Watch();
   return !awaited_;
 }
 
 void PythonWorker::Wait() {
   if (!failure_.empty()) throw RunError(failure_);
-  pollfd readable{.fd = socket_.get(), .events = POLLIN};
-  if (awaited_) poll(&readable, 1, kWaitMilliseconds);
+  if (awaited_) Receive(0);
 }
 
 std::string_view PythonWorker::reply() const {
@@ -167,12 +177,12 @@ void PythonWorker::Fail(const std::string& problem) {
   throw RunError(failure_);
 }
 
-bool PythonWorker::Receive() {
+void PythonWorker::Receive(int flags) {
   // Ends when the reply is whole, or nothing more has come.
-  while (true) {
+  for (; awaited_; flags = MSG_DONTWAIT) {
     std::array<char, 16'384> chunk;
-    const ssize_t count = recv(socket_.get(), chunk.data(), chunk.size(), MSG_DONTWAIT);
-    if (count < 0 && (errno == EAGAIN || errno == EINTR)) return false;
+    const ssize_t count = recv(replies_.get(), chunk.data(), chunk.size(), flags);
+    if (count < 0 && (errno == EAGAIN || errno == EINTR)) return;
     if (count <= 0) Lost();
     received_.append(chunk.data(), count);
     Header header{};
@@ -180,7 +190,7 @@ bool PythonWorker::Receive() {
     std::memcpy(&header, received_.data(), sizeof header);
     if (reply().size() < header.size) continue;
     if (header.failed != 0) Fail(std::string(reply()));
-    return true;
+    awaited_ = false;
   }
 }
 
@@ -190,20 +200,20 @@ void PythonWorker::Watch() {
   silence_ += std::min(now - std::exchange(watched_at_, now), kLongestGap);
   // A process that the worker has forked keeps the socket open.
   if (AwaitEnd(0)) {
-    awaited_ = !Receive();
+    Receive(MSG_DONTWAIT);
     if (awaited_) Lost();
     return;
   }
   const double limit = starting_ ? launch_.deadlines.startup : launch_.deadlines.progress;
   if (silence_ <= limit) return;
-  // It prints where it is stuck, and dies.
+  // It notes where it is stuck, and dies.
   kill(pid_, SIGUSR2);
   AwaitEnd(kLongestGap);
   Kill();
   Fail(fmt::format(
       "its Python worker was silent for {:g} s and was killed; if it is only slow, raise "
-      "deadlines.{}",
-      limit, starting_ ? "startup" : "progress"));
+      "deadlines.{}{}",
+      limit, starting_ ? "startup" : "progress", LastStack()));
 }
 
 std::optional<std::string> PythonWorker::AwaitEnd(double seconds) const {
@@ -223,7 +233,20 @@ std::optional<std::string> PythonWorker::AwaitEnd(double seconds) const {
 void PythonWorker::Lost() {
   const std::string how = AwaitEnd(launch_.deadlines.shutdown / 2).value_or("closed its socket");
   Kill();
-  Fail(fmt::format("its Python worker ({}) {}", launch_.python, how));
+  Fail(fmt::format("its Python worker ({}) {}{}", launch_.python, how, LastStack()));
+}
+
+std::string PythonWorker::LastStack() const {
+  std::string dump(1400, '\0');  // An actor's error holds 2,047 bytes.
+  dump.resize(std::max<ssize_t>(0, pread(stack_.get(), dump.data(), dump.size(), 0)));
+  std::istringstream lines(dump);
+  std::string stack;
+  for (std::string line; std::getline(lines, line) && !lines.eof();) {
+    const bool ours = line.find(kArchivePath) != std::string::npos ||
+                      line.find("<frozen runpy>") != std::string::npos;
+    if (line.starts_with("  File") && !ours) stack += "\n" + line;
+  }
+  return stack.empty() ? "" : "\nIt was at (most recent call first):" + stack;
 }
 
 void PythonWorker::Kill() {

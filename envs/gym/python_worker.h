@@ -1,10 +1,11 @@
 // A Python process that runs worker/main.py, and the turns taken with it. One thread uses it at a
 // time, in any process: it is spawned, not forked.
 //
-// The worker inherits five descriptors, from 3: a socket, its setup as JSON, the shared memory, its
-// own source, and the lifeline. A request is one int32 on the socket. The worker replies to its
-// setup and to each request with a uint32 that is 1 for a failure, a uint32 size, and that many
-// bytes. It touches the shared memory only between a request and its reply.
+// The worker inherits seven descriptors, from 3: a socket for replies, its setup as JSON, the
+// shared memory, its own source, the lifeline, a pipe of requests, and a file for its stack as it
+// dies. A request is one int32. The worker replies to its setup and to each request with a uint32
+// that is 1 for a failure, a uint32 size, and that many bytes. It touches the shared memory only
+// between a request and its reply.
 //
 // The worker leads a process group. The lifeline is a pipe that only the owner can write to, and
 // whose closing makes the kernel kill that group, however the owner ends.
@@ -50,19 +51,23 @@ class PythonWorker : public Pending {
   // The last one, while Ready().
   std::string_view reply() const;
 
-  [[noreturn]] void Fail(const std::string& problem);
-
  private:
-  // Whether the reply is whole.
-  bool Receive();
+  [[noreturn]] void Fail(const std::string& problem);
+  // Takes what has come of the reply. `flags` are for the first recv.
+  void Receive(int flags);
   void Watch();
   // How the worker ended, if it does within `seconds`.
   std::optional<std::string> AwaitEnd(double seconds) const;
   [[noreturn]] void Lost();
   void Kill();
+  std::string LastStack() const;
 
   Launch launch_;
-  Descriptor socket_;
+  Descriptor replies_;
+  // Not on the same socket, where taking a reply would wake the worker for nothing.
+  Descriptor requests_;
+  Descriptor far_requests_;  // Held so that a dead worker raises no SIGPIPE.
+  Descriptor stack_;
   Descriptor lifeline_;
   pid_t pid_ = 0;  // 0 once reaped.
   bool awaited_ = true;

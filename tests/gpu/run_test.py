@@ -1,6 +1,7 @@
 """Every task and layout on a GPU, through the command."""
 
 import functools
+import importlib.util
 import os
 import signal
 import subprocess
@@ -51,6 +52,14 @@ class GpuRunTest(command.CommandTest):
         cases.append(("catch.yaml", "learn.update=lockstep", "learn.target_every=500"))
         for result in self.run_all(cases):
             self.assertGreaterEqual(result["eval"]["mean_return"], 0.95)
+
+    def test_a_gym_environment_runs_in_every_layout(self):
+        if not importlib.util.find_spec("gymnasium"):
+            self.skipTest("gymnasium is not installed")
+        brief = ("env=gym:CartPole-v1", "stop={steps: 1001, mean_return: none}")
+        cases = [("cartpole.yaml", *brief, f"actors.layout={layout}") for layout in LAYOUTS]
+        for result in self.run_all(cases):
+            self.assertEqual((result["steps"], result["device"]), (1001, "cuda"))
 
     def test_gpu_memory_stays_flat(self):
         runs = [

@@ -19,7 +19,7 @@ _SMALLEST_PICTURE, _ENLARGED_PICTURE = 64, 240
 
 
 class Rows:
-    """An observation for each environment, written in the space's form and kept in the model's."""
+    """An observation for each environment, in the space's shape, or one-hot."""
 
     def __init__(self, memory: mmap.mmap, offset: int, setup: dict[str, Any]) -> None:
         spaces = setup["spaces"]
@@ -27,9 +27,6 @@ class Rows:
         dtype = np.uint8 if spaces["bytes"] else np.float32
         flat = np.frombuffer(memory, dtype, math.prod(shape), offset)
         self._rows: NDArray[Any] = flat.reshape(shape)
-        if setup["channels_last"]:
-            planes = flat.reshape(*shape[:-3], shape[-1], *shape[-3:-1])
-            self._rows = np.moveaxis(planes, -3, -1)
         self._first_state: int | None = spaces["first_state"]
         self._shape = shape[1:] if self._first_state is None else ()
         self._refused_kinds = "fcOSU" if spaces["bytes"] else "cOSU"

@@ -19,7 +19,8 @@ from typing import Any
 
 from .errors import MissingPackageError, RefusalError, describe
 
-_SOCKET, _SETUP, _MEMORY, _ARCHIVE, _LIFELINE = range(3, 8)
+_INHERITED = range(3, 10)
+_REPLIES, _SETUP, _MEMORY, _, _, _REQUESTS, _STACK = _INHERITED
 _RESET, _DRAW = -1, -2
 _JOB_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -32,7 +33,7 @@ class _Reply(enum.IntEnum):
 def _reply(kind: _Reply, payload: bytes = b"") -> None:
     data = memoryview(struct.pack("II", kind, len(payload)) + payload)
     while data:
-        data = data[os.write(_SOCKET, data) :]
+        data = data[os.write(_REPLIES, data) :]
 
 
 def _restore_signals() -> None:
@@ -49,9 +50,9 @@ def _settle() -> None:
         signal.siginterrupt(number, False)
     os.register_at_fork(after_in_child=_restore_signals)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, _JOB_SIGNALS)
-    faulthandler.enable()
-    faulthandler.register(signal.SIGUSR2, chain=True)
-    for descriptor in (_SOCKET, _SETUP, _MEMORY, _ARCHIVE, _LIFELINE):
+    faulthandler.enable(_STACK, all_threads=False)
+    faulthandler.register(signal.SIGUSR2, _STACK, all_threads=False, chain=True)
+    for descriptor in _INHERITED:
         os.set_inheritable(descriptor, False)
 
 
@@ -89,8 +90,8 @@ def _serve(setup: dict[str, Any], closing: contextlib.ExitStack) -> None:
         stepper = make_stepper(find_source(setup, closing), exchange, setup)
     _reply(_Reply.DONE)
     done = struct.pack("II", _Reply.DONE, 0)
-    # Ends when the owner shuts its end of the socket.
-    while request := os.read(_SOCKET, 4):
+    # Ends when the owner closes the pipe.
+    while request := os.read(_REQUESTS, 4):
         number = int.from_bytes(request, sys.byteorder, signed=True)
         if number == _DRAW:
             _reply(_Reply.DONE, encode_picture(stepper.draw()))
@@ -99,7 +100,7 @@ def _serve(setup: dict[str, Any], closing: contextlib.ExitStack) -> None:
             stepper.reset()
         else:
             stepper.step(number)
-        os.write(_SOCKET, done)
+        os.write(_REPLIES, done)
 
 
 def main() -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import functools
 import importlib
 import inspect
@@ -63,17 +64,18 @@ class Source:
 class _Registered(Source):
     def __init__(self, name: str, setup: dict[str, Any], closing: contextlib.ExitStack) -> None:
         super().__init__(setup, closing)
-        self._name = name
+        # Given a name, Gymnasium would call MinAtar's v0 out of date, though v1 is another task.
+        self._spec = dataclasses.replace(gymnasium.registry[name], order_enforce=False)
 
     def _make_bare(self, count: int, pictures: bool) -> Any:
         kwargs = {"disable_env_checker": True} | self._kwargs()
         if pictures:
             try:
-                return gymnasium.make(self._name, **kwargs | {"render_mode": "rgb_array"})
+                return gymnasium.make(self._spec, **kwargs | {"render_mode": "rgb_array"})
             except TypeError as error:
                 if "render_mode" not in str(error):
                     raise
-        return gymnasium.make(self._name, **kwargs)
+        return gymnasium.make(self._spec, **kwargs)
 
 
 class _MinAtar(_Registered):
@@ -101,7 +103,9 @@ class _Atari(_Registered):
             if name in kwargs:
                 raise RefusalError(f"hogpen sets {name}; remove it from gym.kwargs", "gym.kwargs")
         fixed = {"reward_clipping": False, "autoreset_mode": "SameStep"}
-        return gymnasium.make_vec(self._name, count, **{"num_threads": 1} | kwargs | fixed | changes)
+        return gymnasium.make_vec(
+            self._spec, count, **{"num_threads": 1} | kwargs | fixed | changes
+        )
 
     def _make_bare(self, count: int, pictures: bool) -> Any:
         return self._emulators(count)

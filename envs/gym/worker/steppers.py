@@ -91,21 +91,19 @@ class _Singles(Stepper):
         self._source = source
         self._steps = [env.step for env in envs]
         self._lives = [0] * len(envs)
-
-    def _restart(self, index: int, **seed: int) -> Any:
-        observation, info = _started(self._envs[index].reset(**seed))
-        if self._counts_lives:
-            self._lives[index] = info["lives"]
-        return observation
+        # One item is quicker to reach through these than through NumPy.
+        self._actions, self._endings = exchange.inputs.data, exchange.endings.data
 
     def reset(self) -> None:
         for index, seed in enumerate(self._seeds()):
             self._source.forget(self._envs[index])
-            self._exchange.observations.write(index, [self._restart(index, seed=seed)])
+            observation, info = _started(self._envs[index].reset(seed=seed))
+            self._exchange.observations.write(index, [observation])
+            self._lives[index] = info["lives"] if self._counts_lives else 0
 
     def step(self, count: int) -> None:
         exchange, counts_lives = self._exchange, self._counts_lives
-        actions = exchange.inputs[:count].tolist()
+        actions = self._actions[:count].tolist()
         if self._first_action:
             actions = [action + self._first_action for action in actions]
         observations: list[Any] = []
@@ -120,14 +118,16 @@ class _Singles(Stepper):
                 ) from None
             if terminated or truncated:
                 index = len(observations)
-                exchange.endings[index] = TERMINATED * bool(terminated) + TRUNCATED * bool(truncated)
+                self._endings[index] = TERMINATED if terminated else 0
                 if truncated:
+                    self._endings[index] |= TRUNCATED
                     exchange.last_observations.write(index, [observation])
-                observation = self._restart(index)
+                observation, info = self._envs[index].reset()
+                self._lives[index] = info["lives"] if counts_lives else 0
             elif counts_lives:
                 index = len(observations)
                 if info["lives"] < self._lives[index]:
-                    exchange.endings[index] = LIFE_LOST
+                    self._endings[index] = LIFE_LOST
                 self._lives[index] = info["lives"]
             observations.append(observation)
             rewards.append(reward)

@@ -70,7 +70,7 @@ def _find(name: str, vector: bool, folders: list[str]) -> Any:
     if vector and (single or (wrapper is None and hasattr(gymnasium.wrappers, attribute))):
         raise RefusalError(
             f"{name} wraps one environment, but this is a vector environment; use a wrapper from "
-            "gymnasium.wrappers.vector, or a single environment, such as Atari's PongNoFrameskip-v4",
+            "gymnasium.wrappers.vector, or a single environment such as PongNoFrameskip-v4",
             "gym.wrappers",
         )
     if not callable(wrapper):
