@@ -31,7 +31,8 @@ struct Rollout {
 };
 
 // As in Peng's Q(lambda), exploratory actions do not cut a return. A termination has no future; a
-// truncation, like the end of the rollout, takes its next value for one.
+// truncation, like the end of the rollout, takes its next value for one. With
+// learn.squash_values, values and returns are both as the model has them.
 void LambdaReturns(const Rollout& rollout, const LearnSettings& settings, std::span<float> returns);
 
 }  // namespace hogpen

@@ -90,9 +90,10 @@ struct LearnSettings {
   int epochs = 1;
   std::optional<bool> overlap;
   double gamma = 0.99;
-  double lambda = 0.9;
+  double lambda = 0.95;
   double reward_scale = 1.0;
   std::optional<double> reward_clip;
+  std::optional<bool> squash_values;
   std::optional<double> max_grad_norm = 10.0;
   std::optional<int64_t> target_every;
   EpsilonSettings epsilon;

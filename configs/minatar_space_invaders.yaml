@@ -16,6 +16,6 @@ learn:
   lambda: 0.65
   learning_rate: 5e-4
   decay_steps: 5_000_000
-  epsilon: {end: 0.05, steps: 1_000_000}
+  epsilon: {end: 0.1, steps: 500_000}
 eval: {every: 500_000}
 stop: {steps: 5_000_000}

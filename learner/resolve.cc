@@ -110,6 +110,9 @@ void ResolveTask(Config& config, const Machine& machine) {
     config.infer.pool_mb = static_cast<int>(std::max<int64_t>(128, 2 * machine.cache_bytes >> 20));
   }
   if (config.task == TaskKind::kInfer) CheckTransfers(config);
+  if (!config.learn.squash_values) {
+    config.learn.squash_values = config.learn.reward_scale == 1 && !config.learn.reward_clip;
+  }
   const int rollout_size = config.learn.envs * config.learn.rollout;
   if (config.task == TaskKind::kLearn && rollout_size % config.learn.minibatches != 0) {
     config.Refuse("learn.minibatches",

@@ -137,6 +137,14 @@ TEST_F(LearnTaskTest, LambdaMixesInLaterReturnsOfTheSameEpisodeOnly) {
   EXPECT_THAT(Learn(kTruncation).at(0).targets, ElementsAre(6.375, 9.5, 14, 6));
 }
 
+TEST_F(LearnTaskTest, SquashedValuesAreUnsquashedForTheSum) {
+  config.learn.squash_values = true;
+  // An output of 8 stands for 9 * 9 - 1, and one of 16 for 17 * 17 - 1.
+  const auto squashed = [](float value) { return testing::FloatEq(std::sqrt(value + 1) - 1); };
+  EXPECT_THAT(Learn({-15, true}).at(0).targets,
+              ElementsAre(squashed(41), squashed(145), -3, squashed(41)));
+}
+
 TEST_F(LearnTaskTest, RewardsAreClippedBeforeTheyAreScaled) {
   config.learn.reward_clip = 2;
   config.learn.reward_scale = 3;
