@@ -186,9 +186,10 @@ void AddLearningKeys(KeyList& keys) {
            "Multiplies rewards in the targets. Reported returns are never scaled.");
   keys.Add(HOGPEN_KEY(learn.reward_clip), Or("none", Real(1e-6, 1e9)),
            "Limits the size of a reward in the targets, before it is scaled.");
-  keys.Add(HOGPEN_KEY(learn.squash_values), Or("auto", Flag()),
-           "Learn about the square root of each large value, so that rewards need no scaling. auto: "
-           "unless learn.reward_scale or learn.reward_clip has been changed.");
+  keys.Add(
+      HOGPEN_KEY(learn.squash_values), Or("auto", Flag()),
+      "Learn about the square root of each large value, so that rewards need no scaling. auto: "
+      "unless learn.reward_scale or learn.reward_clip has been changed.");
   keys.Add(HOGPEN_KEY(learn.max_grad_norm), Or("none", Real(1e-6, 1e9)),
            "Gradients with a larger norm are scaled down to it.");
   keys.Add(HOGPEN_KEY(learn.target_every), Or("none", Count(1)),

@@ -173,15 +173,22 @@ void Apply(const YamlValue& value, ConfigFile& file, std::set<std::string>& give
   for (const YamlValue::Entry& entry : value.Entries()) Apply(entry.value, file, given);
 }
 
+std::string Trimmed(const std::string& text) {
+  const size_t first = text.find_first_not_of(" \t\r\n");
+  if (first == std::string::npos) return "";
+  return text.substr(first, text.find_last_not_of(" \t\r\n") + 1 - first);
+}
+
 void ApplyOverride(const std::string& text, ConfigFile& file) {
   const std::string place = "override " + Quoted(text);
   const size_t equals = text.find('=');
-  if (equals == std::string::npos || equals == 0 || equals + 1 == text.size()) {
+  const std::string path = LowerCase(Trimmed(text.substr(0, equals)));
+  const std::string value = equals == std::string::npos ? "" : Trimmed(text.substr(equals + 1));
+  if (path.empty() || value.empty()) {
     throw UsageError(place + ": expected key.path=value, such as actors.count=4");
   }
   std::set<std::string> given;
-  Apply(YamlValue::ParseArgument(text.substr(equals + 1), place, LowerCase(text.substr(0, equals))),
-        file, given);
+  Apply(YamlValue::ParseArgument(value, place, path), file, given);
   std::erase_if(file.sweep.grid, [&](const SweepAxis& axis) { return given.contains(axis.key); });
   for (ListedPoint& point : file.sweep.points) {
     std::erase_if(point.settings, [&](const Setting& each) { return given.contains(each.key); });

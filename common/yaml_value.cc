@@ -16,6 +16,7 @@
 
 #include "common/error.h"
 #include "common/suggestion.h"
+#include "common/text_encoding.h"
 
 namespace hogpen {
 namespace {
@@ -147,6 +148,7 @@ YAML::Node YamlValue::ParseDocument(const std::string& text, const std::string& 
 }
 
 YamlValue YamlValue::ParseFile(std::string text, const std::string& file) {
+  text = ToUtf8(text, file);
   // YAML takes a lone CR for a line break, but yaml-cpp does not.
   if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
   RefuseOddSpaces(text, file);
