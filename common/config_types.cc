@@ -101,6 +101,8 @@ std::string WriteModelFileSetting(const ModelSetting& model) {
 
 std::string WriteText(const std::string& text) {
   YAML::Emitter emitter;
+  // At the start of an override these would mark a document.
+  if (text.starts_with("---") || text.starts_with("...")) emitter << YAML::DoubleQuoted;
   emitter << text;
   return emitter.c_str();
 }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <fstream>
 #include <nlohmann/json.hpp>
 #include <optional>
@@ -111,16 +112,16 @@ std::vector<fs::path> Restore(const fs::path& folder, const Config& config,
 }
 
 // Keeps the whole lines up to the checkpoint, and moves the rest to `earlier`.
-void CutMetrics(const fs::path& folder, const RunState& state, const fs::path& earlier) {
+void CutMetrics(const fs::path& folder, RunState& state, const fs::path& earlier) {
   const std::string text = Contents(folder / kMetricsFile);
   size_t cut = 0;
   for (size_t end = text.find('\n'); end != std::string::npos; end = text.find('\n', cut)) {
     const std::string line = text.substr(cut, end - cut);
     const Json steps = Member(line, "steps");
-    if (!steps.is_number() || steps > state.Sum().steps ||
-        Member(line, "seconds") > state.seconds) {
-      break;
-    }
+    const Json seconds = Member(line, "seconds");
+    if (!steps.is_number() || !seconds.is_number() || steps > state.Sum().steps) break;
+    // The line may be a moment younger than the checkpoint, with no steps in between.
+    state.seconds = std::max(state.seconds, seconds.get<double>());
     cut = end + 1;
   }
   if (cut == text.size()) return;

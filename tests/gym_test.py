@@ -53,6 +53,16 @@ class GymTest(CommandTest):
                 run = self.run_to_end(example, "actors.count=1", "learn.update=lockstep")
                 self.assertEqual(run.result()["reason"], "stop.mean_return")
 
+    def test_both_algorithms_solve_gymnasiums_cartpole_with_the_defaults(self):
+        config = self.scratch / "bare.yaml"
+        config.write_text(
+            "task: learn\nenv: gym:CartPole-v1\nstop: {mean_return: 475, steps: 2e6}\n"
+        )
+        for algorithm in ("q_lambda", "actor_critic"):
+            with self.subTest(algorithm):
+                run = self.run_to_end(config, f"learn.algorithm={algorithm}", "actors.count=2")
+                self.assertGreaterEqual(run.result()["eval"]["mean_return"], 475)
+
     def test_the_guide_quotes_the_examples(self):
         guide = Path("docs/environments.md").read_text()
         for example in EXAMPLES.glob("*.yaml"):

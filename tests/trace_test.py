@@ -83,7 +83,7 @@ class TraceTest(command.CommandTest):
         self.assertIn("backward", Trace(run.finish(130).folder).activities("actors", "actor 0"))
 
     def test_a_killed_actor_leaves_its_track(self):
-        run = self.start("catch.yaml", *WHOLE_RUN, *ENDLESS, "actors.layout=processes")
+        run = self.start("catch.yaml", *WHOLE_RUN, *ENDLESS, "restarts.limit=0")
         command.until(lambda: run.under_way().metrics()[-1]["updates"] > 0)
         os.kill(run.actor(0), signal.SIGKILL)
         self.assertTrue(Trace(run.finish(1).folder).activities("actors", "actor 0"))

@@ -61,6 +61,47 @@ class GpuRunTest(command.CommandTest):
         for result in self.run_all(cases):
             self.assertEqual((result["steps"], result["device"]), (1001, "cuda"))
 
+    def test_actor_critic_learns_under_both_engines(self):
+        settings = ("cartpole.yaml", "learn.algorithm=actor_critic", "stop.mean_return=200")
+        variants = ("engine=fused", "engine=torch", "actors.layout=server", "learn.update=learner")
+        for result in self.run_all([(*settings, variant) for variant in variants]):
+            self.assertEqual(result["reason"], "stop.mean_return")
+
+    def test_a_torchscript_module_learns(self):
+        from torch import jit, nn
+
+        file = self.scratch / "module.pt"
+        jit.script(nn.Sequential(nn.Linear(4, 64), nn.LayerNorm(64), nn.GELU())).save(file)
+        settings = ("cartpole.yaml", f"model={{file: '{file}'}}", "stop.mean_return=100")
+        layouts = ("processes", "streams", "server")
+        for result in self.run_all([(*settings, f"actors.layout={name}") for name in layouts]):
+            self.assertEqual((result["reason"], result["engine"]), ("stop.mean_return", "torch"))
+
+    def test_an_actor_is_replaced_after_cuda_has_started(self):
+        for layout in ("processes", "server"):
+            with self.subTest(layout):
+                actors = f"actors={{layout: {layout}, count: 1}}"
+                run = self.start("catch.yaml", "device=cuda", actors, *ENDLESS).under_way()
+                os.kill(run.actor(0), signal.SIGKILL)
+                command.until(run.restarts)
+                goal = run.metrics()[-1]["updates"] + 20
+                command.until(lambda run=run, goal=goal: run.metrics()[-1]["updates"] > goal)
+                run.process.send_signal(signal.SIGINT)
+                self.assertEqual(run.finish(130).result()["actors"][0]["restarts"], 1)
+
+    def test_a_checkpoint_has_the_devices_weights_and_statistics(self):
+        from safetensors.numpy import load_file
+
+        settings = ("stop={steps: 5000, mean_return: none}", "learn.target_every=2000")
+        run = self.run_to_end("cartpole.yaml", "device=cuda", *settings, "checkpoint.seconds=0.01")
+        saved = load_file(run.checkpoints()[-1])
+        self.assertTrue(all(tensor.any() for tensor in saved.values()))
+        # No steps are left, so this only takes the state to the device and back.
+        resume = ("device=cuda", *settings, "--resume")
+        self.start("cartpole.yaml", *resume, folder=run.folder).finish()
+        for name, tensor in load_file(run.checkpoints()[-1]).items():
+            self.assertTrue((tensor == saved[name]).all(), name)
+
     def test_gpu_memory_stays_flat(self):
         runs = [
             self.start("catch.yaml", "device=cuda", "actors.count=2", *ENDLESS, setting)
