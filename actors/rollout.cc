@@ -6,10 +6,10 @@
 namespace hogpen {
 namespace {
 
-// The value rescaling of Pohlen et al. (2018), less its linear term: half of a small value, and
-// about the root of a large one. Written so that small values lose no precision.
-float Squashed(float value) { return value / (std::sqrt(std::abs(value) + 1) + 1); }
-float Unsquashed(float output) { return output * (std::abs(output) + 2); }
+// The value rescaling of Pohlen et al. (2018), less its linear term, and stretched so that a small
+// value stays as it is: shrinking small gaps between actions loses them in the optimizer's noise.
+float Squashed(float value) { return 2 * value / (std::sqrt((2 * std::abs(value)) + 1) + 1); }
+float Unsquashed(float output) { return output * (std::abs(output) + 2) / 2; }
 
 }  // namespace
 

@@ -156,7 +156,8 @@ int main(int argc, char** argv) {
     hogpen::PrintError(error.what());
   }
   std::fflush(nullptr);
-  // A failed run may leave a stuck thread, under which libraries must not be torn down.
-  if (status == hogpen::kExitFailed) _exit(status);
+  // A failed or interrupted run may leave a stuck thread, under which libraries must not be torn
+  // down.
+  if (status == hogpen::kExitFailed || status > 128) _exit(status);
   return status;
 }

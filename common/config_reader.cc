@@ -51,6 +51,10 @@ std::vector<std::string> NamesUnder(const std::string& prefix) {
   std::string advice = Suggest(name, siblings);
   if (FindKey(prefix + name) != nullptr) {
     advice = fmt::format("{}{} takes a value and has no keys under it", prefix, name);
+    if (const std::string key = prefix + name; key == "model" || key == "gym.kwargs") {
+      advice =
+          fmt::format("give the whole of it, as in \"{}={{{}: ...}}\"", key, path.substr(dot + 1));
+    }
   } else if (name.find(':') != std::string::npos) {
     advice = "put a space after the colon";
   } else {

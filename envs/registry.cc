@@ -38,8 +38,10 @@ EnvironmentKind FindEnvironment(Config& config) {
   for (const Registration& entry : kEnvironments) {
     if (name == entry.name) return entry.describe();
   }
-  config.Refuse("env",
-                "unknown env " + Quoted(config.env) + "; " + Suggest(name, EnvironmentNames()));
+  const bool versioned = name.find("-v") != std::string::npos;
+  config.Refuse("env", "unknown env " + Quoted(config.env) + "; " +
+                           (versioned ? "did you mean " + Quoted("gym:" + config.env) + "?"
+                                      : Suggest(name, EnvironmentNames())));
 }
 
 }  // namespace hogpen

@@ -75,8 +75,8 @@ class AsyncLayout : public Layout {
     });
   }
 
-  bool Close() override {
-    if (!thread_.Join(commons_.config.deadlines.shutdown)) return false;
+  bool Close(double seconds) override {
+    if (!thread_.Join(seconds)) return false;
     pool_.reset();
     scheduler_.reset();
     return true;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cstdlib>
 #include <functional>
 #include <utility>
@@ -79,8 +80,18 @@ void Checkpointer::SaveIfDue(double seconds) {
   saved_at_ = seconds + (Now() - began);
 }
 
+std::unique_lock<std::timed_mutex> Checkpointer::AwaitTurn() {
+  std::unique_lock turn(saving_, std::defer_lock);
+  const std::chrono::duration<double> patience(config_.deadlines.shutdown);
+  // By the system's clock, as ThreadSanitizer does not follow a lock that waits by the steady one.
+  if (turn.try_lock_until(std::chrono::system_clock::now() + patience)) return turn;
+  throw RunError("the writing of a checkpoint in " + folder_.string() +
+                 " is stuck; if it is only slow, raise deadlines.shutdown");
+}
+
 void Checkpointer::Save(double seconds) {
   if (config_.checkpoint.keep > 0) {
+    const std::unique_lock turn = AwaitTurn();
     const std::unique_ptr<gpu::Scope> scope = stream_->Enter();
     RunState state{.seconds = seconds};
     for (const ActorRecord& record : scoreboard_.records()) state.actors.push_back(record.totals());
@@ -100,6 +111,7 @@ void Checkpointer::Save(double seconds) {
 }
 
 void Checkpointer::SaveBest() {
+  const std::unique_lock turn = AwaitTurn();
   std::optional<TensorFile> best;
   {
     const std::scoped_lock lock(mutex_);

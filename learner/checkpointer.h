@@ -19,7 +19,7 @@ namespace hogpen {
 // The checkpoints in a run's folder, newest first.
 std::vector<std::filesystem::path> ListCheckpoints(const std::filesystem::path& folder);
 
-// One thread at a time calls the two that save, and one at a time calls Consider.
+// One thread at a time calls SaveIfDue, and one at a time calls Consider. Any may call the rest.
 class Checkpointer {
  public:
   // `seconds` is the run's age so far.
@@ -36,6 +36,8 @@ class Checkpointer {
   void SaveBest();
 
  private:
+  std::unique_lock<std::timed_mutex> AwaitTurn();
+
   const Config& config_;
   std::filesystem::path folder_;
   Engine& engine_;
@@ -44,7 +46,8 @@ class Checkpointer {
   double saved_at_;
   std::optional<double> best_return_;
 
-  std::mutex mutex_;  // Guards unsaved_best_.
+  std::timed_mutex saving_;  // Held while files are written.
+  std::mutex mutex_;         // Guards unsaved_best_.
   std::optional<TensorFile> unsaved_best_;
 };
 

@@ -53,6 +53,7 @@ void Evaluator::EvaluateIfDue() {
 }
 
 std::optional<Evaluation> Evaluator::Final(int64_t steps, const Cancel& cancel) {
+  const std::unique_ptr<gpu::Scope> scope = stream_->Enter();
   return Play(steps, config_.eval.final_episodes,
               {.seed = static_cast<uint64_t>(config_.seed), .purpose = Purpose::kFinalEvaluation},
               cancel);
@@ -68,7 +69,10 @@ std::optional<Evaluation> Evaluator::Play(int64_t steps, int episodes, StreamKey
   std::optional<std::vector<double>> scores;
   while (!scores && !cancel()) {
     try {
-      scores = player_.Play(episodes, key, cancel);
+      scores = player_.Play(episodes, key, [&] {
+        beats_.Add(1);
+        return cancel();
+      });
     } catch (const std::exception& error) {
       const Restart restart{"the evaluation", std::string("failed: ") + error.what()};
       budget_.Spend(restart, Now());

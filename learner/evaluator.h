@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "actors/scoreboard.h"
+#include "actors/tally.h"
 #include "actors/timeline.h"
 #include "common/config.h"
 #include "engines/engine.h"
@@ -31,7 +32,7 @@ struct Events {
   std::vector<Restart> restarts;
 };
 
-// Any thread may call TakeEvents. The rest is for one thread at a time.
+// Any thread may call TakeEvents and beats. The rest is for one thread at a time.
 class Evaluator {
  public:
   using Cancel = GreedyPlayer::Cancel;
@@ -52,6 +53,11 @@ class Evaluator {
   // The final evaluation of the snapshot, unless `cancel` says to give up.
   std::optional<Evaluation> Final(int64_t steps, const Cancel& cancel);
 
+  void CloseEnvironments() { player_.CloseEnvironments(); }
+
+  // Rises while an evaluation is alive.
+  int64_t beats() const { return beats_.get(); }
+
   // Since the last call.
   Events TakeEvents();
 
@@ -66,6 +72,7 @@ class Evaluator {
   GreedyPlayer player_;
   std::function<void(const Evaluation&)> on_score_;
   RestartBudget budget_;
+  Tally<int64_t> beats_;
   int64_t periods_done_;
   std::optional<Evaluation> success_;
 

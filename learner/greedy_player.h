@@ -31,6 +31,9 @@ class GreedyPlayer {
       int games, StreamKey key, const Cancel& cancel,
       const std::function<void(EnvironmentBatch&)>& watch = nullptr);
 
+  // Blocks while the environments close. Play would start new ones.
+  void CloseEnvironments() { batch_.reset(); }
+
  private:
   // These two return false if they are cancelled.
   bool Await(const Cancel& cancel);

@@ -64,9 +64,10 @@ class Layout {
   virtual bool CanRespawn() const { return false; }
   virtual void Respawn(int /*actor*/) {}
 
-  // Ends whatever is left, after Scoreboard::Stop. False if a thread is stuck: nothing can end one,
-  // so the layout and all that it uses must then be kept for as long as the process lives.
-  virtual bool Close() = 0;
+  // Ends whatever is left, after Scoreboard::Stop, giving actors up to `seconds` to close their
+  // environments. False if a thread is stuck: nothing can end one, so the layout and all that it
+  // uses must then be kept for as long as the process lives.
+  virtual bool Close(double seconds) = 0;
 };
 
 }  // namespace hogpen

@@ -1,6 +1,7 @@
 #include "learner/learner.h"
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <cmath>
 #include <cstring>
@@ -26,9 +27,12 @@ namespace {
 
 constexpr double kWatchSeconds = 0.02;
 constexpr auto kDutyPoll = std::chrono::milliseconds(4);
-// Counted from an interrupt: how long actors may take to stop, and the final evaluation to end.
-constexpr double kInterruptedActorSeconds = 0.4;
-constexpr double kInterruptedEvaluationSeconds = 1;
+// How long after an interrupt the learner waits for: actors to stop; their environments to close;
+// the final evaluation; and its environments to close.
+constexpr double kActorSeconds = 0.3;
+constexpr double kClosingSeconds = 0.8;
+constexpr double kEvaluationSeconds = 1.1;
+constexpr double kLastSeconds = 1.5;
 
 bool HandsOverGradients(const Config& config) {
   return config.task == TaskKind::kLearn && config.learn.update != UpdateMode::kHogwild;
@@ -63,7 +67,8 @@ class Learner {
     });
     Attempt([&] { Halt(); });
     Attempt([&] { SaveCheckpoint(); });
-    Attempt([&] { SaveModel(interrupts); });
+    Attempt([&] { SaveModel(); });
+    Attempt([&] { FinishEvaluating(interrupts); });
     Attempt([&] { CollectEvents(); });
     Attempt([&] { SaveTrace(); });
     Attempt([&] { folder_.AppendMetrics(result_.end, unreported_); });
@@ -167,13 +172,12 @@ class Learner {
                           [this](const Restart& restart) { Announce(restart); });
     while (true) {
       duties_.Check();
-      const ActorPhase slowest = supervisor.Check();
+      const ActorPhase slowest = supervisor.Check(evaluator_ ? evaluator_->beats() : 0);
       if (slowest == ActorPhase::kFinished) break;
       if (Interrupted(interrupts)) scoreboard_.Stop();
       // Actors that are still being set up have nothing to lose.
       if (!started_at_ && scoreboard_.stopping()) break;
-      if (Now() > interrupted_at_ + kInterruptedActorSeconds && config_.task == TaskKind::kLearn)
-        break;
+      if (Patience(kActorSeconds) == 0 && config_.task == TaskKind::kLearn) break;
       if (!started_at_ && slowest == ActorPhase::kReady) Start();
 
       double pause = kWatchSeconds;
@@ -192,6 +196,13 @@ class Learner {
                                   std::chrono::duration<double>(pause)));
     }
     if (result_.reason.empty()) result_.reason = "stop.steps";
+  }
+
+  bool interrupted() const { return std::isfinite(interrupted_at_); }
+
+  // The seconds that something may yet take to stop.
+  double Patience(double after_interrupt) const {
+    return std::clamp(interrupted_at_ + after_interrupt - Now(), 0.0, config_.deadlines.shutdown);
   }
 
   bool Interrupted(Interrupts& interrupts) {
@@ -239,8 +250,8 @@ class Learner {
     if (timeline_) timeline_->Stop();
     // Closing the layout kills the actors' processes, and the records that they hold.
     if (gpu_trace_) gpu_trace_->AwaitRecords();
-    stuck_ = layout_ && !layout_->Close();
-    duties_ended_ = duties_.Join(config_.deadlines.shutdown);
+    stuck_ = layout_ && !layout_->Close(Patience(kClosingSeconds));
+    duties_ended_ = duties_.Join(Patience(kClosingSeconds));
     stuck_ |= !duties_ended_;
 
     double ended_at = 0;
@@ -254,21 +265,22 @@ class Learner {
     result_.latency = scoreboard_.Latencies();
     if (timeline_) result_.time = TimeSpent(*timeline_);
     duties_.Check();
-    if (!duties_ended_)
+    if (!duties_ended_ && !interrupted()) {
       throw RunError("an update, an evaluation or a checkpoint did not stop in time");
+    }
   }
 
-  // A GPU that has a thread stuck may never answer.
-  bool CanSave() const { return started_at_ && !(stuck_ && config_.device->gpu); }
+  // A GPU that has a thread stuck may never answer. After an interrupt a thread is more likely
+  // just slow, and a second signal ends any wait.
+  bool CanSave() const { return started_at_ && (!stuck_ || !config_.device->gpu || interrupted()); }
 
   void SaveCheckpoint() {
-    // A duty that has not ended may be writing one.
-    if (checkpointer_ && CanSave() && duties_ended_) checkpointer_->Save(result_.end.seconds);
+    if (checkpointer_ && CanSave()) checkpointer_->Save(result_.end.seconds);
   }
 
-  void SaveModel(Interrupts& interrupts) {
+  void SaveModel() {
     if (!CanSave()) return;
-    if (evaluator_ && evaluator_->success()) {
+    if (evaluator_ && duties_ended_ && evaluator_->success()) {
       result_.eval = evaluator_->success();
       if (result_.status == RunStatus::kFinished) result_.reason = "stop.mean_return";
     } else {
@@ -276,16 +288,33 @@ class Learner {
     }
     engine_->Download(model_.weights(Weights::kSnapshot));
     folder_.WriteModel(model_.weights(Weights::kSnapshot));
+  }
 
-    if (!evaluator_ || result_.eval || result_.status == RunStatus::kFailed) return;
-    result_.eval = evaluator_->Final(result_.end.totals.steps, [&] {
-      return Interrupted(interrupts) && Now() > interrupted_at_ + kInterruptedEvaluationSeconds;
+  // On a thread, since an environment may take long over any call, and an interrupt cannot wait.
+  void FinishEvaluating(Interrupts& interrupts) {
+    if (!evaluator_ || !duties_ended_) return;
+    const bool due = started_at_ && !result_.eval && result_.status != RunStatus::kFailed;
+    duties_.Start("hogpen-eval", [this, due, steps = result_.end.totals.steps] {
+      if (due) final_ = evaluator_->Final(steps, [this] { return out_of_time_.load(); });
+      final_known_ = true;
+      evaluator_->CloseEnvironments();
     });
+    while (!duties_.Join(kWatchSeconds)) {
+      if (!Interrupted(interrupts)) continue;
+      out_of_time_ = Patience(kEvaluationSeconds) == 0;
+      if (Patience(kLastSeconds) > 0) continue;
+      stuck_ = true;
+      break;
+    }
+    if (due && final_known_) result_.eval = final_;
+    duties_.Check();
     checkpointer_->SaveBest();
   }
 
   void Diagnose() {
-    if (result_.status == RunStatus::kFailed || result_.end.totals.steps == 0) return;
+    if (result_.status == RunStatus::kFailed ||
+        result_.end.totals.steps == resumption_.state.Sum().steps)
+      return;
     result_.limit = MeasureLimit(plan_, scoreboard_, result_.end.seconds);
     result_.bottleneck = FindBottleneck(config_, result_.time, result_.limit);
   }
@@ -324,6 +353,9 @@ class Learner {
   double interrupted_at_ = INFINITY;
   double reported_at_;
   Events unreported_;
+  std::atomic<bool> out_of_time_ = false;
+  std::atomic<bool> final_known_ = false;  // Stored after `final_`.
+  std::optional<Evaluation> final_;
   bool duties_ended_ = false;
   bool stuck_ = false;
   RunResult result_;

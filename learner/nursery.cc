@@ -68,10 +68,9 @@ int Nursery::Serve(const Scoreboard& scoreboard, const Body& body) const {
     if (!forked) sigwaitinfo(&wake, nullptr);
   }
   // An actor that has finished may still be closing its environments.
-  const double deadline = Now() + kCloseSeconds - 1;
   for (int actor = 0; actor < actors; ++actor) {
     if (!children[actor] || scoreboard.records()[actor].phase() != ActorPhase::kFinished) continue;
-    while (!children[actor]->Poll() && Now() < deadline) {
+    while (!children[actor]->Poll() && Now() < control_->kill_at) {
       std::this_thread::sleep_for(std::chrono::milliseconds(1));
     }
   }
@@ -104,12 +103,13 @@ std::optional<std::string> Nursery::Ended(int actor) {
   return std::nullopt;
 }
 
-void Nursery::Close() {
+void Nursery::Close(double seconds) {
   if (!process_) return;
+  control_->kill_at = Now() + seconds;
   control_->closing = true;
   if (!process_->Poll()) kill(process_->pid(), SIGCHLD);
   // Killing the nursery would end the actors too, but leave them for someone else to reap.
-  const double deadline = Now() + kCloseSeconds;
+  const double deadline = control_->kill_at + kCloseSeconds;
   while (!process_->Poll() && Now() < deadline) {
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }

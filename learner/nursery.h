@@ -36,8 +36,8 @@ class Nursery {
   // How the actor's latest process ended, once it has. Throws RunError if the nursery has died.
   std::optional<std::string> Ended(int actor);
 
-  // Kills and reaps every process that is left.
-  void Close();
+  // Kills and reaps every process that is left. Actors that have finished get `seconds` to exit.
+  void Close(double seconds);
 
  private:
   // Each counts an actor's processes.
@@ -48,6 +48,7 @@ class Nursery {
     std::atomic<int> status;
   };
   struct Control {
+    std::atomic<double> kill_at;  // By Now(). Written before `closing`.
     std::atomic<bool> closing;
   };
 

@@ -33,8 +33,8 @@ class ProcessLayout : public Layout {
   bool CanRespawn() const override { return true; }
   void Respawn(int actor) override { nursery_.Respawn(actor); }
 
-  bool Close() override {
-    nursery_.Close();
+  bool Close(double seconds) override {
+    nursery_.Close(seconds);
     return true;
   }
 

@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <sstream>
+#include <utility>
 
 #include "common/config_keys.h"
 #include "common/config_reader.h"
@@ -44,7 +45,8 @@ Json Member(const std::string& text, const char* name) {
 std::vector<std::string> Changes(const Config& before, const Config& now) {
   std::vector<std::string> changes;
   for (const Key& key : Keys()) {
-    if (!key.applies(before) || !key.applies(now)) continue;
+    // gym.path follows the caller's folder.
+    if (!key.applies(before) || !key.applies(now) || key.path == "gym.path") continue;
     const std::string old_value = ValueOf(before, key.path);
     const std::string new_value = ValueOf(now, key.path);
     if (old_value == new_value) continue;
@@ -53,8 +55,9 @@ std::vector<std::string> Changes(const Config& before, const Config& now) {
   return changes;
 }
 
-void CheckSettings(const fs::path& folder, const Config& config, Resumption& resumption) {
-  if (!fs::exists(folder / kConfigFile)) return;
+// Returns whether scores still compare with those so far.
+bool CheckSettings(const fs::path& folder, const Config& config, Resumption& resumption) {
+  if (!fs::exists(folder / kConfigFile)) return true;
   const Config before = ReadConfig(folder / kConfigFile, {});
   for (const char* key : {"task", "env", "learn.algorithm"}) {
     if (ValueOf(before, key) == ValueOf(config, key)) continue;
@@ -65,6 +68,18 @@ void CheckSettings(const fs::path& folder, const Config& config, Resumption& res
   if (const std::vector<std::string> changes = Changes(before, config); !changes.empty()) {
     resumption.notes.push_back(fmt::format("changed: {}", fmt::join(changes, "; ")));
   }
+  const auto changed = [&](std::initializer_list<const char*> keys) {
+    return std::ranges::any_of(
+        keys, [&](const char* key) { return ValueOf(before, key) != ValueOf(config, key); });
+  };
+  if (changed({"learn.reward_scale", "learn.reward_clip", "learn.squash_values", "learn.gamma"})) {
+    resumption.notes.emplace_back(
+        "the model's values are in the old units, so it has to learn them again");
+  }
+  if (!changed({"gym.kwargs", "gym.wrappers", "gym.scale", "plugin.options"})) return true;
+  resumption.notes.emplace_back(
+      "the environment has changed, so the best score so far no longer counts");
+  return false;
 }
 
 // Returns the checkpoints that were passed over as damaged.
@@ -157,8 +172,10 @@ bool HasFinished(const fs::path& folder, const Config& config) {
 
 Resumption Resume(const fs::path& folder, const Config& config, const SharedModel& model) {
   Resumption resumption;
-  CheckSettings(folder, config, resumption);
-  SetAside(folder, Restore(folder, config, model, resumption), resumption);
+  const bool scores_compare = CheckSettings(folder, config, resumption);
+  std::vector<fs::path> outdated = Restore(folder, config, model, resumption);
+  if (!scores_compare) outdated.push_back(folder / kBestFile);
+  SetAside(folder, std::move(outdated), resumption);
   return resumption;
 }
 

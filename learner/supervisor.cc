@@ -31,7 +31,7 @@ Supervisor::Supervisor(const Config& config, const Scoreboard& scoreboard, Layou
       budgets_(watches_.size(), RestartBudget(config.restarts)),
       last_check_(Now()) {}
 
-ActorPhase Supervisor::Check() {
+ActorPhase Supervisor::Check(int64_t learner_beats) {
   const double now = Now();
   watched_ += std::min(now - last_check_, kLongestGap);
   last_check_ = now;
@@ -45,7 +45,7 @@ ActorPhase Supervisor::Check() {
 
   // Actors that wait on the learner show signs of life, even if it never answers.
   const Totals totals = scoreboard_.Sum();
-  const int64_t work = totals.steps + totals.gradients;
+  const int64_t work = totals.steps + totals.gradients + learner_beats;
   if (work != run_.activity || slowest == ActorPhase::kStarting) run_ = {work, watched_};
   const double limit = 2 * config_.deadlines.progress;
   if (watched_ - run_.last_active > limit) {
@@ -118,7 +118,9 @@ bool Supervisor::MakeUpSteps() {
     return false;
   }
   scoreboard_.ReleaseClaims();
-  for (size_t actor = 0; actor < watches_.size(); ++actor) Respawn(static_cast<int>(actor));
+  // Lockstep deals the steps out to all; otherwise one can claim them.
+  const int actors = config_.learn.update == UpdateMode::kLockstep ? *config_.actors.count : 1;
+  for (int actor = 0; actor < actors; ++actor) Respawn(actor);
   return true;
 }
 

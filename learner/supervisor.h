@@ -22,8 +22,9 @@ class Supervisor {
              std::function<void(const Restart&)> on_restart);
 
   // The phase of the actor that is furthest behind. Throws RunError, naming the actor and the
-  // cause, if one has failed, died or missed a deadline and cannot be replaced.
-  ActorPhase Check();
+  // cause, if one has failed, died or missed a deadline and cannot be replaced. `learner_beats`
+  // rises while the learner does something that actors may have to wait for.
+  ActorPhase Check(int64_t learner_beats);
 
  private:
   struct Watch {

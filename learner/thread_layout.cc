@@ -29,8 +29,8 @@ class ThreadLayout : public Layout {
     }
   }
 
-  bool Close() override {
-    if (!threads_.Join(commons_.config.deadlines.shutdown)) return false;
+  bool Close(double seconds) override {
+    if (!threads_.Join(seconds)) return false;
     streams_.clear();
     return true;
   }

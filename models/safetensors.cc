@@ -80,7 +80,7 @@ uint64_t HeaderLength(std::string_view start, uint64_t file_bytes) {
   if (start.size() <= kLengthBytes || start[kLengthBytes] != '{') {
     throw UsageError("this is not a safetensors file");
   }
-  const auto length = Load<uint64_t>(start.data());
+  const auto length = Load<uint64_t>(&start.front());
   if (length > kMaxHeaderBytes) {
     throw UsageError(fmt::format("its header claims {} bytes; the limit is {} MiB", length,
                                  kMaxHeaderBytes >> 20));

@@ -73,6 +73,12 @@ class FaultTest(command.CommandTest):
         self.assertEqual(run.saved_steps(), run.result()["steps"])
         self.assertEqual(family(run.process.pid), {})
 
+    def test_actors_that_wait_for_a_long_evaluation_are_not_stalled(self):
+        slow = ("model=[flatten, linear: 2000, relu, linear: 2000]", "eval.episodes=1000")
+        brief = ("eval={every: 64, final_episodes: 1}", "stop={steps: 65, mean_return: none}")
+        lockstep = ("learn.update=lockstep", "actors.count=1", "deadlines.progress=1")
+        self.assertEqual(self.run_to_end("catch.yaml", *slow, *brief, *lockstep).restarts(), [])
+
     def test_a_benchmark_fails_instead(self):
         run = self.start("backprop.yaml", *ENDLESS).under_way()
         os.kill(run.actor(1), signal.SIGKILL)

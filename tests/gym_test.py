@@ -195,6 +195,26 @@ class GymTest(CommandTest):
         self.assertEqual(run.finish(143).result()["status"], "interrupted")
         self.assertEqual(len(self.diary("closed")), len(self.diary("made")))
 
+    def test_a_hung_environment_cannot_hold_up_a_stop(self):
+        # Only the interrupt's own limits are short enough to end these runs.
+        patient = "deadlines={progress: 1e6, shutdown: 1e6}"
+        for layout in ("processes", "threads", "async", "server"):
+            with self.subTest(layout):
+                actors = f"actors={{layout: {layout}, count: 1, groups: 1}}"
+                before = len(self.diary("hangs"))
+                run = self.faulty(*ENDLESS, patient, actors, fault="hangs")
+                until(lambda before=before: len(self.diary("hangs")) > before)
+                run.process.send_signal(signal.SIGTERM)
+                self.assertEqual(run.finish(143).saved_steps(), run.result()["steps"])
+                self.assertTrue(run.weights())
+                until(lambda run=run: not family(run.process.pid))
+
+    def test_a_changed_environment_starts_the_best_score_over(self):
+        run = self.faulty(*BRIEF).finish()
+        again = self.hogpen("run", run.folder / "config.yaml", "gym.kwargs={}", "--resume")
+        self.assertIn("no longer counts", again.stdout)
+        self.assertTrue((run.folder / "earlier/1/best.safetensors").exists())
+
     def test_time_spent_suspended_is_not_a_workers_silence(self):
         run = self.faulty(*ENDLESS, "deadlines.progress=2").under_way()
         # Workers first, so that a step is under way in each.

@@ -139,10 +139,12 @@ TEST_F(LearnTaskTest, LambdaMixesInLaterReturnsOfTheSameEpisodeOnly) {
 
 TEST_F(LearnTaskTest, SquashedValuesAreUnsquashedForTheSum) {
   config.learn.squash_values = true;
-  // An output of 8 stands for 9 * 9 - 1, and one of 16 for 17 * 17 - 1.
-  const auto squashed = [](float value) { return testing::FloatEq(std::sqrt(value + 1) - 1); };
-  EXPECT_THAT(Learn({-15, true}).at(0).targets,
-              ElementsAre(squashed(41), squashed(145), -3, squashed(41)));
+  // An output of 8 stands for (9 * 9 - 1) / 2, and one of 16 for (17 * 17 - 1) / 2.
+  const auto squashed = [](float value) {
+    return testing::FloatEq(std::sqrt((2 * value) + 1) - 1);
+  };
+  EXPECT_THAT(Learn({-7.5, true}).at(0).targets,
+              ElementsAre(squashed(21), squashed(73), -3, squashed(21)));
 }
 
 TEST_F(LearnTaskTest, RewardsAreClippedBeforeTheyAreScaled) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "common/error.h"
+#include "engines/adam_floor.h"
 #include "engines/cpu/network.h"
 #include "engines/row_loss.h"
 
@@ -110,7 +111,8 @@ class KernelOptimizer final : public Optimizer {
          .root_scale = static_cast<float>(1 / std::sqrt(second_correction)),
          // With none, the gaps would become 0 / 0.
          .epsilon =
-             std::max(static_cast<float>(settings_.epsilon), std::numeric_limits<float>::min())});
+             std::max(static_cast<float>(settings_.epsilon), std::numeric_limits<float>::min()),
+         .second_floor = AdamFloor(settings_)});
     model_.MarkChanged(Weights::kOnline);
   }
 

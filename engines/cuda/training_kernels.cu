@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engines/adam_floor.h"
 #include "engines/cuda/training_kernels.h"
 #include "engines/row_loss.h"
 #include "gpu/cuda_error.h"
@@ -85,6 +86,7 @@ struct Decays {
   float second;
   float second_complement;
   float epsilon;
+  float second_floor;
 };
 
 __global__ void ApplyKernel(Gradient gradient, OptimizerState state, Decays decays,
@@ -101,8 +103,9 @@ __global__ void ApplyKernel(Gradient gradient, OptimizerState state, Decays deca
       state.first_moment[i] = direction;
     }
     if (state.settings.kind != OptimizerKind::kSgd) {
-      const float second =
-          (decays.second * state.second_moment[i]) + (decays.second_complement * value * value);
+      const float second = fmaxf(
+          (decays.second * state.second_moment[i]) + (decays.second_complement * value * value),
+          decays.second_floor * direction * direction);
       state.second_moment[i] = second;
       direction /= (sqrtf(second) / scalars.second_correction) + decays.epsilon;
     }
@@ -144,7 +147,8 @@ void ApplyGradient(const Gradient& gradient, const OptimizerState& state,
   const Decays decays = {.first_complement = static_cast<float>(1 - settings.beta1),
                          .second = static_cast<float>(second),
                          .second_complement = static_cast<float>(1 - second),
-                         .epsilon = static_cast<float>(settings.epsilon)};
+                         .epsilon = static_cast<float>(settings.epsilon),
+                         .second_floor = AdamFloor(settings)};
   StartNorm(gradient, stream);
   ApplyKernel<<<Blocks(gradient.size), kThreads, 0, stream>>>(gradient, state, decays, scalars);
   gpu::Check(cudaGetLastError(), "launch the optimizer kernels");

@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "engines/adam_floor.h"
 #include "engines/torch/errors.h"
 #include "engines/torch/network.h"
 #include "engines/torch/script_network.h"
@@ -66,18 +67,25 @@ class UpdateRule {
       case OptimizerKind::kSgd:
         weights_.add_(gradient, -learning_rate);
         break;
-      case OptimizerKind::kRmsProp:
-        second_.mul_(settings_.alpha).addcmul_(gradient, gradient, 1 - settings_.alpha);
-        weights_.addcdiv_(gradient, second_.sqrt().add_(settings_.epsilon), -learning_rate);
+      // Other actors write the moments meanwhile, so a step uses its own copies.
+      case OptimizerKind::kRmsProp: {
+        const at::Tensor second =
+            second_.mul(settings_.alpha).addcmul_(gradient, gradient, 1 - settings_.alpha);
+        second_.copy_(second);
+        weights_.addcdiv_(gradient, second.sqrt_().add_(settings_.epsilon), -learning_rate);
         break;
+      }
       case OptimizerKind::kAdam: {
-        first_.lerp_(gradient, 1 - settings_.beta1);
-        second_.mul_(settings_.beta2).addcmul_(gradient, gradient, 1 - settings_.beta2);
+        const at::Tensor first = first_.lerp(gradient, 1 - settings_.beta1);
+        const at::Tensor second = second_.mul(settings_.beta2)
+                                      .addcmul_(gradient, gradient, 1 - settings_.beta2)
+                                      .clamp_min_(first.square().mul_(AdamFloor(settings_)));
+        first_.copy_(first);
+        second_.copy_(second);
         const double first_correction = 1 - std::pow(settings_.beta1, step);
         const double second_correction = 1 - std::pow(settings_.beta2, step);
-        const at::Tensor divisor =
-            second_.sqrt().div_(std::sqrt(second_correction)).add_(settings_.epsilon);
-        weights_.addcdiv_(first_, divisor, -learning_rate / first_correction);
+        second.sqrt_().div_(std::sqrt(second_correction)).add_(settings_.epsilon);
+        weights_.addcdiv_(first, second, -learning_rate / first_correction);
         break;
       }
     }

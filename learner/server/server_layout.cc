@@ -44,8 +44,8 @@ class ServerLayout : public Layout {
   bool CanRespawn() const override { return true; }
   void Respawn(int actor) override { nursery_.Respawn(actor); }
 
-  bool Close() override {
-    nursery_.Close();
+  bool Close(double seconds) override {
+    nursery_.Close(seconds);
     return !server_ || server_->Stop();
   }
 

@@ -52,8 +52,8 @@ def _layer(layer: Layer, tensors: Mapping[str, Tensor]) -> nn.Module:
 class Policy(nn.Module):
     """Maps observations, as the environment gives them but with channels first, to outputs.
 
-    It takes a batch or a single observation, of any type, and applies the run's input scale. It
-    returns a value for each action, or for a two-headed model the pair (logits, baseline).
+    It takes a batch or a single observation, as a tensor or an array, and applies the run's input
+    scale. It returns a value for each action, or for two heads the pair (logits, baseline).
     """
 
     def __init__(
@@ -71,7 +71,8 @@ class Policy(nn.Module):
         heads = ({"kind": "linear", **head} for head in description["heads"])
         self.heads = nn.ModuleList(_layer(head, tensors) for head in heads)
 
-    def forward(self, observations: Tensor) -> Tensor | tuple[Tensor, ...]:
+    def forward(self, observations: Any) -> Tensor | tuple[Tensor, ...]:
+        observations = torch.as_tensor(observations)
         single = observations.shape == self.input_shape
         batch = observations[None] if single else observations
         if batch.shape[1:] != self.input_shape:
@@ -115,7 +116,10 @@ def load_policy(path: StrPath) -> Policy:
     """Loads a run's folder, or a file of its weights, on the CPU and in eval mode."""
     path = Path(path).absolute()
     if path.is_dir():
+        # A run that was killed, or is still going, has only checkpoints.
+        newest = max(path.glob("checkpoints/step-*.safetensors"), default=None)
         path /= "model.safetensors"
+        path = newest if newest and not path.exists() else path
     metadata, tensors = _read(path)
     if DESCRIPTION not in metadata:
         raise UsageError(f"{path} does not describe its model, as a run's weights do")

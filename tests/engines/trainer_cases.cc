@@ -119,6 +119,20 @@ TEST_P(EngineTest, ActorCriticGradientsMatchTheReference) {
   EXPECT_FALSE(std::isfinite(rig.Train(*actual, batch).gradient_norm));
 }
 
+TEST_P(EngineTest, AnAdamStepStaysSmallWhenARaceHasLostTheSecondMoment) {
+  constexpr float kRate = 0.01F;
+  const SharedModel model(Tiny(), 1);
+  model.SetUpdates(10'000);
+  model.first_moment()[0] = 0.1F;
+  const std::span<float> weights = model.weights(Weights::kOnline);
+  const float before = weights[0];
+  const std::unique_ptr<Engine> engine = GetParam().make({.model = &model});
+  engine->MakeOptimizer()->Apply(std::vector<float>(weights.size()), kRate);
+  engine->Download(weights);
+  EXPECT_GT(before - weights[0], 0);
+  EXPECT_LT(before - weights[0], 8 * kRate);
+}
+
 TEST_P(EngineTest, OptimizersFollowTheirDefinition) {
   constexpr double kRate = 0.01;
   for (const OptimizerKind kind : kOptimizers) {

@@ -84,6 +84,7 @@ struct Update {
   float second_rate;  // 1 - beta2, or 1 - alpha.
   float root_scale;   // One over the square root of the second moment's bias correction.
   float epsilon;
+  float second_floor;  // See engines/adam_floor.h.
 };
 
 struct Kernels {

@@ -14,6 +14,8 @@ from .exchange import LIFE_LOST, TERMINATED, TRUNCATED, Exchange
 from .sources import Source
 from .spaces import describe_spaces
 
+_STEP_RESULT = "its step must return (observation, reward, terminated, truncated, info)"
+
 
 def _spaces(env: Any) -> dict[str, Any]:
     if isinstance(env, VectorEnv):
@@ -50,10 +52,15 @@ def _steps_as_one(env: Any) -> bool:
 def probe(source: Source) -> dict[str, Any]:
     env = source.make(1, pictures=False)
     spaces = _spaces(env)
+    reports_lives = source.has_lives or "lives" in _started(env.reset(seed=0))[1]
+    if not isinstance(env, VectorEnv):
+        result = env.step(spaces["first_action"])
+        if not isinstance(result, (tuple, list)) or len(result) != 5:
+            raise RefusalError(_STEP_RESULT)
     return {
         "spaces": spaces,
         "vector": _steps_as_one(env),
-        "reports_lives": source.has_lives or "lives" in _started(env.reset(seed=0))[1],
+        "reports_lives": reports_lives,
         "episodic_life": source.has_lives,
         "steps_per_second": source.steps_per_second(env),
     }
@@ -113,9 +120,7 @@ class _Singles(Stepper):
             try:
                 observation, reward, terminated, truncated, info = result
             except (TypeError, ValueError):
-                raise RefusalError(
-                    "its step must return (observation, reward, terminated, truncated, info)"
-                ) from None
+                raise RefusalError(_STEP_RESULT) from None
             if terminated or truncated:
                 index = len(observations)
                 self._endings[index] = TERMINATED if terminated else 0
