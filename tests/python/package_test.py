@@ -9,6 +9,7 @@ from pathlib import Path
 from unittest import mock
 
 import hogpen
+import numpy as np
 
 from tests import command
 from tests.python.modules import CARTPOLE, ModuleTest
@@ -23,6 +24,13 @@ class PackageTest(ModuleTest):
         self.assertEqual(run, hogpen.read_run(self.scratch / "-a $(b); 'ü'"))
         self.assertEqual((run.status, run.steps, run.eval.episodes), ("finished", 1024, 2))
         self.assertEqual((len(run.raw["actors"]), run.metrics[-1].steps), (1, 1024))
+
+    def test_a_killed_runs_policy_comes_from_its_checkpoint_and_takes_arrays(self):
+        folder = self.train().folder
+        observation = np.array([0.1, 0.2, 0.0, -0.1])
+        saved = hogpen.load_policy(folder)(observation)
+        (folder / "model.safetensors").unlink()
+        self.assertEqual(hogpen.load_policy(folder)(observation).tolist(), saved.tolist())
 
     def test_errors_become_exceptions_with_the_commands_message(self):
         with self.refusal('^config: unknown key "actors.cont"; did you mean "count"'):

@@ -29,10 +29,30 @@ class Rows:
         self._rows: NDArray[Any] = flat.reshape(shape)
         self._first_state: int | None = spaces["first_state"]
         self._shape = shape[1:] if self._first_state is None else ()
+        self._bytes = flat.view(np.uint8).data
+        self._holds_bytes: bool = spaces["bytes"] and self._first_state is None
         self._refused_kinds = "fcOSU" if spaces["bytes"] else "cOSU"
+
+    def _write_joined(self, observations: list[Any]) -> bool:
+        """Joining arrays of bytes takes a fifth of the time that NumPy takes to stack them."""
+        one = observations[0]
+        if type(one) is not np.ndarray or one.shape != self._shape or one.dtype.char not in "B?":
+            return False
+        try:
+            self._bytes[:] = b"".join(observations)
+        except (TypeError, ValueError):  # One is not contiguous, or has another size.
+            return False
+        return True
 
     def write(self, first: int, observations: Any) -> None:
         """Takes an array of observations, or a list of them."""
+        joinable = (
+            self._holds_bytes
+            and type(observations) is list
+            and len(observations) == len(self._rows)
+        )
+        if joinable and self._write_joined(observations):
+            return
         try:
             batch = np.asarray(observations)
         except ValueError:
