@@ -4,6 +4,7 @@
 #include <exception>
 
 #include "common/clock.h"
+#include "common/cpu_affinity.h"
 
 namespace hogpen {
 
@@ -67,6 +68,10 @@ void ActorLoop::Retire() const {
 }
 
 void RunActor(const Task& task, const ActorContext& context) {
+  const Config& config = context.config;
+  // First, so that the actor's memory is near its core, and its Python worker shares that core.
+  if (config.actors.pin == true)
+    PinToCore((config.rank.local_index * *config.actors.count) + context.index);
   ActorLoop loop(task, context);
   context.scoreboard.AwaitStart();
   while (!loop.done()) {

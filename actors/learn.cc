@@ -58,9 +58,10 @@ class LearnActor : public Actor {
     const Track track = context_.track();
     while (true) {
       const int64_t first_step = ClaimRollout();
-      const GradientLabel label{.learning_rate = LearningRateAt(settings_, first_step),
+      const int64_t run_step = context_.scoreboard.RunStep(first_step);
+      const GradientLabel label{.learning_rate = LearningRateAt(settings_, run_step),
                                 .acted_at = context_.engine.model().updates()};
-      algorithm_->BeginRollout(first_step);
+      algorithm_->BeginRollout(run_step);
 
       for (int t = 0; t < settings_.rollout; ++t) {
         const int count = context_.Allowed(first_step + (t * envs_), envs_);

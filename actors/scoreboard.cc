@@ -3,6 +3,15 @@
 #include <algorithm>
 
 namespace hogpen {
+namespace {
+
+Totals SumOf(std::span<const ActorRecord> records) {
+  Totals totals;
+  for (const ActorRecord& record : records) totals += record.totals();
+  return totals;
+}
+
+}  // namespace
 
 void ActorRecord::CountUpdate(int64_t lag) {
   updates.Add(1);
@@ -13,6 +22,18 @@ void ActorRecord::CountUpdate(int64_t lag) {
 Totals ActorRecord::totals() const {
   return {steps.get(),   episodes.get(), return_sum.get(), gradients.get(), loss_sum.get(),
           updates.get(), lag_sum.get(),  lag_max.get(),    restarts.get()};
+}
+
+void ActorRecord::SetTotals(const Totals& totals) {
+  steps.Set(totals.steps);
+  episodes.Set(totals.episodes);
+  return_sum.Set(totals.return_sum);
+  gradients.Set(totals.gradients);
+  loss_sum.Set(totals.loss_sum);
+  updates.Set(totals.updates);
+  lag_sum.Set(totals.lag_sum);
+  lag_max.Set(totals.lag_max);
+  restarts.Set(totals.restarts);
 }
 
 Totals& Totals::operator+=(const Totals& other) {
@@ -28,33 +49,38 @@ Totals& Totals::operator+=(const Totals& other) {
   return *this;
 }
 
-Totals Scoreboard::Sum() const {
-  Totals totals;
-  for (const ActorRecord& record : records()) totals += record.totals();
-  return totals;
+Totals Scoreboard::Sum() const { return SumOf(all_records()); }
+
+Totals Scoreboard::OwnSum() const { return SumOf(records()); }
+
+int64_t Scoreboard::ShareOf(int64_t steps) const {
+  const int64_t first = shared_->steps_at_launch;
+  return first +
+         ((std::max<int64_t>(0, steps - first) + rank_.count - 1 - rank_.index) / rank_.count);
+}
+
+int64_t Scoreboard::RunStep(int64_t step) const {
+  const int64_t first = shared_->steps_at_launch;
+  return first + ((step - first) * rank_.count);
 }
 
 void Scoreboard::Restore(std::span<const Totals> actors, int launch) const {
   for (size_t i = 0; i < actors.size(); ++i) {
-    ActorRecord& record = records_[i % records().size()];
-    Totals totals = record.totals();
-    totals += actors[i];
-    record.steps.Set(totals.steps);
-    record.episodes.Set(totals.episodes);
-    record.return_sum.Set(totals.return_sum);
-    record.gradients.Set(totals.gradients);
-    record.loss_sum.Set(totals.loss_sum);
-    record.updates.Set(totals.updates);
-    record.lag_sum.Set(totals.lag_sum);
-    record.lag_max.Set(totals.lag_max);
-    record.restarts.Set(totals.restarts);
+    ActorRecord& record = records_[i % all_records().size()];
+    record.SetTotals(record.totals() += actors[i]);
   }
   shared_->launch = launch;
+  shared_->steps_at_launch = Sum().steps;
+  shared_->own_steps_at_launch = OwnSum().steps;
   ReleaseClaims();
 }
 
+int64_t Scoreboard::StepsTaken() const {
+  return shared_->steps_at_launch + OwnSum().steps - shared_->own_steps_at_launch;
+}
+
 void Scoreboard::ReleaseClaims() const {
-  shared_->claimed = shared_->first_step = Sum().steps;
+  shared_->claimed = shared_->first_step = StepsTaken();
   for (ActorRecord& record : records()) record.rounds.Set(0);
 }
 
@@ -66,12 +92,12 @@ std::optional<Latency> Scoreboard::Latencies() const {
 }
 
 void Scoreboard::Enter(int actor, ActorPhase phase) const {
-  records_[actor].phase_.store(phase, std::memory_order_release);
+  records()[actor].phase_.store(phase, std::memory_order_release);
   shared_->news.Ring();
 }
 
 void Scoreboard::Fail(int actor, std::string_view error) const {
-  auto& text = records_[actor].error_;
+  auto& text = records()[actor].error_;
   text[error.copy(text.data(), text.size() - 1)] = '\0';
   Enter(actor, ActorPhase::kFailed);
 }

@@ -1,6 +1,9 @@
 // What the learner and its actors tell each other, in shared memory and without locks.
 //
 // Make it before forking. Any process or thread may read anything.
+//
+// A run of several ranks has a scoreboard on each, with recent copies of the others' records. Each
+// rank numbers its own steps, counting on from the run's steps at its launch.
 #ifndef HOGPEN_ACTORS_SCOREBOARD_H_
 #define HOGPEN_ACTORS_SCOREBOARD_H_
 
@@ -14,6 +17,7 @@
 
 #include "actors/latency_histogram.h"
 #include "actors/tally.h"
+#include "common/config.h"
 #include "common/doorbell.h"
 #include "common/shared_memory.h"
 
@@ -59,6 +63,7 @@ class alignas(kCacheLine) ActorRecord {
   // `lag` is the number of updates between acting and applying what was learned from it.
   void CountUpdate(int64_t lag);
   Totals totals() const;
+  void SetTotals(const Totals& totals);
 
   // Whoever sees a phase sees all that the actor wrote before it: this pairs with Enter's release.
   ActorPhase phase() const { return phase_.load(std::memory_order_acquire); }
@@ -79,11 +84,17 @@ struct Latency {
 
 class Scoreboard {
  public:
-  explicit Scoreboard(int actors) : records_(actors) {}
+  explicit Scoreboard(int actors, Rank rank = {})
+      : actors_(actors), rank_(rank), records_(actors_ * rank.count) {}
 
-  std::span<ActorRecord> records() const { return records_.items(); }
+  // Of every rank in turn, and of this one.
+  std::span<ActorRecord> all_records() const { return records_.items(); }
+  std::span<ActorRecord> records() const {
+    return all_records().subspan(rank_.index * actors_, actors_);
+  }
   Totals Sum() const;
-  // Over all actors; empty if nothing was timed.
+  Totals OwnSum() const;
+  // Over this rank's actors; empty if nothing was timed.
   std::optional<Latency> Latencies() const;
 
   // For an actor.
@@ -95,6 +106,10 @@ class Scoreboard {
   int64_t Claim(int64_t count) const {
     return shared_->claimed.fetch_add(count, std::memory_order_relaxed);
   }
+  // The number at which this rank has taken its share of a run of `steps`.
+  int64_t ShareOf(int64_t steps) const;
+  // How far the run is at this rank's `step`, if all ranks keep pace.
+  int64_t RunStep(int64_t step) const;
   // Where claims last started from, and how many launches of the run came before this one.
   int64_t first_step() const { return shared_->first_step.load(); }
   int launch() const { return shared_->launch.load(); }
@@ -104,6 +119,8 @@ class Scoreboard {
   // For the learner.
   // These two need that no actor is at work. With fewer actors now, some take on several records.
   void Restore(std::span<const Totals> actors, int launch) const;
+  // The number that follows the steps which this rank has taken.
+  int64_t StepsTaken() const;
   // Makes the steps that were claimed and never taken available again.
   void ReleaseClaims() const;
   void Start() const;
@@ -117,11 +134,15 @@ class Scoreboard {
     alignas(kCacheLine) std::atomic<bool> started;
     std::atomic<bool> stopping;
     std::atomic<int64_t> first_step;
+    std::atomic<int64_t> steps_at_launch;
+    std::atomic<int64_t> own_steps_at_launch;
     std::atomic<int> launch;
     Doorbell start;
     alignas(kCacheLine) Doorbell news;
   };
 
+  size_t actors_;
+  Rank rank_;
   SharedArray<ActorRecord> records_;
   SharedArray<Shared> shared_{1};
 };

@@ -11,7 +11,8 @@ namespace hogpen {
 
 int ActorContext::Allowed(int64_t first, int wanted) const {
   if (!config.stop.steps) return wanted;
-  return static_cast<int>(std::clamp<int64_t>(*config.stop.steps - first, 0, wanted));
+  return static_cast<int>(
+      std::clamp<int64_t>(scoreboard.ShareOf(*config.stop.steps) - first, 0, wanted));
 }
 
 void ActorContext::CountGradient(const TrainingResult& result) const {

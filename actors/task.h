@@ -35,12 +35,13 @@ struct ActorContext {
   StreamKey Key(Purpose purpose) const {
     return {.seed = static_cast<uint64_t>(config.seed),
             .purpose = purpose,
+            .host = config.rank.index,
             .actor = index,
             .restart = (scoreboard.launch() << 16) + restart,
             .index = group << 16};  // Leaves room for the group's environments.
   }
 
-  // How many of `wanted` steps, numbered from `first`, come before stop.steps.
+  // How many of `wanted` steps, numbered from `first`, are within this rank's share of stop.steps.
   int Allowed(int64_t first, int wanted) const;
   // Claims steps, and returns how many of them may be run: 0 once the run has had them all.
   int Claim(int wanted) const { return Allowed(scoreboard.Claim(wanted), wanted); }

@@ -1,6 +1,7 @@
 // Usage: bridge_rate CONFIG_YAML BATCHES SECONDS
 //
 // Steps that many batches of the configuration's environment with random actions, each on a thread.
+// They are pinned to cores when actors would be.
 // Prints the steps a second, and the CPU seconds that a step takes, its worker's included.
 #include <fmt/format.h>
 #include <unistd.h>
@@ -12,6 +13,7 @@
 
 #include "common/clock.h"
 #include "common/config_reader.h"
+#include "common/cpu_affinity.h"
 #include "envs/registry.h"
 #include "sweep/process_tree.h"
 
@@ -60,15 +62,23 @@ void Measure(Config config, int batches, double seconds) {
   const EnvironmentKind kind = FindEnvironment(config);
   std::vector<RandomPlayer> players;
   players.reserve(batches);
-  for (int i = 0; i < batches; ++i) players.emplace_back(kind, config.learn.envs, i);
+  const bool pin = config.actors.pin.value_or(batches == AllowedCores());
+  const auto on_core = [pin](int index, auto work) {
+    return std::async(std::launch::async, [=] {
+      if (pin) PinToCore(index);
+      return work();
+    });
+  };
+  for (int i = 0; i < batches; ++i) {
+    on_core(i, [&] { players.emplace_back(kind, config.learn.envs, i); }).get();
+  }
 
   const double cpu_before = ReadProcessTree(getpid()).cpu_seconds;
   const double start = Now();
   std::vector<std::future<int64_t>> counts;
   counts.reserve(batches);
-  for (RandomPlayer& player : players) {
-    counts.push_back(
-        std::async(std::launch::async, &RandomPlayer::PlayUntil, &player, start + seconds));
+  for (int i = 0; i < batches; ++i) {
+    counts.push_back(on_core(i, [&, i] { return players[i].PlayUntil(start + seconds); }));
   }
   double steps = 0;
   for (std::future<int64_t>& count : counts) steps += static_cast<double>(count.get());

@@ -15,7 +15,17 @@ from benchmarks import machine
 from benchmarks.child import ROOT
 from benchmarks.hogpen import Hogpen
 from benchmarks.plan import Plan
-from benchmarks.suites import backprop, bridge, infer, learn, memory, train
+from benchmarks.suites import (
+    backprop,
+    bridge,
+    endurance,
+    infer,
+    learn,
+    memory,
+    peers,
+    scaling,
+    train,
+)
 from benchmarks.table import Table
 
 _SUITES: dict[str, Callable[[Plan], Table]] = {
@@ -25,7 +35,13 @@ _SUITES: dict[str, Callable[[Plan], Table]] = {
     "memory": memory.run,
     "learn": learn.run,
     "bridge": bridge.run,
+    "scaling": scaling.run,
+    "endurance": endurance.run,
+    "solve": peers.solve,
+    "images": peers.images,
 }
+# These take long, or install packages.
+_ONLY_BY_NAME = ("endurance", "solve", "images")
 
 
 def _count(text: str) -> int:
@@ -41,14 +57,20 @@ def _counts(text: str) -> list[int]:
 def _parse(arguments: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="benchmarks/run", description=__doc__)
     add = parser.add_argument
-    add("suites", nargs="*", metavar="SUITE", help=f"{', '.join(_SUITES)} (default: all)")
+    add(
+        "suites",
+        nargs="*",
+        metavar="SUITE",
+        help=f"{', '.join(_SUITES)} (default: all but the last three)",
+    )
     add("--seconds", type=float, default=5.0, metavar="S", help="of each timed run (default: 5)")
     add("--repeats", type=_count, default=3, metavar="N", help="runs of each row (default: 3)")
     add(
         "--processes",
         type=_counts,
         metavar="N,N",
-        help="of backprop; memory and bridge use the most (default: 1, and one per usable core)",
+        help="of backprop and scaling; memory and bridge use the most "
+        "(default: 1, and one per usable core)",
     )
     add(
         "--threads",
@@ -57,7 +79,8 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
         metavar="N,N",
         help="of infer's eager Python loops (default: 1,2,4,8)",
     )
-    add("--seeds", type=_count, default=10, metavar="N", help="of learn (default: 10)")
+    add("--seeds", type=_count, default=10, metavar="N", help="of learn and solve (default: 10)")
+    add("--minutes", type=_count, default=1, metavar="N", help="of endurance (default: 1)")
     add("--json", type=Path, metavar="FILE", help="also write the results, with every sample")
     add("--hogpen", type=Path, metavar="FILE", help="measure this program, not the one here")
     options = parser.parse_intermixed_args(arguments)
@@ -97,6 +120,7 @@ def _plan(options: argparse.Namespace) -> Plan:
         processes=options.processes or sorted({1, here.cores}),
         threads=options.threads,
         seeds=options.seeds,
+        minutes=options.minutes,
     )
 
 
@@ -121,7 +145,9 @@ def _run(options: argparse.Namespace) -> int:
         "suites": suites,
     }
     failed = False
-    for name in dict.fromkeys(options.suites or _SUITES):
+    for name in dict.fromkeys(
+        options.suites or (each for each in _SUITES if each not in _ONLY_BY_NAME)
+    ):
         table = _SUITES[name](plan)
         print(f"\n{table}", flush=True)
         failed |= bool(table.failures)

@@ -18,3 +18,4 @@ class Plan:
     processes: list[int]
     threads: list[int]
     seeds: int
+    minutes: float

@@ -5,18 +5,22 @@
 
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <ctime>
 #include <filesystem>
+#include <memory>
 
 #include "cli/console.h"
 #include "cli/sweep_console.h"
 #include "cli/terminal.h"
 #include "cli/tune_console.h"
 #include "common/config_reader.h"
+#include "common/config_schema.h"
 #include "common/config_writer.h"
 #include "common/error.h"
 #include "learner/initial_model.h"
 #include "learner/learner.h"
+#include "learner/ranks/agreement.h"
 #include "learner/resolve.h"
 #include "learner/resume.h"
 #include "learner/run_files.h"
@@ -79,30 +83,51 @@ int CheckSweep(const ConfigFile& file) {
   return Print(text + ToYaml(file.config, file.sweep));
 }
 
+// Null for a run of one rank.
+std::shared_ptr<RankGroup> JoinRanks(const Plan& plan) {
+  const Rank& rank = plan.config.rank;
+  if (rank.count == 1) return nullptr;
+  if (rank.index == 0) {
+    WriteRow("ranks", fmt::format("waiting for {}, as WORLD_SIZE says", rank.count));
+  }
+  auto group = std::make_shared<RankGroup>(plan.config, plan.architecture.flat_size());
+  RequireSameSettings(*group, plan);
+  return group;
+}
+
+// Sweeps start runs of their own, which are no ranks of a job that started the sweep.
+void LeaveJob() { unsetenv("WORLD_SIZE"); }
+
 }  // namespace
 
 int RunCommand(const ConfigArguments& arguments, const std::string& folder,
                const RunArguments& run) {
-  const Plan plan = Resolve(ReadConfig(arguments.file, arguments.overrides));
+  Config config = ReadConfig(arguments.file, arguments.overrides);
+  config.rank = RankFromEnvironment();
+  const Plan plan = Resolve(config);
   // A reader of the progress that goes away must not take the run with it.
   std::signal(SIGPIPE, SIG_IGN);
+  const std::shared_ptr<RankGroup> ranks = JoinRanks(plan);
+  const bool first = config.rank.index == 0;
   fs::path path = folder;
-  if (path.empty()) path = run.resume ? FolderOfRun(arguments.file) : NewFolder(arguments.file);
-  if (run.resume && plan.config.task != TaskKind::kLearn) {
-    plan.config.Refuse("task", "only task learn can be resumed; leave out --resume");
-  }
-  if (run.resume && HasFinished(path, KeptConfig(plan))) {
+  const bool finished = FirstRankDecides(ranks.get(), [&] {
+    if (path.empty()) path = run.resume ? FolderOfRun(arguments.file) : NewFolder(arguments.file);
+    return run.resume && HasFinished(path, KeptConfig(plan));
+  });
+  if (finished) {
+    if (!first) return 0;
     return Print(path.string() + " has finished already; to train on, change its stop keys\n");
   }
   Console console(plan, path);
-  const RunResult result = Run(plan, path, console, {run.resume, run.launched_at});
+  const RunResult result = Run(plan, path, console, {run.resume, run.launched_at, ranks});
   console.Summarise(result);
-  if (run.report) TryReport(path);
+  if (first && run.report) TryReport(path);
   if (result.status == RunStatus::kFailed) return kExitFailed;
   return result.status == RunStatus::kInterrupted ? 128 + result.signal : 0;
 }
 
 int SweepCommand(const ConfigArguments& arguments, const std::string& folder) {
+  LeaveJob();
   const ConfigFile file = ReadConfigFile(arguments.file, arguments.overrides);
   const SweepPlan plan = PlanSweep(file.config, file.sweep);
   std::signal(SIGPIPE, SIG_IGN);
@@ -120,6 +145,7 @@ int SweepCommand(const ConfigArguments& arguments, const std::string& folder) {
 
 int TuneCommand(const ConfigArguments& arguments, const TuneSettings& settings,
                 const std::string& folder) {
+  LeaveJob();
   const Config config = ReadConfig(arguments.file, arguments.overrides);
   Resolve(config);  // A configuration that cannot run gets no folder.
   std::signal(SIGPIPE, SIG_IGN);
@@ -144,6 +170,8 @@ int CheckCommand(const ConfigArguments& arguments) {
   for (const std::string& note : plan.notes) text += "# " + note + "\n";
   return Print(text + ToYaml(plan.config));
 }
+
+int SchemaCommand() { return Print(KeysAsJsonSchema()); }
 
 int KeysCommand(bool markdown) {
   return Print(markdown ? KeysAsMarkdown() + "\n" + SweepKeysAsMarkdown() : KeysAsText());

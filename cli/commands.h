@@ -32,6 +32,7 @@ int TuneCommand(const ConfigArguments& arguments, const TuneSettings& settings,
 int ReportCommand(const std::string& folder);
 int CheckCommand(const ConfigArguments& arguments);
 int KeysCommand(bool markdown);
+int SchemaCommand();
 
 }  // namespace hogpen
 

@@ -40,6 +40,19 @@ std::string DescribeStop(const StopSettings& stop) {
   return fmt::format("{}", fmt::join(limits, " or "));
 }
 
+std::string OnRank(const Rank& rank) {
+  return rank.count > 1 ? fmt::format(" on rank {}", rank.index) : "";
+}
+
+void WriteAveraging(const Rank& rank, const RanksResult& ranks) {
+  if (!ranks.fingerprint) return;
+  WriteRow(
+      fmt::format("rank {}", rank.index),
+      fmt::format("{} averagings of {:.1f} ms; the weights' fingerprint is {:016x}",
+                  Grouped(ranks.averages),
+                  1e3 * ranks.seconds / static_cast<double>(ranks.averages), *ranks.fingerprint));
+}
+
 }  // namespace
 
 Console::Console(const Plan& plan, std::filesystem::path folder)
@@ -55,6 +68,7 @@ std::string Console::Styled(const char* style, const std::string& text) const {
 void Console::Starting(const Resumption& from) {
   recent_ = {{from.state.seconds, from.state.Sum()}};
   const Config& config = plan_.config;
+  if (config.rank.index > 0) return;
   const DeviceSetting device = *config.device;
   std::string model = plan_.architecture.script() != nullptr ? "TorchScript" : "layer list";
   if (!config.model->preset.empty()) model = config.model->preset;
@@ -69,8 +83,11 @@ void Console::Starting(const Resumption& from) {
            fmt::format("{}, {}, on {} ({})", NameOf(*config.engine), NameOf(*config.precision),
                        NameOf(device),
                        device.gpu ? plan_.machine.gpus.at(device.index) : plan_.machine.cpu));
-  WriteRow("actors", fmt::format("{}, layout {}, seed {}", *config.actors.count,
-                                 NameOf(*config.actors.layout), config.seed));
+  WriteRow("actors",
+           fmt::format(
+               "{}{}, layout {}, seed {}", *config.actors.count,
+               config.rank.count > 1 ? fmt::format(" on each of {} ranks", config.rank.count) : "",
+               NameOf(*config.actors.layout), config.seed));
   WriteRow("stop", DescribeStop(config.stop));
   for (const std::string& note : plan_.notes) WriteRow("note", note);
   for (const std::string& note : from.notes) WriteRow("resume", note);
@@ -79,7 +96,8 @@ void Console::Starting(const Resumption& from) {
 
 void Console::Restarted(const Restart& restart) {
   if (terminal_) Write(kClearLine);
-  WriteRow("restart", Styled(kYellow, restart.name) + " " + restart.cause);
+  WriteRow("restart",
+           Styled(kYellow, restart.name) + OnRank(plan_.config.rank) + " " + restart.cause);
 }
 
 std::string Console::ProgressLine(const Sample& sample) const {
@@ -103,7 +121,7 @@ std::string Console::ProgressLine(const Sample& sample) const {
 
 void Console::Progressed(const Sample& sample) {
   const double pause = terminal_ ? kRedrawSeconds : plan_.config.report_seconds;
-  if (sample.seconds < recent_.back().seconds + pause) return;
+  if (plan_.config.rank.index > 0 || sample.seconds < recent_.back().seconds + pause) return;
   const std::string line = ProgressLine(sample);
   // A line that wraps cannot be redrawn.
   Write(terminal_ ? kClearLine + line.substr(0, TerminalWidth() - 1) : line + "\n");
@@ -113,6 +131,11 @@ void Console::Progressed(const Sample& sample) {
 
 void Console::Summarise(const RunResult& result) {
   if (terminal_) Write(kClearLine);
+  if (result.ranks) WriteAveraging(plan_.config.rank, *result.ranks);
+  if (plan_.config.rank.index > 0) {
+    if (result.status == RunStatus::kFailed) PrintError(result.reason);
+    return;
+  }
   if (!terminal_ && recent_.back().seconds > 0) Write("\n");
   const std::string status = NameOf(result.status);
   if (result.status == RunStatus::kFailed) {

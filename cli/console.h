@@ -12,6 +12,8 @@
 
 namespace hogpen {
 
+// Ranks after the first show only their restarts and their end.
+//
 // On a terminal, progress is one line that is redrawn. Elsewhere it is a plain line for each
 // reporting interval. Output that cannot be written is dropped: the run matters more.
 class Console : public RunObserver {

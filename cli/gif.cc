@@ -12,8 +12,7 @@
 
 #include "common/child_process.h"
 #include "common/error.h"
-#include "common/python_choice.h"
-#include "envs/gym/worker_archive.h"
+#include "common/worker/python_choice.h"
 
 namespace hogpen {
 namespace {
@@ -113,10 +112,11 @@ std::string EncodeGif(const Film& film) {
   }
 
   const int output = fileno(gif.get());
-  const std::string python = ChosenPython();
+  const std::vector<std::string> pythons = Pythons();
+  const std::string& python = pythons.front();
   int status = RunEncoder(python, film, fileno(frames.get()), output);
-  if (CouldNotStart(status) && !NamedPython() && access(BuildPython(), X_OK) == 0) {
-    status = RunEncoder(BuildPython(), film, fileno(frames.get()), output);
+  if (CouldNotStart(status) && pythons.size() > 1) {
+    status = RunEncoder(pythons.back(), film, fileno(frames.get()), output);
   }
   if (CouldNotStart(status)) {
     throw RunError(

@@ -12,9 +12,13 @@
 #include "cli/console.h"
 #include "cli/doctor.h"
 #include "cli/eval.h"
+#include "cli/init.h"
 #include "common/clock.h"
 #include "common/error.h"
 #include "common/suggestion.h"
+#include "common/version.h"
+#include "engines/registry.h"
+#include "engines/torch_wheel.h"
 #include "sweep/tuner.h"
 
 namespace hogpen {
@@ -23,7 +27,7 @@ namespace {
 CLI::App* AddConfigCommand(CLI::App& app, const char* name, const char* help,
                            ConfigArguments& arguments) {
   CLI::App* command = app.add_subcommand(name, help);
-  command->add_option("CONFIG", arguments.file, "A YAML file, such as configs/catch.yaml")
+  command->add_option("CONFIG", arguments.file, "A YAML file, such as one from hogpen init")
       ->required()
       ->type_name("");
   command->add_option("OVERRIDE", arguments.overrides, "key.path=value, such as actors.count=4")
@@ -68,6 +72,9 @@ int Main(int argc, char** argv) {
 
   CLI::App app("Reinforcement learning with many actors and one shared model.", "hogpen");
   app.require_subcommand(1);
+  app.set_version_flag("--version", std::string("hogpen ") + Version() + ", for PyTorch " +
+                                        TorchVersion() +
+                                        (BuiltWithCuda() ? ", with CUDA" : ", without CUDA"));
   app.footer(
       "Exit status: 0 done, 1 the run failed, 2 bad usage or configuration, 128 + signal "
       "after an interrupted run.");
@@ -75,6 +82,10 @@ int Main(int argc, char** argv) {
   std::string folder;
   bool trace = false;
   bool markdown = false;
+  InitArguments starting;
+  CLI::App* init = app.add_subcommand("init", "Copy a shipped configuration out, or list them");
+  init->add_option("NAME", starting.name, "Such as catch")->type_name("");
+  init->add_option("FILE", starting.file, "Where to (default: NAME.yaml)")->type_name("");
   CLI::App* run = AddConfigCommand(app, "run", "Run a configuration and write its folder", config);
   run->add_option("--out", folder, "The run's folder (default: runs/<config>-<time>)")
       ->type_name("DIR");
@@ -117,6 +128,8 @@ int Main(int argc, char** argv) {
       app, "check", "Validate a configuration and print it as resolved for this machine", config);
   app.add_subcommand("keys", "List every configuration key with its default and meaning")
       ->add_flag("--markdown", markdown, "As a Markdown table");
+  CLI::App* schema =
+      app.add_subcommand("schema", "Print the configuration's JSON Schema, for editors");
 
   if (argc == 1) {
     std::cerr << app.help();
@@ -131,6 +144,8 @@ int Main(int argc, char** argv) {
     throw UsageError(std::string(error.what()) + "; see hogpen --help");
   }
   if (trace) config.overrides.emplace_back("trace.enabled=true");
+  if (init->parsed()) return InitCommand(starting);
+  if (schema->parsed()) return SchemaCommand();
   if (run->parsed()) return RunCommand(config, folder, running);
   if (eval->parsed()) return EvalCommand(evaluating);
   if (sweep->parsed()) return SweepCommand(config, folder);

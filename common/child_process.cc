@@ -19,7 +19,9 @@ ChildProcess::ChildProcess(const std::function<int()>& body) {
   // The child must not write the parent's buffered output a second time.
   std::fflush(nullptr);
   // An inherited SIG_IGN would have the kernel discard exit statuses.
-  std::signal(SIGCHLD, SIG_DFL);
+  struct sigaction on_child{};
+  sigaction(SIGCHLD, nullptr, &on_child);
+  if (on_child.sa_handler == SIG_IGN) std::signal(SIGCHLD, SIG_DFL);
   const pid_t parent = getpid();
   pid_ = fork();
   if (pid_ < 0) throw RunError(WithErrno("cannot start a process"));

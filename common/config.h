@@ -52,6 +52,7 @@ struct ActorSettings {
   std::optional<int> count;
   std::optional<int> groups;
   std::optional<int> streams;
+  std::optional<bool> pin;
 };
 
 struct BackpropSettings {
@@ -134,6 +135,19 @@ struct ServerSettings {
   int deadline_us = 100;
 };
 
+struct RankSettings {
+  double average_seconds = 0.05;
+  std::string rendezvous = "env://";
+};
+
+// This process's place among the learners of one run. The launcher gives it, not the file.
+struct Rank {
+  int index = 0;
+  int count = 1;
+  int local_index = 0;  // These two are among the learners of this host.
+  int local_count = 1;
+};
+
 // The window is in seconds since the actors started.
 struct TraceSettings {
   bool enabled = false;
@@ -146,6 +160,7 @@ struct DeadlineSettings {
   double startup = 300;
   double progress = 120;
   double shutdown = 10;
+  double ranks = 30;
 };
 
 struct Config {
@@ -171,9 +186,12 @@ struct Config {
   RestartSettings restarts;
   GpuSettings gpu;
   ServerSettings server;
+  RankSettings ranks;
   TraceSettings trace;
   DeadlineSettings deadlines;
   double report_seconds = 2;
+
+  Rank rank;
 
   // For messages: the file, and where each key that was given came from ("run.yaml:7").
   std::string source = "configuration";

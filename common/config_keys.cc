@@ -28,6 +28,7 @@ bool Plugged(const Config& config) {
 bool Updating(const Config& config) {
   return Learn(config) || (Backprop(config) && config.backprop.update);
 }
+bool Ranked(const Config& config) { return config.rank.count > 1; }
 bool OnGpu(const Config& config) { return !config.device || config.device->gpu; }
 bool Served(const Config& config) { return config.actors.layout == LayoutKind::kServer; }
 bool Pooled(const Config& config) {
@@ -45,6 +46,7 @@ class KeyList {
         .path = path,
         .accepts = type.accepts,
         .help = help,
+        .schema = type.schema,
         .applies = applies_,
         .read = [=](Config& config, const YamlValue& value) { member(config) = type.read(value); },
         .write =
@@ -86,7 +88,8 @@ void AddGeneralKeys(KeyList& keys) {
   keys.Add(HOGPEN_KEY(engine), Or("auto", Choice<EngineKind>()),
            "What computes the model. auto: fused where it supports the model.");
   keys.Add(HOGPEN_KEY(precision), Or("auto", Choice<Precision>()),
-           "The arithmetic of inference; training is float32. bfloat16 needs a GPU. auto: "
+           "The arithmetic of inference; training is float32. bfloat16 needs a GPU, or the torch "
+           "engine on a CPU with AVX-512 BF16 or AMX. auto: "
            "bfloat16 for infer on a GPU with the fused engine, else float32.");
   keys.Add(HOGPEN_KEY(seed), Count(0), "Decides the initial weights and every random draw.");
   keys.Add(HOGPEN_KEY(actors.layout), Or("auto", Choice<LayoutKind>()),
@@ -96,6 +99,9 @@ void AddGeneralKeys(KeyList& keys) {
   keys.Add(HOGPEN_KEY(actors.groups), Or("auto", Int(1, 8)),
            "Groups of environments in each actor, which take turns: one steps while another waits "
            "for the model. auto: 2 under server, except with lockstep; else 1.");
+  keys.Add(HOGPEN_KEY(actors.pin), Or("auto", Flag()),
+           "Keep each actor, with its Python workers, on one core. auto: for processes that are "
+           "exactly as many as the cores.");
   keys.For(Pooled);
   keys.Add(HOGPEN_KEY(actors.streams), Or("auto", Int(1, 256)),
            "The streams that async lends to its actors, or that server runs batches on. auto: on "
@@ -232,6 +238,11 @@ void AddRunKeys(KeyList& keys) {
            "How often one actor may be replaced within restarts.seconds before the run fails.");
   keys.Add(HOGPEN_KEY(restarts.seconds), Real(0.1, 1e9),
            "How long a failure counts against restarts.limit.");
+  keys.For(Ranked);
+  keys.Add(HOGPEN_KEY(ranks.average_seconds), Real(0.001, 1e6),
+           "Seconds between averagings of the ranks' weights.");
+  keys.Add(HOGPEN_KEY(ranks.rendezvous), Text("env://, tcp://HOST:PORT, file:///PATH"),
+           "Where ranks find each other, as init_method in torch.distributed.");
   keys.For(OnGpu);
   keys.Add(HOGPEN_KEY(gpu.pinning), Choice<Pinning>(),
            "Keep inputs in pinned memory, or pin each batch anew (torch engine only).");
@@ -244,11 +255,15 @@ void AddRunKeys(KeyList& keys) {
            "Seconds into the run at which the trace starts.");
   keys.Add(HOGPEN_KEY(trace.seconds), Real(0.001, 60), "The length of the trace.");
   keys.Add(HOGPEN_KEY(deadlines.startup), Real(0.1, 1e9),
-           "Seconds that an actor may take to get ready.");
+           "Seconds that an actor may take to get ready, or a rank to join.");
   keys.Add(HOGPEN_KEY(deadlines.progress), Real(0.1, 1e9),
            "Seconds that an actor may go without a sign of life.");
   keys.Add(HOGPEN_KEY(deadlines.shutdown), Real(0.1, 1e9),
            "Seconds that an actor may take to stop once it is told to.");
+  keys.For(Ranked);
+  keys.Add(HOGPEN_KEY(deadlines.ranks), Real(0.1, 1e6),
+           "Seconds that a rank waits for the others before it takes one for lost.");
+  keys.For(Always);
   keys.Add(HOGPEN_KEY(report_seconds), Real(0.01, 1e6),
            "Seconds between lines of metrics.jsonl, and of progress when not on a terminal.");
 }

@@ -16,6 +16,7 @@ struct Key {
   std::string path;  // "actors.count"
   std::string accepts;
   std::string help;
+  std::string schema;     // JSON Schema.
   bool required = false;  // By every run that it applies to.
   // Whether the key has any effect on a run with these settings.
   std::function<bool(const Config&)> applies;

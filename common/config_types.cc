@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <type_traits>
 #include <utility>
 
 #include "common/suggestion.h"
@@ -15,6 +16,38 @@ namespace {
 constexpr int64_t kMaxCount = 1'000'000'000'000'000;
 constexpr int kMaxWidth = 1 << 20;
 constexpr int kMaxKernel = 1024;
+
+// Editors take some numbers, such as 1_000, for text.
+template <typename T>
+std::string NumberSchema(T low, T high) {
+  return fmt::format(R"({{"type":["{}","string"],"minimum":{},"maximum":{},"pattern":"{}"}})",
+                     std::is_integral_v<T> ? "integer" : "number", low, high,
+                     "^[-+]?[0-9._]+([eE][-+]?[0-9]+)?$");
+}
+
+std::string MapSchema(const std::string& properties, const char* more) {
+  return fmt::format(R"({{"type":"object","additionalProperties":false,"properties":{{{}}},{}}})",
+                     properties, more);
+}
+
+std::string ModelSchema() {
+  const std::string width = NumberSchema(1, kMaxWidth);
+  const std::string conv =
+      MapSchema(fmt::format(R"("channels":{0},"kernel":{1},"stride":{1},"padding":{2})", width,
+                            NumberSchema(1, kMaxKernel), NumberSchema(0, kMaxKernel)),
+                R"("required":["channels","kernel"])");
+  const std::string sized =
+      MapSchema(fmt::format(R"("linear":{},"conv":{})", width, conv), R"("maxProperties":1)");
+  Names bare = NamesOf(LayerKind{});
+  for (const LayerKind kind : {LayerKind::kConv, LayerKind::kLinear})
+    std::erase(bare, NameOf(kind));
+  const std::string file =
+      MapSchema(R"("file":{"type":"string"},"append_head":)" + Or("auto", Flag()).schema,
+                R"("required":["file"])");
+  return fmt::format(
+      R"({{"anyOf":[{{"type":"string"}},{{"type":"array","items":{{"anyOf":[{},{}]}}}},{}]}})",
+      ChoiceSchema(bare), sized, file);
+}
 
 LayerSpec ReadConv(const YamlValue& value) {
   if (!value.IsMap()) value.Expected("a map such as {channels: 32, kernel: 3}");
@@ -110,19 +143,20 @@ std::string WriteText(const std::string& text) {
 }  // namespace
 
 ValueType<bool> Flag() {
-  return {"true, false", &YamlValue::Bool, [](bool value) { return fmt::to_string(value); }};
+  return {"true, false", &YamlValue::Bool, [](bool value) { return fmt::to_string(value); },
+          R"({"type":"boolean"})"};
 }
 
 ValueType<int> Int(int low, int high) {
   return {low == high ? fmt::to_string(low) : fmt::format("{} to {}", low, high),
           [=](const YamlValue& value) { return static_cast<int>(value.Integer(low, high)); },
-          [](int value) { return fmt::to_string(value); }};
+          [](int value) { return fmt::to_string(value); }, NumberSchema(low, high)};
 }
 
 ValueType<int64_t> Count(int64_t low) {
   return {fmt::format("{} to 1e15", low),
           [=](const YamlValue& value) { return value.Integer(low, kMaxCount); },
-          [](int64_t value) { return fmt::to_string(value); }};
+          [](int64_t value) { return fmt::to_string(value); }, NumberSchema(low, kMaxCount)};
 }
 
 ValueType<double> Real(double low, double high) {
@@ -136,24 +170,27 @@ ValueType<double> Real(double low, double high) {
               text.insert(exponent, ".0");
             }
             return text;
-          }};
+          },
+          NumberSchema(low, high)};
 }
 
 ValueType<std::string> Text(std::string accepts) {
-  return {std::move(accepts), &YamlValue::Text, WriteText};
+  return {std::move(accepts), &YamlValue::Text, WriteText, R"({"type":["string","number"]})"};
 }
 
 ValueType<std::vector<int64_t>> InputShape() {
-  return {"[features] or [channels, height, width]",
-          [](const YamlValue& value) {
-            std::vector<int64_t> shape;
-            for (const YamlValue& size : value.Items()) shape.push_back(size.Integer(1, kMaxWidth));
-            if (shape.size() != 1 && shape.size() != 3) {
-              value.Refuse(value.path() + " must be [features] or [channels, height, width]");
-            }
-            return shape;
-          },
-          [](const std::vector<int64_t>& shape) { return fmt::format("{}", shape); }};
+  return {
+      "[features] or [channels, height, width]",
+      [](const YamlValue& value) {
+        std::vector<int64_t> shape;
+        for (const YamlValue& size : value.Items()) shape.push_back(size.Integer(1, kMaxWidth));
+        if (shape.size() != 1 && shape.size() != 3) {
+          value.Refuse(value.path() + " must be [features] or [channels, height, width]");
+        }
+        return shape;
+      },
+      [](const std::vector<int64_t>& shape) { return fmt::format("{}", shape); },
+      R"({"type":"array","minItems":1,"maxItems":3,"items":)" + NumberSchema(1, kMaxWidth) + "}"};
 }
 
 ValueType<std::vector<std::string>> Folders() {
@@ -169,7 +206,8 @@ ValueType<std::vector<std::string>> Folders() {
             YAML::Emitter emitter;
             emitter << YAML::Flow << folders;
             return std::string(emitter.c_str());
-          }};
+          },
+          R"({"type":["string","array"],"items":{"type":"string"}})"};
 }
 
 ValueType<std::string> KeywordArguments() {
@@ -179,7 +217,7 @@ ValueType<std::string> KeywordArguments() {
             if (!value.IsMap()) value.Expected("a map such as {is_slippery: false}");
             return value.Json();
           },
-          std::identity()};
+          std::identity(), R"({"type":["object","null"]})"};
 }
 
 ValueType<std::string> WrapperList() {
@@ -197,24 +235,27 @@ ValueType<std::string> WrapperList() {
             }
             return value.Json();
           },
-          std::identity()};
+          std::identity(),
+          R"({"type":["array","null"],"items":{"type":["string","object"],"maxProperties":1}})"};
 }
 
 ValueType<DeviceSetting> DeviceName() {
-  return {"cpu, cuda, cuda:N",
-          [](const YamlValue& value) -> DeviceSetting {
-            const std::string word = value.Word();
-            if (word == "cpu" || word == "cuda") return {.gpu = word == "cuda"};
-            if (word.starts_with("cuda:")) {
-              int index = 0;
-              const char* const last = word.data() + word.size();
-              const auto [end, error] = std::from_chars(word.data() + 5, last, index);
-              if (error == std::errc() && end == last && index >= 0) return {true, index};
-            }
-            value.Expected("cpu, cuda, cuda:N or auto",
-                           word.starts_with("gpu") ? "did you mean \"cuda\"?" : "");
-          },
-          [](const DeviceSetting& device) { return NameOf(device); }};
+  return {
+      "cpu, cuda, cuda:N",
+      [](const YamlValue& value) -> DeviceSetting {
+        const std::string word = value.Word();
+        if (word == "cpu" || word == "cuda") return {.gpu = word == "cuda"};
+        if (word.starts_with("cuda:")) {
+          int index = 0;
+          const char* const last = word.data() + word.size();
+          const auto [end, error] = std::from_chars(word.data() + 5, last, index);
+          if (error == std::errc() && end == last && index >= 0) return {true, index};
+        }
+        value.Expected("cpu, cuda, cuda:N or auto",
+                       word.starts_with("gpu") ? "did you mean \"cuda\"?" : "");
+      },
+      [](const DeviceSetting& device) { return NameOf(device); },
+      R"json({"type":"string","pattern":"^(cpu|cuda(:[0-9]+)?)$","examples":["cpu","cuda"]})json"};
 }
 
 ValueType<ModelSetting> ModelLayers() {
@@ -238,7 +279,8 @@ ValueType<ModelSetting> ModelLayers() {
             std::string text;
             for (const LayerSpec& layer : model.layers) text += "\n  - " + WriteLayer(layer);
             return text.empty() ? "[]" : text;
-          }};
+          },
+          ModelSchema()};
 }
 
 size_t ReadChoice(const YamlValue& value, const Names& names) {
@@ -250,6 +292,8 @@ size_t ReadChoice(const YamlValue& value, const Names& names) {
   }
   return found - names.begin();
 }
+
+std::string ChoiceSchema(const Names& names) { return fmt::format(R"({{"enum":{}}})", names); }
 
 std::string ListChoices(const Names& names) { return fmt::format("{}", fmt::join(names, ", ")); }
 

@@ -19,6 +19,7 @@ struct ValueType {
   std::string accepts;
   std::function<T(const YamlValue&)> read;
   std::function<std::string(const T&)> write;  // As YAML that `read` turns back into the value.
+  std::string schema;                          // JSON Schema.
 };
 
 ValueType<bool> Flag();
@@ -37,13 +38,14 @@ ValueType<ModelSetting> ModelLayers();
 // The index of the value among `names`.
 size_t ReadChoice(const YamlValue& value, const Names& names);
 std::string ListChoices(const Names& names);
+std::string ChoiceSchema(const Names& names);
 
 template <typename Enum>
 ValueType<Enum> Choice() {
   return {
       ListChoices(NamesOf(Enum{})),
       [](const YamlValue& value) { return static_cast<Enum>(ReadChoice(value, NamesOf(Enum{}))); },
-      [](const Enum& value) { return NameOf(value); }};
+      [](const Enum& value) { return NameOf(value); }, ChoiceSchema(NamesOf(Enum{}))};
 }
 
 // `type`, or `word` ("auto", "none") for an empty optional. YAML's null means the same.
@@ -54,7 +56,8 @@ ValueType<std::optional<T>> Or(const std::string& word, const ValueType<T>& type
             if (value.IsNull() || (value.IsScalar() && value.Word() == word)) return std::nullopt;
             return type.read(value);
           },
-          [=](const std::optional<T>& value) { return value ? type.write(*value) : word; }};
+          [=](const std::optional<T>& value) { return value ? type.write(*value) : word; },
+          R"({"anyOf":[)" + type.schema + R"(,{"enum":[")" + word + R"(",null]}]})"};
 }
 
 }  // namespace hogpen

@@ -1,7 +1,6 @@
 #include "common/machine.h"
 
 #include <dlfcn.h>
-#include <sched.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -12,6 +11,7 @@
 #include <fstream>
 
 #include "common/child_process.h"
+#include "common/cpu_affinity.h"
 #include "common/shared_memory.h"
 
 namespace hogpen {
@@ -113,10 +113,8 @@ ControlGroupLimits ReadControlGroupLimits(const fs::path& root) {
 
 Machine DescribeMachine(bool probe_gpus) {
   Machine machine{.cpu = CpuName()};
-  cpu_set_t allowed;
-  double cores = sched_getaffinity(0, sizeof(allowed), &allowed) == 0
-                     ? CPU_COUNT(&allowed)
-                     : static_cast<double>(sysconf(_SC_NPROCESSORS_ONLN));
+  machine.allowed_cores = AllowedCores();
+  double cores = machine.allowed_cores;
   auto memory = static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
   const ControlGroupLimits limits = ReadControlGroupLimits();
   cores = std::min(cores, limits.cores.value_or(cores));
@@ -125,6 +123,7 @@ Machine DescribeMachine(bool probe_gpus) {
   machine.memory_bytes = static_cast<int64_t>(memory);
   machine.cache_bytes =
       std::max({sysconf(_SC_LEVEL2_CACHE_SIZE), sysconf(_SC_LEVEL3_CACHE_SIZE), 0L});
+  machine.bfloat16 = __builtin_cpu_supports("avx512bf16") != 0;
   if (utsname system{}; uname(&system) == 0) machine.kernel = system.release;
   if (probe_gpus) ProbeGpus(machine);
   return machine;

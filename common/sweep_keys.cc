@@ -8,7 +8,10 @@ namespace {
 template <typename T>
 SweepKey Declare(const char* name, T SweepSettings::* member, const ValueType<T>& type,
                  const char* help) {
-  return {name, type.accepts, help,
+  return {name,
+          type.accepts,
+          help,
+          type.schema,
           [=](SweepSettings& sweep, const YamlValue& value) { sweep.*member = type.read(value); },
           [=](const SweepSettings& sweep) { return type.write(sweep.*member); }};
 }

@@ -16,6 +16,7 @@ struct SweepKey {
   std::string name;  // Without "sweep."
   std::string accepts;
   std::string help;
+  std::string schema;  // JSON Schema.
   std::function<void(SweepSettings&, const YamlValue&)> read;
   std::function<std::string(const SweepSettings&)> write;
 };

@@ -8,6 +8,12 @@ std::unique_ptr<InputBuffer> Engine::MakeInputBuffer(const InputBufferSpec& spec
   return std::make_unique<InputBuffer>(spec, model().architecture().input());
 }
 
+void Engine::AddToWeights(std::span<const float> change) {
+  const std::span<float> weights = model().weights(Weights::kOnline);
+  for (size_t i = 0; i < weights.size(); ++i) weights[i] += change[i];
+  model().MarkChanged(Weights::kOnline);
+}
+
 void Engine::CopyWeights(Weights from, Weights to) {
   std::ranges::copy(model().weights(from), model().weights(to).begin());
   model().MarkChanged(to);

@@ -115,7 +115,7 @@ struct DeviceModelHandle {
 struct EngineSpec {
   const SharedModel* model = nullptr;  // Outlives the engine.
   OptimizerSettings optimizer;
-  int gpu = 0;  // This and the rest are for engines on a GPU.
+  int gpu = 0;  // This and the rest, but for the precision, are for engines on a GPU.
   Precision precision = Precision::kFloat32;
   Pinning pinning = Pinning::kPersistent;
   GpuWait wait = GpuWait::kEvent;
@@ -149,7 +149,9 @@ class Engine {
 
   virtual DeviceModelHandle Share() const { return {}; }
 
-  // These two block until they are done.
+  // These three block until they are done.
+  // Adds to the online weights, without locks. `change` is laid out like them.
+  virtual void AddToWeights(std::span<const float> change);
   virtual void CopyWeights(Weights from, Weights to);
   // Brings one of the SharedModel's buffers up to date with the device.
   virtual void Download(std::span<float> /*buffer*/) {}

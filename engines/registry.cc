@@ -18,15 +18,17 @@ namespace {
 namespace fs = std::filesystem;
 
 // Bazel's output tree, a runfiles tree and a bundle all have engines/ at their root, and the
-// program at or below that root.
+// program at or below that root. The program of another workspace has it among its runfiles.
 fs::path FindModule(const std::string& name) {
   const fs::path program = fs::read_symlink("/proc/self/exe");
+  std::error_code unreadable;
+  const fs::path in_runfiles = fs::path(program.string() + ".runfiles/hogpen/engines") / name;
   for (fs::path folder = program.parent_path();; folder = folder.parent_path()) {
     const fs::path module = folder / "engines" / name;
-    std::error_code unreadable;
     if (fs::exists(module, unreadable)) return module;
     if (folder == folder.root_path()) break;
   }
+  if (fs::exists(in_runfiles, unreadable)) return in_runfiles;
   throw RunError("cannot find engines/" + name + " beside or above " + program.string() +
                  "; to move hogpen, build //:bundle and unpack all of it");
 }

@@ -14,7 +14,7 @@
 #include <memory>
 
 #include "common/error.h"
-#include "common/python_choice.h"
+#include "common/worker/python_choice.h"
 
 namespace hogpen {
 namespace {
@@ -111,11 +111,12 @@ fs::path FindTorchWheel(const std::string& python) {
 }
 
 void* LoadWithLibTorch(const fs::path& library, bool needs_cuda) {
-  if (void* const handle = Open(library)) {
+  // The library's search path names the build's PyTorch, which the user's choice goes before.
+  if (void* const handle = NamedPython() ? nullptr : Open(library)) {
     CheckLoadedVersion();
     return handle;
   }
-  const fs::path wheel = FindTorchWheel(ChosenPython());
+  const fs::path wheel = FindTorchWheel(Pythons().front());
   // It finds its own dependencies, and the dynamic linker then knows them all by name.
   const fs::path libtorch = wheel / "lib" / (needs_cuda ? "libtorch_cuda.so" : "libtorch_cpu.so");
   if (needs_cuda && !fs::exists(libtorch)) Refuse(wheel.string() + " was built without CUDA");

@@ -14,8 +14,8 @@ std::string TorchVersion();
 // install, if there is none or its version is not the build's.
 std::filesystem::path FindTorchWheel(const std::string& python);
 
-// Loads a shared library that links LibTorch, for good, and returns its handle for dlsym. Where the
-// dynamic linker finds no LibTorch, it takes that of HOGPEN_PYTHON, else of python3.
+// Loads a shared library that links LibTorch, for good, and returns its handle for dlsym. LibTorch
+// is that of HOGPEN_PYTHON, else what the dynamic linker finds, else that of python3.
 void* LoadWithLibTorch(const std::filesystem::path& library, bool needs_cuda);
 
 }  // namespace hogpen

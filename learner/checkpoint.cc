@@ -23,7 +23,6 @@ constexpr const char* kState = "hogpen_checkpoint";
 constexpr const char* kTarget = "target/";
 // Their product fits a sum.
 constexpr int64_t kMaxCount = int64_t{1} << 50;
-constexpr size_t kMaxActors = 4096;
 
 Json ReadState(const TensorFile& file) {
   const auto found = file.metadata.find(kState);
@@ -84,7 +83,7 @@ RunState StateOf(const TensorFile& file) {
   const Json json = ReadState(file);
   try {
     RunState state{json.at("seconds").get<double>(), json.at("actors").get<std::vector<Totals>>()};
-    if (state.seconds >= 0 && state.actors.size() <= kMaxActors &&
+    if (state.seconds >= 0 && std::ssize(state.actors) <= kMaxActors &&
         std::ranges::all_of(state.actors, Plausible) && json.at("optimizer").is_string() &&
         Plausible({.steps = json.at("optimizer_steps").get<int64_t>()})) {
       return state;

@@ -13,6 +13,9 @@
 
 namespace hogpen {
 
+// Of all ranks together.
+inline constexpr int kMaxActors = 8192;
+
 struct RunState {
   double seconds = 0;
   std::vector<Totals> actors;

@@ -94,7 +94,9 @@ void Checkpointer::Save(double seconds) {
     const std::unique_lock turn = AwaitTurn();
     const std::unique_ptr<gpu::Scope> scope = stream_->Enter();
     RunState state{.seconds = seconds};
-    for (const ActorRecord& record : scoreboard_.records()) state.actors.push_back(record.totals());
+    for (const ActorRecord& record : scoreboard_.all_records()) {
+      state.actors.push_back(record.totals());
+    }
     for (const auto& [prefix, buffer] : SavedBuffers(engine_.model(), config_.learn)) {
       engine_.Download(buffer);
     }

@@ -86,7 +86,7 @@ const char* BusAdvice(const Config& config) {
 
 std::optional<Limit> MeasureLimit(const Plan& plan, const Scoreboard& scoreboard, double seconds) {
   const Config& config = plan.config;
-  const Totals totals = scoreboard.Sum();
+  const Totals totals = scoreboard.OwnSum();
   // Every task has the model choose one action for each step.
   const double predicted = static_cast<double>(totals.steps) / seconds;
   const double trained =

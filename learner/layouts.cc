@@ -15,6 +15,9 @@ void CheckLayout(const Config& config) {
     config.Refuse("actors.layout",
                   "layout streams needs a GPU; use device=cuda, or actors.layout=threads");
   }
+  if (config.actors.layout == LayoutKind::kAsync && config.actors.pin == true) {
+    config.Refuse("actors.pin", "the actors of layout async share a thread; use actors.pin=auto");
+  }
   if (config.actors.layout == LayoutKind::kServer && gpu &&
       config.gpu.pinning != Pinning::kPersistent) {
     config.Refuse("gpu.pinning",

@@ -16,6 +16,8 @@
 #include "learner/initial_model.h"
 #include "learner/interrupts.h"
 #include "learner/layouts.h"
+#include "learner/ranks/agreement.h"
+#include "learner/ranks/averager.h"
 #include "learner/run_folder.h"
 #include "learner/supervisor.h"
 #include "learner/thread_group.h"
@@ -28,9 +30,10 @@ namespace {
 constexpr double kWatchSeconds = 0.02;
 constexpr auto kDutyPoll = std::chrono::milliseconds(4);
 // How long after an interrupt the learner waits for: actors to stop; their environments to close;
-// the final evaluation; and its environments to close.
+// other ranks; the final evaluation; and its environments to close.
 constexpr double kActorSeconds = 0.3;
 constexpr double kClosingSeconds = 0.8;
+constexpr double kRanksSeconds = 1.0;
 constexpr double kEvaluationSeconds = 1.1;
 constexpr double kLastSeconds = 1.5;
 
@@ -46,11 +49,15 @@ class Learner {
         config_(plan_.config),
         observer_(observer),
         launched_at_(options.launched_at),
+        ranks_(options.ranks),
         model_(InitialModel(plan_)),
-        folder_(folder, plan_, model_, options.resume),
-        resumption_(folder_.resumption()),
-        scoreboard_(*config_.actors.count),
-        reported_at_(resumption_.state.seconds) {
+        scoreboard_(*config_.actors.count, config_.rank) {
+    FirstRankDecides(ranks_.get(), [&] {
+      resumption_ = folder_.emplace(folder, plan_, model_, options.resume).resumption();
+      return true;
+    });
+    if (ranks_ != nullptr) resumption_ = ShareStart(*ranks_, config_, model_, resumption_);
+    reported_at_ = resumption_.state.seconds;
     scoreboard_.Restore(resumption_.state.actors, resumption_.launch);
     result_.resumes = resumption_.launch;
     if (config_.learn.target_every && !resumption_.restored) {
@@ -66,14 +73,17 @@ class Learner {
       Watch(interrupts);
     });
     Attempt([&] { Halt(); });
+    Attempt([&] { LeaveRanks(interrupts); });
+    Count();
+    if (!folder_) return result_;
     Attempt([&] { SaveCheckpoint(); });
     Attempt([&] { SaveModel(); });
     Attempt([&] { FinishEvaluating(interrupts); });
     Attempt([&] { CollectEvents(); });
     Attempt([&] { SaveTrace(); });
-    Attempt([&] { folder_.AppendMetrics(result_.end, unreported_); });
+    Attempt([&] { folder_->AppendMetrics(result_.end, unreported_); });
     Attempt([&] { Diagnose(); });
-    Attempt([&] { folder_.WriteResult(result_); });
+    Attempt([&] { folder_->WriteResult(result_); });
     return result_;
   }
 
@@ -128,16 +138,23 @@ class Learner {
     if (gpu_trace_) recording_ = gpu_trace_->Record(GpuTrace::kLearner);
     engine_ = commons_->make_engine(commons_->engine_spec);
     result_.engine_description = engine_->Description();
-    if (config_.task == TaskKind::kLearn) {
-      checkpointer_.emplace(config_, folder_.path(), *engine_, scoreboard_,
+    if (config_.task == TaskKind::kLearn && folder_) {
+      checkpointer_.emplace(config_, folder_->path(), *engine_, scoreboard_,
                             resumption_.state.seconds);
       evaluator_.emplace(config_, *plan_.environment, *engine_, scoreboard_,
                          commons_->AddTrack("evaluation"),
                          [this](const Evaluation& score) { checkpointer_->Consider(score); });
+    }
+    if (config_.task == TaskKind::kLearn) {
       updater_.emplace(*commons_, *engine_, [this] {
+        if (!repeatable()) return;
         evaluator_->EvaluateIfDue();
         checkpointer_->SaveIfDue(Age(Now()));
       });
+    }
+    if (ranks_ != nullptr) {
+      averager_.emplace(config_, *ranks_, *engine_, scoreboard_);
+      averaging_.Start("hogpen-average", [this] { averager_->Serve(); });
     }
     layout_->Launch(*engine_);
   }
@@ -153,17 +170,28 @@ class Learner {
     });
   }
 
+  // Such a run evaluates and saves between rounds, so that it stops at the same step each time.
+  bool repeatable() const {
+    return config_.learn.update == UpdateMode::kLockstep && ranks_ == nullptr;
+  }
+
   void Start() {
     layout_->Prepare();
     started_at_ = Now();
     if (updater_) duties_.Start("hogpen-update", [this] { updater_->Serve(); });
-    // Lockstep does these between rounds instead, so that a run stops at the same step each time.
-    if (evaluator_ && config_.learn.update != UpdateMode::kLockstep) {
+    if (evaluator_ && !repeatable()) {
       Repeat("hogpen-eval", [this] { evaluator_->EvaluateIfDue(); });
       Repeat("hogpen-save", [this] { checkpointer_->SaveIfDue(Age(Now())); });
     }
     timeline_->Start();
     scoreboard_.Start();
+  }
+
+  // Says that this rank has come to `phase`, and returns whether all ranks may act on it.
+  bool AllAre(RankPhase phase) {
+    if (!averager_) return true;
+    averager_->Enter(phase);
+    return phase == RankPhase::kReady ? averager_->all_ready() : scoreboard_.stopping();
   }
 
   // Returns when every actor has finished.
@@ -172,13 +200,15 @@ class Learner {
                           [this](const Restart& restart) { Announce(restart); });
     while (true) {
       duties_.Check();
+      averaging_.Check();
       const ActorPhase slowest = supervisor.Check(evaluator_ ? evaluator_->beats() : 0);
-      if (slowest == ActorPhase::kFinished) break;
+      const bool finished = slowest == ActorPhase::kFinished && AllAre(RankPhase::kIdle);
       if (Interrupted(interrupts)) scoreboard_.Stop();
+      if (finished) break;
       // Actors that are still being set up have nothing to lose.
       if (!started_at_ && scoreboard_.stopping()) break;
       if (Patience(kActorSeconds) == 0 && config_.task == TaskKind::kLearn) break;
-      if (!started_at_ && slowest == ActorPhase::kReady) Start();
+      if (!started_at_ && slowest == ActorPhase::kReady && AllAre(RankPhase::kReady)) Start();
 
       double pause = kWatchSeconds;
       if (started_at_ && !scoreboard_.stopping()) {
@@ -195,7 +225,6 @@ class Learner {
                               std::chrono::duration_cast<std::chrono::nanoseconds>(
                                   std::chrono::duration<double>(pause)));
     }
-    if (result_.reason.empty()) result_.reason = "stop.steps";
   }
 
   bool interrupted() const { return std::isfinite(interrupted_at_); }
@@ -206,13 +235,17 @@ class Learner {
   }
 
   bool Interrupted(Interrupts& interrupts) {
-    if (interrupts.Received() == 0) return false;
-    interrupted_at_ = std::min(interrupted_at_, Now());
+    int signal = interrupts.Received();
+    if (signal == 0 && averager_) signal = averager_->signal();
+    if (signal == 0 || interrupted()) return interrupted();
+    interrupted_at_ = Now();
     if (result_.status == RunStatus::kFinished) {
       result_.status = RunStatus::kInterrupted;
-      result_.signal = interrupts.Received();
-      result_.reason = std::string("SIG") + sigabbrev_np(result_.signal);
+      result_.signal = signal;
+      result_.reason = std::string("SIG") + sigabbrev_np(signal);
     }
+    // So that the others hurry too.
+    if (averager_) averager_->Enter(RankPhase::kStopping, result_);
     return true;
   }
 
@@ -239,12 +272,12 @@ class Learner {
     observer_.Progressed(sample);
     if (sample.seconds < reported_at_ + config_.report_seconds) return;
     reported_at_ = sample.seconds;
-    folder_.AppendMetrics(sample, std::exchange(unreported_, {}));
+    if (folder_) folder_->AppendMetrics(sample, std::exchange(unreported_, {}));
   }
 
-  // Ends every actor and duty, and takes the final count.
+  // Ends every actor and duty.
   void Halt() {
-    const double now = Now();
+    halted_at_ = Now();
     scoreboard_.Stop();
     if (exchange_) exchange_->work().Ring();
     if (timeline_) timeline_->Stop();
@@ -253,21 +286,38 @@ class Learner {
     stuck_ = layout_ && !layout_->Close(Patience(kClosingSeconds));
     duties_ended_ = duties_.Join(Patience(kClosingSeconds));
     stuck_ |= !duties_ended_;
-
-    double ended_at = 0;
-    for (const ActorRecord& record : scoreboard_.records()) {
-      result_.actors.push_back({record.steps.get(), record.restarts.get()});
-      ended_at = std::max(ended_at,
-                          record.phase() == ActorPhase::kFinished ? record.finished_at.get() : now);
-    }
-    result_.startup_seconds = started_at_.value_or(now) - launched_at_;
-    result_.end = {Age(std::max(ended_at, started_at_.value_or(0))), scoreboard_.Sum()};
-    result_.latency = scoreboard_.Latencies();
-    if (timeline_) result_.time = TimeSpent(*timeline_);
     duties_.Check();
     if (!duties_ended_ && !interrupted()) {
       throw RunError("an update, an evaluation or a checkpoint did not stop in time");
     }
+  }
+
+  void LeaveRanks(Interrupts& interrupts) {
+    if (!averager_) return;
+    averager_->Enter(RankPhase::kHalted, result_);
+    // Ends when all ranks have halted or one is lost, or soon after an interrupt.
+    while (!averaging_.Join(kWatchSeconds)) {
+      if (!Interrupted(interrupts) || Patience(kRanksSeconds) > 0) continue;
+      stuck_ = true;
+      return;
+    }
+    averaging_.Check();
+    averager_->Conclude(result_);
+  }
+
+  void Count() {
+    if (result_.reason.empty()) result_.reason = "stop.steps";
+    double ended_at = 0;
+    for (const ActorRecord& record : scoreboard_.all_records()) {
+      result_.actors.push_back({record.steps.get(), record.restarts.get()});
+      ended_at =
+          std::max(ended_at,
+                   record.phase() == ActorPhase::kFinished ? record.finished_at.get() : halted_at_);
+    }
+    result_.startup_seconds = started_at_.value_or(halted_at_) - launched_at_;
+    result_.end = {Age(std::max(ended_at, started_at_.value_or(0))), scoreboard_.Sum()};
+    result_.latency = scoreboard_.Latencies();
+    if (timeline_) result_.time = TimeSpent(*timeline_);
   }
 
   // A GPU that has a thread stuck may never answer. After an interrupt a thread is more likely
@@ -287,7 +337,7 @@ class Learner {
       engine_->CopyWeights(Weights::kOnline, Weights::kSnapshot);
     }
     engine_->Download(model_.weights(Weights::kSnapshot));
-    folder_.WriteModel(model_.weights(Weights::kSnapshot));
+    folder_->WriteModel(model_.weights(Weights::kSnapshot));
   }
 
   // On a thread, since an environment may take long over any call, and an interrupt cannot wait.
@@ -326,16 +376,17 @@ class Learner {
     ChromeTrace trace =
         ToChromeTrace(*timeline_, gpu_trace_ ? &*gpu_trace_ : nullptr, result_.trace_notes);
     result_.trace_notes = std::move(trace.notes);
-    folder_.WriteTrace(trace.gzipped);
+    folder_->WriteTrace(trace.gzipped);
   }
 
   Plan plan_;
   const Config& config_;
   RunObserver& observer_;
   double launched_at_;
+  std::shared_ptr<RankGroup> ranks_;
   SharedModel model_;
-  RunFolder folder_;
-  const Resumption& resumption_;
+  std::optional<RunFolder> folder_;
+  Resumption resumption_;
   Scoreboard scoreboard_;
   std::optional<GradientExchange> exchange_;
   std::optional<Timeline> timeline_;
@@ -348,10 +399,13 @@ class Learner {
   std::optional<Updater> updater_;
   std::unique_ptr<Layout> layout_;
   ThreadGroup duties_;
+  std::optional<Averager> averager_;
+  ThreadGroup averaging_;  // Outlasts the duties, to tell the other ranks how this one ended.
 
   std::optional<double> started_at_;
   double interrupted_at_ = INFINITY;
-  double reported_at_;
+  double halted_at_ = 0;
+  double reported_at_ = 0;
   Events unreported_;
   std::atomic<bool> out_of_time_ = false;
   std::atomic<bool> final_known_ = false;  // Stored after `final_`.
@@ -365,9 +419,11 @@ class Learner {
 
 RunResult Run(const Plan& plan, const std::filesystem::path& folder, RunObserver& observer,
               const RunOptions& options) {
-  Interrupts interrupts;
+  // Ranks wait for each other in the constructor, where a signal has to end the process instead.
+  std::optional<Interrupts> interrupts;
+  if (options.ranks == nullptr) interrupts.emplace();
   auto learner = std::make_unique<Learner>(plan, folder, observer, options);
-  RunResult result = learner->Run(interrupts);
+  RunResult result = learner->Run(interrupts ? *interrupts : interrupts.emplace());
   if (learner->stuck()) std::ignore = learner.release();
   return result;
 }

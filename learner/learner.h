@@ -3,6 +3,7 @@
 #define HOGPEN_LEARNER_LEARNER_H_
 
 #include <filesystem>
+#include <memory>
 #include <string>
 
 #include "common/clock.h"
@@ -11,6 +12,8 @@
 #include "learner/resume.h"
 
 namespace hogpen {
+
+class RankGroup;
 
 // Hears about a run, on the thread that called Run.
 class RunObserver {
@@ -29,6 +32,8 @@ class RunObserver {
 struct RunOptions {
   bool resume = false;         // Go on with the run in the folder, if there is one.
   double launched_at = Now();  // When start-up began.
+  // For a plan of several ranks, of which only the first evaluates and has a folder.
+  std::shared_ptr<RankGroup> ranks;
 };
 
 // Call it from a process that may fork (see common/child_process.h). After a run with the torch

@@ -30,6 +30,7 @@ struct Interval {
   std::optional<double> policy_lag;
 };
 
+// From best to worst.
 enum class RunStatus : uint8_t { kFinished, kInterrupted, kFailed };
 
 struct ActorResult {
@@ -61,6 +62,12 @@ struct Bottleneck {
   std::string advice;
 };
 
+struct RanksResult {
+  int64_t averages = 0;
+  double seconds = 0;                   // That they took in all, while actors went on.
+  std::optional<uint64_t> fingerprint;  // Of this rank's weights after the last.
+};
+
 struct RunResult {
   RunStatus status = RunStatus::kFinished;
   std::string reason;  // The stop key that was reached, the signal, or the error.
@@ -71,6 +78,7 @@ struct RunResult {
   std::optional<Latency> latency;
   std::string engine_description;
   std::optional<Evaluation> eval;
+  std::optional<RanksResult> ranks;
   int resumes = 0;
   int eval_restarts = 0;
   TimeSpent time;

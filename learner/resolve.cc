@@ -10,6 +10,7 @@
 #include "common/error.h"
 #include "engines/registry.h"
 #include "envs/registry.h"
+#include "learner/checkpoint.h"
 #include "learner/layouts.h"
 #include "learner/resolve_model.h"
 
@@ -29,7 +30,12 @@ void ResolveDevice(Config& config, const Machine& machine, std::vector<std::stri
     notes.push_back(has_gpu ? "device: auto chose cuda, as there is a GPU"
                             : "device: auto fell back to the CPU, as " + machine.why_no_gpu);
   }
-  if (!config.device->gpu) return;
+  if (!config.device->gpu) {
+    if (config.precision != Precision::kBfloat16 || machine.bfloat16) return;
+    config.Refuse("precision",
+                  "precision bfloat16 needs a GPU, or a CPU with AVX-512 BF16 or AMX; use "
+                  "precision=float32 or auto");
+  }
   if (!has_gpu) {
     config.Refuse("device", fmt::format("device {} needs a GPU, but {}; use device=cpu or auto",
                                         NameOf(*config.device), machine.why_no_gpu));
@@ -38,13 +44,21 @@ void ResolveDevice(Config& config, const Machine& machine, std::vector<std::stri
     config.Refuse("device", fmt::format("there is no device {}; the last GPU here is cuda:{}",
                                         NameOf(*config.device), machine.gpus.size() - 1));
   }
+  int& index = config.device->index;
+  index = (index + config.rank.local_index) % static_cast<int>(machine.gpus.size());
 }
 
 void ResolveActors(Config& config, const Machine& machine, std::vector<std::string>& notes) {
   const bool gpu = config.device->gpu;
   ActorSettings& actors = config.actors;
   if (!actors.layout) actors.layout = gpu ? LayoutKind::kStreams : LayoutKind::kProcesses;
-  if (!actors.count) actors.count = gpu ? std::min(machine.cores, kAutoGpuActors) : machine.cores;
+  const int cores = std::max(1, machine.cores / config.rank.local_count);
+  if (!actors.count) actors.count = gpu ? std::min(cores, kAutoGpuActors) : cores;
+  if (!actors.pin) {
+    // With fewer, two runs on one machine would pick the same cores and leave others idle.
+    actors.pin = actors.layout == LayoutKind::kProcesses &&
+                 *actors.count * config.rank.local_count == machine.allowed_cores;
+  }
   const bool served = actors.layout == LayoutKind::kServer;
   const bool lockstep =
       config.task == TaskKind::kLearn && config.learn.update == UpdateMode::kLockstep;
@@ -58,12 +72,13 @@ void ResolveActors(Config& config, const Machine& machine, std::vector<std::stri
     config.Refuse("learn.overlap", "lockstep holds actors during updates; use learn.overlap=false");
   }
   if (!actors.streams) {
-    const int most = gpu ? (served ? kAutoServerStreams : kAutoGpuActors) : (machine.cores + 1) / 2;
+    const int most = gpu ? (served ? kAutoServerStreams : kAutoGpuActors) : (cores + 1) / 2;
     actors.streams = std::min(most, *actors.count * *actors.groups);
   }
   CheckLayout(config);
-  if (*actors.count > machine.cores && actors.layout != LayoutKind::kAsync) {
-    notes.push_back(fmt::format("{} actors share {} usable core{}", *actors.count, machine.cores,
+  if (const int here = *actors.count * config.rank.local_count;
+      here > machine.cores && actors.layout != LayoutKind::kAsync) {
+    notes.push_back(fmt::format("{} actors share {} usable core{}", here, machine.cores,
                                 machine.cores == 1 ? "" : "s"));
   }
 }
@@ -92,6 +107,13 @@ void CheckTransfers(const Config& config) {
 }
 
 void ResolveTask(Config& config, const Machine& machine) {
+  if (config.rank.count > 1 && config.task != TaskKind::kLearn) {
+    config.Refuse("task", "only task learn runs on several ranks; unset WORLD_SIZE");
+  }
+  if (*config.actors.count * config.rank.count > kMaxActors) {
+    config.Refuse("actors.count",
+                  fmt::format("all ranks together may have {} actors at most", kMaxActors));
+  }
   StopSettings& stop = config.stop;
   if (stop.mean_return && config.task != TaskKind::kLearn) {
     config.Refuse("stop.mean_return",
@@ -134,7 +156,7 @@ void CheckMemory(const Plan& plan) {
   }
   each *= *plan.config.actors.groups;
   const double shared = weights * (demand.trained_rows > 0 ? SharedModel::kBuffers : 1);
-  const int actors = *plan.config.actors.count;
+  const int actors = *plan.config.actors.count * plan.config.rank.local_count;
   const auto limit = static_cast<double>(plan.machine.memory_bytes);
   if (shared + (each * actors) <= limit) return;
   constexpr double kGiB = 1 << 30;
@@ -148,13 +170,12 @@ void CheckMemory(const Plan& plan) {
 
 }  // namespace
 
-Plan Resolve(Config config, const Machine& machine) {
+Plan Resolve(Config config, const Machine& machine, std::optional<EnvironmentKind> environment) {
   std::vector<std::string> notes;
   ResolveDevice(config, machine, notes);
   ResolveActors(config, machine, notes);
   ResolveTask(config, machine);
-  std::optional<EnvironmentKind> environment;
-  if (config.task == TaskKind::kLearn) environment = FindEnvironment(config);
+  if (config.task == TaskKind::kLearn && !environment) environment = FindEnvironment(config);
   std::shared_ptr<const Task> task = MakeTask(config, environment);
   auto [architecture, origin] = ResolveModel(config, *task, notes);
   Plan plan{std::move(config),       machine,          std::move(environment), std::move(task),

@@ -30,7 +30,9 @@ struct Plan {
 // Replaces every "auto" and checks the settings against each other and the machine, without
 // allocating anything large. Throws UsageError with the reason and the nearest thing that can run.
 // All three of these may fork, so call them before starting any thread.
-Plan Resolve(Config config, const Machine& machine);
+// An `environment` stands in for the one that `config` names.
+Plan Resolve(Config config, const Machine& machine,
+             std::optional<EnvironmentKind> environment = std::nullopt);
 
 // This machine, with the GPUs that this build can use if `wants_gpu`.
 Machine UsableMachine(bool wants_gpu);

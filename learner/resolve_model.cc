@@ -196,6 +196,11 @@ TensorFile ReadWeights(const Config& config, const Architecture& architecture, N
 
 void ResolveEngine(Config& config, bool script, Notes& notes) {
   const bool gpu = config.device->gpu;
+  const bool short_on_cpu = !gpu && config.precision == Precision::kBfloat16;
+  if (!config.engine && short_on_cpu) {
+    config.engine = EngineKind::kTorch;
+    notes.emplace_back("engine: auto chose torch, as only it has bfloat16 on a CPU");
+  }
   if (!config.engine) {
     config.engine = script ? EngineKind::kTorch : EngineKind::kFused;
     notes.emplace_back(script
@@ -212,10 +217,14 @@ void ResolveEngine(Config& config, bool script, Notes& notes) {
     const bool fast = gpu && fused && config.task == TaskKind::kInfer;
     config.precision = fast ? Precision::kBfloat16 : Precision::kFloat32;
   }
-  if (config.precision == Precision::kBfloat16 && (script || !gpu)) {
+  if (config.precision == Precision::kBfloat16 && script) {
+    config.Refuse(
+        "precision",
+        "precision bfloat16 needs a layer list, not TorchScript; use precision=float32 or auto");
+  }
+  if (short_on_cpu && fused) {
     config.Refuse("precision",
-                  fmt::format("precision bfloat16 needs {}; use precision=float32 or auto",
-                              script ? "a layer list, not TorchScript" : "a GPU"));
+                  "on a CPU the fused engine has only float32; use engine=torch or auto");
   }
   if (gpu && fused && config.gpu.pinning != Pinning::kPersistent) {
     config.Refuse("gpu.pinning", "the fused engine keeps its inputs pinned; use engine=torch");

@@ -166,6 +166,9 @@ void SetAside(const fs::path& folder, std::vector<fs::path> files, Resumption& r
 }  // namespace
 
 bool HasFinished(const fs::path& folder, const Config& config) {
+  if (config.task != TaskKind::kLearn) {
+    config.Refuse("task", "only task learn can be resumed; leave out --resume");
+  }
   return Member(Contents(folder / kResultFile), "status") == "finished" &&
          Changes(ReadConfig(folder / kConfigFile, {}), config).empty();
 }

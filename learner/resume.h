@@ -20,7 +20,8 @@ struct Resumption {
   std::vector<std::string> notes;
 };
 
-// Whether the folder's run has reached a stop key, with the same settings.
+// Whether the folder's run has reached a stop key, with the same settings, and so needs no
+// resuming. Throws UsageError for a task that cannot be resumed.
 bool HasFinished(const std::filesystem::path& folder, const Config& config);
 
 // Restores `model` from the newest sound checkpoint, and moves what this launch would replace into

@@ -45,6 +45,10 @@ Json ToJson(const Bottleneck& bottleneck) {
   return {{"name", bottleneck.name}, {"share", bottleneck.share}, {"advice", bottleneck.advice}};
 }
 
+Json ToJson(const RanksResult& ranks) {
+  return {{"count", ranks.averages}, {"seconds", ranks.seconds}};
+}
+
 Json ToJson(const Limit& limit) {
   return {{"kind", limit.bus ? "bus" : "fma"},
           {"achieved", limit.achieved},
@@ -177,6 +181,8 @@ void RunFolder::WriteResult(const RunResult& result) const {
                      {"precision", NameOf(*config.precision)},
                      {"layout", NameOf(*config.actors.layout)},
                      {"actors", actors},
+                     {"ranks", config.rank.count},
+                     {"averaging", result.ranks ? ToJson(*result.ranks) : Json()},
                      {"eval_restarts", result.eval_restarts},
                      {"resumes", result.resumes},
                      {"episodes", totals.episodes},

@@ -44,9 +44,10 @@ ActorPhase Supervisor::Check(int64_t learner_beats) {
   if (slowest == ActorPhase::kFinished && MakeUpSteps()) slowest = ActorPhase::kStarting;
 
   // Actors that wait on the learner show signs of life, even if it never answers.
-  const Totals totals = scoreboard_.Sum();
+  const Totals totals = scoreboard_.OwnSum();
   const int64_t work = totals.steps + totals.gradients + learner_beats;
-  if (work != run_.activity || slowest == ActorPhase::kStarting) run_ = {work, watched_};
+  if (work != run_.activity || slowest != ActorPhase::kReady || !scoreboard_.started())
+    run_ = {work, watched_};
   const double limit = 2 * config_.deadlines.progress;
   if (watched_ - run_.last_active > limit) {
     throw RunError(Overdue("the actors have waited for the learner for", "progress", limit));
@@ -114,7 +115,7 @@ void Supervisor::Respawn(int actor) {
 // once all have finished, the steps that are missing can simply be counted.
 bool Supervisor::MakeUpSteps() {
   if (!std::exchange(claims_lost_, false) || scoreboard_.stopping() || !config_.stop.steps ||
-      scoreboard_.Sum().steps >= *config_.stop.steps) {
+      scoreboard_.StepsTaken() >= scoreboard_.ShareOf(*config_.stop.steps)) {
     return false;
   }
   scoreboard_.ReleaseClaims();

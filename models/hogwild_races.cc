@@ -1,11 +1,13 @@
 // The one list of deliberate data races, in the form that ThreadSanitizer asks a program for.
 //
-// Both are writes of whole floats to a SharedModel's buffers, which other threads may be reading or
-// writing: an optimizer's step, and a refresh of the target network or the snapshot. A reader may
-// see a mix of two updates, and an update may be lost. Any other race is a bug.
+// All are writes of whole floats to a SharedModel's buffers, which other threads may be reading or
+// writing: an optimizer's step, a move towards the ranks' average, and a refresh of the target
+// network or the snapshot. A reader may see a mix of two updates, and an update may be lost. Any
+// other race is a bug.
 
 // NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
 extern "C" const char* __tsan_default_suppressions() {
   return "race:engines/cpu/kernels/hogwild.cc\n"
+         "race:hogpen::Engine::AddToWeights\n"
          "race:hogpen::Engine::CopyWeights\n";
 }

@@ -44,6 +44,14 @@ TEST(ConfigTest, AnUnknownKeyGetsItsLineAndASuggestion) {
               HasSubstr("run.yaml:3: unknown key \"actor.count\"; did you mean \"actors\"?"));
 }
 
+TEST(ConfigTest, Bfloat16OnACpuTakesTheTorchEngine) {
+  Machine machine = CpuMachine();
+  machine.bfloat16 = true;
+  const std::string text = "task: infer\nprecision: bfloat16\n";
+  EXPECT_EQ(PlanOf(text, {}, machine).config.engine, EngineKind::kTorch);
+  EXPECT_THAT(ErrorOf(text, {"engine=fused"}, machine), HasSubstr("use engine=torch"));
+}
+
 TEST(ConfigTest, MistakesAreRefusedWithTheirLineAndCause) {
   const std::vector<std::pair<std::string, std::string>> cases = {
       {"engine: fussed", "did you mean \"fused\"?"},

@@ -39,6 +39,25 @@ class FaultTest(command.CommandTest):
         run.process.send_signal(signal.SIGINT)
         self.assertEqual(run.finish(130).result()["status"], "interrupted")
 
+    def test_a_second_signal_ends_the_run_at_once(self):
+        run = self.endless()
+        # It holds the learner in its orderly stop, for seconds.
+        nursery = next(p for p, name in family(run.process.pid).items() if "nursery" in name)
+        os.kill(nursery, signal.SIGSTOP)
+        until(lambda: run.process.send_signal(signal.SIGTERM) or run.process.poll())
+        run.finish(-signal.SIGTERM)
+        until(lambda: not family(run.process.pid))
+
+    def test_pinned_actors_have_a_core_each(self):
+        cores = sorted(os.sched_getaffinity(0))
+        run = self.endless("actors.pin=true")
+        for actor in (0, 1):
+            self.assertEqual(os.sched_getaffinity(run.actor(actor)), {cores[actor % len(cores)]})
+        self.assertEqual(os.sched_getaffinity(run.process.pid), set(cores))
+        self.assertEqual(
+            os.sched_getaffinity(self.endless("actors.pin=false").actor(0)), set(cores)
+        )
+
     def assert_goes_on(self, run):
         """The run replaces one actor, which then works."""
         until(lambda: run.process.poll() is not None or run.restarts())

@@ -27,6 +27,11 @@ class GymTest(CommandTest):
         lines = file.read_text().split("\n")[:-1] if file.exists() else []
         return [entry for entry in map(json.loads, lines) if entry["event"] == event]
 
+    def workers_of(self, run, actor):
+        living = {entry["pid"] for entry in self.diary("made")} & set(family(run.process.pid))
+        parents = {pid: int(Path(f"/proc/{pid}/stat").read_text().split()[3]) for pid in living}
+        return [pid for pid, parent in parents.items() if parent == run.actor(actor)]
+
     def check(self, *overrides, **options):
         return self.hogpen("check", CONFIGS / "cartpole.yaml", *overrides, **options)
 
@@ -46,6 +51,13 @@ class GymTest(CommandTest):
             self.assertEqual(entry["threads"], 1)
             # Three standard ones, six from hogpen, mmap's copy and the listing's.
             self.assertLessEqual(len(entry["descriptors"]), 11)
+
+    def test_a_forked_actor_on_the_cpu_sees_no_gpu(self):
+        run = self.faulty(*ENDLESS, "actors.count=1").under_way()
+        # /proc shows a process's variables as it was started, so the actor's show in its worker.
+        (worker,) = self.workers_of(run, 0)
+        variables = Path(f"/proc/{worker}/environ").read_bytes().split(b"\0")
+        self.assertIn(b"CUDA_VISIBLE_DEVICES=", variables)
 
     def test_the_examples_learn(self):
         for example in sorted(EXAMPLES.glob("*.yaml")):
@@ -156,10 +168,8 @@ class GymTest(CommandTest):
 
     def test_a_killed_worker_costs_its_actor_a_restart(self):
         run = self.faulty(*ENDLESS, "actors.count=1", "restarts.limit=1").under_way()
-        actor = run.actor(0)
-        for pid in {entry["pid"] for entry in self.diary("made")} & set(family(run.process.pid)):
-            if Path(f"/proc/{pid}/stat").read_text().split()[3] == str(actor):
-                os.kill(pid, signal.SIGKILL)
+        for pid in self.workers_of(run, 0):
+            os.kill(pid, signal.SIGKILL)
         until(run.restarts)
         run.process.terminate()
         self.assertRegex(run.finish(143).out, "its Python worker .* was killed by SIGKILL")

@@ -1,4 +1,4 @@
-// Times the CPU engine alone, on one thread, for each model, batch and instruction set.
+// Times both engines alone, on one thread, for each model, batch and instruction set.
 //
 // Usage: cpu_engine_benchmark [TEXT]. With TEXT, only the cases whose lines contain it are run.
 #include <fmt/format.h>
@@ -11,8 +11,10 @@
 #include <string>
 #include <vector>
 
+#include "common/machine.h"
 #include "common/random.h"
 #include "engines/cpu/cpu_engine.h"
+#include "engines/registry.h"
 
 namespace hogpen {
 namespace {
@@ -49,16 +51,15 @@ std::vector<Model> Models() {
                              relu,           flatten, Linear(512),    relu};
   const std::vector<std::pair<Pass, int>> usual = {
       {kForward, 1},   {kForward, 16},   {kForward, 256}, {kGradient, 1},
-      {kGradient, 16}, {kGradient, 256}, {kAdam, 256}};
+      {kGradient, 16}, {kGradient, 256}, {kAdam, 16},     {kAdam, 256}};
   return {
       {"small_conv",
        Architecture({.shape = {1, 24, 24}}, small_conv, {{.outputs = 3}}),
        {{kBackprop, 5}, {kForward, 1}, {kForward, 8}, {kGradient, 64}, {kAdam, 64}}},
       {"mlp", Architecture({.shape = {4}}, mlp, {{.outputs = 2}}), usual},
       {"minatar", Architecture({.shape = {4, 10, 10}}, minatar, {{.outputs = 6}}), usual},
-      {"atari",
-       Architecture({{4, 84, 84}, InputType::kUint8, 1.0F / 255}, atari, {{.outputs = 7}}),
-       {{kForward, 1}, {kForward, 60}, {kGradient, 1}, {kGradient, 60}}},
+      {"atari", Architecture({{4, 84, 84}, InputType::kUint8, 1.0F / 255}, atari, {{.outputs = 7}}),
+       usual},
   };
 }
 
@@ -82,6 +83,11 @@ double ThreadSeconds() {
   return static_cast<double>(now.tv_sec) + (1e-9 * static_cast<double>(now.tv_nsec));
 }
 
+double Median(std::vector<double> samples) {
+  std::ranges::sort(samples);
+  return samples[samples.size() / 2];
+}
+
 double MedianSeconds(const std::function<void()>& step) {
   const auto time = [&](int repeats) {
     const double start = ThreadSeconds();
@@ -90,10 +96,11 @@ double MedianSeconds(const std::function<void()>& step) {
   };
   int repeats = 1;
   while (time(repeats) < 0.005) repeats *= 2;
-  std::vector<double> samples(15);
-  for (double& sample : samples) sample = time(repeats) / repeats;
-  std::ranges::sort(samples);
-  return samples[samples.size() / 2];
+  std::vector<double> samples;
+  for (const double end = ThreadSeconds() + 0.03; samples.empty() || ThreadSeconds() < end;) {
+    samples.push_back(time(repeats) / repeats);
+  }
+  return Median(samples);
 }
 
 double SecondsPerStep(Engine& engine, Pass pass, int rows) {
@@ -129,21 +136,48 @@ double SecondsPerStep(Engine& engine, Pass pass, int rows) {
   });
 }
 
+// The two sides alternate, as a shared host's speed drifts.
+constexpr int kTurns = 7;
+
+struct Contender {
+  std::string name;
+  std::unique_ptr<Engine> fused;  // Null for the torch engine in bfloat16.
+};
+
 void Run(const std::string& filter) {
-  fmt::print("{:<11}{:<9}{:>5}  {:<17}{:>12}{:>9}\n", "model", "pass", "batch", "engine",
-             "microseconds", "GFLOP/s");
-  for (const InstructionSet set : SupportedInstructionSets()) {
-    for (const Model& model : Models()) {
-      const SharedModel shared(model.architecture, 1);
-      const auto engine = MakeCpuEngine({.model = &shared}, set);
+  fmt::print("{:<11}{:<9}{:>5}  {:<17}{:>12}{:>9}{:>12}{:>10}\n", "model", "pass", "batch",
+             "engine", "microseconds", "GFLOP/s", "torch's", "speed-up");
+  const EngineFactory make_torch = LoadEngine(EngineKind::kTorch, /*on_gpu=*/false);
+  for (const Model& model : Models()) {
+    const SharedModel shared(model.architecture, 1);
+    std::vector<Contender> contenders;
+    for (const InstructionSet set : SupportedInstructionSets()) {
+      auto engine = MakeCpuEngine({.model = &shared}, set);
+      contenders.push_back({engine->Description(), std::move(engine)});
+    }
+    if (DescribeMachine(/*probe_gpus=*/false).bfloat16) contenders.push_back({"torch, bfloat16"});
+    for (const auto& [name, fused] : contenders) {
       for (const auto& [pass, rows] : model.cases) {
-        const std::string label =
-            fmt::format("{:<11}{:<9}{:>5}  {:<17}", model.name, kPassNames[static_cast<int>(pass)],
-                        rows, engine->Description());
-        if (label.find(filter) == std::string::npos) continue;
-        const double seconds = SecondsPerStep(*engine, pass, rows);
-        fmt::print("{}{:>12.1f}{:>9.1f}\n", label, seconds * 1e6,
-                   Flops(model.architecture, pass, rows) / seconds / 1e9);
+        const std::string label = fmt::format("{:<11}{:<9}{:>5}  {:<17}", model.name,
+                                              kPassNames[static_cast<int>(pass)], rows, name);
+        if (label.find(filter) == std::string::npos || (!fused && pass != Pass::kForward)) continue;
+        // A torch engine sets LibTorch up for the whole process, so each is made for its turn.
+        const auto torch_seconds = [&](Precision precision) {
+          return SecondsPerStep(*make_torch({.model = &shared, .precision = precision}), pass,
+                                rows);
+        };
+        std::vector<double> own;
+        std::vector<double> baselines;
+        for (int turn = 0; turn < kTurns; ++turn) {
+          own.push_back(fused ? SecondsPerStep(*fused, pass, rows)
+                              : torch_seconds(Precision::kBfloat16));
+          baselines.push_back(torch_seconds(Precision::kFloat32));
+        }
+        const double seconds = Median(own);
+        const double baseline = Median(baselines);
+        fmt::print("{}{:>12.1f}{:>9.1f}{:>12.1f}{:>10.2f}\n", label, seconds * 1e6,
+                   Flops(model.architecture, pass, rows) / seconds / 1e9, baseline * 1e6,
+                   baseline / seconds);
         std::fflush(stdout);
       }
     }

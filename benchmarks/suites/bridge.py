@@ -18,7 +18,7 @@ _ENVIRONMENTS: dict[str, tuple[dict[str, object], int]] = {
     _PONG: ({"repeat_action_probability": 0}, 8),
 }
 
-_NO_EVALUATION = (
+NO_EVALUATION = (
     "stop.mean_return=none",
     "eval.every=none",
     "eval.final_episodes=1",
@@ -67,7 +67,7 @@ def row(ours: Loop, plain: Loop) -> dict[str, object]:
 
 
 def _train_pong(plan: Plan) -> float:
-    return plan.hogpen.run_for(plan.seconds, "pong", _NO_EVALUATION).steps_per_second
+    return plan.hogpen.run_for(plan.seconds, "pong", NO_EVALUATION).steps_per_second
 
 
 def run(plan: Plan) -> Table:

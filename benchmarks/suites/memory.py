@@ -1,13 +1,11 @@
 """What an extra actor costs: the memory that no other process shares, during a backprop run."""
 
-import contextlib
-import re
 import statistics
-from collections import defaultdict
 from pathlib import Path
 
 from benchmarks.child import MeasurementError
 from benchmarks.plan import Plan
+from benchmarks.process_tree import PROC, descendants, memory_bytes
 from benchmarks.suites import backprop
 from benchmarks.table import Column, Table
 
@@ -18,37 +16,13 @@ _COLUMNS = (
 )
 
 
-def _actors_under(ancestor: int, proc: Path) -> list[int]:
-    children = defaultdict(list)
-    for path in proc.glob("[0-9]*/stat"):
-        # Any process may end while the list is read. Its name may hold spaces and brackets.
-        with contextlib.suppress(OSError):
-            stat = path.read_text(errors="replace")
-            if fields := re.match(r"(\d+) \((.*)\) \S (\d+)", stat, re.DOTALL):
-                children[int(fields[3])].append((int(fields[1]), fields[2]))
-    actors, pending = [], [ancestor]
-    while pending:
-        for pid, name in children.pop(pending.pop(), []):
-            pending.append(pid)
-            if name.startswith("hogpen-actor-"):
-                actors.append(pid)
-    return actors
-
-
-def _private_bytes(process: Path) -> int:
-    """Zero for a process that has ended."""
-    # Some sandboxes' kernels have only the list of mappings, which adds up to the same.
-    for name in ("smaps_rollup", "smaps"):
-        with contextlib.suppress(OSError):
-            text = (process / name).read_text(errors="replace")
-            sizes = re.findall(r"^Private_(?:Clean|Dirty): +(\d+) kB", text, re.MULTILINE)
-            return sum(map(int, sizes)) << 10
-    return 0
-
-
-def actor_bytes(learner: int, proc: Path = Path("/proc")) -> list[int]:
+def actor_bytes(learner: int, proc: Path = PROC) -> list[int]:
     """The private memory of each living actor that descends from `learner`."""
-    sizes = [_private_bytes(proc / str(pid)) for pid in sorted(_actors_under(learner, proc))]
+    sizes = [
+        memory_bytes(proc / str(pid), "Private_Clean|Private_Dirty")
+        for pid, name in sorted(descendants(learner, proc).items())
+        if name.startswith("hogpen-actor-")
+    ]
     return [size for size in sizes if size]
 
 

@@ -1,3 +1,4 @@
+import math
 import tempfile
 import unittest
 from pathlib import Path
@@ -6,7 +7,7 @@ from unittest import mock
 from benchmarks.child import MeasurementError
 from benchmarks.hogpen import Result
 from benchmarks.series import Series
-from benchmarks.suites import backprop, bridge, infer, learn, memory, train
+from benchmarks.suites import backprop, bridge, endurance, infer, learn, memory, peers, train
 from benchmarks.table import Column, Table
 
 
@@ -109,6 +110,19 @@ class MemoryTest(unittest.TestCase):
     def test_missing_actors_are_an_error(self):
         with self.assertRaisesRegex(MeasurementError, "1 actors at once; expected 2"):
             memory.steady_bytes([[], [7]], 2)
+
+
+class EnduranceTest(unittest.TestCase):
+    def test_a_leak_shows_and_the_start_up_does_not(self):
+        self.assertEqual(endurance.drift("flat", [1, 2, 8, 8, 8, 8, 8, 8, 8, 8])["growth"], 1)
+        self.assertEqual(endurance.drift("leak", [1, 2, 4, 4, 5, 5, 5, 5, 6, 6])["growth"], 1.5)
+
+
+class PeersTest(unittest.TestCase):
+    def test_unsolved_seeds_count_against_a_peer_and_the_fastest_is_the_baseline(self):
+        others = [Series("lucky", [1, math.inf, math.inf]), Series("steady", [9, 10, 30])]
+        lucky, _, ours = peers.solve_rows(others, [Series("hogpen", [1, 2, 3])])
+        self.assertEqual((lucky["solved"], lucky["median"], ours["over_peer"]), (1, math.inf, 0.2))
 
 
 class LearnTest(unittest.TestCase):

@@ -53,6 +53,17 @@ std::unique_ptr<InputBuffer> CudaEngine::MakeInputBuffer(const InputBufferSpec& 
   });
 }
 
+void CudaEngine::AddToWeights(std::span<const float> change) {
+  OnGpu([&] {
+    const TorchScope scope(/*gradients=*/false);
+    const at::Tensor weights = Shared(model().weights(Weights::kOnline));
+    weights.add_(Borrow(change.data(), {std::ssize(change)}, at::kFloat).to(tensor_device()));
+    // Reading a weight back waits for the sum.
+    weights[0].item();
+  });
+  model().MarkChanged(Weights::kOnline);
+}
+
 void CudaEngine::CopyWeights(Weights from, Weights to) {
   const std::span<float> source = model().weights(from);
   OnGpu([&] {

@@ -24,6 +24,7 @@ class CudaEngine : public Engine {
   gpu::Device& device() override { return device_; }
   std::unique_ptr<InputBuffer> MakeInputBuffer(const InputBufferSpec& buffer) override;
   DeviceModelHandle Share() const override;
+  void AddToWeights(std::span<const float> change) override;
   void CopyWeights(Weights from, Weights to) override;
   void Download(std::span<float> host) override;
 

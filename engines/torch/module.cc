@@ -29,10 +29,12 @@ class HeldResult : public ReadBack {
 
 class CpuBackend : public Backend {
  public:
-  explicit CpuBackend(const InputSpec& input) : input_(input) {}
+  CpuBackend(const InputSpec& input, Precision precision) : input_(input), precision_(precision) {}
 
   at::Tensor Shared(std::span<float> buffer) const override { return BorrowVector<float>(buffer); }
-  at::ScalarType inference_type() const override { return at::kFloat; }
+  at::ScalarType inference_type() const override {
+    return precision_ == Precision::kBfloat16 ? at::kBFloat16 : at::kFloat;
+  }
 
   at::Tensor Fetch(const Rows& rows) const override {
     return BorrowRows(rows.buffer->Take(rows.first, rows.count).data(), rows.count, input_);
@@ -48,6 +50,7 @@ class CpuBackend : public Backend {
 
  private:
   const InputSpec& input_;
+  Precision precision_;
 };
 
 // oneDNN has the faster convolutions, but sets each call up anew, which small ones do not repay.
@@ -65,9 +68,11 @@ bool RepaysOneDnn(const Architecture& architecture) {
 class CpuTorchEngine : public Engine {
  public:
   explicit CpuTorchEngine(const EngineSpec& spec)
-      : Engine(spec), backend_(model().architecture().input()) {
+      : Engine(spec), backend_(model().architecture().input(), spec.precision) {
     ConfigureLibTorch();
-    at::globalContext().setUserEnabledMkldnn(RepaysOneDnn(model().architecture()));
+    // Only oneDNN has the kernels for AVX-512 BF16 and AMX.
+    at::globalContext().setUserEnabledMkldnn(spec.precision == Precision::kBfloat16 ||
+                                             RepaysOneDnn(model().architecture()));
   }
 
   std::string Description() const override { return "LibTorch " TORCH_VERSION; }

@@ -8,11 +8,13 @@
 #include <mutex>
 #include <nlohmann/json.hpp>
 
-#include "common/python_choice.h"
+#include "common/worker/python_choice.h"
 #include "envs/gym/gym_batch.h"
-#include "envs/gym/worker_archive.h"
 
 namespace hogpen {
+
+std::string_view GymWorkerArchive();  // Generated from worker/.
+
 namespace {
 
 namespace fs = std::filesystem;
@@ -51,10 +53,8 @@ json Probe(const PythonWorker::Launch& launch, const std::string& setup) {
 // Sets `launch.python` to the first Python that has the packages.
 json ProbeInSomePython(const Config& config, const std::string& setup,
                        PythonWorker::Launch& launch) {
-  std::vector<std::string> pythons = {ChosenPython()};
-  if (!NamedPython() && access(BuildPython(), X_OK) == 0) pythons.emplace_back(BuildPython());
   std::string problem;
-  for (const std::string& python : pythons) {
+  for (const std::string& python : Pythons()) {
     launch.python = python;
     try {
       json answer = Probe(launch, setup);
@@ -98,7 +98,10 @@ EnvironmentKind FindGymEnvironment(const std::string& id, Config& config) {
   gym.path = ImportFolders(config);
   json setup = {
       {"id", id}, {"kwargs", gym.kwargs}, {"wrappers", gym.wrappers}, {"path", *gym.path}};
-  PythonWorker::Launch launch{.env = config.env, .deadlines = config.deadlines};
+  PythonWorker::Launch launch{.archive = GymWorkerArchive(),
+                              .name = "hogpen-gym",
+                              .subject = config.env,
+                              .deadlines = config.deadlines};
   const json facts = ProbeInSomePython(config, Dump(setup), launch);
   const json& spaces = facts["spaces"];
   const auto shape = spaces["shape"].get<Shape>();

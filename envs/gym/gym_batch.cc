@@ -1,7 +1,6 @@
 #include "envs/gym/gym_batch.h"
 
 #include <fmt/format.h>
-#include <sys/mman.h>
 
 #include <algorithm>
 #include <cstring>
@@ -32,15 +31,9 @@ class Exchange {
         endings_(Reserve(count)),
         observations_(Reserve(rows_bytes_)),
         last_observations_(Reserve(rows_bytes_)),
-        file_(MemoryFile("", size_)),
-        memory_(mmap(nullptr, size_, PROT_READ | PROT_WRITE, MAP_SHARED, file_.get(), 0)) {
-    if (memory_ == MAP_FAILED) throw RunError(WithErrno("cannot map a Python worker's memory"));
-  }
-  Exchange(const Exchange&) = delete;
-  Exchange& operator=(const Exchange&) = delete;
-  ~Exchange() { munmap(memory_, size_); }
+        memory_(size_) {}
 
-  const Descriptor& file() const { return file_; }
+  const Descriptor& file() const { return memory_.file(); }
   std::string OffsetsAsJson() const {
     return fmt::format(
         R"({{"inputs":{},"rewards":{},"endings":{},"observations":{},"last_observations":{}}})",
@@ -62,7 +55,7 @@ class Exchange {
 
   template <typename T>
   std::span<T> At(size_t offset, size_t count) const {
-    return {reinterpret_cast<T*>(static_cast<std::byte*>(memory_) + offset), count};
+    return {reinterpret_cast<T*>(memory_.bytes().data() + offset), count};
   }
 
   size_t count_;
@@ -73,8 +66,7 @@ class Exchange {
   size_t endings_;
   size_t observations_;
   size_t last_observations_;
-  Descriptor file_;
-  void* memory_;
+  MappedFile memory_;
 };
 
 // Turns images of `pixels` x `channels` into `channels` x `pixels`.

@@ -5,8 +5,8 @@
 #include <memory>
 #include <string>
 
+#include "common/worker/python_worker.h"
 #include "envs/environment_batch.h"
-#include "envs/gym/python_worker.h"
 
 namespace hogpen {
 

@@ -25,16 +25,19 @@ _EXIT_USAGE = 2
 _PR_SET_PDEATHSIG = 1
 
 
-def _find_command() -> str:
+def find_command() -> str:
     if chosen := os.environ.get("HOGPEN_COMMAND"):
         if found := shutil.which(chosen):
             return found
         raise UsageError(f"HOGPEN_COMMAND is {chosen!r}, which is not a program")
-    # The package is in python/ of a bundle or of a checkout.
-    root = Path(__file__).absolute().parents[2]
-    for candidate in (root / "hogpen", root / "bazel-bin/hogpen", "hogpen"):
+    # The package is from a wheel, or in python/ of a bundle or of a checkout.
+    package, _, root = Path(__file__).absolute().parents[:3]
+    for candidate in (package / "_bundle/hogpen", root / "hogpen", root / "bazel-bin/hogpen"):
         if found := shutil.which(candidate):
             return found
+    # Started as the command, this would find itself.
+    if Path(sys.argv[0]).name != "hogpen" and (found := shutil.which("hogpen")):
+        return found
     raise UsageError(
         "cannot find the hogpen command; build it with `tools/bazel build //:hogpen`, or set "
         "HOGPEN_COMMAND to its path"
@@ -93,15 +96,22 @@ def _wait(process: subprocess.Popen[str], quiet: bool) -> str:
     return "".join(lines)
 
 
+def command_environment() -> dict[str, str]:
+    """Has the command use this Python, unless the user has named another."""
+    return {**os.environ, "HOGPEN_PYTHON": os.environ.get("HOGPEN_PYTHON") or sys.executable}
+
+
 def _execute(arguments: list[str], quiet: bool) -> None:
-    environment = {"HOGPEN_PYTHON": sys.executable, **os.environ}
+    environment = command_environment()
     # The command would take relative paths from there, and not from this process's folder.
     environment.pop("BUILD_WORKING_DIRECTORY", None)
+    # The caller's ranks are not the run's.
+    environment.pop("WORLD_SIZE", None)
     prctl = ctypes.CDLL(None).prctl
     # In a session of its own it gets each Ctrl-C once, from us: a second would end it unsaved.
     # It is then also told when this process dies.
     with subprocess.Popen(
-        [_find_command(), *arguments],
+        [find_command(), *arguments],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL if quiet else None,
         stderr=subprocess.PIPE,

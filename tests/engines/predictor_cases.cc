@@ -34,8 +34,8 @@ TEST_P(EngineTest, Bfloat16OutputsAreClose) {
     const double error =
         RelativeError(rig.Predict(1, 37), Rig(Reference(), architecture).Predict(1, 37));
     EXPECT_LT(error, kBfloat16Tolerance);
-    // Only a GPU honours the setting, and there it has to show.
-    EXPECT_EQ(error > kTolerance, GetParam().on_gpu) << error;
+    // Where an engine honours the setting, it has to show.
+    EXPECT_EQ(error > kTolerance, GetParam().on_gpu || GetParam().name == "torch") << error;
   }
 }
 

@@ -15,8 +15,10 @@ PYTHON = (
     "gymnasium==1.4.0",
     "minatar==1.0.15",
     "pygame-ce==2.5.8",
-    # For reading a run's files, as the tests do.
+    # For reading a run's files and the schema, as the tests do.
+    "jsonschema==4.26.0",
     "pillow==12.3.0",
+    "pyyaml==6.0.5",
     "tensorboard==2.22.0",
 )
 CONDA_CLIENT = ("py-rattler==0.30.0",)

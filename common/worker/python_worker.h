@@ -1,5 +1,5 @@
-// A Python process that runs worker/main.py, and the turns taken with it. One thread uses it at a
-// time, in any process: it is spawned, not forked.
+// A Python process that runs embedded source (defs.bzl), and the turns taken with it. One thread
+// uses it at a time, in any process: it is spawned, not forked.
 //
 // The worker inherits seven descriptors, from 3: a socket for replies, its setup as JSON, the
 // shared memory, its own source, the lifeline, a pipe of requests, and a file for its stack as it
@@ -9,8 +9,8 @@
 //
 // The worker leads a process group. The lifeline is a pipe that only the owner can write to, and
 // whose closing makes the kernel kill that group, however the owner ends.
-#ifndef HOGPEN_ENVS_GYM_PYTHON_WORKER_H_
-#define HOGPEN_ENVS_GYM_PYTHON_WORKER_H_
+#ifndef HOGPEN_COMMON_WORKER_PYTHON_WORKER_H_
+#define HOGPEN_COMMON_WORKER_PYTHON_WORKER_H_
 
 #include <sys/types.h>
 
@@ -22,11 +22,16 @@
 #include "common/config.h"
 #include "common/error.h"
 #include "common/pending.h"
-#include "envs/gym/descriptor.h"
+#include "common/worker/descriptor.h"
 
 namespace hogpen {
 
 class PythonNotFound : public RunError {
+ public:
+  using RunError::RunError;
+};
+
+class WorkerSilent : public RunError {
  public:
   using RunError::RunError;
 };
@@ -36,12 +41,14 @@ class PythonWorker : public Pending {
  public:
   struct Launch {
     std::string python;
-    std::string env;  // For messages and ps.
+    std::string_view archive;
+    std::string name;     // Of the process.
+    std::string subject;  // For messages and ps.
     DeadlineSettings deadlines;
   };
 
   PythonWorker(Launch launch, std::string_view setup, const Descriptor& memory);
-  // Gives a worker that has not hung half of deadlines.shutdown to close its environments.
+  // Gives a worker that has not hung half of deadlines.shutdown to close what it has open.
   ~PythonWorker() override;
 
   // While Ready(). `starting` allows deadlines.startup instead of deadlines.progress.
@@ -52,6 +59,7 @@ class PythonWorker : public Pending {
   std::string_view reply() const;
 
  private:
+  template <typename Error = RunError>
   [[noreturn]] void Fail(const std::string& problem);
   // Takes what has come of the reply. `flags` are for the first recv.
   void Receive(int flags);
@@ -80,4 +88,4 @@ class PythonWorker : public Pending {
 
 }  // namespace hogpen
 
-#endif  // HOGPEN_ENVS_GYM_PYTHON_WORKER_H_
+#endif  // HOGPEN_COMMON_WORKER_PYTHON_WORKER_H_

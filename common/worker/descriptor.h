@@ -1,10 +1,12 @@
-// Owns a file descriptor.
-#ifndef HOGPEN_ENVS_GYM_DESCRIPTOR_H_
-#define HOGPEN_ENVS_GYM_DESCRIPTOR_H_
+// Owners of the descriptors and the memory that a Python worker shares.
+#ifndef HOGPEN_COMMON_WORKER_DESCRIPTOR_H_
+#define HOGPEN_COMMON_WORKER_DESCRIPTOR_H_
 
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <cstddef>
+#include <span>
 #include <string_view>
 #include <utility>
 
@@ -37,7 +39,7 @@ class Descriptor {
 // A file in memory, with no name in the file system, that starts with `content` and has zeros up to
 // `size`.
 inline Descriptor MemoryFile(std::string_view content, size_t size = 0) {
-  Descriptor file(memfd_create("hogpen-gym", MFD_CLOEXEC));
+  Descriptor file(memfd_create("hogpen-worker", MFD_CLOEXEC));
   if (ftruncate(file.get(), static_cast<off_t>(size)) != 0 ||
       pwrite(file.get(), content.data(), content.size(), 0) != std::ssize(content)) {
     throw RunError(WithErrno("cannot make memory to share with a Python worker"));
@@ -45,6 +47,28 @@ inline Descriptor MemoryFile(std::string_view content, size_t size = 0) {
   return file;
 }
 
+// A memory file of zeros, mapped into this process.
+class MappedFile {
+ public:
+  explicit MappedFile(size_t size)
+      : file_(MemoryFile("", size)),
+        size_(size),
+        data_(mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file_.get(), 0)) {
+    if (data_ == MAP_FAILED) throw RunError(WithErrno("cannot map a Python worker's memory"));
+  }
+  MappedFile(const MappedFile&) = delete;
+  MappedFile& operator=(const MappedFile&) = delete;
+  ~MappedFile() { munmap(data_, size_); }
+
+  const Descriptor& file() const { return file_; }
+  std::span<std::byte> bytes() const { return {static_cast<std::byte*>(data_), size_}; }
+
+ private:
+  Descriptor file_;
+  size_t size_;
+  void* data_;
+};
+
 }  // namespace hogpen
 
-#endif  // HOGPEN_ENVS_GYM_DESCRIPTOR_H_
+#endif  // HOGPEN_COMMON_WORKER_DESCRIPTOR_H_

@@ -1,4 +1,4 @@
-#include "envs/gym/python_worker.h"
+#include "common/worker/python_worker.h"
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -19,7 +19,6 @@
 
 #include "common/child_process.h"
 #include "common/clock.h"
-#include "envs/gym/worker_archive.h"
 
 namespace hogpen {
 namespace {
@@ -68,7 +67,7 @@ pid_t Spawn(const PythonWorker::Launch& launch, const std::vector<int>& inherite
   std::vector<Descriptor> copies;
   copies.reserve(inherited.size());
   for (const int number : inherited) copies.emplace_back(fcntl(number, F_DUPFD_CLOEXEC, end));
-  std::vector<std::string> words = {launch.python, "-u", kArchivePath, "hogpen-gym", launch.env};
+  std::vector<std::string> words = {launch.python, "-u", kArchivePath, launch.name, launch.subject};
   std::vector<std::string> variables = WorkerEnvironment();
   const std::vector<char*> arguments = Pointers(words);
   const std::vector<char*> environment = Pointers(variables);
@@ -126,7 +125,7 @@ PythonWorker::PythonWorker(Launch launch, std::string_view setup, const Descript
   std::tie(far_lifeline, lifeline_) = Pipe();
   std::tie(far_requests_, requests_) = Pipe();
   pid_ = Spawn(launch_, {far_replies.get(), MemoryFile(setup).get(), memory.get(),
-                         MemoryFile(WorkerArchive()).get(), far_lifeline.get(), far_requests_.get(),
+                         MemoryFile(launch_.archive).get(), far_lifeline.get(), far_requests_.get(),
                          stack_.get()});
   // If the owner dies before this, the worker ends at its first reply.
   if (fcntl(far_lifeline.get(), F_SETSIG, SIGKILL) != 0 ||
@@ -172,9 +171,10 @@ std::string_view PythonWorker::reply() const {
   return std::string_view(received_).substr(sizeof(Header));
 }
 
+template <typename Error>
 void PythonWorker::Fail(const std::string& problem) {
-  failure_ = launch_.env + ": " + problem;
-  throw RunError(failure_);
+  failure_ = launch_.subject + ": " + problem;
+  throw Error(failure_);
 }
 
 void PythonWorker::Receive(int flags) {
@@ -210,7 +210,7 @@ void PythonWorker::Watch() {
   kill(pid_, SIGUSR2);
   AwaitEnd(kLongestGap);
   Kill();
-  Fail(fmt::format(
+  Fail<WorkerSilent>(fmt::format(
       "its Python worker was silent for {:g} s and was killed; if it is only slow, raise "
       "deadlines.{}{}",
       limit, starting_ ? "startup" : "progress", LastStack()));

@@ -1,0 +1,142 @@
+#include "api/hogpen.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <csignal>
+#include <cstdio>
+#include <fstream>
+#include <nlohmann/json.hpp>
+#include <stdexcept>
+#include <thread>
+#include <utility>
+
+#include "common/child_process.h"
+#include "common/config_reader.h"
+#include "common/error.h"
+#include "common/shared_memory.h"
+#include "common/suggestion.h"
+#include "common/yaml_value.h"
+#include "envs/environment.h"
+#include "learner/initial_model.h"
+#include "learner/interrupts.h"
+#include "learner/learner.h"
+#include "learner/resume.h"
+#include "learner/run_files.h"
+
+namespace hogpen::api {
+namespace {
+
+constexpr int64_t kMaxSize = 1 << 20;
+constexpr auto kPoll = std::chrono::milliseconds(5);
+
+enum class Ending : uint8_t { kLost, kDone, kRefused, kFailed };
+
+struct Answer {
+  Ending ending = Ending::kLost;
+  Result result;
+  std::array<char, 4096> error{};
+};
+
+class Adapter : public hogpen::Environment {
+ public:
+  explicit Adapter(std::unique_ptr<api::Environment> inner) : inner_(std::move(inner)) {
+    if (!inner_) throw RunError("EnvironmentType::make returned null");
+  }
+
+  void Reset(Random& random) override { inner_->Reset(random.Bits()); }
+  hogpen::Outcome Step(int action, Random& /*random*/) override {
+    const auto [reward, terminated, truncated] = inner_->Step(action);
+    return {reward, terminated, truncated};
+  }
+  void Observe(std::span<std::byte> bytes) const override {
+    inner_->Observe({reinterpret_cast<float*>(bytes.data()), bytes.size() / sizeof(float)});
+  }
+
+ private:
+  std::unique_ptr<api::Environment> inner_;
+};
+
+Result StoredResult(const std::filesystem::path& folder) {
+  const nlohmann::json stored = nlohmann::json::parse(std::ifstream(folder / kResultFile));
+  Result result{.steps = stored.at("steps"), .steps_per_second = stored.at("steps_per_second")};
+  if (stored.at("eval").is_object())
+    result.mean_return = stored["eval"].at("mean_return").get<double>();
+  return result;
+}
+
+Result RunHere(const Request& request, const std::map<std::string, EnvironmentType>& types) {
+  if (request.folder.empty()) throw UsageError("the request has no folder");
+  const Config config = request.config.empty() ? ParseConfig("{}", "the request", request.overrides)
+                                               : ReadConfig(request.config, request.overrides);
+  std::optional<EnvironmentKind> kind;
+  if (const auto found = types.find(LowerCase(config.env)); found != types.end()) {
+    const EnvironmentType& type = found->second;
+    kind = KindOf({.shape = type.shape}, type.actions,
+                  [&type] { return std::make_unique<Adapter>(type.make()); });
+  }
+  const Plan plan = Resolve(config, UsableMachine(!config.device || config.device->gpu), kind);
+  if (request.resume && HasFinished(request.folder, KeptConfig(plan))) {
+    return StoredResult(request.folder);
+  }
+  RunObserver silent;
+  const RunResult result = hogpen::Run(plan, request.folder, silent, {.resume = request.resume});
+  if (result.status == RunStatus::kFailed) throw RunError(result.reason);
+  return {.signal = result.signal,
+          .steps = result.end.totals.steps,
+          .steps_per_second = result.Overall().steps_per_second,
+          .mean_return = result.eval ? std::optional(result.eval->mean_return) : std::nullopt};
+}
+
+void Record(Answer& answer, const std::function<Result()>& run) {
+  try {
+    answer.result = run();
+    answer.ending = Ending::kDone;
+  } catch (const std::exception& error) {
+    std::string(error.what()).copy(answer.error.data(), answer.error.size() - 1);
+    const bool refused = dynamic_cast<const UsageError*>(&error) != nullptr;
+    answer.ending = refused ? Ending::kRefused : Ending::kFailed;
+  }
+}
+
+}  // namespace
+
+void Runner::Register(const std::string& name, EnvironmentType type) {
+  const auto require = [&](bool holds, const char* need) {
+    if (!holds) throw std::invalid_argument("environment " + Quoted(name) + " needs " + need);
+  };
+  const auto fits = [](int64_t size) { return size >= 1 && size <= kMaxSize; };
+  require(type.shape.size() == 1 || type.shape.size() == 3, "a shape of 1 or 3 sizes");
+  require(std::ranges::all_of(type.shape, fits) && fits(type.actions),
+          "sizes and actions from 1 to 1,048,576");
+  require(type.make != nullptr, "a function to make it");
+  require(environments_.emplace(LowerCase(name), std::move(type)).second, "a name of its own");
+}
+
+Result Runner::Run(const Request& request) const {
+  const SharedArray<Answer> answer(1);
+  Interrupts interrupts;
+  ChildProcess child([&] {
+    // In a group of its own it gets Ctrl-C once, from the caller: a second would end it unsaved.
+    setpgid(0, 0);
+    for (const int signal : {SIGXFSZ, SIGTTOU}) std::signal(signal, SIG_IGN);
+    Record(answer[0], [&] { return RunHere(request, environments_); });
+    std::fflush(nullptr);
+    return 0;
+  });
+  // Ends when the child does.
+  for (bool told = false; !child.Poll(); std::this_thread::sleep_for(kPoll)) {
+    if (interrupts.Received() != 0 && !std::exchange(told, true)) {
+      kill(child.pid(), interrupts.Received());
+    }
+  }
+  if (answer->ending == Ending::kDone) return answer->result;
+  if (answer->ending == Ending::kRefused) throw std::invalid_argument(answer->error.data());
+  throw std::runtime_error(answer->ending == Ending::kFailed
+                               ? answer->error.data()
+                               : "the learner " + DescribeExit(child.Join()));
+}
+
+}  // namespace hogpen::api

@@ -1,0 +1,34 @@
+"""Gives each peer a virtual environment of its own, which borrows this Python's PyTorch."""
+
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+from benchmarks.child import ROOT, MeasurementError
+
+PACKAGES = {
+    "sb3": ("stable-baselines3==2.9.2",),
+    "sample_factory": ("sample-factory==2.1.1",),
+}
+
+
+def python_of(peer: str) -> Path:
+    """Installs the peer if need be."""
+    if not (ROOT / "tools/setup").exists():
+        raise MeasurementError("peers are installed from a checkout, and this is a bundle")
+    from tools.setup.cache import ensure
+
+    borrowed = sysconfig.get_path("purelib")
+
+    def install(folder: Path) -> None:
+        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+        # A peer's own versions of other packages come first on the path.
+        (next(folder.glob("lib/python*/site-packages")) / "borrowed.pth").write_text(borrowed)
+        pip = [str(folder / "bin/python"), "-m", "pip", "install", *PACKAGES[peer]]
+        done = subprocess.run(pip, capture_output=True, text=True, check=False)
+        if done.returncode:
+            causes = [line.strip() for line in done.stderr.splitlines() if "Error" in line]
+            raise MeasurementError("\n".join(["pip cannot install it here", *causes[-2:]]))
+
+    return ensure(f"peer-{peer}", [*PACKAGES[peer], borrowed], install) / "bin/python"

@@ -1,0 +1,95 @@
+#include "learner/ranks/agreement.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <sstream>
+#include <string_view>
+
+#include "common/config_keys.h"
+#include "common/config_writer.h"
+#include "common/error.h"
+#include "common/version.h"
+#include "learner/checkpoint.h"
+#include "learner/initial_model.h"
+#include "learner/ranks/records.h"
+
+namespace hogpen {
+namespace {
+
+constexpr std::array<std::string_view, 4> kKeysOfAHost = {"device", "gym.path", "actors.pin",
+                                                          "ranks.rendezvous"};
+
+struct Start {
+  int launch;
+  bool restored;
+  double seconds;
+  int64_t updates;
+};
+
+// The first byte of a message, before the text of an error.
+enum Decision : char { kNo, kYes, kRefused, kFailed };
+
+// A line for each.
+std::string Settings(const Plan& plan) {
+  const Config config = KeptConfig(plan);  // It names a model's files by their content.
+  std::string text = fmt::format("hogpen {}\n", Version());
+  for (const Key& key : Keys()) {
+    if (!key.applies(config) || std::ranges::count(kKeysOfAHost, key.path) > 0) continue;
+    text += fmt::format("{}={}\n", key.path, ValueOf(config, key.path));
+  }
+  return text + fmt::format("a model of {} floats\n", plan.architecture.flat_size());
+}
+
+}  // namespace
+
+void RequireSameSettings(RankGroup& group, const Plan& plan) {
+  const std::vector<std::string> settings = group.Gather(Settings(plan));
+  for (size_t rank = 1; rank < settings.size(); ++rank) {
+    std::istringstream first(settings[0]);
+    std::istringstream other(settings[rank]);
+    for (std::string expected, got; std::getline(first, expected) && std::getline(other, got);) {
+      if (got == expected) continue;
+      throw UsageError(fmt::format(
+          "rank {} has {}, but rank 0 has {}; give all ranks the same, and set a key whose "
+          "\"auto\" differs between their hosts",
+          rank, got, expected));
+    }
+  }
+}
+
+bool FirstRankDecides(RankGroup* group, const std::function<bool()>& decide) {
+  if (group == nullptr) return decide();
+  std::string message(1, kNo);
+  try {
+    if (group->rank().index == 0 && decide()) message[0] = kYes;
+  } catch (const std::exception& error) {
+    message[0] = dynamic_cast<const UsageError*>(&error) != nullptr ? kRefused : kFailed;
+    message += error.what();
+  }
+  message = group->Gather(message).front();
+  if (message[0] == kRefused) throw UsageError("rank 0: " + message.substr(1));
+  if (message[0] == kFailed) throw RunError("rank 0: " + message.substr(1));
+  return message[0] == kYes;
+}
+
+Resumption ShareStart(RankGroup& group, const Config& config, const SharedModel& model,
+                      Resumption resumption) {
+  const Records<Start> own{
+      {resumption.launch, resumption.restored, resumption.state.seconds, model.updates()},
+      resumption.state.actors};
+  const auto [start, actors] = Records<Start>::From(group.Gather(own.Bytes()).front());
+  resumption.launch = start.launch;
+  resumption.restored = start.restored;
+  resumption.state = {start.seconds, actors};
+  model.SetUpdates(start.updates);
+  for (const auto& [prefix, buffer] : SavedBuffers(model, config.learn)) {
+    std::ranges::copy(buffer, group.floats().begin());
+    group.Broadcast();
+    std::ranges::copy(group.floats(), buffer.begin());
+  }
+  return resumption;
+}
+
+}  // namespace hogpen

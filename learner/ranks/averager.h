@@ -1,0 +1,82 @@
+// Keeps the ranks of a run together while their actors work.
+//
+// In each round every rank reports its phase and its actors' counters, so all decide alike when to
+// start, to average and to stop. Actors never wait for a round.
+#ifndef HOGPEN_LEARNER_RANKS_AVERAGER_H_
+#define HOGPEN_LEARNER_RANKS_AVERAGER_H_
+
+#include <atomic>
+#include <condition_variable>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "actors/scoreboard.h"
+#include "common/config.h"
+#include "engines/engine.h"
+#include "learner/progress.h"
+#include "learner/ranks/rank_group.h"
+
+namespace hogpen {
+
+// A rank goes through these in order, and may skip some.
+enum class RankPhase : uint8_t {
+  kStarting,
+  kReady,     // Its actors can start.
+  kIdle,      // They have taken their share of the steps.
+  kStopping,  // It wants all ranks to stop.
+  kHalted,    // Its counters and weights are final.
+};
+
+// One thread calls Serve, and the learner's the rest.
+class Averager {
+ public:
+  // The model on the host must still be what ShareStart made it.
+  Averager(const Config& config, RankGroup& group, Engine& engine, const Scoreboard& scoreboard);
+
+  // Stops the scoreboard when any rank is stopping or all are idle. Returns when all have halted,
+  // and have the same weights unless one has failed. Throws RunError if a rank is lost.
+  void Serve();
+
+  void Enter(RankPhase phase);
+  // The same, and tells how this rank is ending: the status, the reason and the signal of `own`.
+  void Enter(RankPhase phase, const RunResult& own);
+
+  bool all_ready() const { return all_ready_; }
+  // That has interrupted any rank, or 0.
+  int signal() const { return signal_; }
+
+  // Once Serve has returned: gives `result` the worst ending of any rank, and the figures.
+  void Conclude(RunResult& result) const;
+
+ private:
+  struct Report;
+
+  std::vector<Report> ExchangeReports();
+  void Average(bool last);
+  std::span<const float> CurrentWeights();
+  void Rest(double seconds);
+
+  const Config& config_;
+  RankGroup& group_;
+  Engine& engine_;
+  const Scoreboard& scoreboard_;
+  std::unique_ptr<gpu::Stream> stream_;
+  std::vector<float> average_;  // The last one, which has the same bits on every rank.
+  std::vector<float> sent_;
+  double averaged_at_ = 0;
+  std::atomic<bool> all_ready_ = false;
+  std::atomic<int> signal_ = 0;
+  RunResult ending_;
+
+  std::mutex mutex_;  // Guards the rest.
+  std::condition_variable changed_;
+  RankPhase phase_ = RankPhase::kStarting;
+  RunResult own_ending_;
+};
+
+}  // namespace hogpen
+
+#endif  // HOGPEN_LEARNER_RANKS_AVERAGER_H_

@@ -1,0 +1,133 @@
+"""What a user has who never sees the checkout: the wheel, the starting points and the library."""
+
+import importlib.util
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from tests import command
+
+
+class WheelTest(command.CommandTest):
+    def setUp(self):
+        super().setUp()
+        self.venv = self.scratch / "a venv"
+        subprocess.run([sys.executable, "-m", "venv", self.venv], check=True)
+        self.site = next(self.venv.glob("lib/python*/site-packages"))
+        wheel = next(Path().glob("hogpen-*.whl")).absolute()
+        self.call("python", "-m", "pip", "install", "--no-index", "--no-deps", wheel)
+
+    def call(self, program, *arguments, status=0):
+        done = subprocess.run(
+            [self.venv / "bin" / program, *arguments],
+            cwd=self.scratch,
+            env={"PATH": os.defpath, "HOME": str(self.scratch)},
+            capture_output=True,
+            text=True,
+            timeout=command.PATIENCE,
+            check=False,
+        )
+        self.assertEqual(done.returncode, status, done.stderr)
+        return done.stdout + done.stderr
+
+    def test_it_trains_catch_and_uses_the_environments_own_pytorch(self):
+        version = self.call(
+            "python", "-c", "import importlib.metadata as m; print(m.version('hogpen'))"
+        )
+        self.assertIn(f"hogpen {version.strip()}", self.call("hogpen", "--version"))
+        self.call("hogpen", "init", "catch")
+        self.assertIn("reached stop.mean_return", self.call("hogpen", "run", "catch.yaml"))
+
+        with_torch = ("hogpen", "run", "catch.yaml", "engine=torch", "stop.steps=100")
+        self.assertIn("has no torch package", self.call(*with_torch, status=1))
+        (self.site / "torch").mkdir()
+        (self.site / "torch/__init__.py").touch()
+        (self.site / "torch/version.py").write_text("__version__ = '2.4.1+cpu'\n")
+        self.assertIn("is version 2.4.1+cpu", self.call(*with_torch, status=1))
+
+        (self.site / "torch").rename(self.scratch / "old torch")
+        packages = Path(importlib.util.find_spec("torch").origin).parents[1]
+        (self.site / "packages.pth").write_text(str(packages))
+        self.assertIn("LibTorch", self.call(*with_torch))
+        script = (
+            "import hogpen; print(hogpen.run('catch.yaml', {'stop.steps': 99}, quiet=True).steps)"
+        )
+        self.assertEqual(self.call("python", "-c", script), "99\n")
+
+
+class InitTest(command.CommandTest):
+    def test_each_listed_configuration_comes_out_as_it_is_shipped(self):
+        names = [line.split()[0] for line in self.hogpen("init").stdout.splitlines()]
+        self.assertEqual(len(names), len(list(command.CONFIGS.rglob("*.yaml"))))
+        for name in names:
+            copy = self.scratch / self.hogpen("init", name).stdout.strip()
+            self.assertEqual(copy.read_text(), (command.CONFIGS / f"{name}.yaml").read_text())
+
+    def test_it_overwrites_nothing_and_suggests_a_name(self):
+        (self.scratch / "catch.yaml").write_text("mine")
+        self.assertIn("exists already", self.hogpen("init", "catch").stderr)
+        self.assertEqual((self.scratch / "catch.yaml").read_text(), "mine")
+        self.assertIn('did you mean "cartpole"', self.hogpen("init", "cartpol").stderr)
+
+
+class SchemaTest(command.CommandTest):
+    def setUp(self):
+        super().setUp()
+        import jsonschema
+        import yaml
+
+        self.text = self.hogpen("schema").stdout
+        jsonschema.Draft7Validator.check_schema(json.loads(self.text))
+        validator = jsonschema.Draft7Validator(json.loads(self.text))
+        self.errors = lambda text: [e.message for e in validator.iter_errors(yaml.safe_load(text))]
+
+    def test_the_shipped_copy_is_current(self):
+        self.assertEqual(
+            (command.CONFIGS / "schema.json").read_text(), self.text, "run hogpen schema"
+        )
+
+    def test_shipped_and_resolved_configurations_are_valid(self):
+        for path in command.CONFIGS.rglob("*.yaml"):
+            with self.subTest(path.name):
+                self.assertEqual(self.errors(path.read_text()), [])
+        for name in ("backprop", "infer", "cartpole", "sweeps/time_to_solve"):
+            resolved = self.hogpen("check", command.CONFIGS / f"{name}.yaml").stdout
+            self.assertEqual(self.errors(resolved), [])
+
+    def test_it_agrees_with_the_parser(self):
+        for line in (
+            "actors.count: 2",
+            "actors: {cont: 2}",
+            "actors: {count: 0}",
+            "actors: {count: auto, layout: null}",
+            "learn: {epsilon.end: '0.5', gamma: 0.5}",
+            "learn: {gamma: high}",
+            "learn.epsilon: {end: 2}",
+            "engine: fast",
+            "device: tpu",
+            "model: [linear: 8, relu]",
+            "model: [linear]",
+            "model: [conv: {channels: 8}]",
+            "sweep: {seed: [1, 2], repeats: 2, points: [{name: a, engine: torch}]}",
+            "sweep: {actors: {count: 2}}",
+        ):
+            with self.subTest(line):
+                text = f"task: learn\nenv: cartpole\n{line}\n"
+                (self.scratch / "run.yaml").write_text(text)
+                refused = self.hogpen("check", "run.yaml").returncode != 0
+                self.assertEqual(bool(self.errors(text)), refused, self.errors(text))
+
+
+class EmbeddingTest(command.CommandTest):
+    def test_the_example_learns_and_computes(self):
+        program = "examples/embed/corridor"
+        said = subprocess.check_output(
+            [program, self.scratch / "run"], text=True, timeout=command.PATIENCE
+        )
+        self.assertRegex(said, r"^mean return 1 after \d+ steps\n(sum 1000\n){3}$")
+
+
+if __name__ == "__main__":
+    command.main()

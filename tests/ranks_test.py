@@ -1,0 +1,163 @@
+"""Several learners of one run, as real processes over loopback."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from tests import command
+from tests.command import family, until
+
+ENDLESS = ("stop.mean_return=none", "stop.steps=1e15", "report_seconds=0.05")
+# torchrun's store listens on every interface, so it gets a network that has only loopback.
+ALONE = ("unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh")
+
+
+def fingerprints(text):
+    return re.findall(r"fingerprint is (\w+)", text)
+
+
+class RanksTest(command.CommandTest):
+    def ranks(self, count, *overrides, own=lambda rank: ()):
+        store = Path(tempfile.mkdtemp(dir=self.scratch), "store")
+        return [
+            self.start(
+                "cartpole.yaml",
+                f"ranks.rendezvous=file://{store}",
+                "actors.count=1",
+                *overrides,
+                *own(rank),
+                # Each has a folder, to show that only the first writes one.
+                folder=self.scratch / f"rank{rank}",
+                env={
+                    **os.environ,
+                    "GLOO_SOCKET_IFNAME": "lo",
+                    "WORLD_SIZE": str(count),
+                    "RANK": str(rank),
+                },
+            )
+            for rank in range(count)
+        ]
+
+    def finish(self, ranks, status=0):
+        for rank in ranks:
+            rank.finish(status)
+            until(lambda rank=rank: not family(rank.process.pid))
+        return ranks[0]
+
+    def assert_agree(self, ranks):
+        found = [each for rank in ranks for each in fingerprints(rank.out)]
+        self.assertEqual(found, found[:1] * len(ranks))
+        self.assertTrue(found)
+
+    def test_two_ranks_solve_cartpole_with_one_result_and_the_same_weights(self):
+        ranks = self.ranks(2)
+        result = self.finish(ranks).result()
+        self.assert_agree(ranks)
+        self.assertGreaterEqual(result["eval"]["mean_return"], 475)
+        self.assertEqual((result["ranks"], result["reason"]), (2, "stop.mean_return"))
+        self.assertGreater(result["averaging"]["count"], 1)
+        self.assertTrue(all(actor["steps"] > 0 for actor in result["actors"]))
+        self.assertEqual(ranks[0].saved_steps(), result["steps"])
+        self.assertFalse(ranks[1].folder.exists())
+
+    def test_a_killed_rank_ends_the_job_and_any_number_of_ranks_resumes_it(self):
+        first, second = self.ranks(2, *ENDLESS)
+        until(lambda: first.under_way().metrics()[-1]["steps"] > 10_000)
+        second.process.kill()
+        self.finish([second], -signal.SIGKILL)
+        self.assertIn("rank 0 lost another rank", self.finish([first], 1).err)
+        steps = first.saved_steps()
+        self.assertEqual(first.result()["steps"], steps)
+
+        settings = ("stop.mean_return=none", f"stop.steps={steps + 100_001}", "--resume")
+        ranks = self.ranks(3, *settings, "learn.update=lockstep")
+        self.assertIn(f"resuming at step {steps},", self.finish(ranks).out)
+        self.assert_agree(ranks)
+        actors = ranks[0].result()["actors"]
+        self.assertEqual(sum(actor["steps"] for actor in actors), steps + 100_001)
+        self.assertEqual(actors[2]["steps"], 33_333)
+
+        alone = self.start(
+            "cartpole.yaml", *settings, f"stop.steps={steps + 200_000}", folder=first.folder
+        )
+        self.assertEqual(alone.finish().result()["steps"], steps + 200_000)
+
+    def test_a_frozen_rank_ends_the_job_at_the_deadline(self):
+        first, second = self.ranks(2, *ENDLESS, "deadlines.ranks=3")
+        first.under_way()
+        second.process.send_signal(signal.SIGSTOP)
+        self.assertIn("raise deadlines.ranks", self.finish([first], 1).err)
+        self.assertEqual(first.saved_steps(), first.result()["steps"])
+
+    def test_a_signal_to_one_rank_stops_all_and_a_dead_actor_stops_none(self):
+        first, second = ranks = self.ranks(2, *ENDLESS)
+        first.under_way()
+        actor = second.actor(0)
+        os.kill(actor, signal.SIGKILL)
+        until(lambda: second.actor(0, missing_ok=True) not in (actor, None))
+        second.process.send_signal(signal.SIGTERM)
+        result = self.finish(ranks, 143).result()
+        self.assertEqual(result["status"], "interrupted")
+        self.assertEqual([each["restarts"] for each in result["actors"]], [0, 1])
+
+    def test_one_ranks_failure_is_named_by_all(self):
+        first, second = ranks = self.ranks(2, *ENDLESS, "restarts.limit=0")
+        first.under_way()
+        os.kill(second.actor(0), signal.SIGKILL)
+        self.assertIn("rank 1: hogpen-actor-0 was killed", self.finish(ranks, 1).err)
+
+    def test_ranks_that_differ_are_refused_before_there_is_a_folder(self):
+        ranks = self.ranks(2, own=lambda rank: [f"learn.gamma=0.{rank + 5}"])
+        self.finish(ranks, 2)
+        for rank in ranks:
+            self.assertIn("rank 1 has learn.gamma=0.6, but rank 0 has learn.gamma=0.5", rank.err)
+            self.assertFalse(rank.folder.exists())
+
+    def test_all_ranks_hear_why_the_first_refuses_its_folder(self):
+        self.start("cartpole.yaml", folder=self.scratch / "rank0").finish()
+        ranks = self.ranks(2)
+        self.finish(ranks, 2)
+        self.assertRegex(ranks[1].err, "rank 0: .*--resume")
+
+    def test_a_launch_that_makes_no_sense_is_refused(self):
+        for config, variables, message in (
+            ("cartpole.yaml", {"WORLD_SIZE": "2"}, "RANK is not"),
+            ("cartpole.yaml", {"WORLD_SIZE": "2", "RANK": "2"}, "expected 0 to 1"),
+            ("cartpole.yaml", {"WORLD_SIZE": "2", "RANK": "1", "LOCAL_RANK": "1"}, "LOCAL_WORLD"),
+            ("backprop.yaml", {"WORLD_SIZE": "2", "RANK": "0"}, "only task learn"),
+        ):
+            with self.subTest(message):
+                run = self.start(config, env={**os.environ, **variables})
+                self.assertIn(message, run.finish(2).err)
+
+    def solve_in_a_namespace(self, *launcher):
+        probe = (*ALONE, "ip", "tuntap", "add", "mode", "tun")
+        if subprocess.run(["sh", "-c", '"$@"', "sh", *probe], check=False).returncode:
+            self.skipTest("it needs unshare, ip and leave to make network namespaces")
+        run = (command.HOGPEN, "run", command.CONFIGS / "cartpole.yaml", "actors.count=1")
+        said = subprocess.run(
+            [*ALONE, *launcher, *run, "--out", self.scratch / "run"],
+            env={**os.environ, "GLOO_SOCKET_IFNAME": "lo"},
+            stdout=subprocess.PIPE,
+            text=True,
+            timeout=command.PATIENCE,
+            check=True,
+        ).stdout
+        self.assertIn("reached stop.mean_return", said)
+        first, second = fingerprints(said)
+        self.assertEqual(first, second)
+
+    def test_ranks_learn_across_a_slow_link(self):
+        self.solve_in_a_namespace(sys.executable, "benchmarks/slow_link.py", "0.005")
+
+    def test_torchrun_starts_the_ranks(self):
+        torchrun = (sys.executable, "-m", "torch.distributed.run", "--no-python")
+        self.solve_in_a_namespace(*torchrun, "--nproc-per-node=2", "--master-addr=127.0.0.1")
+
+
+if __name__ == "__main__":
+    command.main()
