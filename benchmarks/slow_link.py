@@ -50,7 +50,7 @@ def main(delay: float, command: list[str]) -> int:
             under_way.append((time.monotonic() + delay, ends[end == ends[0]], os.read(end, _MTU)))
         while under_way and under_way[0][0] <= time.monotonic():
             os.write(*under_way.popleft()[1:])
-    return max(abs(process.returncode) for process in ranks)
+    return max(abs(process.wait()) for process in ranks)
 
 
 if __name__ == "__main__":

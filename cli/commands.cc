@@ -9,6 +9,7 @@
 #include <ctime>
 #include <filesystem>
 #include <memory>
+#include <string_view>
 
 #include "cli/console.h"
 #include "cli/sweep_console.h"
@@ -104,7 +105,12 @@ int RunCommand(const ConfigArguments& arguments, const std::string& folder,
                const RunArguments& run) {
   Config config = ReadConfig(arguments.file, arguments.overrides);
   config.rank = RankFromEnvironment();
-  const Plan plan = Resolve(config);
+  Plan plan = Resolve(config);
+  const char* const relaunches = std::getenv("TORCHELASTIC_MAX_RESTARTS");
+  if (relaunches != nullptr && std::string_view(relaunches) != "0" && !run.resume) {
+    plan.notes.emplace_back(
+        "torchrun's restarts go on from a checkpoint only with --out and --resume");
+  }
   // A reader of the progress that goes away must not take the run with it.
   std::signal(SIGPIPE, SIG_IGN);
   const std::shared_ptr<RankGroup> ranks = JoinRanks(plan);

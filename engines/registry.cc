@@ -22,7 +22,7 @@ namespace fs = std::filesystem;
 fs::path FindModule(const std::string& name) {
   const fs::path program = fs::read_symlink("/proc/self/exe");
   std::error_code unreadable;
-  const fs::path in_runfiles = fs::path(program.string() + ".runfiles/hogpen/engines") / name;
+  fs::path in_runfiles = fs::path(program.string() + ".runfiles/hogpen/engines") / name;
   for (fs::path folder = program.parent_path();; folder = folder.parent_path()) {
     const fs::path module = folder / "engines" / name;
     if (fs::exists(module, unreadable)) return module;

@@ -62,6 +62,9 @@ const char* ModelAdvice(const Config& config, const std::optional<Limit>& limit)
   if (config.engine == EngineKind::kTorch && config.model && !config.model->file.empty()) {
     return "Try engine=fused, with a module that hogpen.export writes as a layer list.";
   }
+  if (!config.device->gpu && config.precision == Precision::kBfloat16) {
+    return "Try precision=float32 with engine=fused.";
+  }
   if (config.engine == EngineKind::kTorch) return "Try engine=fused.";
   if (config.device->gpu) return "Try larger batches, or more actors on streams or a server.";
   if (config.actors.layout == LayoutKind::kServer) {

@@ -42,6 +42,8 @@ class WheelTest(command.CommandTest):
 
         with_torch = ("hogpen", "run", "catch.yaml", "engine=torch", "stop.steps=100")
         self.assertIn("has no torch package", self.call(*with_torch, status=1))
+        said = self.call("python", "-c", "from hogpen import load_policy", status=1)
+        self.assertIn("pip install torch", said)
         (self.site / "torch").mkdir()
         (self.site / "torch/__init__.py").touch()
         (self.site / "torch/version.py").write_text("__version__ = '2.4.1+cpu'\n")

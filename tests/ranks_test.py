@@ -134,6 +134,10 @@ class RanksTest(command.CommandTest):
                 run = self.start(config, env={**os.environ, **variables})
                 self.assertIn(message, run.finish(2).err)
 
+    def test_restarts_that_would_lose_the_run_are_pointed_out(self):
+        run = self.start("cartpole.yaml", env={**os.environ, "TORCHELASTIC_MAX_RESTARTS": "3"})
+        self.assertIn("only with --out and --resume", run.finish().out)
+
     def solve_in_a_namespace(self, *launcher):
         probe = (*ALONE, "ip", "tuntap", "add", "mode", "tun")
         if subprocess.run(["sh", "-c", '"$@"', "sh", *probe], check=False).returncode:

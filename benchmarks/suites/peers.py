@@ -26,6 +26,7 @@ _LIKE_APPO = (
 _SERIAL = ("--serial_mode=True",)
 
 _SOLVE_COLUMNS = (
+    Column("seeds", "seeds"),
     Column("solved", "solved"),
     Column("median", "median s", "{:.2f}"),
     Column("worst", "worst s", "{:.2f}"),
@@ -62,12 +63,20 @@ def solve_rows(peers: list[Series], ours: list[Series]) -> list[dict[str, object
         each.cells()
         | {
             "spread": None,
+            "seeds": len(each.samples),
             "solved": sum(map(math.isfinite, each.samples)),
             "worst": max(each.samples, default=None),
             "over_peer": ratio(each.median, fastest),
         }
         for each in peers + ours
     ]
+
+
+def outpaced(series: Series, peers: list[Series]) -> bool:
+    """Whether three seeds or more have shown a peer to take twice the fastest one's time."""
+    if series not in peers or len(series.samples) < 3:
+        return False
+    return (series.median or 0) > 2 * min(each.median or math.inf for each in peers)
 
 
 def solve(plan: Plan) -> Table:
@@ -83,7 +92,8 @@ def solve(plan: Plan) -> Table:
     group = [Series(name) for name in measures]
     for seed in range(1, plan.seeds + 1):
         for series in group:
-            series.take(partial(measures[series.name], seed))
+            if not outpaced(series, group[:-2]):
+                series.take(partial(measures[series.name], seed))
     title = (
         f"solve: from launch to a greedy mean return of {TARGET} in CartPole, {plan.seeds} seeds"
     )

@@ -119,6 +119,11 @@ class EnduranceTest(unittest.TestCase):
 
 
 class PeersTest(unittest.TestCase):
+    def test_only_a_peer_that_is_clearly_slower_is_spared_more_seeds(self):
+        others = [Series("fast", [9, 10, 11]), Series("slow", [5, 21, 22]), Series("new", [99])]
+        found = [peers.outpaced(each, others) for each in (*others, Series("ours", [99, 99, 99]))]
+        self.assertEqual(found, [False, True, False, False])
+
     def test_unsolved_seeds_count_against_a_peer_and_the_fastest_is_the_baseline(self):
         others = [Series("lucky", [1, math.inf, math.inf]), Series("steady", [9, 10, 30])]
         lucky, _, ours = peers.solve_rows(others, [Series("hogpen", [1, 2, 3])])

@@ -78,7 +78,9 @@ RankGroup::RankGroup(const Config& config, size_t floats)
     Send(kJoin);
     return;
   }
-  throw RunError("ranks need PyTorch; set HOGPEN_PYTHON to a Python that has it (" + problem + ")");
+  throw RunError(
+      "ranks need PyTorch; pip install torch, or set HOGPEN_PYTHON to a Python that has it (" +
+      problem + ")");
 }
 
 std::vector<std::string> RankGroup::Gather(std::string_view mine) { return Send(kGather, mine); }

@@ -1,6 +1,6 @@
 """Runs hogpen, reads its results, and moves PyTorch modules in and out of it."""
 
-import importlib
+import importlib.util
 from typing import TYPE_CHECKING
 
 from ._command import run, sweep
@@ -22,6 +22,8 @@ else:
     def __getattr__(name: str) -> object:
         if name not in _LAZY:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        if importlib.util.find_spec("torch") is None:
+            raise ModuleNotFoundError(f"hogpen.{name} needs: pip install torch", name="torch")
         return getattr(importlib.import_module(f".{_LAZY[name]}", __name__), name)
 
 

@@ -18,8 +18,8 @@ _FOREVER = datetime.timedelta(days=20)
 
 
 def _join(setup: dict[str, Any]) -> None:
-    import torch.distributed as dist
-
+    # As Any, since its stubs leave out the stores and the rendezvous.
+    dist: Any = importlib.import_module("torch.distributed")
     rank, count = setup["rank"], setup["count"]
     store, _, _ = next(dist.rendezvous(setup["rendezvous"], rank, count, timeout=_FOREVER))
     # torchrun's store outlives a failed attempt, and with it the addresses of dead ranks.
