@@ -59,7 +59,7 @@ class _ChannelsFirst(gymnasium.ObservationWrapper[Any, Any, Any]):
 def _make(name: str, *_: object, **__: object) -> Any:
     if name == ENVIRONMENT:
         return gymnasium.make(name)
-    from minatar.gym import BaseEnv
+    from minatar.gym import BaseEnv  # type: ignore[import-untyped]
 
     return _ChannelsFirst(BaseEnv("breakout"))
 

@@ -130,7 +130,7 @@ std::span<const float> Averager::CurrentWeights() {
 
 void Averager::Average(bool last) {
   const std::unique_ptr<gpu::Scope> scope = stream_->Enter();
-  averaged_at_ = Now();
+  const double start = Now();
   const std::span<float> floats = group_.floats();
   // Sending changes keeps what no rank has changed, such as a module's buffers, to the bit.
   std::ranges::transform(CurrentWeights(), average_, floats.begin(), std::minus());
@@ -147,7 +147,8 @@ void Averager::Average(bool last) {
   engine_.AddToWeights(floats);
   RanksResult& figures = *ending_.ranks;
   ++figures.averages;
-  figures.seconds += Now() - averaged_at_;
+  averaged_at_ = Now();
+  figures.seconds += averaged_at_ - start;
   if (!last) return;
   // Each sum rounds less than the one before, and soon not at all.
   for (int pass = 0; pass < 8 && !std::ranges::equal(CurrentWeights(), average_); ++pass) {
