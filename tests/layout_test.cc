@@ -104,6 +104,12 @@ TEST_P(LayoutTest, GradientsArePrivate) {
             (std::vector<float>{-1, -2, -3}));
 }
 
+#ifdef __SANITIZE_THREAD__
+constexpr int kSanitizerThreads = 1;
+#else
+constexpr int kSanitizerThreads = 0;
+#endif
+
 TEST_P(LayoutTest, ActorsHaveTheirOwnRandomStreamsAndForkedOnesHaveOneThread) {
   struct Report {
     uint64_t draw;
@@ -122,7 +128,7 @@ TEST_P(LayoutTest, ActorsHaveTheirOwnRandomStreamsAndForkedOnesHaveOneThread) {
   for (const Report& report : reports.items()) {
     draws.insert(report.draw);
     processes.insert(report.process);
-    EXPECT_EQ(report.threads == 1, Forks());
+    EXPECT_EQ(report.threads == 1 + kSanitizerThreads, Forks());
   }
   EXPECT_EQ(draws.size(), size_t{kActors});
   EXPECT_EQ(processes.size(), Forks() ? 1U + kActors : 1U);
