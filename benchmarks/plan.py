@@ -1,8 +1,10 @@
 """What every suite is given."""
 
+import json
 from dataclasses import dataclass
 from pathlib import Path
 
+from benchmarks import child
 from benchmarks.hogpen import Hogpen
 from benchmarks.machine import Machine
 
@@ -19,3 +21,9 @@ class Plan:
     threads: list[int]
     seeds: int
     minutes: float
+
+    def measure_fma_peak(self, cores: int) -> tuple[float, str]:
+        """The FLOP/s of so many cores at once, and the instruction set that reached them."""
+        command = [self.fma_peak, cores, min(self.seconds, 1)]
+        peak = json.loads(child.run(command, child.STARTUP_SECONDS))
+        return float(peak["flops"]), peak["instruction_set"]

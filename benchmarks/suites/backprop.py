@@ -1,6 +1,5 @@
 """The backprop workload: Python against both engines, and each against the FMA peak."""
 
-import json
 from collections.abc import Callable
 from functools import partial
 
@@ -42,10 +41,9 @@ def _hogpen(plan: Plan, engine: str, processes: int) -> float:
 
 def _limit(plan: Plan, processes: int, instruction_sets: set[str]) -> float:
     # Measured with as many cores busy, since they may be hyperthreads or share a power budget.
-    command = [plan.fma_peak, processes, min(plan.seconds, 1)]
-    peak = json.loads(child.run(command, child.STARTUP_SECONDS))
-    instruction_sets.add(peak["instruction_set"])
-    return float(peak["flops"]) / workloads.backprop_step_flops()
+    flops, instruction_set = plan.measure_fma_peak(processes)
+    instruction_sets.add(instruction_set)
+    return flops / workloads.backprop_step_flops()
 
 
 def rows(processes: int, group: list[Series]) -> list[dict[str, object]]:

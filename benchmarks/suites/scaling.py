@@ -1,6 +1,5 @@
 """What more actors gain, beside what more cores gain, and what splitting them into ranks costs."""
 
-import json
 import tempfile
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -26,8 +25,7 @@ _COLUMNS = (
 
 
 def _peak(plan: Plan, cores: int) -> float:
-    command = [plan.fma_peak, cores, min(plan.seconds, 1)]
-    return float(json.loads(child.run(command, child.STARTUP_SECONDS))["flops"]) / 1e9
+    return plan.measure_fma_peak(cores)[0] / 1e9
 
 
 def _rate(plan: Plan, config: str, actors: int) -> float:
