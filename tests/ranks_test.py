@@ -1,58 +1,20 @@
 """Several learners of one run, as real processes over loopback."""
 
 import os
-import re
 import signal
 import subprocess
 import sys
-import tempfile
-from pathlib import Path
 
 from tests import command
-from tests.command import family, until
+from tests.command import until
+from tests.ranks import RanksCase, fingerprints
 
 ENDLESS = ("stop.mean_return=none", "stop.steps=1e15", "report_seconds=0.05")
 # torchrun's store listens on every interface, so it gets a network that has only loopback.
 ALONE = ("unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh")
 
 
-def fingerprints(text):
-    return re.findall(r"fingerprint is (\w+)", text)
-
-
-class RanksTest(command.CommandTest):
-    def ranks(self, count, *overrides, own=lambda rank: ()):
-        store = Path(tempfile.mkdtemp(dir=self.scratch), "store")
-        return [
-            self.start(
-                "cartpole.yaml",
-                f"ranks.rendezvous=file://{store}",
-                "actors.count=1",
-                *overrides,
-                *own(rank),
-                # Each has a folder, to show that only the first writes one.
-                folder=self.scratch / f"rank{rank}",
-                env={
-                    **os.environ,
-                    "GLOO_SOCKET_IFNAME": "lo",
-                    "WORLD_SIZE": str(count),
-                    "RANK": str(rank),
-                },
-            )
-            for rank in range(count)
-        ]
-
-    def finish(self, ranks, status=0):
-        for rank in ranks:
-            rank.finish(status)
-            until(lambda rank=rank: not family(rank.process.pid))
-        return ranks[0]
-
-    def assert_agree(self, ranks):
-        found = [each for rank in ranks for each in fingerprints(rank.out)]
-        self.assertEqual(found, found[:1] * len(ranks))
-        self.assertTrue(found)
-
+class RanksTest(RanksCase):
     def test_two_ranks_solve_cartpole_with_one_result_and_the_same_weights(self):
         ranks = self.ranks(2)
         result = self.finish(ranks).result()

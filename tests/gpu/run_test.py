@@ -7,6 +7,7 @@ import signal
 import subprocess
 
 from tests import command
+from tests.ranks import RanksCase
 
 LAYOUTS = ("processes", "threads", "streams", "async", "server")
 
@@ -19,7 +20,7 @@ def why_no_gpu():
     return subprocess.run(check, capture_output=True, text=True, check=False).stderr
 
 
-class GpuRunTest(command.CommandTest):
+class GpuRunTest(RanksCase):
     def setUp(self):
         super().setUp()
         if "needs a GPU" in why_no_gpu():
@@ -88,6 +89,13 @@ class GpuRunTest(command.CommandTest):
                 command.until(lambda run=run, goal=goal: run.metrics()[-1]["updates"] > goal)
                 run.process.send_signal(signal.SIGINT)
                 self.assertEqual(run.finish(130).result()["actors"][0]["restarts"], 1)
+
+    def test_two_ranks_solve_cartpole_and_end_with_the_same_weights(self):
+        ranks = self.ranks(2, "device=cuda")
+        result = self.finish(ranks).result()
+        self.assert_agree(ranks)
+        self.assertEqual((result["ranks"], result["reason"]), (2, "stop.mean_return"))
+        self.assertGreater(result["averaging"]["count"], 1)
 
     def test_a_checkpoint_has_the_devices_weights_and_statistics(self):
         from safetensors.numpy import load_file
