@@ -125,7 +125,10 @@ int RunCommand(const ConfigArguments& arguments, const std::string& folder,
     return Print(path.string() + " has finished already; to train on, change its stop keys\n");
   }
   Console console(plan, path);
+  // The thread that writes also supervises, and after an interrupt it has to be quick.
+  DropStalledOutput(true);
   const RunResult result = Run(plan, path, console, {run.resume, run.launched_at, ranks});
+  DropStalledOutput(result.status == RunStatus::kInterrupted);
   console.Summarise(result);
   if (first && run.report) TryReport(path);
   if (result.status == RunStatus::kFailed) return kExitFailed;

@@ -140,6 +140,9 @@ int Main(int argc, char** argv) {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
     return app.exit(request);
+  } catch (const CLI::ExtrasError& error) {
+    throw UsageError(std::string(error.what()) +
+                     "; a key is set without dashes, as in seed=3; see hogpen --help");
   } catch (const CLI::ParseError& error) {
     throw UsageError(std::string(error.what()) + "; see hogpen --help");
   }

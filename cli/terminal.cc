@@ -1,6 +1,7 @@
 #include "cli/terminal.h"
 
 #include <fmt/format.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -13,6 +14,15 @@ namespace {
 std::string Variable(const char* name) {
   const char* value = std::getenv(name);
   return value == nullptr ? "" : value;
+}
+
+bool drops_stalled_output = false;
+
+// A stream that has room takes at least PIPE_BUF bytes without blocking.
+bool HasRoom(std::FILE* stream) {
+  constexpr int kMilliseconds = 10;
+  pollfd output{.fd = fileno(stream), .events = POLLOUT};
+  return poll(&output, 1, kMilliseconds) != 0;
 }
 
 }  // namespace
@@ -28,9 +38,12 @@ std::string Paint(bool colour, const char* style, const std::string& text) {
 }
 
 void Write(const std::string& text, std::FILE* stream) {
+  if (drops_stalled_output && !HasRoom(stream)) return;
   std::fputs(text.c_str(), stream);
   std::fflush(stream);
 }
+
+void DropStalledOutput(bool drop) { drops_stalled_output = drop; }
 
 size_t TerminalWidth() {
   winsize size{};

@@ -20,6 +20,8 @@ size_t TerminalWidth();
 std::string Paint(bool colour, const char* style, const std::string& text);
 // Output that cannot be written is dropped.
 void Write(const std::string& text, std::FILE* stream = stdout);
+// From now on, whether output is dropped too when its reader has stalled, as after Ctrl-S.
+void DropStalledOutput(bool drop);
 // A line of a summary.
 void WriteRow(const std::string& name, const std::string& value);
 

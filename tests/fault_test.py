@@ -1,5 +1,6 @@
 """Signals and deaths, against real processes."""
 
+import fcntl
 import itertools
 import os
 import signal
@@ -82,6 +83,15 @@ class FaultTest(command.CommandTest):
         os.kill(run.actor(1), signal.SIGSTOP)
         self.assert_goes_on(run)
         self.assertIn("hogpen-actor-1 has made no progress", run.out)
+
+    def test_output_that_no_one_reads_holds_nothing_up(self):
+        reader, writer = os.pipe()
+        self.addCleanup(os.close, reader)
+        os.write(writer, bytes(fcntl.fcntl(writer, fcntl.F_GETPIPE_SZ)))
+        run = self.start("cartpole.yaml", *ENDLESS, stdout=writer)
+        os.close(writer)
+        os.kill(run.under_way().actor(1), signal.SIGKILL)
+        self.assert_goes_on(run)
 
     def test_a_crash_loop_ends_with_its_first_error(self):
         run = self.endless("restarts.limit=2")
