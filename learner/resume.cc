@@ -41,6 +41,11 @@ Json Member(const std::string& text, const char* name) {
   return json.is_object() ? json.value(name, Json()) : Json();
 }
 
+// The user may have edited config.yaml since, but a folder need not have the copy.
+fs::path LastSettings(const fs::path& folder) {
+  return folder / (fs::exists(folder / kLaunchedFile) ? kLaunchedFile : kConfigFile);
+}
+
 // "stop.steps from 1000 to 2000", for each setting that differs.
 std::vector<std::string> Changes(const Config& before, const Config& now) {
   std::vector<std::string> changes;
@@ -57,8 +62,8 @@ std::vector<std::string> Changes(const Config& before, const Config& now) {
 
 // Returns whether scores still compare with those so far.
 bool CheckSettings(const fs::path& folder, const Config& config, Resumption& resumption) {
-  if (!fs::exists(folder / kConfigFile)) return true;
-  const Config before = ReadConfig(folder / kConfigFile, {});
+  if (!fs::exists(LastSettings(folder))) return true;
+  const Config before = ReadConfig(LastSettings(folder), {});
   for (const char* key : {"task", "env", "learn.algorithm"}) {
     if (ValueOf(before, key) == ValueOf(config, key)) continue;
     throw UsageError(fmt::format(
@@ -109,7 +114,7 @@ std::vector<fs::path> Restore(const fs::path& folder, const Config& config,
       }
     } catch (const UsageError& error) {
       throw UsageError(fmt::format("cannot resume from {}: {}; use the model in {}", path.string(),
-                                   error.what(), (folder / kConfigFile).string()));
+                                   error.what(), LastSettings(folder).string()));
     }
     resumption.restored = true;
     return damaged;
@@ -126,22 +131,27 @@ std::vector<fs::path> Restore(const fs::path& folder, const Config& config,
   return damaged;
 }
 
-// Keeps the whole lines up to the checkpoint, and moves the rest to `earlier`.
+// Keeps the sound lines up to the checkpoint, and moves the rest to `earlier`.
 void CutMetrics(const fs::path& folder, RunState& state, const fs::path& earlier) {
   const std::string text = Contents(folder / kMetricsFile);
-  size_t cut = 0;
-  for (size_t end = text.find('\n'); end != std::string::npos; end = text.find('\n', cut)) {
-    const std::string line = text.substr(cut, end - cut);
+  std::string kept;
+  std::string moved;
+  std::istringstream lines(text);
+  for (std::string line; std::getline(lines, line);) {
+    if (!lines.eof()) line += '\n';
     const Json steps = Member(line, "steps");
     const Json seconds = Member(line, "seconds");
-    if (!steps.is_number() || !seconds.is_number() || steps > state.Sum().steps) break;
+    if (lines.eof() || !steps.is_number() || !seconds.is_number() || steps > state.Sum().steps) {
+      moved += line;
+      continue;
+    }
     // The line may be a moment younger than the checkpoint, with no steps in between.
     state.seconds = std::max(state.seconds, seconds.get<double>());
-    cut = end + 1;
+    kept += line;
   }
-  if (cut == text.size()) return;
-  WriteAtomically(earlier / kMetricsFile, text.substr(cut));
-  WriteAtomically(folder / kMetricsFile, text.substr(0, cut));
+  if (moved.empty()) return;
+  WriteAtomically(earlier / kMetricsFile, moved);
+  WriteAtomically(folder / kMetricsFile, kept);
 }
 
 // A kill between any two steps leaves a folder that resumes.
@@ -151,7 +161,7 @@ void SetAside(const fs::path& folder, std::vector<fs::path> files, Resumption& r
     earlier = folder / kEarlierFolder / std::to_string(++resumption.launch);
   } while (fs::exists(earlier));
   MakeFolder(earlier);
-  WriteAtomically(earlier / kConfigFile, Contents(folder / kConfigFile));
+  WriteAtomically(earlier / kConfigFile, Contents(LastSettings(folder)));
   CutMetrics(folder, resumption.state, earlier);
   for (const char* name : {kResultFile, kModelFile, kTraceFile}) files.push_back(folder / name);
   for (const fs::path& file : files) {
@@ -170,7 +180,7 @@ bool HasFinished(const fs::path& folder, const Config& config) {
     config.Refuse("task", "only task learn can be resumed; leave out --resume");
   }
   return Member(Contents(folder / kResultFile), "status") == "finished" &&
-         Changes(ReadConfig(folder / kConfigFile, {}), config).empty();
+         Changes(ReadConfig(LastSettings(folder), {}), config).empty();
 }
 
 Resumption Resume(const fs::path& folder, const Config& config, const SharedModel& model) {
@@ -178,6 +188,12 @@ Resumption Resume(const fs::path& folder, const Config& config, const SharedMode
   const bool scores_compare = CheckSettings(folder, config, resumption);
   std::vector<fs::path> outdated = Restore(folder, config, model, resumption);
   if (!scores_compare) outdated.push_back(folder / kBestFile);
+  if (const Json steps = Member(Contents(folder / kResultFile), "steps");
+      steps.is_number() && steps > resumption.state.Sum().steps) {
+    resumption.notes.push_back(fmt::format(
+        "the last launch went on to step {} without a checkpoint; what it saved is in {}",
+        steps.dump(), (folder / kEarlierFolder).string()));
+  }
   SetAside(folder, std::move(outdated), resumption);
   return resumption;
 }

@@ -94,7 +94,9 @@ RunFolder::RunFolder(std::filesystem::path path, const Plan& plan, const SharedM
   }
   last_sample_ = {resumption_.state.seconds, resumption_.state.Sum()};
   metrics_.emplace(path_ / kMetricsFile, OutputFile::Existing::kContinue);
-  WriteAtomically(path_ / kConfigFile, ToYaml(KeepModelFiles(plan, path_)));
+  const std::string settings = ToYaml(KeepModelFiles(plan, path_));
+  WriteAtomically(path_ / kConfigFile, settings);
+  if (learns) WriteAtomically(path_ / kLaunchedFile, settings);
   if (learns && plan.config.tensorboard) {
     tensorboard_.emplace(path_, resumption_.launch, last_sample_.totals.steps);
   }

@@ -167,6 +167,37 @@ class ResumeTest(command.CommandTest):
         self.assertIn("--resume needs the run's folder", lost.stderr)
         self.assertIn("only task learn", self.start("backprop.yaml", "--resume").finish(2).err)
 
+    def test_edits_to_the_runs_own_config_count_as_changes(self):
+        run = self.train(1000)
+        config = run.folder / "config.yaml"
+        config.write_text(config.read_text().replace("  steps: 1000\n", "  steps: 2000\n"))
+        done = self.hogpen("run", config, "--resume")
+        self.assertIn("stop.steps from 1000 to 2000", done.stdout)
+        self.assertEqual(run.result()["steps"], 2000)
+        config.write_text(config.read_text().replace("q_lambda", "actor_critic"))
+        self.assertIn("learn.algorithm", self.hogpen("run", config, "--resume").stderr)
+
+    def test_a_folder_without_a_copy_of_its_settings_resumes(self):
+        run = self.train(1000)
+        (run.folder / ".launched.yaml").unlink()
+        done = self.hogpen("run", run.folder / "config.yaml", "stop.steps=2000", "--resume")
+        self.assertIn("stop.steps from 1000 to 2000", done.stdout)
+
+    def test_steps_that_no_checkpoint_has_are_pointed_out(self):
+        run = self.train(1000)
+        self.resume(run, *NO_GOAL, "stop.steps=2000", "checkpoint.keep=0").finish()
+        again = self.resume(run, *NO_GOAL, "stop.steps=3000").finish()
+        self.assertIn("went on to step 2000 without a checkpoint", again.out)
+
+    def test_a_damaged_line_of_the_metrics_takes_no_others_with_it(self):
+        run = self.train(1000)
+        lines = run.metrics()
+        file = run.folder / "metrics.jsonl"
+        file.write_text("junk\n" + file.read_text())
+        self.resume(run, *NO_GOAL, "stop.steps=2000").finish()
+        self.assertEqual(run.metrics()[: len(lines)], lines)
+        self.assertEqual((run.folder / "earlier/1/metrics.jsonl").read_text(), "junk\n")
+
     def test_the_best_evaluation_keeps_its_weights_across_launches(self):
         run = self.train(60_000, "learn.update=lockstep")
         scores = [each["mean_return"] for line in run.metrics() for each in line["evals"]]
