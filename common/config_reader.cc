@@ -1,6 +1,7 @@
 #include "common/config_reader.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <fstream>
@@ -19,6 +20,7 @@ namespace {
 
 constexpr size_t kMaxFileBytes = 256 << 10;
 constexpr std::string_view kSweep = "sweep.";
+constexpr std::string_view kKwargs = "gym.kwargs.";
 
 const Key* FindKey(const std::string& path) {
   const auto key = std::ranges::find(Keys(), path, &Key::path);
@@ -37,6 +39,10 @@ std::vector<std::string> NamesUnder(const std::string& prefix) {
   return names;
 }
 
+bool StartsWithDigit(const std::string& text) {
+  return !text.empty() && text.front() >= '0' && text.front() <= '9';
+}
+
 [[noreturn]] void RefuseUnknown(const YamlValue& value, const std::string& path) {
   // The first part of the path that is not a section is the one that is wrong.
   size_t start = 0;
@@ -51,10 +57,14 @@ std::vector<std::string> NamesUnder(const std::string& prefix) {
   std::string advice = Suggest(name, siblings);
   if (FindKey(prefix + name) != nullptr) {
     advice = fmt::format("{}{} takes a value and has no keys under it", prefix, name);
-    if (const std::string key = prefix + name; key == "model" || key == "gym.kwargs") {
-      advice =
-          fmt::format("give the whole of it, as in \"{}={{{}: ...}}\"", key, path.substr(dot + 1));
+    const std::string inner = path.substr(dot + 1);
+    if (const std::string key = prefix + name; key == "model" && StartsWithDigit(inner)) {
+      advice = R"(give the whole list, as in "model=[linear: 32, relu]")";
+    } else if (key == "model" || key == "gym.kwargs") {
+      advice = fmt::format("give the whole of it, as in \"{}={{{}: ...}}\"", key, inner);
     }
+  } else if (StartsWithDigit(name) && value.IsNull()) {
+    advice = "within braces a comma ends a value, so write numbers as 1000, 1_000 or 0.5";
   } else if (name.find(':') != std::string::npos) {
     advice = "put a space after the colon";
   } else {
@@ -65,6 +75,7 @@ std::vector<std::string> NamesUnder(const std::string& prefix) {
     }
     if (!elsewhere.empty()) {
       advice = Suggest(elsewhere.size() == 1 ? elsewhere.front() : "", elsewhere);
+      if (!prefix.empty()) advice += fmt::format(" Here there are: {}", fmt::join(siblings, ", "));
     }
   }
   value.Refuse(fmt::format("unknown key {}; {}", Quoted(path), advice));
@@ -173,7 +184,11 @@ void Apply(const YamlValue& value, ConfigFile& file, std::set<std::string>& give
   }
   if (NamesUnder(path + ".").empty()) RefuseUnknown(value, path);
   if (value.IsNull()) return;
-  if (!value.IsMap()) value.Expected("a map of keys", Suggest("", NamesUnder(path + ".")));
+  if (!value.IsMap()) {
+    const bool cramped = value.IsScalar() && value.Text().find(':') != std::string::npos;
+    value.Expected("a map of keys",
+                   cramped ? "put a space after the colon" : Suggest("", NamesUnder(path + ".")));
+  }
   for (const YamlValue::Entry& entry : value.Entries()) Apply(entry.value, file, given);
 }
 
@@ -186,10 +201,18 @@ std::string Trimmed(const std::string& text) {
 void ApplyOverride(const std::string& text, ConfigFile& file) {
   const std::string place = "override " + Quoted(text);
   const size_t equals = text.find('=');
-  const std::string path = LowerCase(Trimmed(text.substr(0, equals)));
-  const std::string value = equals == std::string::npos ? "" : Trimmed(text.substr(equals + 1));
+  const std::string written = Trimmed(text.substr(0, equals));
+  std::string path = LowerCase(written);
+  std::string value = equals == std::string::npos ? "" : Trimmed(text.substr(equals + 1));
   if (path.empty() || value.empty()) {
     throw UsageError(place + ": expected key.path=value, such as actors.count=4");
+  }
+  // One keyword argument, in its own letter case, joins the others.
+  if (path.starts_with(kKwargs) && path.rfind('.') + 1 == kKwargs.size()) {
+    value =
+        fmt::format("{{{:?}: {}, <<: {}}}", written.substr(kKwargs.size()),
+                    YamlValue::ParseArgument(value, place, path).Json(), file.config.gym.kwargs);
+    path = "gym.kwargs";
   }
   std::set<std::string> given;
   Apply(YamlValue::ParseArgument(value, place, path), file, given);

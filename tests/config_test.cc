@@ -44,6 +44,17 @@ TEST(ConfigTest, AnUnknownKeyGetsItsLineAndASuggestion) {
               HasSubstr("run.yaml:3: unknown key \"actor.count\"; did you mean \"actors\"?"));
 }
 
+TEST(ConfigTest, AnOverrideSetsOneKeywordArgumentAndKeepsTheOthers) {
+  const Config config = ParseConfig("task: backprop\ngym: {kwargs: {a: 1, Size: 2}}", "run.yaml",
+                                    {"gym.kwargs.Size=[3, '4']", "GYM.kwargs.b=x, y"});
+  EXPECT_EQ(config.gym.kwargs, R"({"b": "x, y", "Size": [3, "4"], "a": 1})");
+}
+
+TEST(ConfigTest, APathMayStartFromTheHomeFolder) {
+  setenv("HOME", "/home/someone", 1);
+  EXPECT_EQ(Config().Locate("~/a.so"), "/home/someone/a.so");
+}
+
 TEST(ConfigTest, Bfloat16OnACpuTakesTheTorchEngine) {
   Machine machine = CpuMachine();
   machine.bfloat16 = true;
@@ -64,6 +75,10 @@ TEST(ConfigTest, MistakesAreRefusedWithTheirLineAndCause) {
       {"task: infer", "given twice"},
       {"\tseed: 1", "tab"},
       {"seed:\u00a01", "no-break space"},
+      {"stop: {steps: 1,000}", "a comma ends a value"},
+      {"stop: steps:100", "put a space after the colon"},
+      {"checkpoint: {every: 60}", "Here there are: seconds, keep"},
+      {"model.0.linear: 32", "give the whole list"},
       {"envs: 3", "did you mean \"learn.envs\"?"},
       {"model: [linear:64]", "put a space after the colon"},
       {"--- {seed: 1}", "second YAML document"},
