@@ -72,6 +72,7 @@ struct EnvironmentKind {
   int actions = 0;
   std::function<std::unique_ptr<EnvironmentBatch>(const BatchSpec&)> make;
   double steps_per_second = 30;  // For showing it to people.
+  bool foreign = false;          // Its batches run a user's library in the caller's process.
 };
 
 }  // namespace hogpen

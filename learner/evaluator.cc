@@ -1,7 +1,9 @@
 #include "learner/evaluator.h"
 
 #include <algorithm>
+#include <chrono>
 #include <numeric>
+#include <thread>
 #include <utility>
 
 #include "common/clock.h"
@@ -67,15 +69,21 @@ Events Evaluator::TakeEvents() {
 std::optional<Evaluation> Evaluator::Play(int64_t steps, int episodes, StreamKey key,
                                           const Cancel& cancel) {
   std::optional<std::vector<double>> scores;
-  while (!scores && !cancel()) {
+  const Cancel beat = [&] {
+    beats_.Add(1);
+    return cancel();
+  };
+  double not_before = 0;
+  while (!scores && !beat()) {
+    if (Now() < not_before) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));
+      continue;
+    }
     try {
-      scores = player_.Play(episodes, key, [&] {
-        beats_.Add(1);
-        return cancel();
-      });
+      scores = player_.Play(episodes, key, beat);
     } catch (const std::exception& error) {
       const Restart restart{"the evaluation", std::string("failed: ") + error.what()};
-      budget_.Spend(restart, Now());
+      not_before = Now() + budget_.Spend(restart, Now(), /*has_worked=*/not_before == 0);
       key.index += episodes;  // The same games might fail in the same way.
       const std::scoped_lock lock(mutex_);
       events_.restarts.push_back(restart);

@@ -15,6 +15,7 @@
 #include "learner/diagnosis.h"
 #include "learner/initial_model.h"
 #include "learner/interrupts.h"
+#include "learner/isolated_batch.h"
 #include "learner/layouts.h"
 #include "learner/ranks/agreement.h"
 #include "learner/ranks/averager.h"
@@ -134,11 +135,15 @@ class Learner {
                              &*timeline_,
                              gpu_trace_ ? &*gpu_trace_ : nullptr});
     layout_ = MakeLayout(*commons_);
+    const bool evaluates = config_.task == TaskKind::kLearn && folder_;
+    if (evaluates && plan_.environment->foreign) {
+      plan_.environment = Isolated(*plan_.environment, GreedyPlayer::kEnvs, config_.deadlines);
+    }
     // From here on this process may have threads and CUDA.
     if (gpu_trace_) recording_ = gpu_trace_->Record(GpuTrace::kLearner);
     engine_ = commons_->make_engine(commons_->engine_spec);
     result_.engine_description = engine_->Description();
-    if (config_.task == TaskKind::kLearn && folder_) {
+    if (evaluates) {
       checkpointer_.emplace(config_, folder_->path(), *engine_, scoreboard_,
                             resumption_.state.seconds);
       evaluator_.emplace(config_, *plan_.environment, *engine_, scoreboard_,

@@ -88,15 +88,21 @@ void Nursery::Respawn(int actor) {
   for (int pauses = 0; slots_[actor].started != slots_[actor].requested; ++pauses) {
     Ended(actor);
     if (pauses == kKillMilliseconds) {
-      throw RunError(ActorName(actor) + " cannot be replaced, as SIGKILL has not ended it");
+      throw RunError(ActorName(actor) + " cannot be replaced: SIGKILL has not ended it, or " +
+                     kName + " is frozen");
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
 }
 
-std::optional<std::string> Nursery::Ended(int actor) {
+std::optional<std::string> Nursery::Exit(int actor) const {
   const Slot& slot = slots_[actor];
-  if (slot.requested > 0 && slot.ended == slot.requested) return DescribeExit(slot.status);
+  if (slot.requested == 0 || slot.ended != slot.requested) return std::nullopt;
+  return DescribeExit(slot.status);
+}
+
+std::optional<std::string> Nursery::Ended(int actor) {
+  if (std::optional<std::string> exit = Exit(actor)) return exit;
   if (const std::optional<int> status = process_->Poll()) {
     throw RunError(std::string(kName) + ", the parent of the actors, " + DescribeExit(*status));
   }

@@ -17,7 +17,7 @@
 
 namespace hogpen {
 
-// The thread that made it calls it.
+// One thread calls it at a time. The thread that made it must outlive it.
 class Nursery {
  public:
   // What an actor's process runs. It sees memory as it was when the nursery was made, and whatever
@@ -33,7 +33,9 @@ class Nursery {
   // Throws RunError if it will not die.
   void Respawn(int actor);
 
-  // How the actor's latest process ended, once it has. Throws RunError if the nursery has died.
+  // How the actor's latest process ended, once it has.
+  std::optional<std::string> Exit(int actor) const;
+  // As Exit, but throws RunError if the nursery has died.
   std::optional<std::string> Ended(int actor);
 
   // Kills and reaps every process that is left. Actors that have finished get `seconds` to exit.

@@ -20,8 +20,10 @@ class RestartBudget {
  public:
   explicit RestartBudget(const RestartSettings& settings) : settings_(settings) {}
 
-  // Throws RunError, with the first of the recent failures, if this one is too many.
-  void Spend(const Restart& restart, double now);
+  // Throws RunError, with the first of the recent failures, if this one is too many. Otherwise
+  // returns the seconds to wait before the restart, which grow while no work is done between
+  // failures: what the environments depend on may be away for a while.
+  double Spend(const Restart& restart, double now, bool has_worked);
 
  private:
   struct Failure {
@@ -31,6 +33,7 @@ class RestartBudget {
 
   RestartSettings settings_;
   std::deque<Failure> recent_;
+  double pause_ = 0;
 };
 
 }  // namespace hogpen

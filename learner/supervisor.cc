@@ -82,6 +82,12 @@ std::optional<std::string> Supervisor::Trouble(int actor, ActorPhase phase,
 }
 
 ActorPhase Supervisor::CheckActor(int actor) {
+  Watch& watch = watches_[actor];
+  if (watch.respawn_at) {
+    if (scoreboard_.stopping()) return ActorPhase::kFinished;
+    if (watched_ >= *watch.respawn_at) Respawn(actor);
+    return ActorPhase::kStarting;
+  }
   // The phase is read second: an actor that has ended has said all that it will.
   const std::optional<std::string> ended = layout_.Ended(actor);
   ActorRecord& record = scoreboard_.records()[actor];
@@ -98,16 +104,20 @@ ActorPhase Supervisor::CheckActor(int actor) {
   }
   // It has nothing left to do, and closing the layout removes it.
   if (scoreboard_.stopping()) return ActorPhase::kFinished;
-  budgets_[actor].Spend(restart, Now());
+  const int64_t steps = record.steps.get();
+  const bool has_worked = std::exchange(watch.steps_at_failure, steps) != steps;
+  const double pause = budgets_[actor].Spend(restart, Now(), has_worked);
   record.restarts.Add(1);
   claims_lost_ = true;
-  Respawn(actor);
+  watch.respawn_at = watched_ + pause;
+  if (pause == 0) Respawn(actor);
   on_restart_(restart);
   return ActorPhase::kStarting;
 }
 
 void Supervisor::Respawn(int actor) {
   layout_.Respawn(actor);
+  watches_[actor].respawn_at.reset();
   watches_[actor].spawned_at = watches_[actor].last_active = watched_;
 }
 

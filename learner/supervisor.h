@@ -31,6 +31,8 @@ class Supervisor {
     int64_t activity = 0;
     double last_active = 0;
     double spawned_at = 0;
+    int64_t steps_at_failure = -1;
+    std::optional<double> respawn_at;  // While its replacement is held back.
   };
 
   // What is wrong with an actor in `phase`, if anything.

@@ -27,6 +27,18 @@ class GymTest(CommandTest):
         lines = file.read_text().split("\n")[:-1] if file.exists() else []
         return [entry for entry in map(json.loads, lines) if entry["event"] == event]
 
+    def test_an_actor_whose_restarts_fail_for_a_while_comes_back(self):
+        outage = self.scratch / "outage"
+        env = ("env=gym:subjects:Remote", SUBJECTS, f"gym.kwargs.outage={outage}")
+        run = self.start("cartpole.yaml", *env, *SMALL, *ENDLESS, "actors.count=1").under_way()
+        outage.touch()
+        until(lambda: len(run.restarts()) >= 3)
+        outage.unlink()
+        steps = run.metrics()[-1]["steps"]
+        until(lambda: run.process.poll() is not None or run.metrics()[-1]["steps"] > steps)
+        run.process.send_signal(signal.SIGINT)
+        self.assertIn("the simulator is away", run.finish(130).out)
+
     def workers_of(self, run, actor):
         living = {entry["pid"] for entry in self.diary("made")} & set(family(run.process.pid))
         parents = {pid: int(Path(f"/proc/{pid}/stat").read_text().split()[3]) for pid in living}

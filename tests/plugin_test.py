@@ -1,12 +1,16 @@
 """Environments in shared libraries, built and run as a user would."""
 
+import json
+import os
 import re
 import shlex
 import shutil
+import signal
 import subprocess
 from pathlib import Path
 
 from tests import command
+from tests.command import family, until
 
 COUNTER = Path("tests/plugins/libcounter.so").absolute()
 SHORT = ("actors.count=2", "stop.steps=4000", "--no-report")
@@ -106,6 +110,33 @@ class PluginTest(command.CommandTest):
         self.assertEqual((done.returncode, done.stderr), (0, "chatter\n"))
         (self.scratch / "again.yaml").write_text(done.stdout)
         self.assertIn('options: "chatter: #1"', self.hogpen("check", "again.yaml").stdout)
+
+    def test_a_crash_or_a_hang_in_the_evaluation_does_not_end_the_run(self):
+        endless = ("actors.count=1", "stop.steps=1e15", "report_seconds=0.05", "eval.every=1000")
+        settings = ("plugin.options=truncate", "deadlines.progress=2", *endless)
+        run = self.start(self.config(), *settings).under_way()
+
+        def evaluations():
+            return sum(len(line["evals"]) for line in run.metrics())
+
+        for count, (number, cause) in enumerate(
+            ((signal.SIGSEGV, "was killed by SIGSEGV"), (signal.SIGSTOP, "were silent for 2 s"))
+        ):
+            before = evaluations()
+            until(lambda before=before: evaluations() > before + 1)
+            names = {name: pid for pid, name in family(run.process.pid).items()}
+            os.kill(names["hogpen-eval-env"], number)
+            until(lambda count=count: len(run.restarts()) > count)
+            self.assertIn(cause, run.restarts()[count]["cause"])
+        self.assertNotIn("libcounter", Path(f"/proc/{run.process.pid}/maps").read_text())
+        run.process.send_signal(signal.SIGINT)
+        self.assertEqual(run.finish(130).result()["eval_restarts"], 2)
+        self.assertEqual(family(run.process.pid), {})
+
+    def test_the_runs_evaluation_equals_one_in_the_commands_own_process(self):
+        run = self.run_to_end(self.config(), "plugin.options=truncate", *SHORT)
+        again = json.loads(self.hogpen("eval", run.folder, "--json").stdout)
+        self.assertAlmostEqual(again["mean_return"], run.result()["eval"]["mean_return"])
 
     def test_a_later_error_fails_the_run_with_the_plugins_words(self):
         for options, expected in {

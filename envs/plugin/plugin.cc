@@ -49,6 +49,7 @@ EnvironmentKind Plugin(Config& config) {
         return instance;
       });
   kind.steps_per_second = spec.steps_per_second;
+  kind.foreign = true;
   return kind;
 }
 

@@ -99,6 +99,19 @@ def placed_cartpole(states: list[list[float]]) -> gymnasium.Env[Any, Any]:
     return gymnasium.wrappers.TimeLimit(PlacedCartPole(states), limit)
 
 
+class Remote(Counter):
+    """Cannot step while the file `outage` exists."""
+
+    def __init__(self, outage: str) -> None:
+        super().__init__()
+        self.outage = Path(outage)
+
+    def step(self, action: Any) -> Any:
+        if self.outage.exists():
+            raise ConnectionError("the simulator is away")
+        return super().step(action)
+
+
 class Faulty(Counter):
     """Does `fault` at its third step, and keeps a diary in `folder`."""
 
