@@ -95,7 +95,8 @@ void AddGeneralKeys(KeyList& keys) {
   keys.Add(HOGPEN_KEY(actors.layout), Or("auto", Choice<LayoutKind>()),
            "How actors are laid out. auto: processes on a CPU, streams on a GPU.");
   keys.Add(HOGPEN_KEY(actors.count), Or("auto", Int(1, 1024)),
-           "The number of actors. auto: one per usable core, and at most 8 on a GPU.");
+           "The number of actors. auto: one per usable core, and at most 8 on a GPU, except to "
+           "learn under server.");
   keys.Add(HOGPEN_KEY(actors.groups), Or("auto", Int(1, 8)),
            "Groups of environments in each actor, which take turns: one steps while another waits "
            "for the model. auto: 2 under server, except with lockstep; else 1.");
@@ -247,8 +248,9 @@ void AddRunKeys(KeyList& keys) {
   keys.Add(HOGPEN_KEY(gpu.pinning), Choice<Pinning>(),
            "Keep inputs in pinned memory, or pin each batch anew (torch engine only).");
   keys.Add(HOGPEN_KEY(gpu.wait), Choice<GpuWait>(),
-           "Wait for an actor's own work, in a blocking read-back, or for the whole device. The "
-           "last two are for the torch engine only.");
+           "event: poll for an actor's own work. sleep: sleep until it is done, which is slower "
+           "but leaves the core to environments. For the torch engine only: wait in a blocking "
+           "read-back, or for the whole device.");
   keys.For(Always);
   keys.Add(HOGPEN_KEY(trace.enabled), Flag(), "Write trace.json.gz. --trace sets this.");
   keys.Add(HOGPEN_KEY(trace.after), Real(0, 1e9),

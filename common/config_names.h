@@ -23,7 +23,7 @@ inline Names NamesOf(OptimizerKind /*type*/) { return {"sgd", "rmsprop", "adam"}
 inline Names NamesOf(InputType /*type*/) { return {"float32", "uint8"}; }
 inline Names NamesOf(Precision /*type*/) { return {"float32", "bfloat16"}; }
 inline Names NamesOf(Pinning /*type*/) { return {"persistent", "per_batch"}; }
-inline Names NamesOf(GpuWait /*type*/) { return {"event", "blocking", "device"}; }
+inline Names NamesOf(GpuWait /*type*/) { return {"event", "blocking", "device", "sleep"}; }
 inline Names NamesOf(LayerKind /*type*/) {
   return {"conv", "linear", "layer_norm", "relu", "tanh", "flatten"};
 }

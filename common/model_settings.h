@@ -66,6 +66,7 @@ enum class GpuWait : uint8_t {
   kEvent,     // An asynchronous read-back, then a wait for that work alone.
   kBlocking,  // A blocking read-back.
   kDevice,    // A wait for everything on the device.
+  kSleep,     // As kEvent, but the thread sleeps instead of polling.
 };
 
 }  // namespace hogpen

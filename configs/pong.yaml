@@ -18,14 +18,18 @@ model:
   - layer_norm
   - relu
 device: auto
+# The emulator is the limit, so the learner takes few batches and sleeps while the GPU works.
+actors: {layout: server, streams: 2}
+server: {deadline_us: 2000}
+gpu: {wait: sleep}
 learn:
   envs: 8
   rollout: 32
   minibatches: 2
   epochs: 2
-  lambda: 0.65
+  lambda: 0.8
   learning_rate: 2.5e-4
   reward_clip: 1
-  epsilon: {end: 0.001, steps: 1_000_000}
-eval: {every: 1_000_000, episodes: 8, final_episodes: 16}
+  epsilon: {end: 0.01, steps: 300_000}
+eval: {every: 500_000, episodes: 4, final_episodes: 10}
 stop: {mean_return: 18, steps: 10_000_000}

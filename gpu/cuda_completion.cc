@@ -10,7 +10,8 @@ constexpr const char* kAction = "finish the work on the GPU";
 }  // namespace
 
 Completion::Completion(GpuWait wait) : wait_(wait) {
-  Check(cudaEventCreateWithFlags(&event_, cudaEventDisableTiming), "make a CUDA event");
+  const unsigned sleeps = wait == GpuWait::kSleep ? cudaEventBlockingSync : 0;
+  Check(cudaEventCreateWithFlags(&event_, cudaEventDisableTiming | sleeps), "make a CUDA event");
 }
 
 Completion::~Completion() {
@@ -21,6 +22,7 @@ Completion::~Completion() {
 void Completion::Record(cudaStream_t stream) {
   switch (wait_) {
     case GpuWait::kEvent:
+    case GpuWait::kSleep:
       Check(cudaEventRecord(event_, stream), "record a CUDA event");
       in_flight_ = true;
       break;

@@ -16,7 +16,7 @@ class Completion : public Pending {
   explicit Completion(GpuWait wait);
   ~Completion() override;
 
-  // Covers what has been submitted to `stream` so far. Only GpuWait::kEvent does not block here.
+  // Covers what has been submitted to `stream` so far. kBlocking and kDevice block here.
   void Record(cudaStream_t stream);
 
   bool Ready() override;

@@ -53,13 +53,16 @@ void ResolveActors(Config& config, const Machine& machine, std::vector<std::stri
   ActorSettings& actors = config.actors;
   if (!actors.layout) actors.layout = gpu ? LayoutKind::kStreams : LayoutKind::kProcesses;
   const int cores = std::max(1, machine.cores / config.rank.local_count);
-  if (!actors.count) actors.count = gpu ? std::min(cores, kAutoGpuActors) : cores;
+  const bool served = actors.layout == LayoutKind::kServer;
+  const bool steps_environments = served && config.task == TaskKind::kLearn;
+  if (!actors.count) {
+    actors.count = gpu && !steps_environments ? std::min(cores, kAutoGpuActors) : cores;
+  }
   if (!actors.pin) {
     // With fewer, two runs on one machine would pick the same cores and leave others idle.
     actors.pin = actors.layout == LayoutKind::kProcesses &&
                  *actors.count * config.rank.local_count == machine.allowed_cores;
   }
-  const bool served = actors.layout == LayoutKind::kServer;
   const bool lockstep =
       config.task == TaskKind::kLearn && config.learn.update == UpdateMode::kLockstep;
   if (!actors.groups) actors.groups = served && !lockstep ? 2 : 1;

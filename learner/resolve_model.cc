@@ -229,7 +229,7 @@ void ResolveEngine(Config& config, bool script, Notes& notes) {
   if (gpu && fused && config.gpu.pinning != Pinning::kPersistent) {
     config.Refuse("gpu.pinning", "the fused engine keeps its inputs pinned; use engine=torch");
   }
-  if (gpu && fused && config.gpu.wait != GpuWait::kEvent) {
+  if (gpu && fused && config.gpu.wait != GpuWait::kEvent && config.gpu.wait != GpuWait::kSleep) {
     config.Refuse("gpu.wait", "the fused engine waits on events; use engine=torch");
   }
 }

@@ -104,6 +104,7 @@ class TaskTest(command.CommandTest):
                     "cartpole.yaml",
                     f"learn={{algorithm: actor_critic, update: {update}}}",
                     f"actors={{count: 2, layout: {layout}}}",
+                    "learn.learning_rate=3e-4",
                     f"engine={engine}",
                     "stop.mean_return=200",
                 )

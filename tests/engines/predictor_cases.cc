@@ -99,7 +99,8 @@ TEST_P(EngineTest, NewestFramesGiveTheOutputsOfWholeStacks) {
 TEST_P(EngineTest, RewrittenRowsAreSeenHoweverTheyArePinnedAndAwaited) {
   const Rig reference(Reference(), Tiny());
   for (const Pinning pinning : {Pinning::kPersistent, Pinning::kPerBatch}) {
-    for (const GpuWait wait : {GpuWait::kEvent, GpuWait::kBlocking, GpuWait::kDevice}) {
+    for (const GpuWait wait :
+         {GpuWait::kEvent, GpuWait::kSleep, GpuWait::kBlocking, GpuWait::kDevice}) {
       for (const Residence residence : {Residence::kHost, Residence::kKept, Residence::kResident}) {
         const Rig rig(GetParam(), Tiny(), {.pinning = pinning, .wait = wait}, residence);
         const auto predictor = rig.engine().MakePredictor({.max_rows = 6});

@@ -49,7 +49,7 @@ class GpuRunTest(RanksCase):
 
     def test_catch_is_learned_in_every_layout(self):
         cases = [("catch.yaml", f"actors.layout={layout}") for layout in LAYOUTS]
-        cases.append(("catch.yaml", "learn.update=learner"))
+        cases.append(("catch.yaml", "learn.update=learner", "gpu.wait=sleep"))
         cases.append(("catch.yaml", "learn.update=lockstep", "learn.target_every=500"))
         for result in self.run_all(cases):
             self.assertGreaterEqual(result["eval"]["mean_return"], 0.95)
@@ -63,7 +63,8 @@ class GpuRunTest(RanksCase):
             self.assertEqual((result["steps"], result["device"]), (1001, "cuda"))
 
     def test_actor_critic_learns_under_both_engines(self):
-        settings = ("cartpole.yaml", "learn.algorithm=actor_critic", "stop.mean_return=200")
+        learn = "learn={algorithm: actor_critic, learning_rate: 3e-4}"
+        settings = ("cartpole.yaml", learn, "stop.mean_return=200")
         variants = ("engine=fused", "engine=torch", "actors.layout=server", "learn.update=learner")
         for result in self.run_all([(*settings, variant) for variant in variants]):
             self.assertEqual(result["reason"], "stop.mean_return")
