@@ -20,8 +20,11 @@ GreedyPlayer::GreedyPlayer(const EnvironmentKind& kind, Engine& engine, const Ba
       observations_(engine.MakeInputBuffer({.rows = int64_t{2} * envs_})),
       predictor_(engine.MakePredictor({.max_rows = envs_, .weights = Weights::kSnapshot})),
       actions_(envs_),
-      transitions_(envs_),
-      batch_(MakeInBackground(kind, batch)) {}
+      transitions_(envs_) {}
+
+void GreedyPlayer::StartEnvironments() {
+  if (!batch_) batch_ = MakeInBackground(kind_, spec_);
+}
 
 std::optional<std::vector<double>> GreedyPlayer::Play(
     int games, StreamKey key, const Cancel& cancel,
@@ -29,7 +32,7 @@ std::optional<std::vector<double>> GreedyPlayer::Play(
   std::vector<double> scores;
   // In rounds, as taking the first games to end would favour short ones.
   bool played = true;
-  if (!batch_) batch_ = MakeInBackground(kind_, spec_);
+  StartEnvironments();
   try {
     track_.Switch(Activity::kWaiting);
     played = Await(cancel);  // The start, or a step that was given up on.

@@ -14,7 +14,7 @@
 
 namespace hogpen {
 
-// One thread uses it at a time. Its environments start in the background.
+// One thread uses it at a time.
 class GreedyPlayer {
  public:
   using Cancel = std::function<bool()>;
@@ -31,6 +31,8 @@ class GreedyPlayer {
       int games, StreamKey key, const Cancel& cancel,
       const std::function<void(EnvironmentBatch&)>& watch = nullptr);
 
+  // In the background, ahead of Play.
+  void StartEnvironments();
   // Blocks while the environments close. Play would start new ones.
   void CloseEnvironments() { batch_.reset(); }
 

@@ -182,6 +182,8 @@ class Learner {
 
   void Start() {
     layout_->Prepare();
+    // Not earlier, when they would take cores from the actors' own.
+    if (evaluator_) evaluator_->StartEnvironments();
     started_at_ = Now();
     if (updater_) duties_.Start("hogpen-update", [this] { updater_->Serve(); });
     if (evaluator_ && !repeatable()) {

@@ -6,6 +6,7 @@ This file imports only the standard library at first, so that it can report a mi
 from __future__ import annotations
 
 import contextlib
+import gc
 import json
 import warnings
 from typing import Any
@@ -18,10 +19,15 @@ _RESET, _DRAW = -1, -2
 
 
 def _import_gymnasium() -> None:
+    # What it loads stays for good, so looking for garbage there only slows the start and the end.
+    gc.disable()
     try:
         import gymnasium
     except ImportError as error:
         raise MissingPackageError("gymnasium") from error
+    finally:
+        gc.freeze()
+        gc.enable()
     if gymnasium.__version__.startswith("0."):
         raise MissingPackageError("--upgrade gymnasium")
 
@@ -41,6 +47,7 @@ def _probe(setup: dict[str, Any], closing: contextlib.ExitStack) -> dict[str, An
 
 
 def _serve(setup: dict[str, Any], closing: contextlib.ExitStack) -> None:
+    _import_gymnasium()
     from .exchange import Exchange, encode_picture
     from .sources import find_source
     from .steppers import make_stepper
