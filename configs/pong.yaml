@@ -18,9 +18,9 @@ model:
   - layer_norm
   - relu
 device: auto
-# The emulator is the limit, so the learner takes few batches and sleeps while the GPU works.
-actors: {layout: server, streams: 2}
-server: {deadline_us: 2000}
+# The emulator is the limit, so it gets every core, and the learner sleeps while the GPU works.
+actors: {layout: server}
+server: {deadline_us: 300}
 gpu: {wait: sleep}
 learn:
   envs: 8

@@ -86,6 +86,16 @@ void Measure(TorchDevice& device, const at::Tensor& pool, int frames) {
   }
 }
 
+// With next to nothing to copy or compute, only the host's calls are left.
+double HostSeconds(TorchDevice& device, const at::Tensor& pool) {
+  Prefetcher prefetcher(device, std::make_unique<Frames>(pool, 64),
+                        {.upload = {.source_keeps_still = true}});
+  return Seconds(device, 4000, [&] {
+    const std::optional<Batch> batch = prefetcher.Next();
+    at::cuda::sleep(1);
+  });
+}
+
 void MeasureAll() {
   const std::unique_ptr<TorchDevice> device = MakeDefaultDevice();
   if (!device->asynchronous()) throw RunError("this machine has no GPU");
@@ -95,6 +105,7 @@ void MeasureAll() {
   pool.fill_(1);
   std::puts("frames depth bus GB/s  copy us consumer us  both us   hidden");
   for (const int frames : {60, 256, 1024}) Measure(*device, pool, frames);
+  std::printf("The host's calls alone take %.1f us a batch.\n", HostSeconds(*device, pool) * 1e6);
 }
 
 }  // namespace
