@@ -7,6 +7,7 @@ learn:
   rollout: 8
   lambda: 0.8
   learning_rate: 1e-3
+  adam_beta1: 0.5  # The stale gradients of many actors act as momentum already.
   squash_values: false
   epsilon: {end: 0.1, steps: 50_000}
 eval: {every: 10_000, episodes: 50, final_episodes: 200}
