@@ -31,5 +31,6 @@ learn:
   learning_rate: 2.5e-4
   reward_clip: 1
   epsilon: {end: 0.01, steps: 300_000}
-eval: {every: 500_000, episodes: 4, final_episodes: 10}
+# Two good players can rally for ever, so a game counts with the score that it has at max_steps.
+eval: {every: 500_000, episodes: 4, final_episodes: 8, max_steps: 4000}
 stop: {mean_return: 18, steps: 10_000_000}
