@@ -7,6 +7,7 @@
 #include <fstream>
 #include <set>
 #include <string_view>
+#include <utility>
 
 #include "common/config_keys.h"
 #include "common/config_writer.h"
@@ -60,6 +61,10 @@ bool StartsWithDigit(const std::string& text) {
     const std::string inner = path.substr(dot + 1);
     if (const std::string key = prefix + name; key == "model" && StartsWithDigit(inner)) {
       advice = R"(give the whole list, as in "model=[linear: 32, relu]")";
+    } else if (const size_t deeper = inner.find('.');
+               key == "gym.kwargs" && deeper != std::string::npos) {
+      advice = fmt::format("give the whole argument, as in \"{}.{}={{{}: ...}}\"", key,
+                           inner.substr(0, deeper), inner.substr(deeper + 1));
     } else if (key == "model" || key == "gym.kwargs") {
       advice = fmt::format("give the whole of it, as in \"{}={{{}: ...}}\"", key, inner);
     }
@@ -198,24 +203,48 @@ std::string Trimmed(const std::string& text) {
   return text.substr(first, text.find_last_not_of(" \t\r\n") + 1 - first);
 }
 
+// Gives gym.kwargs one argument and keeps the others, at every point of a sweep too.
+void SetKeywordArgument(const std::string& name, const std::string& json, const std::string& place,
+                        ConfigFile& file) {
+  const Key& key = *FindKey("gym.kwargs");
+  const auto joined = [&](const std::string& others) {
+    return YamlValue::ParseArgument(fmt::format("{{{:?}: {}, <<: {}}}", name, json, others), place,
+                                    key.path);
+  };
+  std::set<std::string> given;
+  Apply(joined(file.config.gym.kwargs), file, given);
+  for (ListedPoint& point : file.sweep.points) {
+    for (Setting& setting : point.settings) {
+      if (setting.key == key.path) setting = ReadSetting(key, joined(setting.value));
+    }
+  }
+  for (SweepAxis& axis : file.sweep.grid) {
+    if (axis.key != key.path) continue;
+    for (const Setting& before : std::exchange(axis.values, {})) {
+      const Setting now = ReadSetting(key, joined(before.value));
+      if (std::ranges::count(axis.values, now.value, &Setting::value) == 0) {
+        axis.values.push_back(now);
+      }
+    }
+  }
+}
+
 void ApplyOverride(const std::string& text, ConfigFile& file) {
   const std::string place = "override " + Quoted(text);
   const size_t equals = text.find('=');
   const std::string written = Trimmed(text.substr(0, equals));
-  std::string path = LowerCase(written);
-  std::string value = equals == std::string::npos ? "" : Trimmed(text.substr(equals + 1));
-  if (path.empty() || value.empty()) {
+  const std::string path = LowerCase(written);
+  const std::string value = equals == std::string::npos ? "" : Trimmed(text.substr(equals + 1));
+  if (path.empty() || path.ends_with('.') || value.empty()) {
     throw UsageError(place + ": expected key.path=value, such as actors.count=4");
   }
-  // One keyword argument, in its own letter case, joins the others.
+  const YamlValue parsed = YamlValue::ParseArgument(value, place, path);
   if (path.starts_with(kKwargs) && path.rfind('.') + 1 == kKwargs.size()) {
-    value =
-        fmt::format("{{{:?}: {}, <<: {}}}", written.substr(kKwargs.size()),
-                    YamlValue::ParseArgument(value, place, path).Json(), file.config.gym.kwargs);
-    path = "gym.kwargs";
+    // The name keeps its letter case.
+    return SetKeywordArgument(written.substr(kKwargs.size()), parsed.Json(), place, file);
   }
   std::set<std::string> given;
-  Apply(YamlValue::ParseArgument(value, place, path), file, given);
+  Apply(parsed, file, given);
   std::erase_if(file.sweep.grid, [&](const SweepAxis& axis) { return given.contains(axis.key); });
   for (ListedPoint& point : file.sweep.points) {
     std::erase_if(point.settings, [&](const Setting& each) { return given.contains(each.key); });

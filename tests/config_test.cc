@@ -48,6 +48,22 @@ TEST(ConfigTest, AnOverrideSetsOneKeywordArgumentAndKeepsTheOthers) {
   const Config config = ParseConfig("task: backprop\ngym: {kwargs: {a: 1, Size: 2}}", "run.yaml",
                                     {"gym.kwargs.Size=[3, '4']", "GYM.kwargs.b=x, y"});
   EXPECT_EQ(config.gym.kwargs, R"({"b": "x, y", "Size": [3, "4"], "a": 1})");
+  EXPECT_THAT(ErrorOf("task: backprop", {"gym.kwargs.c.x=2"}), HasSubstr("gym.kwargs.c={x: ...}"));
+  EXPECT_THAT(ErrorOf("task: backprop", {"gym.kwargs.=2"}), HasSubstr("expected key.path=value"));
+}
+
+TEST(ConfigTest, AKeywordArgumentJoinsThoseOfEverySweptValue) {
+  const std::string file = testing::TempDir() + "kwargs.yaml";
+  std::ofstream(file) << "task: backprop\nsweep: {gym.kwargs: [{a: 1}, {a: 2}]}";
+  const auto swept = [&](const std::string& change) {
+    std::vector<std::string> values;
+    const ConfigFile read = ReadConfigFile(file, {change});
+    for (const Setting& setting : read.sweep.grid.at(0).values) values.push_back(setting.value);
+    return values;
+  };
+  EXPECT_THAT(swept("gym.kwargs.b=3"),
+              testing::ElementsAre(R"({"b": 3, "a": 1})", R"({"b": 3, "a": 2})"));
+  EXPECT_THAT(swept("gym.kwargs.a=3"), testing::ElementsAre(R"({"a": 3})"));
 }
 
 TEST(ConfigTest, APathMayStartFromTheHomeFolder) {
