@@ -161,7 +161,11 @@ void SetAside(const fs::path& folder, std::vector<fs::path> files, Resumption& r
     earlier = folder / kEarlierFolder / std::to_string(++resumption.launch);
   } while (fs::exists(earlier));
   MakeFolder(earlier);
-  WriteAtomically(earlier / kConfigFile, Contents(LastSettings(folder)));
+  const std::string launched = Contents(LastSettings(folder));
+  WriteAtomically(earlier / kConfigFile, launched);
+  if (const std::string now = Contents(folder / kConfigFile); !now.empty() && now != launched) {
+    WriteAtomically(earlier / kEditedFile, now);
+  }
   CutMetrics(folder, resumption.state, earlier);
   for (const char* name : {kResultFile, kModelFile, kTraceFile}) files.push_back(folder / name);
   for (const fs::path& file : files) {

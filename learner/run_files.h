@@ -5,6 +5,7 @@
 namespace hogpen {
 
 inline constexpr const char* kConfigFile = "config.yaml";
+inline constexpr const char* kEditedFile = "config.edited.yaml";
 inline constexpr const char* kLaunchedFile = ".launched.yaml";
 inline constexpr const char* kMetricsFile = "metrics.jsonl";
 inline constexpr const char* kModelFile = "model.safetensors";

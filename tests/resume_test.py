@@ -177,6 +177,14 @@ class ResumeTest(command.CommandTest):
         config.write_text(config.read_text().replace("q_lambda", "actor_critic"))
         self.assertIn("learn.algorithm", self.hogpen("run", config, "--resume").stderr)
 
+    def test_edits_to_the_runs_own_config_are_kept_when_another_file_resumes_it(self):
+        run = self.train(1000)
+        config = run.folder / "config.yaml"
+        edited = "# To try next.\n" + config.read_text()
+        config.write_text(edited)
+        self.resume(run, *NO_GOAL, "stop.steps=2000").finish()
+        self.assertEqual((run.folder / "earlier/1/config.edited.yaml").read_text(), edited)
+
     def test_a_folder_without_a_copy_of_its_settings_resumes(self):
         run = self.train(1000)
         (run.folder / ".launched.yaml").unlink()
