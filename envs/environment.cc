@@ -12,7 +12,7 @@ class SerialBatch : public EnvironmentBatch {
     for (int i = 0; i < count; ++i) members_.push_back({make()});
   }
 
-  void Reset(StreamKey key, std::span<std::byte> observations) override {
+  void StartReset(StreamKey key, std::span<std::byte> observations) override {
     for (size_t i = 0; i < members_.size(); ++i, ++key.index) {
       auto& [environment, random, score] = members_[i];
       random = Random(key);

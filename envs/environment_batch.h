@@ -41,13 +41,19 @@ struct Picture {
   std::vector<uint8_t> rgb;  // Row by row from the top, three bytes to a pixel.
 };
 
-// It is Ready() unless a step is under way. An environment's failure is thrown as RunError by
-// whichever call meets it, Ready and Wait included.
+// It is Ready() unless a reset or a step is under way. An environment's failure is thrown as
+// RunError by whichever call meets it, Ready and Wait included.
 class EnvironmentBatch : public Pending {
  public:
-  // Starts a new game in every environment, and blocks until that is done. What follows depends
-  // only on `key` and the actions. It may be called again, while Ready().
-  virtual void Reset(StreamKey key, std::span<std::byte> observations) = 0;
+  // Starts a new game in every environment. `observations` is in use until Ready(). What follows
+  // depends only on `key` and the actions. It may be called again, while Ready().
+  virtual void StartReset(StreamKey key, std::span<std::byte> observations) = 0;
+
+  // The same, and blocks until Ready().
+  void Reset(StreamKey key, std::span<std::byte> observations) {
+    StartReset(key, observations);
+    Finish();
+  }
 
   // Starts a step of as many environments as there are actions. All four spans are in use until
   // Ready(). Where an episode is truncated, its last observation goes to that row of

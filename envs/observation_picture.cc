@@ -22,9 +22,9 @@ class ObservedBatch : public EnvironmentBatch {
   bool Ready() override { return inner_->Ready(); }
   void Wait() override { inner_->Wait(); }
 
-  void Reset(StreamKey key, std::span<std::byte> observations) override {
+  void StartReset(StreamKey key, std::span<std::byte> observations) override {
     seen_ = observations.data();
-    inner_->Reset(key, observations);
+    inner_->StartReset(key, observations);
   }
 
   void Step(std::span<const int32_t> actions, std::span<Transition> transitions,

@@ -36,8 +36,8 @@ class BackgroundBatch : public EnvironmentBatch {
   }
   void Wait() override { batch_ ? batch_->Wait() : void(Arrived(kLongestWait)); }
 
-  void Reset(StreamKey key, std::span<std::byte> observations) override {
-    batch_->Reset(key, observations);
+  void StartReset(StreamKey key, std::span<std::byte> observations) override {
+    batch_->StartReset(key, observations);
   }
   void Step(std::span<const int32_t> actions, std::span<Transition> transitions,
             std::span<std::byte> observations, std::span<std::byte> last_observations) override {

@@ -35,11 +35,12 @@ std::optional<std::vector<double>> GreedyPlayer::Play(
   StartEnvironments();
   try {
     track_.Switch(Activity::kWaiting);
-    played = Await(cancel);  // The start, or a step that was given up on.
+    played = Await(cancel);  // The start, or a call that was given up on.
     for (; played && std::ssize(scores) < games; key.index += envs_) {
       track_.Switch(Activity::kEnvironment);
-      batch_->Reset(key, observations_->bytes(0, envs_));
-      played = PlayRound(std::min<int>(envs_, games - std::ssize(scores)), cancel, watch, scores);
+      batch_->StartReset(key, observations_->bytes(0, envs_));
+      played = Await(cancel) &&
+               PlayRound(std::min<int>(envs_, games - std::ssize(scores)), cancel, watch, scores);
     }
   } catch (...) {
     batch_.reset();

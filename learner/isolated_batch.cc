@@ -101,11 +101,10 @@ class IsolatedBatch : public EnvironmentBatch {
     while (!ended() && Now() < deadline) host_->board.news().Wait(ended);
   }
 
-  void Reset(StreamKey key, std::span<std::byte> observations) override {
+  void StartReset(StreamKey key, std::span<std::byte> observations) override {
     host_->mailbox->key = key;
     Ask(Request::kReset, count_);
-    Finish();
-    CopyRows(host_->observations, 0, count_, observations);
+    observations_ = observations.first(count_ * host_->row_bytes);
   }
 
   void Step(std::span<const int32_t> actions, std::span<Transition> transitions,
@@ -113,7 +112,7 @@ class IsolatedBatch : public EnvironmentBatch {
     std::ranges::copy(actions, host_->actions.items().begin());
     Ask(Request::kStep, static_cast<int>(actions.size()));
     transitions_ = transitions.first(actions.size());
-    observations_ = observations;
+    observations_ = observations.first(actions.size() * host_->row_bytes);
     last_observations_ = last_observations;
   }
 
@@ -122,13 +121,15 @@ class IsolatedBatch : public EnvironmentBatch {
       Watch();
       return false;
     }
+    const std::span<std::byte> observations = std::exchange(observations_, {});
+    std::ranges::copy(host_->observations.bytes().first(observations.size()), observations.begin());
     const std::span<Transition> transitions = std::exchange(transitions_, {});
-    CopyRows(host_->observations, 0, transitions.size(), observations_);
     for (size_t i = 0; i < transitions.size(); ++i) {
       transitions[i] = host_->transitions[i];
-      if (transitions[i].outcome.truncated) {
-        CopyRows(host_->last_observations, i, 1, last_observations_);
-      }
+      if (!transitions[i].outcome.truncated) continue;
+      const size_t size = host_->row_bytes;
+      std::ranges::copy(host_->last_observations.bytes().subspan(i * size, size),
+                        last_observations_.subspan(i * size).begin());
     }
     return true;
   }
@@ -167,18 +168,12 @@ class IsolatedBatch : public EnvironmentBatch {
         starting ? "startup" : "progress"));
   }
 
-  void CopyRows(const SharedMemory& from, size_t first, size_t count,
-                std::span<std::byte> to) const {
-    const size_t size = host_->row_bytes;
-    std::ranges::copy(from.bytes().subspan(first * size, count * size), to.data() + (first * size));
-  }
-
   std::shared_ptr<Host> host_;
   int count_;
   DeadlineSettings deadlines_;
   double silence_ = 0;  // Seconds since the request, while the learner was running.
   double watched_at_ = Now();
-  // Where the step under way goes. The first is empty if there is none.
+  // Where the request under way goes. The first two are empty if there is none.
   std::span<Transition> transitions_;
   std::span<std::byte> observations_;
   std::span<std::byte> last_observations_;

@@ -357,6 +357,7 @@ class Learner {
       evaluator_->CloseEnvironments();
     });
     while (!duties_.Join(kWatchSeconds)) {
+      CollectEvents();
       if (!Interrupted(interrupts)) continue;
       out_of_time_ = Patience(kEvaluationSeconds) == 0;
       if (Patience(kLastSeconds) > 0) continue;

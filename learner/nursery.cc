@@ -104,7 +104,8 @@ std::optional<std::string> Nursery::Exit(int actor) const {
 std::optional<std::string> Nursery::Ended(int actor) {
   if (std::optional<std::string> exit = Exit(actor)) return exit;
   if (const std::optional<int> status = process_->Poll()) {
-    throw RunError(std::string(kName) + ", the parent of the actors, " + DescribeExit(*status));
+    throw RunError(std::string(kName) + ", which starts hogpen's processes, " +
+                   DescribeExit(*status));
   }
   return std::nullopt;
 }

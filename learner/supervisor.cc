@@ -83,11 +83,7 @@ std::optional<std::string> Supervisor::Trouble(int actor, ActorPhase phase,
 
 ActorPhase Supervisor::CheckActor(int actor) {
   Watch& watch = watches_[actor];
-  if (watch.respawn_at) {
-    if (scoreboard_.stopping()) return ActorPhase::kFinished;
-    if (watched_ >= *watch.respawn_at) Respawn(actor);
-    return ActorPhase::kStarting;
-  }
+  if (watch.respawn_at) return CheckHeldBack(actor);
   // The phase is read second: an actor that has ended has said all that it will.
   const std::optional<std::string> ended = layout_.Ended(actor);
   ActorRecord& record = scoreboard_.records()[actor];
@@ -115,6 +111,22 @@ ActorPhase Supervisor::CheckActor(int actor) {
   return ActorPhase::kStarting;
 }
 
+ActorPhase Supervisor::CheckHeldBack(int actor) {
+  // Others can take its steps, unless lockstep has dealt them to it or it may yet wake up.
+  const bool needless =
+      config_.learn.update != UpdateMode::kLockstep && layout_.Ended(actor) && FinishedActor();
+  if (needless || scoreboard_.stopping()) return ActorPhase::kFinished;
+  if (watched_ >= watches_[actor].respawn_at) Respawn(actor);
+  return ActorPhase::kStarting;
+}
+
+std::optional<int> Supervisor::FinishedActor() const {
+  const std::span<ActorRecord> records = scoreboard_.records();
+  const auto found = std::ranges::find(records, ActorPhase::kFinished, &ActorRecord::phase);
+  if (found == records.end()) return std::nullopt;
+  return found - records.begin();
+}
+
 void Supervisor::Respawn(int actor) {
   layout_.Respawn(actor);
   watches_[actor].respawn_at.reset();
@@ -130,8 +142,11 @@ bool Supervisor::MakeUpSteps() {
   }
   scoreboard_.ReleaseClaims();
   // Lockstep deals the steps out to all; otherwise one can claim them.
-  const int actors = config_.learn.update == UpdateMode::kLockstep ? *config_.actors.count : 1;
-  for (int actor = 0; actor < actors; ++actor) Respawn(actor);
+  if (config_.learn.update == UpdateMode::kLockstep) {
+    for (int actor = 0; actor < *config_.actors.count; ++actor) Respawn(actor);
+  } else {
+    Respawn(FinishedActor().value_or(0));
+  }
   return true;
 }
 

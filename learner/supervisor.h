@@ -39,6 +39,10 @@ class Supervisor {
   std::optional<std::string> Trouble(int actor, ActorPhase phase,
                                      const std::optional<std::string>& ended);
   ActorPhase CheckActor(int actor);
+  // The same, for one whose replacement is held back.
+  ActorPhase CheckHeldBack(int actor);
+  // The first that has finished, which it does when no step is left to claim.
+  std::optional<int> FinishedActor() const;
   void Respawn(int actor);
   // Has the actors take the steps that their dead predecessors had claimed. False if none are due.
   bool MakeUpSteps();

@@ -39,6 +39,21 @@ class GymTest(CommandTest):
         run.process.send_signal(signal.SIGINT)
         self.assertIn("the simulator is away", run.finish(130).out)
 
+    def test_others_finish_the_steps_of_an_actor_that_cannot_come_back(self):
+        env = ("env=gym:subjects:Remote", SUBJECTS, f"gym.kwargs.outage={self.scratch}")
+        run = self.run_to_end(
+            "cartpole.yaml", *env, "gym.kwargs.only=hogpen-actor-0", *SMALL, *BRIEF
+        )
+        self.assertEqual([actor["steps"] for actor in run.result()["actors"]], [0, 1001])
+
+    def test_a_run_ends_well_while_its_evaluation_hangs_in_a_reset(self):
+        env = ("env=gym:subjects:StuckOnce", SUBJECTS, f"gym.kwargs.marker={self.scratch}/stuck")
+        evaluation = ("eval.every=100", "eval.episodes=1", "deadlines={progress: 5, shutdown: 2}")
+        run = self.run_to_end(
+            "cartpole.yaml", *env, *SMALL, *ENDLESS, *evaluation, "stop.seconds=1.5"
+        )
+        self.assertEqual((run.result()["eval_restarts"], run.result()["eval"]["episodes"]), (1, 2))
+
     def workers_of(self, run, actor):
         living = {entry["pid"] for entry in self.diary("made")} & set(family(run.process.pid))
         parents = {pid: int(Path(f"/proc/{pid}/stat").read_text().split()[3]) for pid in living}
@@ -202,8 +217,8 @@ class GymTest(CommandTest):
             with self.subTest(layout):
                 run = self.faulty(*ENDLESS, f"actors.layout={layout}", fault="hangs")
                 until(lambda count=count: len(self.diary("hangs")) == 2 * count)
-                # One for each actor, and the evaluator's.
-                self.assertEqual(list(family(run.process.pid).values()).count("hogpen-gym"), 3)
+                # One for each actor, and the evaluator's, which starts later.
+                until(lambda run=run: [*family(run.process.pid).values()].count("hogpen-gym") == 3)
                 run.process.kill()
                 until(lambda run=run: not family(run.process.pid))
 

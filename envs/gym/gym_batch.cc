@@ -99,16 +99,15 @@ class GymBatch : public EnvironmentBatch {
     worker_.Finish();
   }
 
-  void Reset(StreamKey key, std::span<std::byte> observations) override {
+  void StartReset(StreamKey key, std::span<std::byte> observations) override {
     for (int32_t& seed : exchange_.inputs()) {
       seed = static_cast<int32_t>(Random(key).Bits() >> 33);  // Atari takes 31 bits.
       ++key.index;
     }
     worker_.Request(kReset, std::exchange(starting_, false));
-    worker_.Finish();
-    std::ranges::fill(exchange_.inputs(), 0);
     std::ranges::fill(scores_, 0);
-    Deliver(exchange_.observations(), observations);
+    resetting_ = true;
+    observations_ = observations;
   }
 
   void Step(std::span<const int32_t> actions, std::span<Transition> transitions,
@@ -124,6 +123,10 @@ class GymBatch : public EnvironmentBatch {
 
   bool Ready() override {
     if (!worker_.Ready()) return false;
+    if (std::exchange(resetting_, false)) {
+      std::ranges::fill(exchange_.inputs(), 0);
+      Deliver(exchange_.observations(), observations_);
+    }
     if (!transitions_.empty()) Collect(std::exchange(transitions_, {}));
     return true;
   }
@@ -180,6 +183,7 @@ class GymBatch : public EnvironmentBatch {
   Exchange exchange_;
   PythonWorker worker_;
   bool starting_ = true;
+  bool resetting_ = false;
   // Where the step under way goes. The first is empty if there is none.
   std::span<Transition> transitions_;
   std::span<std::byte> observations_;

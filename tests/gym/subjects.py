@@ -99,17 +99,38 @@ def placed_cartpole(states: list[list[float]]) -> gymnasium.Env[Any, Any]:
     return gymnasium.wrappers.TimeLimit(PlacedCartPole(states), limit)
 
 
-class Remote(Counter):
-    """Cannot step while the file `outage` exists."""
+def owner() -> str:
+    """The name of the process that started this worker."""
+    return Path(f"/proc/{os.getppid()}/comm").read_text().strip()
 
-    def __init__(self, outage: str) -> None:
+
+class Remote(Counter):
+    """Cannot step while the file `outage` exists, for every owner or for `only` one."""
+
+    def __init__(self, outage: str, only: str = "") -> None:
         super().__init__()
         self.outage = Path(outage)
+        self.affected = only in ("", owner())
 
     def step(self, action: Any) -> Any:
-        if self.outage.exists():
+        if self.affected and self.outage.exists():
             raise ConnectionError("the simulator is away")
         return super().step(action)
+
+
+class StuckOnce(Counter):
+    """Hangs in the second round of an evaluation, unless the file `marker` says that it has."""
+
+    def __init__(self, marker: str) -> None:
+        super().__init__()
+        self.marker, self.rounds = Path(marker), 0
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        self.rounds += seed is not None
+        if self.rounds == 2 and "actor" not in owner() and not self.marker.exists():
+            self.marker.touch()
+            signal.pause()
+        return super().reset(seed=seed)
 
 
 class Faulty(Counter):
