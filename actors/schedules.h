@@ -20,8 +20,9 @@ inline float EpsilonAt(const LearnSettings& settings, int64_t step) {
 }
 
 inline float LearningRateAt(const LearnSettings& settings, int64_t step) {
-  return settings.decay_steps ? Ramp(settings.learning_rate, 0, *settings.decay_steps, step)
-                              : static_cast<float>(settings.learning_rate);
+  const float risen = settings.warmup_steps > 0 ? Ramp(0, 1, *settings.warmup_steps, step) : 1;
+  const float left = settings.decay_steps ? Ramp(1, 0, *settings.decay_steps, step) : 1;
+  return static_cast<float>(settings.learning_rate) * risen * left;
 }
 
 }  // namespace hogpen

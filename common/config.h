@@ -84,6 +84,7 @@ struct LearnSettings {
   UpdateMode update = UpdateMode::kHogwild;
   OptimizerSettings optimizer;
   double learning_rate = 1e-3;
+  std::optional<int64_t> warmup_steps;
   std::optional<int64_t> decay_steps;
   int envs = 16;
   int rollout = 16;

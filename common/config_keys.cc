@@ -176,6 +176,9 @@ void AddLearningKeys(KeyList& keys) {
   keys.Add("learn.optimizer_eps", HOGPEN_MEMBER(learn.optimizer.epsilon), Real(1e-20, 1),
            "Added to the denominator of Adam and RMSProp.");
   keys.For(Learn);
+  keys.Add(HOGPEN_KEY(learn.warmup_steps), Or("auto", Count(0)),
+           "Steps over which the learning rate first rises linearly from zero. auto: 50 rollouts "
+           "for each actor, but 0 with one or two actors or a layer_norm.");
   keys.Add(HOGPEN_KEY(learn.decay_steps), Or("none", Count(1)),
            "Steps over which the learning rate falls linearly to zero.");
   keys.Add(HOGPEN_KEY(learn.envs), Int(1, 4096), "Environments in each group of an actor.");

@@ -22,6 +22,7 @@ constexpr int kAutoGpuActors = 8;
 // Fewer than for actors, so that batches are larger; enough to copy one while others compute.
 constexpr int kAutoServerStreams = 4;
 constexpr int64_t kLargestAutoBatch = 4096;
+constexpr int64_t kWarmupRollouts = 50;
 
 void ResolveDevice(Config& config, const Machine& machine, std::vector<std::string>& notes) {
   const bool has_gpu = !machine.gpus.empty();
@@ -147,6 +148,17 @@ void ResolveTask(Config& config, const Machine& machine) {
   }
 }
 
+// Many actors' first gradients all come from the same weights, and push them the same way. At full
+// size those steps can leave a whole layer of ReLUs dead, unless a layer norm recentres it.
+int64_t AutoWarmupSteps(const Config& config, const Architecture& architecture) {
+  const bool normalised = std::ranges::any_of(architecture.layers(), [](const Layer& layer) {
+    return layer.spec.kind == LayerKind::kLayerNorm;
+  });
+  const int actors = *config.actors.count;
+  if (normalised || actors <= 2) return 0;
+  return kWarmupRollouts * actors * config.rank.count * config.learn.envs * config.learn.rollout;
+}
+
 // A low estimate: what any engine must keep.
 void CheckMemory(const Plan& plan) {
   const ActorDemand demand = plan.task->Demand();
@@ -181,6 +193,7 @@ Plan Resolve(Config config, const Machine& machine, std::optional<EnvironmentKin
   if (config.task == TaskKind::kLearn && !environment) environment = FindEnvironment(config);
   std::shared_ptr<const Task> task = MakeTask(config, environment);
   auto [architecture, origin] = ResolveModel(config, *task, notes);
+  if (!config.learn.warmup_steps) config.learn.warmup_steps = AutoWarmupSteps(config, architecture);
   Plan plan{std::move(config),       machine,          std::move(environment), std::move(task),
             std::move(architecture), std::move(notes), std::move(origin)};
   if (!plan.config.server.max_batch) {

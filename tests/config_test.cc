@@ -66,6 +66,16 @@ TEST(ConfigTest, AKeywordArgumentJoinsThoseOfEverySweptValue) {
   EXPECT_THAT(swept("gym.kwargs.a=3"), testing::ElementsAre(R"({"a": 3})"));
 }
 
+TEST(ConfigTest, ManyActorsWarmUpAModelWithoutLayerNorm) {
+  const auto warmup = [](const std::vector<std::string>& overrides) {
+    return PlanOf("task: learn\nenv: catch\nactors.count: 8", overrides).config.learn.warmup_steps;
+  };
+  EXPECT_EQ(warmup({}), 50 * 8 * 16 * 16);
+  EXPECT_EQ(warmup({"actors.count=2"}), 0);
+  EXPECT_EQ(warmup({"env=cartpole"}), 0);
+  EXPECT_EQ(warmup({"learn.warmup_steps=7"}), 7);
+}
+
 TEST(ConfigTest, APathMayStartFromTheHomeFolder) {
   setenv("HOME", "/home/someone", 1);
   EXPECT_EQ(Config().Locate("~/a.so"), "/home/someone/a.so");

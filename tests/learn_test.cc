@@ -208,6 +208,10 @@ TEST_F(LearnTaskTest, EachEpochSeesEveryStepOnceWithItsOwnTarget) {
 }
 
 TEST(SchedulesTest, MoveLinearlyAndThenHold) {
+  const LearnSettings warming{.learning_rate = 4, .warmup_steps = 4, .decay_steps = 8};
+  EXPECT_EQ(LearningRateAt(warming, 0), 0);
+  EXPECT_EQ(LearningRateAt(warming, 2), 1.5);
+  EXPECT_EQ(LearningRateAt(warming, 6), 1);
   const LearnSettings settings{.learning_rate = 4, .decay_steps = 8, .epsilon = {1, 0.5, 10}};
   EXPECT_EQ(EpsilonAt(settings, 5), 0.75);
   EXPECT_EQ(EpsilonAt(settings, 50), 0.5);
