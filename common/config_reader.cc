@@ -59,7 +59,8 @@ bool StartsWithDigit(const std::string& text) {
   if (FindKey(prefix + name) != nullptr) {
     advice = fmt::format("{}{} takes a value and has no keys under it", prefix, name);
     const std::string inner = path.substr(dot + 1);
-    if (const std::string key = prefix + name; key == "model" && StartsWithDigit(inner)) {
+    if (const std::string key = prefix + name;
+        key == "model" && inner != "file" && inner != "append_head") {
       advice = R"(give the whole list, as in "model=[linear: 32, relu]")";
     } else if (const size_t deeper = inner.find('.');
                key == "gym.kwargs" && deeper != std::string::npos) {

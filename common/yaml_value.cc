@@ -27,6 +27,9 @@ constexpr size_t kMaxItems = 1000;
 constexpr int kMaxJsonDepth = 32;
 constexpr size_t kMaxJsonBytes = 64 << 10;
 
+// The JSON is read back as YAML, where a key has 1024 characters at most.
+constexpr size_t kMaxJsonKeyBytes = 1000;
+
 std::string PlaceOf(const std::string& source, int line) {
   return line > 0 ? fmt::format("{}:{}", source, line) : source;
 }
@@ -259,7 +262,12 @@ void YamlValue::AppendJson(std::string& json, int depth) const {
     Collect(entries, merges_left, /*keep_case=*/true);
     json += '{';
     for (const auto& [key, value] : entries) {
-      json += std::exchange(separator, ", ") + JsonString(key) + ": ";
+      const std::string name = JsonString(key);
+      if (name.size() > kMaxJsonKeyBytes) {
+        value.Refuse(fmt::format("this key is over {} bytes, quotes and escapes included",
+                                 kMaxJsonKeyBytes));
+      }
+      json += std::exchange(separator, ", ") + name + ": ";
       value.AppendJson(json, depth + 1);
     }
     json += '}';

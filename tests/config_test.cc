@@ -52,6 +52,20 @@ TEST(ConfigTest, AnOverrideSetsOneKeywordArgumentAndKeepsTheOthers) {
   EXPECT_THAT(ErrorOf("task: backprop", {"gym.kwargs.=2"}), HasSubstr("expected key.path=value"));
 }
 
+TEST(ConfigTest, AKeywordIsRefusedIfItCouldNotBeReadBack) {
+  const std::string text = "task: learn\nenv: gym:CartPole-v1";
+  const auto with = [](const std::string& name) { return "gym.kwargs." + name + "=1"; };
+  const Config longest = ParseConfig(text, "run.yaml", {with(std::string(998, 'k'))});
+  EXPECT_EQ(ParseConfig(ToYaml(longest), "written", {}).gym.kwargs, longest.gym.kwargs);
+  EXPECT_THAT(ErrorOf(text, {with("k" + std::string(200, '\r') + "k")}),
+              HasSubstr("this key is over 1000 bytes"));
+}
+
+TEST(ConfigTest, AnOverrideOfPartOfAModelIsToldHowToGiveTheWhole) {
+  EXPECT_THAT(ErrorOf("task: backprop", {"model.layers=[relu]"}), HasSubstr("model=[linear: 32"));
+  EXPECT_THAT(ErrorOf("task: backprop", {"model.file=a.pt"}), HasSubstr("model={file: ...}"));
+}
+
 TEST(ConfigTest, AKeywordArgumentJoinsThoseOfEverySweptValue) {
   const std::string file = testing::TempDir() + "kwargs.yaml";
   std::ofstream(file) << "task: backprop\nsweep: {gym.kwargs: [{a: 1}, {a: 2}]}";
