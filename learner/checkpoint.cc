@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <nlohmann/json.hpp>
 
+#include "common/checked_json.h"
 #include "common/config_names.h"
 #include "common/error.h"
 #include "models/description.h"
@@ -17,7 +17,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Totals, steps, episodes, return_sum, gradient
 
 namespace {
 
-using Json = nlohmann::json;
+using Json = CheckedJson<>;
 
 constexpr const char* kState = "hogpen_checkpoint";
 constexpr const char* kTarget = "target/";

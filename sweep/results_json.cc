@@ -1,16 +1,16 @@
 #include "sweep/results_json.h"
 
 #include <fstream>
-#include <nlohmann/json.hpp>
 #include <sstream>
 
+#include "common/checked_json.h"
 #include "common/error.h"
 #include "sweep/summary.h"
 
 namespace hogpen {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using Json = CheckedJson<nlohmann::ordered_map>;
 
 constexpr int kFormat = 1;
 

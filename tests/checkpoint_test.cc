@@ -81,6 +81,14 @@ TEST(CheckpointTest, EveryCutAndEveryFlippedBitIsNoticed) {
   }
 }
 
+TEST(CheckpointTest, ACountOutOfRangeIsRefused) {
+  TensorFile file = ParseSafetensors(RandomRun(1, Small()).Bytes(), "file");
+  file.metadata["hogpen_checkpoint"] =
+      R"({"seconds": 1, "actors": [], "optimizer": "sgd", "optimizer_steps": 1e71})";
+  EXPECT_THAT([&] { StateOf(file); },
+              testing::ThrowsMessage<UsageError>(testing::HasSubstr("1e+71 is out of range")));
+}
+
 TEST(CheckpointTest, WhatIsNotFiniteIsNeverWritten) {
   RandomRun run(2, Small());
   run.settings.optimizer.kind = OptimizerKind::kAdam;

@@ -150,7 +150,12 @@ class StoppingTest(SweepCase):
         before = self.points()
         self.assertIn("a different sweep", self.sweep(text, *ONCE, "seed=1", status=2).stderr)
         self.assertEqual(self.points(), before)
-        (self.scratch / "out/sweep.json").write_text('{"format": 1}')
+        stored = self.scratch / "out/sweep.json"
+        sound = json.loads(stored.read_text())
+        for repeats in (2**32 + 1, 1e71):
+            stored.write_text(json.dumps({**sound, "repeats": repeats}))
+            self.assertIn(f"{repeats} is out of range", self.sweep(text, *ONCE, status=2).stderr)
+        stored.write_text('{"format": 1}')
         self.assertIn("sweep.json is damaged", self.sweep(text, *ONCE, status=2).stderr)
 
 
