@@ -8,11 +8,11 @@
 #include <csignal>
 #include <cstdio>
 #include <fstream>
-#include <nlohmann/json.hpp>
 #include <stdexcept>
 #include <thread>
 #include <utility>
 
+#include "common/checked_json.h"
 #include "common/child_process.h"
 #include "common/config_reader.h"
 #include "common/error.h"
@@ -60,7 +60,7 @@ class Adapter : public hogpen::Environment {
 };
 
 Result StoredResult(const std::filesystem::path& folder) {
-  const nlohmann::json stored = nlohmann::json::parse(std::ifstream(folder / kResultFile));
+  const auto stored = CheckedJson<>::parse(std::ifstream(folder / kResultFile));
   Result result{.steps = stored.at("steps"), .steps_per_second = stored.at("steps_per_second")};
   if (stored.at("eval").is_object())
     result.mean_return = stored["eval"].at("mean_return").get<double>();
