@@ -1,9 +1,6 @@
 #include "actors/collector.h"
 
 #include <algorithm>
-#include <utility>
-
-#include "envs/validation.h"
 
 namespace hogpen {
 
@@ -11,21 +8,14 @@ Collector::Collector(const ActorContext& context, const EnvironmentKind& kind,
                      const ModelInterface& interface, Algorithm& algorithm,
                      RunningNormalizers& normalizers)
     : context_(context),
-      kind_(kind),
       interface_(interface),
       algorithm_(algorithm),
       normalizers_(normalizers),
       share_(context.config, context.index, context.group),
       outputs_(context.engine.model().architecture().outputs()),
-      environment_key_(context.config.learn.update == UpdateMode::kSync
-                           ? context.EnvironmentKey(Purpose::kEnvironment, share_.first)
-                           : context.Key(Purpose::kEnvironment)),
       random_(context.Key(Purpose::kAction)),
-      environments_(kind.make({.count = share_.count,
-                               .masks = interface.actions.distribution().masked,
-                               .key = environment_key_})),
-      tables_(environments_->tables()),
-      lengths_(share_.count),
+      environments_(context, kind, interface.actions.distribution().masked),
+      tables_(environments_.tables()),
       state_(context.engine.model().architecture(), share_.count),
       // Of one size for all actors, so that a server can merge their requests.
       online_(context.engine.MakePredictor({.max_rows = share_.most})),
@@ -40,8 +30,6 @@ Collector::Collector(const ActorContext& context, const EnvironmentKind& kind,
           context.EnvironmentKey(Purpose::kAction, share_.first + env));
     }
   }
-  environments_->Reset(environment_key_);
-  RequireValidObservations(kind_, tables_, share_.count);
 }
 
 Routine Collector::Collect(const Turn& turn, const Rollout& rollout, Routine& meanwhile) {
@@ -52,12 +40,9 @@ Routine Collector::Collect(const Turn& turn, const Rollout& rollout, Routine& me
     const int64_t step = turn.first + (t * turn.stride) + turn.offset;
     const int count = last ? 0 : context_.Allowed(step, rollout.envs);
     if (count == 0 && !turn.whole) co_return;
-    if (std::exchange(needs_reset_, false)) {
-      environments_->StartReset(environment_key_);
-      std::ranges::fill(lengths_, 0);
+    if (environments_.needs_reset()) {
       state_.ResetAll();
-      co_yield *environments_;
-      RequireValidObservations(kind_, tables_, rollout.envs);
+      co_yield environments_.Reset();
     }
 
     const double began = track.Switch(Activity::kInference);
@@ -83,9 +68,9 @@ Routine Collector::Collect(const Turn& turn, const Rollout& rollout, Routine& me
     context_.record().latencies.Add(answered - began);
     Act(rollout, t, count, turn.first + t);
     state_.Advance(online_->outputs());
-    if (!environments_->Ready()) co_yield *environments_;
-    needs_reset_ = count < rollout.envs;
-    if (!Record(rollout, t, count, step) || !turn.whole) continue;
+    if (Pending& stepped = environments_.Step(count); !stepped.Ready()) co_yield stepped;
+    environments_.Count(count, step);
+    if (!Record(rollout, t, count) || !turn.whole) continue;
     track.Switch(Activity::kInference);
     critic_.Submit(rollout.Block(rollout.steps + 1));
     co_yield critic_;
@@ -131,38 +116,22 @@ void Collector::Act(const Rollout& rollout, int t, int count, int64_t number) {
     const PolicyAction action = rollout.action(row);
     interface_.actions.Decode(action.choices, action.sample, tables_.actions, env);
   }
-  environments_->Step(count);
 }
 
-bool Collector::Record(const Rollout& rollout, int t, int count, int64_t step) {
-  RequireValidStep(kind_, tables_, count);
-  ActorRecord& record = context_.record();
-  record.steps.Add(count);
-  if (count > 0) {
-    context_.scoreboard.info(context_.index).Add(environments_->info(), info_places_);
-    if (!first_reward_) first_reward_ = tables_.transitions[0].outcome.reward;
-  }
+bool Collector::Record(const Rollout& rollout, int t, int count) {
   bool cut_short = false;
   for (int env = 0; env < count; ++env) {
     const int64_t row = rollout.Block(t).first + env;
-    const auto& [outcome, score, so_far] = tables_.transitions[env];
+    const Outcome& outcome = tables_.transitions[env].outcome;
     rollout.at(Rollout::kReward, row) = outcome.reward;
-    if (outcome.reward != 0) record.rewarded.Set(true);
-    if (outcome.reward != first_reward_ || outcome.terminated) record.told_apart.Set(true);
-    rollout.ending(row) = outcome.terminated ? Ending::kTerminated : Ending::kNone;
+    rollout.ending(row) = EndingOf(outcome.terminated, outcome.truncated);
     if (outcome.cut_short()) {
       cut_short = true;
-      rollout.ending(row) = Ending::kTruncated;
       const std::span<std::byte> last =
           rollout.observations->bytes(rollout.Block(rollout.steps + 1).first + env);
       Encode(tables_.last_observations, env, last, /*acted_on=*/false);
     }
     if (rollout.ending(row) != Ending::kNone) state_.Reset(env);
-    ++lengths_[env];
-    if (!score) continue;
-    record.last_episodes.Add(step + env, *score, std::exchange(lengths_[env], 0));
-    record.episodes.Add(1);
-    record.return_sum.Add(*score);
   }
   return cut_short;
 }

@@ -4,16 +4,16 @@
 
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <vector>
 
 #include "actors/environment_share.h"
-#include "actors/rollout_trainer.h"
+#include "actors/turn.h"
 #include "actors/running_normalizers.h"
 #include "actors/task.h"
 #include "algorithms/algorithm.h"
 #include "envs/vector_environment.h"
 #include "models/recurrent_state.h"
+#include "actors/actor_environments.h"
 
 namespace hogpen {
 
@@ -32,29 +32,22 @@ class Collector {
   // Takes the critic's outputs as the next values of step t: of the episodes that went on, or of
   // those that were cut short.
   void TakeNextValues(const Rollout& rollout, int t, Ending of) const;
-  // Starts step t in the first `count` environments. `number` tells it from the run's other steps.
+  // Chooses step t in the first `count` environments. `number` tells it from the run's other steps.
   void Act(const Rollout& rollout, int t, int count, int64_t number);
-  // Records the finished step t, which starts with the run's `step`. Returns whether any episode
-  // was cut short.
-  bool Record(const Rollout& rollout, int t, int count, int64_t step);
+  // Records the finished step t. Returns whether any episode was cut short.
+  bool Record(const Rollout& rollout, int t, int count);
 
   ActorContext context_;
-  const EnvironmentKind& kind_;
   const ModelInterface& interface_;
   Algorithm& algorithm_;
   RunningNormalizers& normalizers_;
   EnvironmentShare share_;
   int outputs_;
-  StreamKey environment_key_;
   Random random_;
   std::vector<Random> environment_streams_;  // Under sync, in place of the actor's one stream.
-  std::unique_ptr<VectorEnvironment> environments_;
+  ActorEnvironments environments_;
   const StepTables& tables_;
-  std::vector<int64_t> lengths_;  // Of the games under way.
-  std::vector<int> info_places_;
-  std::optional<float> first_reward_;
   RecurrentState state_;
-  bool needs_reset_ = false;  // After a step of fewer than all.
   std::unique_ptr<Predictor> online_;
   std::unique_ptr<Predictor> target_;  // Null without a target network.
   Predictor& critic_;                  // Whichever of the two values next states.

@@ -40,7 +40,7 @@ class GatheringTrainer : public SyncTrainer {
     if (epoch == 0) {
       HandOver(rollout);
       co_yield Sum({});
-      if (member_.abandoned()) co_return;
+      if (meetings_.abandoned()) co_return;
       if (batch_) TakeOver(rollout);
     }
     std::array<double, 2 + kMaxLossStatistics> means{};

@@ -27,7 +27,7 @@ class IndependentTrainer : public RolloutTrainer {
   }
 
   Routine BeginRollout() override {
-    SetTurn(Claim(), share_.count, 0);
+    turn_ = Turn(context_, Claim(), share_.count, 0);
     return {};
   }
 
@@ -42,7 +42,7 @@ class IndependentTrainer : public RolloutTrainer {
  private:
   Routine Update(const Rollout& rollout, int /*epoch*/, int minibatch,
                  const Objective& objective) override {
-    if (minibatch == 0 && settings_.minibatches > 1) Shuffle(order_, random_);
+    if (minibatch == 0 && settings_.minibatches > 1) Shuffle(order_.data(), static_cast<int>(order_.size()), 1, random_);
     const auto start = [&](size_t part) { return part * order_.size() / settings_.minibatches; };
     rows_.clear();
     for (size_t i = start(minibatch); i < start(minibatch + 1); ++i) {

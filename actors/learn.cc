@@ -9,6 +9,9 @@
 #include "actors/running_normalizers.h"
 #include "actors/split_trainer.h"
 #include "algorithms/registry.h"
+#include "actors/device_actor.h"
+#include "actors/device_learner.h"
+#include "actors/feeding_actor.h"
 
 namespace hogpen {
 namespace {
@@ -94,6 +97,11 @@ class LearnTask : public Task {
   }
 
   ActorDemand Demand(const Config& resolved, const Architecture& model) const override {
+    if (HasDeviceBatch(resolved)) {
+      // Two steps' observations and the last ones, which is the most that stays on the host.
+      return {3 * most_envs_ * model.input().row_bytes(), most_envs_,
+              RolloutTrainer::MinibatchRows(resolved.learn, most_envs_)};
+    }
     const int64_t rollouts = settings_.overlap == true ? 2 : 1;
     const int64_t observations =
         Rollout::ObservationRows(most_envs_, settings_.rollout) * model.input().row_bytes();
@@ -106,6 +114,10 @@ class LearnTask : public Task {
   }
 
   std::unique_ptr<Actor> MakeActor(const ActorContext& context) const override {
+    if (HasDeviceBatch(context.config)) {
+      return context.config.learn.env_device == EnvironmentDevice::kCuda
+                 ? MakeDeviceActor(context, kind_, interface_) : MakeFeedingActor(context, kind_, interface_);
+    }
     const EnvironmentShare share(context.config, context.index, context.group);
     return std::make_unique<LearnActor>(context, kind_, interface_, share.count);
   }

@@ -1,52 +1,32 @@
 #include "actors/rollout_trainer.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <utility>
 
 #include "algorithms/schedules.h"
+#include "actors/huge_values.h"
 
 namespace hogpen {
 namespace {
-
-// Inputs below this do not overflow a model whose weights are of an ordinary size.
-constexpr float kHuge = 1e6;
 
 float Largest(std::span<const float> values) {
   return std::ranges::max(values, {}, [](float value) { return std::abs(value); });
 }
 
-// Throws RunError if the rollout has a value that explains a gradient which is not finite.
-void BlameHugeValues(const Rollout& rollout, const InputSpec& input,
-                     const LearnSettings& settings) {
+// Of the floats that the model has seen.
+float LargestObservation(const Rollout& rollout, const InputSpec& input) {
+  float largest = 0;
   for (const InputRun& run : input.Runs()) {
-    float largest = 0;
     const int64_t rows =
         run.type == InputType::kFloat32 ? Rollout::ObservationRows(rollout.envs, rollout.steps) : 0;
     for (int64_t row = 0; row < rows; ++row) {
-      const std::byte* const values = &rollout.observations->bytes(row)[run.offset];
-      largest = Largest(std::array{largest, Largest({reinterpret_cast<const float*>(values),
-                                                     static_cast<size_t>(run.size)})});
-    }
-    if (std::abs(largest * run.scale) >= kHuge) {
-      throw RunError(fmt::format(
-          "an observation of {:g} made the gradient overflow; bound it in the environment, or set "
-          "learn.normalize.observations=true",
-          largest));
+      const auto* const values = reinterpret_cast<const float*>(&rollout.observations->bytes(row)[run.offset]);
+      largest = Largest(std::array{largest, run.scale * Largest({values, static_cast<size_t>(run.size)})});
     }
   }
-  const float reward = Largest(rollout.table.column<float>(Rollout::kReward));
-  const double clipped =
-      std::min<double>(std::abs(reward), settings.reward_clip.value_or(INFINITY));
-  if (clipped * settings.reward_scale * rollout.reward_scale >= kHuge) {
-    throw RunError(
-        fmt::format("a reward of {:g} made the gradient overflow; set learn.normalize.rewards=true "
-                    "or learn.reward_clip",
-                    reward));
-  }
+  return largest;
 }
 
 }  // namespace
@@ -95,14 +75,6 @@ Routine RolloutTrainer::Train(const Rollout& rollout, int epoch, const Objective
   }
 }
 
-void RolloutTrainer::SetTurn(int64_t first, int64_t envs, int64_t offset) {
-  turn_ = {.first = first,
-           .stride = envs,
-           .offset = offset,
-           .any = context_.Allowed(first, 1) > 0,
-           .whole = context_.Allowed(first + (envs * settings_.rollout) - 1, 1) > 0};
-}
-
 Trainer& RolloutTrainer::Submit(const Rollout& rollout, std::span<const int32_t> rows,
                                 const Objective& objective, bool predicted) {
   track_.Switch(Activity::kBackward);
@@ -119,7 +91,8 @@ Trainer& RolloutTrainer::Submit(const Rollout& rollout, std::span<const int32_t>
 void RolloutTrainer::CountGradient(const Rollout& rollout) {
   result_ = trainer_->result();
   if (!IsFinite(result_)) {
-    BlameHugeValues(rollout, context_.engine.model().architecture().input(), settings_);
+    BlameHugeValues(LargestObservation(rollout, context_.engine.model().architecture().input()),
+                    Largest(rollout.table.column<float>(Rollout::kReward)), rollout.reward_scale, settings_);
   }
   context_.CountGradient(result_);
 }
@@ -131,11 +104,6 @@ void RolloutTrainer::RecordStatistics() const {
   record.statistics[next++].Add(result_.gradient_norm);
   for (const double value : batch_statistics_) record.statistics.at(next++).Add(value);
   record.reports.Add(1);
-}
-
-void Shuffle(std::span<int32_t> values, Random& random) {
-  for (int i = static_cast<int>(values.size()) - 1; i > 0; --i)
-    std::swap(values[i], values[random.Below(i + 1)]);
 }
 
 }  // namespace hogpen

@@ -12,19 +12,9 @@
 #include "actors/environment_share.h"
 #include "actors/task.h"
 #include "algorithms/algorithm.h"
+#include "actors/turn.h"
 
 namespace hogpen {
-
-// The run's steps that a rollout takes. Environment n's step t is number first + t * stride +
-// offset + n.
-struct Turn {
-  int64_t first = 0;
-  int64_t stride = 0;
-  int64_t offset = 0;
-  bool any = false;  // Whether there are steps left at all.
-  bool whole =
-      false;  // Whether stop.steps leaves room for all of the batch, which is then trained on.
-};
 
 class RolloutTrainer : public BatchTrainer {
  public:
@@ -50,8 +40,6 @@ class RolloutTrainer : public BatchTrainer {
   virtual Routine Update(const Rollout& rollout, int epoch, int minibatch,
                          const Objective& objective) = 0;
 
-  // Sets a turn of `envs` environments in all.
-  void SetTurn(int64_t first, int64_t envs, int64_t offset);
   // Starts on the gradient of these rows. Wait for the result, and then call CountGradient.
   Trainer& Submit(const Rollout& rollout, std::span<const int32_t> rows, const Objective& objective,
                   bool predicted = true);
@@ -67,16 +55,13 @@ class RolloutTrainer : public BatchTrainer {
   std::unique_ptr<Trainer> trainer_;
   TrainingResult result_;
   TrainingResult epoch_result_;
+  Turn turn_;
 
  private:
-  Turn turn_;
   Table labels_;
   size_t loss_statistics_;
   std::vector<double> batch_statistics_;
 };
-
-// As std::shuffle, whose draws differ between standard libraries.
-void Shuffle(std::span<int32_t> values, Random& random);
 
 }  // namespace hogpen
 

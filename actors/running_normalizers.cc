@@ -3,13 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "objectives/scaling.h"
+
 namespace hogpen {
-namespace {
-
-// Returns that hardly vary would otherwise become values too large for a model to reach.
-constexpr double kLargestMean = 10;
-
-}  // namespace
 
 RunningNormalizers::RunningNormalizers(const ActorContext& context,
                                        const ObservationEncoder& encoder, int envs)
@@ -70,10 +66,7 @@ void RunningNormalizers::Refresh(Rollout& rollout) {
   }
   if (model_.return_moments().features() == 0) return;
   const Moments returns = Current(model_.return_moments(), latest_returns_);
-  // No constant is added, so that the scale of the rewards does not matter at all.
-  const double unit = std::max(returns.Deviation(0), std::abs(returns.means[0]) / kLargestMean);
-  const auto scale = static_cast<float>(1 / unit);
-  rollout.reward_scale = std::isfinite(scale) ? scale : 1;
+  rollout.reward_scale = RewardFactor(returns.means[0], returns.Deviation(0));
   rollout.largest_return =
       static_cast<float>(returns.peak * rollout.reward_scale * settings_.reward_scale);
 }

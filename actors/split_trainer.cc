@@ -54,12 +54,12 @@ class SplitTrainer : public SyncTrainer {
       for (int i = 0; i < kMaxLossStatistics; ++i) sums[2 + i] = count * result_.statistics[i];
     }
     co_yield Sum(sums);
-    if (member_.abandoned()) co_return;
+    if (meetings_.abandoned()) co_return;
 
     track_.Switch(Activity::kUpdate);
     std::array squares = {AverageSlice(static_cast<float>(1 / sums[0]))};
     co_yield Sum(squares);
-    if (member_.abandoned()) co_return;
+    if (meetings_.abandoned()) co_return;
 
     result_.loss = static_cast<float>(sums[1] / sums[0]);
     result_.gradient_norm = static_cast<float>(std::sqrt(squares[0]));

@@ -10,20 +10,22 @@
 #include <vector>
 
 #include "actors/rollout_trainer.h"
-#include "actors/sync_exchange.h"
+#include "actors/sync_meetings.h"
 
 namespace hogpen {
 
 class SyncTrainer : public RolloutTrainer {
  public:
-  Routine BeginRollout() override;
-  Routine Sum(std::span<double> values) override;
+  Routine BeginRollout() override { return meetings_.NextTurn(turn_); }
+  Routine Sum(std::span<double> values) override { return meetings_.Sum(values); }
   Predictor* IfLagging(const Rollout& /*rollout*/) override { return nullptr; }
-  bool cancelled() const override { return member_.abandoned() || context_.scoreboard.stopping(); }
+  bool cancelled() const override { return meetings_.abandoned() || context_.scoreboard.stopping(); }
 
  protected:
   SyncTrainer(const ActorContext& context, const Algorithm& algorithm, int envs, GradientUse use,
-              float max_norm);
+              float max_norm)
+      : RolloutTrainer(context, algorithm, envs, use, max_norm), exchange_(*context.sync), meetings_(context),
+        minibatches_(settings_.minibatches), times_(settings_.rollout / sequence_) {}
 
   // Deals the sequences of `count` of the rank's environments, from `first` on, out to the
   // minibatches in turn, each environment's in an order of its own. `row_of(env, t)` counts env
@@ -37,7 +39,7 @@ class SyncTrainer : public RolloutTrainer {
       Random random =
           Random(context_.EnvironmentKey(Purpose::kMinibatch, in_run)).At(turn().first).At(epoch);
       std::iota(times_.begin(), times_.end(), 0);
-      Shuffle(times_, random);
+      Shuffle(times_.data(), static_cast<int>(times_.size()), 1, random);
       size_t next = (first + env) * times_.size() % minibatches_.size();
       for (const int32_t time : times_) {
         for (int t = time * sequence_; t < (time + 1) * sequence_; ++t) {
@@ -49,7 +51,7 @@ class SyncTrainer : public RolloutTrainer {
   }
 
   const SyncExchange& exchange_;
-  SyncExchange::Member member_;
+  SyncMeetings meetings_;
   std::vector<std::vector<int32_t>> minibatches_;  // The rows that were dealt to each.
 
  private:

@@ -29,10 +29,12 @@ class ActorCritic : public Algorithm {
 
   Routine Learn(const Rollout& rollout, BatchTrainer& trainer) override {
     co_yield EstimateReturns(settings_, rollout, trainer);
-    loss_.threshold = SmoothL1Threshold(rollout);
+    loss_.threshold = SmoothL1Threshold(rollout.largest_return);
     const Objective loss = loss_;
     co_yield TrainEpochs(settings_, rollout, trainer, loss);
   }
+
+  BatchRecipe Recipe(int64_t /*step*/) const override { return {loss_, ReturnRuleOf(settings_)}; }
 
  private:
   LearnSettings settings_;

@@ -13,6 +13,7 @@
 #include "common/routine.h"
 #include "engines/engine.h"
 #include "models/architecture.h"
+#include "engines/device_batch.h"
 
 namespace hogpen {
 
@@ -70,6 +71,10 @@ class Algorithm {
 
   // Act may be called for another rollout meanwhile.
   virtual Routine Learn(const Rollout& rollout, BatchTrainer& trainer) = 0;
+
+  // For a GPU that acts and learns by itself, from the run's `step` on. It must say what Act and
+  // Learn do.
+  virtual BatchRecipe Recipe(int64_t step) const = 0;
 };
 
 }  // namespace hogpen

@@ -9,15 +9,13 @@
 
 namespace hogpen {
 
+// Before the rewards' normaliser.
+ReturnRule ReturnRuleOf(const LearnSettings& settings);
+
 // Writes the rollout's targets and advantages, and reports explained_variance as statistic 0.
 // `weighted` takes its column of importance weights into account.
 Routine EstimateReturns(const LearnSettings& settings, const Rollout& rollout,
                         BatchTrainer& trainer, bool weighted = false);
-
-// Where a smooth-L1 loss turns linear. An error beyond that pulls no harder for being larger, so
-// the value would settle below the mean of a rare large reward. With normalised rewards it
-// therefore spans every return seen so far, and only a wild estimate is held back.
-float SmoothL1Threshold(const Rollout& rollout);
 
 // learn.epochs passes over the batch.
 Routine TrainEpochs(const LearnSettings& settings, const Rollout& rollout, BatchTrainer& trainer,

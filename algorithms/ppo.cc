@@ -43,6 +43,12 @@ class Ppo : public Algorithm {
     }
   }
 
+  BatchRecipe Recipe(int64_t step) const override {
+    return {.objective = LossAt(step),
+            .returns = ReturnRuleOf(settings_),
+            .target_kl = static_cast<float>(settings_.target_kl.value_or(INFINITY))};
+  }
+
  private:
   ClippedSurrogateLoss LossAt(int64_t step) const {
     return {.policy = policy_,

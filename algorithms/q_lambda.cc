@@ -26,8 +26,12 @@ class QLambda : public Algorithm {
 
   Routine Learn(const Rollout& rollout, BatchTrainer& trainer) override {
     co_yield EstimateReturns(settings_, rollout, trainer);
-    const Objective loss = ActionValueLoss{.threshold = SmoothL1Threshold(rollout)};
+    const Objective loss = ActionValueLoss{.threshold = SmoothL1Threshold(rollout.largest_return)};
     co_yield TrainEpochs(settings_, rollout, trainer, loss);
+  }
+
+  BatchRecipe Recipe(int64_t step) const override {
+    return {Loss(), ReturnRuleOf(settings_), EpsilonAt(settings_, step)};
   }
 
  private:

@@ -2,19 +2,6 @@
 
 namespace hogpen {
 
-Columns Rollout::ColumnsFor(const Distribution& policy) {
-  Columns columns = ActionColumns(policy);
-  columns.insert(columns.end(), {{"reward"},
-                                 {"ending", ColumnType::kUint8},
-                                 {"value"},
-                                 {"next_value"},
-                                 {"log_probability"},
-                                 {"weight"},
-                                 {"target"},
-                                 {"advantage"}});
-  return columns;
-}
-
 Rollout::Rollout(Engine& engine, const Distribution& policy, int envs, int steps)
     : envs(envs),
       steps(steps),

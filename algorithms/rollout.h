@@ -9,30 +9,11 @@
 #include "engines/engine.h"
 #include "objectives/distribution.h"
 #include "objectives/returns.h"
+#include "objectives/rollout_columns.h"
 
 namespace hogpen {
 
-struct Rollout {
-  // The table's columns. The first three are ActionColumns, and Trajectories explains the rest.
-  enum Field : uint8_t {
-    kChoices,
-    kSample,
-    kMask,
-    kReward,
-    kEnding,
-    kValue,
-    kNextValue,
-    kLogProbability,
-    kWeight,
-    kTarget,
-    kAdvantage
-  };
-
-  static Columns ColumnsFor(const Distribution& policy);
-  // A block of `envs` rows for each step, one for the state after the last, and one for the last
-  // observations of episodes.
-  static int64_t ObservationRows(int envs, int steps) { return int64_t{envs} * (steps + 2); }
-
+struct Rollout : RolloutColumns {
   Rollout(Engine& engine, const Distribution& policy, int envs, int steps);
 
   int64_t size() const { return table.rows(); }

@@ -19,6 +19,7 @@ from benchmarks.suites import (
     backprop,
     bridge,
     endurance,
+    gpu_ppo,
     infer,
     learn,
     memory,
@@ -49,6 +50,9 @@ _SUITES: dict[str, Callable[[Plan], Table]] = {
     "ppo_cores": ppo_speed.on_cores,
     "ppo_networks": ppo.networks,
     "recurrent_peer": ppo_speed.against_recurrent_peer,
+    "gpu_ppo": gpu_ppo.against_jax,
+    "bricks": gpu_ppo.bricks,
+    "pong": gpu_ppo.pong,
 }
 # These take long, or install packages.
 _ONLY_BY_NAME = tuple(_SUITES)[tuple(_SUITES).index("endurance") :]

@@ -73,7 +73,7 @@ void ShowLibraries(const Machine& machine, Advice& advice) {
     WriteRow("torch", TorchVersion());
   } catch (const RunError& error) {
     WriteRow("torch", TorchVersion() + " is wanted, but does not load");
-    advice.push_back(std::string("Only engine=fused on a CPU can run: ") + error.what());
+    advice.push_back(std::string("Only engine=fused can run: ") + error.what());
   }
 }
 

@@ -4,17 +4,6 @@
 #include <cstring>
 
 namespace hogpen {
-namespace {
-
-// One SplitMix64 step: a bijection in which every input bit reaches every output bit.
-uint64_t Mix(uint64_t value) {
-  value += 0x9e3779b97f4a7c15;
-  value = (value ^ (value >> 30)) * 0xbf58476d1ce4e5b9;
-  value = (value ^ (value >> 27)) * 0x94d049bb133111eb;
-  return value ^ (value >> 31);
-}
-
-}  // namespace
 
 Random::Random(const StreamKey& key) {
   uint64_t hash = Mix(key.seed);
@@ -23,16 +12,6 @@ Random::Random(const StreamKey& key) {
     hash = Mix(hash ^ static_cast<uint64_t>(field));
   }
   Seed(hash);
-}
-
-void Random::Seed(uint64_t hash) {
-  for (uint64_t& word : state_) word = hash = Mix(hash);
-}
-
-Random Random::At(uint64_t counter) const {
-  Random stream = *this;
-  stream.Seed(state_[0] ^ Mix(counter));
-  return stream;
 }
 
 void Random::FillUniform(std::span<float> values) {

@@ -8,6 +8,7 @@
 #include <span>
 
 #include "common/chance.h"
+#include "common/any_device.h"
 
 namespace hogpen {
 
@@ -39,14 +40,37 @@ class Random : public Chance {
 
   // A stream that depends only on this one's place and `counter`, and leaves this one as it is. So
   // the draws of an environment's step need not depend on who makes them, or on earlier ones.
-  Random At(uint64_t counter) const;
+  HOGPEN_ANY_DEVICE Random At(uint64_t counter) const {
+    Random stream = *this;
+    stream.Seed(state_[0] ^ Mix(counter));
+    return stream;
+  }
 
   void FillUniform(std::span<float> values);
   void FillBytes(std::span<std::byte> bytes);
 
  private:
-  void Seed(uint64_t hash);
+  // One SplitMix64 step: a bijection in which every input bit reaches every output bit.
+  HOGPEN_ANY_DEVICE static uint64_t Mix(uint64_t value) {
+    value += 0x9e3779b97f4a7c15;
+    value = (value ^ (value >> 30)) * 0xbf58476d1ce4e5b9;
+    value = (value ^ (value >> 27)) * 0x94d049bb133111eb;
+    return value ^ (value >> 31);
+  }
+  HOGPEN_ANY_DEVICE void Seed(uint64_t hash) {
+    for (uint64_t& word : state_) word = hash = Mix(hash);
+  }
 };
+
+// As std::shuffle, whose draws differ between standard libraries. Value i is at i * stride.
+HOGPEN_ANY_DEVICE inline void Shuffle(int32_t* values, int count, int64_t stride, Chance& chance) {
+  for (int i = count - 1; i > 0; --i) {
+    int32_t& other = values[chance.Below(i + 1) * stride];
+    const int32_t own = values[i * stride];
+    values[i * stride] = other;
+    other = own;
+  }
+}
 
 }  // namespace hogpen
 

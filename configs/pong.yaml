@@ -18,20 +18,20 @@ model:
   - layer_norm
   - relu
 device: auto
-# The emulator is the limit, so it gets every core, and the learner sleeps while the GPU works.
-actors: {layout: server}
-server: {deadline_us: 300}
+# The emulator is the limit. So it goes on while the last batch is trained on, and actors sleep
+# while the GPU works.
 gpu: {wait: sleep}
 learn:
-  algorithm: q_lambda
-  envs: 8
+  algorithm: ppo
+  precision: bfloat16
+  overlap: true
+  total_envs: 128
   rollout: 32
-  minibatches: 2
-  epochs: 2
-  lambda: 0.8
-  learning_rate: 2.5e-4
+  minibatches: 16
+  epochs: 4
+  learning_rate: 3e-4
+  entropy_weight: 0.01
   reward_clip: 1
-  epsilon: {end: 0.01, steps: 300_000}
 # Two good players can rally for ever, so a game counts with the score that it has at max_steps.
-eval: {every: 500_000, episodes: 4, final_episodes: 8, max_steps: 4000}
+eval: {every: 100_000, episodes: 2, final_episodes: 8, max_steps: 4000}
 stop: {mean_return: 18, steps: 10_000_000}

@@ -27,8 +27,12 @@
 #include "gpu/device.h"
 #include "models/shared_model.h"
 #include "objectives/objective.h"
+#include "objectives/training_result.h"
 
 namespace hogpen {
+
+class DeviceBatch;  // engines/device_batch.h
+struct DeviceBatchSpec;
 
 struct PredictorSpec {
   int max_rows = 1;
@@ -85,13 +89,6 @@ struct TrainingBatch {
   const Objective* objective = nullptr;
 };
 
-struct TrainingResult {
-  float loss = 0;
-  // Before clipping; 0 under GradientUse::kDiscard. If it is not finite, nothing was applied.
-  float gradient_norm = 0;
-  std::array<float, kMaxLossStatistics> statistics{};  // The objective's, as means over the rows.
-};
-
 // Takes the gradient, with respect to every online weight, of the mean loss over its rows. The
 // gradient is this trainer's alone.
 class Trainer : public Pending {
@@ -124,6 +121,7 @@ struct EngineSpec {
   OptimizerSettings optimizer;
   int gpu = 0;  // This and the rest, but for the precision, are for engines on a GPU.
   Precision precision = Precision::kFloat32;
+  Precision training_precision = Precision::kFloat32;  // Only `fused` has another.
   Pinning pinning = Pinning::kPersistent;
   GpuWait wait = GpuWait::kEvent;
   // From Engine::Share, on an engine that outlives this one. Without it the engine makes a copy.
@@ -153,6 +151,9 @@ class Engine {
   virtual std::unique_ptr<Predictor> MakePredictor(const PredictorSpec& spec) = 0;
   virtual std::unique_ptr<Trainer> MakeTrainer(const TrainerSpec& spec) = 0;
   virtual std::unique_ptr<Optimizer> MakeOptimizer() = 0;
+
+  // Only `fused` on a GPU has one. All who ask while it lives get the same.
+  virtual std::shared_ptr<DeviceBatch> ShareBatch(const DeviceBatchSpec& /*spec*/) { return nullptr; }
 
   virtual DeviceModelHandle Share() const { return {}; }
 

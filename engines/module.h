@@ -5,6 +5,8 @@
 #include "engines/registry.h"
 
 // Each module defines this. It only picks a function, so the process can still fork afterwards.
-extern "C" hogpen::EngineFactory hogpen_engine_factory(hogpen::EngineKind kind);
+extern "C" hogpen::EngineFactory hogpen_engine_factory();
+// And that of `fused` on a GPU this, for WhyNotCompiled.
+extern "C" void hogpen_try_source(const hogpen::KernelSource& source, std::string& obstacle);
 
 #endif  // HOGPEN_ENGINES_MODULE_H_

@@ -40,6 +40,15 @@ Function* FindEntry(void* module, const fs::path& path, const char* name) {
   return reinterpret_cast<Function*>(entry);
 }
 
+// Of a module that does not link LibTorch.
+template <typename Function>
+Function* LoadEntry(const std::string& name, const char* entry) {
+  const fs::path path = FindModule(name);
+  void* const module = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (module == nullptr) throw RunError(std::string("cannot load ") + dlerror());
+  return FindEntry<Function>(module, path, entry);
+}
+
 }  // namespace
 
 EngineFactory LoadEngine(EngineKind kind, bool on_gpu) {
@@ -49,9 +58,18 @@ EngineFactory LoadEngine(EngineKind kind, bool on_gpu) {
   if (on_gpu && !BuiltWithCuda()) {
     throw RunError("this hogpen was built without CUDA; install nvcc and build it again");
   }
+  if (kind == EngineKind::kFused) {
+    return LoadEntry<decltype(hogpen_engine_factory)>("libhogpen_fused.so", "hogpen_engine_factory")();
+  }
   const fs::path path = FindModule(on_gpu ? "libhogpen_cuda.so" : "libhogpen_torch.so");
   void* const module = LoadWithLibTorch(path, on_gpu);
-  return FindEntry<decltype(hogpen_engine_factory)>(module, path, "hogpen_engine_factory")(kind);
+  return FindEntry<decltype(hogpen_engine_factory)>(module, path, "hogpen_engine_factory")();
+}
+
+std::string WhyNotCompiled(const KernelSource& source) {
+  std::string obstacle;
+  LoadEntry<decltype(hogpen_try_source)>("libhogpen_fused.so", "hogpen_try_source")(source, obstacle);
+  return obstacle;
 }
 
 ScriptInspector LoadScriptInspector() {
@@ -61,10 +79,7 @@ ScriptInspector LoadScriptInspector() {
 }
 
 const gpu::Profiler& LoadProfiler() {
-  const fs::path path = FindModule("libhogpen_trace.so");
-  void* const module = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (module == nullptr) throw RunError(std::string("cannot load ") + dlerror());
-  return *FindEntry<decltype(hogpen_profiler)>(module, path, "hogpen_profiler")();
+  return *LoadEntry<decltype(hogpen_profiler)>("libhogpen_trace.so", "hogpen_profiler")();
 }
 
 bool BuiltWithCuda() { return HOGPEN_CUDA != 0; }

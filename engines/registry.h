@@ -6,7 +6,9 @@
 #define HOGPEN_ENGINES_REGISTRY_H_
 
 #include <memory>
+#include <string>
 
+#include "common/kernel_source.h"
 #include "engines/engine.h"
 
 namespace hogpen {
@@ -17,8 +19,12 @@ using EngineFactory = std::unique_ptr<Engine> (*)(const EngineSpec&);
 // autograd nor the GPU driver: the process can still fork, and its children share the loaded pages.
 // Calling the factory ends that. Throws RunError, saying what to install, if something is missing.
 //
-// A process that wants an engine on a GPU loads it before it makes a `torch` engine on the CPU.
+// A process that wants `torch` on a GPU loads that before it makes a `torch` engine on the CPU.
 EngineFactory LoadEngine(EngineKind kind, bool on_gpu);
+
+// Empty if the source compiles for a GPU. Else the end of a sentence that says why not. The process
+// can still fork.
+std::string WhyNotCompiled(const KernelSource& source);
 
 // Whether this build has the engines for a GPU.
 bool BuiltWithCuda();

@@ -1,73 +1,24 @@
 #include "engines/torch_wheel.h"
 
 #include <dlfcn.h>
-#include <fcntl.h>
 #include <link.h>
-#include <spawn.h>
-#include <sys/wait.h>
 #include <torch/headeronly/version.h>
-#include <unistd.h>
 
-#include <array>
-#include <cstdio>
 #include <fstream>
-#include <memory>
 
 #include "common/error.h"
 #include "common/worker/python_choice.h"
+#include "common/worker/python_package.h"
 
 namespace hogpen {
 namespace {
 
 namespace fs = std::filesystem;
 
-// Importing torch would take seconds. The caller's folder is not searched: a folder named torch
-// there is not an installation.
-constexpr const char* kPrintTorchFolder = R"(
-import sys
-sys.path = [folder for folder in sys.path if folder]
-import importlib.util
-spec = importlib.util.find_spec("torch")
-if spec and spec.origin:
-    sys.stdout.write(spec.origin)
-)";
-
 [[noreturn]] void Refuse(const std::string& problem) {
   throw RunError("this engine needs PyTorch " TORCH_VERSION ", but " + problem +
                  "; run `pip install torch==" TORCH_VERSION
                  "`, or set HOGPEN_PYTHON to a Python that has it");
-}
-
-struct CloseFile {
-  void operator()(FILE* file) const { std::fclose(file); }
-};
-using File = std::unique_ptr<FILE, CloseFile>;
-
-// What the script writes to its standard output.
-std::string RunPython(const std::string& python, const char* script) {
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) throw RunError(WithErrno("cannot make a pipe"));
-  const File reader(fdopen(ends[0], "r"));
-  File writer(fdopen(ends[1], "w"));
-  if (!reader || !writer) throw RunError(WithErrno("cannot open a pipe"));
-
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-  const std::array<const char*, 4> arguments = {python.c_str(), "-c", script, nullptr};
-  pid_t child = 0;
-  const int error = posix_spawnp(&child, python.c_str(), &actions, nullptr,
-                                 const_cast<char* const*>(arguments.data()), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) Refuse(WithErrno("cannot run " + python, error));
-  writer.reset();
-
-  std::string output;
-  for (int c = 0; (c = std::fgetc(reader.get())) != EOF;) output.push_back(static_cast<char>(c));
-  // Ends when the child has been reaped, here or because SIGCHLD is ignored.
-  while (waitpid(child, nullptr, 0) < 0 && errno == EINTR) {
-  }
-  return output;
 }
 
 // LibTorch has no stable ABI, so another release could crash rather than fail to load.
@@ -104,8 +55,8 @@ void CheckLoadedVersion() {
 std::string TorchVersion() { return TORCH_VERSION; }
 
 fs::path FindTorchWheel(const std::string& python) {
-  const fs::path wheel = fs::path(RunPython(python, kPrintTorchFolder)).parent_path();
-  if (wheel.empty()) Refuse(python + " has no torch package");
+  const fs::path wheel = FindPythonPackage(python, "torch");
+  if (wheel.empty() || !fs::exists(wheel / "__init__.py")) Refuse(python + " has no torch package, or cannot be run");
   CheckVersion(wheel);
   return wheel;
 }

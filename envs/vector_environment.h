@@ -20,6 +20,7 @@
 #include "common/spaces/space.h"
 #include "common/spaces/table.h"
 #include "envs/outcome.h"
+#include "common/kernel_source.h"
 
 namespace hogpen {
 
@@ -122,6 +123,9 @@ struct EnvironmentKind {
   bool built_in = false;            // Otherwise its copies in one process may not be independent.
   std::vector<std::string> notes;   // What the user should know before a run.
   std::optional<double> solved_at;  // The mean return at which its authors call it solved.
+  // Null unless it is a header, which may compile for a GPU: see envs/source/device_source.h.
+  std::shared_ptr<const KernelSource> device_source;
+  size_t slot_bytes = 0;
 };
 
 }  // namespace hogpen

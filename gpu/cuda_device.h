@@ -7,48 +7,18 @@
 #include <memory>
 #include <string>
 
-#include "gpu/device.h"
+#include "gpu/cuda_stream.h"
 #include "gpu/torch_device.h"
 
 namespace hogpen::gpu {
 
-// Makes a GPU the calling thread's current one until it is destroyed.
-class DeviceScope : public Scope {
- public:
-  explicit DeviceScope(int gpu);
-  ~DeviceScope() override;
-
- private:
-  int previous_;
-};
-
-// The calling thread's current stream on its current GPU.
-cudaStream_t CurrentStream();
-
-// LibTorch's pool would hand out the same streams again after 32, so this one is not from it. It
-// never waits for the default stream.
-class CudaStream : public Stream {
- public:
-  explicit CudaStream(int gpu);
-  ~CudaStream() override;
-
-  [[nodiscard]] std::unique_ptr<Scope> Enter() override;
-
-  int gpu() const { return gpu_; }
-  cudaStream_t handle() const { return handle_; }
-
- private:
-  int gpu_;
-  cudaStream_t handle_ = nullptr;
-};
-
 class CudaDevice : public TorchDevice {
  public:
   // Starts CUDA, after which the process cannot fork. Throws RunError if there is no such GPU.
-  explicit CudaDevice(int gpu);
+  explicit CudaDevice(int gpu) : gpu_(gpu), name_(GpuName(gpu)) {}
 
   std::unique_ptr<Stream> MakeStream() override { return std::make_unique<CudaStream>(gpu_); }
-  std::unique_ptr<Event> MakeEvent(bool timed) override;
+  std::unique_ptr<Event> MakeEvent(bool timed) override { return MakeCudaEvent(gpu_, timed); }
   std::unique_ptr<ThreadState> SaveThreadState() override;
   void StartUpload(void* to, const void* from, size_t bytes) override;
   bool asynchronous() const override { return true; }

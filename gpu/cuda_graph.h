@@ -1,4 +1,4 @@
-// A CUDA graph of LibTorch operators and kernels of our own.
+// Kernels that are launched as one.
 //
 // Capture one at a time in a process, while no thread waits for the whole device.
 #ifndef HOGPEN_GPU_CUDA_GRAPH_H_
@@ -9,33 +9,25 @@
 #include <functional>
 #include <memory>
 
-#include "gpu/cuda_device.h"
-
 namespace hogpen::gpu {
 
 class Graph {
  public:
-  // Calls `work` twice with `stream` current: once for real, so that libraries can set themselves
-  // up, and once to capture it. Its temporary tensors keep their memory until the graph is gone.
-  //
-  // cuBLAS has a workspace per stream. So `stream` outlives the graph, and is shared only by graphs
-  // that never run at the same time.
-  Graph(CudaStream& stream, const std::function<void()>& work);
-  Graph(const Graph&) = delete;
-  Graph& operator=(const Graph&) = delete;
-  ~Graph();
+  using Work = std::function<void(cudaStream_t)>;
 
-  // On any stream of the same GPU.
+  // Captures what `work` starts on `stream`, without running it.
+  Graph(cudaStream_t stream, Work work);
+
+  // On any stream of the same GPU. One that is being captured gets the work itself.
   void Launch(cudaStream_t stream) const;
 
  private:
-  class Pool;
   struct Destroy {
     void operator()(cudaGraph_t graph) const { cudaGraphDestroy(graph); }
     void operator()(cudaGraphExec_t graph) const { cudaGraphExecDestroy(graph); }
   };
 
-  std::unique_ptr<Pool> pool_;
+  Work work_;
   std::unique_ptr<CUgraphExec_st, Destroy> executable_;
 };
 

@@ -7,6 +7,7 @@
 #include "common/machine/fma_peak.h"
 #include "gpu/bus_rate.h"
 #include "models/arithmetic.h"
+#include "actors/device_learner.h"
 
 namespace hogpen {
 namespace {
@@ -14,6 +15,8 @@ namespace {
 constexpr double kPeakSeconds = 0.03;
 // Beyond this share, making anything else faster gains little.
 constexpr double kFull = 0.7;
+
+bool StepsOnDevice(const Config& config) { return config.learn.env_device == EnvironmentDevice::kCuda; }
 
 int ComputingThreads(const Plan& plan) {
   const ActorSettings& actors = plan.config.actors;
@@ -70,6 +73,10 @@ const char* ModelAdvice(const Plan& plan, const std::optional<Limit>& limit) {
                ? "Try precision=float32 with engine=fused."
                : "Try engine=fused.";
   }
+  if (config.task == TaskKind::kLearn && HasDeviceBatch(config)) {
+    return config.learn.precision == Precision::kFloat32 ? "Try learn.precision=bfloat16, more environments or fewer learn.minibatches."
+                                                         : "Try more environments, fewer learn.minibatches or a smaller model.";
+  }
   if (config.device->gpu) {
     return CoreIsFree(plan) ? "Try larger batches, or more actors on streams or a server."
                             : "Try larger batches or a smaller model.";
@@ -98,6 +105,7 @@ const char* EnvironmentAdvice(const Plan& plan) {
 const char* WaitingAdvice(const Plan& plan) {
   const Config& config = plan.config;
   const bool learns = config.task == TaskKind::kLearn;
+  if (StepsOnDevice(config)) return "The GPU waits for evaluations: try a larger eval.every.";
   if (*config.actors.count * config.rank.local_count > plan.machine.cores &&
       config.actors.layout != LayoutKind::kAsync) {
     return "Actors wait for a core: try fewer of them.";
@@ -147,7 +155,7 @@ std::optional<Limit> MeasureLimit(const Plan& plan, const Sample& from, const Sa
                        .peak = MeasureFmaPeak(ComputingThreads(plan), kPeakSeconds).flops});
   }
   const bool infer = config.task == TaskKind::kInfer;
-  if (infer && config.infer.resident) return std::nullopt;
+  if (infer ? config.infer.resident : StepsOnDevice(config)) return std::nullopt;
   const std::optional<double> peak = gpu::MeasureBusRate(config.device->index);
   if (!peak) return std::nullopt;
   const InputBufferSpec buffer{.stacks = infer && config.infer.newest_frame ? 1 : 0};

@@ -31,6 +31,7 @@
 #include "learner/trouble.h"
 #include "learner/updating/updater.h"
 #include "models/saved_model.h"
+#include "actors/device_learner.h"
 
 namespace hogpen {
 namespace {
@@ -133,8 +134,9 @@ class Learner {
     exchange_.emplace(*config_.actors.count,
                       HandsOverGradients(config_) ? plan_.architecture.flat_size() : 0);
     if (config_.task == TaskKind::kLearn && config_.learn.update == UpdateMode::kSync) {
-      sync_.emplace(*config_.actors.count, plan_.architecture.flat_size(),
-                    GatheredBytes(config_, plan_.architecture,
+      const bool on_host = !HasDeviceBatch(config_);
+      sync_.emplace(*config_.actors.count, on_host ? plan_.architecture.flat_size() : 0,
+                    !on_host ? 0 : GatheredBytes(config_, plan_.architecture,
                                   plan_.task->Interface()->actions.distribution()),
                     EveryActorHasACore(config_, plan_.machine.cores));
     }
@@ -151,6 +153,7 @@ class Learner {
                              .optimizer = config_.learn.optimizer,
                              .gpu = config_.device->index,
                              .precision = *config_.precision,
+                             .training_precision = config_.task == TaskKind::kLearn ? config_.learn.precision : Precision::kFloat32,
                              .pinning = config_.gpu.pinning,
                              .wait = config_.gpu.wait},
                             &*timeline_,

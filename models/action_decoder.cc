@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <cmath>
 
 #include "common/error.h"
+#include "common/spaces/bounds.h"
 
 namespace hogpen {
 
@@ -33,14 +33,11 @@ void ActionDecoder::Decode(const int32_t* choices, const float* sample, const Ta
     }
     auto* const values = actions.row<float>(column++, row);
     for (size_t i = 0; i < leaf.low.size(); ++i) {
-      const float low = leaf.low[i];
-      const float range = leaf.high[i] - low;
-      float value = *sample++;
+      const float value = *sample++;
       if (!std::isfinite(value)) {
         throw RunError("training diverged (an action is not finite); lower learn.learning_rate");
       }
-      if (range <= kWidestRange) value = (low + (range / 2)) + (range / 2 * value);
-      values[i] = std::clamp(value, low, leaf.high[i]);
+      values[i] = ToBounds(value, leaf.low[i], leaf.high[i]);
     }
   }
 }

@@ -1,7 +1,6 @@
 // From what a policy draws to an action that the environment's space contains.
 //
-// A choice counts from its leaf's start. For a Box entry with two bounds, -1 and 1 stand for those,
-// so one standard deviation suits any range. Every Box entry is then clipped to its bounds.
+// A choice counts from its leaf's start. A Box entry is scaled and clipped to its bounds.
 #ifndef HOGPEN_MODELS_ACTION_DECODER_H_
 #define HOGPEN_MODELS_ACTION_DECODER_H_
 
@@ -17,9 +16,6 @@ namespace hogpen {
 // Any thread may call anything.
 class ActionDecoder {
  public:
-  // Bounds further apart than this only say that there are none, as the largest float does.
-  static constexpr float kWidestRange = 1e9;
-
   // Throws UsageError if a Distribution cannot describe the space.
   ActionDecoder(const Space& space, bool masked);
 

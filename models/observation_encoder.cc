@@ -6,6 +6,8 @@
 #include <functional>
 #include <numeric>
 
+#include "objectives/scaling.h"
+
 namespace hogpen {
 namespace {
 
@@ -140,8 +142,7 @@ void InputNormalizer::Freeze(const Moments& moments) {
   means_.assign(moments.means.begin(), moments.means.end());
   factors_.resize(means_.size());
   for (int64_t i = 0; i < moments.features(); ++i) {
-    const double deviation = static_cast<float>(moments.Deviation(i));
-    factors_[i] = static_cast<float>(1 / std::sqrt((deviation * deviation) + kEpsilon));
+    factors_[i] = ObservationFactor(moments.Deviation(i));
   }
 }
 
@@ -150,7 +151,7 @@ void InputNormalizer::Apply(std::span<std::byte> rows) const {
   auto* value = reinterpret_cast<float*>(rows.data());
   for (const float* const end = value + (rows.size() / sizeof(float)); value < end;) {
     for (size_t i = 0; i < means_.size(); ++i, ++value) {
-      *value = std::clamp((*value - means_[i]) * factors_[i], -kClip, kClip);
+      *value = Standardized(*value, means_[i], factors_[i]);
     }
   }
 }

@@ -49,10 +49,6 @@ class ObservationEncoder {
 // Standardises rows of floats by statistics that it holds still. One thread uses it at a time.
 class InputNormalizer {
  public:
-  static constexpr float kClip = 10;
-  static constexpr double kEpsilon = 1e-8;
-
-  // They are first rounded as a saved model rounds them, so that it gives the same bits.
   void Freeze(const Moments& moments);
   // Does nothing after statistics of no features.
   void Apply(std::span<std::byte> rows) const;

@@ -14,11 +14,12 @@ struct ActionValueLoss {
   enum Label : uint8_t { kChoice, kTarget };
   // As a choice: the largest output, or the first of equals.
   static constexpr int32_t kLargest = -1;
+  static constexpr const char* kName = "ActionValueLoss";
   static constexpr std::array kStatistics = {"value_loss", "action_value"};
 
   float threshold = 1;
 
-  Columns Labels() const { return {{"choices", ColumnType::kInt32}, {"target"}}; }
+  Columns Labels() const;
 
   HOGPEN_ANY_DEVICE float operator()(const LossRow& row) const {
     int choice = *row.label<int32_t>(kChoice);

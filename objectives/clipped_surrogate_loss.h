@@ -15,6 +15,7 @@ namespace hogpen {
 
 struct ClippedSurrogateLoss {
   enum Label : uint8_t { kChoices, kSample, kMask, kTarget, kAdvantage, kLogProbability, kValue };
+  static constexpr const char* kName = "ClippedSurrogateLoss";
   static constexpr std::array kStatistics = {"policy_loss", "value_loss", "entropy", "approx_kl",
                                              "clip_fraction"};
   static constexpr int kApproxKl = 3;
@@ -26,11 +27,7 @@ struct ClippedSurrogateLoss {
   // Above 0, the error is the larger of the value's, and of the value kept this near the old one.
   float value_clip = 0;
 
-  Columns Labels() const {
-    Columns columns = ActionColumns(policy);
-    columns.insert(columns.end(), {{"target"}, {"advantage"}, {"log_probability"}, {"value"}});
-    return columns;
-  }
+  Columns Labels() const;
 
   HOGPEN_ANY_DEVICE float operator()(const LossRow& row) const {
     const PolicyAction action = ActionIn(row.labels, row.index);

@@ -10,7 +10,7 @@
 #include <cstdint>
 
 #include "common/any_device.h"
-#include "common/spaces/table.h"
+#include "common/spaces/table_view.h"
 #include "objectives/categorical.h"
 
 namespace hogpen {
@@ -149,11 +149,7 @@ struct Distribution {
 };
 
 // The columns that a table of actions starts with.
-inline Columns ActionColumns(const Distribution& policy) {
-  return {{"choices", ColumnType::kInt32, policy.choices},
-          {"sample", ColumnType::kFloat32, policy.continuous},
-          {"mask", ColumnType::kUint8, policy.masked ? policy.logits : 0}};
-}
+Columns ActionColumns(const Distribution& policy);
 
 HOGPEN_ANY_DEVICE inline PolicyAction ActionIn(const TableView& table, int64_t row) {
   return {table.row<int32_t>(0, row), table.row<float>(1, row), table.row<uint8_t>(2, row)};

@@ -1,5 +1,6 @@
-// What all losses have in common. A loss is a plain value with three members:
+// What all losses have in common. A loss is a plain value with four members:
 //
+//   kName                       that of its type, for kernels that are generated
 //   Columns Labels() const      what it needs to know of each row, beside the model's outputs
 //   kStatistics                 the names of the figures that it reports for each row
 //   float operator()(LossRow)   a row's loss, for the host and for a GPU
@@ -10,7 +11,7 @@
 #include <cstdint>
 
 #include "common/any_device.h"
-#include "common/spaces/table.h"
+#include "common/spaces/table_view.h"
 
 namespace hogpen {
 
@@ -36,6 +37,13 @@ HOGPEN_ANY_DEVICE inline float SmoothL1(float error, float threshold, float& slo
   // A NaN fails the comparison, and so reaches the slope.
   slope = fabsf(error) >= threshold ? copysignf(threshold, error) : error;
   return slope * (error - (0.5F * slope));
+}
+
+// Where a smooth-L1 loss turns linear. An error beyond that pulls no harder for being larger, so
+// the value would settle below the mean of a rare large reward. With normalised rewards it
+// therefore spans every return seen so far, and only a wild estimate is held back.
+HOGPEN_ANY_DEVICE inline float SmoothL1Threshold(float largest_return) {
+  return fmaxf(1, 2 * largest_return);
 }
 
 }  // namespace hogpen

@@ -8,7 +8,26 @@
 #include <span>
 #include <vector>
 
+#include "common/any_device.h"
+
 namespace hogpen {
+
+// One feature's share of Moments::Merge.
+HOGPEN_ANY_DEVICE inline void MergeFeature(double count, double& mean, double& squares, double other_count,
+                                           double other_mean, double other_squares) {
+  const double share = other_count / (count + other_count);
+  const double gap = other_mean - mean;
+  mean += gap * share;
+  squares += other_squares + (gap * gap * count * share);
+}
+
+// Turns the sums of distances from `origin`, and of their squares, into those of Moments.
+HOGPEN_ANY_DEVICE inline void CenterFeature(double count, double origin, double& mean, double& squares) {
+  const double distance = mean / count;
+  squares -= mean * distance;
+  if (squares < 0) squares = 0;
+  mean = origin + distance;
+}
 
 struct Moments {
   explicit Moments(int64_t features = 0) : means(features), squares(features) {}

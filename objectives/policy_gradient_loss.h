@@ -14,6 +14,7 @@ namespace hogpen {
 
 struct PolicyGradientLoss {
   enum Label : uint8_t { kChoices, kSample, kMask, kTarget, kAdvantage };
+  static constexpr const char* kName = "PolicyGradientLoss";
   static constexpr std::array kStatistics = {"policy_loss", "value_loss", "entropy"};
 
   Distribution policy;
@@ -21,11 +22,7 @@ struct PolicyGradientLoss {
   float entropy_weight = 0;
   float threshold = 1;
 
-  Columns Labels() const {
-    Columns columns = ActionColumns(policy);
-    columns.insert(columns.end(), {{"target"}, {"advantage"}});
-    return columns;
-  }
+  Columns Labels() const;
 
   HOGPEN_ANY_DEVICE float operator()(const LossRow& row) const {
     float slope = 0;

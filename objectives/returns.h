@@ -19,6 +19,11 @@ enum class Ending : uint8_t {
   kTruncated,   // The next value stands for what would have followed.
 };
 
+// Termination wins.
+HOGPEN_ANY_DEVICE inline Ending EndingOf(bool terminated, bool truncated) {
+  return terminated ? Ending::kTerminated : (truncated ? Ending::kTruncated : Ending::kNone);
+}
+
 struct ReturnRule {
   float gamma = 1;
   float lambda = 1;

@@ -42,7 +42,7 @@ class Tuner {
         on_sample_(on_sample),
         given_(Resolve(config)),
         base_(config),
-        space_(given_.config, given_.machine.cores, settings.may_change_learning),
+        space_(given_.config, given_.machine, settings.may_change_learning),
         folder_(path) {
     RequireAbsent(path, {"sweep.json", "samples", "result.json", "report.html", kBest});
     // Left to "auto", these would follow the layout or the engine.

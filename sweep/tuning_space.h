@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "common/config/config.h"
+#include "common/machine/machine.h"
 
 namespace hogpen {
 
@@ -16,7 +17,7 @@ using Candidate = std::map<std::string, std::string>;
 class TuningSpace {
  public:
   // `resolved` is the configuration to start from.
-  TuningSpace(const Config& resolved, int cores, bool may_change_learning);
+  TuningSpace(const Config& resolved, const Machine& machine, bool may_change_learning);
 
   const Candidate& start() const { return start_; }
   // Keys that affect learning, and so are not tuned.

@@ -10,7 +10,7 @@ import unittest
 from pathlib import Path
 from xml.etree import ElementTree
 
-HOGPEN = str(Path("hogpen").absolute())
+HOGPEN = str(Path(os.environ.get("HOGPEN_UNDER_TEST", "hogpen")).absolute())
 CONFIGS = Path("configs").absolute()
 # Only a hang takes this long.
 PATIENCE = 240

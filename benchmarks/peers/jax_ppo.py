@@ -10,12 +10,13 @@ import json
 import math
 import sys
 import time
-from dataclasses import dataclass
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import optax
+
+from benchmarks.peers.cartpole_workloads import WORKLOADS, Workload
 
 _GAMMA, _LAMBDA, _CLIP = 0.99, 0.95, 0.2
 _REWARD, _VALUE_WEIGHT, _ENTROPY_WEIGHT = 0.05, 0.25, 0.001
@@ -23,21 +24,6 @@ _STEP_LIMIT = 500
 _OPTIMIZER = optax.flatten(optax.chain(optax.clip_by_global_norm(0.5), optax.adam(2e-3)))
 # Of the loops over time. Each turn of one costs a GPU its launches.
 _UNROLL = 8
-
-
-@dataclass(frozen=True)
-class Workload:
-    hidden: tuple[int, ...]
-    envs: int
-    rollout: int
-    minibatch: int
-
-
-WORKLOADS = {
-    "A": Workload((128, 128), 4096, 64, 32_768),
-    "B": Workload((128, 128), 32_768, 32, 131_072),
-    "C": Workload((256, 256, 256), 4096, 64, 32_768),
-}
 
 
 def _initial_layers(key: Any, hidden: tuple[int, ...]) -> list[Any]:

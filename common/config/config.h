@@ -21,6 +21,7 @@ enum class TaskKind : uint8_t { kBackprop, kInfer, kLearn };
 enum class LayoutKind : uint8_t { kProcesses, kThreads, kStreams, kAsync, kServer };
 enum class AlgorithmKind : uint8_t { kQLambda, kActorCritic, kPpo };
 enum class UpdateMode : uint8_t { kHogwild, kLearner, kLockstep, kSync };
+enum class EnvironmentDevice : uint8_t { kCpu, kCuda };
 enum class ValueNetwork : uint8_t { kShared, kSeparate };
 enum class Initialization : uint8_t { kUniform, kOrthogonal };
 
@@ -91,6 +92,9 @@ struct NormalizeSettings {
 };
 
 struct LearnSettings {
+  // Whether all actors take their rollouts together.
+  bool in_step() const { return update == UpdateMode::kLockstep || update == UpdateMode::kSync; }
+
   std::optional<AlgorithmKind> algorithm;
   UpdateMode update = UpdateMode::kHogwild;
   OptimizerSettings optimizer;
@@ -104,6 +108,8 @@ struct LearnSettings {
   int minibatches = 1;
   int epochs = 1;
   std::optional<bool> overlap;
+  Precision precision = Precision::kFloat32;
+  std::optional<EnvironmentDevice> env_device;
   double gamma = 0.99;
   double lambda = 0.95;
   double reward_scale = 1.0;

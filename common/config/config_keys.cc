@@ -101,15 +101,15 @@ void AddGeneralKeys(KeyList& keys) {
   keys.Add(HOGPEN_KEY(engine), Or("auto", Choice<EngineKind>()),
            "What computes the model. auto: fused where it supports the model.");
   keys.Add(HOGPEN_KEY(precision), Or("auto", Choice<Precision>()),
-           "The arithmetic of inference; training is float32. bfloat16 needs a GPU, or the torch "
-           "engine on a CPU with AVX-512 BF16 or AMX. auto: "
-           "bfloat16 for infer on a GPU with the fused engine, else float32.");
+           "The arithmetic of inference. bfloat16 needs a GPU, or the torch engine on a CPU with "
+           "AVX-512 BF16 or AMX. auto: bfloat16 for infer on a GPU with the fused engine, else "
+           "float32. Unless it is given, it follows learn.precision.");
   keys.Add(HOGPEN_KEY(seed), Count(0), "Decides the initial weights and every random draw.");
   keys.Add(HOGPEN_KEY(actors.layout), Or("auto", Choice<LayoutKind>()),
            "How actors are laid out. auto: processes on a CPU, streams on a GPU.");
   keys.Add(HOGPEN_KEY(actors.count), Or("auto", Int(1, 1024)),
            "The number of actors. auto: one per usable core, and at most 8 on a GPU, except to "
-           "learn under server.");
+           "learn under server or with the batch on the GPU; 1 if the environments are there too.");
   keys.Add(HOGPEN_KEY(actors.groups), Or("auto", Int(1, 8)),
            "Groups of environments in each actor, which take turns: one steps while another waits "
            "for the model. auto: 2 under server, except with lockstep or sync; else 1.");
@@ -217,7 +217,13 @@ void AddLearningKeys(KeyList& keys) {
   keys.Add(HOGPEN_KEY(learn.epochs), Int(1, 1000), "Passes over each rollout.");
   keys.Add(HOGPEN_KEY(learn.overlap), Or("auto", Flag()),
            "Go on acting while the last rollout is trained on. auto: under server, except with "
-           "lockstep or sync.");
+           "lockstep or sync. Under sync it needs the batch on a GPU, and environments on the host.");
+  keys.Add(HOGPEN_KEY(learn.precision), Choice<Precision>(),
+           "The arithmetic of training. bfloat16 keeps float32 weights, and needs the fused engine "
+           "on a GPU.");
+  keys.Add(HOGPEN_KEY(learn.env_device), Or("auto", Choice<EnvironmentDevice>()),
+           "Where an environment that is a C++ header steps. auto: cuda under sync with the fused "
+           "engine on a GPU, unless more than one actor is asked for.");
   keys.Add(HOGPEN_KEY(learn.gamma), Real(0, 1), "The discount.");
   keys.Add(HOGPEN_KEY(learn.lambda), Real(0, 1),
            "The lambda of GAE and of Q(lambda): 0 for one-step targets, 1 for returns to the end "

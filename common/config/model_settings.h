@@ -11,7 +11,7 @@ enum class EngineKind : uint8_t { kTorch, kFused };
 
 enum class InputType : uint8_t { kFloat32, kUint8 };
 
-// The arithmetic of inference. Parameters and training are always float32.
+// Of matrix products and the values between them. Parameters and sums are always float32.
 enum class Precision : uint8_t { kFloat32, kBfloat16 };
 
 enum class OptimizerKind : uint8_t { kSgd, kRmsProp, kAdam };

@@ -5,7 +5,6 @@
 #ifndef HOGPEN_COMMON_SPACES_TABLE_H_
 #define HOGPEN_COMMON_SPACES_TABLE_H_
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -13,7 +12,7 @@
 #include <string_view>
 #include <vector>
 
-#include "common/any_device.h"
+#include "common/spaces/table_view.h"
 
 namespace hogpen {
 
@@ -25,20 +24,6 @@ struct Column {
   int64_t width = 1;  // Values in a row. It may be 0.
 
   int64_t row_bytes() const;
-};
-using Columns = std::vector<Column>;
-
-// The first columns of a table, for a kernel to read.
-struct TableView {
-  static constexpr int kMaxColumns = 8;
-
-  template <typename T>
-  HOGPEN_ANY_DEVICE const T* row(int column, int64_t index) const {
-    return reinterpret_cast<const T*>(starts[column]) + (index * widths[column]);
-  }
-
-  std::array<const std::byte*, kMaxColumns> starts{};
-  std::array<int64_t, kMaxColumns> widths{};
 };
 
 // A handle, as a span is: the values of a const table can be written.

@@ -1,12 +1,8 @@
 #include "engines/cuda/cuda_input_buffer.h"
 
-#include <ATen/ops/empty.h>
-
 #include <algorithm>
 
-#include "engines/torch/errors.h"
-#include "engines/torch/tensors.h"
-#include "gpu/cuda_device.h"
+#include "gpu/cuda_stream.h"
 
 namespace hogpen {
 
@@ -21,30 +17,21 @@ CudaInputBuffer::CudaInputBuffer(const InputBufferSpec& spec, const EngineSpec& 
 
 void CudaInputBuffer::Upload() {
   if (spec().residence != Residence::kResident) return;
-  WithShortErrors([&] {
     const std::scoped_lock lock(set_up_);
     const gpu::DeviceScope device(gpu_);
     const std::span<std::byte> all = bytes(0, spec().rows);
     gpu::CopyAndWait(device_copy_->data(), all.data(), all.size(), gpu::CurrentStream());
-  });
 }
 
 const std::byte* CudaInputBuffer::Fetch(int64_t first, int count, std::byte* staging) const {
   const std::span<std::byte> rows = bytes(first, count);
   std::byte* const to = device_copy_ ? device_copy_->data() + bytes(0, first).size() : staging;
-  if (spec().residence == Residence::kResident) return to;
-  if (registration_) {
-    gpu::StartCopy(to, rows.data(), rows.size(), gpu::CurrentStream());
-  } else {
-    // As Tensor.pin_memory() does. LibTorch keeps the block until the copy has read it.
-    const at::Tensor pinned =
-        at::empty({std::ssize(rows)}, at::dtype(at::kByte).pinned_memory(true));
-    std::ranges::copy(rows, static_cast<std::byte*>(pinned.data_ptr()));
-    const at::Device device(at::kCUDA, static_cast<at::DeviceIndex>(gpu_));
-    Borrow(to, pinned.sizes(), at::dtype(at::kByte).device(device))
-        .copy_(pinned, /*non_blocking=*/true);
-  }
+  if (spec().residence != Residence::kResident) StartUpload(to, rows);
   return to;
+}
+
+void CudaInputBuffer::StartUpload(std::byte* to, std::span<const std::byte> rows) const {
+  gpu::StartCopy(to, rows.data(), rows.size(), gpu::CurrentStream());
 }
 
 const std::byte* CudaInputBuffer::DeviceCopy(const TrainingBatch& batch) const {

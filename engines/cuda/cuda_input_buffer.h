@@ -35,6 +35,10 @@ class CudaInputBuffer : public InputBuffer {
   // Copies the batch's rows from the host's buffer, end to end.
   void Collect(const TrainingBatch& batch, std::byte* to) const;
 
+ protected:
+  // On the current stream.
+  virtual void StartUpload(std::byte* to, std::span<const std::byte> rows) const;
+
  private:
   int gpu_;
   std::mutex& set_up_;

@@ -1,41 +1,30 @@
 #include "engines/cuda/prefetched_buffer.h"
 
-#include <algorithm>
-#include <string>
-
 #include "common/error.h"
 #include "engines/cuda/cuda_input_buffer.h"
 #include "engines/torch/tensors.h"
 #include "gpu/cuda_device.h"
 #include "gpu/cuda_memory.h"
 #include "gpu/prefetcher.h"
+#include "engines/cuda/prefetch_order.h"
 
 namespace hogpen {
 namespace {
-
-// The batches of a buffer, in the promised order.
-struct Cursor {
-  int64_t count() const { return std::min<int64_t>(spec.prefetch.batch_rows, spec.rows - first); }
-  void Advance() { first = (first + count()) % spec.rows; }
-
-  const InputBufferSpec& spec;
-  int64_t first = 0;
-};
 
 class RowSource : public gpu::BatchSource {
  public:
   explicit RowSource(const InputBuffer& buffer) : buffer_(buffer), next_{buffer.spec()} {}
 
   std::optional<gpu::Batch> Next() override {
-    const std::span<std::byte> rows = buffer_.bytes(next_.first, next_.count());
+    const std::span<std::byte> rows = buffer_.bytes(next_.first(), next_.count());
     next_.Advance();
     return Borrow(rows.data(), {std::ssize(rows)}, at::dtype(at::kByte));
   }
-  void Reset() override { next_.first = 0; }
+  void Reset() override { next_ = PrefetchOrder(buffer_.spec()); }
 
  private:
   const InputBuffer& buffer_;
-  Cursor next_;
+  PrefetchOrder next_;
 };
 
 // Under Pinning::kPersistent the base class has pinned the rows, which the prefetcher then copies
@@ -52,21 +41,16 @@ class PrefetchedBuffer : public CudaInputBuffer {
   // The caller does not say when it has submitted the last work that reads these rows, so they move
   // on to `staging`. A copy within the device costs a few percent of the one over the bus.
   const std::byte* Fetch(int64_t first, int count, std::byte* staging) const override {
-    if (first != next_.first || count > next_.count()) {
-      throw RunError("a prefetched buffer expected up to " + std::to_string(next_.count()) +
-                     " rows from row " + std::to_string(next_.first) + ", not " +
-                     std::to_string(count) + " from row " + std::to_string(first));
-    }
+    next_.Take(first, count);
     const std::optional<gpu::Batch> batch = prefetcher_.Next();
     if (!batch) throw RunError("a prefetched buffer was used after it had failed");
-    next_.Advance();
     gpu::StartCopy(staging, batch->tensor().const_data_ptr(), bytes(first, count).size(),
                    gpu::CurrentStream());
     return staging;
   }
 
  private:
-  mutable Cursor next_;
+  mutable PrefetchOrder next_;
   mutable gpu::Prefetcher prefetcher_;
 };
 
@@ -75,9 +59,6 @@ class PrefetchedBuffer : public CudaInputBuffer {
 std::unique_ptr<InputBuffer> MakePrefetchedBuffer(const InputBufferSpec& spec,
                                                   const EngineSpec& engine, std::mutex& set_up,
                                                   gpu::TorchDevice& device) {
-  if (spec.residence != Residence::kHost || spec.prefetch.batch_rows < 1) {
-    throw RunError("a prefetched buffer must be on the host, with 1 row or more in a batch");
-  }
   return std::make_unique<PrefetchedBuffer>(spec, engine, set_up, device);
 }
 

@@ -1,8 +1,8 @@
 #include "engines/cuda/stacked_buffer.h"
 
 #include "engines/cuda/cuda_input_buffer.h"
-#include "engines/cuda/stack_kernels.h"
-#include "gpu/cuda_device.h"
+#include "engines/cuda/kernels/stacks.h"
+#include "gpu/cuda_stream.h"
 #include "gpu/cuda_error.h"
 #include "gpu/cuda_memory.h"
 
@@ -39,12 +39,12 @@ class StackedBuffer : public CudaInputBuffer {
     std::byte* const stacks = device_stacks_.data() + (stack * input_.row_bytes());
     const std::span<std::byte> rows = bytes(first, count);
     gpu::StartCopy(newest, rows.data(), rows.size(), gpu::CurrentStream());
-    PushFrames(newest, count, format_, stacks, gpu::CurrentStream());
+    fused::PushFrames({newest, format_, stacks}, count, gpu::CurrentStream());
     return stacks;
   }
 
   const InputSpec& input_;
-  StackFormat format_;
+  fused::StackFormat format_;
   gpu::DeviceMemory newest_;  // A row for each stack.
   gpu::DeviceMemory device_stacks_;
 };

@@ -95,6 +95,6 @@ std::unique_ptr<Engine> MakeCpuTorchEngine(const EngineSpec& spec) {
 }  // namespace
 }  // namespace hogpen
 
-hogpen::EngineFactory hogpen_engine_factory(hogpen::EngineKind /*kind*/) {
+hogpen::EngineFactory hogpen_engine_factory() {
   return hogpen::MakeCpuTorchEngine;
 }

@@ -35,7 +35,7 @@ struct SourceSpec {
 struct BatchRows {
   const void* actions = nullptr;
   void* observations = nullptr;
-  void* last_observations = nullptr;  // Written for the episodes that ended.
+  void* last_observations = nullptr;  // Written for the episodes that were truncated.
   Outcome* outcomes = nullptr;
 };
 
@@ -47,7 +47,7 @@ struct BatchFunctions {
   void (*draw)(const void* slots, Canvas& canvas) = nullptr;
 };
 
-// One environment and its generator. The host calls these in a loop, and a GPU can have a thread
+// One environment and its generator. The host calls these in a loop, and a GPU has a thread
 // for each.
 template <typename Env>
 struct SourceSlot {
@@ -70,26 +70,27 @@ struct SourceSlot {
   static_assert(
       kContinuous != requires { Env::kActions; }, "give either kActions or kContinuousActions");
 
-  HOGPEN_ANY_DEVICE void Observe(void* rows, int64_t index) const {
-    env.Observe(static_cast<Value*>(rows) + (index * kValues));
-  }
+  static constexpr int kActions = [] {
+    if constexpr (kContinuous) return Env::kContinuousActions;
+    if constexpr (!kContinuous) return Env::kActions;
+  }();
+  static constexpr float kLow = [] {
+    if constexpr (requires { Env::kLow; }) return static_cast<float>(Env::kLow);
+    return -1.0F;
+  }();
+  static constexpr float kHigh = [] {
+    if constexpr (requires { Env::kHigh; }) return static_cast<float>(Env::kHigh);
+    return 1.0F;
+  }();
 
-  // An episode that ends is followed by the next at once.
-  HOGPEN_ANY_DEVICE void Step(const BatchRows& rows, int64_t index) {
-    Outcome outcome;
-    if constexpr (kContinuous) {
-      outcome = env.Step(
-          static_cast<const float*>(rows.actions) + (index * Env::kContinuousActions), chance);
-    } else {
-      outcome =
-          env.Step(static_cast<int>(static_cast<const int64_t*>(rows.actions)[index]), chance);
-    }
-    rows.outcomes[index] = outcome;
-    if (outcome.ended()) {
-      Observe(rows.last_observations, index);
-      Reset();
-    }
-    Observe(rows.observations, index);
+  // An episode that ends is followed by the next at once. `last` is written if it was truncated.
+  template <typename Action>
+  HOGPEN_ANY_DEVICE Outcome Step(Action action, Value* observation, Value* last) {
+    const Outcome outcome = env.Step(action, chance);
+    if (outcome.truncated) env.Observe(last);
+    if (outcome.ended()) Reset();
+    env.Observe(observation);
+    return outcome;
   }
 
   // Nothing of an earlier episode shows through.
@@ -105,13 +106,9 @@ struct SourceSlot {
 template <typename Env>
 SourceSpec SpecOf() {
   using Slot = SourceSlot<Env>;
-  SourceSpec spec{
-      .bytes = Slot::kBytes, .continuous = Slot::kContinuous, .slot_bytes = sizeof(Slot)};
+  SourceSpec spec{.bytes = Slot::kBytes, .actions = Slot::kActions, .continuous = Slot::kContinuous,
+                  .low = Slot::kLow, .high = Slot::kHigh, .slot_bytes = sizeof(Slot)};
   for (size_t i = 0; i < std::size(Env::kShape); ++i) spec.shape[i] = Env::kShape[i];
-  if constexpr (Slot::kContinuous) spec.actions = Env::kContinuousActions;
-  if constexpr (!Slot::kContinuous) spec.actions = Env::kActions;
-  if constexpr (requires { Env::kLow; }) spec.low = Env::kLow;
-  if constexpr (requires { Env::kHigh; }) spec.high = Env::kHigh;
   if constexpr (requires { Env::kPicture; }) spec.picture = {Env::kPicture[0], Env::kPicture[1]};
   if constexpr (requires { Env::kStepsPerSecond; }) spec.steps_per_second = Env::kStepsPerSecond;
   if constexpr (requires { Env::kSolvedAt; }) {
@@ -128,10 +125,21 @@ BatchFunctions FunctionsOf() {
   functions.reset = [](void* slots, int index, const Chance& chance, void* observations) {
     Slot& slot = *new (static_cast<Slot*>(slots) + index) Slot{.chance = chance};
     slot.Reset();
-    slot.Observe(observations, index);
+    slot.env.Observe(static_cast<Slot::Value*>(observations) + (index * Slot::kValues));
   };
   functions.step = [](void* slots, int count, const BatchRows& rows) {
-    for (int i = 0; i < count; ++i) static_cast<Slot*>(slots)[i].Step(rows, i);
+    for (int i = 0; i < count; ++i) {
+      const auto step = [&](auto action) {
+        rows.outcomes[i] = static_cast<Slot*>(slots)[i].Step(
+            action, static_cast<Slot::Value*>(rows.observations) + (i * Slot::kValues),
+            static_cast<Slot::Value*>(rows.last_observations) + (i * Slot::kValues));
+      };
+      if constexpr (Slot::kContinuous) {
+        step(static_cast<const float*>(rows.actions) + (i * Slot::kActions));
+      } else {
+        step(static_cast<int>(static_cast<const int64_t*>(rows.actions)[i]));
+      }
+    }
   };
   if constexpr (requires { Env::kPicture; }) {
     functions.draw = [](const void* slots, Canvas& canvas) {

@@ -21,12 +21,14 @@
 #include "envs/outcome.h"
 #include "envs/source/batch_functions.h"
 
-// Names the file's environment. It does something only when hogpen compiles that file as a library.
+// Names the file's environment. It does something only when hogpen compiles that file.
 #ifdef HOGPEN_AS_LIBRARY
 #define HOGPEN_ENVIRONMENT(...)                                                                 \
   extern "C" [[gnu::visibility("default")]] void hogpen_functions(hogpen::BatchFunctions* to) { \
     *to = hogpen::FunctionsOf<__VA_ARGS__>();                                                   \
   }
+#elif defined(HOGPEN_ON_DEVICE)
+#define HOGPEN_ENVIRONMENT(...) using HogpenEnvironment = __VA_ARGS__;
 #else
 #define HOGPEN_ENVIRONMENT(...)
 #endif

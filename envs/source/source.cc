@@ -13,6 +13,7 @@
 #include "envs/probe_process.h"
 #include "envs/source/compiler.h"
 #include "envs/source/source_vector.h"
+#include "envs/source/device_source.h"
 
 namespace hogpen {
 namespace {
@@ -113,6 +114,7 @@ EnvironmentKind FromSource(Config& config) {
   config.env = std::string(kSourcePrefix) + header;
   EnvironmentKind kind = SourceKind(spec[0], [library] { return Load(library); });
   kind.foreign = true;
+  kind.device_source = DeviceSourceOfFile(header, std::filesystem::path(library).stem());
   return kind;
 }
 

@@ -64,7 +64,8 @@ EnvironmentKind SourceKind(const SourceSpec& spec, std::function<BatchFunctions(
       .actions = spec.continuous ? Space::Bounded(std::vector(spec.actions, spec.low),
                                                   std::vector(spec.actions, spec.high))
                                  : Space::Discrete(spec.actions),
-      .steps_per_second = spec.steps_per_second};
+      .steps_per_second = spec.steps_per_second,
+      .slot_bytes = spec.slot_bytes};
   if (spec.has_goal) kind.solved_at = spec.solved_at;
   kind.make = [spaces = kind, find = std::move(find)](const VectorSpec& vector) {
     return std::make_unique<SourceVector>(spaces, vector, find());

@@ -15,6 +15,7 @@
 #include "learner/planning/resolve_learning.h"
 #include "learner/planning/resolve_model.h"
 #include "learner/saving/checkpoint.h"
+#include "learner/planning/resolve_placement.h"
 
 namespace hogpen {
 namespace {
@@ -51,7 +52,7 @@ void ResolveDevice(Config& config, const Machine& machine, std::vector<std::stri
   index = (index + config.rank.local_index) % static_cast<int>(machine.gpus.size());
 }
 
-void ResolveActors(Config& config, const Machine& machine, std::vector<std::string>& notes) {
+void ResolveActors(Config& config, const Machine& machine) {
   const bool gpu = config.device->gpu;
   ActorSettings& actors = config.actors;
   if (!actors.layout) actors.layout = gpu ? LayoutKind::kStreams : LayoutKind::kProcesses;
@@ -59,15 +60,14 @@ void ResolveActors(Config& config, const Machine& machine, std::vector<std::stri
   const bool served = actors.layout == LayoutKind::kServer;
   const bool steps_environments = served && config.task == TaskKind::kLearn;
   const UpdateMode update = config.learn.update;
-  const bool in_step = config.task == TaskKind::kLearn &&
-                       (update == UpdateMode::kLockstep || update == UpdateMode::kSync);
+  const bool in_step = config.task == TaskKind::kLearn && config.learn.in_step();
   if (!actors.groups) actors.groups = served && !in_step ? 2 : 1;
   if (!config.learn.overlap) config.learn.overlap = served && !in_step;
   if (in_step && *actors.groups > 1) {
     config.Refuse("actors.groups",
                   NameOf(update) + " takes one rollout from each actor; use actors.groups=1");
   }
-  if (in_step && *config.learn.overlap) {
+  if (in_step && update != UpdateMode::kSync && *config.learn.overlap) {
     config.Refuse("learn.overlap",
                   NameOf(update) + " holds actors during updates; use learn.overlap=false");
   }
@@ -88,6 +88,10 @@ void ResolveActors(Config& config, const Machine& machine, std::vector<std::stri
     actors.streams = std::min(most, *actors.count * *actors.groups);
   }
   CheckLayout(config);
+}
+
+void NoteCrowding(const Config& config, const Machine& machine, std::vector<std::string>& notes) {
+  const ActorSettings& actors = config.actors;
   if (const int here = *actors.count * config.rank.local_count;
       here > machine.cores && actors.layout != LayoutKind::kAsync) {
     notes.push_back(fmt::format("{} actors share {} usable core{}", here, machine.cores,
@@ -181,17 +185,29 @@ void CheckMemory(const Plan& plan) {
 
 Plan Resolve(Config config, const Machine& machine, std::optional<EnvironmentKind> environment) {
   std::vector<std::string> notes;
+  const GivenPlacement placement{!config.device, !config.precision || !config.origins.contains("precision"), config.actors.count};
   ResolveDevice(config, machine, notes);
   if (config.task == TaskKind::kLearn) {
     if (!environment) environment = FindEnvironment(config);
     notes.insert(notes.end(), environment->notes.begin(), environment->notes.end());
     ResolveAlgorithm(config, *environment, notes);
   }
-  ResolveActors(config, machine, notes);
+  const ActorSettings given = config.actors;
+  ResolveActors(config, machine);
   ResolveTask(config, machine);
   if (config.task == TaskKind::kLearn) CheckDecay(config, notes);
   std::shared_ptr<const Task> task = MakeTask(config, environment);
   auto [architecture, origin] = ResolveModel(config, *task, notes);
+  if (config.task == TaskKind::kLearn) {
+    // Only now is the engine known, which decides where the batch is, and so who fills it.
+    if (const auto count = ResolvePlacement(config, *environment, architecture, machine, placement, notes)) {
+      config.actors = given;
+      config.actors.count = count;
+      ResolveActors(config, machine);
+      task = MakeTask(config, environment);
+    }
+  }
+  NoteCrowding(config, machine, notes);
   ResolveSequence(config, architecture.input().state > 0, notes);
   if (!config.learn.warmup_steps) config.learn.warmup_steps = AutoWarmupSteps(config, architecture);
   Plan plan{std::move(config),       machine,          std::move(environment), std::move(task),

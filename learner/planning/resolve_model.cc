@@ -127,9 +127,9 @@ void ResolveEngine(Config& config, const Architecture& architecture, Notes& note
     config.Refuse("engine", "the fused engine cannot run this model, as " + obstacle +
                                 "; use engine=torch or auto");
   }
-  // bfloat16 would round an embedding's indices.
-  const bool needs_floats =
-      foreign != nullptr || architecture.graph().Find(Operation::kEmbedding) != nullptr;
+  // LibTorch would round an embedding's indices to bfloat16.
+  const bool needs_floats = foreign != nullptr ||
+      (!(gpu && fused) && architecture.graph().Find(Operation::kEmbedding) != nullptr);
   if (!config.precision) {
     const bool fast = gpu && fused && config.task == TaskKind::kInfer && !needs_floats;
     config.precision = fast ? Precision::kBfloat16 : Precision::kFloat32;

@@ -75,6 +75,10 @@ Plan ResolveForPlay(const SavedRunSpec& spec) {
   }
   const bool on_cpu = machine.gpus.empty() || (config.device && !config.device->gpu);
   if (on_cpu && !config.Overridden("precision")) config.precision = Precision::kFloat32;
+  // Nothing is trained.
+  config.learn.precision = Precision::kFloat32;
+  config.learn.env_device = EnvironmentDevice::kCpu;
+  config.learn.overlap = false;
   Plan plan = Resolve(std::move(config), machine);
   plan.notes.insert(plan.notes.begin(), notes.begin(), notes.end());
   return plan;

@@ -7,8 +7,7 @@
 namespace hogpen {
 
 bool Updater::Pauses(const Config& config) {
-  const UpdateMode update = config.learn.update;
-  return (update == UpdateMode::kLockstep || update == UpdateMode::kSync) && config.rank.count == 1;
+  return config.learn.in_step() && config.learn.overlap != true && config.rank.count == 1;
 }
 
 Updater::Updater(const RunContext& run, Engine& engine, Pause pause)

@@ -45,7 +45,7 @@ void EngineTest::SetUp() {
   if (!BuiltWithCuda()) GTEST_SKIP() << "this build has no CUDA";
   if (!HasGpu()) GTEST_SKIP() << "this machine has no GPU";
   // Before the reference is made.
-  LoadEngine(EngineKind::kTorch, /*on_gpu=*/true);
+  if (GetParam().name != "emulated") LoadEngine(EngineKind::kTorch, /*on_gpu=*/true);
 }
 
 double Norm(std::span<const float> values) {

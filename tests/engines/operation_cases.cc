@@ -10,7 +10,7 @@
 namespace hogpen {
 namespace {
 
-void ExpectSameGradients(const Rig& rig, const Rig& reference, int sequences, int steps) {
+void ExpectSameGradients(const Rig& rig, const Rig& reference, int sequences, int steps, double tolerance = kTolerance) {
   const Architecture& architecture = rig.model().architecture();
   // With room for a sequence more than it gets.
   const TrainerSpec spec{.rows = (sequences + 1) * steps, .sequence = steps};
@@ -19,20 +19,36 @@ void ExpectSameGradients(const Rig& rig, const Rig& reference, int sequences, in
   // The second batch shows that nothing is left of the first.
   for (const int seed : {1, 2}) {
     Batch batch(architecture, spec.rows, seed);
+    // Rounding could change which output is the largest.
+    if (tolerance > kTolerance) std::ranges::replace(batch.actions, ActionValueLoss::kLargest, 0);
     batch.rows.resize(seed == 1 ? spec.rows : spec.rows - steps);
     const TrainingResult wanted = reference.Train(*expected, batch);
-    EXPECT_NEAR(rig.Train(*actual, batch).loss, wanted.loss, wanted.loss * kTolerance);
-    EXPECT_LT(RelativeError(actual->gradient(), expected->gradient()), kTolerance);
+    EXPECT_NEAR(rig.Train(*actual, batch).loss, wanted.loss, wanted.loss * tolerance);
+    EXPECT_LT(RelativeError(actual->gradient(), expected->gradient()), tolerance);
     for (const auto& [name, slot] : architecture.Tensors()) {
       const auto part = expected->gradient().subspan(slot.offset, slot.size);
       EXPECT_LT(RelativeError(actual->gradient().subspan(slot.offset, slot.size), part,
-                              wanted.gradient_norm * 1e-2),
-                kTolerance)
+                              wanted.gradient_norm * (tolerance > kTolerance ? 0.3 : 1e-2)),
+                tolerance)
           << name;
       EXPECT_TRUE(!slot.constant || Norm(part) == 0) << name;
     }
   }
 }
+
+// Rounding moves some inputs across the bend of a ReLU or a clamp, or changes which is the largest.
+constexpr double kBfloat16Tolerance = 0.12;
+
+void ExpectLikeAutograd(const EngineCase& engine, const Architecture& architecture, Precision precision, int sequences) {
+  SCOPED_TRACE(Describe(architecture));
+  const bool rounds = precision == Precision::kBfloat16;
+  const Rig reference(Reference(), architecture);
+  const Rig rig(engine, architecture, {.precision = precision, .training_precision = precision});
+  EXPECT_LT(RelativeError(rig.Predict(3, 11), reference.Predict(3, 11)), rounds ? 0.03 : kTolerance);
+  ExpectSameGradients(rig, reference, sequences, architecture.input().state > 0 ? 5 : 1, rounds ? kBfloat16Tolerance : kTolerance);
+}
+
+bool TrainsInBfloat16(const EngineCase& engine) { return engine.on_gpu && engine.name != "torch"; }
 
 TEST_P(OperationTest, EveryOperationMatchesAutograd) {
   for (size_t index = 0; index < kOperationNames.size(); ++index) {
@@ -42,13 +58,29 @@ TEST_P(OperationTest, EveryOperationMatchesAutograd) {
                                   operation == Operation::kScript)
         << kOperationNames[index];
     for (const Architecture& architecture : models) {
-      SCOPED_TRACE(Describe(architecture));
       ASSERT_NE(architecture.graph().Find(operation), nullptr);
-      const Rig reference(Reference(), architecture);
-      const Rig rig(GetParam(), architecture);
-      EXPECT_LT(RelativeError(rig.Predict(3, 11), reference.Predict(3, 11)), kTolerance);
-      ExpectSameGradients(rig, reference, 3, architecture.input().state > 0 ? 5 : 1);
+      ExpectLikeAutograd(GetParam(), architecture, Precision::kFloat32, 3);
+      if (TrainsInBfloat16(GetParam())) ExpectLikeAutograd(GetParam(), architecture, Precision::kBfloat16, 15);
     }
+  }
+}
+
+// A GPU has other kernels for many rows, and one kernel for all of a dense network.
+TEST_P(OperationTest, LargeBatchesAndDenseNetworksMatchAutograd) {
+  if (!TrainsInBfloat16(GetParam())) GTEST_SKIP() << "this engine treats all batches alike";
+  const auto linear = [](int outputs) { return LayerSpec{LayerKind::kLinear, outputs}; };
+  const LayerSpec relu{LayerKind::kRelu};
+  const LayerSpec tanh{LayerKind::kTanh};
+  // Enough for the largest tiles, and for a block to take several.
+  const int rows = GetParam().name == "emulated" ? 601 : 20'001;
+  for (const Architecture& architecture : {
+           ActorCritic({.shape = {118}}, {linear(128), relu, linear(128), relu}, 3, 0, /*value_network=*/false),
+           ActorCritic({.shape = {4}}, {linear(256), tanh, linear(200), {LayerKind::kElu}, linear(72)}, 2, 0, /*value_network=*/false),
+           ActorCritic({{2, 3, 5}, InputType::kUint8, 1.0F / 255}, {{LayerKind::kFlatten}, linear(33), {LayerKind::kSigmoid}}, 19, 2, /*value_network=*/true),
+           ActorCritic({{4, 8, 8}, InputType::kUint8, 1.0F / 255},
+                       {{LayerKind::kConv, 16, 4, 2}, relu, {LayerKind::kConv, 40, 3, 2, 1}, {LayerKind::kLayerNorm}, relu, {LayerKind::kFlatten}, linear(70)},
+                       5, 0, /*value_network=*/false)}) {
+    for (const Precision precision : {Precision::kFloat32, Precision::kBfloat16}) ExpectLikeAutograd(GetParam(), architecture, precision, rows);
   }
 }
 

@@ -1,12 +1,12 @@
 """Every task and layout on a GPU, through the command."""
 
-import functools
 import importlib.util
 import os
 import signal
 import subprocess
 
 from tests import command
+from tests.gpu.presence import GpuCase
 from tests.ranks import RanksCase
 
 LAYOUTS = ("processes", "threads", "streams", "async", "server")
@@ -14,18 +14,7 @@ LAYOUTS = ("processes", "threads", "streams", "async", "server")
 ENDLESS = ("stop={steps: 1e15, mean_return: none}", "report_seconds=0.1")
 
 
-@functools.cache
-def why_no_gpu():
-    check = [command.HOGPEN, "check", command.CONFIGS / "infer.yaml", "device=cuda"]
-    return subprocess.run(check, capture_output=True, text=True, check=False).stderr
-
-
-class GpuRunTest(RanksCase):
-    def setUp(self):
-        super().setUp()
-        if "needs a GPU" in why_no_gpu():
-            self.skipTest(why_no_gpu().partition(", but ")[2].partition(";")[0])
-
+class GpuRunTest(GpuCase, RanksCase):
     def run_all(self, cases):
         """Runs the cases at once, since most of each one's time goes on starting CUDA."""
         runs = [

@@ -1,0 +1,150 @@
+"""PPO with whole iterations on a GPU: against JAX on CartPole, and on bricks and Pong."""
+
+import json
+from collections.abc import Sequence
+from functools import partial
+
+from benchmarks import child
+from benchmarks.child import MeasurementError
+from benchmarks.hogpen import Result
+from benchmarks.peers.cartpole_workloads import WORKLOADS, Workload
+from benchmarks.plan import Plan
+from benchmarks.series import Series, ratio
+from benchmarks.suites.learn import summary
+from benchmarks.table import Column, Table
+
+_TIMEOUT_SECONDS = 600
+# A run that is timed is scored only at its end.
+_UNSCORED = ("eval.every=none", "stop.mean_return=none")
+_PONG = ("ALE/Pong-v5", '{"repeat_action_probability": 0}')
+
+_COLUMNS = (
+    Column("median", "steps/s"),
+    Column("spread", "spread", "{:.0%}"),
+    Column("returns", "return of each", "{}"),
+    Column("over_peer", "vs JAX", "{:.2f}×"),
+    Column("share_of_limit", "of limit", "{:.1%}"),
+    Column("seeds", "seeds"),
+    Column("solved", "solved"),
+    Column("median_seconds", "median s", "{:.2f}"),
+    Column("worst_seconds", "worst s", "{:.2f}"),
+    Column("median_steps", "median steps"),
+)
+
+
+def overrides(work: Workload) -> list[str]:
+    layers = ", ".join(f"linear: {width}, relu" for width in work.hidden)
+    sizes = f"total_envs: {work.envs}, rollout: {work.rollout}"
+    minibatches = work.envs * work.rollout // work.minibatch
+    return [f"model=[{layers}]", f"learn={{{sizes}, minibatches: {minibatches}}}"]
+
+
+def _listed(returns: Sequence[float | None]) -> str:
+    return "; ".join(f"{each:.4g}" for each in returns if each is not None)
+
+
+def _rate(plan: Plan, name: str, config: str, settings: Sequence[str]) -> dict[str, object]:
+    series, results = Series(name), []
+
+    def measure(seed: int) -> float:
+        words = ["device=cuda", *_UNSCORED, *settings, f"seed={seed}"]
+        results.append(plan.hogpen.run_for(plan.seconds, config, words))
+        return results[-1].steps_per_second
+
+    for seed in range(1, plan.repeats + 1):
+        series.take(partial(measure, seed))
+    return series.cells() | {"returns": _listed([each.mean_return for each in results])}
+
+
+def _solve(
+    plan: Plan, name: str, config: str, target: float, settings: Sequence[str] = ()
+) -> dict[str, object]:
+    results: list[Result] = []
+    try:
+        # This fills the kernel cache.
+        plan.hogpen.run(config, ["device=cuda", *settings, "stop.steps=1"], _TIMEOUT_SECONDS)
+        for seed in range(1, plan.seeds + 1):
+            words = ["device=cuda", *settings, f"seed={seed}"]
+            results.append(plan.hogpen.run(config, words, _TIMEOUT_SECONDS))
+    except MeasurementError as error:
+        return {"name": name, "error": str(error)}
+    return {"name": name, "seeds": plan.seeds, **summary(results, target)}
+
+
+def _jax(plan: Plan, name: str) -> dict[str, object]:
+    row: dict[str, object] = {"name": f"{name}, JAX"}
+    command = child.python_module("peers.jax_ppo", name, "bfloat16", plan.seconds, 1)
+    try:
+        found = json.loads(child.run(command, _TIMEOUT_SECONDS))
+    except MeasurementError as error:
+        return row | {"error": str(error)}
+    return row | found | {"median": found["steps_per_second"], "returns": f"{found['return']:.4g}"}
+
+
+def _median(row: dict[str, object]) -> float | None:
+    median = row.get("median")
+    return median if isinstance(median, float) else None
+
+
+def against_jax(plan: Plan) -> Table:
+    if plan.machine.gpu is None:
+        return Table("gpu_ppo: skipped, as it needs a GPU", _COLUMNS)
+    limits = child.run(child.python_module("limits.card"), child.STARTUP_SECONDS)
+    flops, bandwidth = map(float, limits.split())
+    rows = []
+    for name, work in WORKLOADS.items():
+        peer = _jax(plan, name)
+        ours = _rate(plan, f"{name}, hogpen", "cartpole_gpu", overrides(work))
+        ours["over_peer"] = ratio(_median(ours), _median(peer))
+        rows += [
+            row | {"share_of_limit": ratio(_median(row), flops / work.flops)}
+            for row in (peer, ours)
+        ]
+    rows.append(_solve(plan, "A, to a return of 475", "cartpole_gpu", 475))
+    notes = [
+        "Both sides use bfloat16. JAX runs once, and its return is that of training.",
+        f"The limit is arithmetic: the card multiplies at {flops / 1e12:.0f} TFLOP/s. "
+        f"It copies {bandwidth / 1e12:.1f} TB/s.",
+    ]
+    return Table("gpu_ppo: PPO on CartPole, on the device", _COLUMNS, rows, notes)
+
+
+def bricks(plan: Plan) -> Table:
+    if plan.machine.gpu is None:
+        return Table("bricks: skipped, as it needs a GPU", _COLUMNS)
+    cases = {
+        "On the device": ("bricks", ()),
+        "On the host": ("bricks", ("learn.env_device=cpu",)),
+        "GRU, on the device": ("bricks_gru", ()),
+    }
+    rows = [
+        _rate(plan, name, config, settings) | _solve(plan, name, config, 102.6, settings)
+        for name, (config, settings) in cases.items()
+    ]
+    note = "Rates leave evaluations out. Times are of the whole command."
+    return Table("bricks: to 95% of the wall", _COLUMNS, rows, [note])
+
+
+def _emulator(plan: Plan) -> float:
+    loop = child.python_module("baselines.gym_loop", *_PONG, 8, plan.machine.cores, plan.seconds)
+    return float(child.run(loop, child.STARTUP_SECONDS + plan.seconds).split()[0])
+
+
+def pong(plan: Plan) -> Table:
+    if plan.machine.gpu is None:
+        return Table("pong: skipped, as it needs a GPU", _COLUMNS)
+    bare, ours, results = Series("The emulator alone"), Series("hogpen"), []
+
+    def measure(seed: int) -> float:
+        results.append(plan.hogpen.run("pong", [f"seed={seed}"], _TIMEOUT_SECONDS))
+        return results[-1].steps_per_second
+
+    # Before and after each run, as the machine's speed drifts.
+    bare.take(partial(_emulator, plan))
+    for seed in range(1, plan.seeds + 1):
+        ours.take(partial(measure, seed))
+        bare.take(partial(_emulator, plan))
+    row = ours.cells() | summary(results, 18) | {"seeds": plan.seeds}
+    row["returns"] = _listed([each.mean_return for each in results])
+    row["share_of_limit"] = ratio(ours.median, bare.median)
+    return Table("pong: to a greedy mean return of 18", _COLUMNS, [bare.cells(), row])

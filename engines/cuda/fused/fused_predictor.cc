@@ -1,0 +1,78 @@
+#include "engines/cuda/fused/fused_predictor.h"
+
+#include <utility>
+#include <vector>
+
+#include "engines/cuda/cuda_input_buffer.h"
+#include "engines/cuda/fused/dense_network.h"
+#include "gpu/cuda_completion.h"
+#include "gpu/cuda_error.h"
+
+namespace hogpen::fused {
+namespace {
+
+class FusedPredictor : public Predictor {
+ public:
+  FusedPredictor(const CudaEngine& engine, const PredictorSpec& spec, cudaStream_t set_up)
+      : engine_(engine), spec_(spec), row_bytes_(engine.model().architecture().input().row_bytes()),
+        columns_(engine.model().architecture().outputs()), arena_(set_up), staging_(arena_.Zeros<std::byte>(spec.max_rows * row_bytes_)),
+        outputs_(sizeof(float) * spec.max_rows * columns_),
+        network_(MakeNetwork({.architecture = &engine.model().architecture(), .weights = engine.OnDevice(engine.model().weights(spec.weights)),
+                              .precision = engine.spec().precision, .rows = spec.max_rows, .set_up = set_up, .outputs = outputs_.data<float>()})),
+        completion_(engine.spec().wait) {
+    // This loads the kernels, so that the first request need not.
+    Add(staging_, spec.max_rows);
+    network_->Refresh(set_up);
+    network_->Predict(lists_, set_up);
+    gpu::Check(cudaStreamSynchronize(set_up), "try the model out");
+    rows_ = 0;
+  }
+
+  void Submit(std::span<const Rows> parts) override {
+    const gpu::DeviceScope device(engine_.spec().gpu);
+    cudaStream_t stream = gpu::CurrentStream();
+    lists_.clear();
+    rows_ = 0;
+    for (const Rows& rows : parts) {
+      if (rows.count > 0) Add(CudaInputBuffer::Of(rows.buffer).Fetch(rows.first, rows.count, staging_ + (rows_ * row_bytes_)), rows.count);
+    }
+    const int64_t version = engine_.model().version(spec_.weights);
+    if (std::exchange(version_, version) != version || spec_.reread) network_->Refresh(stream);
+    network_->Predict(lists_, stream);
+    completion_.Record(stream);
+  }
+  bool Ready() override { return completion_.Ready(); }
+  void Wait() override { completion_.Wait(); }
+
+  std::span<const float> outputs() const override { return {outputs_.data<float>(), static_cast<size_t>(rows_) * columns_}; }
+
+ private:
+  void Add(const std::byte* data, int count) {
+    if (lists_.empty() || lists_.back().part_count == RowList::kMostParts) lists_.push_back({.first = rows_, .row_bytes = row_bytes_});
+    RowList& list = lists_.back();
+    list.parts[list.part_count++] = {data, list.count};
+    list.count += count;
+    rows_ += count;
+  }
+
+  const CudaEngine& engine_;
+  PredictorSpec spec_;
+  int64_t row_bytes_;
+  int columns_;
+  gpu::DeviceArena arena_;
+  std::byte* staging_;  // Rows of buffers that have no copy on the device.
+  gpu::PinnedMemory outputs_;
+  std::unique_ptr<Network> network_;
+  int64_t version_ = -1;  // Of the weights that the network has.
+  std::vector<RowList> lists_;
+  int rows_ = 0;
+  gpu::Completion completion_;
+};
+
+}  // namespace
+
+std::unique_ptr<Predictor> MakeFusedPredictor(const CudaEngine& engine, const PredictorSpec& spec, cudaStream_t set_up) {
+  return std::make_unique<FusedPredictor>(engine, spec, set_up);
+}
+
+}  // namespace hogpen::fused

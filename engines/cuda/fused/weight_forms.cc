@@ -1,0 +1,39 @@
+#include "engines/cuda/fused/weight_forms.h"
+
+#include "gpu/launch.h"
+
+namespace hogpen::fused {
+
+Offsets Strided(int64_t count, int64_t first, int64_t step) {
+  Offsets offsets(count);
+  for (int64_t i = 0; i < count; ++i) offsets[i] = static_cast<int32_t>(first + (i * step));
+  return offsets;
+}
+
+Offsets Padded(Offsets offsets, int64_t multiple) {
+  offsets.resize(gpu::RoundUp(std::ssize(offsets), multiple), -1);
+  return offsets;
+}
+
+WeightMap WeightForms::Map(const Offsets& rows, const Offsets& columns) {
+  return {arena_.Copy(rows), arena_.Copy(columns), static_cast<int>(rows.size()), Divisor(std::ssize(columns))};
+}
+
+Tensor WeightForms::Copy(const Offsets& rows, const Offsets& columns, bool narrow, bool fragments) {
+  const Tensor copy{arena_.Zeros<std::byte>(std::ssize(rows) * std::ssize(columns) * (narrow ? 2 : 4)), narrow};
+  copies_.push_back({Map(rows, columns), copy, fragments});
+  return copy;
+}
+
+float* WeightForms::Parts(int tensor, const Offsets& rows, const Offsets& columns, int64_t count) {
+  auto* const memory = arena_.Zeros<float>(count * std::ssize(rows) * std::ssize(columns));
+  GradientParts parts{Map(rows, columns), memory, static_cast<int>(count)};
+  for (size_t i = 0; i < parts_.size(); ++i) {
+    if (tensors_[i] == tensor) parts_[i].last_use = parts.first_use = false;
+  }
+  parts_.push_back(parts);
+  tensors_.push_back(tensor);
+  return memory;
+}
+
+}  // namespace hogpen::fused

@@ -1,0 +1,41 @@
+// The copies of the weights that one network's kernels read, and the parts of the gradient that they write.
+#ifndef HOGPEN_ENGINES_CUDA_FUSED_WEIGHT_FORMS_H_
+#define HOGPEN_ENGINES_CUDA_FUSED_WEIGHT_FORMS_H_
+
+#include <cstdint>
+#include <vector>
+
+#include "engines/cuda/kernels/weights.h"
+#include "gpu/device_arena.h"
+
+namespace hogpen::fused {
+
+// Indices, where a negative one stands for a zero.
+using Offsets = std::vector<int32_t>;
+Offsets Strided(int64_t count, int64_t first = 0, int64_t step = 1);
+Offsets Padded(Offsets offsets, int64_t multiple);
+
+// Each matrix has value (i, j) at rows[i] + columns[j] of the flat buffer.
+class WeightForms {
+ public:
+  explicit WeightForms(gpu::DeviceArena& arena) : arena_(arena) {}
+
+  Tensor Copy(const Offsets& rows, const Offsets& columns, bool narrow, bool fragments = false);
+  void Refresh(const float* weights, cudaStream_t stream) const { CopyWeights(copies_, weights, stream); }
+
+  // Memory for `count` matrices. `tensor` tells whether there have been others for the same weights.
+  float* Parts(int tensor, const Offsets& rows, const Offsets& columns, int64_t count);
+  const std::vector<GradientParts>& parts() const { return parts_; }
+
+ private:
+  WeightMap Map(const Offsets& rows, const Offsets& columns);
+
+  gpu::DeviceArena& arena_;
+  std::vector<WeightCopy> copies_;
+  std::vector<GradientParts> parts_;
+  std::vector<int> tensors_;  // Of each of those.
+};
+
+}  // namespace hogpen::fused
+
+#endif  // HOGPEN_ENGINES_CUDA_FUSED_WEIGHT_FORMS_H_

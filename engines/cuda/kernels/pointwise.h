@@ -1,0 +1,36 @@
+// Operations on each value by itself. All tensors are laid out alike.
+#ifndef HOGPEN_ENGINES_CUDA_KERNELS_POINTWISE_H_
+#define HOGPEN_ENGINES_CUDA_KERNELS_POINTWISE_H_
+
+#include <cuda_runtime_api.h>
+
+#include <cstdint>
+
+#include "engines/cuda/kernels/curve.h"
+#include "engines/cuda/kernels/tensor.h"
+
+namespace hogpen::fused {
+
+struct Pointwise {
+  enum Kind : uint8_t {
+    kCurve,      // Of a.
+    kBack,       // The gradient a, taken back through the curve of b.
+    kFusedBack,  // The same, where b is the curve's result.
+    kSum,
+    kProduct,
+  };
+
+  Kind kind = kCurve;
+  Tensor a;
+  Tensor b;
+  Tensor result;
+  int64_t size = 0;
+  bool add = false;  // To what is there.
+  Curve curve;
+};
+
+void Compute(const Pointwise& operation, cudaStream_t stream);
+
+}  // namespace hogpen::fused
+
+#endif  // HOGPEN_ENGINES_CUDA_KERNELS_POINTWISE_H_

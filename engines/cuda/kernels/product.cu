@@ -1,0 +1,164 @@
+#include "engines/cuda/kernels/product.h"
+
+#include <algorithm>
+
+#include "engines/cuda/kernels/patch_loader.h"
+#include "engines/cuda/kernels/tiles.h"
+#include "gpu/launch.h"
+
+namespace hogpen::fused {
+namespace {
+
+constexpr int kProductThreads = 128;
+constexpr int kStageBytes = 128;  // Of each row.
+constexpr int kStride = kStageBytes + 16;
+
+template <int kRows, int kColumns>
+struct Results {
+  static constexpr int kStride = kColumns + 8;
+  __device__ float* at(int row, int column) const { return values + (row * kStride) + column; }
+
+  float* values;
+};
+
+// Adds up the results of the blocks that share a tile. True in the last of them to come.
+__device__ bool JoinShares(const Results<32, 32>& results, ProductWorkspace& workspace) {
+  __shared__ bool last;
+  const auto own = [&](int i) { return results.at(i / 32, i % 32); };
+  float(*const partial)[32 * 32] = workspace.partial + (blockIdx.x * gridDim.y);
+  for (int i = threadIdx.x; i < 32 * 32; i += kProductThreads) partial[blockIdx.y][i] = *own(i);
+  __threadfence();
+  __syncthreads();
+  if (threadIdx.x == 0) last = atomicInc(workspace.arrivals + blockIdx.x, gridDim.y - 1) == gridDim.y - 1;
+  __syncthreads();
+  if (!last) return false;
+  __threadfence();
+  Eight sums;
+#pragma unroll 4
+  for (unsigned share = 0; share < gridDim.y; ++share) {
+#pragma unroll
+    for (int i = 0; i < 8; ++i) sums[i] += __ldcg(&partial[share][threadIdx.x + (i * kProductThreads)]);
+  }
+#pragma unroll
+  for (int i = 0; i < 8; ++i) *own(threadIdx.x + (i * kProductThreads)) = sums[i];
+  __syncthreads();
+  return true;
+}
+
+template <int kRows, int kColumns>
+__device__ void Finish(const Product& product, const Results<kRows, kColumns>& results, int top, int first) {
+  constexpr int kAcross = kColumns / 8;
+  const int column = static_cast<int>(threadIdx.x % kAcross * 8);
+  const int left = product.outputs - first - column;
+  if (left <= 0) return;
+  const Eight bias = product.bias != nullptr ? LoadEight({product.bias}, first + column, left) : Eight();
+  const int rows = Least(kRows, product.left.rows - top);
+#pragma unroll 1
+  for (int row = static_cast<int>(threadIdx.x / kAcross); row < rows; row += kProductThreads / kAcross) {
+    const int64_t index = ((top + row) * product.result_stride) + first + column;
+    Eight values = LoadEight({results.at(row, column)}, 0, 8);
+    if (product.curve_results.data != nullptr) {
+      const Eight y = LoadEight(product.curve_results, index, left);
+#pragma unroll
+      for (int i = 0; i < 8; ++i) values[i] = product.curve.FusedBack(values[i], y[i]);
+    } else if (product.curve.kind == Curve::kRelu) {
+#pragma unroll
+      for (int i = 0; i < 8; ++i) values[i] = Curve{Curve::kRelu}.Fused(values[i] + bias[i]);
+    } else {
+#pragma unroll
+      for (int i = 0; i < 8; ++i) values[i] = product.curve.Fused(values[i] + bias[i]);
+    }
+    StoreEight(product.result, index, left, values, product.add);
+  }
+}
+
+// The grid is (tiles of the result, shares of the sum).
+template <typename T, int kRows, int kColumns, int kWarpsDown, int kStages>
+__global__ void __launch_bounds__(kProductThreads) ProductKernel(const Product __grid_constant__ product) {
+  constexpr int kValues = kStageBytes / sizeof(T);
+  constexpr int kTall = kRows / 16 / kWarpsDown;
+  constexpr int kWide = kColumns / 16 / (4 / kWarpsDown);
+  const Patches& left = product.left;
+  const int across = (product.outputs + kColumns - 1) / kColumns;
+  const int top = static_cast<int>(blockIdx.x / across * kRows);
+  const int first = static_cast<int>(blockIdx.x % across * kColumns);
+  const int all_stages = (left.columns + kValues - 1) / kValues;
+  const int first_stage = static_cast<int>(all_stages * blockIdx.y / gridDim.y);
+  const int stages = static_cast<int>(all_stages * (blockIdx.y + 1) / gridDim.y) - first_stage;
+
+  // A thread copies one chunk of every 16th row.
+  const int line = static_cast<int>(threadIdx.x / 8);
+  const int chunk = static_cast<int>(threadIdx.x % 8);
+  Window windows[kRows / 16];
+#pragma unroll
+  for (int i = 0; i < kRows / 16; ++i) windows[i] = Window(left, top + line + (16 * i));
+  const int64_t weight_stride = (left.columns + 7) / 8 * 8;
+  const auto memory = [](int stage) { return SharedMemory() + (stage * (kRows + kColumns) * kStride); };
+  const int warp_row = WarpIndex() % kWarpsDown * kTall * 16;
+  const int warp_column = WarpIndex() / kWarpsDown * kWide * 16;
+
+  Tiles<kTall, kWide> sums;
+  Pipeline<kStages>(stages,
+      [&](int stage, int slot) {
+        const int column = ((first_stage + stage) * kValues) + (chunk * kValues / 8);
+        std::byte* const to = memory(slot) + (line * kStride) + (chunk * 16);
+        StartChunks<T, kRows / 16>(to, 16 * kStride, left, Tap(left, column), [&](int i) { return windows[i]; });
+#pragma unroll
+        for (int i = 0; i < kColumns; i += 16) {
+          const bool inside = first + line + i < product.outputs && column < weight_stride;
+          StartChunk(to + ((kRows + i) * kStride),
+                     static_cast<const T*>(product.weights) + (inside ? ((first + line + i) * weight_stride) + column : 0), inside);
+        }
+      },
+      [&](int slot) {
+#pragma unroll
+        for (int byte = 0; byte < kStageBytes; byte += 32) {
+          const auto rows_from = [&](int row) {
+            return [=](int i) { return LoadFragment<T>(memory(slot) + ((row + (16 * i)) * kStride) + byte, kStride); };
+          };
+          sums.Add(rows_from(warp_row), rows_from(kRows + warp_column));
+        }
+      });
+
+  __syncthreads();
+  const Results<kRows, kColumns> results{reinterpret_cast<float*>(SharedMemory())};
+  sums.ForEachPair(warp_row, warp_column, [&](int row, int column, float a, float b) {
+    *reinterpret_cast<Vector<float, 2>*>(results.at(row, column)) = {a, b};
+  });
+  __syncthreads();
+  if constexpr (kRows == 32) {
+    if (gridDim.y > 1 && !JoinShares(results, *product.workspace)) return;
+  }
+  Finish(product, results, top, first);
+}
+
+template <typename T, int kRows, int kColumns, int kWarpsDown, int kStages>
+void Start(const Product& product, int64_t shares, cudaStream_t stream) {
+  gpu::Launch(ProductKernel<T, kRows, kColumns, kWarpsDown, kStages>,
+              {.across = gpu::Blocks(product.left.rows, kRows) * gpu::Blocks(product.outputs, kColumns), .down = shares,
+               .threads = kProductThreads, .shared_bytes = size_t{kStages} * (kRows + kColumns) * kStride},
+              product, stream);
+}
+
+template <typename T>
+void Choose(const Product& product, cudaStream_t stream) {
+  const int processors = gpu::CurrentLimits().processors;
+  const int64_t rows = product.left.rows;
+  if (gpu::Blocks(rows, 128) * gpu::Blocks(product.outputs, 64) >= processors) {
+    return product.outputs > 32 ? Start<T, 128, 64, 2, 2>(product, 1, stream) : Start<T, 128, 32, 4, 2>(product, 1, stream);
+  }
+  // Joining shares takes as long as a few stages.
+  constexpr int kLeastStages = 6;
+  const int64_t tiles = gpu::Blocks(rows, 32) * gpu::Blocks(product.outputs, 32);
+  const int64_t shares = std::min<int64_t>(std::min(2 * processors, +ProductWorkspace::kBlocks) / tiles,
+                                           product.left.columns * sizeof(T) / kStageBytes / kLeastStages);
+  Start<T, 32, 32, 2, 3>(product, std::max<int64_t>(shares, 1), stream);
+}
+
+}  // namespace
+
+void Multiply(const Product& product, cudaStream_t stream) {
+  product.left.values.narrow ? Choose<Bfloat16>(product, stream) : Choose<float>(product, stream);
+}
+
+}  // namespace hogpen::fused

@@ -1,0 +1,42 @@
+// A linear layer or a convolution, going forward or back to its input.
+#ifndef HOGPEN_ENGINES_CUDA_KERNELS_PRODUCT_H_
+#define HOGPEN_ENGINES_CUDA_KERNELS_PRODUCT_H_
+
+#include <cuda_runtime_api.h>
+
+#include <cstdint>
+
+#include "engines/cuda/kernels/curve.h"
+#include "engines/cuda/kernels/patches.h"
+
+namespace hogpen::fused {
+
+// Lets several blocks share the sum of one small product. It starts as zeros, and serves one stream.
+struct ProductWorkspace {
+  static constexpr int kBlocks = 512;
+
+  float partial[kBlocks][32 * 32];
+  unsigned arrivals[kBlocks];
+};
+
+struct Product {
+  Patches left;
+  // A row for each output, of the left side's type, padded with zeros to a multiple of 8.
+  const void* weights = nullptr;
+  int outputs = 0;
+  Tensor result;
+  int64_t result_stride = 0;
+  bool add = false;  // To what is there.
+  float* bias = nullptr;
+  // One that can be fused. It is applied, or else the result is taken back through it if
+  // `curve_results` are given, which lie as the result does.
+  Curve curve;
+  Tensor curve_results;
+  ProductWorkspace* workspace = nullptr;
+};
+
+void Multiply(const Product& product, cudaStream_t stream);
+
+}  // namespace hogpen::fused
+
+#endif  // HOGPEN_ENGINES_CUDA_KERNELS_PRODUCT_H_

@@ -1,0 +1,28 @@
+// The gradient of a linear layer's or a convolution's weights, as parts for Collect to add up.
+#ifndef HOGPEN_ENGINES_CUDA_KERNELS_WEIGHT_PRODUCT_H_
+#define HOGPEN_ENGINES_CUDA_KERNELS_WEIGHT_PRODUCT_H_
+
+#include <cuda_runtime_api.h>
+
+#include <cstdint>
+
+#include "engines/cuda/kernels/patches.h"
+
+namespace hogpen::fused {
+
+struct WeightProduct {
+  // Of the rows, for the current GPU.
+  int64_t BestParts() const;
+
+  Patches inputs;
+  Patches gradients;  // Plain, with as many rows and of the same type.
+  int parts = 1;
+  float* weights = nullptr;  // parts x outputs x the inputs' columns.
+  float* biases = nullptr;   // parts x outputs, or null.
+};
+
+void MultiplyForWeights(const WeightProduct& product, cudaStream_t stream);
+
+}  // namespace hogpen::fused
+
+#endif  // HOGPEN_ENGINES_CUDA_KERNELS_WEIGHT_PRODUCT_H_

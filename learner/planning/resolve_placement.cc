@@ -1,0 +1,97 @@
+#include "learner/planning/resolve_placement.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "actors/device_learner.h"
+#include "engines/registry.h"
+#include <array>
+
+namespace hogpen {
+namespace {
+
+using Notes = std::vector<std::string>;
+
+// A launch costs as much as stepping so many environments that are C++ headers.
+constexpr int kHeaderEnvsPerActor = 256;
+
+// Each of these two completes a sentence, or is empty.
+std::string WhyNoDeviceBatch(const Config& config) {
+  if (!config.device->gpu) return "the device is the CPU";
+  if (config.engine != EngineKind::kFused) return "the engine is torch";
+  if (config.learn.update != UpdateMode::kSync) return "learn.update is not sync";
+  if (config.learn.target_every) return "there is a target network";
+  if (config.rank.count > 1) return "there are several ranks";
+  return config.actors.layout == LayoutKind::kServer ? "the layout is server" : "";
+}
+
+std::string WhyNotOnDevice(const Config& config, const EnvironmentKind& environment,
+                           const Architecture& architecture, const GivenPlacement& given) {
+  if (!environment.device_source) return "the environment is not a C++ header";
+  if (std::string why = WhyNoDeviceBatch(config); !why.empty()) return why;
+  if (given.actors > 1) return "actors.count is above 1";
+  if (*config.learn.overlap) return "learn.overlap is on";
+  if (environment.observations.leaves()[0].type == ColumnType::kUint8 &&
+      architecture.input().type != InputType::kUint8) {
+    return "its pixels are normalised";
+  }
+  return "";
+}
+
+void ResolveEnvironmentDevice(Config& config, const EnvironmentKind& environment,
+                              const Architecture& architecture, const GivenPlacement& given, Notes& notes) {
+  std::optional<EnvironmentDevice>& place = config.learn.env_device;
+  if (place == EnvironmentDevice::kCpu) return;
+  std::string why = WhyNotOnDevice(config, environment, architecture, given);
+  if (why.empty()) why = WhyNotCompiled(*environment.device_source);
+  if (place && !why.empty()) {
+    config.Refuse("learn.env_device", "the environments cannot step on a GPU, as " + why +
+                  (why.ends_with('\n') ? "" : "; ") + "use learn.env_device=auto");
+  }
+  if (!place && config.device->gpu && environment.device_source) {
+    notes.push_back(why.empty() ? "learn.env_device: auto chose cuda, so that whole iterations run on the GPU"
+                                : "learn.env_device: auto chose cpu, as " + why);
+  }
+  place = why.empty() ? EnvironmentDevice::kCuda : EnvironmentDevice::kCpu;
+}
+
+// A file's settings for a GPU give way where it runs elsewhere: by "auto", or by an override.
+void RequireGpuSettings(Config& config, const GivenPlacement& given, Notes& notes) {
+  LearnSettings& learn = config.learn;
+  const bool moved = (given.any_device && !config.device->gpu) || config.rank.count > 1 ||
+      std::ranges::any_of(std::array{"device", "engine", "model", "actors.layout"}, [&](const char* key) { return config.Overridden(key); });
+  const auto give_up = [&](const std::string& key, const std::string& problem, const char* instead) {
+    if (!moved || config.Overridden(key)) config.Refuse(key, fmt::format("{}; use {}={}", problem, key, instead));
+    notes.push_back(fmt::format("{} is {} here: {}", key, instead, problem));
+  };
+  if (learn.precision == Precision::kBfloat16 && !(config.device->gpu && config.engine == EngineKind::kFused)) {
+    give_up("learn.precision", "training in bfloat16 needs the fused engine on a GPU", "float32");
+    learn.precision = Precision::kFloat32;
+  }
+  if (learn.update == UpdateMode::kSync && *learn.overlap && !HasDeviceBatch(config)) {
+    const std::string why = WhyNoDeviceBatch(config);
+    give_up("learn.overlap", "sync holds actors during updates, as " + (why.empty() ? "the layout is processes" : why), "false");
+    learn.overlap = false;
+  }
+  // PPO's ratio starts at 1 only if acting rounds as training does.
+  if (given.any_precision) config.precision = learn.precision;
+}
+
+}  // namespace
+
+std::optional<int> ResolvePlacement(Config& config, const EnvironmentKind& environment,
+                                    const Architecture& architecture, const Machine& machine,
+                                    const GivenPlacement& given, Notes& notes) {
+  // Without a total, the number of actors decides that of the environments.
+  const GivenPlacement fixed{.actors = config.learn.total_envs || config.learn.env_device ? given.actors : config.actors.count};
+  ResolveEnvironmentDevice(config, environment, architecture, fixed, notes);
+  RequireGpuSettings(config, given, notes);
+  if (fixed.actors || !HasDeviceBatch(config)) return std::nullopt;
+  if (config.learn.env_device == EnvironmentDevice::kCuda) return 1;
+  if (!config.learn.total_envs) return std::nullopt;
+  const int each = environment.device_source ? kHeaderEnvsPerActor : 1;
+  return std::clamp(*config.learn.total_envs / each, 1, machine.cores);
+}
+
+}  // namespace hogpen

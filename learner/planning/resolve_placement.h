@@ -1,0 +1,31 @@
+// What a learn run does on its GPU: where the environments step, and in what precision it trains.
+#ifndef HOGPEN_LEARNER_PLANNING_RESOLVE_PLACEMENT_H_
+#define HOGPEN_LEARNER_PLANNING_RESOLVE_PLACEMENT_H_
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/config/config.h"
+#include "common/machine/machine.h"
+#include "envs/vector_environment.h"
+#include "models/architecture.h"
+
+namespace hogpen {
+
+// What was left to "auto", before it was resolved.
+struct GivenPlacement {
+  bool any_device = false;
+  bool any_precision = false;
+  std::optional<int> actors;
+};
+
+// The device, the actors and the engine are resolved. Returns the number of actors that the run
+// should have instead, if any.
+std::optional<int> ResolvePlacement(Config& config, const EnvironmentKind& environment,
+                                    const Architecture& architecture, const Machine& machine,
+                                    const GivenPlacement& given, std::vector<std::string>& notes);
+
+}  // namespace hogpen
+
+#endif  // HOGPEN_LEARNER_PLANNING_RESOLVE_PLACEMENT_H_

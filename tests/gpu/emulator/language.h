@@ -1,0 +1,86 @@
+// CUDA's keywords and built-in functions, so that a host compiler takes a kernel. It comes after
+// CUDA's own headers, and stands in for engines/cuda/kernels/instructions.h.
+#ifndef HOGPEN_ENGINES_CUDA_KERNELS_INSTRUCTIONS_H_
+#define HOGPEN_ENGINES_CUDA_KERNELS_INSTRUCTIONS_H_
+
+#include <atomic>
+#include <bit>
+#include <cmath>
+#include <cstring>
+
+#include "tests/gpu/emulator/block.h"
+
+#undef __device__
+#undef __global__
+#undef __shared__
+#undef __grid_constant__
+#undef __launch_bounds__
+#define __device__
+#define __global__
+#define __shared__ static thread_local
+// Every kernel then takes a pointer.
+#define __grid_constant__ &
+#define __launch_bounds__(threads)
+#define __noinline__
+#define threadIdx (hogpen::emulator::Here().thread)
+#define blockIdx (hogpen::emulator::Here().block)
+#define blockDim (hogpen::emulator::Here().threads)
+#define gridDim (hogpen::emulator::Here().blocks)
+
+namespace hogpen::fused {
+
+struct alignas(16) uint4 { uint32_t x, y, z, w; };
+struct alignas(8) float2 { float x, y; };
+
+inline float __uint_as_float(uint32_t bits) { return std::bit_cast<float>(bits); }
+inline uint32_t __float_as_uint(float value) { return std::bit_cast<uint32_t>(value); }
+inline int __ffs(int bits) { return __builtin_ffs(bits); }
+inline int __popc(unsigned bits) { return std::popcount(bits); }
+template <typename T> T __ldg(const T* address) { return *address; }
+template <typename T> T __ldcg(const T* address) { return *address; }
+template <typename T> T atomicAdd(T* address, T value) { return std::atomic_ref(*address).fetch_add(value); }
+inline unsigned atomicInc(unsigned* address, unsigned last) {
+  const unsigned old = *address;
+  *address = old >= last ? 0 : old + 1;
+  return old;
+}
+inline void __threadfence() {}
+inline void __threadfence_system() {}
+inline void __syncthreads() { emulator::MeetBlock(false); }
+inline int __syncthreads_or(bool any) { return emulator::MeetBlock(any) ? 1 : 0; }
+
+template <typename T>
+T __shfl_sync(unsigned /*lanes*/, T value, unsigned lane) {
+  uint64_t bits = 0;
+  std::memcpy(&bits, &value, sizeof(T));
+  std::memcpy(&value, &emulator::MeetWarp(bits)[lane], sizeof(T));
+  return value;
+}
+template <typename T>
+T __shfl_xor_sync(unsigned lanes, T value, unsigned mask) { return __shfl_sync(lanes, value, (threadIdx.x % 32) ^ mask); }
+inline unsigned __ballot_sync(unsigned /*lanes*/, bool vote) {
+  unsigned votes = 0;
+  for (const uint64_t each : emulator::MeetWarp(vote)) votes = (votes >> 1) | static_cast<unsigned>(each << 31);
+  return votes;
+}
+
+inline std::byte* SharedMemory() { return emulator::Here().shared; }
+inline uint32_t TwoBfloat16(float low, float high) {
+  const auto round = [](float value) -> uint32_t {
+    const uint32_t bits = __float_as_uint(value);
+    return std::isnan(value) ? 0x7FFF : (bits + 0x7FFF + ((bits >> 16) % 2)) >> 16;
+  };
+  return round(low) | (round(high) << 16);
+}
+inline void LoadMatrices(uint32_t (&to)[4], const void* row) { emulator::LoadMatrices(to, row, false); }
+inline void LoadMatricesTransposed(uint32_t (&to)[4], const void* row) { emulator::LoadMatrices(to, row, true); }
+inline void MultiplyBfloat16(float (&sums)[4], const uint32_t (&a)[4], uint32_t b0, uint32_t b1) { emulator::Multiply(sums, a, b0, b1, true); }
+inline void MultiplyTf32(float (&sums)[4], const uint32_t (&a)[4], uint32_t b0, uint32_t b1) { emulator::Multiply(sums, a, b0, b1, false); }
+inline void StartChunk(void* to, const void* from, bool wanted) { emulator::QueueChunk(to, wanted ? from : nullptr); }
+inline void EndChunkGroup() { emulator::QueueChunk(nullptr, nullptr); }
+template <int kLater> void AwaitChunkGroups() { emulator::AwaitChunkGroups(kLater); }
+inline void Prefetch(const void* address) { static_cast<void>(*static_cast<const volatile char*>(address)); }
+
+}  // namespace hogpen::fused
+
+#endif  // HOGPEN_ENGINES_CUDA_KERNELS_INSTRUCTIONS_H_
