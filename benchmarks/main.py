@@ -52,6 +52,7 @@ _SUITES: dict[str, Callable[[Plan], Table]] = {
     "recurrent_peer": ppo_speed.against_recurrent_peer,
     "gpu_ppo": gpu_ppo.against_jax,
     "bricks": gpu_ppo.bricks,
+    "bricks_layouts": gpu_ppo.layouts,
     "pong": gpu_ppo.pong,
 }
 # These take long, or install packages.
@@ -105,7 +106,7 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     add(
         "--docs",
         action="store_true",
-        help="have scores and solve write their page and plots in docs/",
+        help="have scores, solve and bricks_layouts write their page and plots in docs/",
     )
     add("--json", type=Path, metavar="FILE", help="also write the results, with every sample")
     add("--hogpen", type=Path, metavar="FILE", help="measure this program, not the one here")

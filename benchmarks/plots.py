@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import statistics
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -60,3 +61,15 @@ def learning_curves(file: Path, rows: Mapping[str, Mapping[str, Any]]) -> None:
                 axes.axhline(row["published"], color="black", linewidth=0.6, linestyle="--")
             axes.xaxis.set_major_formatter(EngFormatter(sep=""))
             axes.locator_params(nbins=4)
+
+
+def times(file: Path, title: str, rows: Mapping[str, Sequence[float]]) -> None:
+    """A bar for the median seconds of each row, and a dot for each of its runs."""
+    with _figure(file, 6.4, 1 + 0.35 * len(rows)) as figure:
+        axes = figure.subplots()
+        medians = [statistics.median(seconds) for seconds in rows.values()]
+        axes.barh(list(rows), medians, color=_COLOURS[4])
+        for place, seconds in enumerate(rows.values()):
+            axes.plot(seconds, [place] * len(seconds), ".", color="black", markersize=4)
+        axes.set(title=title, xlabel="seconds since launch")
+        axes.invert_yaxis()

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <cstdint>
@@ -15,15 +16,17 @@ namespace {
 
 // Without a branch and in blocks of a fixed size, so that the compiler uses vectors.
 bool AllFinite(std::span<const float> values) {
-  constexpr size_t kBlock = 16;
+  constexpr size_t kBlock = 8;
   // Adding one to an exponent of all ones carries into the sign's place.
   const auto carry = [](float value) {
     return (std::bit_cast<uint32_t>(value) & 0x7F800000U) + 0x00800000U;
   };
-  uint32_t carries = 0;
+  std::array<uint32_t, kBlock> lanes{};
   for (; values.size() >= kBlock; values = values.subspan(kBlock)) {
-    for (size_t i = 0; i < kBlock; ++i) carries |= carry(values[i]);
+    for (size_t i = 0; i < kBlock; ++i) lanes[i] |= carry(values[i]);
   }
+  uint32_t carries = 0;
+  for (const uint32_t lane : lanes) carries |= lane;
   for (const float value : values) carries |= carry(value);
   return carries >> 31 == 0;
 }

@@ -21,10 +21,10 @@ void LaunchKernel(const void* kernel, const LaunchShape& shape, const void* argu
 }
 
 GpuLimits CurrentLimits() {
-  const auto ask = [](cudaDeviceAttr attribute) {
-    int gpu = 0;
+  int gpu = 0;
+  Check(cudaGetDevice(&gpu), "describe the GPU");
+  const auto ask = [gpu](cudaDeviceAttr attribute) {
     int value = 0;
-    Check(cudaGetDevice(&gpu), "describe the GPU");
     Check(cudaDeviceGetAttribute(&value, attribute, gpu), "describe the GPU");
     return value;
   };

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <chrono>
 #include <cmath>
+#include <cstdlib>
 #include <cstring>
 #include <future>
 #include <iterator>
@@ -164,6 +165,8 @@ class Learner {
     if (evaluates && plan_.environment->foreign) {
       plan_.environment = Isolated(*plan_.environment, kMostEvaluationEnvs, config_.deadlines);
     }
+    // By default the driver has eight queues, and streams that share one wait for each other.
+    if (HasDeviceBatch(config_) && *config_.actors.count > 4) setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", /*overwrite=*/0);
     // From here on this process may have threads and CUDA.
     if (gpu_trace_) recording_ = gpu_trace_->Record(GpuTrace::kLearner);
     engine_ = run_->make_engine(run_->engine_spec);

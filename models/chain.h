@@ -1,6 +1,6 @@
 // A graph that is a plain list of conv, linear, layer_norm, relu, tanh and flatten layers.
 //
-// Such a model is saved in the first format, and has a path of its own for inference on a GPU.
+// Such a model is saved in the first format.
 #ifndef HOGPEN_MODELS_CHAIN_H_
 #define HOGPEN_MODELS_CHAIN_H_
 

@@ -5,7 +5,7 @@
 #include <array>
 #include <cstdint>
 
-#include "objectives/categorical.h"
+#include "objectives/distribution.h"
 #include "objectives/loss.h"
 
 namespace hogpen {
@@ -21,6 +21,7 @@ struct ActionValueLoss {
 
   Columns Labels() const;
 
+  HOGPEN_ANY_DEVICE float operator()(const LossRow& row, const Distribution& /*shape*/) const { return (*this)(row); }
   HOGPEN_ANY_DEVICE float operator()(const LossRow& row) const {
     int choice = *row.label<int32_t>(kChoice);
     if (choice < 0) choice = Categorical{row.outputs, nullptr, row.columns}.Mode();

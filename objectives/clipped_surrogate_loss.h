@@ -29,23 +29,24 @@ struct ClippedSurrogateLoss {
 
   Columns Labels() const;
 
-  HOGPEN_ANY_DEVICE float operator()(const LossRow& row) const {
+  HOGPEN_ANY_DEVICE float operator()(const LossRow& row) const { return (*this)(row, policy); }
+  HOGPEN_ANY_DEVICE float operator()(const LossRow& row, const Distribution& shape) const {
     const PolicyAction action = ActionIn(row.labels, row.index);
     const float advantage = *row.label<float>(kAdvantage);
     const float log_ratio =
-        policy.LogProbability(row.outputs, action) - *row.label<float>(kLogProbability);
+        shape.LogProbability(row.outputs, action) - *row.label<float>(kLogProbability);
     // A policy that lags can be far enough off for the ratio to overflow.
     const float ratio = expf(log_ratio > kLargestLogRatio ? kLargestLogRatio : log_ratio);
     const float bounded = advantage > 0 ? fminf(ratio, 1 + clip) : fmaxf(ratio, 1 - clip);
     const bool flat = (bounded != ratio && !std::isnan(ratio)) || log_ratio > kLargestLogRatio;
     const float policy_loss = -advantage * bounded;
     const float entropy =
-        policy
+        shape
             .Differentiate(row.outputs, action, {flat ? 0 : advantage * ratio, entropy_weight},
                            row.share, row.gradient)
             .entropy;
 
-    const float value = row.outputs[policy.value_at()];
+    const float value = row.outputs[shape.value_at()];
     const float target = *row.label<float>(kTarget);
     const float old_value = *row.label<float>(kValue);
     float error = value - target;
@@ -58,7 +59,7 @@ struct ClippedSurrogateLoss {
       }
     }
     const float value_loss = 0.5F * error * error;
-    row.gradient[policy.value_at()] = row.share * value_weight * slope;
+    row.gradient[shape.value_at()] = row.share * value_weight * slope;
 
     row.statistics[0] += policy_loss;
     row.statistics[1] += value_loss;

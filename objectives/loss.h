@@ -3,7 +3,8 @@
 //   kName                       that of its type, for kernels that are generated
 //   Columns Labels() const      what it needs to know of each row, beside the model's outputs
 //   kStatistics                 the names of the figures that it reports for each row
-//   float operator()(LossRow)   a row's loss, for the host and for a GPU
+//   float operator()(LossRow)   a row's loss, for the host and for a GPU. A generated kernel adds a
+//                               second argument, a constant copy of the loss's Distribution
 #ifndef HOGPEN_OBJECTIVES_LOSS_H_
 #define HOGPEN_OBJECTIVES_LOSS_H_
 

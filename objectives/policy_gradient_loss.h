@@ -24,15 +24,16 @@ struct PolicyGradientLoss {
 
   Columns Labels() const;
 
-  HOGPEN_ANY_DEVICE float operator()(const LossRow& row) const {
+  HOGPEN_ANY_DEVICE float operator()(const LossRow& row) const { return (*this)(row, policy); }
+  HOGPEN_ANY_DEVICE float operator()(const LossRow& row, const Distribution& shape) const {
     float slope = 0;
     const float value_loss =
-        SmoothL1(row.outputs[policy.value_at()] - *row.label<float>(kTarget), threshold, slope);
-    row.gradient[policy.value_at()] = row.share * value_weight * slope;
+        SmoothL1(row.outputs[shape.value_at()] - *row.label<float>(kTarget), threshold, slope);
+    row.gradient[shape.value_at()] = row.share * value_weight * slope;
 
     const float advantage = *row.label<float>(kAdvantage);
     const PolicyTerms terms =
-        policy.Differentiate(row.outputs, ActionIn(row.labels, row.index),
+        shape.Differentiate(row.outputs, ActionIn(row.labels, row.index),
                              {advantage, entropy_weight}, row.share, row.gradient);
     const float policy_loss = -(advantage * terms.log_probability);
     row.statistics[0] += policy_loss;

@@ -1,10 +1,13 @@
 """PPO with whole iterations on a GPU: against JAX on CartPole, and on bricks and Pong."""
 
 import json
+import statistics
+import tempfile
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 
-from benchmarks import child
+from benchmarks import child, plots
 from benchmarks.child import MeasurementError
 from benchmarks.hogpen import Result
 from benchmarks.peers.cartpole_workloads import WORKLOADS, Workload
@@ -123,6 +126,35 @@ def bricks(plan: Plan) -> Table:
     ]
     note = "Rates leave evaluations out. Times are of the whole command."
     return Table("bricks: to 95% of the wall", _COLUMNS, rows, [note])
+
+
+def layouts(plan: Plan) -> Table:
+    if plan.machine.gpu is None:
+        return Table("bricks_layouts: skipped, as it needs a GPU", _COLUMNS)
+    for place in ("cuda", "cpu"):
+        plan.hogpen.run("bricks", [f"learn.env_device={place}", "stop.steps=1"], _TIMEOUT_SECONDS)
+    with tempfile.TemporaryDirectory(prefix="hogpen-layouts-") as folder:
+        sweep = ["sweep", "configs/sweeps/gpu_bricks.yaml", "seed=1", f"sweep.seeds={plan.seeds}"]
+        child.run([plan.hogpen.program, *sweep, "--out", folder], plan.seeds * _TIMEOUT_SECONDS)
+        points = json.loads(Path(folder, "sweep.json").read_text())["points"]
+    table, seconds = Table("bricks_layouts: to 95% of the wall", _COLUMNS), {}
+    for point in points:
+        results = [each["result"] for each in point["samples"]]
+        seconds[point["name"]] = [each["wall_seconds"] for each in point["samples"]]
+        table.rows.append(
+            {
+                "name": point["name"],
+                "median": statistics.median(each["steps_per_second"] for each in results),
+                "seeds": len(results),
+                "solved": sum(each["reason"] == "stop.mean_return" for each in results),
+                "median_seconds": statistics.median(seconds[point["name"]]),
+                "worst_seconds": max(seconds[point["name"]]),
+            }
+        )
+    if plan.docs:
+        title = f"Solving bricks on one {plan.machine.gpu} with {plan.machine.cores} cores"
+        plots.times(plan.docs / "plots/bricks_layouts.svg", title, seconds)
+    return table
 
 
 def _emulator(plan: Plan) -> float:

@@ -53,7 +53,7 @@ class BuildFolder {
   void Run(std::vector<std::string> words) const {
     const std::string compiler = Variable("CXX").empty() ? "c++" : Variable("CXX");
     // Without fused multiply-adds, every machine gives the same transitions.
-    words.insert(words.begin(), {compiler, "-std=c++20", "-O2", "-fPIC", "-ffp-contract=off",
+    words.insert(words.begin(), {compiler, "-std=c++20", "-O3", "-fPIC", "-ffp-contract=off",
                                  "-fvisibility=hidden", "-Werror=return-type"});
     std::vector<char*> arguments(words.size() + 1);
     for (size_t i = 0; i < words.size(); ++i) arguments[i] = words[i].data();

@@ -52,7 +52,8 @@ Compiled Compile(const KernelSource& source, int architecture) {
     names.push_back(name.c_str());
     texts.push_back(text.c_str());
   }
-  std::vector<std::string> words = {"--std=c++20", "--device-as-default-execution-space", "--fmad=false", "--disable-warnings",
+  // Its own cache would start CUDA, and with it threads, in a process that has yet to fork.
+  std::vector<std::string> words = {"--std=c++20", "--device-as-default-execution-space", "--fmad=false", "--disable-warnings", "--no-cache",
                                     fmt::format("--gpu-architecture=sm_{}", architecture)};
   for (const std::string& folder : source.folders) words.push_back("--include-path=" + folder);
   std::vector<const char*> options(words.size());

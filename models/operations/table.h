@@ -3,6 +3,7 @@
 // Each row has an enumerator, the name in files, and a family F, which must define
 //   InferF   its output's shape and its cost, in models/operations/
 //   PlanF    its stage of the `fused` engine, in engines/cpu/operations/
+//   ScheduleF   its launches of the `fused` engine on a GPU, in engines/cuda/fused/operations/
 //   BindF    its LibTorch calls, in engines/torch/operations/
 // The name also has a function in python/hogpen/_operations.py.
 #ifndef HOGPEN_MODELS_OPERATIONS_TABLE_H_

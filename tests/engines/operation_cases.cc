@@ -82,6 +82,10 @@ TEST_P(OperationTest, LargeBatchesAndDenseNetworksMatchAutograd) {
                        5, 0, /*value_network=*/false)}) {
     for (const Precision precision : {Precision::kFloat32, Precision::kBfloat16}) ExpectLikeAutograd(GetParam(), architecture, precision, rows);
   }
+  // Images that a block convolves straight from their rows.
+  for (const InputSpec& input : {InputSpec{{3, 68, 72}, InputType::kUint8, 1.0F / 255}, InputSpec{{1, 68, 72}}}) {
+    ExpectLikeAutograd(GetParam(), ActorCritic(input, {{LayerKind::kConv, 34, 7, 4, 4}, relu}, 3, 0, /*value_network=*/false), Precision::kBfloat16, 2);
+  }
 }
 
 // Training and acting compute the state in different ways.

@@ -118,7 +118,7 @@ class BatchTest(GpuCase):
             self.assertIn(cause, self.start("pendulum.yaml", *ON_DEVICE, setting).finish(2).err)
 
     def test_too_little_memory_is_named(self):
-        huge = ("learn={total_envs: 1M, rollout: 1000}", "model=[linear: 32, relu]")
+        huge = ("learn={total_envs: 1000000, rollout: 1000}", "model=[linear: 32, relu]")
         run = self.start("bricks.yaml", *huge, *ON_DEVICE).finish(1)
         self.assertRegex(run.err, r"cannot allocate \d+ MiB on the GPU: out of memory")
 

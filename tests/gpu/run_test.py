@@ -4,6 +4,7 @@ import importlib.util
 import os
 import signal
 import subprocess
+from pathlib import Path
 
 from tests import command
 from tests.gpu.presence import GpuCase
@@ -104,6 +105,9 @@ class GpuRunTest(GpuCase, RanksCase):
         runs = [
             self.start("catch.yaml", "device=cuda", "actors.count=2", *ENDLESS, setting)
             for setting in ("actors.layout=server", "actors.layout=streams", "engine=torch")
+        ] + [
+            self.start("bricks.yaml", *ENDLESS, "eval.every=500k", setting)
+            for setting in ("learn.env_device=cuda", "actors.count=2")
         ]
 
         def mebibytes_after(run, updates):
@@ -119,6 +123,12 @@ class GpuRunTest(GpuCase, RanksCase):
         if None in early:
             self.skipTest("the driver does not tell this process's memory")
         self.assertEqual([mebibytes_after(run, 200) for run in runs], early)
+
+    def test_fused_loads_no_pytorch(self):
+        run = self.start("bricks.yaml", *ENDLESS).under_way()
+        libraries = Path(f"/proc/{run.process.pid}/maps").read_text()
+        self.assertIn("libhogpen_fused.so", libraries)
+        self.assertNotRegex(libraries, "libtorch|libc10|libcublas|libcudnn")
 
     def test_an_interrupted_run_saves_its_weights(self):
         run = self.start("catch.yaml", "device=cuda", *ENDLESS).under_way()

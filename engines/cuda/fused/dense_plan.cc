@@ -1,9 +1,10 @@
 #include "engines/cuda/fused/dense_plan.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
-#include <numeric>
+#include <variant>
 
 #include "engines/cuda/fused/schedule.h"
 
@@ -22,13 +23,35 @@ int Unshaped(const Graph& graph, int node) {
 
 bool IsLinear(const Node& node) { return node.operation == Operation::kLinear && node.shape.size() == 1; }
 
+// In the words of a row's labels that are kept in shared memory: those of each column, and the end.
+std::vector<int64_t> LabelStarts(const NetworkSpec& spec) {
+  std::vector<int64_t> starts = {0};
+  for (const Column& column : spec.trains() ? LabelsOf(*spec.objective) : Columns()) {
+    starts.push_back(starts.back() + (column.type == ColumnType::kUint8 ? 0 : column.row_bytes() / 4));
+  }
+  starts.resize(TableView::kMaxColumns + 1, starts.back());
+  return starts;
+}
+
+template <typename Loss>
+Distribution PolicyOf(const Loss& loss) {
+  if constexpr (requires { loss.policy; }) return loss.policy;
+  return {};
+}
+
+std::string TextOf(const Distribution& policy) {
+  std::string runs;
+  for (int i = 0; i < policy.run_count; ++i) runs += fmt::format("{{{}, {}}}, ", policy.runs[i].count, policy.runs[i].size);
+  return fmt::format("{{{}, {}, {}, {}, {}, {{{{{}}}}}}}", policy.choices, policy.logits, policy.continuous, policy.masked, policy.run_count, runs);
+}
+
 void Append(Offsets& offsets, const Offsets& more) { offsets.insert(offsets.end(), more.begin(), more.end()); }
 
 }  // namespace
 
 std::optional<DensePlan> DensePlan::For(const NetworkSpec& spec, int64_t scratch_bytes) {
   DensePlan plan(spec);
-  if (spec.trains()) scratch_bytes += int64_t{sizeof(float)} * (spec.architecture->outputs() | 1);
+  if (spec.trains()) scratch_bytes += int64_t{sizeof(float)} * ((spec.architecture->outputs() | 1) + (LabelStarts(spec).back() | 1));
   if (!spec.architecture->input().uniform() || !plan.ReadTowers() || !plan.Place(scratch_bytes)) return std::nullopt;
   if (spec.trains()) plan.KeepGradients();
   return plan;
@@ -139,7 +162,7 @@ void DensePlan::KeepGradients() {
     const auto tall = [&](int down) { return gpu::Blocks(layer->outputs / 16, down); };
     const auto wide = [&](int down) { return gpu::Blocks(layer->inputs / 16, kWarps / down); };
     const auto kept = [&](int down) { return tall(down) * ((8 * wide(down)) + 4); };
-    const int best = std::ranges::min({1, 2, 4, 8}, {}, [&](int down) { return kept(down) + (4 * wide(down)); });
+    const int best = std::ranges::min({8, 4, 2, 1}, {}, [&](int down) { return kept(down) + (4 * wide(down)); });
     if (registers + kept(best) > budget) break;
     registers += kept(best);
     layer->warps_down = best;
@@ -147,7 +170,7 @@ void DensePlan::KeepGradients() {
   if (registers > budget * 2 / 3) most_tiles_ = 4;
 }
 
-std::string DensePlan::Source() const {
+std::string DensePlan::Source(const Distribution& policy) const {
   const InputSpec& input = spec_.architecture->input();
   std::string layers;
   for (const Layer& layer : layers_) {
@@ -155,17 +178,18 @@ std::string DensePlan::Source() const {
     layers += fmt::format("        {{{}, {}, {}, {}, {{Curve::Kind{{{}}}, {:a}F}}, {}, {}, {}}},\n", own.inputs, own.outputs, own.from, own.to,
                           static_cast<int>(own.curve.kind), own.curve.a, own.column, own.count, own.warps_down);
   }
-  unsigned labels = 0;  // A bit for each column of four-byte values.
-  for (unsigned bit = 1; const Column& column : spec_.trains() ? LabelsOf(*spec_.objective) : Columns()) {
-    if (column.width > 0 && column.row_bytes() == 4 * column.width) labels |= bit;
-    bit *= 2;
-  }
   return fmt::format(R"(
 struct Model {{
   using Value = {};
   using Stored = {};
   static constexpr int kRows = {}, kFeatures = {}, kOutputs = {}, kLayers = {};
-  static constexpr int kOutputsAt = {}, kScratchAt = {}, kMostTiles = {}, kLabels = {};
+  static constexpr int kOutputsAt = {}, kScratchAt = {}, kMostTiles = {};
+  static constexpr bool kNormalizes = {};
+  __device__ static constexpr Distribution Policy() {{ return {}; }}
+  __device__ static constexpr int LabelStart(int column) {{
+    constexpr int kAll[] = {{{}}};
+    return kAll[column];
+  }}
   __device__ static constexpr DenseLayer Layer(int index) {{
     constexpr DenseLayer kAll[] = {{
 {}    }};
@@ -173,7 +197,8 @@ struct Model {{
   }}
 }};
 )", spec_.narrow() ? "Bfloat16" : "float", input.type == InputType::kUint8 ? "uint8_t" : "float", block_rows_, ElementCount(input.shape),
-      spec_.architecture->outputs(), layers_.size(), outputs_at_, scratch_at_, most_tiles_, labels, layers);
+      spec_.architecture->outputs(), layers_.size(), outputs_at_, scratch_at_, most_tiles_, spec_.means != nullptr,
+      TextOf(spec_.trains() ? std::visit([](const auto& loss) { return PolicyOf(loss); }, *spec_.objective) : policy), fmt::join(LabelStarts(spec_), ", "), layers);
 }
 
 DenseWeights DensePlan::Bind(WeightForms& forms) const {

@@ -24,8 +24,8 @@ class DensePlan {
   int block_rows() const { return block_rows_; }
   // With a block for every block_rows().
   gpu::LaunchShape Shape() const { return {.across = gpu::Blocks(spec_.rows, block_rows_), .shared_bytes = shared_bytes_}; }
-  // Defines Model, in namespace hogpen::fused.
-  std::string Source() const;
+  // Defines Model, in namespace hogpen::fused. The policy is for acting.
+  std::string Source(const Distribution& policy = {}) const;
 
   // For going forward. Bind those for the gradient afterwards.
   DenseWeights Bind(WeightForms& forms) const;

@@ -25,7 +25,8 @@ DevicePlayer::DevicePlayer(const DeviceBatchSpec& spec, const BatchMemory& memor
   // A row of observations is padded to an odd number of values.
   const std::optional<DensePlan> plan = spec.slot_bytes <= kLargestDenseSlot ? DensePlan::For(network, batch.row_bytes + 4) : std::nullopt;
   std::string text = fmt::format("static_assert(sizeof(DeviceSlot) == {});\n{}", spec.slot_bytes, StepKernelText());
-  if (plan) text += plan->Source() + KernelText("play", "DenseRollout", "PlayDense<DeviceSlot, Model>");
+  if (plan) text += plan->Source(spec.policy) + KernelText("play", "DenseRollout", "PlayDense<DeviceSlot, Model>",
+                                              plan->Shape().across > gpu::CurrentLimits().processors && spec.slot_bytes <= 128 ? 2 : 1);
   library_ = gpu::KernelLibrary::Load(WithKernelHeaders(text, spec.environment));
   if (library_ == nullptr) throw RunError("the environments cannot step on a GPU without NVRTC; use learn.env_device=cpu");
   Step(EnvironmentStep::kStart, network.set_up);

@@ -1,5 +1,7 @@
 #include "engines/cuda/fused/fused_feeder.h"
 
+#include <xmmintrin.h>
+
 #include <algorithm>
 #include <atomic>
 #include <cstring>
@@ -15,12 +17,14 @@
 #include "gpu/cuda_graph.h"
 #include "gpu/cuda_stream.h"
 #include "objectives/rollout_columns.h"
+#include "engines/cuda/fused/lingering_kernel.h"
 
 namespace hogpen::fused {
 namespace {
 
 // A step that takes longer may have failed, and would then never write its tickets.
 constexpr double kSecondsBeforeAsking = 0.002;
+constexpr int kPausesBeforeYielding = 200;
 
 // Of an image whose channels may be a stack of frames. Else 0.
 int64_t FrameBytes(const InputSpec& input) {
@@ -33,7 +37,7 @@ class FusedFeeder : public BatchFeeder {
   FusedFeeder(const EngineSpec& engine, const DeviceBatchSpec& spec, const BatchMemory& memory, NetworkSpec network, int first, int count)
       : gpu_(engine.gpu), count_(count), row_bytes_(network.architecture->input().observation_bytes()),
         frame_bytes_(FrameBytes(network.architecture->input())), previous_(frame_bytes_ > 0 ? count * row_bytes_ : 0),
-        blocks_(Acting{.count = count}.blocks()), arena_(network.set_up),
+        blocks_(static_cast<int>(gpu::Blocks(count, 16))), arena_(network.set_up),
         pinned_(Table::Bytes(RolloutColumns::ColumnsFor(spec.policy), 2 * count) + Table::Bytes(OtherColumns(), 1)),
         table_(RolloutColumns::ColumnsFor(spec.policy), 2 * count, pinned_.data()),
         others_(OtherColumns(), 1, pinned_.data() + table_.bytes().size()) {
@@ -42,7 +46,6 @@ class FusedFeeder : public BatchFeeder {
     const int mask_bytes = spec.policy.masked ? spec.policy.logits : 0;
     network.rows = 2 * count;
     network.outputs = arena_.Zeros<float>(int64_t{network.rows} * columns);
-    network_ = MakeNetwork(network);
     const Arrival arrival{.batch = memory.view(), .first = first, .count = count, .observation_bytes = row_bytes_, .frame_bytes = frame_bytes_,
         .mask_bytes = mask_bytes, .number = &number(), .observations = others_.row<std::byte>(kObservations),
         .last_observations = others_.row<std::byte>(kLastObservations), .continues = others_.row<uint8_t>(kContinues),
@@ -53,6 +56,15 @@ class FusedFeeder : public BatchFeeder {
         .outputs = network.outputs, .columns = columns, .masks = arrival.own_masks,
         .scratch = arena_.Zeros<float>(int64_t{count} * spec.policy.logits), .choices = table_.row<int32_t>(kChoices),
         .samples = table_.row<float>(kSample), .tickets = others_.row<uint32_t>(kTickets)};
+    // It would keep a turn's training from the GPU's processors, and never ends for a thread that sleeps.
+    if (!spec.overlap && engine.wait != GpuWait::kSleep) {
+      NetworkSpec whole = network;
+      whole.rows = spec.envs;
+      lingering_ = LingeringKernel::Make(whole, {arrival, acting}, gpu_);
+    }
+    blocks_ = lingering_ ? lingering_->blocks() : acting.blocks();
+    if (lingering_) return;
+    network_ = MakeNetwork(network);
     graph_.emplace(network.set_up, [this, arrival, acting, rows = memory.Rows(arrival.rows, network.rows)](cudaStream_t stream) {
       Receive(arrival, stream);
       network_->Predict({&rows, 1}, stream);
@@ -70,12 +82,19 @@ class FusedFeeder : public BatchFeeder {
 
   void Submit(const BatchTurn& turn, int step) override {
     if (frame_bytes_ > 0) FindStacks(step);
-    number() = {{turn.first, turn.recipe.epsilon}, step, number().ticket + 1};
-    const gpu::DeviceScope device(gpu_);
-    stream_ = gpu::CurrentStream();
-    if (step == 0) network_->Refresh(stream_);
-    graph_->Launch(stream_);
-    if (sleep_) sleep_->Record(stream_);
+    number().turn = {turn.first, turn.recipe.epsilon};
+    number().step = step;
+    std::atomic_ref(number().ticket).store(number().ticket + 1, std::memory_order_release);
+    if (lingering_) {
+      stream_ = lingering_->stream();
+      if (step == 0) lingering_->Start();
+    } else {
+      const gpu::DeviceScope device(gpu_);
+      stream_ = gpu::CurrentStream();
+      if (step == 0) network_->Refresh(stream_);
+      graph_->Launch(stream_);
+      if (sleep_) sleep_->Record(stream_);
+    }
     ask_at_ = Now() + kSecondsBeforeAsking;
     std::copy_n(observations().begin(), previous_.size(), previous_.begin());
   }
@@ -83,13 +102,21 @@ class FusedFeeder : public BatchFeeder {
   // Without a call to the driver, for whose lock all feeders would queue.
   bool Ready() override {
     if (Answered()) return true;
+    if (lingering_) lingering_->Remind(number().ticket);
     if (Now() < ask_at_) return false;
     const gpu::DeviceScope device(gpu_);
     if (const cudaError_t status = cudaStreamQuery(stream_); status != cudaErrorNotReady) gpu::Check(status, "act on the GPU");
     ask_at_ = Now() + kSecondsBeforeAsking;
     return false;
   }
-  void Wait() override { sleep_ ? sleep_->Wait() : std::this_thread::yield(); }
+  void Wait() override {
+    if (sleep_) return sleep_->Wait();
+    // A system call would take more from the core's other hardware thread.
+    for (int i = 0; i < kPausesBeforeYielding; ++i, _mm_pause()) {
+      if (Answered()) return;
+    }
+    std::this_thread::yield();
+  }
 
  private:
   enum Other : uint8_t { kNumber, kTickets, kContinues, kObservations, kLastObservations };
@@ -101,7 +128,7 @@ class FusedFeeder : public BatchFeeder {
 
   // The acquire pairs with the fence before a ticket is written.
   bool Answered() const {
-    return std::ranges::all_of(others_.column<uint32_t>(kTickets), [&](uint32_t& ticket) {
+    return std::ranges::all_of(others_.column<uint32_t>(kTickets).first(blocks_), [&](uint32_t& ticket) {
       return std::atomic_ref(ticket).load(std::memory_order_acquire) == number().ticket;
     });
   }
@@ -119,11 +146,12 @@ class FusedFeeder : public BatchFeeder {
   int64_t row_bytes_;
   int64_t frame_bytes_;
   std::vector<std::byte> previous_;  // The observations of the last step, if they may be stacks.
-  int blocks_;
+  int blocks_;  // That write tickets. Until that is known, the most that could.
   gpu::DeviceArena arena_;
   gpu::PinnedMemory pinned_;
   Table table_;
   Table others_;
+  std::unique_ptr<LingeringKernel> lingering_;  // Or else the next two.
   std::unique_ptr<Network> network_;
   std::optional<gpu::Graph> graph_;
   cudaStream_t stream_ = nullptr;

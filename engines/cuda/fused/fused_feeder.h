@@ -1,4 +1,4 @@
-// A BatchFeeder whose step is one graph, which reads and writes its pinned memory itself.
+// A BatchFeeder whose kernels read and write its pinned memory themselves.
 #ifndef HOGPEN_ENGINES_CUDA_FUSED_FUSED_FEEDER_H_
 #define HOGPEN_ENGINES_CUDA_FUSED_FUSED_FEEDER_H_
 

@@ -15,9 +15,9 @@ KernelSource WithKernelHeaders(const std::string& definitions, const KernelSourc
   return source;
 }
 
-std::string KernelText(std::string_view name, std::string_view argument, std::string_view function) {
-  return fmt::format("extern \"C\" __global__ void __launch_bounds__(kThreads) hogpen_{}(const {} __grid_constant__ job) {{ {}(job); }}\n",
-                     name, argument, function);
+std::string KernelText(std::string_view name, std::string_view argument, std::string_view function, int blocks) {
+  return fmt::format("extern \"C\" __global__ void __launch_bounds__(kThreads, {}) hogpen_{}(const {} __grid_constant__ job) {{ {}(job); }}\n",
+                     blocks, name, argument, function);
 }
 
 std::string StepKernelText() { return KernelText("step", "EnvironmentStep", "StepEnvironments<DeviceSlot>"); }

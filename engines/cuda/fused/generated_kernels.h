@@ -13,8 +13,8 @@ namespace hogpen::fused {
 // with hogpen::DeviceSlot if there is an `environment`.
 KernelSource WithKernelHeaders(const std::string& definitions, const KernelSource* environment = nullptr);
 
-// A kernel hogpen_NAME that hands its argument to `function`.
-std::string KernelText(std::string_view name, std::string_view argument, std::string_view function);
+// A kernel hogpen_NAME that hands its argument to `function`. So many `blocks` must fit on a processor.
+std::string KernelText(std::string_view name, std::string_view argument, std::string_view function, int blocks = 1);
 
 // The kernel hogpen_step, of an EnvironmentStep.
 std::string StepKernelText();

@@ -44,7 +44,7 @@ class LayeredNetwork : public Network {
 
  private:
   void Take(const RowList& rows, cudaStream_t stream) const {
-    for (const Feed& feed : schedule_.feeds()) FeedRows(feed, rows, stream);
+    for (const Schedule::RowLaunch& feed : schedule_.feeds()) feed(rows, stream);
   }
 
   Schedule schedule_;

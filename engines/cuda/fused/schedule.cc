@@ -55,6 +55,7 @@ Schedule::Schedule(const NetworkSpec& spec, gpu::DeviceArena& arena, WeightForms
 }
 
 void Schedule::CopyOutputs() {
+  if (outputs_->data.data == spec_.outputs) return;
   Links same;
   for (int64_t i = 0; i < outputs_->size(); ++i) same.emplace_back(i, i);
   Gathering copy = ListsOf(same);
@@ -95,7 +96,7 @@ const float* Schedule::StoredState() {
   if (stored_state_ == nullptr) {
     const int64_t size = 1 + graph().input().state;
     stored_state_ = arena_.Zeros<float>(spec_.rows * size);
-    AddFeed({.offset = graph().input().flag_offset()}, /*first_feature=*/-1, Strided(size), {stored_state_}, size);
+    AddFeed(FeedFor({.offset = graph().input().flag_offset()}, /*first_feature=*/-1, Strided(size)), {stored_state_}, size);
   }
   return stored_state_;
 }
@@ -106,9 +107,9 @@ float* Schedule::Weights(size_t tensor) const {
 
 bool Schedule::Trains(size_t tensor) const { return tensor < node_->tensors.size() && !graph().slot(*node_, tensor).constant; }
 
-void Schedule::AddFeed(const InputRun& run, int64_t first_feature, Offsets sources, Tensor result, int64_t stride) {
+Feed Schedule::FeedFor(const InputRun& run, int64_t first_feature, Offsets sources) const {
   Feed feed{.offset = run.offset, .bytes = run.type == InputType::kUint8, .scaling = {run.scale},
-            .size = static_cast<int>(sources.size()), .result = result, .result_stride = stride};
+            .size = static_cast<int>(sources.size())};
   if (spec_.means != nullptr && first_feature >= 0) feed.scaling = {1, spec_.means + first_feature, spec_.factors + first_feature};
   if ((run.offset | graph().input().row_bytes()) % (feed.bytes ? 4 : 16) == 0 && HasLongRuns(sources)) {
     feed.run = 4;
@@ -116,7 +117,18 @@ void Schedule::AddFeed(const InputRun& run, int64_t first_feature, Offsets sourc
     sources.resize(sources.size() / 4);
   }
   feed.sources = arena_.Copy(sources);
-  feeds_.push_back(feed);
+  return feed;
+}
+
+std::optional<Feed> Schedule::FeedFor(const Offsets& order) const {
+  const std::vector<InputRun> runs = graph().input().Runs();
+  return runs.size() == 1 ? std::optional(FeedFor(runs[0], 0, order)) : std::nullopt;
+}
+
+void Schedule::AddFeed(Feed feed, Tensor result, int64_t stride) {
+  feed.result = result;
+  feed.result_stride = stride;
+  FromRows([feed](const RowList& rows, cudaStream_t stream) { FeedRows(feed, rows, stream); });
 }
 
 Value& Schedule::Arrange(Value& value, const Offsets& order, bool narrow) {
@@ -128,10 +140,10 @@ Value& Schedule::Arrange(Value& value, const Offsets& order, bool narrow) {
   value.arrangements.push_back(&copy);
   const std::vector<InputRun> runs = graph().input().Runs();
   if (value.data.data == nullptr && runs.size() == 1) {
-    AddFeed(runs[0], 0, order, copy.data, copy.size());
+    AddFeed(*FeedFor(order), copy.data, copy.size());
   } else if (value.data.data == nullptr && order == value.order) {
     for (int64_t first = 0; const InputRun& run : runs) {
-      AddFeed(run, first, Strided(run.size), copy.data.From(first), copy.size());
+      AddFeed(FeedFor(run, first, Strided(run.size)), copy.data.From(first), copy.size());
       first += run.size;
     }
   } else {
@@ -157,7 +169,9 @@ Value& Schedule::Read(Value& value, const Offsets& order, bool narrow) {
 Value& Schedule::Result(Offsets order, bool fuses) {
   const int64_t index = node_ - graph().nodes().data();
   Value& result = values_.emplace_back(Value{{nullptr, narrow_[index]}, std::move(order), node_->learned});
-  if (index > 0) result.data = NewTensor(result.size(), narrow_[index]);
+  // Whole rows of outputs are written where they are wanted.
+  const bool in_place = index == graph().last() && !spec_.trains() && graph().input().state == 0 && node_->operation == Operation::kLinear;
+  if (index > 0) result.data = in_place ? Tensor{spec_.outputs} : NewTensor(result.size(), narrow_[index]);
   if (!fuses || readers_[index].size() != 1) return result;
   if (const Curve curve = CurveOf(graph().nodes()[readers_[index][0]]); curve.kind != Curve::kNone && curve.can_be_fused()) {
     result.curve = curve;

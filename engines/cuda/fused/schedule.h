@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <deque>
 #include <functional>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -40,6 +41,7 @@ Offsets ChannelsLast(const Shape& image);
 class Schedule {
  public:
   using Launch = std::function<void(cudaStream_t)>;
+  using RowLaunch = std::function<void(const RowList&, cudaStream_t)>;
   // An element of a result, and one of an input that it is made from, in PyTorch's layouts.
   using Links = std::vector<std::pair<int64_t, int64_t>>;
 
@@ -66,6 +68,9 @@ class Schedule {
   // The node's own. If it `fuses`, it has any curve that follows.
   Value& Result(Offsets order, bool fuses = false);
 
+  // For a kernel that reads the stored rows itself, before all others. Empty if they are not of one type.
+  std::optional<Feed> FeedFor(const Offsets& order) const;
+  void FromRows(RowLaunch launch) { feeds_.push_back(std::move(launch)); }
   void Forward(Launch launch) { forward_.push_back(std::move(launch)); }
   // `plan` is called later, if `result` has a gradient, which is then from before its curve.
   void PlanBackward(Value& result, std::function<void()> plan) { plans_.push_back({&result, node_, std::move(plan)}); }
@@ -78,7 +83,7 @@ class Schedule {
 
   // For the network.
   const Value& outputs() const { return *outputs_; }
-  const std::vector<Feed>& feeds() const { return feeds_; }
+  const std::vector<RowLaunch>& feeds() const { return feeds_; }
   const std::vector<Launch>& forward() const { return forward_; }
   const std::vector<Launch>& backward() const { return backward_; }
 
@@ -91,7 +96,8 @@ class Schedule {
 
   void ChooseTypes();
   Value& Arrange(Value& value, const Offsets& order, bool narrow);
-  void AddFeed(const InputRun& run, int64_t first_feature, Offsets sources, Tensor result, int64_t stride);
+  Feed FeedFor(const InputRun& run, int64_t first_feature, Offsets sources) const;
+  void AddFeed(Feed feed, Tensor result, int64_t stride);
   // `links` are places in rows. With `all`, each of so many targets has a list, even an empty one.
   Gathering ListsOf(Links links, int64_t all = 0) const;
   void CopyOutputs();
@@ -108,7 +114,7 @@ class Schedule {
   Value* outputs_ = nullptr;
   float* stored_state_ = nullptr;
   ProductWorkspace* workspace_ = nullptr;
-  std::vector<Feed> feeds_;
+  std::vector<RowLaunch> feeds_;
   std::vector<Launch> forward_;
   std::vector<Plan> plans_;
   std::vector<Launch> backward_;

@@ -8,21 +8,28 @@
 namespace hogpen::fused {
 namespace {
 
-// Each step of an environment's loop would otherwise wait for memory. A lane takes a step's row.
-template <typename T>
-__device__ void PrefetchColumn(const BatchView& batch, const T* column) {
+// Each step of an environment's loop would wait for memory in turn. So a warp first reads all its
+// steps into the cache at once, with a lane for each step's sectors.
+template <typename... T>
+__device__ void ReadAhead(const TurnView& job, const T*... columns) {
+  const BatchView& batch = job.batch;
+  unsigned bits = 0;
+#pragma unroll 2
   for (int step = Lane(); step < batch.steps; step += kWarp) {
-    for (int env = 0; env < kWarp; env += 32 / sizeof(T)) {
-      Prefetch(column + batch.Index(step, Least<int>((blockIdx.x * kWarp) + env, batch.envs - 1)));
+#pragma unroll
+    for (int env = 0; env < kWarp; env += 8) {
+      const int64_t index = batch.Index(step, Least<int>((blockIdx.x * kWarp) + env, batch.envs - 1));
+      bits += (*reinterpret_cast<const uint8_t*>(columns + index) + ...);
     }
   }
+  // No sum of bytes is, but the compiler must not know that the loads are for nothing.
+  if (bits == ~0U) job.progress->listed_from = 0;
 }
 
 // A block is one warp, and a lane has an environment.
 __global__ void TallyKernel(const Assessment __grid_constant__ job) {
   const BatchView& batch = job.batch;
-  PrefetchColumn(batch, batch.rewards);
-  PrefetchColumn(batch, batch.endings);
+  ReadAhead(job, batch.rewards, batch.endings);
   const bool has_one = ThreadIndex() < batch.envs;
   const int env = has_one ? static_cast<int>(ThreadIndex()) : batch.envs - 1;
   const float clip = job.settings->returns.reward_clip;
@@ -115,10 +122,7 @@ __global__ void SettleKernel(const Assessment __grid_constant__ job) {
 // As TallyKernel.
 __global__ void ReturnKernel(const Assessment __grid_constant__ job) {
   const BatchView& batch = job.batch;
-  PrefetchColumn(batch, batch.rewards);
-  PrefetchColumn(batch, batch.endings);
-  PrefetchColumn(batch, batch.values);
-  PrefetchColumn(batch, batch.next_values);
+  ReadAhead(job, batch.rewards, batch.endings, batch.values, batch.next_values);
   AdvantageSums own;
   if (const auto env = static_cast<int>(ThreadIndex()); env < batch.envs) {
     const ReturnRule rule = job.settings->returns;

@@ -7,6 +7,7 @@ KERNELS = [
     "epochs",
     "feed",
     "gathering",
+    "image_product",
     "lookup",
     "mean_loss",
     "norm",

@@ -43,8 +43,7 @@ class DenseGradients {
       __syncthreads();
       Network::template Multiply<Results, kOwn.outputs, kOwn.inputs>(tensors.transposed, nullptr, [](int row, int column, float a, float b) {
         constexpr Curve kCurve = Model::Layer(kIndex - 1).curve;
-        const Vector<float, 2> y = Inputs::Get(row, column);
-        Inputs::Set(row, column, kCurve.FusedBack(a, y.values[0]), kCurve.FusedBack(b, y.values[1]));
+        Inputs::template SetBack<kCurve>(row, column, a, b);
       });
       __syncthreads();
     }
@@ -79,11 +78,11 @@ class DenseGradients {
     for (int row = 0; row < Model::kRows; row += kDepth<T>) {
       sums_.Add(
           [&](int i) {
-            const auto gradients = LoadFragmentTransposed<T>(Results::at(row, Least(top() + (16 * i), kOwn.outputs - 16)), Results::kStride);
+            const auto gradients = LoadFragmentTransposed<T, kLeft>(Results::at(row, Least(top() + (16 * i), kOwn.outputs - 16)), Results::kStride);
             if (left() == 0) biases_.tiles[i][0].template Add<1>(gradients, Fragment<T>({kOnes, kOnes, kOnes, kOnes}));
             return gradients;
           },
-          [&](int j) { return LoadFragmentTransposed<T>(Inputs::at(row, Least(left() + (16 * j), kOwn.inputs - 16)), Inputs::kStride); });
+          [&](int j) { return LoadFragmentTransposed<T, kRight>(Inputs::at(row, Least(left() + (16 * j), kOwn.inputs - 16)), Inputs::kStride); });
     }
   }
 
@@ -100,27 +99,64 @@ class DenseGradients<Model, -1> {
   __device__ void Write(const DenseWeights& /*weights*/) const {}
 };
 
-// The blocks take turns at the rows.
+// A row's labels, but for a mask, wait in shared memory while the network goes forward.
+template <typename Model>
+struct KeptLabels {
+  static constexpr int kStride = Model::LabelStart(TableView::kMaxColumns) | 1;
+
+  // After each row's gradient.
+  __device__ static uint32_t* Of(int row) {
+    return reinterpret_cast<uint32_t*>(Dense<Model>::Scratch()) + (Model::kRows * Dense<Model>::kOutputStride) + (row * kStride);
+  }
+  template <int kColumn = 0>
+  __device__ static void Load(const TableView& table, int index, uint32_t* words) {
+    constexpr int kFirst = Model::LabelStart(kColumn);
+    constexpr int kCount = Model::LabelStart(kColumn + 1) - kFirst;
+#pragma unroll
+    for (int i = 0; i < kCount; ++i) words[kFirst + i] = __ldg(reinterpret_cast<const uint32_t*>(table.starts[kColumn]) + (int64_t{index} * kCount) + i);
+    if constexpr (kColumn + 1 < TableView::kMaxColumns) Load<kColumn + 1>(table, index, words);
+  }
+  // A table of that one row.
+  template <int kColumn = 0>
+  __device__ static void View(const TableView& table, int index, int row, TableView& view) {
+    constexpr int kFirst = Model::LabelStart(kColumn);
+    constexpr bool kKept = Model::LabelStart(kColumn + 1) > kFirst;
+    view.starts[kColumn] = kKept ? reinterpret_cast<const std::byte*>(Of(row) + kFirst) : table.row<std::byte>(kColumn, index);
+    if constexpr (kColumn + 1 < TableView::kMaxColumns) View<kColumn + 1>(table, index, row, view);
+  }
+};
+
+// The blocks take turns at the rows. The policy is a constant here, so its loops are unrolled.
 template <typename Model, typename Loss>
 __device__ void TrainDense(const DensePass& pass) {
   using Network = Dense<Model>;
+  using Labels = KeptLabels<Model>;
   using Gradients = DenseGradients<Model, Model::kLayers - 1>;
+  static constexpr Distribution kPolicy = Model::Policy();
   const int row = threadIdx.x;
+  const int stride = gridDim.x * Model::kRows;
   float* const gradient = reinterpret_cast<float*>(Network::Scratch()) + (row * Network::kOutputStride);
   Gradients gradients;
   LossRows<Loss> losses(pass.loss);
+  const auto labels_from = [&](int first) { return row < Model::kRows ? losses.LabelsOf(first + row) : -1; };
+  // These are found a turn ahead.
+  const std::byte* stored = Network::RowOf(pass.rows, blockIdx.x * Model::kRows);
+  int next_labels = labels_from(blockIdx.x * Model::kRows);
 #pragma unroll 1
-  for (int first = blockIdx.x * Model::kRows; first < pass.rows.count; first += gridDim.x * Model::kRows) {
-    const int labels = row < Model::kRows ? losses.LabelsOf(first + row) : -1;
+  for (int first = blockIdx.x * Model::kRows; first < pass.rows.count; first += stride) {
+    const int labels = next_labels;
+    uint32_t words[Labels::kStride] = {};
+    if (labels >= 0) Labels::Load(pass.loss.labels, labels, words);
+    Network::FillFrom(pass.weights.scaling, stored);
 #pragma unroll
-    for (int column = 0; column < TableView::kMaxColumns; ++column) {
-      // All but a mask are of four bytes.
-      if (labels >= 0 && (Model::kLabels >> column) % 2 == 1) Prefetch(pass.loss.labels.template row<float>(column, labels));
-    }
-    Network::Fill(pass, first);
+    for (int i = 0; labels >= 0 && i < Labels::kStride; ++i) Labels::Of(row)[i] = words[i];
+    stored = Network::RowOf(pass.rows, first + stride);
+    next_labels = labels_from(first + stride);
     Network::Forward(pass.weights);
     if (row < Model::kRows) {
-      losses.Add(labels, Network::Outputs(row), Model::kOutputs, gradient);
+      TableView view;
+      Labels::View(pass.loss.labels, labels, row, view);
+      losses.Add(labels >= 0, view, 0, Network::Outputs(row), Model::kOutputs, gradient, kPolicy);
       Gradients::Give(row, gradient);
     }
     __syncthreads();

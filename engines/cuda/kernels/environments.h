@@ -51,10 +51,8 @@ template <typename Slot, typename Model>
 __device__ void PlayDense(const DenseRollout& job) {
   using Network = Dense<Model>;
   using Value = Slot::Value;
-  constexpr int kLogits = Slot::kContinuous ? 0 : Slot::kActions;
-  constexpr int kChoices = Slot::kContinuous ? 0 : 1;
-  constexpr int kDraws = Slot::kActions - kLogits;
-  static constexpr Distribution kPolicy{.choices = kChoices, .logits = kLogits, .continuous = kDraws, .run_count = kChoices, .runs = {{{kChoices, kLogits}}}};
+  static constexpr Distribution kPolicy = Model::Policy();
+  constexpr int kDraws = kPolicy.continuous;
   const BatchView& batch = job.batch;
   const ActingTurn turn = *job.turn;
   const int first = blockIdx.x * Model::kRows;
@@ -88,12 +86,12 @@ __device__ void PlayDense(const DenseRollout& job) {
     }
     if (!plays || step == batch.steps) continue;
     const int64_t index = batch.Index(step, env);
-    float scratch[kLogits + 1];
+    float scratch[kPolicy.logits + 1];
     int32_t chosen = 0;
     float drawn[kDraws + 1];
     batch.values[index] = batch.Value(kPolicy, outputs, nullptr);
     batch.Choose(kPolicy, turn, step, env, stream, outputs, nullptr, scratch, &chosen, drawn);
-    if constexpr (kChoices > 0) batch.choices[index] = chosen;
+    if constexpr (kPolicy.choices > 0) batch.choices[index] = chosen;
     for (int i = 0; i < kDraws; ++i) batch.samples[(index * kDraws) + i] = drawn[i];
     ending = StepSlot(batch, step, env, slot, &chosen, drawn, observation(own));
   }

@@ -42,7 +42,7 @@ __global__ void FeedKernel(const FeedJob __grid_constant__ job) {
     Eight values;
 #pragma unroll
     for (int i = 0; i < 8; ++i) {
-      const float value = loaded[r][i / kRun].values[i % kRun];
+      const float value = ToFloat(loaded[r][i / kRun].values[i % kRun]);
       // Only floats have a normaliser.
       values[i] = sizeof(T) == 1 ? value * feed.scaling.scale : (sources[i / kRun] < 0 ? 0 : feed.scaling(value, sources[i / kRun] + (i % kRun)));
     }

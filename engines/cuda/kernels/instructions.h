@@ -22,6 +22,19 @@ __device__ inline uint32_t TwoBfloat16(float low, float high) {
   return word;
 }
 
+// The same, after a ReLU.
+__device__ inline uint32_t TwoRectified(float low, float high) {
+  uint32_t word;
+  asm("cvt.rn.relu.bf16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(high), "f"(low));
+  return word;
+}
+
+// All bits of each half of the word whose highest is set.
+__device__ inline uint32_t SpreadSigns(uint32_t word) {
+  asm("prmt.b32 %0, %0, 0, 0xBB99;" : "+r"(word));
+  return word;
+}
+
 // Four matrices of 8 x 8 halves of words. Lane l names row l % 8 of matrix l / 8.
 __device__ inline void LoadMatrices(uint32_t (&to)[4], const void* row) {
   asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
@@ -44,7 +57,7 @@ __device__ inline void MultiplyTf32(float (&sums)[4], const uint32_t (&a)[4], ui
       : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1));
 }
 
-// Starts to copy 16 bytes into shared memory, or zeros unless `wanted`.
+// Starts to copy 16 bytes into shared memory, or zeros unless `wanted`, which reads nothing.
 __device__ inline void StartChunk(void* to, const void* from, bool wanted) {
   asm volatile("cp.async.ca.shared.global [%0], [%1], 16, %2;" ::"r"(SharedAddress(to)), "l"(from), "r"(wanted ? 16 : 0));
 }
@@ -52,8 +65,6 @@ __device__ inline void EndChunkGroup() { asm volatile("cp.async.commit_group;");
 // For all of this thread's groups but the last kLater.
 template <int kLater>
 __device__ inline void AwaitChunkGroups() { asm volatile("cp.async.wait_group %0;" ::"n"(kLater) : "memory"); }
-
-__device__ inline void Prefetch(const void* address) { asm volatile("prefetch.global.L1 [%0];" ::"l"(address)); }
 
 }  // namespace hogpen::fused
 

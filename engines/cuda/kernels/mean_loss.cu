@@ -13,7 +13,8 @@ __global__ void LossKernel(const MeanLoss __grid_constant__ job) {
   LossRows<Loss> rows(job.inputs);
   if (const int64_t row = ThreadIndex(); row < job.rows) {
     const int64_t first = row * job.columns;
-    rows.Add(rows.LabelsOf(static_cast<int>(row)), job.outputs + first, job.columns, job.gradient + first);
+    const int labels = rows.LabelsOf(static_cast<int>(row));
+    rows.Add(labels >= 0, job.inputs.labels, labels, job.outputs + first, job.columns, job.gradient + first);
     for (int i = 0; job.copy.data != job.gradient && i < job.columns; ++i) Store(job.copy, first + i, job.gradient[first + i]);
   }
   rows.Finish();

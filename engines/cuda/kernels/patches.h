@@ -19,6 +19,8 @@ struct Patches {
   HOGPEN_ANY_DEVICE bool aligned() const {
     return (((channels.value() | image_stride) * values.value_bytes()) | reinterpret_cast<uintptr_t>(values.data)) % 16 == 0;
   }
+  // Whether every chunk of every window lies in its image, too.
+  HOGPEN_ANY_DEVICE bool inside() const { return aligned() && padding == 0 && !backwards; }
 
   Tensor values;
   int rows = 0;

@@ -1,6 +1,7 @@
 #include "engines/cuda/kernels/product.h"
 
 #include <algorithm>
+#include <type_traits>
 
 #include "engines/cuda/kernels/patch_loader.h"
 #include "engines/cuda/kernels/tiles.h"
@@ -72,8 +73,8 @@ __device__ void Finish(const Product& product, const Results<kRows, kColumns>& r
   }
 }
 
-// The grid is (tiles of the result, shares of the sum).
-template <typename T, int kRows, int kColumns, int kWarpsDown, int kStages>
+// The grid is (tiles of the result, shares of the sum). kInside is Patches::inside.
+template <typename T, bool kInside, int kRows, int kColumns, int kWarpsDown, int kStages>
 __global__ void __launch_bounds__(kProductThreads) ProductKernel(const Product __grid_constant__ product) {
   constexpr int kValues = kStageBytes / sizeof(T);
   constexpr int kTall = kRows / 16 / kWarpsDown;
@@ -89,10 +90,22 @@ __global__ void __launch_bounds__(kProductThreads) ProductKernel(const Product _
   // A thread copies one chunk of every 16th row.
   const int line = static_cast<int>(threadIdx.x / 8);
   const int chunk = static_cast<int>(threadIdx.x % 8);
-  Window windows[kRows / 16];
+  std::conditional_t<kInside, const T*, Window> windows[kRows / 16];
 #pragma unroll
-  for (int i = 0; i < kRows / 16; ++i) windows[i] = Window(left, top + line + (16 * i));
-  const int64_t weight_stride = (left.columns + 7) / 8 * 8;
+  for (int i = 0; i < kRows / 16; ++i) {
+    // Rows beyond the edges repeat the last, and their results are not written.
+    const Window window(left, Least(top + line + (16 * i), left.rows - 1));
+    if constexpr (kInside) {
+      windows[i] = static_cast<const T*>(left.values.data) + (window.image * left.image_stride) + (((window.y * left.width) + window.x) * left.channels.value());
+    } else {
+      windows[i] = window;
+    }
+  }
+  const T* weights[kColumns / 16];
+#pragma unroll
+  for (int i = 0; i < kColumns / 16; ++i) {
+    weights[i] = static_cast<const T*>(product.weights) + (Least(first + line + (16 * i), product.outputs - 1) * Product::WeightStride(left.columns));
+  }
   const auto memory = [](int stage) { return SharedMemory() + (stage * (kRows + kColumns) * kStride); };
   const int warp_row = WarpIndex() % kWarpsDown * kTall * 16;
   const int warp_column = WarpIndex() / kWarpsDown * kWide * 16;
@@ -102,21 +115,23 @@ __global__ void __launch_bounds__(kProductThreads) ProductKernel(const Product _
       [&](int stage, int slot) {
         const int column = ((first_stage + stage) * kValues) + (chunk * kValues / 8);
         std::byte* const to = memory(slot) + (line * kStride) + (chunk * 16);
-        StartChunks<T, kRows / 16>(to, 16 * kStride, left, Tap(left, column), [&](int i) { return windows[i]; });
+        const Tap tap(left, column);
+        if constexpr (kInside) {
+          const int offset = (((tap.y * left.width) + tap.x) * left.channels.value()) + tap.channel;
 #pragma unroll
-        for (int i = 0; i < kColumns; i += 16) {
-          const bool inside = first + line + i < product.outputs && column < weight_stride;
-          StartChunk(to + ((kRows + i) * kStride),
-                     static_cast<const T*>(product.weights) + (inside ? ((first + line + i) * weight_stride) + column : 0), inside);
+          for (int i = 0; i < kRows / 16; ++i) StartChunk(to + (16 * i * kStride), windows[i] + offset, column < left.columns);
+        } else {
+          StartChunks<T, kRows / 16>(to, 16 * kStride, left, tap, [&](int i) { return windows[i]; });
         }
+#pragma unroll
+        for (int i = 0; i < kColumns / 16; ++i) StartChunk(to + ((kRows + (16 * i)) * kStride), weights[i] + column, true);
       },
       [&](int slot) {
 #pragma unroll
         for (int byte = 0; byte < kStageBytes; byte += 32) {
-          const auto rows_from = [&](int row) {
-            return [=](int i) { return LoadFragment<T>(memory(slot) + ((row + (16 * i)) * kStride) + byte, kStride); };
-          };
-          sums.Add(rows_from(warp_row), rows_from(kRows + warp_column));
+          const auto corner = [&](int row) { return memory(slot) + (row * kStride) + byte; };
+          sums.Add([&](int i) { return LoadFragment<T, kLeft>(corner(warp_row + (16 * i)), kStride); },
+                   [&](int j) { return LoadFragment<T, kRight>(corner(kRows + warp_column + (16 * j)), kStride); });
         }
       });
 
@@ -134,7 +149,7 @@ __global__ void __launch_bounds__(kProductThreads) ProductKernel(const Product _
 
 template <typename T, int kRows, int kColumns, int kWarpsDown, int kStages>
 void Start(const Product& product, int64_t shares, cudaStream_t stream) {
-  gpu::Launch(ProductKernel<T, kRows, kColumns, kWarpsDown, kStages>,
+  gpu::Launch(product.left.inside() ? ProductKernel<T, true, kRows, kColumns, kWarpsDown, kStages> : ProductKernel<T, false, kRows, kColumns, kWarpsDown, kStages>,
               {.across = gpu::Blocks(product.left.rows, kRows) * gpu::Blocks(product.outputs, kColumns), .down = shares,
                .threads = kProductThreads, .shared_bytes = size_t{kStages} * (kRows + kColumns) * kStride},
               product, stream);
@@ -148,11 +163,11 @@ void Choose(const Product& product, cudaStream_t stream) {
     return product.outputs > 32 ? Start<T, 128, 64, 2, 2>(product, 1, stream) : Start<T, 128, 32, 4, 2>(product, 1, stream);
   }
   // Joining shares takes as long as a few stages.
-  constexpr int kLeastStages = 6;
+  constexpr int kLeastStages = 5;
   const int64_t tiles = gpu::Blocks(rows, 32) * gpu::Blocks(product.outputs, 32);
   const int64_t shares = std::min<int64_t>(std::min(2 * processors, +ProductWorkspace::kBlocks) / tiles,
                                            product.left.columns * sizeof(T) / kStageBytes / kLeastStages);
-  Start<T, 32, 32, 2, 3>(product, std::max<int64_t>(shares, 1), stream);
+  Start<T, 32, 32, 2, 4>(product, std::max<int64_t>(shares, 1), stream);
 }
 
 }  // namespace

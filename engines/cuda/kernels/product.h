@@ -20,8 +20,11 @@ struct ProductWorkspace {
 };
 
 struct Product {
+  static constexpr int kWeightMultiple = 64;
+  HOGPEN_ANY_DEVICE static int64_t WeightStride(int64_t columns) { return (columns + kWeightMultiple - 1) / kWeightMultiple * kWeightMultiple; }
+
   Patches left;
-  // A row for each output, of the left side's type, padded with zeros to a multiple of 8.
+  // A row for each output, of the left side's type, padded with zeros to WeightStride.
   const void* weights = nullptr;
   int outputs = 0;
   Tensor result;

@@ -16,8 +16,10 @@ namespace hogpen::fused {
 template <typename T>
 inline constexpr int kDepth = 32 / sizeof(T);
 
-// A warp's 16 x 8 words of either operand. Lane l has word l % 4 and the fourth after it, of row l / 4
-// and the eighth after it.
+enum Side : uint8_t { kLeft, kRight };
+
+// A warp's 16 x 8 words of an operand. Lane l has word l % 4 and the fourth after it, of row l / 4 and
+// the eighth after it. On the left the row changes first, and on the right the word.
 template <typename T>
 struct Fragment {
   Fragment() = default;
@@ -33,24 +35,32 @@ struct Fragment {
   uint32_t rests[4];  // Of float32: what TF32 leaves out.
 };
 
+// The 16 bytes that this lane names to LoadMatrices.
+template <Side kSide>
+__device__ int FragmentRow() { return kSide == kLeft ? Lane() % 16 : (Lane() % 8) + (Lane() / 16 * 8); }
+template <Side kSide>
+__device__ int FragmentChunk() { return kSide == kLeft ? Lane() / 16 : Lane() / 8 % 2; }
+
 // From shared memory, where `corner` is the first of 16 rows that are `stride` bytes apart.
-template <typename T>
+template <typename T, Side kSide>
 __device__ Fragment<T> LoadFragment(const std::byte* corner, int stride) {
   uint32_t words[4];
-  LoadMatrices(words, corner + (Lane() % 16 * stride) + (Lane() / 16 * 16));
+  LoadMatrices(words, corner + (FragmentRow<kSide>() * stride) + (FragmentChunk<kSide>() * 16));
   return Fragment<T>(words);
 }
 
 // The same, where the sum runs over kDepth rows, of 16 values each.
-template <typename T>
+template <typename T, Side kSide>
 __device__ Fragment<T> LoadFragmentTransposed(const std::byte* corner, int stride) {
   uint32_t words[4];
   if constexpr (sizeof(T) == 2) {
-    LoadMatricesTransposed(words, corner + (((Lane() / 16 * 8) + (Lane() % 8)) * stride) + (Lane() / 8 % 2 * 16));
+    constexpr Side kOther = kSide == kLeft ? kRight : kLeft;
+    LoadMatricesTransposed(words, corner + (FragmentRow<kOther>() * stride) + (FragmentChunk<kOther>() * 16));
   } else {
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
-      words[i] = reinterpret_cast<const uint32_t*>(corner + (((Lane() % 4) + (i / 2 * 4)) * stride))[(Lane() / 4) + (i % 2 * 8)];
+      const int row = (Lane() % 4) + (4 * (kSide == kLeft ? i / 2 : i % 2));
+      words[i] = reinterpret_cast<const uint32_t*>(corner + (row * stride))[(Lane() / 4) + (8 * (kSide == kLeft ? i % 2 : i / 2))];
     }
   }
   return Fragment<T>(words);
@@ -63,12 +73,12 @@ struct Tile {
 #pragma unroll
     for (int half = 0; half < kHalves; ++half) {
       if constexpr (sizeof(T) == 2) {
-        MultiplyBfloat16(sums[half], a.words, b.words[half], b.words[half + 2]);
+        MultiplyBfloat16(sums[half], a.words, b.words[2 * half], b.words[(2 * half) + 1]);
       } else {
         float step[4] = {};
-        MultiplyTf32(step, a.rests, b.words[half], b.words[half + 2]);
-        MultiplyTf32(step, a.words, b.rests[half], b.rests[half + 2]);
-        MultiplyTf32(step, a.words, b.words[half], b.words[half + 2]);
+        MultiplyTf32(step, a.rests, b.words[2 * half], b.words[(2 * half) + 1]);
+        MultiplyTf32(step, a.words, b.rests[2 * half], b.rests[(2 * half) + 1]);
+        MultiplyTf32(step, a.words, b.words[2 * half], b.words[(2 * half) + 1]);
 #pragma unroll
         for (int i = 0; i < 4; ++i) sums[half][i] += step[i];
       }

@@ -27,6 +27,10 @@ __device__ constexpr T Least(T a, T b) { return a < b ? a : b; }
 __device__ inline float LowHalf(uint32_t word) { return __uint_as_float(word << 16); }
 __device__ inline float HighHalf(uint32_t word) { return __uint_as_float(word & 0xFFFF0000U); }
 
+// A conversion would take a slower unit than this addition does.
+__device__ inline float ToFloat(uint8_t value) { return __uint_as_float(0x4B000000U | value) - 0x1p23F; }
+__device__ inline float ToFloat(float value) { return value; }
+
 __device__ inline float Load(const Tensor& tensor, int64_t index) {
   return tensor.narrow ? LowHalf(static_cast<const uint16_t*>(tensor.data)[index]) : static_cast<const float*>(tensor.data)[index];
 }

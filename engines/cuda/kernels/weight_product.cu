@@ -26,11 +26,19 @@ struct Strip {
 
   __device__ void Fetch(std::byte* memory, int row) const {
     const int line = static_cast<int>(threadIdx.x / kChunks);
-    StartChunks<T, kRows / kLines>(memory + (line * kStride) + (threadIdx.x % kChunks * 16), kLines * kStride, patches, tap,
-                                   [&](int i) { return Window(patches, row + line + (i * kLines)); });
+    std::byte* const to = memory + (line * kStride) + (threadIdx.x % kChunks * 16);
+    if (patches.kernel.value() > 1 || patches.windows.value() > 1 || !patches.inside()) {
+      return StartChunks<T, kRows / kLines>(to, kLines * kStride, patches, tap, [&](int i) { return Window(patches, row + line + (i * kLines)); });
+    }
+    const T* const from = static_cast<const T*>(patches.values.data) + ((row + line) * patches.image_stride) + tap.column;
+#pragma unroll
+    for (int i = 0; i < kRows; i += kLines) {
+      StartChunk(to + (i * kStride), from + (i * patches.image_stride), row + line + i < patches.rows && tap.column < patches.columns);
+    }
   }
+  template <Side kSide>
   __device__ static auto Fragments(const std::byte* memory, int row, int column) {
-    return [=](int i) { return LoadFragmentTransposed<T>(memory + (row * kStride) + ((column + (16 * i)) * sizeof(T)), kStride); };
+    return [=](int i) { return LoadFragmentTransposed<T, kSide>(memory + (row * kStride) + ((column + (16 * i)) * sizeof(T)), kStride); };
   }
 
   const Patches& patches;
@@ -65,7 +73,7 @@ __global__ void __launch_bounds__(kProductThreads) WeightKernel(const WeightProd
       [&](int slot) {
 #pragma unroll
         for (int row = 0; row < Inputs::kRows; row += kDepth<T>) {
-          sums.Add(Gradients::Fragments(memory(slot), row, warp_row), Inputs::Fragments(memory(slot) + Gradients::kBytes, row, warp_column));
+          sums.Add(Gradients::template Fragments<kLeft>(memory(slot), row, warp_row), Inputs::template Fragments<kRight>(memory(slot) + Gradients::kBytes, row, warp_column));
         }
         if (!has_bias) return;
 #pragma unroll

@@ -65,7 +65,7 @@ __global__ void CopyKernel(const CopyJobs __grid_constant__ jobs) {
       const int word = column >> halves;
       const int fragment = (row / 16 * ((width >> halves) / 8)) + (word / 8);
       const int lane = (row % 8 * 4) + (word % 4);
-      to = (((((fragment * kWarp) + lane) * 4) + (word / 4 % 2 * 2) + (row / 8 % 2)) << halves) + (column & halves);
+      to = (((((fragment * kWarp) + lane) * 4) + (row / 8 % 2 * 2) + (word / 4 % 2)) << halves) + (column & halves);
     }
     const int place = PlaceOf(copy.map, row, column);
     Store(copy.to, to, place < 0 ? 0 : __ldg(jobs.weights + place));

@@ -20,7 +20,7 @@
 #define __shared__ static thread_local
 // Every kernel then takes a pointer.
 #define __grid_constant__ &
-#define __launch_bounds__(threads)
+#define __launch_bounds__(...)
 #define __noinline__
 #define threadIdx (hogpen::emulator::Here().thread)
 #define blockIdx (hogpen::emulator::Here().block)
@@ -79,7 +79,13 @@ inline void MultiplyTf32(float (&sums)[4], const uint32_t (&a)[4], uint32_t b0, 
 inline void StartChunk(void* to, const void* from, bool wanted) { emulator::QueueChunk(to, wanted ? from : nullptr); }
 inline void EndChunkGroup() { emulator::QueueChunk(nullptr, nullptr); }
 template <int kLater> void AwaitChunkGroups() { emulator::AwaitChunkGroups(kLater); }
-inline void Prefetch(const void* address) { static_cast<void>(*static_cast<const volatile char*>(address)); }
+inline uint32_t TwoRectified(float low, float high) { return TwoBfloat16(low <= 0 ? 0 : low, high <= 0 ? 0 : high); }
+inline uint32_t SpreadSigns(uint32_t word) { return ((word >> 15) & 0x10001U) * 0xFFFFU; }
+// A wait for the host soon ends, as the host is waiting for the kernel.
+inline int64_t clock64() {
+  static std::atomic<int64_t> cycles;
+  return cycles += 100'000;
+}
 
 }  // namespace hogpen::fused
 

@@ -7,6 +7,7 @@
 #include "engines/cuda/kernels/cells.h"
 #include "engines/cuda/kernels/weight_product.h"
 #include "gpu/launch.h"
+#include "engines/cuda/kernels/image_product.h"
 
 namespace hogpen::fused {
 namespace {
@@ -44,7 +45,7 @@ class Matrix {
   }
   Product Transposed() const { return Of(columns_, rows_); }
   Product Of(const Offsets& rows, const Offsets& columns) const {
-    return {.weights = schedule_.forms().Copy(rows, Padded(columns, kAligned), schedule_.spec().narrow()).data,
+    return {.weights = schedule_.forms().Copy(rows, Padded(columns, Product::kWeightMultiple), schedule_.spec().narrow()).data,
             .outputs = static_cast<int>(rows.size()), .result_stride = std::ssize(rows), .workspace = schedule_.workspace()};
   }
 
@@ -69,11 +70,15 @@ class Matrix {
   Offsets columns_;
 };
 
-void GoForward(Schedule& schedule, Product product, const Patches& left, const Value& y) {
+Product Between(Product product, const Patches& left, const Value& y) {
   product.left = left;
   product.result = y.data;
   product.curve = y.curve;
-  schedule.Forward(Launcher(product));
+  return product;
+}
+
+void GoForward(Schedule& schedule, const Product& product, const Patches& left, const Value& y) {
+  schedule.Forward(Launcher(Between(product, left, y)));
 }
 
 // An input that has no other reader is taken back through its curve too.
@@ -147,6 +152,15 @@ Patches PatchesOf(const Tensor& values, int64_t rows, const Windows& plan, const
           .windows = Divisor(other[1] * other[2]), .step = Divisor(plan.stride), .padding = static_cast<int>(plan.padding)};
 }
 
+// False unless the convolution can be an ImageProduct.
+bool ConvolveRows(Schedule& schedule, const Windows& plan, const Product& product) {
+  if (schedule.spec().trains() || schedule.Input().data.data != nullptr) return false;
+  const std::optional<Feed> feed = schedule.FeedFor(plan.order);
+  if (!feed || !ImageProduct{*feed, product}.Suits()) return false;
+  schedule.FromRows([feed = *feed, product](const RowList& rows, cudaStream_t stream) { MultiplyImages({feed, product, rows}, stream); });
+  return true;
+}
+
 // The rows of one step, from a tensor of all steps.
 Patches StepOf(const Cells& cells, const Tensor& values, int64_t width) {
   return Patches::Plain(values.From(cells.step * width), cells.sequences, width, cells.steps * width);
@@ -183,11 +197,14 @@ Value& ScheduleLinear(Schedule& schedule, const Node& node) {
 Value& ScheduleConv(Schedule& schedule, const Node& node) {
   const int64_t kernel = schedule.graph().slot(node, 0).shape[2];
   const Windows plan = PlanWindows(schedule.graph().shape(node.inputs[0]), node, kernel, schedule.Input().data.data == nullptr);
-  Value& x = schedule.Read(schedule.Input(), plan.order, schedule.spec().narrow());
   Value& y = schedule.Result(ChannelsLast(node.shape), /*fuses=*/true);
   const Matrix matrix(schedule, node, 0, 1, plan.columns);
-  const Patches left = PatchesOf(x.data, schedule.spec().rows, plan, plan.image, node.shape);
-  GoForward(schedule, matrix.Forward(), left, y);
+  Patches left = PatchesOf({nullptr, schedule.spec().narrow()}, schedule.spec().rows, plan, plan.image, node.shape);
+  const Product product = Between(matrix.Forward(), left, y);
+  if (ConvolveRows(schedule, plan, product)) return y;
+  Value& x = schedule.Read(schedule.Input(), plan.order, schedule.spec().narrow());
+  left.values = x.data;
+  GoForward(schedule, product, left, y);
   schedule.PlanBackward(y, [&, kernel, plan, matrix, left] {
     matrix.Differentiate(left, y.gradient);
     if (!x.learned) return;

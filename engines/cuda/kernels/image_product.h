@@ -1,0 +1,27 @@
+// A convolution of the observation itself, for predicting.
+//
+// A block reads a stored row once into shared memory, as a Feed would, and takes all windows from there.
+#ifndef HOGPEN_ENGINES_CUDA_KERNELS_IMAGE_PRODUCT_H_
+#define HOGPEN_ENGINES_CUDA_KERNELS_IMAGE_PRODUCT_H_
+
+#include <cuda_runtime_api.h>
+
+#include "engines/cuda/kernels/feed.h"
+#include "engines/cuda/kernels/product.h"
+
+namespace hogpen::fused {
+
+struct ImageProduct {
+  // Whether it can run on the current GPU, and has windows enough for a block.
+  bool Suits() const;
+
+  Feed feed;        // Its result is not used.
+  Product product;  // Of its left side's values, only the type is.
+  RowList rows;
+};
+
+void MultiplyImages(const ImageProduct& job, cudaStream_t stream);
+
+}  // namespace hogpen::fused
+
+#endif  // HOGPEN_ENGINES_CUDA_KERNELS_IMAGE_PRODUCT_H_
