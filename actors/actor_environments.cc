@@ -7,13 +7,17 @@
 
 namespace hogpen {
 
-ActorEnvironments::ActorEnvironments(const ActorContext& context, const EnvironmentKind& kind, bool masks)
-    : context_(context), kind_(kind), share_(context.config, context.index, context.group),
+ActorEnvironments::ActorEnvironments(const ActorContext& context, const EnvironmentKind& kind,
+                                     bool masks)
+    : context_(context),
+      kind_(kind),
+      share_(context.config, context.index, context.group),
       key_(context.config.learn.update == UpdateMode::kSync
                ? context.EnvironmentKey(Purpose::kEnvironment, share_.first)
                : context.Key(Purpose::kEnvironment)),
       environments_(kind.make({.count = share_.count, .masks = masks, .key = key_})),
-      tables_(environments_->tables()), lengths_(share_.count) {
+      tables_(environments_->tables()),
+      lengths_(share_.count) {
   environments_->Reset(key_);
   RequireValidObservations(kind_, tables_, share_.count);
 }

@@ -6,14 +6,14 @@
 #include <memory>
 #include <vector>
 
+#include "actors/actor_environments.h"
 #include "actors/environment_share.h"
-#include "actors/turn.h"
 #include "actors/running_normalizers.h"
 #include "actors/task.h"
+#include "actors/turn.h"
 #include "algorithms/algorithm.h"
 #include "envs/vector_environment.h"
 #include "models/recurrent_state.h"
-#include "actors/actor_environments.h"
 
 namespace hogpen {
 

@@ -12,7 +12,8 @@ constexpr double kLongestTurnToQueue = 0.05;
 
 class DeviceActor : public Actor {
  public:
-  DeviceActor(const ActorContext& context, const EnvironmentKind& kind, const ModelInterface& interface)
+  DeviceActor(const ActorContext& context, const EnvironmentKind& kind,
+              const ModelInterface& interface)
       : context_(context), meetings_(context), learner_(context, kind, interface) {}
 
   Routine Run() override {
@@ -43,7 +44,8 @@ class DeviceActor : public Actor {
 
 }  // namespace
 
-std::unique_ptr<Actor> MakeDeviceActor(const ActorContext& context, const EnvironmentKind& kind, const ModelInterface& interface) {
+std::unique_ptr<Actor> MakeDeviceActor(const ActorContext& context, const EnvironmentKind& kind,
+                                       const ModelInterface& interface) {
   return std::make_unique<DeviceActor>(context, kind, interface);
 }
 

@@ -4,35 +4,41 @@
 
 #include <cmath>
 #include <exception>
+#include <utility>
 
 #include "actors/environment_share.h"
 #include "actors/huge_values.h"
 #include "algorithms/registry.h"
 #include "algorithms/schedules.h"
-#include <utility>
 
 namespace hogpen {
 namespace {
 
 void RequireFiniteValue(const char* what, double value) {
   if (std::isfinite(value)) return;
-  throw RunError(fmt::format("an environment gave {} that is not finite: {}; learn.env_device=cpu would say which", what, value));
+  throw RunError(fmt::format(
+      "an environment gave {} that is not finite: {}; learn.env_device=cpu would say which", what,
+      value));
 }
 
 }  // namespace
 
 bool HasDeviceBatch(const Config& config) {
   const LearnSettings& learn = config.learn;
-  if (!config.device->gpu || config.engine != EngineKind::kFused || learn.update != UpdateMode::kSync ||
-      learn.target_every || config.rank.count > 1 || config.actors.layout == LayoutKind::kServer) {
+  if (!config.device->gpu || config.engine != EngineKind::kFused ||
+      learn.update != UpdateMode::kSync || learn.target_every || config.rank.count > 1 ||
+      config.actors.layout == LayoutKind::kServer) {
     return false;
   }
   // Feeders share the memory of one process.
-  return learn.env_device == EnvironmentDevice::kCuda || config.actors.layout != LayoutKind::kProcesses;
+  return learn.env_device == EnvironmentDevice::kCuda ||
+         config.actors.layout != LayoutKind::kProcesses;
 }
 
-DeviceLearner::DeviceLearner(const ActorContext& context, const EnvironmentKind& kind, const ModelInterface& interface)
-    : context_(context), settings_(context.config.learn),
+DeviceLearner::DeviceLearner(const ActorContext& context, const EnvironmentKind& kind,
+                             const ModelInterface& interface)
+    : context_(context),
+      settings_(context.config.learn),
       steps_environments_(settings_.env_device == EnvironmentDevice::kCuda),
       algorithm_(MakeAlgorithm(settings_, interface.actions.distribution())),
       batch_(context.engine.ShareBatch(
@@ -68,7 +74,9 @@ BatchTurn DeviceLearner::Describe(const Turn& turn) const {
           .recipe = algorithm_->Recipe(step)};
 }
 
-void DeviceLearner::Submit(const Turn& turn) { batch_->Submit(turns_.emplace_back(Describe(turn))); }
+void DeviceLearner::Submit(const Turn& turn) {
+  batch_->Submit(turns_.emplace_back(Describe(turn)));
+}
 
 Routine DeviceLearner::Finish() {
   context_.track().Switch(Activity::kBackward);
@@ -85,7 +93,8 @@ void DeviceLearner::Count() {
   RequireFiniteValue("an observation", report.observations.peak);
   if (steps_environments_) CountSteps(turn, report);
   if (report.failure) {
-    BlameHugeValues(report.largest_observation, report.largest_reward, report.reward_scale, settings_);
+    BlameHugeValues(report.largest_observation, report.largest_reward, report.reward_scale,
+                    settings_);
     RequireFinite(*report.failure);
   }
   if (report.updates == 0) return;
@@ -113,10 +122,12 @@ void DeviceLearner::CountSteps(const BatchTurn& turn, const BatchReport& report)
   record.steps.Add(turn.steps);
   record.episodes.Add(report.episodes);
   record.return_sum.Add(report.return_sum);
-  for (const auto& [step, score, length] : report.last_episodes) record.last_episodes.Add(step, score, length);
+  for (const auto& [step, score, length] : report.last_episodes)
+    record.last_episodes.Add(step, score, length);
   if (!first_reward_) first_reward_ = report.least_reward;
   if (report.largest_reward != 0) record.rewarded.Set(true);
-  if (report.terminated || report.least_reward != first_reward_ || report.most_reward != first_reward_) {
+  if (report.terminated || report.least_reward != first_reward_ ||
+      report.most_reward != first_reward_) {
     record.told_apart.Set(true);
   }
 }

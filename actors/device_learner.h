@@ -3,14 +3,14 @@
 #define HOGPEN_ACTORS_DEVICE_LEARNER_H_
 
 #include <memory>
+#include <optional>
+#include <vector>
 
 #include "actors/task.h"
 #include "actors/turn.h"
 #include "algorithms/algorithm.h"
 #include "engines/device_batch.h"
 #include "envs/vector_environment.h"
-#include <optional>
-#include <vector>
 
 namespace hogpen {
 
@@ -20,7 +20,8 @@ bool HasDeviceBatch(const Config& config);
 // All that it is given outlives it. Only the first actor submits.
 class DeviceLearner {
  public:
-  DeviceLearner(const ActorContext& context, const EnvironmentKind& kind, const ModelInterface& interface);
+  DeviceLearner(const ActorContext& context, const EnvironmentKind& kind,
+                const ModelInterface& interface);
   DeviceLearner(const DeviceLearner&) = delete;
   DeviceLearner& operator=(const DeviceLearner&) = delete;
   // A run that is stopped still counts the turns that are changing its weights.

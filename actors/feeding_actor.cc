@@ -11,10 +11,16 @@ namespace {
 
 class FeedingActor : public Actor {
  public:
-  FeedingActor(const ActorContext& context, const EnvironmentKind& kind, const ModelInterface& interface)
-      : context_(context), interface_(interface), policy_(interface.actions.distribution()),
-        share_(context.config, context.index, context.group), track_(context.track()), meetings_(context),
-        environments_(context, kind, policy_.masked), tables_(environments_.tables()),
+  FeedingActor(const ActorContext& context, const EnvironmentKind& kind,
+               const ModelInterface& interface)
+      : context_(context),
+        interface_(interface),
+        policy_(interface.actions.distribution()),
+        share_(context.config, context.index, context.group),
+        track_(context.track()),
+        meetings_(context),
+        environments_(context, kind, policy_.masked),
+        tables_(environments_.tables()),
         learner_(context, kind, interface),
         feeder_(learner_.batch().MakeFeeder(static_cast<int>(share_.first_in_rank), share_.count)),
         step_(feeder_->table()) {}
@@ -75,9 +81,11 @@ class FeedingActor : public Actor {
       *step_.row<float>(Rollout::kReward, env) = outcome.reward;
       *step_.row<Ending>(Rollout::kEnding, env) = EndingOf(outcome.terminated, outcome.truncated);
       if (!outcome.cut_short()) continue;
-      interface_.observations.Encode(tables_.last_observations, env, last.subspan(env * row_bytes, row_bytes));
+      interface_.observations.Encode(tables_.last_observations, env,
+                                     last.subspan(env * row_bytes, row_bytes));
       if (!policy_.masked) continue;
-      std::copy_n(StepTables::Mask(tables_.last_observations, env), policy_.logits, step_.row<uint8_t>(Rollout::kMask, share_.count + env));
+      std::copy_n(StepTables::Mask(tables_.last_observations, env), policy_.logits,
+                  step_.row<uint8_t>(Rollout::kMask, share_.count + env));
     }
   }
 
@@ -96,7 +104,8 @@ class FeedingActor : public Actor {
 
 }  // namespace
 
-std::unique_ptr<Actor> MakeFeedingActor(const ActorContext& context, const EnvironmentKind& kind, const ModelInterface& interface) {
+std::unique_ptr<Actor> MakeFeedingActor(const ActorContext& context, const EnvironmentKind& kind,
+                                        const ModelInterface& interface) {
   return std::make_unique<FeedingActor>(context, kind, interface);
 }
 

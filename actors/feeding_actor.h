@@ -9,7 +9,8 @@
 
 namespace hogpen {
 
-std::unique_ptr<Actor> MakeFeedingActor(const ActorContext& context, const EnvironmentKind& kind, const ModelInterface& interface);
+std::unique_ptr<Actor> MakeFeedingActor(const ActorContext& context, const EnvironmentKind& kind,
+                                        const ModelInterface& interface);
 
 }  // namespace hogpen
 

@@ -15,16 +15,21 @@ constexpr float kHuge = 1e6;
 
 }  // namespace
 
-void BlameHugeValues(float observation, float reward, float reward_scale, const LearnSettings& settings) {
+void BlameHugeValues(float observation, float reward, float reward_scale,
+                     const LearnSettings& settings) {
   if (std::abs(observation) >= kHuge) {
     throw RunError(fmt::format(
         "an observation of {:g} made the gradient overflow; bound it in the environment, or set "
-        "learn.normalize.observations=true", observation));
+        "learn.normalize.observations=true",
+        observation));
   }
-  const double clipped = std::min<double>(std::abs(reward), settings.reward_clip.value_or(INFINITY));
+  const double clipped =
+      std::min<double>(std::abs(reward), settings.reward_clip.value_or(INFINITY));
   if (clipped * settings.reward_scale * reward_scale >= kHuge) {
-    throw RunError(fmt::format("a reward of {:g} made the gradient overflow; set learn.normalize.rewards=true "
-                    "or learn.reward_clip", reward));
+    throw RunError(
+        fmt::format("a reward of {:g} made the gradient overflow; set learn.normalize.rewards=true "
+                    "or learn.reward_clip",
+                    reward));
   }
 }
 

@@ -8,7 +8,8 @@ namespace hogpen {
 
 // Takes the batch's values of the largest magnitude, and the factor of the rewards' normaliser.
 // Throws RunError if either is to blame.
-void BlameHugeValues(float observation, float reward, float reward_scale, const LearnSettings& settings);
+void BlameHugeValues(float observation, float reward, float reward_scale,
+                     const LearnSettings& settings);
 
 }  // namespace hogpen
 

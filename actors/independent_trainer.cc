@@ -42,7 +42,8 @@ class IndependentTrainer : public RolloutTrainer {
  private:
   Routine Update(const Rollout& rollout, int /*epoch*/, int minibatch,
                  const Objective& objective) override {
-    if (minibatch == 0 && settings_.minibatches > 1) Shuffle(order_.data(), static_cast<int>(order_.size()), 1, random_);
+    if (minibatch == 0 && settings_.minibatches > 1)
+      Shuffle(order_.data(), static_cast<int>(order_.size()), 1, random_);
     const auto start = [&](size_t part) { return part * order_.size() / settings_.minibatches; };
     rows_.clear();
     for (size_t i = start(minibatch); i < start(minibatch + 1); ++i) {

@@ -4,14 +4,14 @@
 #include <utility>
 
 #include "actors/collector.h"
+#include "actors/device_actor.h"
+#include "actors/device_learner.h"
+#include "actors/feeding_actor.h"
 #include "actors/gathering_trainer.h"
 #include "actors/independent_trainer.h"
 #include "actors/running_normalizers.h"
 #include "actors/split_trainer.h"
 #include "algorithms/registry.h"
-#include "actors/device_actor.h"
-#include "actors/device_learner.h"
-#include "actors/feeding_actor.h"
 
 namespace hogpen {
 namespace {
@@ -116,7 +116,8 @@ class LearnTask : public Task {
   std::unique_ptr<Actor> MakeActor(const ActorContext& context) const override {
     if (HasDeviceBatch(context.config)) {
       return context.config.learn.env_device == EnvironmentDevice::kCuda
-                 ? MakeDeviceActor(context, kind_, interface_) : MakeFeedingActor(context, kind_, interface_);
+                 ? MakeDeviceActor(context, kind_, interface_)
+                 : MakeFeedingActor(context, kind_, interface_);
     }
     const EnvironmentShare share(context.config, context.index, context.group);
     return std::make_unique<LearnActor>(context, kind_, interface_, share.count);

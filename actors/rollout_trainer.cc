@@ -5,8 +5,8 @@
 #include <cmath>
 #include <utility>
 
-#include "algorithms/schedules.h"
 #include "actors/huge_values.h"
+#include "algorithms/schedules.h"
 
 namespace hogpen {
 namespace {
@@ -22,8 +22,10 @@ float LargestObservation(const Rollout& rollout, const InputSpec& input) {
     const int64_t rows =
         run.type == InputType::kFloat32 ? Rollout::ObservationRows(rollout.envs, rollout.steps) : 0;
     for (int64_t row = 0; row < rows; ++row) {
-      const auto* const values = reinterpret_cast<const float*>(&rollout.observations->bytes(row)[run.offset]);
-      largest = Largest(std::array{largest, run.scale * Largest({values, static_cast<size_t>(run.size)})});
+      const auto* const values =
+          reinterpret_cast<const float*>(&rollout.observations->bytes(row)[run.offset]);
+      largest = Largest(
+          std::array{largest, run.scale * Largest({values, static_cast<size_t>(run.size)})});
     }
   }
   return largest;
@@ -92,7 +94,8 @@ void RolloutTrainer::CountGradient(const Rollout& rollout) {
   result_ = trainer_->result();
   if (!IsFinite(result_)) {
     BlameHugeValues(LargestObservation(rollout, context_.engine.model().architecture().input()),
-                    Largest(rollout.table.column<float>(Rollout::kReward)), rollout.reward_scale, settings_);
+                    Largest(rollout.table.column<float>(Rollout::kReward)), rollout.reward_scale,
+                    settings_);
   }
   context_.CountGradient(result_);
 }

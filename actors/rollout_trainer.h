@@ -11,8 +11,8 @@
 
 #include "actors/environment_share.h"
 #include "actors/task.h"
-#include "algorithms/algorithm.h"
 #include "actors/turn.h"
+#include "algorithms/algorithm.h"
 
 namespace hogpen {
 

@@ -22,8 +22,11 @@ class Until : public Pending {
 }  // namespace
 
 SyncMeetings::SyncMeetings(const ActorContext& context)
-    : context_(context), share_(context.config, context.index, context.group), track_(context.track()),
-      exchange_(*context.sync), member_(exchange_, context.index, /*replacement=*/context.restart > 0) {}
+    : context_(context),
+      share_(context.config, context.index, context.group),
+      track_(context.track()),
+      exchange_(*context.sync),
+      member_(exchange_, context.index, /*replacement=*/context.restart > 0) {}
 
 Routine SyncMeetings::NextTurn(Turn& turn) {
   const Scoreboard& scoreboard = context_.scoreboard;

@@ -19,13 +19,18 @@ class SyncTrainer : public RolloutTrainer {
   Routine BeginRollout() override { return meetings_.NextTurn(turn_); }
   Routine Sum(std::span<double> values) override { return meetings_.Sum(values); }
   Predictor* IfLagging(const Rollout& /*rollout*/) override { return nullptr; }
-  bool cancelled() const override { return meetings_.abandoned() || context_.scoreboard.stopping(); }
+  bool cancelled() const override {
+    return meetings_.abandoned() || context_.scoreboard.stopping();
+  }
 
  protected:
   SyncTrainer(const ActorContext& context, const Algorithm& algorithm, int envs, GradientUse use,
               float max_norm)
-      : RolloutTrainer(context, algorithm, envs, use, max_norm), exchange_(*context.sync), meetings_(context),
-        minibatches_(settings_.minibatches), times_(settings_.rollout / sequence_) {}
+      : RolloutTrainer(context, algorithm, envs, use, max_norm),
+        exchange_(*context.sync),
+        meetings_(context),
+        minibatches_(settings_.minibatches),
+        times_(settings_.rollout / sequence_) {}
 
   // Deals the sequences of `count` of the rank's environments, from `first` on, out to the
   // minibatches in turn, each environment's in an order of its own. `row_of(env, t)` counts env

@@ -13,7 +13,10 @@ struct Turn {
   Turn() = default;
   // Of `envs` environments in all.
   Turn(const ActorContext& context, int64_t first, int64_t envs, int64_t offset)
-      : first(first), stride(envs), offset(offset), any(context.Allowed(first, 1) > 0),
+      : first(first),
+        stride(envs),
+        offset(offset),
+        any(context.Allowed(first, 1) > 0),
         whole(context.Allowed(first + (envs * context.config.learn.rollout) - 1, 1) > 0) {}
 
   int64_t first = 0;

@@ -11,9 +11,9 @@
 #include "algorithms/rollout.h"
 #include "common/random.h"
 #include "common/routine.h"
+#include "engines/device_batch.h"
 #include "engines/engine.h"
 #include "models/architecture.h"
-#include "engines/device_batch.h"
 
 namespace hogpen {
 

@@ -7,8 +7,8 @@
 #include <cstdint>
 #include <span>
 
-#include "common/chance.h"
 #include "common/any_device.h"
+#include "common/chance.h"
 
 namespace hogpen {
 

@@ -70,7 +70,8 @@ struct BatchReport {
   int updates = 0;
   TrainingResult sums;  // Over those.
   double explained_variance = 0;
-  // The first update whose loss or gradient was not finite, and the largest magnitudes in its batch.
+  // The first update whose loss or gradient was not finite, and the largest magnitudes in its
+  // batch.
   std::optional<TrainingResult> failure;
   float largest_observation = 0;
   float largest_reward = 0;

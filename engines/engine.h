@@ -153,7 +153,9 @@ class Engine {
   virtual std::unique_ptr<Optimizer> MakeOptimizer() = 0;
 
   // Only `fused` on a GPU has one. All who ask while it lives get the same.
-  virtual std::shared_ptr<DeviceBatch> ShareBatch(const DeviceBatchSpec& /*spec*/) { return nullptr; }
+  virtual std::shared_ptr<DeviceBatch> ShareBatch(const DeviceBatchSpec& /*spec*/) {
+    return nullptr;
+  }
 
   virtual DeviceModelHandle Share() const { return {}; }
 

@@ -59,7 +59,8 @@ EngineFactory LoadEngine(EngineKind kind, bool on_gpu) {
     throw RunError("this hogpen was built without CUDA; install nvcc and build it again");
   }
   if (kind == EngineKind::kFused) {
-    return LoadEntry<decltype(hogpen_engine_factory)>("libhogpen_fused.so", "hogpen_engine_factory")();
+    return LoadEntry<decltype(hogpen_engine_factory)>("libhogpen_fused.so",
+                                                      "hogpen_engine_factory")();
   }
   const fs::path path = FindModule(on_gpu ? "libhogpen_cuda.so" : "libhogpen_torch.so");
   void* const module = LoadWithLibTorch(path, on_gpu);
@@ -68,7 +69,8 @@ EngineFactory LoadEngine(EngineKind kind, bool on_gpu) {
 
 std::string WhyNotCompiled(const KernelSource& source) {
   std::string obstacle;
-  LoadEntry<decltype(hogpen_try_source)>("libhogpen_fused.so", "hogpen_try_source")(source, obstacle);
+  LoadEntry<decltype(hogpen_try_source)>("libhogpen_fused.so", "hogpen_try_source")(source,
+                                                                                    obstacle);
   return obstacle;
 }
 

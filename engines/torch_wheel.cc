@@ -56,7 +56,8 @@ std::string TorchVersion() { return TORCH_VERSION; }
 
 fs::path FindTorchWheel(const std::string& python) {
   const fs::path wheel = FindPythonPackage(python, "torch");
-  if (wheel.empty() || !fs::exists(wheel / "__init__.py")) Refuse(python + " has no torch package, or cannot be run");
+  if (wheel.empty() || !fs::exists(wheel / "__init__.py"))
+    Refuse(python + " has no torch package, or cannot be run");
   CheckVersion(wheel);
   return wheel;
 }

@@ -10,9 +10,9 @@
 #include "envs/gym/gym.h"
 #include "envs/pendulum.h"
 #include "envs/plugin/plugin.h"
+#include "envs/source/device_source.h"
 #include "envs/source/source.h"
 #include "envs/source/source_vector.h"
-#include "envs/source/device_source.h"
 
 namespace hogpen {
 

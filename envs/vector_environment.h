@@ -15,12 +15,12 @@
 #include <string>
 #include <vector>
 
+#include "common/kernel_source.h"
 #include "common/pending.h"
 #include "common/random.h"
 #include "common/spaces/space.h"
 #include "common/spaces/table.h"
 #include "envs/outcome.h"
-#include "common/kernel_source.h"
 
 namespace hogpen {
 

@@ -7,7 +7,8 @@
 namespace hogpen::gpu {
 
 Graph::Graph(cudaStream_t stream, Work work) : work_(std::move(work)) {
-  Check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeRelaxed), "start capturing a CUDA graph");
+  Check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeRelaxed),
+        "start capturing a CUDA graph");
   const auto end_capture = [&] {
     cudaGraph_t captured = nullptr;
     const cudaError_t status = cudaStreamEndCapture(stream, &captured);

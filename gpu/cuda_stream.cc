@@ -68,7 +68,9 @@ CudaStream::~CudaStream() {
   cudaStreamDestroy(handle_);
 }
 
-std::unique_ptr<Event> MakeCudaEvent(int gpu, bool timed) { return std::make_unique<CudaEvent>(gpu, timed); }
+std::unique_ptr<Event> MakeCudaEvent(int gpu, bool timed) {
+  return std::make_unique<CudaEvent>(gpu, timed);
+}
 
 std::string GpuName(int gpu) {
   int count = 0;

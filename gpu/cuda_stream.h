@@ -1,7 +1,8 @@
 // A GPU's streams and events.
 //
 // Which GPU and stream are current is kept by one of two libraries, which define DeviceScope,
-// CurrentStream and CudaStream::Enter: cuda_device shares them with LibTorch, and plain_device does not.
+// CurrentStream and CudaStream::Enter: cuda_device shares them with LibTorch, and plain_device does
+// not.
 #ifndef HOGPEN_GPU_CUDA_STREAM_H_
 #define HOGPEN_GPU_CUDA_STREAM_H_
 
@@ -43,7 +44,6 @@ class CudaStream : public Stream {
   int gpu_;
   cudaStream_t handle_ = nullptr;
 };
-
 
 std::unique_ptr<Event> MakeCudaEvent(int gpu, bool timed);
 

@@ -17,9 +17,13 @@ class DeviceArena {
   cudaStream_t stream() const { return stream_; }
 
   template <typename T>
-  T* Zeros(int64_t count = 1) { return static_cast<T*>(Allocate(count * sizeof(T), nullptr)); }
+  T* Zeros(int64_t count = 1) {
+    return static_cast<T*>(Allocate(count * sizeof(T), nullptr));
+  }
   template <typename T>
-  T* Copy(const std::vector<T>& values) { return static_cast<T*>(Allocate(values.size() * sizeof(T), values.data())); }
+  T* Copy(const std::vector<T>& values) {
+    return static_cast<T*>(Allocate(values.size() * sizeof(T), values.data()));
+  }
 
  private:
   void* Allocate(size_t bytes, const void* contents);

@@ -10,13 +10,16 @@ constexpr size_t kFreeSharedBytes = 32 << 10;
 
 }  // namespace
 
-void LaunchKernel(const void* kernel, const LaunchShape& shape, const void* argument, size_t /*bytes*/, cudaStream_t stream) {
+void LaunchKernel(const void* kernel, const LaunchShape& shape, const void* argument,
+                  size_t /*bytes*/, cudaStream_t stream) {
   if (shape.shared_bytes > kFreeSharedBytes) {
-    Check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, static_cast<int>(shape.shared_bytes)),
+    Check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                               static_cast<int>(shape.shared_bytes)),
           "give a kernel its shared memory");
   }
   void* arguments = const_cast<void*>(argument);
-  Check(cudaLaunchKernel(kernel, dim3(shape.across, shape.down, shape.deep), dim3(shape.threads), &arguments, shape.shared_bytes, stream),
+  Check(cudaLaunchKernel(kernel, dim3(shape.across, shape.down, shape.deep), dim3(shape.threads),
+                         &arguments, shape.shared_bytes, stream),
         "launch a kernel");
 }
 

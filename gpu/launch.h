@@ -11,7 +11,9 @@
 namespace hogpen::gpu {
 
 constexpr int64_t Blocks(int64_t items, int64_t each) { return (items + each - 1) / each; }
-constexpr int64_t RoundUp(int64_t value, int64_t multiple) { return Blocks(value, multiple) * multiple; }
+constexpr int64_t RoundUp(int64_t value, int64_t multiple) {
+  return Blocks(value, multiple) * multiple;
+}
 
 struct LaunchShape {
   int64_t across = 1;  // Blocks, by blockIdx.x, y and z.
@@ -22,10 +24,12 @@ struct LaunchShape {
 };
 
 // `kernel` is a __global__ function, or a cudaKernel_t.
-void LaunchKernel(const void* kernel, const LaunchShape& shape, const void* argument, size_t bytes, cudaStream_t stream);
+void LaunchKernel(const void* kernel, const LaunchShape& shape, const void* argument, size_t bytes,
+                  cudaStream_t stream);
 
 template <typename Argument>
-void Launch(void (*kernel)(Argument), const LaunchShape& shape, const std::remove_cvref_t<Argument>& argument, cudaStream_t stream) {
+void Launch(void (*kernel)(Argument), const LaunchShape& shape,
+            const std::remove_cvref_t<Argument>& argument, cudaStream_t stream) {
   LaunchKernel(reinterpret_cast<const void*>(kernel), shape, &argument, sizeof(argument), stream);
 }
 

@@ -47,13 +47,16 @@ DeviceScope::DeviceScope(int gpu) : previous_(OfThisThread().gpu) {
 
 // A thread that had none keeps this GPU: going back to the first would make a context there.
 DeviceScope::~DeviceScope() {
-  if (previous_ != kNoGpu && std::exchange(OfThisThread().gpu, previous_) != previous_) cudaSetDevice(previous_);
+  if (previous_ != kNoGpu && std::exchange(OfThisThread().gpu, previous_) != previous_)
+    cudaSetDevice(previous_);
 }
 
 cudaStream_t CurrentStream() { return OfThisThread().stream; }
 
 std::unique_ptr<Scope> CudaStream::Enter() { return std::make_unique<StreamScope>(*this); }
 
-std::unique_ptr<ThreadState> PlainDevice::SaveThreadState() { return std::make_unique<PlainThreadState>(); }
+std::unique_ptr<ThreadState> PlainDevice::SaveThreadState() {
+  return std::make_unique<PlainThreadState>();
+}
 
 }  // namespace hogpen::gpu

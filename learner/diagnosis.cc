@@ -4,10 +4,10 @@
 #include <array>
 #include <numeric>
 
+#include "actors/device_learner.h"
 #include "common/machine/fma_peak.h"
 #include "gpu/bus_rate.h"
 #include "models/arithmetic.h"
-#include "actors/device_learner.h"
 
 namespace hogpen {
 namespace {
@@ -16,7 +16,9 @@ constexpr double kPeakSeconds = 0.03;
 // Beyond this share, making anything else faster gains little.
 constexpr double kFull = 0.7;
 
-bool StepsOnDevice(const Config& config) { return config.learn.env_device == EnvironmentDevice::kCuda; }
+bool StepsOnDevice(const Config& config) {
+  return config.learn.env_device == EnvironmentDevice::kCuda;
+}
 
 int ComputingThreads(const Plan& plan) {
   const ActorSettings& actors = plan.config.actors;
@@ -74,8 +76,9 @@ const char* ModelAdvice(const Plan& plan, const std::optional<Limit>& limit) {
                : "Try engine=fused.";
   }
   if (config.task == TaskKind::kLearn && HasDeviceBatch(config)) {
-    return config.learn.precision == Precision::kFloat32 ? "Try learn.precision=bfloat16, more environments or fewer learn.minibatches."
-                                                         : "Try more environments, fewer learn.minibatches or a smaller model.";
+    return config.learn.precision == Precision::kFloat32
+               ? "Try learn.precision=bfloat16, more environments or fewer learn.minibatches."
+               : "Try more environments, fewer learn.minibatches or a smaller model.";
   }
   if (config.device->gpu) {
     return CoreIsFree(plan) ? "Try larger batches, or more actors on streams or a server."

@@ -12,6 +12,7 @@
 #include <thread>
 #include <tuple>
 
+#include "actors/device_learner.h"
 #include "actors/gathering_trainer.h"
 #include "common/error.h"
 #include "engines/profiler_module.h"
@@ -32,7 +33,6 @@
 #include "learner/trouble.h"
 #include "learner/updating/updater.h"
 #include "models/saved_model.h"
-#include "actors/device_learner.h"
 
 namespace hogpen {
 namespace {
@@ -137,36 +137,40 @@ class Learner {
     if (config_.task == TaskKind::kLearn && config_.learn.update == UpdateMode::kSync) {
       const bool on_host = !HasDeviceBatch(config_);
       sync_.emplace(*config_.actors.count, on_host ? plan_.architecture.flat_size() : 0,
-                    !on_host ? 0 : GatheredBytes(config_, plan_.architecture,
-                                  plan_.task->Interface()->actions.distribution()),
+                    !on_host ? 0
+                             : GatheredBytes(config_, plan_.architecture,
+                                             plan_.task->Interface()->actions.distribution()),
                     EveryActorHasACore(config_, plan_.machine.cores));
     }
     const EngineFactory make_engine = LoadEngine(*config_.engine, config_.device->gpu);
     const gpu::Profiler* const profiler = FindProfiler();
     timeline_.emplace(*config_.actors.count, *config_.actors.groups, config_.trace, profiler);
     if (profiler != nullptr) gpu_trace_.emplace(*timeline_, *profiler, config_.device->index);
-    run_.emplace(RunContext{config_,
-                            *plan_.task,
-                            scoreboard_,
-                            *exchange_,
-                            make_engine,
-                            {.model = &model_,
-                             .optimizer = config_.learn.optimizer,
-                             .gpu = config_.device->index,
-                             .precision = *config_.precision,
-                             .training_precision = config_.task == TaskKind::kLearn ? config_.learn.precision : Precision::kFloat32,
-                             .pinning = config_.gpu.pinning,
-                             .wait = config_.gpu.wait},
-                            &*timeline_,
-                            gpu_trace_ ? &*gpu_trace_ : nullptr,
-                            sync_ ? &*sync_ : nullptr});
+    run_.emplace(
+        RunContext{config_,
+                   *plan_.task,
+                   scoreboard_,
+                   *exchange_,
+                   make_engine,
+                   {.model = &model_,
+                    .optimizer = config_.learn.optimizer,
+                    .gpu = config_.device->index,
+                    .precision = *config_.precision,
+                    .training_precision = config_.task == TaskKind::kLearn ? config_.learn.precision
+                                                                           : Precision::kFloat32,
+                    .pinning = config_.gpu.pinning,
+                    .wait = config_.gpu.wait},
+                   &*timeline_,
+                   gpu_trace_ ? &*gpu_trace_ : nullptr,
+                   sync_ ? &*sync_ : nullptr});
     layout_ = MakeLayout(*run_);
     const bool evaluates = config_.task == TaskKind::kLearn && folder_;
     if (evaluates && plan_.environment->foreign) {
       plan_.environment = Isolated(*plan_.environment, kMostEvaluationEnvs, config_.deadlines);
     }
     // By default the driver has eight queues, and streams that share one wait for each other.
-    if (HasDeviceBatch(config_) && *config_.actors.count > 4) setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", /*overwrite=*/0);
+    if (HasDeviceBatch(config_) && *config_.actors.count > 4)
+      setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", /*overwrite=*/0);
     // From here on this process may have threads and CUDA.
     if (gpu_trace_) recording_ = gpu_trace_->Record(GpuTrace::kLearner);
     engine_ = run_->make_engine(run_->engine_spec);

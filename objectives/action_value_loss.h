@@ -21,7 +21,9 @@ struct ActionValueLoss {
 
   Columns Labels() const;
 
-  HOGPEN_ANY_DEVICE float operator()(const LossRow& row, const Distribution& /*shape*/) const { return (*this)(row); }
+  HOGPEN_ANY_DEVICE float operator()(const LossRow& row, const Distribution& /*shape*/) const {
+    return (*this)(row);
+  }
   HOGPEN_ANY_DEVICE float operator()(const LossRow& row) const {
     int choice = *row.label<int32_t>(kChoice);
     if (choice < 0) choice = Categorical{row.outputs, nullptr, row.columns}.Mode();

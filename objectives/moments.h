@@ -13,8 +13,9 @@
 namespace hogpen {
 
 // One feature's share of Moments::Merge.
-HOGPEN_ANY_DEVICE inline void MergeFeature(double count, double& mean, double& squares, double other_count,
-                                           double other_mean, double other_squares) {
+HOGPEN_ANY_DEVICE inline void MergeFeature(double count, double& mean, double& squares,
+                                           double other_count, double other_mean,
+                                           double other_squares) {
   const double share = other_count / (count + other_count);
   const double gap = other_mean - mean;
   mean += gap * share;
@@ -22,7 +23,8 @@ HOGPEN_ANY_DEVICE inline void MergeFeature(double count, double& mean, double& s
 }
 
 // Turns the sums of distances from `origin`, and of their squares, into those of Moments.
-HOGPEN_ANY_DEVICE inline void CenterFeature(double count, double origin, double& mean, double& squares) {
+HOGPEN_ANY_DEVICE inline void CenterFeature(double count, double origin, double& mean,
+                                            double& squares) {
   const double distance = mean / count;
   squares -= mean * distance;
   if (squares < 0) squares = 0;

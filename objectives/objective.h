@@ -1,5 +1,5 @@
-// The losses that engines can train on. A new one is a header like these, an entry here, its labels in
-// objective.cc, and its autograd form in engines/torch/losses.cc.
+// The losses that engines can train on. A new one is a header like these, an entry here, its labels
+// in objective.cc, and its autograd form in engines/torch/losses.cc.
 #ifndef HOGPEN_OBJECTIVES_OBJECTIVE_H_
 #define HOGPEN_OBJECTIVES_OBJECTIVE_H_
 

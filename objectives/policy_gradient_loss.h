@@ -34,7 +34,7 @@ struct PolicyGradientLoss {
     const float advantage = *row.label<float>(kAdvantage);
     const PolicyTerms terms =
         shape.Differentiate(row.outputs, ActionIn(row.labels, row.index),
-                             {advantage, entropy_weight}, row.share, row.gradient);
+                            {advantage, entropy_weight}, row.share, row.gradient);
     const float policy_loss = -(advantage * terms.log_probability);
     row.statistics[0] += policy_loss;
     row.statistics[1] += value_loss;

@@ -11,13 +11,29 @@ namespace hogpen {
 struct RolloutColumns {
   // The first three are ActionColumns, and Trajectories explains the rest.
   enum Field : uint8_t {
-    kChoices, kSample, kMask, kReward, kEnding, kValue, kNextValue, kLogProbability, kWeight, kTarget, kAdvantage
+    kChoices,
+    kSample,
+    kMask,
+    kReward,
+    kEnding,
+    kValue,
+    kNextValue,
+    kLogProbability,
+    kWeight,
+    kTarget,
+    kAdvantage
   };
 
   static Columns ColumnsFor(const Distribution& policy) {
     Columns columns = ActionColumns(policy);
-    columns.insert(columns.end(), {{"reward"}, {"ending", ColumnType::kUint8}, {"value"}, {"next_value"},
-                                   {"log_probability"}, {"weight"}, {"target"}, {"advantage"}});
+    columns.insert(columns.end(), {{"reward"},
+                                   {"ending", ColumnType::kUint8},
+                                   {"value"},
+                                   {"next_value"},
+                                   {"log_probability"},
+                                   {"weight"},
+                                   {"target"},
+                                   {"advantage"}});
     return columns;
   }
   // A block of `envs` rows for each step, one for the state after the last, and one for the last

@@ -19,7 +19,8 @@ HOGPEN_ANY_DEVICE inline float ObservationFactor(double deviation) {
 
 HOGPEN_ANY_DEVICE inline float Standardized(float value, float mean, float factor) {
   value = (value - mean) * factor;
-  return value < -kObservationClip ? -kObservationClip : (value > kObservationClip ? kObservationClip : value);
+  return value < -kObservationClip ? -kObservationClip
+                                   : (value > kObservationClip ? kObservationClip : value);
 }
 
 // From the statistics of discounted returns. No constant is added, so that the scale of the rewards
@@ -46,7 +47,9 @@ struct AdvantageSums {
     return Variance(kTarget) > 0 ? 1 - (Variance(kError) / Variance(kTarget)) : 0;
   }
   // These two leave an only step as it is.
-  HOGPEN_ANY_DEVICE double Mean() const { return sums[kCount] < 2 ? 0 : sums[kAdvantage] / sums[kCount]; }
+  HOGPEN_ANY_DEVICE double Mean() const {
+    return sums[kCount] < 2 ? 0 : sums[kAdvantage] / sums[kCount];
+  }
   HOGPEN_ANY_DEVICE double Factor() const {
     return sums[kCount] < 2 ? 1 : 1 / (sqrt(Variance(kAdvantage)) + 1e-8);
   }
@@ -59,7 +62,8 @@ struct AdvantageSums {
     sums[place + 1] += value * value;
   }
   HOGPEN_ANY_DEVICE double Variance(Place place) const {
-    return fmax(0.0, sums[place + 1] - (sums[place] * sums[place] / sums[kCount])) / (sums[kCount] - 1);
+    return fmax(0.0, sums[place + 1] - (sums[place] * sums[place] / sums[kCount])) /
+           (sums[kCount] - 1);
   }
 };
 

@@ -22,8 +22,9 @@ bool IsTimed(const Config& config) {
 
 bool IsAboutSpeed(const std::string& key) {
   constexpr std::array<std::string_view, 13> kStarts = {
-      "actors.",      "engine",        "device", "precision",    "server.",         "gpu.",
-      "learn.update", "learn.overlap", "learn.precision", "learn.env_device", "trace.", "stop.seconds", "stop.mean_return"};
+      "actors.", "engine",       "device",          "precision",       "server.",
+      "gpu.",    "learn.update", "learn.overlap",   "learn.precision", "learn.env_device",
+      "trace.",  "stop.seconds", "stop.mean_return"};
   return std::ranges::any_of(kStarts,
                              [&](std::string_view start) { return key.starts_with(start); });
 }

@@ -215,9 +215,10 @@ void AddLearningKeys(KeyList& keys) {
       HOGPEN_KEY(learn.minibatches), Int(1, 4096),
       "Parts that a rollout, or under sync the batch, is shuffled into, with an update for each.");
   keys.Add(HOGPEN_KEY(learn.epochs), Int(1, 1000), "Passes over each rollout.");
-  keys.Add(HOGPEN_KEY(learn.overlap), Or("auto", Flag()),
-           "Go on acting while the last rollout is trained on. auto: under server, except with "
-           "lockstep or sync. Under sync it needs the batch on a GPU, and environments on the host.");
+  keys.Add(
+      HOGPEN_KEY(learn.overlap), Or("auto", Flag()),
+      "Go on acting while the last rollout is trained on. auto: under server, except with "
+      "lockstep or sync. Under sync it needs the batch on a GPU, and environments on the host.");
   keys.Add(HOGPEN_KEY(learn.precision), Choice<Precision>(),
            "The arithmetic of training. bfloat16 keeps float32 weights, and needs the fused engine "
            "on a GPU.");

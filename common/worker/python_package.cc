@@ -41,7 +41,8 @@ std::filesystem::path FindPythonPackage(const std::string& python, const std::st
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-  const std::array<const char*, 5> arguments = {python.c_str(), "-c", kPrintFolder, name.c_str(), nullptr};
+  const std::array<const char*, 5> arguments = {python.c_str(), "-c", kPrintFolder, name.c_str(),
+                                                nullptr};
   pid_t child = 0;
   const int error = posix_spawnp(&child, python.c_str(), &actions, nullptr,
                                  const_cast<char* const*>(arguments.data()), environ);

@@ -10,7 +10,8 @@ namespace hogpen {
 CudaEngine::CudaEngine(const EngineSpec& spec) : Engine(spec), name_(gpu::GpuName(spec.gpu)) {
   const gpu::DeviceScope device(spec.gpu);
   if (spec.attach) {
-    buffers_ = static_cast<float*>(attached_.emplace(std::bit_cast<cudaIpcMemHandle_t>(*spec.attach)).data());
+    buffers_ = static_cast<float*>(
+        attached_.emplace(std::bit_cast<cudaIpcMemHandle_t>(*spec.attach)).data());
     return;
   }
   const std::span<float> first = model().weights(Weights::kOnline);
@@ -43,7 +44,8 @@ void CudaEngine::AddToWeights(std::span<const float> change) {
 void CudaEngine::CopyWeights(Weights from, Weights to) {
   const gpu::DeviceScope device(spec().gpu);
   const std::span<float> source = model().weights(from);
-  gpu::CopyAndWait(OnDevice(model().weights(to)), OnDevice(source), source.size_bytes(), gpu::CurrentStream());
+  gpu::CopyAndWait(OnDevice(model().weights(to)), OnDevice(source), source.size_bytes(),
+                   gpu::CurrentStream());
   model().MarkChanged(to);
 }
 

@@ -17,10 +17,10 @@ CudaInputBuffer::CudaInputBuffer(const InputBufferSpec& spec, const EngineSpec& 
 
 void CudaInputBuffer::Upload() {
   if (spec().residence != Residence::kResident) return;
-    const std::scoped_lock lock(set_up_);
-    const gpu::DeviceScope device(gpu_);
-    const std::span<std::byte> all = bytes(0, spec().rows);
-    gpu::CopyAndWait(device_copy_->data(), all.data(), all.size(), gpu::CurrentStream());
+  const std::scoped_lock lock(set_up_);
+  const gpu::DeviceScope device(gpu_);
+  const std::span<std::byte> all = bytes(0, spec().rows);
+  gpu::CopyAndWait(device_copy_->data(), all.data(), all.size(), gpu::CurrentStream());
 }
 
 const std::byte* CudaInputBuffer::Fetch(int64_t first, int count, std::byte* staging) const {

@@ -20,14 +20,17 @@ class PrefetchOrder {
   }
 
   int64_t first() const { return first_; }
-  int64_t count() const { return std::min<int64_t>(spec_.prefetch.batch_rows, spec_.rows - first_); }
+  int64_t count() const {
+    return std::min<int64_t>(spec_.prefetch.batch_rows, spec_.rows - first_);
+  }
   void Advance() { first_ = (first_ + count()) % spec_.rows; }
 
   // Advances, unless other rows were due.
   void Take(int64_t first, int rows) {
     if (first != first_ || rows > count()) {
-      throw RunError("a prefetched buffer expected up to " + std::to_string(count()) + " rows from row " +
-                     std::to_string(first_) + ", not " + std::to_string(rows) + " from row " + std::to_string(first));
+      throw RunError("a prefetched buffer expected up to " + std::to_string(count()) +
+                     " rows from row " + std::to_string(first_) + ", not " + std::to_string(rows) +
+                     " from row " + std::to_string(first));
     }
     Advance();
   }

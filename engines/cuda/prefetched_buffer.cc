@@ -2,11 +2,11 @@
 
 #include "common/error.h"
 #include "engines/cuda/cuda_input_buffer.h"
+#include "engines/cuda/prefetch_order.h"
 #include "engines/torch/tensors.h"
 #include "gpu/cuda_device.h"
 #include "gpu/cuda_memory.h"
 #include "gpu/prefetcher.h"
-#include "engines/cuda/prefetch_order.h"
 
 namespace hogpen {
 namespace {

@@ -2,9 +2,9 @@
 
 #include "engines/cuda/cuda_input_buffer.h"
 #include "engines/cuda/kernels/stacks.h"
-#include "gpu/cuda_stream.h"
 #include "gpu/cuda_error.h"
 #include "gpu/cuda_memory.h"
+#include "gpu/cuda_stream.h"
 
 namespace hogpen {
 namespace {

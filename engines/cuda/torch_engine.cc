@@ -9,14 +9,14 @@
 
 #include "engines/cuda/cuda_engine.h"
 #include "engines/cuda/cuda_input_buffer.h"
-#include "engines/torch/backend.h"
-#include "engines/torch/eager.h"
-#include "gpu/cuda_completion.h"
 #include "engines/cuda/prefetched_buffer.h"
 #include "engines/cuda/stacked_buffer.h"
 #include "engines/module.h"
+#include "engines/torch/backend.h"
+#include "engines/torch/eager.h"
 #include "engines/torch/errors.h"
 #include "engines/torch/tensors.h"
+#include "gpu/cuda_completion.h"
 #include "gpu/cuda_device.h"
 
 namespace hogpen {
@@ -30,10 +30,12 @@ class PageableBuffer : public CudaInputBuffer {
  private:
   // As Tensor.pin_memory() does. LibTorch keeps the block until the copy has read it.
   void StartUpload(std::byte* to, std::span<const std::byte> rows) const override {
-    const at::Tensor pinned = at::empty({std::ssize(rows)}, at::dtype(at::kByte).pinned_memory(true));
+    const at::Tensor pinned =
+        at::empty({std::ssize(rows)}, at::dtype(at::kByte).pinned_memory(true));
     std::ranges::copy(rows, static_cast<std::byte*>(pinned.data_ptr()));
     const at::Device device(at::kCUDA, c10::cuda::current_device());
-    Borrow(to, pinned.sizes(), at::dtype(at::kByte).device(device)).copy_(pinned, /*non_blocking=*/true);
+    Borrow(to, pinned.sizes(), at::dtype(at::kByte).device(device))
+        .copy_(pinned, /*non_blocking=*/true);
   }
 };
 
@@ -62,10 +64,13 @@ class CudaReadBack : public ReadBack {
 class CudaBackend : public Backend {
  public:
   explicit CudaBackend(const CudaEngine& engine)
-      : engine_(engine), device_(at::kCUDA, static_cast<at::DeviceIndex>(engine.spec().gpu)), input_(engine.model().architecture().input()) {}
+      : engine_(engine),
+        device_(at::kCUDA, static_cast<at::DeviceIndex>(engine.spec().gpu)),
+        input_(engine.model().architecture().input()) {}
 
   at::Tensor Shared(std::span<float> buffer) const override {
-    return Borrow(engine_.OnDevice(buffer), {std::ssize(buffer)}, at::device(device_).dtype(at::kFloat));
+    return Borrow(engine_.OnDevice(buffer), {std::ssize(buffer)},
+                  at::device(device_).dtype(at::kFloat));
   }
   at::ScalarType inference_type() const override {
     return engine_.spec().precision == Precision::kBfloat16 ? at::kBFloat16 : at::kFloat;
@@ -126,14 +131,17 @@ class CudaTorchEngine : public CudaEngine {
     at::globalContext().lazyInitDevice(at::kCUDA);
   }
 
-  std::string Description() const override { return "LibTorch " TORCH_VERSION " on " + device_name(); }
+  std::string Description() const override {
+    return "LibTorch " TORCH_VERSION " on " + device_name();
+  }
   gpu::Device& device() override { return device_; }
 
   std::unique_ptr<InputBuffer> MakeInputBuffer(const InputBufferSpec& buffer) override {
     return Make([&]() -> std::unique_ptr<InputBuffer> {
       if (buffer.stacks > 0) return MakeStackedBuffer(buffer, spec(), set_up());
       if (buffer.prefetch.depth > 0) return MakePrefetchedBuffer(buffer, spec(), set_up(), device_);
-      if (spec().pinning == Pinning::kPerBatch) return std::make_unique<PageableBuffer>(buffer, spec(), set_up());
+      if (spec().pinning == Pinning::kPerBatch)
+        return std::make_unique<PageableBuffer>(buffer, spec(), set_up());
       return std::make_unique<CudaInputBuffer>(buffer, spec(), set_up());
     });
   }

@@ -95,6 +95,4 @@ std::unique_ptr<Engine> MakeCpuTorchEngine(const EngineSpec& spec) {
 }  // namespace
 }  // namespace hogpen
 
-hogpen::EngineFactory hogpen_engine_factory() {
-  return hogpen::MakeCpuTorchEngine;
-}
+hogpen::EngineFactory hogpen_engine_factory() { return hogpen::MakeCpuTorchEngine; }

@@ -106,8 +106,12 @@ struct SourceSlot {
 template <typename Env>
 SourceSpec SpecOf() {
   using Slot = SourceSlot<Env>;
-  SourceSpec spec{.bytes = Slot::kBytes, .actions = Slot::kActions, .continuous = Slot::kContinuous,
-                  .low = Slot::kLow, .high = Slot::kHigh, .slot_bytes = sizeof(Slot)};
+  SourceSpec spec{.bytes = Slot::kBytes,
+                  .actions = Slot::kActions,
+                  .continuous = Slot::kContinuous,
+                  .low = Slot::kLow,
+                  .high = Slot::kHigh,
+                  .slot_bytes = sizeof(Slot)};
   for (size_t i = 0; i < std::size(Env::kShape); ++i) spec.shape[i] = Env::kShape[i];
   if constexpr (requires { Env::kPicture; }) spec.picture = {Env::kPicture[0], Env::kPicture[1]};
   if constexpr (requires { Env::kStepsPerSecond; }) spec.steps_per_second = Env::kStepsPerSecond;

@@ -13,11 +13,11 @@
 
 #include "common/clock.h"
 #include "common/error.h"
+#include "common/files/cache.h"
 #include "common/files/input_file.h"
 #include "common/files/output_file.h"
 #include "common/process/child_process.h"
 #include "envs/source/device_source.h"
-#include "common/files/cache.h"
 
 namespace hogpen {
 namespace {

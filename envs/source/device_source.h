@@ -1,4 +1,5 @@
-// Environments as a GPU's compiler takes them. Each source defines hogpen::DeviceSlot as a SourceSlot.
+// Environments as a GPU's compiler takes them. Each source defines hogpen::DeviceSlot as a
+// SourceSlot.
 #ifndef HOGPEN_ENVS_SOURCE_DEVICE_SOURCE_H_
 #define HOGPEN_ENVS_SOURCE_DEVICE_SOURCE_H_
 
@@ -17,7 +18,8 @@ std::string_view JoinedHeaders();
 // Of the struct `type` in `text`.
 std::shared_ptr<const KernelSource> DeviceSource(std::string_view text, const std::string& type);
 // Of a user's header. `version` changes whenever that does, or anything that it includes.
-std::shared_ptr<const KernelSource> DeviceSourceOfFile(const std::filesystem::path& header, const std::string& version);
+std::shared_ptr<const KernelSource> DeviceSourceOfFile(const std::filesystem::path& header,
+                                                       const std::string& version);
 
 }  // namespace hogpen
 

@@ -12,8 +12,8 @@
 #include "common/process/shared_memory.h"
 #include "envs/probe_process.h"
 #include "envs/source/compiler.h"
-#include "envs/source/source_vector.h"
 #include "envs/source/device_source.h"
+#include "envs/source/source_vector.h"
 
 namespace hogpen {
 namespace {

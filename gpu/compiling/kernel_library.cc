@@ -35,7 +35,8 @@ void WriteCode(const fs::path& file, const std::string& code) {
     const fs::path own = fmt::format("{}.{}", file.string(), gettid());
     WriteAtomically(own, Fingerprint(code) + code);
     fs::rename(own, file);
-  } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): the next run compiles again.
+  } catch (
+      const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): the next run compiles again.
   }
 }
 
@@ -44,7 +45,8 @@ void WriteCode(const fs::path& file, const std::string& code) {
 Compiled CompileOnce(const KernelSource& source, int architecture) {
   std::string all = CompilerIdentity() + source.text;
   for (const auto& [name, text] : source.headers) all += name + text;
-  const fs::path file = CacheFolder("kernels") / fmt::format("{}.sm_{}", Fingerprint(all), architecture);
+  const fs::path file =
+      CacheFolder("kernels") / fmt::format("{}.sm_{}", Fingerprint(all), architecture);
   Compiled compiled{.code = ReadCode(file)};
   if (!compiled.code.empty()) return compiled;
   compiled = Compile(source, architecture);
@@ -55,12 +57,14 @@ Compiled CompileOnce(const KernelSource& source, int architecture) {
 std::unique_ptr<KernelLibrary> KernelLibrary::Load(const KernelSource& source) {
   const Compiled compiled = CompileOnce(source, CurrentLimits().architecture);
   if (!compiled.has_compiler) return nullptr;
-  if (compiled.code.empty()) throw RunError("cannot make a kernel for this run, as " + compiled.obstacle);
+  if (compiled.code.empty())
+    throw RunError("cannot make a kernel for this run, as " + compiled.obstacle);
   return std::make_unique<KernelLibrary>(compiled.code);
 }
 
 KernelLibrary::KernelLibrary(const std::string& code) {
-  Check(cudaLibraryLoadData(&library_, code.data(), nullptr, nullptr, 0, nullptr, nullptr, 0), "load a kernel");
+  Check(cudaLibraryLoadData(&library_, code.data(), nullptr, nullptr, 0, nullptr, nullptr, 0),
+        "load a kernel");
 }
 
 const void* KernelLibrary::Find(const char* name) const {

@@ -33,7 +33,8 @@ Evaluator::Evaluator(const Config& config, const EnvironmentKind& environment,
 
 // An evaluation keeps one core busy, with its environments' process.
 bool Evaluator::WithinShare() const {
-  if (config_.learn.in_step() && config_.learn.overlap != true && !config_.stop.seconds) return true;
+  if (config_.learn.in_step() && config_.learn.overlap != true && !config_.stop.seconds)
+    return true;
   const double share = config_.eval.cpu_share;
   return share == 1 ||
          seconds_ + last_seconds_ <= share * cores_ * (Now() - *began_at_ + last_seconds_);

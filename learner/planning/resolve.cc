@@ -14,8 +14,8 @@
 #include "learner/layouts/layouts.h"
 #include "learner/planning/resolve_learning.h"
 #include "learner/planning/resolve_model.h"
-#include "learner/saving/checkpoint.h"
 #include "learner/planning/resolve_placement.h"
+#include "learner/saving/checkpoint.h"
 
 namespace hogpen {
 namespace {
@@ -185,7 +185,9 @@ void CheckMemory(const Plan& plan) {
 
 Plan Resolve(Config config, const Machine& machine, std::optional<EnvironmentKind> environment) {
   std::vector<std::string> notes;
-  const GivenPlacement placement{!config.device, !config.precision || !config.origins.contains("precision"), config.actors.count};
+  const GivenPlacement placement{!config.device,
+                                 !config.precision || !config.origins.contains("precision"),
+                                 config.actors.count};
   ResolveDevice(config, machine, notes);
   if (config.task == TaskKind::kLearn) {
     if (!environment) environment = FindEnvironment(config);
@@ -200,7 +202,8 @@ Plan Resolve(Config config, const Machine& machine, std::optional<EnvironmentKin
   auto [architecture, origin] = ResolveModel(config, *task, notes);
   if (config.task == TaskKind::kLearn) {
     // Only now is the engine known, which decides where the batch is, and so who fills it.
-    if (const auto count = ResolvePlacement(config, *environment, architecture, machine, placement, notes)) {
+    if (const auto count =
+            ResolvePlacement(config, *environment, architecture, machine, placement, notes)) {
       config.actors = given;
       config.actors.count = count;
       ResolveActors(config, machine);

@@ -128,7 +128,8 @@ void ResolveEngine(Config& config, const Architecture& architecture, Notes& note
                                 "; use engine=torch or auto");
   }
   // LibTorch would round an embedding's indices to bfloat16.
-  const bool needs_floats = foreign != nullptr ||
+  const bool needs_floats =
+      foreign != nullptr ||
       (!(gpu && fused) && architecture.graph().Find(Operation::kEmbedding) != nullptr);
   if (!config.precision) {
     const bool fast = gpu && fused && config.task == TaskKind::kInfer && !needs_floats;

@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 #include "actors/device_learner.h"
 #include "engines/registry.h"
-#include <array>
 
 namespace hogpen {
 namespace {
@@ -40,18 +40,21 @@ std::string WhyNotOnDevice(const Config& config, const EnvironmentKind& environm
 }
 
 void ResolveEnvironmentDevice(Config& config, const EnvironmentKind& environment,
-                              const Architecture& architecture, const GivenPlacement& given, Notes& notes) {
+                              const Architecture& architecture, const GivenPlacement& given,
+                              Notes& notes) {
   std::optional<EnvironmentDevice>& place = config.learn.env_device;
   if (place == EnvironmentDevice::kCpu) return;
   std::string why = WhyNotOnDevice(config, environment, architecture, given);
   if (why.empty()) why = WhyNotCompiled(*environment.device_source);
   if (place && !why.empty()) {
     config.Refuse("learn.env_device", "the environments cannot step on a GPU, as " + why +
-                  (why.ends_with('\n') ? "" : "; ") + "use learn.env_device=auto");
+                                          (why.ends_with('\n') ? "" : "; ") +
+                                          "use learn.env_device=auto");
   }
   if (!place && config.device->gpu && environment.device_source) {
-    notes.push_back(why.empty() ? "learn.env_device: auto chose cuda, so that whole iterations run on the GPU"
-                                : "learn.env_device: auto chose cpu, as " + why);
+    notes.push_back(
+        why.empty() ? "learn.env_device: auto chose cuda, so that whole iterations run on the GPU"
+                    : "learn.env_device: auto chose cpu, as " + why);
   }
   place = why.empty() ? EnvironmentDevice::kCuda : EnvironmentDevice::kCpu;
 }
@@ -60,18 +63,25 @@ void ResolveEnvironmentDevice(Config& config, const EnvironmentKind& environment
 void RequireGpuSettings(Config& config, const GivenPlacement& given, Notes& notes) {
   LearnSettings& learn = config.learn;
   const bool moved = (given.any_device && !config.device->gpu) || config.rank.count > 1 ||
-      std::ranges::any_of(std::array{"device", "engine", "model", "actors.layout"}, [&](const char* key) { return config.Overridden(key); });
-  const auto give_up = [&](const std::string& key, const std::string& problem, const char* instead) {
-    if (!moved || config.Overridden(key)) config.Refuse(key, fmt::format("{}; use {}={}", problem, key, instead));
+                     std::ranges::any_of(std::array{"device", "engine", "model", "actors.layout"},
+                                         [&](const char* key) { return config.Overridden(key); });
+  const auto give_up = [&](const std::string& key, const std::string& problem,
+                           const char* instead) {
+    if (!moved || config.Overridden(key))
+      config.Refuse(key, fmt::format("{}; use {}={}", problem, key, instead));
     notes.push_back(fmt::format("{} is {} here: {}", key, instead, problem));
   };
-  if (learn.precision == Precision::kBfloat16 && !(config.device->gpu && config.engine == EngineKind::kFused)) {
+  if (learn.precision == Precision::kBfloat16 &&
+      !(config.device->gpu && config.engine == EngineKind::kFused)) {
     give_up("learn.precision", "training in bfloat16 needs the fused engine on a GPU", "float32");
     learn.precision = Precision::kFloat32;
   }
   if (learn.update == UpdateMode::kSync && *learn.overlap && !HasDeviceBatch(config)) {
     const std::string why = WhyNoDeviceBatch(config);
-    give_up("learn.overlap", "sync holds actors during updates, as " + (why.empty() ? "the layout is processes" : why), "false");
+    give_up(
+        "learn.overlap",
+        "sync holds actors during updates, as " + (why.empty() ? "the layout is processes" : why),
+        "false");
     learn.overlap = false;
   }
   // PPO's ratio starts at 1 only if acting rounds as training does.
@@ -84,7 +94,9 @@ std::optional<int> ResolvePlacement(Config& config, const EnvironmentKind& envir
                                     const Architecture& architecture, const Machine& machine,
                                     const GivenPlacement& given, Notes& notes) {
   // Without a total, the number of actors decides that of the environments.
-  const GivenPlacement fixed{.actors = config.learn.total_envs || config.learn.env_device ? given.actors : config.actors.count};
+  const GivenPlacement fixed{.actors = config.learn.total_envs || config.learn.env_device
+                                           ? given.actors
+                                           : config.actors.count};
   ResolveEnvironmentDevice(config, environment, architecture, fixed, notes);
   RequireGpuSettings(config, given, notes);
   if (fixed.actors || !HasDeviceBatch(config)) return std::nullopt;

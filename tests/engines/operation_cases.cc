@@ -10,7 +10,8 @@
 namespace hogpen {
 namespace {
 
-void ExpectSameGradients(const Rig& rig, const Rig& reference, int sequences, int steps, double tolerance = kTolerance) {
+void ExpectSameGradients(const Rig& rig, const Rig& reference, int sequences, int steps,
+                         double tolerance = kTolerance) {
   const Architecture& architecture = rig.model().architecture();
   // With room for a sequence more than it gets.
   const TrainerSpec spec{.rows = (sequences + 1) * steps, .sequence = steps};
@@ -39,13 +40,16 @@ void ExpectSameGradients(const Rig& rig, const Rig& reference, int sequences, in
 // Rounding moves some inputs across the bend of a ReLU or a clamp, or changes which is the largest.
 constexpr double kBfloat16Tolerance = 0.12;
 
-void ExpectLikeAutograd(const EngineCase& engine, const Architecture& architecture, Precision precision, int sequences) {
+void ExpectLikeAutograd(const EngineCase& engine, const Architecture& architecture,
+                        Precision precision, int sequences) {
   SCOPED_TRACE(Describe(architecture));
   const bool rounds = precision == Precision::kBfloat16;
   const Rig reference(Reference(), architecture);
   const Rig rig(engine, architecture, {.precision = precision, .training_precision = precision});
-  EXPECT_LT(RelativeError(rig.Predict(3, 11), reference.Predict(3, 11)), rounds ? 0.03 : kTolerance);
-  ExpectSameGradients(rig, reference, sequences, architecture.input().state > 0 ? 5 : 1, rounds ? kBfloat16Tolerance : kTolerance);
+  EXPECT_LT(RelativeError(rig.Predict(3, 11), reference.Predict(3, 11)),
+            rounds ? 0.03 : kTolerance);
+  ExpectSameGradients(rig, reference, sequences, architecture.input().state > 0 ? 5 : 1,
+                      rounds ? kBfloat16Tolerance : kTolerance);
 }
 
 bool TrainsInBfloat16(const EngineCase& engine) { return engine.on_gpu && engine.name != "torch"; }
@@ -60,7 +64,8 @@ TEST_P(OperationTest, EveryOperationMatchesAutograd) {
     for (const Architecture& architecture : models) {
       ASSERT_NE(architecture.graph().Find(operation), nullptr);
       ExpectLikeAutograd(GetParam(), architecture, Precision::kFloat32, 3);
-      if (TrainsInBfloat16(GetParam())) ExpectLikeAutograd(GetParam(), architecture, Precision::kBfloat16, 15);
+      if (TrainsInBfloat16(GetParam()))
+        ExpectLikeAutograd(GetParam(), architecture, Precision::kBfloat16, 15);
     }
   }
 }
@@ -73,18 +78,33 @@ TEST_P(OperationTest, LargeBatchesAndDenseNetworksMatchAutograd) {
   const LayerSpec tanh{LayerKind::kTanh};
   // Enough for the largest tiles, and for a block to take several.
   const int rows = GetParam().name == "emulated" ? 601 : 20'001;
-  for (const Architecture& architecture : {
-           ActorCritic({.shape = {118}}, {linear(128), relu, linear(128), relu}, 3, 0, /*value_network=*/false),
-           ActorCritic({.shape = {4}}, {linear(256), tanh, linear(200), {LayerKind::kElu}, linear(72)}, 2, 0, /*value_network=*/false),
-           ActorCritic({{2, 3, 5}, InputType::kUint8, 1.0F / 255}, {{LayerKind::kFlatten}, linear(33), {LayerKind::kSigmoid}}, 19, 2, /*value_network=*/true),
-           ActorCritic({{4, 8, 8}, InputType::kUint8, 1.0F / 255},
-                       {{LayerKind::kConv, 16, 4, 2}, relu, {LayerKind::kConv, 40, 3, 2, 1}, {LayerKind::kLayerNorm}, relu, {LayerKind::kFlatten}, linear(70)},
-                       5, 0, /*value_network=*/false)}) {
-    for (const Precision precision : {Precision::kFloat32, Precision::kBfloat16}) ExpectLikeAutograd(GetParam(), architecture, precision, rows);
+  for (const Architecture& architecture :
+       {ActorCritic({.shape = {118}}, {linear(128), relu, linear(128), relu}, 3, 0,
+                    /*value_network=*/false),
+        ActorCritic({.shape = {4}}, {linear(256), tanh, linear(200), {LayerKind::kElu}, linear(72)},
+                    2, 0, /*value_network=*/false),
+        ActorCritic({{2, 3, 5}, InputType::kUint8, 1.0F / 255},
+                    {{LayerKind::kFlatten}, linear(33), {LayerKind::kSigmoid}}, 19, 2,
+                    /*value_network=*/true),
+        ActorCritic({{4, 8, 8}, InputType::kUint8, 1.0F / 255},
+                    {{LayerKind::kConv, 16, 4, 2},
+                     relu,
+                     {LayerKind::kConv, 40, 3, 2, 1},
+                     {LayerKind::kLayerNorm},
+                     relu,
+                     {LayerKind::kFlatten},
+                     linear(70)},
+                    5, 0, /*value_network=*/false)}) {
+    for (const Precision precision : {Precision::kFloat32, Precision::kBfloat16})
+      ExpectLikeAutograd(GetParam(), architecture, precision, rows);
   }
   // Images that a block convolves straight from their rows.
-  for (const InputSpec& input : {InputSpec{{3, 68, 72}, InputType::kUint8, 1.0F / 255}, InputSpec{{1, 68, 72}}}) {
-    ExpectLikeAutograd(GetParam(), ActorCritic(input, {{LayerKind::kConv, 34, 7, 4, 4}, relu}, 3, 0, /*value_network=*/false), Precision::kBfloat16, 2);
+  for (const InputSpec& input :
+       {InputSpec{{3, 68, 72}, InputType::kUint8, 1.0F / 255}, InputSpec{{1, 68, 72}}}) {
+    ExpectLikeAutograd(
+        GetParam(),
+        ActorCritic(input, {{LayerKind::kConv, 34, 7, 4, 4}, relu}, 3, 0, /*value_network=*/false),
+        Precision::kBfloat16, 2);
   }
 }
 

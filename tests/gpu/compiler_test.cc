@@ -54,7 +54,8 @@ HOGPEN_ENVIRONMENT(World))");
 
 TEST_F(CompilerTest, ADamagedKernelIsCompiledAgain) {
   ASSERT_EQ(Obstacle("catch"), "");
-  const std::filesystem::path file = std::filesystem::directory_iterator(folder_ / "kernels")->path();
+  const std::filesystem::path file =
+      std::filesystem::directory_iterator(folder_ / "kernels")->path();
   const auto size = std::filesystem::file_size(file);
   std::filesystem::resize_file(file, size / 2);
   EXPECT_EQ(Obstacle("catch"), "");

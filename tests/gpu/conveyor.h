@@ -16,7 +16,8 @@ struct Conveyor {
     for (const uint8_t pixel : frames) *to++ = pixel;
   }
   HOGPEN_ANY_DEVICE void Push(hogpen::Chance& chance) {
-    for (int i = 0; i < 3 * kFrame; ++i) frames[i] = i < 2 * kFrame ? frames[i + kFrame] : chance.Below(256);
+    for (int i = 0; i < 3 * kFrame; ++i)
+      frames[i] = i < 2 * kFrame ? frames[i + kFrame] : chance.Below(256);
   }
 
   std::array<uint8_t, 3 * kFrame> frames{};

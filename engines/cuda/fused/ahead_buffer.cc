@@ -14,7 +14,8 @@ class AheadBuffer : public CudaInputBuffer {
   AheadBuffer(const InputBufferSpec& spec, const EngineSpec& engine, std::mutex& set_up)
       : CudaInputBuffer(spec, engine, set_up), wanted_(spec), copied_(spec), stream_(engine.gpu) {
     for (int i = 0; i <= spec.prefetch.depth; ++i) {
-      slots_.push_back({gpu::DeviceMemory(bytes(0, spec.prefetch.batch_rows).size()), gpu::MakeCudaEvent(engine.gpu, /*timed=*/false),
+      slots_.push_back({gpu::DeviceMemory(bytes(0, spec.prefetch.batch_rows).size()),
+                        gpu::MakeCudaEvent(engine.gpu, /*timed=*/false),
                         gpu::MakeCudaEvent(engine.gpu, /*timed=*/false)});
     }
   }
@@ -54,7 +55,8 @@ class AheadBuffer : public CudaInputBuffer {
 
 }  // namespace
 
-std::unique_ptr<InputBuffer> MakeAheadBuffer(const InputBufferSpec& spec, const EngineSpec& engine, std::mutex& set_up) {
+std::unique_ptr<InputBuffer> MakeAheadBuffer(const InputBufferSpec& spec, const EngineSpec& engine,
+                                             std::mutex& set_up) {
   return std::make_unique<AheadBuffer>(spec, engine, set_up);
 }
 

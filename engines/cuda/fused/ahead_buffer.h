@@ -9,7 +9,8 @@
 
 namespace hogpen::fused {
 
-std::unique_ptr<InputBuffer> MakeAheadBuffer(const InputBufferSpec& spec, const EngineSpec& engine, std::mutex& set_up);
+std::unique_ptr<InputBuffer> MakeAheadBuffer(const InputBufferSpec& spec, const EngineSpec& engine,
+                                             std::mutex& set_up);
 
 }  // namespace hogpen::fused
 

@@ -12,7 +12,8 @@ namespace {
 
 std::vector<FeatureMoments> FeaturesOf(const Moments& moments) {
   std::vector<FeatureMoments> features(moments.features());
-  for (size_t i = 0; i < features.size(); ++i) features[i] = {moments.count, moments.means[i], moments.squares[i], moments.peak};
+  for (size_t i = 0; i < features.size(); ++i)
+    features[i] = {moments.count, moments.means[i], moments.squares[i], moments.peak};
   return features;
 }
 
@@ -24,41 +25,60 @@ int ThresholdPlace(const Loss& /*loss*/) {
 
 }  // namespace
 
-BatchLearner::BatchLearner(const CudaEngine& engine, const DeviceBatchSpec& spec, const BatchMemory& memory, TurnSettings* settings,
-                           float* normalizer, cudaStream_t set_up)
+BatchLearner::BatchLearner(const CudaEngine& engine, const DeviceBatchSpec& spec,
+                           const BatchMemory& memory, TurnSettings* settings, float* normalizer,
+                           cudaStream_t set_up)
     : epochs_(spec.epochs), arena_(set_up) {
   const SharedModel& model = engine.model();
   const std::vector<FeatureMoments> returns = FeaturesOf(model.return_moments().Sum());
-  turn_ = {memory.view(), settings, arena_.Copy(std::vector{TurnProgress{returns.empty() ? FeatureMoments() : returns[0]}})};
-  assess_.emplace(set_up, [job = PlanAssessment(spec, model)](cudaStream_t stream) { Assess(job, stream); });
+  turn_ = {memory.view(), settings,
+           arena_.Copy(std::vector{TurnProgress{returns.empty() ? FeatureMoments() : returns[0]}})};
+  assess_.emplace(
+      set_up, [job = PlanAssessment(spec, model)](cudaStream_t stream) { Assess(job, stream); });
 
   const int64_t sequences = int64_t{spec.envs} * spec.steps / spec.sequence;
   std::vector<int32_t> counts(spec.minibatches);
-  for (int i = 0; i < spec.minibatches; ++i) counts[i] = static_cast<int32_t>(gpu::Blocks(sequences - i, spec.minibatches) * spec.sequence);
+  for (int i = 0; i < spec.minibatches; ++i)
+    counts[i] = static_cast<int32_t>(gpu::Blocks(sequences - i, spec.minibatches) * spec.sequence);
   auto* const results = arena_.Zeros<TrainingResult>(spec.minibatches);
-  const Epoch epoch{turn_, spec.sequence, spec.minibatches, counts[0], StreamsOf(arena_, spec, Purpose::kMinibatch), arena_.Zeros<int32_t>(sequences),
-                    arena_.Zeros<int32_t>(int64_t{spec.minibatches} * counts[0]), reinterpret_cast<const OptimizerStep*>(settings + 1),
-                    arena_.Zeros<OptimizerStep>(spec.minibatches), results};
-  step_.emplace(memory.Normalizing({.architecture = &model.architecture(), .weights = engine.OnDevice(model.weights(Weights::kOnline)),
-                                    .precision = engine.spec().training_precision, .rows = counts[0], .set_up = set_up,
-                                    .objective = &spec.objective, .sequence = spec.sequence}));
+  const Epoch epoch{turn_,
+                    spec.sequence,
+                    spec.minibatches,
+                    counts[0],
+                    StreamsOf(arena_, spec, Purpose::kMinibatch),
+                    arena_.Zeros<int32_t>(sequences),
+                    arena_.Zeros<int32_t>(int64_t{spec.minibatches} * counts[0]),
+                    reinterpret_cast<const OptimizerStep*>(settings + 1),
+                    arena_.Zeros<OptimizerStep>(spec.minibatches),
+                    results};
+  step_.emplace(memory.Normalizing({.architecture = &model.architecture(),
+                                    .weights = engine.OnDevice(model.weights(Weights::kOnline)),
+                                    .precision = engine.spec().training_precision,
+                                    .rows = counts[0],
+                                    .set_up = set_up,
+                                    .objective = &spec.objective,
+                                    .sequence = spec.sequence}));
   epoch_.emplace(set_up, [&, epoch, results, counts = arena_.Copy(counts)](cudaStream_t stream) {
     BeginEpoch(epoch, stream);
     for (int64_t i = 0; i < spec.minibatches; ++i) {
       const int32_t* const rows = epoch.rows + (i * epoch.capacity);
       GradientStep use = StepOn(engine, epoch.steps + i);
       use.max_norm = spec.max_norm;
-      step_->Start(memory.Rows(rows, epoch.capacity), {memory.Labels(spec.objective), rows, counts + i, turn_.settings->loss}, use, results + i, stream);
+      step_->Start(memory.Rows(rows, epoch.capacity),
+                   {memory.Labels(spec.objective), rows, counts + i, turn_.settings->loss}, use,
+                   results + i, stream);
     }
     EndEpoch(epoch, stream);
   });
 
   const InputRun first = model.architecture().input().Runs().front();
-  const Conclusion conclusion{turn_, first.type == InputType::kFloat32 ? static_cast<int>(first.size) : 0};
-  conclude_.emplace(set_up, [conclusion, tally = PlanTally(spec, model, normalizer)](cudaStream_t stream) {
-    if (tally) TallyObservations(*tally, stream);
-    Conclude(conclusion, stream);
-  });
+  const Conclusion conclusion{turn_,
+                              first.type == InputType::kFloat32 ? static_cast<int>(first.size) : 0};
+  conclude_.emplace(set_up,
+                    [conclusion, tally = PlanTally(spec, model, normalizer)](cudaStream_t stream) {
+                      if (tally) TallyObservations(*tally, stream);
+                      Conclude(conclusion, stream);
+                    });
 }
 
 Assessment BatchLearner::PlanAssessment(const DeviceBatchSpec& spec, const SharedModel& model) {
@@ -66,7 +86,8 @@ Assessment BatchLearner::PlanAssessment(const DeviceBatchSpec& spec, const Share
   job.gamma = spec.gamma;
   job.normalize_rewards = model.return_moments().features() > 0;
   job.normalize_advantages = spec.normalize_advantages;
-  job.threshold_at = std::visit([](const auto& loss) { return ThresholdPlace(loss); }, spec.objective);
+  job.threshold_at =
+      std::visit([](const auto& loss) { return ThresholdPlace(loss); }, spec.objective);
   job.running = arena_.Zeros<RunningEpisode>(spec.envs);
   job.step_sums = arena_.Zeros<StepSums>(job.warps());
   job.advantage_sums = arena_.Zeros<AdvantageSums>(job.warps());
@@ -76,14 +97,23 @@ Assessment BatchLearner::PlanAssessment(const DeviceBatchSpec& spec, const Share
   return job;
 }
 
-std::optional<ObservationTally> BatchLearner::PlanTally(const DeviceBatchSpec& spec, const SharedModel& model, float* normalizer) {
+std::optional<ObservationTally> BatchLearner::PlanTally(const DeviceBatchSpec& spec,
+                                                        const SharedModel& model,
+                                                        float* normalizer) {
   const int64_t features = model.observation_moments().features();
   if (features == 0) return std::nullopt;
-  const int64_t parts = std::clamp<int64_t>(4 * gpu::CurrentLimits().processors / gpu::Blocks(features, kWarp), 1,
-                                            gpu::Blocks(int64_t{spec.envs} * spec.steps, kThreads));
-  return ObservationTally{turn_, static_cast<int>(features), arena_.Copy(std::vector<uint8_t>(spec.continuous.begin(), spec.continuous.end())),
-                          static_cast<int>(parts), arena_.Zeros<FeatureMoments>(parts * features),
-                          arena_.Copy(FeaturesOf(model.observation_moments().Sum())), normalizer, normalizer + features};
+  const int64_t parts =
+      std::clamp<int64_t>(4 * gpu::CurrentLimits().processors / gpu::Blocks(features, kWarp), 1,
+                          gpu::Blocks(int64_t{spec.envs} * spec.steps, kThreads));
+  return ObservationTally{
+      turn_,
+      static_cast<int>(features),
+      arena_.Copy(std::vector<uint8_t>(spec.continuous.begin(), spec.continuous.end())),
+      static_cast<int>(parts),
+      arena_.Zeros<FeatureMoments>(parts * features),
+      arena_.Copy(FeaturesOf(model.observation_moments().Sum())),
+      normalizer,
+      normalizer + features};
 }
 
 void BatchLearner::Learn(bool trains, cudaStream_t stream) const {

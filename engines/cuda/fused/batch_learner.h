@@ -16,17 +16,18 @@ namespace hogpen::fused {
 
 class BatchLearner {
  public:
-  // `settings` is on the device, and a step of the optimizer for each update of the turn follows it.
-  // `normalizer` receives the observations' means and factors after each turn.
-  BatchLearner(const CudaEngine& engine, const DeviceBatchSpec& spec, const BatchMemory& memory, TurnSettings* settings,
-               float* normalizer, cudaStream_t set_up);
+  // `settings` is on the device, and a step of the optimizer for each update of the turn follows
+  // it. `normalizer` receives the observations' means and factors after each turn.
+  BatchLearner(const CudaEngine& engine, const DeviceBatchSpec& spec, const BatchMemory& memory,
+               TurnSettings* settings, float* normalizer, cudaStream_t set_up);
 
   // Without `trains` it only finds the figures of the steps.
   void Learn(bool trains, cudaStream_t stream) const;
 
  private:
   Assessment PlanAssessment(const DeviceBatchSpec& spec, const SharedModel& model);
-  std::optional<ObservationTally> PlanTally(const DeviceBatchSpec& spec, const SharedModel& model, float* normalizer);
+  std::optional<ObservationTally> PlanTally(const DeviceBatchSpec& spec, const SharedModel& model,
+                                            float* normalizer);
 
   int epochs_;
   gpu::DeviceArena arena_;

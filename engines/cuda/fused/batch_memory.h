@@ -17,7 +17,8 @@ const Random* StreamsOf(gpu::DeviceArena& arena, const DeviceBatchSpec& spec, Pu
 class BatchMemory {
  public:
   // `normalizer` is its means and then its factors, or empty.
-  BatchMemory(gpu::DeviceArena& arena, const DeviceBatchSpec& spec, const InputSpec& input, const std::vector<float>& normalizer);
+  BatchMemory(gpu::DeviceArena& arena, const DeviceBatchSpec& spec, const InputSpec& input,
+              const std::vector<float>& normalizer);
 
   const BatchView& view() const { return view_; }
   TableView Labels(const Objective& objective) const;

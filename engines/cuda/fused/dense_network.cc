@@ -16,14 +16,21 @@ namespace {
 
 class DenseNetwork : public Network {
  public:
-  DenseNetwork(const NetworkSpec& spec, const DensePlan& plan, std::unique_ptr<gpu::KernelLibrary> library)
-      : Network(spec), library_(std::move(library)), kernel_(library_->Find("hogpen_pass")), block_rows_(plan.block_rows()),
-        shape_(plan.Shape()), weights_(plan.Bind(forms_)) {
+  DenseNetwork(const NetworkSpec& spec, const DensePlan& plan,
+               std::unique_ptr<gpu::KernelLibrary> library)
+      : Network(spec),
+        library_(std::move(library)),
+        kernel_(library_->Find("hogpen_pass")),
+        block_rows_(plan.block_rows()),
+        shape_(plan.Shape()),
+        weights_(plan.Bind(forms_)) {
     if (!spec.trains()) return;
     const int64_t rows = shape_.across * block_rows_;
     // Each block writes a whole gradient, so there are no more than can run at once.
-    shape_.across = gpu::Blocks(shape_.across, gpu::Blocks(shape_.across, gpu::CurrentLimits().processors));
-    for (size_t i = 0; i < plan.layers().size(); ++i) BindGradient(plan.layers()[i], rows, weights_.layers[i]);
+    shape_.across =
+        gpu::Blocks(shape_.across, gpu::Blocks(shape_.across, gpu::CurrentLimits().processors));
+    for (size_t i = 0; i < plan.layers().size(); ++i)
+      BindGradient(plan.layers()[i], rows, weights_.layers[i]);
   }
 
   void Predict(std::span<const RowList> rows, cudaStream_t stream) const override {
@@ -35,7 +42,8 @@ class DenseNetwork : public Network {
     }
   }
 
-  void Differentiate(const RowList& rows, const LossInputs& loss, cudaStream_t stream) const override {
+  void Differentiate(const RowList& rows, const LossInputs& loss,
+                     cudaStream_t stream) const override {
     const DensePass pass{.weights = weights_, .rows = rows, .loss = loss};
     gpu::LaunchKernel(kernel_, shape_, &pass, sizeof(pass), stream);
     for (const WeightProduct& product : products_) MultiplyForWeights(product, stream);
@@ -45,7 +53,8 @@ class DenseNetwork : public Network {
  private:
   void BindGradient(const DensePlan::Layer& layer, int64_t rows, DenseTensors& tensors) {
     const bool narrow = spec_.narrow();
-    if (!layer.first) tensors.transposed = forms_.Copy(layer.columns, layer.rows, narrow, /*fragments=*/true).data;
+    if (!layer.first)
+      tensors.transposed = forms_.Copy(layer.columns, layer.rows, narrow, /*fragments=*/true).data;
     const auto matrix = [&](void*& memory, int64_t width) {
       memory = arena_.Zeros<std::byte>(rows * width * (narrow ? 2 : 4));
       return Patches::Plain({memory, narrow}, rows, width, width);
@@ -53,12 +62,15 @@ class DenseNetwork : public Network {
     WeightProduct product{.parts = static_cast<int>(shape_.across)};
     const bool kept = layer.layout.warps_down > 0;
     if (!kept) {
-      product = {matrix(tensors.inputs, layer.layout.inputs), matrix(tensors.gradients, layer.layout.outputs)};
+      product = {matrix(tensors.inputs, layer.layout.inputs),
+                 matrix(tensors.gradients, layer.layout.outputs)};
       product.parts = static_cast<int>(product.BestParts());
     }
     // No tensor of such a network is used twice, so any two numbers tell these apart.
-    product.weights = tensors.weight_parts = forms_.Parts(2 * layer.tensor, layer.trained_rows, layer.columns, product.parts);
-    product.biases = tensors.bias_parts = forms_.Parts((2 * layer.tensor) + 1, {0}, layer.trained_biases, product.parts);
+    product.weights = tensors.weight_parts =
+        forms_.Parts(2 * layer.tensor, layer.trained_rows, layer.columns, product.parts);
+    product.biases = tensors.bias_parts =
+        forms_.Parts((2 * layer.tensor) + 1, {0}, layer.trained_biases, product.parts);
     if (!kept) products_.push_back(product);
   }
 
@@ -72,14 +84,17 @@ class DenseNetwork : public Network {
 
 std::string PassOf(const NetworkSpec& spec) {
   if (!spec.trains()) return "Dense<Model>::Predict";
-  return fmt::format("TrainDense<Model, {}>", std::visit([](const auto& loss) { return loss.kName; }, *spec.objective));
+  return fmt::format("TrainDense<Model, {}>",
+                     std::visit([](const auto& loss) { return loss.kName; }, *spec.objective));
 }
 
 }  // namespace
 
 std::unique_ptr<Network> MakeNetwork(const NetworkSpec& spec) {
   const std::optional<DensePlan> plan = DensePlan::For(spec);
-  auto library = plan ? gpu::KernelLibrary::Load(WithKernelHeaders(plan->Source() + KernelText("pass", "DensePass", PassOf(spec)))) : nullptr;
+  auto library = plan ? gpu::KernelLibrary::Load(WithKernelHeaders(
+                            plan->Source() + KernelText("pass", "DensePass", PassOf(spec))))
+                      : nullptr;
   if (library == nullptr) return MakeLayeredNetwork(spec);
   return std::make_unique<DenseNetwork>(spec, *plan, std::move(library));
 }

@@ -21,13 +21,16 @@ int Unshaped(const Graph& graph, int node) {
   return node;
 }
 
-bool IsLinear(const Node& node) { return node.operation == Operation::kLinear && node.shape.size() == 1; }
+bool IsLinear(const Node& node) {
+  return node.operation == Operation::kLinear && node.shape.size() == 1;
+}
 
 // In the words of a row's labels that are kept in shared memory: those of each column, and the end.
 std::vector<int64_t> LabelStarts(const NetworkSpec& spec) {
   std::vector<int64_t> starts = {0};
   for (const Column& column : spec.trains() ? LabelsOf(*spec.objective) : Columns()) {
-    starts.push_back(starts.back() + (column.type == ColumnType::kUint8 ? 0 : column.row_bytes() / 4));
+    starts.push_back(starts.back() +
+                     (column.type == ColumnType::kUint8 ? 0 : column.row_bytes() / 4));
   }
   starts.resize(TableView::kMaxColumns + 1, starts.back());
   return starts;
@@ -41,18 +44,25 @@ Distribution PolicyOf(const Loss& loss) {
 
 std::string TextOf(const Distribution& policy) {
   std::string runs;
-  for (int i = 0; i < policy.run_count; ++i) runs += fmt::format("{{{}, {}}}, ", policy.runs[i].count, policy.runs[i].size);
-  return fmt::format("{{{}, {}, {}, {}, {}, {{{{{}}}}}}}", policy.choices, policy.logits, policy.continuous, policy.masked, policy.run_count, runs);
+  for (int i = 0; i < policy.run_count; ++i)
+    runs += fmt::format("{{{}, {}}}, ", policy.runs[i].count, policy.runs[i].size);
+  return fmt::format("{{{}, {}, {}, {}, {}, {{{{{}}}}}}}", policy.choices, policy.logits,
+                     policy.continuous, policy.masked, policy.run_count, runs);
 }
 
-void Append(Offsets& offsets, const Offsets& more) { offsets.insert(offsets.end(), more.begin(), more.end()); }
+void Append(Offsets& offsets, const Offsets& more) {
+  offsets.insert(offsets.end(), more.begin(), more.end());
+}
 
 }  // namespace
 
 std::optional<DensePlan> DensePlan::For(const NetworkSpec& spec, int64_t scratch_bytes) {
   DensePlan plan(spec);
-  if (spec.trains()) scratch_bytes += int64_t{sizeof(float)} * ((spec.architecture->outputs() | 1) + (LabelStarts(spec).back() | 1));
-  if (!spec.architecture->input().uniform() || !plan.ReadTowers() || !plan.Place(scratch_bytes)) return std::nullopt;
+  if (spec.trains())
+    scratch_bytes += int64_t{sizeof(float)} *
+                     ((spec.architecture->outputs() | 1) + (LabelStarts(spec).back() | 1));
+  if (!spec.architecture->input().uniform() || !plan.ReadTowers() || !plan.Place(scratch_bytes))
+    return std::nullopt;
   if (spec.trains()) plan.KeepGradients();
   return plan;
 }
@@ -74,7 +84,8 @@ bool DensePlan::ReadTowers() {
     // Heads on one trunk are one layer.
     const Node& node = graph.nodes()[*end];
     const auto others = std::find_if(end + 1, ends.end(), [&](int other) {
-      return !IsLinear(node) || !IsLinear(graph.nodes()[other]) || graph.nodes()[other].inputs != node.inputs;
+      return !IsLinear(node) || !IsLinear(graph.nodes()[other]) ||
+             graph.nodes()[other].inputs != node.inputs;
     });
     if (!ReadTower({end, others})) return false;
     DenseLayer& last = layers_.back().layout;
@@ -91,7 +102,8 @@ bool DensePlan::ReadTower(std::vector<int> ends) {
   if (curve.kind != Curve::kNone) ends = {Unshaped(graph, graph.nodes()[ends[0]].inputs[0])};
   const Node& node = graph.nodes()[ends[0]];
   // A free head is a layer with only a bias.
-  if (!curve.can_be_fused() || (!IsLinear(node) && node.operation != Operation::kTensor)) return false;
+  if (!curve.can_be_fused() || (!IsLinear(node) && node.operation != Operation::kTensor))
+    return false;
   const int from = node.inputs.empty() ? 0 : Unshaped(graph, node.inputs[0]);
   if ((from > 0 && !ReadTower({from})) || !AddLayer(ends, curve)) return false;
   layers_.back().first = from == 0;
@@ -112,15 +124,20 @@ bool DensePlan::AddLayer(const std::vector<int>& nodes, Curve curve) {
     const Offsets none(ElementCount(node.shape), -1);
     const auto add = [&](size_t tensor, int64_t step, Offsets& all, Offsets& trained) {
       const bool has_it = tensor < node.tensors.size();
-      const Offsets own = has_it ? Strided(std::ssize(none), graph.slot(node, tensor).offset, step) : none;
+      const Offsets own =
+          has_it ? Strided(std::ssize(none), graph.slot(node, tensor).offset, step) : none;
       Append(all, own);
       Append(trained, has_it && !graph.slot(node, tensor).constant ? own : none);
     };
     add(IsLinear(node) ? 0 : 1, inputs, layer.rows, layer.trained_rows);
     add(IsLinear(node) ? 1 : 0, 1, layer.biases, layer.trained_biases);
   }
-  for (Offsets* const offsets : {&layer.rows, &layer.biases, &layer.trained_rows, &layer.trained_biases}) *offsets = Padded(*offsets, 16);
-  layer.layout = {.inputs = static_cast<int>(layer.columns.size()), .outputs = static_cast<int>(layer.rows.size()), .curve = curve};
+  for (Offsets* const offsets :
+       {&layer.rows, &layer.biases, &layer.trained_rows, &layer.trained_biases})
+    *offsets = Padded(*offsets, 16);
+  layer.layout = {.inputs = static_cast<int>(layer.columns.size()),
+                  .outputs = static_cast<int>(layer.rows.size()),
+                  .curve = curve};
   layers_.push_back(std::move(layer));
   return true;
 }
@@ -129,17 +146,24 @@ bool DensePlan::Place(int64_t scratch_bytes) {
   const int value_bytes = spec_.narrow() ? 2 : 4;
   const auto stride = [&](int64_t width) { return (width * value_bytes) + 16; };
   int64_t weight_bytes = 0;
-  std::vector<int64_t> starts = {stride(layers_[0].layout.inputs)};  // In the bytes that one row takes.
+  std::vector<int64_t> starts = {
+      stride(layers_[0].layout.inputs)};  // In the bytes that one row takes.
   for (const Layer& layer : layers_) {
     const DenseLayer& own = layer.layout;
     weight_bytes += int64_t{own.inputs} * own.outputs * value_bytes;
     starts.push_back(starts.back() + (own.count > 0 && !spec_.trains() ? 0 : stride(own.outputs)));
   }
-  const int64_t scratch_start = starts.back() + (int64_t{sizeof(float)} * (spec_.architecture->outputs() | 1));
+  const int64_t scratch_start =
+      starts.back() + (int64_t{sizeof(float)} * (spec_.architecture->outputs() | 1));
   const gpu::GpuLimits limits = gpu::CurrentLimits();
-  const auto fits = [&](int rows) { return rows * (scratch_start + scratch_bytes) <= limits.shared_bytes - kStaticSharedBytes; };
+  const auto fits = [&](int rows) {
+    return rows * (scratch_start + scratch_bytes) <= limits.shared_bytes - kStaticSharedBytes;
+  };
   if (weight_bytes > kMostWeightBytes || !fits(16)) return false;
-  for (block_rows_ = 16; block_rows_ < 128 && int64_t{block_rows_} * limits.processors < spec_.rows && fits(2 * block_rows_);) block_rows_ *= 2;
+  for (block_rows_ = 16; block_rows_ < 128 &&
+                         int64_t{block_rows_} * limits.processors < spec_.rows &&
+                         fits(2 * block_rows_);)
+    block_rows_ *= 2;
 
   for (size_t i = 0; i < layers_.size(); ++i) {
     layers_[i].layout.from = layers_[i].first ? 0 : layers_[i - 1].layout.to;
@@ -156,13 +180,15 @@ void DensePlan::KeepGradients() {
   const int budget = spec_.narrow() ? 160 : 100;
   std::vector<DenseLayer*> by_size;
   for (Layer& layer : layers_) by_size.push_back(&layer.layout);
-  std::ranges::stable_sort(by_size, {}, [](const DenseLayer* layer) { return layer->inputs * layer->outputs; });
+  std::ranges::stable_sort(by_size, {},
+                           [](const DenseLayer* layer) { return layer->inputs * layer->outputs; });
   int64_t registers = 0;
   for (DenseLayer* const layer : by_size) {
     const auto tall = [&](int down) { return gpu::Blocks(layer->outputs / 16, down); };
     const auto wide = [&](int down) { return gpu::Blocks(layer->inputs / 16, kWarps / down); };
     const auto kept = [&](int down) { return tall(down) * ((8 * wide(down)) + 4); };
-    const int best = std::ranges::min({8, 4, 2, 1}, {}, [&](int down) { return kept(down) + (4 * wide(down)); });
+    const int best =
+        std::ranges::min({8, 4, 2, 1}, {}, [&](int down) { return kept(down) + (4 * wide(down)); });
     if (registers + kept(best) > budget) break;
     registers += kept(best);
     layer->warps_down = best;
@@ -175,10 +201,13 @@ std::string DensePlan::Source(const Distribution& policy) const {
   std::string layers;
   for (const Layer& layer : layers_) {
     const DenseLayer& own = layer.layout;
-    layers += fmt::format("        {{{}, {}, {}, {}, {{Curve::Kind{{{}}}, {:a}F}}, {}, {}, {}}},\n", own.inputs, own.outputs, own.from, own.to,
-                          static_cast<int>(own.curve.kind), own.curve.a, own.column, own.count, own.warps_down);
+    layers +=
+        fmt::format("        {{{}, {}, {}, {}, {{Curve::Kind{{{}}}, {:a}F}}, {}, {}, {}}},\n",
+                    own.inputs, own.outputs, own.from, own.to, static_cast<int>(own.curve.kind),
+                    own.curve.a, own.column, own.count, own.warps_down);
   }
-  return fmt::format(R"(
+  return fmt::format(
+      R"(
 struct Model {{
   using Value = {};
   using Stored = {};
@@ -196,17 +225,23 @@ struct Model {{
     return kAll[index];
   }}
 }};
-)", spec_.narrow() ? "Bfloat16" : "float", input.type == InputType::kUint8 ? "uint8_t" : "float", block_rows_, ElementCount(input.shape),
-      spec_.architecture->outputs(), layers_.size(), outputs_at_, scratch_at_, most_tiles_, spec_.means != nullptr,
-      TextOf(spec_.trains() ? std::visit([](const auto& loss) { return PolicyOf(loss); }, *spec_.objective) : policy), fmt::join(LabelStarts(spec_), ", "), layers);
+)",
+      spec_.narrow() ? "Bfloat16" : "float", input.type == InputType::kUint8 ? "uint8_t" : "float",
+      block_rows_, ElementCount(input.shape), spec_.architecture->outputs(), layers_.size(),
+      outputs_at_, scratch_at_, most_tiles_, spec_.means != nullptr,
+      TextOf(spec_.trains()
+                 ? std::visit([](const auto& loss) { return PolicyOf(loss); }, *spec_.objective)
+                 : policy),
+      fmt::join(LabelStarts(spec_), ", "), layers);
 }
 
 DenseWeights DensePlan::Bind(WeightForms& forms) const {
   DenseWeights weights{.scaling = {spec_.architecture->input().scale, spec_.means, spec_.factors}};
   for (size_t i = 0; i < layers_.size(); ++i) {
     const Layer& layer = layers_[i];
-    weights.layers[i] = {.weights = forms.Copy(layer.rows, layer.columns, spec_.narrow(), /*fragments=*/true).data,
-                         .bias = static_cast<const float*>(forms.Copy({0}, layer.biases, /*narrow=*/false).data)};
+    weights.layers[i] = {
+        .weights = forms.Copy(layer.rows, layer.columns, spec_.narrow(), /*fragments=*/true).data,
+        .bias = static_cast<const float*>(forms.Copy({0}, layer.biases, /*narrow=*/false).data)};
   }
   return weights;
 }

@@ -1,7 +1,7 @@
 // Lays a small network of linear layers out for engines/cuda/kernels/dense_network.h.
 //
-// That is towers side by side, each from the observation to some of the outputs, with a curve that can
-// be fused after any layer.
+// That is towers side by side, each from the observation to some of the outputs, with a curve that
+// can be fused after any layer.
 #ifndef HOGPEN_ENGINES_CUDA_FUSED_DENSE_PLAN_H_
 #define HOGPEN_ENGINES_CUDA_FUSED_DENSE_PLAN_H_
 
@@ -18,12 +18,15 @@ namespace hogpen::fused {
 
 class DensePlan {
  public:
-  // Empty if the model is anything else, or too large. A block has `scratch_bytes` for each row too.
+  // Empty if the model is anything else, or too large. A block has `scratch_bytes` for each row
+  // too.
   static std::optional<DensePlan> For(const NetworkSpec& spec, int64_t scratch_bytes = 0);
 
   int block_rows() const { return block_rows_; }
   // With a block for every block_rows().
-  gpu::LaunchShape Shape() const { return {.across = gpu::Blocks(spec_.rows, block_rows_), .shared_bytes = shared_bytes_}; }
+  gpu::LaunchShape Shape() const {
+    return {.across = gpu::Blocks(spec_.rows, block_rows_), .shared_bytes = shared_bytes_};
+  }
   // Defines Model, in namespace hogpen::fused. The policy is for acting.
   std::string Source(const Distribution& policy = {}) const;
 

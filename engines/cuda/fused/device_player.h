@@ -17,7 +17,8 @@ namespace hogpen::fused {
 class DevicePlayer {
  public:
   // Starts the environments. `network` has all but its rows and its outputs.
-  DevicePlayer(const DeviceBatchSpec& spec, const BatchMemory& memory, NetworkSpec network, const ActingTurn* turn);
+  DevicePlayer(const DeviceBatchSpec& spec, const BatchMemory& memory, NetworkSpec network,
+               const ActingTurn* turn);
 
   // Starts all of a turn's steps: one kernel if the network is dense, and else a few for each step.
   void Play(cudaStream_t stream) const;

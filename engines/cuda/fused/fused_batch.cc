@@ -18,7 +18,8 @@ namespace {
 // The means and then the factors.
 std::vector<float> NormalizerOf(const Moments& moments) {
   std::vector<float> values(moments.means.begin(), moments.means.end());
-  for (int64_t i = 0; i < moments.features(); ++i) values.push_back(ObservationFactor(moments.Deviation(i)));
+  for (int64_t i = 0; i < moments.features(); ++i)
+    values.push_back(ObservationFactor(moments.Deviation(i)));
   return values;
 }
 
@@ -36,8 +37,12 @@ Moments MomentsOf(std::span<const FeatureMoments> features) {
 // The pinned memory of one turn in flight.
 struct Flight {
   Flight(size_t settings_bytes, int64_t features, int episode_count, GpuWait wait)
-      : settings(settings_bytes), figures(sizeof(TurnFigures)), observations(sizeof(FeatureMoments) * (features + 1)),
-        episodes(sizeof(Episode) * episode_count), played(wait), done(wait) {}
+      : settings(settings_bytes),
+        figures(sizeof(TurnFigures)),
+        observations(sizeof(FeatureMoments) * (features + 1)),
+        episodes(sizeof(Episode) * episode_count),
+        played(wait),
+        done(wait) {}
 
   gpu::PinnedMemory settings;
   gpu::PinnedMemory figures;
@@ -51,32 +56,43 @@ struct Flight {
 class FusedBatch : public DeviceBatch {
  public:
   FusedBatch(const CudaEngine& engine, DeviceBatchSpec given, cudaStream_t set_up)
-      : engine_(engine), model_(engine.model()), spec_(std::move(given)), updates_(spec_.epochs * spec_.minibatches),
-        settings_bytes_(sizeof(TurnSettings) + (sizeof(OptimizerStep) * updates_)), arena_(set_up),
-        settings_(reinterpret_cast<TurnSettings*>(arena_.Zeros<std::byte>(static_cast<int64_t>(settings_bytes_)))),
+      : engine_(engine),
+        model_(engine.model()),
+        spec_(std::move(given)),
+        updates_(spec_.epochs * spec_.minibatches),
+        settings_bytes_(sizeof(TurnSettings) + (sizeof(OptimizerStep) * updates_)),
+        arena_(set_up),
+        settings_(reinterpret_cast<TurnSettings*>(
+            arena_.Zeros<std::byte>(static_cast<int64_t>(settings_bytes_)))),
         first_normalizer_(NormalizerOf(model_.observation_moments().Sum())),
         played_(arena_, spec_, model_.architecture().input(), first_normalizer_),
-        online_(engine.OnDevice(model_.weights(Weights::kOnline))), acting_weights_(online_), latest_normalizer_(played_.normalizer()),
+        online_(engine.OnDevice(model_.weights(Weights::kOnline))),
+        acting_weights_(online_),
+        latest_normalizer_(played_.normalizer()),
         stream_(engine.spec().gpu) {
     if (spec_.overlap) {
       trained_.emplace(arena_, spec_, model_.architecture().input(), first_normalizer_);
       latest_normalizer_ = arena_.Copy(first_normalizer_);
       acting_weights_ = arena_.Zeros<float>(model_.architecture().flat_size());
-      gpu::CopyAndWait(acting_weights_, online_, model_.weights(Weights::kOnline).size_bytes(), set_up);
+      gpu::CopyAndWait(acting_weights_, online_, model_.weights(Weights::kOnline).size_bytes(),
+                       set_up);
     }
-    learner_.emplace(engine, spec_, trained_ ? *trained_ : played_, settings_, latest_normalizer_, set_up);
+    learner_.emplace(engine, spec_, trained_ ? *trained_ : played_, settings_, latest_normalizer_,
+                     set_up);
     if (spec_.environment != nullptr) {
       player_.emplace(spec_, played_, Acting(), &settings_->acting);
       play_.emplace(set_up, [this](cudaStream_t stream) { player_->Play(stream); });
     }
     for (int i = 0; i < kMostTurns; ++i) {
-      flights_.emplace_back(settings_bytes_, model_.observation_moments().features(), BatchReport::kLastEpisodes + (player_ ? spec_.envs : 0),
+      flights_.emplace_back(settings_bytes_, model_.observation_moments().features(),
+                            BatchReport::kLastEpisodes + (player_ ? spec_.envs : 0),
                             engine.spec().wait);
     }
   }
 
   std::unique_ptr<BatchFeeder> MakeFeeder(int first, int count) override {
-    return engine_.SetUp([&] { return MakeFusedFeeder(engine_.spec(), spec_, played_, Acting(), first, count); });
+    return engine_.SetUp(
+        [&] { return MakeFusedFeeder(engine_.spec(), spec_, played_, Acting(), first, count); });
   }
 
   void Submit(const BatchTurn& turn) override {
@@ -88,12 +104,16 @@ class FusedBatch : public DeviceBatch {
     planned_updates_ += flight.planned_updates = trains ? updates_ : 0;
     gpu::StartCopy(settings_, flight.settings.data(), settings_bytes_, stream);
     if (play_) play_->Launch(stream);
-    const bool carries = model_.architecture().input().state > 0 || (player_ && player_->needs_carry());
+    const bool carries =
+        model_.architecture().input().state > 0 || (player_ && player_->needs_carry());
     if (trained_) {
       played_.CopyTo(*trained_, stream);
       if (carries) played_.CarryOver(stream);
-      gpu::StartCopy(acting_weights_, online_, model_.weights(Weights::kOnline).size_bytes(), stream);
-      if (!first_normalizer_.empty()) gpu::StartCopy(played_.normalizer(), latest_normalizer_, sizeof(float) * first_normalizer_.size(), stream);
+      gpu::StartCopy(acting_weights_, online_, model_.weights(Weights::kOnline).size_bytes(),
+                     stream);
+      if (!first_normalizer_.empty())
+        gpu::StartCopy(played_.normalizer(), latest_normalizer_,
+                       sizeof(float) * first_normalizer_.size(), stream);
     }
     flight.played.Record(stream);
     learner_->Learn(trains, stream);
@@ -118,30 +138,51 @@ class FusedBatch : public DeviceBatch {
     std::ranges::partial_sort_copy(listed, last, std::greater(), &Episode::step, &Episode::step);
     const auto least = static_cast<float>(-sum(StepSums::kMostLoss));
     const auto most = static_cast<float>(sum(StepSums::kMostReward));
-    return {.updates = figures.updates, .sums = figures.sums, .explained_variance = figures.explained_variance,
-            .failure = figures.failed ? std::optional(figures.failure) : std::nullopt, .largest_observation = figures.largest_observation,
-            .largest_reward = -least > most ? least : most, .reward_scale = figures.reward_scale,
-            .observations = MomentsOf({flight.observations.data<FeatureMoments>(), first_normalizer_.size() / 2}),
-            .returns = MomentsOf({&figures.returns, static_cast<size_t>(model_.return_moments().features())}),
-            .episodes = static_cast<int64_t>(sum(StepSums::kEpisodes)), .return_sum = sum(StepSums::kScores),
-            .last_episodes = {last.rbegin(), last.rend()}, .least_reward = least, .most_reward = most, .terminated = sum(StepSums::kTerminated) > 0};
+    return {
+        .updates = figures.updates,
+        .sums = figures.sums,
+        .explained_variance = figures.explained_variance,
+        .failure = figures.failed ? std::optional(figures.failure) : std::nullopt,
+        .largest_observation = figures.largest_observation,
+        .largest_reward = -least > most ? least : most,
+        .reward_scale = figures.reward_scale,
+        .observations =
+            MomentsOf({flight.observations.data<FeatureMoments>(), first_normalizer_.size() / 2}),
+        .returns =
+            MomentsOf({&figures.returns, static_cast<size_t>(model_.return_moments().features())}),
+        .episodes = static_cast<int64_t>(sum(StepSums::kEpisodes)),
+        .return_sum = sum(StepSums::kScores),
+        .last_episodes = {last.rbegin(), last.rend()},
+        .least_reward = least,
+        .most_reward = most,
+        .terminated = sum(StepSums::kTerminated) > 0};
   }
 
  private:
   Flight& oldest() { return flights_[taken_ % kMostTurns]; }
 
   NetworkSpec Acting() const {
-    return played_.Normalizing({.architecture = &model_.architecture(), .weights = acting_weights_, .precision = engine_.spec().precision,
+    return played_.Normalizing({.architecture = &model_.architecture(),
+                                .weights = acting_weights_,
+                                .precision = engine_.spec().precision,
                                 .set_up = arena_.stream()});
   }
 
   void Describe(const BatchTurn& turn, const Flight& flight) const {
     auto* const settings = flight.settings.data<TurnSettings>();
-    *settings = {{turn.first, turn.recipe.epsilon}, turn.steps, turn.recipe.returns, turn.recipe.target_kl, flight.figures.data<TurnFigures>(),
-                 flight.observations.data<FeatureMoments>(), flight.episodes.data<Episode>()};
-    std::visit([&](const auto& loss) { std::memcpy(settings->loss, &loss, sizeof(loss)); }, turn.recipe.objective);
+    *settings = {{turn.first, turn.recipe.epsilon},
+                 turn.steps,
+                 turn.recipe.returns,
+                 turn.recipe.target_kl,
+                 flight.figures.data<TurnFigures>(),
+                 flight.observations.data<FeatureMoments>(),
+                 flight.episodes.data<Episode>()};
+    std::visit([&](const auto& loss) { std::memcpy(settings->loss, &loss, sizeof(loss)); },
+               turn.recipe.objective);
     auto* const steps = reinterpret_cast<OptimizerStep*>(settings + 1);
-    for (int i = 0; i < updates_; ++i) steps[i] = PlanStep(engine_.spec().optimizer, model_.updates() + planned_updates_ + i + 1, turn.learning_rate);
+    for (int i = 0; i < updates_; ++i)
+      steps[i] = PlanStep(engine_.spec().optimizer, model_.updates() + planned_updates_ + i + 1,
+                          turn.learning_rate);
   }
 
   const CudaEngine& engine_;
@@ -170,7 +211,8 @@ class FusedBatch : public DeviceBatch {
 
 }  // namespace
 
-std::shared_ptr<DeviceBatch> MakeFusedBatch(const CudaEngine& engine, const DeviceBatchSpec& spec, cudaStream_t set_up) {
+std::shared_ptr<DeviceBatch> MakeFusedBatch(const CudaEngine& engine, const DeviceBatchSpec& spec,
+                                            cudaStream_t set_up) {
   return std::make_shared<FusedBatch>(engine, spec, set_up);
 }
 

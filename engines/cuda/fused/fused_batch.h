@@ -12,7 +12,8 @@
 namespace hogpen::fused {
 
 // Within CudaEngine::SetUp.
-std::shared_ptr<DeviceBatch> MakeFusedBatch(const CudaEngine& engine, const DeviceBatchSpec& spec, cudaStream_t set_up);
+std::shared_ptr<DeviceBatch> MakeFusedBatch(const CudaEngine& engine, const DeviceBatchSpec& spec,
+                                            cudaStream_t set_up);
 
 }  // namespace hogpen::fused
 

@@ -11,13 +11,13 @@
 
 #include "common/clock.h"
 #include "engines/cuda/fused/dense_network.h"
+#include "engines/cuda/fused/lingering_kernel.h"
 #include "engines/cuda/kernels/acting.h"
 #include "gpu/cuda_completion.h"
 #include "gpu/cuda_error.h"
 #include "gpu/cuda_graph.h"
 #include "gpu/cuda_stream.h"
 #include "objectives/rollout_columns.h"
-#include "engines/cuda/fused/lingering_kernel.h"
 
 namespace hogpen::fused {
 namespace {
@@ -34,11 +34,17 @@ int64_t FrameBytes(const InputSpec& input) {
 
 class FusedFeeder : public BatchFeeder {
  public:
-  FusedFeeder(const EngineSpec& engine, const DeviceBatchSpec& spec, const BatchMemory& memory, NetworkSpec network, int first, int count)
-      : gpu_(engine.gpu), count_(count), row_bytes_(network.architecture->input().observation_bytes()),
-        frame_bytes_(FrameBytes(network.architecture->input())), previous_(frame_bytes_ > 0 ? count * row_bytes_ : 0),
-        blocks_(static_cast<int>(gpu::Blocks(count, 16))), arena_(network.set_up),
-        pinned_(Table::Bytes(RolloutColumns::ColumnsFor(spec.policy), 2 * count) + Table::Bytes(OtherColumns(), 1)),
+  FusedFeeder(const EngineSpec& engine, const DeviceBatchSpec& spec, const BatchMemory& memory,
+              NetworkSpec network, int first, int count)
+      : gpu_(engine.gpu),
+        count_(count),
+        row_bytes_(network.architecture->input().observation_bytes()),
+        frame_bytes_(FrameBytes(network.architecture->input())),
+        previous_(frame_bytes_ > 0 ? count * row_bytes_ : 0),
+        blocks_(static_cast<int>(gpu::Blocks(count, 16))),
+        arena_(network.set_up),
+        pinned_(Table::Bytes(RolloutColumns::ColumnsFor(spec.policy), 2 * count) +
+                Table::Bytes(OtherColumns(), 1)),
         table_(RolloutColumns::ColumnsFor(spec.policy), 2 * count, pinned_.data()),
         others_(OtherColumns(), 1, pinned_.data() + table_.bytes().size()) {
     using enum RolloutColumns::Field;
@@ -46,17 +52,36 @@ class FusedFeeder : public BatchFeeder {
     const int mask_bytes = spec.policy.masked ? spec.policy.logits : 0;
     network.rows = 2 * count;
     network.outputs = arena_.Zeros<float>(int64_t{network.rows} * columns);
-    const Arrival arrival{.batch = memory.view(), .first = first, .count = count, .observation_bytes = row_bytes_, .frame_bytes = frame_bytes_,
-        .mask_bytes = mask_bytes, .number = &number(), .observations = others_.row<std::byte>(kObservations),
-        .last_observations = others_.row<std::byte>(kLastObservations), .continues = others_.row<uint8_t>(kContinues),
-        .rewards = table_.row<float>(kReward), .endings = table_.row<Ending>(kEnding), .masks = table_.row<uint8_t>(kMask),
-        .own_number = arena_.Zeros<StepNumber>(), .rows = arena_.Zeros<int32_t>(network.rows),
-        .own_masks = arena_.Zeros<uint8_t>(int64_t{network.rows} * mask_bytes)};
-    const Acting acting{.batch = memory.view(), .policy = spec.policy, .first = first, .count = count, .number = arrival.own_number,
-        .outputs = network.outputs, .columns = columns, .masks = arrival.own_masks,
-        .scratch = arena_.Zeros<float>(int64_t{count} * spec.policy.logits), .choices = table_.row<int32_t>(kChoices),
-        .samples = table_.row<float>(kSample), .tickets = others_.row<uint32_t>(kTickets)};
-    // It would keep a turn's training from the GPU's processors, and never ends for a thread that sleeps.
+    const Arrival arrival{.batch = memory.view(),
+                          .first = first,
+                          .count = count,
+                          .observation_bytes = row_bytes_,
+                          .frame_bytes = frame_bytes_,
+                          .mask_bytes = mask_bytes,
+                          .number = &number(),
+                          .observations = others_.row<std::byte>(kObservations),
+                          .last_observations = others_.row<std::byte>(kLastObservations),
+                          .continues = others_.row<uint8_t>(kContinues),
+                          .rewards = table_.row<float>(kReward),
+                          .endings = table_.row<Ending>(kEnding),
+                          .masks = table_.row<uint8_t>(kMask),
+                          .own_number = arena_.Zeros<StepNumber>(),
+                          .rows = arena_.Zeros<int32_t>(network.rows),
+                          .own_masks = arena_.Zeros<uint8_t>(int64_t{network.rows} * mask_bytes)};
+    const Acting acting{.batch = memory.view(),
+                        .policy = spec.policy,
+                        .first = first,
+                        .count = count,
+                        .number = arrival.own_number,
+                        .outputs = network.outputs,
+                        .columns = columns,
+                        .masks = arrival.own_masks,
+                        .scratch = arena_.Zeros<float>(int64_t{count} * spec.policy.logits),
+                        .choices = table_.row<int32_t>(kChoices),
+                        .samples = table_.row<float>(kSample),
+                        .tickets = others_.row<uint32_t>(kTickets)};
+    // It would keep a turn's training from the GPU's processors, and never ends for a thread that
+    // sleeps.
     if (!spec.overlap && engine.wait != GpuWait::kSleep) {
       NetworkSpec whole = network;
       whole.rows = spec.envs;
@@ -65,11 +90,13 @@ class FusedFeeder : public BatchFeeder {
     blocks_ = lingering_ ? lingering_->blocks() : acting.blocks();
     if (lingering_) return;
     network_ = MakeNetwork(network);
-    graph_.emplace(network.set_up, [this, arrival, acting, rows = memory.Rows(arrival.rows, network.rows)](cudaStream_t stream) {
-      Receive(arrival, stream);
-      network_->Predict({&rows, 1}, stream);
-      Act(acting, stream);
-    });
+    graph_.emplace(network.set_up,
+                   [this, arrival, acting,
+                    rows = memory.Rows(arrival.rows, network.rows)](cudaStream_t stream) {
+                     Receive(arrival, stream);
+                     network_->Predict({&rows, 1}, stream);
+                     Act(acting, stream);
+                   });
     if (engine.wait == GpuWait::kSleep) sleep_.emplace(GpuWait::kSleep);
   }
   ~FusedFeeder() override {
@@ -77,8 +104,12 @@ class FusedFeeder : public BatchFeeder {
   }
 
   const Table& table() const override { return table_; }
-  std::span<std::byte> observations() const override { return others_.column<std::byte>(kObservations); }
-  std::span<std::byte> last_observations() const override { return others_.column<std::byte>(kLastObservations); }
+  std::span<std::byte> observations() const override {
+    return others_.column<std::byte>(kObservations);
+  }
+  std::span<std::byte> last_observations() const override {
+    return others_.column<std::byte>(kLastObservations);
+  }
 
   void Submit(const BatchTurn& turn, int step) override {
     if (frame_bytes_ > 0) FindStacks(step);
@@ -105,7 +136,8 @@ class FusedFeeder : public BatchFeeder {
     if (lingering_) lingering_->Remind(number().ticket);
     if (Now() < ask_at_) return false;
     const gpu::DeviceScope device(gpu_);
-    if (const cudaError_t status = cudaStreamQuery(stream_); status != cudaErrorNotReady) gpu::Check(status, "act on the GPU");
+    if (const cudaError_t status = cudaStreamQuery(stream_); status != cudaErrorNotReady)
+      gpu::Check(status, "act on the GPU");
     ask_at_ = Now() + kSecondsBeforeAsking;
     return false;
   }
@@ -121,23 +153,29 @@ class FusedFeeder : public BatchFeeder {
  private:
   enum Other : uint8_t { kNumber, kTickets, kContinues, kObservations, kLastObservations };
   Columns OtherColumns() const {
-    return {{"number", ColumnType::kUint8, sizeof(StepNumber)}, {"tickets", ColumnType::kInt32, blocks_}, {"continues", ColumnType::kUint8, count_},
-            {"observations", ColumnType::kUint8, count_ * row_bytes_}, {"last_observations", ColumnType::kUint8, count_ * row_bytes_}};
+    return {{"number", ColumnType::kUint8, sizeof(StepNumber)},
+            {"tickets", ColumnType::kInt32, blocks_},
+            {"continues", ColumnType::kUint8, count_},
+            {"observations", ColumnType::kUint8, count_ * row_bytes_},
+            {"last_observations", ColumnType::kUint8, count_ * row_bytes_}};
   }
   StepNumber& number() const { return *others_.row<StepNumber>(kNumber); }
 
   // The acquire pairs with the fence before a ticket is written.
   bool Answered() const {
-    return std::ranges::all_of(others_.column<uint32_t>(kTickets).first(blocks_), [&](uint32_t& ticket) {
-      return std::atomic_ref(ticket).load(std::memory_order_acquire) == number().ticket;
-    });
+    return std::ranges::all_of(
+        others_.column<uint32_t>(kTickets).first(blocks_), [&](uint32_t& ticket) {
+          return std::atomic_ref(ticket).load(std::memory_order_acquire) == number().ticket;
+        });
   }
 
   // Comparing finds them in any environment, however it fills a stack at an episode's start.
   void FindStacks(int step) const {
     for (int64_t env = 0; env < count_; ++env) {
       others_.row<uint8_t>(kContinues)[env] =
-          step > 0 && std::memcmp(&observations()[env * row_bytes_], &previous_[(env * row_bytes_) + frame_bytes_], row_bytes_ - frame_bytes_) == 0;
+          step > 0 && std::memcmp(&observations()[env * row_bytes_],
+                                  &previous_[(env * row_bytes_) + frame_bytes_],
+                                  row_bytes_ - frame_bytes_) == 0;
     }
   }
 
@@ -161,8 +199,9 @@ class FusedFeeder : public BatchFeeder {
 
 }  // namespace
 
-std::unique_ptr<BatchFeeder> MakeFusedFeeder(const EngineSpec& engine, const DeviceBatchSpec& spec, const BatchMemory& memory,
-                                             const NetworkSpec& network, int first, int count) {
+std::unique_ptr<BatchFeeder> MakeFusedFeeder(const EngineSpec& engine, const DeviceBatchSpec& spec,
+                                             const BatchMemory& memory, const NetworkSpec& network,
+                                             int first, int count) {
   return std::make_unique<FusedFeeder>(engine, spec, memory, network, first, count);
 }
 

@@ -10,8 +10,9 @@
 namespace hogpen::fused {
 
 // Within CudaEngine::SetUp. `network` has all but its rows and its outputs.
-std::unique_ptr<BatchFeeder> MakeFusedFeeder(const EngineSpec& engine, const DeviceBatchSpec& spec, const BatchMemory& memory,
-                                             const NetworkSpec& network, int first, int count);
+std::unique_ptr<BatchFeeder> MakeFusedFeeder(const EngineSpec& engine, const DeviceBatchSpec& spec,
+                                             const BatchMemory& memory, const NetworkSpec& network,
+                                             int first, int count);
 
 }  // namespace hogpen::fused
 

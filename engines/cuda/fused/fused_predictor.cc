@@ -14,11 +14,19 @@ namespace {
 class FusedPredictor : public Predictor {
  public:
   FusedPredictor(const CudaEngine& engine, const PredictorSpec& spec, cudaStream_t set_up)
-      : engine_(engine), spec_(spec), row_bytes_(engine.model().architecture().input().row_bytes()),
-        columns_(engine.model().architecture().outputs()), arena_(set_up), staging_(arena_.Zeros<std::byte>(spec.max_rows * row_bytes_)),
+      : engine_(engine),
+        spec_(spec),
+        row_bytes_(engine.model().architecture().input().row_bytes()),
+        columns_(engine.model().architecture().outputs()),
+        arena_(set_up),
+        staging_(arena_.Zeros<std::byte>(spec.max_rows * row_bytes_)),
         outputs_(sizeof(float) * spec.max_rows * columns_),
-        network_(MakeNetwork({.architecture = &engine.model().architecture(), .weights = engine.OnDevice(engine.model().weights(spec.weights)),
-                              .precision = engine.spec().precision, .rows = spec.max_rows, .set_up = set_up, .outputs = outputs_.data<float>()})),
+        network_(MakeNetwork({.architecture = &engine.model().architecture(),
+                              .weights = engine.OnDevice(engine.model().weights(spec.weights)),
+                              .precision = engine.spec().precision,
+                              .rows = spec.max_rows,
+                              .set_up = set_up,
+                              .outputs = outputs_.data<float>()})),
         completion_(engine.spec().wait) {
     // This loads the kernels, so that the first request need not.
     Add(staging_, spec.max_rows);
@@ -34,7 +42,10 @@ class FusedPredictor : public Predictor {
     lists_.clear();
     rows_ = 0;
     for (const Rows& rows : parts) {
-      if (rows.count > 0) Add(CudaInputBuffer::Of(rows.buffer).Fetch(rows.first, rows.count, staging_ + (rows_ * row_bytes_)), rows.count);
+      if (rows.count > 0)
+        Add(CudaInputBuffer::Of(rows.buffer)
+                .Fetch(rows.first, rows.count, staging_ + (rows_ * row_bytes_)),
+            rows.count);
     }
     const int64_t version = engine_.model().version(spec_.weights);
     if (std::exchange(version_, version) != version || spec_.reread) network_->Refresh(stream);
@@ -44,11 +55,14 @@ class FusedPredictor : public Predictor {
   bool Ready() override { return completion_.Ready(); }
   void Wait() override { completion_.Wait(); }
 
-  std::span<const float> outputs() const override { return {outputs_.data<float>(), static_cast<size_t>(rows_) * columns_}; }
+  std::span<const float> outputs() const override {
+    return {outputs_.data<float>(), static_cast<size_t>(rows_) * columns_};
+  }
 
  private:
   void Add(const std::byte* data, int count) {
-    if (lists_.empty() || lists_.back().part_count == RowList::kMostParts) lists_.push_back({.first = rows_, .row_bytes = row_bytes_});
+    if (lists_.empty() || lists_.back().part_count == RowList::kMostParts)
+      lists_.push_back({.first = rows_, .row_bytes = row_bytes_});
     RowList& list = lists_.back();
     list.parts[list.part_count++] = {data, list.count};
     list.count += count;
@@ -71,7 +85,8 @@ class FusedPredictor : public Predictor {
 
 }  // namespace
 
-std::unique_ptr<Predictor> MakeFusedPredictor(const CudaEngine& engine, const PredictorSpec& spec, cudaStream_t set_up) {
+std::unique_ptr<Predictor> MakeFusedPredictor(const CudaEngine& engine, const PredictorSpec& spec,
+                                              cudaStream_t set_up) {
   return std::make_unique<FusedPredictor>(engine, spec, set_up);
 }
 

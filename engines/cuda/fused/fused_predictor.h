@@ -11,7 +11,8 @@
 namespace hogpen::fused {
 
 // Within CudaEngine::SetUp.
-std::unique_ptr<Predictor> MakeFusedPredictor(const CudaEngine& engine, const PredictorSpec& spec, cudaStream_t set_up);
+std::unique_ptr<Predictor> MakeFusedPredictor(const CudaEngine& engine, const PredictorSpec& spec,
+                                              cudaStream_t set_up);
 
 }  // namespace hogpen::fused
 

@@ -42,14 +42,25 @@ struct StepView {
 class FusedTrainer : public Trainer {
  public:
   FusedTrainer(const CudaEngine& engine, const TrainerSpec& spec, cudaStream_t set_up)
-      : engine_(engine), architecture_(engine.model().architecture()), spec_(spec),
-        work_({.architecture = &architecture_, .weights = engine.OnDevice(engine.model().weights(Weights::kOnline)),
-               .precision = engine.spec().training_precision, .rows = spec.rows, .set_up = set_up, .objective = &spec_.objective,
+      : engine_(engine),
+        architecture_(engine.model().architecture()),
+        spec_(spec),
+        work_({.architecture = &architecture_,
+               .weights = engine.OnDevice(engine.model().weights(Weights::kOnline)),
+               .precision = engine.spec().training_precision,
+               .rows = spec.rows,
+               .set_up = set_up,
+               .objective = &spec_.objective,
                .sequence = spec.sequence}),
-        host_step_(StepView::Bytes(spec)), device_step_(StepView::Bytes(spec)), step_(host_step_.data(), spec),
-        collected_(architecture_.input().row_bytes() * (engine.spec().pinning == Pinning::kPerBatch ? spec.rows : 1)),
-        result_(sizeof(TrainingResult)), completion_(engine.spec().wait) {
-    if (spec.use == GradientUse::kExport) exported_.emplace(sizeof(float) * architecture_.flat_size());
+        host_step_(StepView::Bytes(spec)),
+        device_step_(StepView::Bytes(spec)),
+        step_(host_step_.data(), spec),
+        collected_(architecture_.input().row_bytes() *
+                   (engine.spec().pinning == Pinning::kPerBatch ? spec.rows : 1)),
+        result_(sizeof(TrainingResult)),
+        completion_(engine.spec().wait) {
+    if (spec.use == GradientUse::kExport)
+      exported_.emplace(sizeof(float) * architecture_.flat_size());
     graph_.emplace(set_up, [this](cudaStream_t stream) { Step(stream); });
   }
 
@@ -104,11 +115,16 @@ class FusedTrainer : public Trainer {
   void Step(cudaStream_t stream) const {
     gpu::StartCopy(device_step_.data(), host_step_.data(), StepView::Bytes(spec_), stream);
     const StepView step(device_step_.data(), spec_);
-    GradientStep use = spec_.use == GradientUse::kApply ? StepOn(engine_, &step.head->update) : GradientStep();
+    GradientStep use =
+        spec_.use == GradientUse::kApply ? StepOn(engine_, &step.head->update) : GradientStep();
     use.max_norm = spec_.max_norm;
     if (exported_) use.exported = exported_->data<float>();
-    work_.Start({.count = spec_.rows, .row_bytes = architecture_.input().row_bytes(), .buffer = &step.head->buffer, .indices = step.rows},
-                {.labels = step.labels.View(), .rows = &step.head->count, .loss = step.head->loss}, use, result_.data<TrainingResult>(), stream);
+    work_.Start({.count = spec_.rows,
+                 .row_bytes = architecture_.input().row_bytes(),
+                 .buffer = &step.head->buffer,
+                 .indices = step.rows},
+                {.labels = step.labels.View(), .rows = &step.head->count, .loss = step.head->loss},
+                use, result_.data<TrainingResult>(), stream);
   }
 
   const CudaEngine& engine_;
@@ -158,10 +174,13 @@ class FusedOptimizer : public Optimizer {
 
 }  // namespace
 
-std::unique_ptr<Trainer> MakeFusedTrainer(const CudaEngine& engine, const TrainerSpec& spec, cudaStream_t set_up) {
+std::unique_ptr<Trainer> MakeFusedTrainer(const CudaEngine& engine, const TrainerSpec& spec,
+                                          cudaStream_t set_up) {
   return std::make_unique<FusedTrainer>(engine, spec, set_up);
 }
 
-std::unique_ptr<Optimizer> MakeFusedOptimizer(const CudaEngine& engine) { return std::make_unique<FusedOptimizer>(engine); }
+std::unique_ptr<Optimizer> MakeFusedOptimizer(const CudaEngine& engine) {
+  return std::make_unique<FusedOptimizer>(engine);
+}
 
 }  // namespace hogpen::fused

@@ -10,7 +10,8 @@
 
 namespace hogpen::fused {
 
-std::unique_ptr<Trainer> MakeFusedTrainer(const CudaEngine& engine, const TrainerSpec& spec, cudaStream_t set_up);
+std::unique_ptr<Trainer> MakeFusedTrainer(const CudaEngine& engine, const TrainerSpec& spec,
+                                          cudaStream_t set_up);
 std::unique_ptr<Optimizer> MakeFusedOptimizer(const CudaEngine& engine);
 
 }  // namespace hogpen::fused

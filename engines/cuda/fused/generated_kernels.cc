@@ -11,15 +11,21 @@ namespace hogpen::fused {
 KernelSource WithKernelHeaders(const std::string& definitions, const KernelSource* environment) {
   KernelSource source = environment != nullptr ? *environment : KernelSource();
   source.headers["hogpen_kernels.h"] = KernelHeaders();
-  source.text = fmt::format("#include \"hogpen_kernels.h\"\n{}\nnamespace hogpen::fused {{\n{}}}\n", source.text, definitions);
+  source.text = fmt::format("#include \"hogpen_kernels.h\"\n{}\nnamespace hogpen::fused {{\n{}}}\n",
+                            source.text, definitions);
   return source;
 }
 
-std::string KernelText(std::string_view name, std::string_view argument, std::string_view function, int blocks) {
-  return fmt::format("extern \"C\" __global__ void __launch_bounds__(kThreads, {}) hogpen_{}(const {} __grid_constant__ job) {{ {}(job); }}\n",
-                     blocks, name, argument, function);
+std::string KernelText(std::string_view name, std::string_view argument, std::string_view function,
+                       int blocks) {
+  return fmt::format(
+      "extern \"C\" __global__ void __launch_bounds__(kThreads, {}) hogpen_{}(const {} "
+      "__grid_constant__ job) {{ {}(job); }}\n",
+      blocks, name, argument, function);
 }
 
-std::string StepKernelText() { return KernelText("step", "EnvironmentStep", "StepEnvironments<DeviceSlot>"); }
+std::string StepKernelText() {
+  return KernelText("step", "EnvironmentStep", "StepEnvironments<DeviceSlot>");
+}
 
 }  // namespace hogpen::fused

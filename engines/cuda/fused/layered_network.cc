@@ -15,15 +15,22 @@ void Run(const std::vector<Schedule::Launch>& launches, cudaStream_t stream) {
 
 class LayeredNetwork : public Network {
  public:
-  explicit LayeredNetwork(const NetworkSpec& spec) : Network(spec), schedule_(spec_, arena_, forms_) {
+  explicit LayeredNetwork(const NetworkSpec& spec)
+      : Network(spec), schedule_(spec_, arena_, forms_) {
     if (!spec.trains()) {
-      forward_.emplace(spec.set_up, [this](cudaStream_t stream) { Run(schedule_.forward(), stream); });
+      forward_.emplace(spec.set_up,
+                       [this](cudaStream_t stream) { Run(schedule_.forward(), stream); });
       return;
     }
     const Value& outputs = schedule_.outputs();
     objective_ = *spec.objective;
-    loss_ = {.rows = spec.rows, .columns = static_cast<int>(outputs.size()), .outputs = static_cast<const float*>(outputs.data.data),
-             .gradient = static_cast<float*>((spec.narrow() ? schedule_.NewTensor(outputs.size(), /*narrow=*/false) : outputs.gradient).data),
+    loss_ = {.rows = spec.rows,
+             .columns = static_cast<int>(outputs.size()),
+             .outputs = static_cast<const float*>(outputs.data.data),
+             .gradient = static_cast<float*>(
+                 (spec.narrow() ? schedule_.NewTensor(outputs.size(), /*narrow=*/false)
+                                : outputs.gradient)
+                     .data),
              .copy = outputs.gradient};
   }
 
@@ -32,7 +39,8 @@ class LayeredNetwork : public Network {
     forward_->Launch(stream);
   }
 
-  void Differentiate(const RowList& rows, const LossInputs& inputs, cudaStream_t stream) const override {
+  void Differentiate(const RowList& rows, const LossInputs& inputs,
+                     cudaStream_t stream) const override {
     Take(rows, stream);
     Run(schedule_.forward(), stream);
     MeanLoss loss = loss_;
@@ -55,6 +63,8 @@ class LayeredNetwork : public Network {
 
 }  // namespace
 
-std::unique_ptr<Network> MakeLayeredNetwork(const NetworkSpec& spec) { return std::make_unique<LayeredNetwork>(spec); }
+std::unique_ptr<Network> MakeLayeredNetwork(const NetworkSpec& spec) {
+  return std::make_unique<LayeredNetwork>(spec);
+}
 
 }  // namespace hogpen::fused

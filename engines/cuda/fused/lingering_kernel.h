@@ -18,9 +18,11 @@ class LingeringKernel {
  public:
   // Null unless the network is dense, and all the batch's blocks fit on the GPU together.
   // `network` has the batch's rows. `job` has its arrival and its acting.
-  static std::unique_ptr<LingeringKernel> Make(const NetworkSpec& network, const Lingering& job, int gpu);
+  static std::unique_ptr<LingeringKernel> Make(const NetworkSpec& network, const Lingering& job,
+                                               int gpu);
 
-  LingeringKernel(const NetworkSpec& network, const DensePlan& plan, const Lingering& job, std::unique_ptr<gpu::KernelLibrary> library, int gpu);
+  LingeringKernel(const NetworkSpec& network, const DensePlan& plan, const Lingering& job,
+                  std::unique_ptr<gpu::KernelLibrary> library, int gpu);
 
   int blocks() const { return static_cast<int>(shape_.across); }
   cudaStream_t stream() const { return stream_.handle(); }

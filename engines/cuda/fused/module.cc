@@ -23,7 +23,8 @@ constexpr int kTrialArchitecture = 80;
 
 class FusedEngine : public CudaEngine {
  public:
-  explicit FusedEngine(const EngineSpec& spec) : CudaEngine(spec), device_(spec.gpu), stream_(spec.gpu) {}
+  explicit FusedEngine(const EngineSpec& spec)
+      : CudaEngine(spec), device_(spec.gpu), stream_(spec.gpu) {}
 
   std::string Description() const override { return "hogpen's kernels on " + device_name(); }
   gpu::Device& device() override { return device_; }
@@ -62,10 +63,14 @@ class FusedEngine : public CudaEngine {
 }  // namespace hogpen::fused
 
 hogpen::EngineFactory hogpen_engine_factory() {
-  return [](const hogpen::EngineSpec& spec) -> std::unique_ptr<hogpen::Engine> { return std::make_unique<hogpen::fused::FusedEngine>(spec); };
+  return [](const hogpen::EngineSpec& spec) -> std::unique_ptr<hogpen::Engine> {
+    return std::make_unique<hogpen::fused::FusedEngine>(spec);
+  };
 }
 
 void hogpen_try_source(const hogpen::KernelSource& source, std::string& obstacle) {
   namespace fused = hogpen::fused;
-  obstacle = hogpen::gpu::CompileOnce(fused::WithKernelHeaders(fused::StepKernelText(), &source), fused::kTrialArchitecture).obstacle;
+  obstacle = hogpen::gpu::CompileOnce(fused::WithKernelHeaders(fused::StepKernelText(), &source),
+                                      fused::kTrialArchitecture)
+                 .obstacle;
 }

@@ -29,7 +29,7 @@ struct NetworkSpec {
   const float* means = nullptr;
   const float* factors = nullptr;
 
-  float* outputs = nullptr;  // To predict: Architecture::outputs() for each row.
+  float* outputs = nullptr;              // To predict: Architecture::outputs() for each row.
   const Objective* objective = nullptr;  // To train. Only its alternative matters.
   int sequence = 1;
 };
@@ -47,7 +47,8 @@ class Network {
   virtual void Predict(std::span<const RowList> rows, cudaStream_t stream) const = 0;
 
   // Of all the spec's rows. Leaves parts(), and the loss's sums for loss_blocks().
-  virtual void Differentiate(const RowList& rows, const LossInputs& loss, cudaStream_t stream) const = 0;
+  virtual void Differentiate(const RowList& rows, const LossInputs& loss,
+                             cudaStream_t stream) const = 0;
   virtual int loss_blocks() const = 0;
   const std::vector<GradientParts>& parts() const { return forms_.parts(); }
 

@@ -17,7 +17,9 @@ constexpr std::array kSchedulers = {HOGPEN_OPERATIONS(HOGPEN_ROW)};
 bool HasLongRuns(const Offsets& sources) {
   for (size_t i = 0; i < sources.size(); ++i) {
     const int32_t first = sources[i / 4 * 4];
-    if (first < 0 ? sources[i] >= 0 : first % 4 != 0 || sources[i] != first + static_cast<int>(i % 4)) return false;
+    if (first < 0 ? sources[i] >= 0
+                  : first % 4 != 0 || sources[i] != first + static_cast<int>(i % 4))
+      return false;
   }
   return sources.size() % 4 == 0;
 }
@@ -39,7 +41,8 @@ Offsets PlacesOf(const Value& value) {
 Offsets ChannelsLast(const Shape& image) {
   const int64_t pixels = image[1] * image[2];
   Offsets order(image[0] * pixels);
-  for (int64_t i = 0; i < std::ssize(order); ++i) order[i] = static_cast<int32_t>((i % image[0] * pixels) + (i / image[0]));
+  for (int64_t i = 0; i < std::ssize(order); ++i)
+    order[i] = static_cast<int32_t>((i % image[0] * pixels) + (i / image[0]));
   return order;
 }
 
@@ -48,7 +51,8 @@ Schedule::Schedule(const NetworkSpec& spec, gpu::DeviceArena& arena, WeightForms
   ChooseTypes();
   for (int index = 0; index <= graph().last(); ++index) {
     node_ = &graph().nodes()[index];
-    if (of_nodes_[index] == nullptr) of_nodes_[index] = &kSchedulers.at(static_cast<size_t>(node_->operation))(*this, *node_);
+    if (of_nodes_[index] == nullptr)
+      of_nodes_[index] = &kSchedulers.at(static_cast<size_t>(node_->operation))(*this, *node_);
   }
   outputs_ = &Read(*of_nodes_.back(), Strided(spec.architecture->head_outputs()), /*narrow=*/false);
   spec.trains() ? FinishBackward() : CopyOutputs();
@@ -96,22 +100,31 @@ const float* Schedule::StoredState() {
   if (stored_state_ == nullptr) {
     const int64_t size = 1 + graph().input().state;
     stored_state_ = arena_.Zeros<float>(spec_.rows * size);
-    AddFeed(FeedFor({.offset = graph().input().flag_offset()}, /*first_feature=*/-1, Strided(size)), {stored_state_}, size);
+    AddFeed(FeedFor({.offset = graph().input().flag_offset()}, /*first_feature=*/-1, Strided(size)),
+            {stored_state_}, size);
   }
   return stored_state_;
 }
 
 float* Schedule::Weights(size_t tensor) const {
-  return tensor < node_->tensors.size() ? const_cast<float*>(spec_.weights) + graph().slot(*node_, tensor).offset : nullptr;
+  return tensor < node_->tensors.size()
+             ? const_cast<float*>(spec_.weights) + graph().slot(*node_, tensor).offset
+             : nullptr;
 }
 
-bool Schedule::Trains(size_t tensor) const { return tensor < node_->tensors.size() && !graph().slot(*node_, tensor).constant; }
+bool Schedule::Trains(size_t tensor) const {
+  return tensor < node_->tensors.size() && !graph().slot(*node_, tensor).constant;
+}
 
 Feed Schedule::FeedFor(const InputRun& run, int64_t first_feature, Offsets sources) const {
-  Feed feed{.offset = run.offset, .bytes = run.type == InputType::kUint8, .scaling = {run.scale},
+  Feed feed{.offset = run.offset,
+            .bytes = run.type == InputType::kUint8,
+            .scaling = {run.scale},
             .size = static_cast<int>(sources.size())};
-  if (spec_.means != nullptr && first_feature >= 0) feed.scaling = {1, spec_.means + first_feature, spec_.factors + first_feature};
-  if ((run.offset | graph().input().row_bytes()) % (feed.bytes ? 4 : 16) == 0 && HasLongRuns(sources)) {
+  if (spec_.means != nullptr && first_feature >= 0)
+    feed.scaling = {1, spec_.means + first_feature, spec_.factors + first_feature};
+  if ((run.offset | graph().input().row_bytes()) % (feed.bytes ? 4 : 16) == 0 &&
+      HasLongRuns(sources)) {
     feed.run = 4;
     for (size_t i = 0; i < sources.size(); i += 4) sources[i / 4] = sources[i];
     sources.resize(sources.size() / 4);
@@ -132,11 +145,13 @@ void Schedule::AddFeed(Feed feed, Tensor result, int64_t stride) {
 }
 
 Value& Schedule::Arrange(Value& value, const Offsets& order, bool narrow) {
-  if (value.data.data != nullptr && value.order == order && value.data.narrow == narrow) return value;
+  if (value.data.data != nullptr && value.order == order && value.data.narrow == narrow)
+    return value;
   for (Value* const other : value.arrangements) {
     if (other->order == order && other->data.narrow == narrow) return *other;
   }
-  Value& copy = values_.emplace_back(Value{NewTensor(std::ssize(order), narrow), order, value.learned});
+  Value& copy =
+      values_.emplace_back(Value{NewTensor(std::ssize(order), narrow), order, value.learned});
   value.arrangements.push_back(&copy);
   const std::vector<InputRun> runs = graph().input().Runs();
   if (value.data.data == nullptr && runs.size() == 1) {
@@ -158,7 +173,9 @@ Value& Schedule::Arrange(Value& value, const Offsets& order, bool narrow) {
 
 Value& Schedule::Read(Value& value) { return Read(value, value.order); }
 
-Value& Schedule::Read(Value& value, const Offsets& order) { return Read(value, order, value.data.narrow); }
+Value& Schedule::Read(Value& value, const Offsets& order) {
+  return Read(value, order, value.data.narrow);
+}
 
 Value& Schedule::Read(Value& value, const Offsets& order, bool narrow) {
   Value& arranged = Arrange(value, order, narrow);
@@ -168,12 +185,16 @@ Value& Schedule::Read(Value& value, const Offsets& order, bool narrow) {
 
 Value& Schedule::Result(Offsets order, bool fuses) {
   const int64_t index = node_ - graph().nodes().data();
-  Value& result = values_.emplace_back(Value{{nullptr, narrow_[index]}, std::move(order), node_->learned});
+  Value& result =
+      values_.emplace_back(Value{{nullptr, narrow_[index]}, std::move(order), node_->learned});
   // Whole rows of outputs are written where they are wanted.
-  const bool in_place = index == graph().last() && !spec_.trains() && graph().input().state == 0 && node_->operation == Operation::kLinear;
-  if (index > 0) result.data = in_place ? Tensor{spec_.outputs} : NewTensor(result.size(), narrow_[index]);
+  const bool in_place = index == graph().last() && !spec_.trains() && graph().input().state == 0 &&
+                        node_->operation == Operation::kLinear;
+  if (index > 0)
+    result.data = in_place ? Tensor{spec_.outputs} : NewTensor(result.size(), narrow_[index]);
   if (!fuses || readers_[index].size() != 1) return result;
-  if (const Curve curve = CurveOf(graph().nodes()[readers_[index][0]]); curve.kind != Curve::kNone && curve.can_be_fused()) {
+  if (const Curve curve = CurveOf(graph().nodes()[readers_[index][0]]);
+      curve.kind != Curve::kNone && curve.can_be_fused()) {
     result.curve = curve;
     of_nodes_[readers_[index][0]] = &result;
   }
@@ -192,13 +213,17 @@ Gathering Schedule::ListsOf(Links links, int64_t all) const {
   Offsets starts;
   Offsets sources;
   for (const auto& [target, source] : links) {
-    if (all == 0 && (targets.empty() || targets.back() != target)) targets.push_back(static_cast<int32_t>(target));
+    if (all == 0 && (targets.empty() || targets.back() != target))
+      targets.push_back(static_cast<int32_t>(target));
     starts.resize(all == 0 ? targets.size() : target + 1, static_cast<int32_t>(sources.size()));
     sources.push_back(static_cast<int32_t>(source));
   }
   starts.resize(targets.size() + 1, static_cast<int32_t>(sources.size()));
-  return {.rows = spec_.rows, .lists = static_cast<int>(targets.size()), .starts = arena_.Copy(starts),
-          .sources = arena_.Copy(sources), .targets = arena_.Copy(targets)};
+  return {.rows = spec_.rows,
+          .lists = static_cast<int>(targets.size()),
+          .starts = arena_.Copy(starts),
+          .sources = arena_.Copy(sources),
+          .targets = arena_.Copy(targets)};
 }
 
 void Schedule::Move(Value& from, Value& to, Links links, Gathering::Kind kind, float scale) {
@@ -215,7 +240,8 @@ void Schedule::Move(Value& from, Value& to, Links links, Gathering::Kind kind, f
   job.result = to.data;
   job.result_stride = to.size();
   job.scale = scale;
-  if (kind == Gathering::kLargest && spec_.trains()) job.chosen = arena_.Zeros<int32_t>(spec_.rows * to.size());
+  if (kind == Gathering::kLargest && spec_.trains())
+    job.chosen = arena_.Zeros<int32_t>(spec_.rows * to.size());
   Forward([job](cudaStream_t stream) { Gather(job, stream); });
   if (!spec_.trains() || !from.learned) return;
   for (auto& [target, source] : links) std::swap(target, source);
@@ -238,8 +264,12 @@ void Schedule::FinishBackward() {
   for (const auto& [result, node, plan] : std::views::reverse(plans_)) {
     if (result->gradient.data == nullptr) continue;
     if (result->curve.kind != Curve::kNone && !std::exchange(result->behind_curve, true)) {
-      const Pointwise back{.kind = Pointwise::kFusedBack, .a = result->gradient, .b = result->data, .result = result->gradient,
-                           .size = spec_.rows * result->size(), .curve = result->curve};
+      const Pointwise back{.kind = Pointwise::kFusedBack,
+                           .a = result->gradient,
+                           .b = result->data,
+                           .result = result->gradient,
+                           .size = spec_.rows * result->size(),
+                           .curve = result->curve};
       Backward([back](cudaStream_t stream) { Compute(back, stream); });
     }
     node_ = node;

@@ -1,7 +1,8 @@
 // Turns a graph's nodes into launches, forward and backward.
 //
-// A value's rows may hold its elements in any order. Each operation takes the order that it finds if it
-// can, so images stay channels-last from one convolution to the next, and into a linear layer.
+// A value's rows may hold its elements in any order. Each operation takes the order that it finds
+// if it can, so images stay channels-last from one convolution to the next, and into a linear
+// layer.
 #ifndef HOGPEN_ENGINES_CUDA_FUSED_SCHEDULE_H_
 #define HOGPEN_ENGINES_CUDA_FUSED_SCHEDULE_H_
 
@@ -32,7 +33,7 @@ struct Value {
   int readers = 0;
   std::vector<Value*> arrangements;
 
-  Tensor gradient;             // Null until something has given it one.
+  Tensor gradient;            // Null until something has given it one.
   bool behind_curve = false;  // Whether that has been taken back through the curve.
 };
 
@@ -68,18 +69,22 @@ class Schedule {
   // The node's own. If it `fuses`, it has any curve that follows.
   Value& Result(Offsets order, bool fuses = false);
 
-  // For a kernel that reads the stored rows itself, before all others. Empty if they are not of one type.
+  // For a kernel that reads the stored rows itself, before all others. Empty if they are not of one
+  // type.
   std::optional<Feed> FeedFor(const Offsets& order) const;
   void FromRows(RowLaunch launch) { feeds_.push_back(std::move(launch)); }
   void Forward(Launch launch) { forward_.push_back(std::move(launch)); }
   // `plan` is called later, if `result` has a gradient, which is then from before its curve.
-  void PlanBackward(Value& result, std::function<void()> plan) { plans_.push_back({&result, node_, std::move(plan)}); }
+  void PlanBackward(Value& result, std::function<void()> plan) {
+    plans_.push_back({&result, node_, std::move(plan)});
+  }
   void Backward(Launch launch) { backward_.push_back(std::move(launch)); }
   // Makes sure that it has a gradient, and returns whether there is something in that to add to.
   bool GivesGradient(Value& value) const;
 
   // Both passes of a Gathering.
-  void Move(Value& from, Value& to, Links links, Gathering::Kind kind = Gathering::kSum, float scale = 1);
+  void Move(Value& from, Value& to, Links links, Gathering::Kind kind = Gathering::kSum,
+            float scale = 1);
 
   // For the network.
   const Value& outputs() const { return *outputs_; }
@@ -121,7 +126,8 @@ class Schedule {
 };
 
 // Each returns the node's value.
-#define HOGPEN_ROW(enumerator, name, family) Value& Schedule##family(Schedule& schedule, const Node& node);
+#define HOGPEN_ROW(enumerator, name, family) \
+  Value& Schedule##family(Schedule& schedule, const Node& node);
 HOGPEN_OPERATIONS(HOGPEN_ROW)
 #undef HOGPEN_ROW
 

@@ -19,8 +19,10 @@ class TrainingStep {
  public:
   explicit TrainingStep(const NetworkSpec& spec);
 
-  // `use` says what to do with the gradient. If it has neither a step nor a place to export it, nothing.
-  void Start(const RowList& rows, LossInputs loss, GradientStep use, TrainingResult* result, cudaStream_t stream) const;
+  // `use` says what to do with the gradient. If it has neither a step nor a place to export it,
+  // nothing.
+  void Start(const RowList& rows, LossInputs loss, GradientStep use, TrainingResult* result,
+             cudaStream_t stream) const;
 
  private:
   gpu::DeviceArena arena_;

@@ -16,11 +16,13 @@ Offsets Padded(Offsets offsets, int64_t multiple) {
 }
 
 WeightMap WeightForms::Map(const Offsets& rows, const Offsets& columns) {
-  return {arena_.Copy(rows), arena_.Copy(columns), static_cast<int>(rows.size()), Divisor(std::ssize(columns))};
+  return {arena_.Copy(rows), arena_.Copy(columns), static_cast<int>(rows.size()),
+          Divisor(std::ssize(columns))};
 }
 
 Tensor WeightForms::Copy(const Offsets& rows, const Offsets& columns, bool narrow, bool fragments) {
-  const Tensor copy{arena_.Zeros<std::byte>(std::ssize(rows) * std::ssize(columns) * (narrow ? 2 : 4)), narrow};
+  const Tensor copy{
+      arena_.Zeros<std::byte>(std::ssize(rows) * std::ssize(columns) * (narrow ? 2 : 4)), narrow};
   copies_.push_back({Map(rows, columns), copy, fragments});
   return copy;
 }

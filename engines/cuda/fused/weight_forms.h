@@ -1,4 +1,5 @@
-// The copies of the weights that one network's kernels read, and the parts of the gradient that they write.
+// The copies of the weights that one network's kernels read, and the parts of the gradient that
+// they write.
 #ifndef HOGPEN_ENGINES_CUDA_FUSED_WEIGHT_FORMS_H_
 #define HOGPEN_ENGINES_CUDA_FUSED_WEIGHT_FORMS_H_
 
@@ -21,9 +22,12 @@ class WeightForms {
   explicit WeightForms(gpu::DeviceArena& arena) : arena_(arena) {}
 
   Tensor Copy(const Offsets& rows, const Offsets& columns, bool narrow, bool fragments = false);
-  void Refresh(const float* weights, cudaStream_t stream) const { CopyWeights(copies_, weights, stream); }
+  void Refresh(const float* weights, cudaStream_t stream) const {
+    CopyWeights(copies_, weights, stream);
+  }
 
-  // Memory for `count` matrices. `tensor` tells whether there have been others for the same weights.
+  // Memory for `count` matrices. `tensor` tells whether there have been others for the same
+  // weights.
   float* Parts(int tensor, const Offsets& rows, const Offsets& columns, int64_t count);
   const std::vector<GradientParts>& parts() const { return parts_; }
 

@@ -1,12 +1,13 @@
 #include "engines/cuda/kernels/acting.h"
-
 #include "engines/cuda/kernels/acting_rows.h"
 #include "gpu/launch.h"
 
 namespace hogpen::fused {
 namespace {
 
-HOGPEN_ANY_DEVICE int OutcomeBlocks(const Arrival& arrival) { return (arrival.count + kThreads - 1) / kThreads; }
+HOGPEN_ANY_DEVICE int OutcomeBlocks(const Arrival& arrival) {
+  return (arrival.count + kThreads - 1) / kThreads;
+}
 
 // The first blocks have a thread for each environment, and the rest one for each word.
 template <typename Word>
@@ -21,7 +22,8 @@ __global__ void ReceiveKernel(const Arrival __grid_constant__ arrival) {
   if (threadIdx.x == 0) step = arrival.number->step;
   __syncthreads();
   const int64_t index = ThreadIndex() - (int64_t{OutcomeBlocks(arrival)} * kThreads);
-  if (index < arrival.count * arrival.observation_bytes / static_cast<int64_t>(sizeof(Word))) ObservationWord<Word>(arrival, step, index).Keep();
+  if (index < arrival.count * arrival.observation_bytes / static_cast<int64_t>(sizeof(Word)))
+    ObservationWord<Word>(arrival, step, index).Keep();
 }
 
 // The first warp acts, and the others pass recurrent states on.
@@ -31,11 +33,14 @@ __global__ void ActKernel(const Acting __grid_constant__ job) {
   const int first = static_cast<int>(blockIdx.x * Acting::kEnvsInBlock);
   const int count = Least(+Acting::kEnvsInBlock, job.count - first);
   if (static_cast<int>(threadIdx.x) < count) ActIn(job, job.policy, number, first + threadIdx.x);
-  for (int own = first + WarpIndex() - 1; WarpIndex() > 0 && number.step < batch.steps && own < first + count; own += static_cast<int>(blockDim.x / kWarp) - 1) {
+  for (int own = first + WarpIndex() - 1;
+       WarpIndex() > 0 && number.step < batch.steps && own < first + count;
+       own += static_cast<int>(blockDim.x / kWarp) - 1) {
     const float* const state = job.outputs + (int64_t{own + 1} * job.columns) - batch.state;
     float* const next = batch.Flag(batch.Row(number.step + 1, job.first + own));
     float* const last = batch.Flag(batch.LastRow(job.first + own));
-    for (int i = Lane(); i <= batch.state; i += kWarp) next[i] = last[i] = i == 0 ? 1 : state[i - 1];
+    for (int i = Lane(); i <= batch.state; i += kWarp)
+      next[i] = last[i] = i == 0 ? 1 : state[i - 1];
   }
   if (job.tickets == nullptr) return;
   __syncthreads();
@@ -50,11 +55,16 @@ void Receive(const Arrival& arrival, cudaStream_t stream) {
   const int bytes = arrival.word_bytes();
   auto* kernel = bytes == 1 ? ReceiveKernel<WordOf<1>> : ReceiveKernel<WordOf<4>>;
   if (bytes > 4) kernel = bytes == 8 ? ReceiveKernel<WordOf<8>> : ReceiveKernel<WordOf<16>>;
-  gpu::Launch(kernel, {gpu::Blocks(arrival.count * arrival.observation_bytes / bytes, kThreads) + OutcomeBlocks(arrival)}, arrival, stream);
+  gpu::Launch(kernel,
+              {gpu::Blocks(arrival.count * arrival.observation_bytes / bytes, kThreads) +
+               OutcomeBlocks(arrival)},
+              arrival, stream);
 }
 
 void Act(const Acting& acting, cudaStream_t stream) {
-  gpu::Launch(ActKernel, {.across = acting.blocks(), .threads = acting.batch.state > 0 ? kThreads : kWarp}, acting, stream);
+  gpu::Launch(ActKernel,
+              {.across = acting.blocks(), .threads = acting.batch.state > 0 ? kThreads : kWarp},
+              acting, stream);
 }
 
 }  // namespace hogpen::fused

@@ -28,8 +28,8 @@ struct Arrival {
   int first = 0;
   int count = 0;
   int64_t observation_bytes = 0;
-  // Above 0, a row that `continues` has the frames of the step before, moved on by one of this size.
-  // Only its newest is read.
+  // Above 0, a row that `continues` has the frames of the step before, moved on by one of this
+  // size. Only its newest is read.
   int64_t frame_bytes = 0;
   int mask_bytes = 0;
 
@@ -79,9 +79,10 @@ struct Lingering {
   Acting acting;
   DenseWeights weights;
   uint32_t launch = 0;
-  bool opens = false;  // Whether it follows the weights of a new turn, whose first step it may serve.
+  bool opens =
+      false;  // Whether it follows the weights of a new turn, whose first step it may serve.
   // For each block.
-  uint32_t* served = nullptr;        // Its last ticket, on the device.
+  uint32_t* served = nullptr;         // Its last ticket, on the device.
   volatile uint32_t* gone = nullptr;  // The launch that it last left, in pinned memory.
 };
 

@@ -1,7 +1,6 @@
-#include "engines/cuda/kernels/assessment.h"
-
 #include <algorithm>
 
+#include "engines/cuda/kernels/assessment.h"
 #include "engines/cuda/kernels/values.h"
 #include "gpu/launch.h"
 
@@ -18,7 +17,8 @@ __device__ void ReadAhead(const TurnView& job, const T*... columns) {
   for (int step = Lane(); step < batch.steps; step += kWarp) {
 #pragma unroll
     for (int env = 0; env < kWarp; env += 8) {
-      const int64_t index = batch.Index(step, Least<int>((blockIdx.x * kWarp) + env, batch.envs - 1));
+      const int64_t index =
+          batch.Index(step, Least<int>((blockIdx.x * kWarp) + env, batch.envs - 1));
       bits += (*reinterpret_cast<const uint8_t*>(columns + index) + ...);
     }
   }
@@ -38,7 +38,7 @@ __global__ void TallyKernel(const Assessment __grid_constant__ job) {
   const double origin = job.progress->returns.mean;
   RunningEpisode episode = job.running[env];
   StepSums own{{0, 0, 0, 0, 0, -INFINITY, -INFINITY, 0}};
-  double(&sums)[StepSums::kSize] = own.values;
+  double (&sums)[StepSums::kSize] = own.values;
   for (int step = 0; step < batch.steps; ++step) {
     const int64_t index = batch.Index(step, env);
     const bool counts = has_one && index < counted;
@@ -46,7 +46,8 @@ __global__ void TallyKernel(const Assessment __grid_constant__ job) {
     const Ending ending = batch.endings[index];
     const bool ends = counts && ending != Ending::kNone;
     if (counts) {
-      episode = {(job.gamma * episode.discounted) + ClippedReward(reward, clip), episode.score + reward, episode.length + 1};
+      episode = {(job.gamma * episode.discounted) + ClippedReward(reward, clip),
+                 episode.score + reward, episode.length + 1};
       sums[StepSums::kDistances] += episode.discounted - origin;
       sums[StepSums::kSquares] += (episode.discounted - origin) * (episode.discounted - origin);
       sums[StepSums::kPeak] = fmax(sums[StepSums::kPeak], fabs(episode.discounted));
@@ -65,7 +66,8 @@ __global__ void TallyKernel(const Assessment __grid_constant__ job) {
   }
   if (has_one) job.running[env] = episode;
 #pragma unroll
-  for (int i = 0; i < StepSums::kSize; ++i) sums[i] = i < StepSums::kSums ? OverWarp(sums[i], Plus()) : OverWarp(sums[i], Larger());
+  for (int i = 0; i < StepSums::kSize; ++i)
+    sums[i] = i < StepSums::kSums ? OverWarp(sums[i], Plus()) : OverWarp(sums[i], Larger());
   if (Lane() == 0) job.step_sums[blockIdx.x] = own;
 }
 
@@ -78,7 +80,8 @@ __global__ void SettleKernel(const Assessment __grid_constant__ job) {
   const auto join = [&](double a, double b) { return adds ? a + b : Larger()(a, b); };
   double sum = adds ? 0 : -INFINITY;
 #pragma unroll 4
-  for (int warp = Lane(); warp * kWarp < batch.envs; warp += kWarp) sum = join(sum, job.step_sums[warp].values[WarpIndex()]);
+  for (int warp = Lane(); warp * kWarp < batch.envs; warp += kWarp)
+    sum = join(sum, job.step_sums[warp].values[WarpIndex()]);
   sum = OverWarp(sum, join);
   if (Lane() == 0) all.values[WarpIndex()] = sum;
   if (job.ends != nullptr && WarpIndex() == 1) {
@@ -88,7 +91,8 @@ __global__ void SettleKernel(const Assessment __grid_constant__ job) {
     for (int top = batch.steps - 1; top >= 0; top -= kWarp) {
       const int own = top - Lane() >= 0 ? job.ends[top - Lane()] : 0;
       if (own > 0) job.ends[top - Lane()] = 0;
-      for (int lane = 0; lane < kWarp && lane <= top && found < BatchReport::kLastEpisodes; ++lane) {
+      for (int lane = 0; lane < kWarp && lane <= top && found < BatchReport::kLastEpisodes;
+           ++lane) {
         found += __shfl_sync(~0U, own, lane);
         listed_from = top - lane;
       }
@@ -101,8 +105,9 @@ __global__ void SettleKernel(const Assessment __grid_constant__ job) {
   TurnFigures figures{.steps = all};
   if (job.normalize_rewards) {
     FeatureMoments total = job.progress->returns;
-    FeatureMoments& own = figures.returns = {static_cast<double>(job.settings->steps), all.values[StepSums::kDistances],
-                                             all.values[StepSums::kSquares], all.values[StepSums::kPeak]};
+    FeatureMoments& own = figures.returns = {
+        static_cast<double>(job.settings->steps), all.values[StepSums::kDistances],
+        all.values[StepSums::kSquares], all.values[StepSums::kPeak]};
     CenterFeature(own.count, total.mean, own.mean, own.squares);
     MergeFeature(total.count, total.mean, total.squares, own.count, own.mean, own.squares);
     total.count += own.count;
@@ -111,7 +116,8 @@ __global__ void SettleKernel(const Assessment __grid_constant__ job) {
     figures.reward_scale = RewardFactor(total.mean, sqrt(total.squares / total.count));
     const float scale = job.settings->returns.reward_scale *= figures.reward_scale;
     if (job.threshold_at >= 0) {
-      *reinterpret_cast<float*>(job.settings->loss + job.threshold_at) = SmoothL1Threshold(static_cast<float>(total.peak * scale));
+      *reinterpret_cast<float*>(job.settings->loss + job.threshold_at) =
+          SmoothL1Threshold(static_cast<float>(total.peak * scale));
     }
   }
   job.progress->figures = figures;
@@ -126,16 +132,26 @@ __global__ void ReturnKernel(const Assessment __grid_constant__ job) {
   AdvantageSums own;
   if (const auto env = static_cast<int>(ThreadIndex()); env < batch.envs) {
     const ReturnRule rule = job.settings->returns;
-    LambdaReturns(rule, {.steps = batch.steps, .envs = batch.envs, .rewards = batch.rewards, .endings = batch.endings, .values = batch.values,
-                         .next_values = batch.next_values, .targets = batch.targets, .advantages = batch.advantages}, env);
+    LambdaReturns(rule,
+                  {.steps = batch.steps,
+                   .envs = batch.envs,
+                   .rewards = batch.rewards,
+                   .endings = batch.endings,
+                   .values = batch.values,
+                   .next_values = batch.next_values,
+                   .targets = batch.targets,
+                   .advantages = batch.advantages},
+                  env);
 #pragma unroll 8
     for (int step = 0; step < batch.steps; ++step) {
       const int64_t index = batch.Index(step, env);
       own.Add(batch.advantages[index], batch.targets[index], batch.values[index]);
     }
     const int64_t counted = job.ended != nullptr ? job.settings->steps : 0;
-    for (int64_t index = batch.Index(job.progress->listed_from, env); index < counted; index += batch.envs) {
-      if (batch.endings[index] != Ending::kNone) job.settings->episodes[atomicAdd(&job.progress->figures.listed, 1U)] = job.ended[index];
+    for (int64_t index = batch.Index(job.progress->listed_from, env); index < counted;
+         index += batch.envs) {
+      if (batch.endings[index] != Ending::kNone)
+        job.settings->episodes[atomicAdd(&job.progress->figures.listed, 1U)] = job.ended[index];
     }
   }
 #pragma unroll
@@ -150,7 +166,8 @@ __global__ void AdvantageKernel(const Assessment __grid_constant__ job) {
   if (WarpIndex() < AdvantageSums::kSize) {
     double sum = 0;
 #pragma unroll 4
-    for (int warp = Lane(); warp * kWarp < batch.envs; warp += kWarp) sum += job.advantage_sums[warp].sums[WarpIndex()];
+    for (int warp = Lane(); warp * kWarp < batch.envs; warp += kWarp)
+      sum += job.advantage_sums[warp].sums[WarpIndex()];
     sum = OverWarp(sum, Plus());
     if (Lane() == 0) sums[WarpIndex()] = sum;
   }
@@ -175,11 +192,16 @@ __global__ void AdvantageKernel(const Assessment __grid_constant__ job) {
 
 void Assess(const Assessment& assessment, cudaStream_t stream) {
   const gpu::LaunchShape by_environment{.across = assessment.warps(), .threads = kWarp};
-  const int64_t blocks = gpu::Blocks(assessment.batch.Index(assessment.batch.steps, 0), 8 * kThreads);
+  const int64_t blocks =
+      gpu::Blocks(assessment.batch.Index(assessment.batch.steps, 0), 8 * kThreads);
   gpu::Launch(TallyKernel, by_environment, assessment, stream);
   gpu::Launch(SettleKernel, {}, assessment, stream);
   gpu::Launch(ReturnKernel, by_environment, assessment, stream);
-  gpu::Launch(AdvantageKernel, {assessment.normalize_advantages ? std::min<int64_t>(blocks, 2 * gpu::CurrentLimits().processors) : 1}, assessment, stream);
+  gpu::Launch(AdvantageKernel,
+              {assessment.normalize_advantages
+                   ? std::min<int64_t>(blocks, 2 * gpu::CurrentLimits().processors)
+                   : 1},
+              assessment, stream);
 }
 
 }  // namespace hogpen::fused

@@ -28,8 +28,8 @@ struct Assessment : TurnView {
 
   RunningEpisode* running = nullptr;
   // These two are null if the host counts the episodes.
-  Episode* ended = nullptr;  // For each row that ended one.
-  int* ends = nullptr;       // For each step, how many did. It starts as zeros.
+  Episode* ended = nullptr;       // For each row that ended one.
+  int* ends = nullptr;            // For each step, how many did. It starts as zeros.
   StepSums* step_sums = nullptr;  // These two have one for each warp.
   AdvantageSums* advantage_sums = nullptr;
 };

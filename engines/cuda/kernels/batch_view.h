@@ -16,22 +16,30 @@ struct ActingTurn {
   float epsilon = 0;
 };
 
-// The columns and the blocks of observations are those of RolloutColumns. Observations are stored as
-// the environments gave them, before any normaliser.
+// The columns and the blocks of observations are those of RolloutColumns. Observations are stored
+// as the environments gave them, before any normaliser.
 struct BatchView {
   HOGPEN_ANY_DEVICE int64_t Index(int step, int env) const { return (int64_t{step} * envs) + env; }
-  HOGPEN_ANY_DEVICE std::byte* Row(int step, int env) const { return rows + (Index(step, env) * row_bytes); }
+  HOGPEN_ANY_DEVICE std::byte* Row(int step, int env) const {
+    return rows + (Index(step, env) * row_bytes);
+  }
   HOGPEN_ANY_DEVICE std::byte* LastRow(int env) const { return Row(steps + 1, env); }
   // The flag that precedes a recurrent state.
-  HOGPEN_ANY_DEVICE float* Flag(std::byte* row) const { return reinterpret_cast<float*>(row + flag_offset); }
+  HOGPEN_ANY_DEVICE float* Flag(std::byte* row) const {
+    return reinterpret_cast<float*>(row + flag_offset);
+  }
 
-  HOGPEN_ANY_DEVICE float Value(const Distribution& policy, const float* outputs, const uint8_t* mask) const {
-    return outputs[action_values ? Categorical{outputs, mask, policy.logits}.Mode() : policy.value_at()];
+  HOGPEN_ANY_DEVICE float Value(const Distribution& policy, const float* outputs,
+                                const uint8_t* mask) const {
+    return outputs[action_values ? Categorical{outputs, mask, policy.logits}.Mode()
+                                 : policy.value_at()];
   }
 
   // `stream` is the environment's own. `scratch` has a float for each logit.
-  HOGPEN_ANY_DEVICE void Choose(const Distribution& policy, const ActingTurn& turn, int step, int env, const Random& stream,
-                                const float* outputs, const uint8_t* mask, float* scratch, int32_t* chosen, float* drawn) const {
+  HOGPEN_ANY_DEVICE void Choose(const Distribution& policy, const ActingTurn& turn, int step,
+                                int env, const Random& stream, const float* outputs,
+                                const uint8_t* mask, float* scratch, int32_t* chosen,
+                                float* drawn) const {
     Random random = stream.At(turn.first + step);
     if (action_values) {
       *chosen = Categorical{outputs, mask, policy.logits}.EpsilonGreedy(turn.epsilon, random);

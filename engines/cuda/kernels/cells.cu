@@ -1,5 +1,4 @@
 #include "engines/cuda/kernels/cells.h"
-
 #include "engines/cuda/kernels/curve.h"
 #include "engines/cuda/kernels/values.h"
 #include "gpu/launch.h"
@@ -10,12 +9,21 @@ namespace {
 // One value of one sequence's state, at the step.
 struct Unit {
   __device__ explicit Unit(const Cells& cells)
-      : cells(cells), sequence(ThreadIndex() / cells.width), column(static_cast<int>(ThreadIndex() % cells.width)),
-        row((sequence * cells.steps) + cells.step), index((row * cells.width) + column) {}
+      : cells(cells),
+        sequence(ThreadIndex() / cells.width),
+        column(static_cast<int>(ThreadIndex() % cells.width)),
+        row((sequence * cells.steps) + cells.step),
+        index((row * cells.width) + column) {}
 
-  __device__ int64_t GateIndex(int gate) const { return (((row * (cells.lstm ? 4 : 3)) + gate) * cells.width) + column; }
-  __device__ float Gate(int gate) const { return cells.gates[GateIndex(gate)] + cells.hidden_gates[GateIndex(gate)]; }
-  __device__ bool GoesOn() const { return cells.step + 1 < cells.steps && cells.stored[(row + 1) * cells.stored_stride] != 0; }
+  __device__ int64_t GateIndex(int gate) const {
+    return (((row * (cells.lstm ? 4 : 3)) + gate) * cells.width) + column;
+  }
+  __device__ float Gate(int gate) const {
+    return cells.gates[GateIndex(gate)] + cells.hidden_gates[GateIndex(gate)];
+  }
+  __device__ bool GoesOn() const {
+    return cells.step + 1 < cells.steps && cells.stored[(row + 1) * cells.stored_stride] != 0;
+  }
 
   const Cells& cells;
   int64_t sequence;
@@ -26,16 +34,23 @@ struct Unit {
 
 struct Gru {
   __device__ explicit Gru(const Unit& unit)
-      : reset(Curve::Sigmoid(unit.Gate(0))), keep(Curve::Sigmoid(unit.Gate(1))), hidden(unit.cells.hidden_gates[unit.GateIndex(2)]),
-        fresh(tanhf(unit.cells.gates[unit.GateIndex(2)] + (reset * hidden))), before(unit.cells.carried[unit.index]) {}
+      : reset(Curve::Sigmoid(unit.Gate(0))),
+        keep(Curve::Sigmoid(unit.Gate(1))),
+        hidden(unit.cells.hidden_gates[unit.GateIndex(2)]),
+        fresh(tanhf(unit.cells.gates[unit.GateIndex(2)] + (reset * hidden))),
+        before(unit.cells.carried[unit.index]) {}
 
   float reset, keep, hidden, fresh, before;
 };
 
 struct Lstm {
   __device__ explicit Lstm(const Unit& unit)
-      : in(Curve::Sigmoid(unit.Gate(0))), keep(Curve::Sigmoid(unit.Gate(1))), fresh(tanhf(unit.Gate(2))),
-        out(Curve::Sigmoid(unit.Gate(3))), before(unit.cells.carried[unit.index]), after((keep * before) + (in * fresh)) {}
+      : in(Curve::Sigmoid(unit.Gate(0))),
+        keep(Curve::Sigmoid(unit.Gate(1))),
+        fresh(tanhf(unit.Gate(2))),
+        out(Curve::Sigmoid(unit.Gate(3))),
+        before(unit.cells.carried[unit.index]),
+        after((keep * before) + (in * fresh)) {}
 
   float in, keep, fresh, out, before, after;
 };
@@ -46,7 +61,8 @@ __global__ void CellKernel(const Cells __grid_constant__ cells) {
   float result = 0;
   float carried = 0;
   if (cells.step == Cells::kBeforeFirst) {
-    const float* const state = cells.stored + ((unit.row + 1) * cells.stored_stride) + cells.state_offset + unit.column;
+    const float* const state =
+        cells.stored + ((unit.row + 1) * cells.stored_stride) + cells.state_offset + unit.column;
     result = state[0];
     carried = state[cells.lstm ? cells.width : 0];
   } else if (cells.lstm) {
@@ -73,9 +89,12 @@ __global__ void CellBackKernel(const Cells __grid_constant__ cells) {
   const Unit unit(cells);
   if (unit.sequence >= cells.sequences) return;
   const bool goes_on = unit.GoesOn();
-  float result = Load(cells.dy, unit.index) + (goes_on ? cells.previous_gradient[ThreadIndex()] : 0);
+  float result =
+      Load(cells.dy, unit.index) + (goes_on ? cells.previous_gradient[ThreadIndex()] : 0);
   float carried = goes_on ? cells.carried_gradient[ThreadIndex()] : 0;
-  const auto give = [&](const Tensor& gradients, int gate, float value) { Store(gradients, unit.GateIndex(gate), value); };
+  const auto give = [&](const Tensor& gradients, int gate, float value) {
+    Store(gradients, unit.GateIndex(gate), value);
+  };
   if (cells.lstm) {
     const Lstm lstm(unit);
     const float squashed = tanhf(lstm.after);
@@ -90,7 +109,8 @@ __global__ void CellBackKernel(const Cells __grid_constant__ cells) {
   const Gru gru(unit);
   result += carried;
   const float fresh = result * (1 - gru.keep) * (1 - (gru.fresh * gru.fresh));
-  const float gates[] = {fresh * gru.hidden * gru.reset * (1 - gru.reset), result * (gru.before - gru.fresh) * gru.keep * (1 - gru.keep), fresh};
+  const float gates[] = {fresh * gru.hidden * gru.reset * (1 - gru.reset),
+                         result * (gru.before - gru.fresh) * gru.keep * (1 - gru.keep), fresh};
 #pragma unroll
   for (int gate = 0; gate < 3; ++gate) {
     give(cells.gate_gradients, gate, gates[gate]);
@@ -99,12 +119,18 @@ __global__ void CellBackKernel(const Cells __grid_constant__ cells) {
   cells.carried_gradient[ThreadIndex()] = result * gru.keep;
 }
 
-gpu::LaunchShape ShapeOf(const Cells& cells) { return {gpu::Blocks(int64_t{cells.sequences} * cells.width, kThreads)}; }
+gpu::LaunchShape ShapeOf(const Cells& cells) {
+  return {gpu::Blocks(int64_t{cells.sequences} * cells.width, kThreads)};
+}
 
 }  // namespace
 
-void StepCells(const Cells& cells, cudaStream_t stream) { gpu::Launch(CellKernel, ShapeOf(cells), cells, stream); }
+void StepCells(const Cells& cells, cudaStream_t stream) {
+  gpu::Launch(CellKernel, ShapeOf(cells), cells, stream);
+}
 
-void StepCellsBack(const Cells& cells, cudaStream_t stream) { gpu::Launch(CellBackKernel, ShapeOf(cells), cells, stream); }
+void StepCellsBack(const Cells& cells, cudaStream_t stream) {
+  gpu::Launch(CellBackKernel, ShapeOf(cells), cells, stream);
+}
 
 }  // namespace hogpen::fused

@@ -1,4 +1,5 @@
-// One step of a GRU or an LSTM, between its matrix products. Step t of sequence s is row s * steps + t.
+// One step of a GRU or an LSTM, between its matrix products. Step t of sequence s is row s * steps
+// + t.
 #ifndef HOGPEN_ENGINES_CUDA_KERNELS_CELLS_H_
 #define HOGPEN_ENGINES_CUDA_KERNELS_CELLS_H_
 

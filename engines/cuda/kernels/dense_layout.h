@@ -11,8 +11,8 @@
 
 namespace hogpen::fused {
 
-// Its widths are padded to multiples of 16. A block keeps its rows of each layer's results in shared
-// memory, 16 bytes apart, and going back replaces them with their gradients.
+// Its widths are padded to multiples of 16. A block keeps its rows of each layer's results in
+// shared memory, 16 bytes apart, and going back replaces them with their gradients.
 struct DenseLayer {
   int inputs = 0;
   int outputs = 0;
@@ -22,8 +22,8 @@ struct DenseLayer {
   // If it ends a tower: which of the model's outputs it gives.
   int column = 0;
   int count = 0;
-  // The warps are so many down its weights, if they keep that gradient in registers. Else 0, and its
-  // inputs and gradients go to device memory for a WeightProduct.
+  // The warps are so many down its weights, if they keep that gradient in registers. Else 0, and
+  // its inputs and gradients go to device memory for a WeightProduct.
   int warps_down = 0;
 };
 

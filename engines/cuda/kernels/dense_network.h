@@ -28,17 +28,22 @@ struct Dense {
   struct Sheet {
     static constexpr int kStride = (kWidth * sizeof(T)) + 16;
 
-    __device__ static std::byte* at(int row, int column) { return SharedMemory() + kOffset + (row * kStride) + (column * int{sizeof(T)}); }
+    __device__ static std::byte* at(int row, int column) {
+      return SharedMemory() + kOffset + (row * kStride) + (column * int{sizeof(T)});
+    }
     __device__ static Vector<float, 2> Get(int row, int column) {
-      if constexpr (sizeof(T) == 4) return *reinterpret_cast<const Vector<float, 2>*>(at(row, column));
+      if constexpr (sizeof(T) == 4)
+        return *reinterpret_cast<const Vector<float, 2>*>(at(row, column));
       const uint32_t word = *reinterpret_cast<const uint32_t*>(at(row, column));
       return {LowHalf(word), HighHalf(word)};
     }
     __device__ static void Set(int row, int column, float a, float b) {
       if constexpr (sizeof(T) == 4) *reinterpret_cast<Vector<float, 2>*>(at(row, column)) = {a, b};
-      if constexpr (sizeof(T) == 2) *reinterpret_cast<uint32_t*>(at(row, column)) = TwoBfloat16(a, b);
+      if constexpr (sizeof(T) == 2)
+        *reinterpret_cast<uint32_t*>(at(row, column)) = TwoBfloat16(a, b);
     }
-    // These two take results through a curve, and gradients back through the one whose results are here.
+    // These two take results through a curve, and gradients back through the one whose results are
+    // here.
     template <Curve kCurve>
     __device__ static void SetCurved(int row, int column, float a, float b) {
       if constexpr (sizeof(T) == 2 && kCurve.kind == Curve::kRelu) {
@@ -61,7 +66,8 @@ struct Dense {
       constexpr int kChunks = kWidth * sizeof(T) / 16;
 #pragma unroll 4
       for (int i = threadIdx.x; i < kRows * kChunks; i += kThreads) {
-        static_cast<Chunk*>(matrix)[(first_row * kChunks) + i] = reinterpret_cast<const Chunk*>(at(i / kChunks, 0))[i % kChunks];
+        static_cast<Chunk*>(matrix)[(first_row * kChunks) + i] =
+            reinterpret_cast<const Chunk*>(at(i / kChunks, 0))[i % kChunks];
       }
     }
   };
@@ -70,7 +76,9 @@ struct Dense {
   template <int kIndex>
   using Results = Sheet<Model::Layer(kIndex).outputs, Model::Layer(kIndex).to>;
 
-  __device__ static float* Outputs(int row) { return reinterpret_cast<float*>(SharedMemory() + Model::kOutputsAt) + (row * kOutputStride); }
+  __device__ static float* Outputs(int row) {
+    return reinterpret_cast<float*>(SharedMemory() + Model::kOutputsAt) + (row * kOutputStride);
+  }
   // What follows the outputs is the kernel's own.
   __device__ static std::byte* Scratch() { return SharedMemory() + Model::kScratchAt; }
 
@@ -85,7 +93,8 @@ struct Dense {
       for (int i = 0; i < 2 * kAtOnce; ++i) {
         const int pair = first + (i / 2 * kThreads);
         const int feature = (pair % kPairs * 2) + (i % 2);
-        values[i / 2][i % 2] = pair < kRows * kPairs && feature < Model::kFeatures ? value(pair / kPairs, feature) : 0;
+        values[i / 2][i % 2] =
+            pair < kRows * kPairs && feature < Model::kFeatures ? value(pair / kPairs, feature) : 0;
       }
 #pragma unroll
       for (int i = 0; i < kAtOnce; ++i) {
@@ -105,12 +114,13 @@ struct Dense {
     __shared__ const Stored* rows[kRows];
     if (threadIdx.x < kRows) rows[threadIdx.x] = reinterpret_cast<const Stored*>(own);
     __syncthreads();
-    Fill(scaling, [&](int row, int feature) -> float { return ToFloat(__ldg(rows[row] + feature)); });
+    Fill(scaling,
+         [&](int row, int feature) -> float { return ToFloat(__ldg(rows[row] + feature)); });
     __syncthreads();
   }
 
-  // Multiplies a sheet of kSum columns by kWidth rows of weights, and hands `each` the pairs of results.
-  // `bias` may be nullptr.
+  // Multiplies a sheet of kSum columns by kWidth rows of weights, and hands `each` the pairs of
+  // results. `bias` may be nullptr.
   template <typename From, int kSum, int kWidth, typename Bias, typename Each>
   __device__ static void Multiply(const void* weights, Bias bias, const Each& each) {
     constexpr int kDown = kRows / 16;
@@ -125,11 +135,13 @@ struct Dense {
     for (int piece = WarpIndex(); piece < kDown / kTall * (kAcross / kWide); piece += kWarps) {
       const int row = piece % (kDown / kTall) * kTall * 16;
       const int column = piece / (kDown / kTall) * kWide * 16;
-      const uint4* const own = static_cast<const uint4*>(weights) + (column / 16 * kSteps * kWarp) + Lane();
+      const uint4* const own =
+          static_cast<const uint4*>(weights) + (column / 16 * kSteps * kWarp) + Lane();
       uint4 ahead[kAhead][kWide];
       const auto fetch = [&](int step, int slot) {
 #pragma unroll
-        for (int j = 0; j < kWide; ++j) ahead[slot][j] = __ldg(own + (((j * kSteps) + step) * kWarp));
+        for (int j = 0; j < kWide; ++j)
+          ahead[slot][j] = __ldg(own + (((j * kSteps) + step) * kWarp));
       };
 #pragma unroll
       for (int step = 0; step < kAhead; ++step) fetch(step, step);
@@ -137,9 +149,11 @@ struct Dense {
       if constexpr (!std::is_same_v<Bias, decltype(nullptr)>) {
 #pragma unroll
         for (int j = 0; j < 2 * kWide; ++j) {
-          const float2 pair = __ldg(reinterpret_cast<const float2*>(bias + column + (8 * j)) + (Lane() % 4));
+          const float2 pair =
+              __ldg(reinterpret_cast<const float2*>(bias + column + (8 * j)) + (Lane() % 4));
 #pragma unroll
-          for (int i = 0; i < 4 * kTall; ++i) sums.tiles[i / 4][j / 2].sums[j % 2][i % 4] = i % 2 == 0 ? pair.x : pair.y;
+          for (int i = 0; i < 4 * kTall; ++i)
+            sums.tiles[i / 4][j / 2].sums[j % 2][i % 4] = i % 2 == 0 ? pair.x : pair.y;
         }
       }
       // As a loop, the compiler cannot put a load off until it is needed.
@@ -149,8 +163,15 @@ struct Dense {
         for (int slot = 0; slot < kAhead; ++slot) {
           const int step = first + slot;
           if (kSteps % kAhead != 0 && step >= kSteps) break;
-          sums.Add([&](int i) { return LoadFragment<T, kLeft>(From::at(row + (16 * i), step * kDepth<T>), From::kStride); },
-                   [&](int j) { return Fragment<T>({ahead[slot][j].x, ahead[slot][j].y, ahead[slot][j].z, ahead[slot][j].w}); });
+          sums.Add(
+              [&](int i) {
+                return LoadFragment<T, kLeft>(From::at(row + (16 * i), step * kDepth<T>),
+                                              From::kStride);
+              },
+              [&](int j) {
+                return Fragment<T>(
+                    {ahead[slot][j].x, ahead[slot][j].y, ahead[slot][j].z, ahead[slot][j].w});
+              });
           if (kSteps > kAhead && step + kAhead < kSteps) fetch(step + kAhead, slot);
         }
       }
@@ -163,13 +184,17 @@ struct Dense {
   __device__ static void Forward(const DenseWeights& weights) {
     constexpr DenseLayer kOwn = Model::Layer(kIndex);
     const DenseTensors& tensors = weights.layers[kIndex];
-    Multiply<Inputs<kIndex>, kOwn.inputs, kOwn.outputs>(tensors.weights, tensors.bias, [](int row, int column, float a, float b) {
-      constexpr DenseLayer kEnd = Model::Layer(kIndex);
-      constexpr Curve kCurve = kEnd.curve;
-      if constexpr (kEnd.count == 0) Results<kIndex>::template SetCurved<kCurve>(row, column, a, b);
-      if (kEnd.count > 0 && column < kEnd.count) Outputs(row)[kEnd.column + column] = kCurve.Fused(a);
-      if (kEnd.count > 0 && column + 1 < kEnd.count) Outputs(row)[kEnd.column + column + 1] = kCurve.Fused(b);
-    });
+    Multiply<Inputs<kIndex>, kOwn.inputs, kOwn.outputs>(
+        tensors.weights, tensors.bias, [](int row, int column, float a, float b) {
+          constexpr DenseLayer kEnd = Model::Layer(kIndex);
+          constexpr Curve kCurve = kEnd.curve;
+          if constexpr (kEnd.count == 0)
+            Results<kIndex>::template SetCurved<kCurve>(row, column, a, b);
+          if (kEnd.count > 0 && column < kEnd.count)
+            Outputs(row)[kEnd.column + column] = kCurve.Fused(a);
+          if (kEnd.count > 0 && column + 1 < kEnd.count)
+            Outputs(row)[kEnd.column + column + 1] = kCurve.Fused(b);
+        });
     if constexpr (kOwn.count == 0 || kIndex + 1 == Model::kLayers) __syncthreads();
     if constexpr (kIndex + 1 < Model::kLayers) Forward<kIndex + 1>(weights);
   }
@@ -184,7 +209,8 @@ struct Dense {
     FillFrom(pass.weights.scaling, RowOf(pass.rows, first));
     Forward(pass.weights);
     float* const outputs = pass.outputs + (int64_t{pass.rows.first + first} * Model::kOutputs);
-    for (int i = threadIdx.x; i < Least(kRows, pass.rows.count - first) * Model::kOutputs; i += kThreads) {
+    for (int i = threadIdx.x; i < Least(kRows, pass.rows.count - first) * Model::kOutputs;
+         i += kThreads) {
       outputs[i] = Outputs(i / Model::kOutputs)[i % Model::kOutputs];
     }
   }

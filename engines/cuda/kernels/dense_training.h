@@ -6,7 +6,8 @@
 
 namespace hogpen::fused {
 
-// A warp's share of the gradients of layer kIndex and of those before it, over all its block's rows.
+// A warp's share of the gradients of layer kIndex and of those before it, over all its block's
+// rows.
 template <typename Model, int kIndex>
 class DenseGradients {
   using Network = Dense<Model>;
@@ -25,9 +26,14 @@ class DenseGradients {
   __device__ static void Give(int row, const float* gradient) {
     constexpr DenseLayer kEnd = kOwn;
     constexpr Curve kCurve = kEnd.curve;
-    const auto at = [&](int i) { return i < kEnd.count ? kCurve.FusedBack(gradient[kEnd.column + i], Network::Outputs(row)[kEnd.column + i]) : 0; };
+    const auto at = [&](int i) {
+      return i < kEnd.count ? kCurve.FusedBack(gradient[kEnd.column + i],
+                                               Network::Outputs(row)[kEnd.column + i])
+                            : 0;
+    };
 #pragma unroll 8
-    for (int i = 0; kEnd.count > 0 && i < kEnd.outputs; i += 2) Results::Set(row, i, at(i), at(i + 1));
+    for (int i = 0; kEnd.count > 0 && i < kEnd.outputs; i += 2)
+      Results::Set(row, i, at(i), at(i + 1));
     Earlier::Give(row, gradient);
   }
 
@@ -41,10 +47,11 @@ class DenseGradients {
     }
     if constexpr (kOwn.from > 0) {
       __syncthreads();
-      Network::template Multiply<Results, kOwn.outputs, kOwn.inputs>(tensors.transposed, nullptr, [](int row, int column, float a, float b) {
-        constexpr Curve kCurve = Model::Layer(kIndex - 1).curve;
-        Inputs::template SetBack<kCurve>(row, column, a, b);
-      });
+      Network::template Multiply<Results, kOwn.outputs, kOwn.inputs>(
+          tensors.transposed, nullptr, [](int row, int column, float a, float b) {
+            constexpr Curve kCurve = Model::Layer(kIndex - 1).curve;
+            Inputs::template SetBack<kCurve>(row, column, a, b);
+          });
       __syncthreads();
     }
     earlier_.Backward(weights, first_row);
@@ -55,10 +62,13 @@ class DenseGradients {
       const DenseTensors& tensors = weights.layers[kIndex];
       sums_.ForEachPair(top(), left(), [&](int row, int column, float a, float b) {
         if (row >= kOwn.outputs || column >= kOwn.inputs) return;
-        *reinterpret_cast<Vector<float, 2>*>(tensors.weight_parts + (((blockIdx.x * kOwn.outputs) + row) * kOwn.inputs) + column) = {a, b};
+        *reinterpret_cast<Vector<float, 2>*>(tensors.weight_parts +
+                                             (((blockIdx.x * kOwn.outputs) + row) * kOwn.inputs) +
+                                             column) = {a, b};
       });
       biases_.ForEachPair(top(), left(), [&](int row, int column, float a, float) {
-        if (row < kOwn.outputs && column == 0) tensors.bias_parts[(blockIdx.x * kOwn.outputs) + row] = a;
+        if (row < kOwn.outputs && column == 0)
+          tensors.bias_parts[(blockIdx.x * kOwn.outputs) + row] = a;
       });
     }
     earlier_.Write(weights);
@@ -78,11 +88,17 @@ class DenseGradients {
     for (int row = 0; row < Model::kRows; row += kDepth<T>) {
       sums_.Add(
           [&](int i) {
-            const auto gradients = LoadFragmentTransposed<T, kLeft>(Results::at(row, Least(top() + (16 * i), kOwn.outputs - 16)), Results::kStride);
-            if (left() == 0) biases_.tiles[i][0].template Add<1>(gradients, Fragment<T>({kOnes, kOnes, kOnes, kOnes}));
+            const auto gradients = LoadFragmentTransposed<T, kLeft>(
+                Results::at(row, Least(top() + (16 * i), kOwn.outputs - 16)), Results::kStride);
+            if (left() == 0)
+              biases_.tiles[i][0].template Add<1>(gradients,
+                                                  Fragment<T>({kOnes, kOnes, kOnes, kOnes}));
             return gradients;
           },
-          [&](int j) { return LoadFragmentTransposed<T, kRight>(Inputs::at(row, Least(left() + (16 * j), kOwn.inputs - 16)), Inputs::kStride); });
+          [&](int j) {
+            return LoadFragmentTransposed<T, kRight>(
+                Inputs::at(row, Least(left() + (16 * j), kOwn.inputs - 16)), Inputs::kStride);
+          });
     }
   }
 
@@ -106,14 +122,17 @@ struct KeptLabels {
 
   // After each row's gradient.
   __device__ static uint32_t* Of(int row) {
-    return reinterpret_cast<uint32_t*>(Dense<Model>::Scratch()) + (Model::kRows * Dense<Model>::kOutputStride) + (row * kStride);
+    return reinterpret_cast<uint32_t*>(Dense<Model>::Scratch()) +
+           (Model::kRows * Dense<Model>::kOutputStride) + (row * kStride);
   }
   template <int kColumn = 0>
   __device__ static void Load(const TableView& table, int index, uint32_t* words) {
     constexpr int kFirst = Model::LabelStart(kColumn);
     constexpr int kCount = Model::LabelStart(kColumn + 1) - kFirst;
 #pragma unroll
-    for (int i = 0; i < kCount; ++i) words[kFirst + i] = __ldg(reinterpret_cast<const uint32_t*>(table.starts[kColumn]) + (int64_t{index} * kCount) + i);
+    for (int i = 0; i < kCount; ++i)
+      words[kFirst + i] = __ldg(reinterpret_cast<const uint32_t*>(table.starts[kColumn]) +
+                                (int64_t{index} * kCount) + i);
     if constexpr (kColumn + 1 < TableView::kMaxColumns) Load<kColumn + 1>(table, index, words);
   }
   // A table of that one row.
@@ -121,7 +140,8 @@ struct KeptLabels {
   __device__ static void View(const TableView& table, int index, int row, TableView& view) {
     constexpr int kFirst = Model::LabelStart(kColumn);
     constexpr bool kKept = Model::LabelStart(kColumn + 1) > kFirst;
-    view.starts[kColumn] = kKept ? reinterpret_cast<const std::byte*>(Of(row) + kFirst) : table.row<std::byte>(kColumn, index);
+    view.starts[kColumn] = kKept ? reinterpret_cast<const std::byte*>(Of(row) + kFirst)
+                                 : table.row<std::byte>(kColumn, index);
     if constexpr (kColumn + 1 < TableView::kMaxColumns) View<kColumn + 1>(table, index, row, view);
   }
 };
@@ -135,10 +155,13 @@ __device__ void TrainDense(const DensePass& pass) {
   static constexpr Distribution kPolicy = Model::Policy();
   const int row = threadIdx.x;
   const int stride = gridDim.x * Model::kRows;
-  float* const gradient = reinterpret_cast<float*>(Network::Scratch()) + (row * Network::kOutputStride);
+  float* const gradient =
+      reinterpret_cast<float*>(Network::Scratch()) + (row * Network::kOutputStride);
   Gradients gradients;
   LossRows<Loss> losses(pass.loss);
-  const auto labels_from = [&](int first) { return row < Model::kRows ? losses.LabelsOf(first + row) : -1; };
+  const auto labels_from = [&](int first) {
+    return row < Model::kRows ? losses.LabelsOf(first + row) : -1;
+  };
   // These are found a turn ahead.
   const std::byte* stored = Network::RowOf(pass.rows, blockIdx.x * Model::kRows);
   int next_labels = labels_from(blockIdx.x * Model::kRows);

@@ -8,7 +8,8 @@
 namespace hogpen::fused {
 
 struct EnvironmentStep {
-  static constexpr int kStart = -1;  // As a step: makes the environments, and their first observations.
+  static constexpr int kStart =
+      -1;  // As a step: makes the environments, and their first observations.
 
   BatchView batch;
   void* slots = nullptr;

@@ -12,16 +12,19 @@
 namespace hogpen::fused {
 
 template <typename Slot>
-__device__ Ending StepSlot(const BatchView& batch, int step, int env, Slot& slot, const int32_t* chosen, const float* drawn, void* observation) {
+__device__ Ending StepSlot(const BatchView& batch, int step, int env, Slot& slot,
+                           const int32_t* chosen, const float* drawn, void* observation) {
   const auto take = [&](auto action) {
-    const auto outcome = slot.Step(action, static_cast<Slot::Value*>(observation), reinterpret_cast<Slot::Value*>(batch.LastRow(env)));
+    const auto outcome = slot.Step(action, static_cast<Slot::Value*>(observation),
+                                   reinterpret_cast<Slot::Value*>(batch.LastRow(env)));
     const Ending ending = EndingOf(outcome.terminated, outcome.truncated);
     batch.Record(step, env, outcome.reward, ending);
     return ending;
   };
   if constexpr (Slot::kContinuous) {
     float action[Slot::kActions];
-    for (int i = 0; i < Slot::kActions; ++i) action[i] = ToBounds(drawn[i], Slot::kLow, Slot::kHigh);
+    for (int i = 0; i < Slot::kActions; ++i)
+      action[i] = ToBounds(drawn[i], Slot::kLow, Slot::kHigh);
     return take(static_cast<const float*>(action));
   } else {
     return take(*chosen);
@@ -42,7 +45,8 @@ __device__ void StepEnvironments(const EnvironmentStep& job) {
     slot->env.Observe(reinterpret_cast<Slot::Value*>(observation));
   } else {
     const int64_t index = batch.Index(job.step, env) * (Slot::kContinuous ? Slot::kActions : 1);
-    StepSlot(batch, job.step, env, *slot, Slot::kContinuous ? nullptr : batch.choices + index, Slot::kContinuous ? batch.samples + index : nullptr, observation);
+    StepSlot(batch, job.step, env, *slot, Slot::kContinuous ? nullptr : batch.choices + index,
+             Slot::kContinuous ? batch.samples + index : nullptr, observation);
   }
 }
 
@@ -61,7 +65,9 @@ __device__ void PlayDense(const DenseRollout& job) {
   // The other threads have the first one's, and do nothing with it.
   const int own = plays ? threadIdx.x : 0;
   const int env = first + own;
-  const auto observation = [](int row) { return reinterpret_cast<Value*>(Network::Scratch()) + (row * (Slot::kValues | 1)); };
+  const auto observation = [](int row) {
+    return reinterpret_cast<Value*>(Network::Scratch()) + (row * (Slot::kValues | 1));
+  };
   const float* const outputs = Network::Outputs(own);
   Slot slot = static_cast<const Slot*>(job.slots)[env];
   const Random stream = batch.streams[env];
@@ -76,7 +82,8 @@ __device__ void PlayDense(const DenseRollout& job) {
       Network::Fill(job.weights.scaling, [&](int row, int feature) -> float {
         if (row >= count) return 0;
         if (last > 0) return reinterpret_cast<const Value*>(batch.LastRow(first + row))[feature];
-        return reinterpret_cast<Value*>(batch.Row(step, first + row))[feature] = observation(row)[feature];
+        return reinterpret_cast<Value*>(batch.Row(step, first + row))[feature] =
+                   observation(row)[feature];
       });
       __syncthreads();
       Network::Forward(job.weights);

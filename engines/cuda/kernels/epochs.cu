@@ -1,5 +1,4 @@
 #include "engines/cuda/kernels/epochs.h"
-
 #include "engines/cuda/kernels/values.h"
 #include "gpu/launch.h"
 #include "objectives/scaling.h"
@@ -15,12 +14,14 @@ __global__ void DealKernel(const Epoch __grid_constant__ job) {
   const BatchView& batch = job.batch;
   const int epoch = job.progress->epoch;
   for (int64_t i = ThreadIndex(); i < job.minibatches; i += ThreadCount()) {
-    job.steps[i] = job.progress->halted ? OptimizerStep{} : job.all_steps[(int64_t{epoch} * job.minibatches) + i];
+    job.steps[i] = job.progress->halted ? OptimizerStep{}
+                                        : job.all_steps[(int64_t{epoch} * job.minibatches) + i];
   }
   const auto env = static_cast<int>(ThreadIndex());
   if (env >= batch.envs) return;
   const int count = batch.steps / job.sequence;
-  int32_t* const order = count > kMostInShared ? job.order + env : reinterpret_cast<int32_t*>(SharedMemory()) + Lane();
+  int32_t* const order =
+      count > kMostInShared ? job.order + env : reinterpret_cast<int32_t*>(SharedMemory()) + Lane();
   const int64_t stride = count > kMostInShared ? batch.envs : kWarp;
   for (int i = 0; i < count; ++i) order[i * stride] = i;
   Random random = job.streams[env].At(job.settings->acting.first).At(epoch);
@@ -31,7 +32,8 @@ __global__ void DealKernel(const Epoch __grid_constant__ job) {
   for (int i = 0; i < count; ++i) {
     int32_t* const rows = job.rows + (int64_t{minibatch} * job.capacity) + (place * job.sequence);
     const int first = order[i * stride] * job.sequence;
-    for (int t = 0; t < job.sequence; ++t) rows[t] = static_cast<int32_t>(batch.Index(first + t, env));
+    for (int t = 0; t < job.sequence; ++t)
+      rows[t] = static_cast<int32_t>(batch.Index(first + t, env));
     if (++minibatch < job.minibatches) continue;
     minibatch = 0;
     ++place;
@@ -52,11 +54,13 @@ __global__ void EndEpochKernel(const Epoch __grid_constant__ job) {
     for (int k = 0; k < kMaxLossStatistics; ++k) sums.statistics[k] += result.statistics[k];
   }
   failure = OverWarp(failure, [](int a, int b) { return Least(a, b); });
-  const float kl = OverWarp(sums.statistics[ClippedSurrogateLoss::kApproxKl], Plus()) / static_cast<float>(job.minibatches);
+  const float kl = OverWarp(sums.statistics[ClippedSurrogateLoss::kApproxKl], Plus()) /
+                   static_cast<float>(job.minibatches);
   TrainingResult total = progress.figures.sums;
   total.loss += OverWarp(sums.loss, Plus());
   total.gradient_norm += OverWarp(sums.gradient_norm, Plus());
-  for (int k = 0; k < kMaxLossStatistics; ++k) total.statistics[k] += OverWarp(sums.statistics[k], Plus());
+  for (int k = 0; k < kMaxLossStatistics; ++k)
+    total.statistics[k] += OverWarp(sums.statistics[k], Plus());
   if (Lane() > 0 || halted) return;
   TurnFigures& figures = progress.figures;
   figures.sums = total;
@@ -67,7 +71,9 @@ __global__ void EndEpochKernel(const Epoch __grid_constant__ job) {
   ++progress.epoch;
 }
 
-__device__ const float* Observation(const BatchView& batch, int64_t row) { return reinterpret_cast<const float*>(batch.rows + (row * batch.row_bytes)); }
+__device__ const float* Observation(const BatchView& batch, int64_t row) {
+  return reinterpret_cast<const float*>(batch.rows + (row * batch.row_bytes));
+}
 
 // Distances are from the first observation, as in MomentsBuilder. The grid is (features, parts).
 __global__ void ObservationKernel(const ObservationTally __grid_constant__ job) {
@@ -80,7 +86,8 @@ __global__ void ObservationKernel(const ObservationTally __grid_constant__ job) 
   const double origin = has_one ? Observation(job.batch, 0)[feature] : 0;
   FeatureMoments own;
 #pragma unroll 8
-  for (int64_t row = (blockIdx.y * down) + sharer; has_one && row < job.batch.Index(job.batch.steps, 0); row += gridDim.y * down) {
+  for (int64_t row = (blockIdx.y * down) + sharer;
+       has_one && row < job.batch.Index(job.batch.steps, 0); row += gridDim.y * down) {
     const double value = Observation(job.batch, row)[feature];
     own.mean += value - origin;
     own.squares += (value - origin) * (value - origin);
@@ -108,7 +115,8 @@ __global__ void NormalizerKernel(const ObservationTally __grid_constant__ job) {
     const FeatureMoments& sums = job.sums[(part * job.features) + feature];
     own = {0, own.mean + sums.mean, own.squares + sums.squares, Larger()(own.peak, sums.peak)};
   }
-  own = {static_cast<double>(job.batch.Index(job.batch.steps, 0)), OverWarp(own.mean, Plus()), OverWarp(own.squares, Plus()), OverWarp(own.peak, Larger())};
+  own = {static_cast<double>(job.batch.Index(job.batch.steps, 0)), OverWarp(own.mean, Plus()),
+         OverWarp(own.squares, Plus()), OverWarp(own.peak, Larger())};
   if (Lane() > 0) return;
   CenterFeature(own.count, Observation(job.batch, 0)[feature], own.mean, own.squares);
   // These leave a flag as it is.
@@ -126,15 +134,18 @@ __global__ void ConcludeKernel(const Conclusion __grid_constant__ job) {
   const TurnFigures& figures = job.progress->figures;
   float largest = 0;
   if (figures.failed) {
-    for (int64_t row = threadIdx.x; row < job.batch.Index(job.batch.steps + 2, 0); row += kThreads) {
-      for (int i = 0; i < job.floats; ++i) largest = Larger()(largest, fabsf(Observation(job.batch, row)[i]));
+    for (int64_t row = threadIdx.x; row < job.batch.Index(job.batch.steps + 2, 0);
+         row += kThreads) {
+      for (int i = 0; i < job.floats; ++i)
+        largest = Larger()(largest, fabsf(Observation(job.batch, row)[i]));
     }
     largest = OverBlock(largest, Larger());
     if (threadIdx.x == 0) job.progress->figures.largest_observation = largest;
     __syncthreads();
   }
   for (size_t i = threadIdx.x; i < sizeof(figures) / sizeof(uint32_t); i += kThreads) {
-    reinterpret_cast<uint32_t*>(job.settings->figures)[i] = reinterpret_cast<const uint32_t*>(&figures)[i];
+    reinterpret_cast<uint32_t*>(job.settings->figures)[i] =
+        reinterpret_cast<const uint32_t*>(&figures)[i];
   }
 }
 
@@ -142,17 +153,24 @@ __global__ void ConcludeKernel(const Conclusion __grid_constant__ job) {
 
 void BeginEpoch(const Epoch& epoch, cudaStream_t stream) {
   const int count = epoch.batch.steps / epoch.sequence;
-  gpu::Launch(DealKernel, {.across = gpu::Blocks(epoch.batch.envs, kWarp), .threads = kWarp,
-                           .shared_bytes = count > kMostInShared ? 0 : sizeof(int32_t) * kWarp * count}, epoch, stream);
+  gpu::Launch(DealKernel,
+              {.across = gpu::Blocks(epoch.batch.envs, kWarp),
+               .threads = kWarp,
+               .shared_bytes = count > kMostInShared ? 0 : sizeof(int32_t) * kWarp * count},
+              epoch, stream);
 }
 
-void EndEpoch(const Epoch& epoch, cudaStream_t stream) { gpu::Launch(EndEpochKernel, {.threads = kWarp}, epoch, stream); }
+void EndEpoch(const Epoch& epoch, cudaStream_t stream) {
+  gpu::Launch(EndEpochKernel, {.threads = kWarp}, epoch, stream);
+}
 
 void TallyObservations(const ObservationTally& tally, cudaStream_t stream) {
   gpu::Launch(ObservationKernel, {gpu::Blocks(tally.features, kWarp), tally.parts}, tally, stream);
   gpu::Launch(NormalizerKernel, {gpu::Blocks(tally.features, kThreads / kWarp)}, tally, stream);
 }
 
-void Conclude(const Conclusion& conclusion, cudaStream_t stream) { gpu::Launch(ConcludeKernel, {}, conclusion, stream); }
+void Conclude(const Conclusion& conclusion, cudaStream_t stream) {
+  gpu::Launch(ConcludeKernel, {}, conclusion, stream);
+}
 
 }  // namespace hogpen::fused

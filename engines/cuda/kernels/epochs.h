@@ -13,12 +13,12 @@ namespace hogpen::fused {
 struct Epoch : TurnView {
   int sequence = 1;
   int minibatches = 1;
-  int capacity = 0;                    // Of a minibatch, in rows.
-  const Random* streams = nullptr;     // For each environment.
-  int32_t* order = nullptr;            // A place for each sequence.
-  int32_t* rows = nullptr;             // minibatches x capacity.
+  int capacity = 0;                          // Of a minibatch, in rows.
+  const Random* streams = nullptr;           // For each environment.
+  int32_t* order = nullptr;                  // A place for each sequence.
+  int32_t* rows = nullptr;                   // minibatches x capacity.
   const OptimizerStep* all_steps = nullptr;  // Of the turn.
-  OptimizerStep* steps = nullptr;      // These two have one for each minibatch.
+  OptimizerStep* steps = nullptr;            // These two have one for each minibatch.
   const TrainingResult* results = nullptr;
 };
 
@@ -38,7 +38,8 @@ struct ObservationTally : TurnView {
 };
 void TallyObservations(const ObservationTally& tally, cudaStream_t stream);
 
-// Sends the figures to the host. After a failure it looks at the first `floats` of each observation.
+// Sends the figures to the host. After a failure it looks at the first `floats` of each
+// observation.
 struct Conclusion : TurnView {
   int floats = 0;
 };

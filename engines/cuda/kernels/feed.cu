@@ -1,5 +1,4 @@
 #include "engines/cuda/kernels/feed.h"
-
 #include "engines/cuda/kernels/values.h"
 #include "gpu/launch.h"
 
@@ -25,15 +24,18 @@ __global__ void FeedKernel(const FeedJob __grid_constant__ job) {
   if (first >= job.rows.count) return;
   int32_t sources[kLoads];
 #pragma unroll
-  for (int i = 0; i < kLoads; ++i) sources[i] = place + (i * kRun) < feed.size ? feed.sources[(place / kRun) + i] : Feed::kZeros;
+  for (int i = 0; i < kLoads; ++i)
+    sources[i] = place + (i * kRun) < feed.size ? feed.sources[(place / kRun) + i] : Feed::kZeros;
 
   Vector<T, kRun> loaded[kRowsEach][kLoads] = {};
 #pragma unroll
   for (int r = 0; r < kRowsEach; ++r) {
-    const auto* const row = reinterpret_cast<const T*>(job.rows[Least(first + r, job.rows.count - 1)] + feed.offset);
+    const auto* const row =
+        reinterpret_cast<const T*>(job.rows[Least(first + r, job.rows.count - 1)] + feed.offset);
 #pragma unroll
     for (int i = 0; i < kLoads; ++i) {
-      if (sources[i] >= 0) loaded[r][i] = *reinterpret_cast<const Vector<T, kRun>*>(row + sources[i]);
+      if (sources[i] >= 0)
+        loaded[r][i] = *reinterpret_cast<const Vector<T, kRun>*>(row + sources[i]);
     }
   }
 #pragma unroll
@@ -44,9 +46,13 @@ __global__ void FeedKernel(const FeedJob __grid_constant__ job) {
     for (int i = 0; i < 8; ++i) {
       const float value = ToFloat(loaded[r][i / kRun].values[i % kRun]);
       // Only floats have a normaliser.
-      values[i] = sizeof(T) == 1 ? value * feed.scaling.scale : (sources[i / kRun] < 0 ? 0 : feed.scaling(value, sources[i / kRun] + (i % kRun)));
+      values[i] =
+          sizeof(T) == 1
+              ? value * feed.scaling.scale
+              : (sources[i / kRun] < 0 ? 0 : feed.scaling(value, sources[i / kRun] + (i % kRun)));
     }
-    StoreEight(feed.result, ((job.rows.first + first + r) * feed.result_stride) + place, feed.size - place, values);
+    StoreEight(feed.result, ((job.rows.first + first + r) * feed.result_stride) + place,
+               feed.size - place, values);
   }
 }
 
@@ -55,7 +61,10 @@ __global__ void FeedKernel(const FeedJob __grid_constant__ job) {
 void FeedRows(const Feed& feed, const RowList& rows, cudaStream_t stream) {
   auto* kernel = feed.bytes ? FeedKernel<uint8_t, 1> : FeedKernel<float, 1>;
   if (feed.run == 4) kernel = feed.bytes ? FeedKernel<uint8_t, 4> : FeedKernel<float, 4>;
-  gpu::Launch(kernel, {gpu::Blocks(gpu::Blocks(feed.size, 8) * gpu::Blocks(rows.count, kRowsEach), kThreads)}, {feed, rows}, stream);
+  gpu::Launch(
+      kernel,
+      {gpu::Blocks(gpu::Blocks(feed.size, 8) * gpu::Blocks(rows.count, kRowsEach), kThreads)},
+      {feed, rows}, stream);
 }
 
 }  // namespace hogpen::fused

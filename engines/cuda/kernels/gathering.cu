@@ -1,5 +1,4 @@
 #include "engines/cuda/kernels/gathering.h"
-
 #include "engines/cuda/kernels/values.h"
 #include "gpu/launch.h"
 
@@ -33,7 +32,8 @@ __global__ void GatherKernel(const Gathering __grid_constant__ job) {
 }  // namespace
 
 void Gather(const Gathering& gathering, cudaStream_t stream) {
-  gpu::Launch(GatherKernel, {gpu::Blocks(gathering.rows * gathering.lists, kThreads)}, gathering, stream);
+  gpu::Launch(GatherKernel, {gpu::Blocks(gathering.rows * gathering.lists, kThreads)}, gathering,
+              stream);
 }
 
 }  // namespace hogpen::fused

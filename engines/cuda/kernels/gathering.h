@@ -1,4 +1,5 @@
-// Makes values of a row from lists of others: every operation that moves, repeats, pools or averages.
+// Makes values of a row from lists of others: every operation that moves, repeats, pools or
+// averages.
 #ifndef HOGPEN_ENGINES_CUDA_KERNELS_GATHERING_H_
 #define HOGPEN_ENGINES_CUDA_KERNELS_GATHERING_H_
 
@@ -14,7 +15,8 @@ struct Gathering {
   enum Kind : uint8_t {
     kSum,
     kLargest,  // The first of them, whose place goes to `chosen`, which lies as the result does.
-    kChosen,   // The sum of those for which `chosen`, which lies as the source does, names the target.
+    kChosen,   // The sum of those for which `chosen`, which lies as the source does, names the
+               // target.
   };
 
   Kind kind = kSum;

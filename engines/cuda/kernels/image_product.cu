@@ -1,7 +1,6 @@
-#include "engines/cuda/kernels/image_product.h"
-
 #include <algorithm>
 
+#include "engines/cuda/kernels/image_product.h"
 #include "engines/cuda/kernels/patch_loader.h"
 #include "engines/cuda/kernels/tiles.h"
 #include "gpu/launch.h"
@@ -16,8 +15,11 @@ constexpr int kWide = 2;
 // In bytes of shared memory: the weights, the place in a window of each 16 bytes, and the image.
 struct Places {
   HOGPEN_ANY_DEVICE explicit Places(const Product& product)
-      : chunks(static_cast<int>(Product::WeightStride(product.left.columns) * 2 / 16)), weight_stride(16 * (chunks + 1)),
-        pixel_stride(16 * ((product.left.channels.value() / 8) | 1)), taps(16 * kWide * weight_stride), image(taps + (4 * chunks)),
+      : chunks(static_cast<int>(Product::WeightStride(product.left.columns) * 2 / 16)),
+        weight_stride(16 * (chunks + 1)),
+        pixel_stride(16 * ((product.left.channels.value() / 8) | 1)),
+        taps(16 * kWide * weight_stride),
+        image(taps + (4 * chunks)),
         end(image + (product.left.height * product.left.width * pixel_stride)) {}
 
   int chunks;
@@ -38,28 +40,35 @@ __device__ void ReadImage(const ImageProduct& job, const Places& places, const S
     Vector<int32_t, 2> sources[kAtOnce];
     Vector<Stored, 4> runs[kAtOnce][2] = {};
 #pragma unroll
-    for (int i = 0; i < kAtOnce; ++i) sources[i] = reinterpret_cast<const Vector<int32_t, 2>*>(feed.sources)[Least(first + (i * kThreads), chunks - 1)];
+    for (int i = 0; i < kAtOnce; ++i)
+      sources[i] = reinterpret_cast<const Vector<int32_t, 2>*>(
+          feed.sources)[Least(first + (i * kThreads), chunks - 1)];
 #pragma unroll
     for (int i = 0; i < 2 * kAtOnce; ++i) {
-      if (const int source = sources[i / 2].values[i % 2]; source >= 0) runs[i / 2][i % 2] = *reinterpret_cast<const Vector<Stored, 4>*>(row + source);
+      if (const int source = sources[i / 2].values[i % 2]; source >= 0)
+        runs[i / 2][i % 2] = *reinterpret_cast<const Vector<Stored, 4>*>(row + source);
     }
 #pragma unroll
     for (int i = 0; i < kAtOnce; ++i) {
       const int place = 8 * (first + (i * kThreads));
       const int pixel = channels.Quotient(place);
-      const auto seen = [&](int index) { return ToFloat(runs[i][index / 4].values[index % 4]) * feed.scaling.scale; };
+      const auto seen = [&](int index) {
+        return ToFloat(runs[i][index / 4].values[index % 4]) * feed.scaling.scale;
+      };
       Chunk chunk;
 #pragma unroll
       for (int k = 0; k < 4; ++k) chunk.values[k] = TwoBfloat16(seen(2 * k), seen((2 * k) + 1));
       if (place >= feed.size) break;
-      *reinterpret_cast<Chunk*>(SharedMemory() + places.image + (pixel * places.pixel_stride) + (2 * (place - (pixel * channels.value())))) = chunk;
+      *reinterpret_cast<Chunk*>(SharedMemory() + places.image + (pixel * places.pixel_stride) +
+                                (2 * (place - (pixel * channels.value())))) = chunk;
     }
   }
 }
 
 // The blocks take turns at the rows. The grid is (rows, 32 outputs).
 template <typename Stored>
-__global__ void __launch_bounds__(kThreads, 2) ImageKernel(const ImageProduct __grid_constant__ job) {
+__global__ void __launch_bounds__(kThreads, 2)
+    ImageKernel(const ImageProduct __grid_constant__ job) {
   const Product& product = job.product;
   const Patches& left = product.left;
   const Places places(product);
@@ -67,12 +76,15 @@ __global__ void __launch_bounds__(kThreads, 2) ImageKernel(const ImageProduct __
   int* const taps = reinterpret_cast<int*>(SharedMemory() + places.taps);
   for (int chunk = Lane(); chunk < places.chunks; chunk += kWarp) {
     for (int row = WarpIndex(); row < 16 * kWide; row += kWarps) {
-      StartChunk(SharedMemory() + (row * places.weight_stride) + (16 * chunk),
-                 static_cast<const Chunk*>(product.weights) + ((first + row) * places.chunks) + chunk, first + row < product.outputs);
+      StartChunk(
+          SharedMemory() + (row * places.weight_stride) + (16 * chunk),
+          static_cast<const Chunk*>(product.weights) + ((first + row) * places.chunks) + chunk,
+          first + row < product.outputs);
     }
     // Beyond the window the weights are zeros.
     const Tap tap(left, 8 * chunk < left.columns ? 8 * chunk : 0);
-    if (WarpIndex() == 0) taps[chunk] = (((tap.y * left.width) + tap.x) * places.pixel_stride) + (2 * tap.channel);
+    if (WarpIndex() == 0)
+      taps[chunk] = (((tap.y * left.width) + tap.x) * places.pixel_stride) + (2 * tap.channel);
   }
   EndChunkGroup();
   const int windows = left.windows.value();
@@ -80,24 +92,29 @@ __global__ void __launch_bounds__(kThreads, 2) ImageKernel(const ImageProduct __
 #pragma unroll
   for (int i = 0; i < 4 * kWide; ++i) {
     const int column = first + (i / 2 * 8) + (Lane() % 4 * 2) + (i % 2);
-    bias[i / 2][i % 2] = product.bias != nullptr && column < product.outputs ? product.bias[column] : 0;
+    bias[i / 2][i % 2] =
+        product.bias != nullptr && column < product.outputs ? product.bias[column] : 0;
   }
 
-  for (int row = static_cast<int>(blockIdx.x); row < job.rows.count; row += static_cast<int>(gridDim.x)) {
+  for (int row = static_cast<int>(blockIdx.x); row < job.rows.count;
+       row += static_cast<int>(gridDim.x)) {
     __syncthreads();
     ReadImage(job, places, reinterpret_cast<const Stored*>(job.rows[row] + job.feed.offset));
     AwaitChunkGroups<0>();
     __syncthreads();
-    auto* const results = static_cast<uint32_t*>(product.result.From((job.rows.first + int64_t{row}) * windows * product.outputs).data);
+    auto* const results = static_cast<uint32_t*>(
+        product.result.From((job.rows.first + int64_t{row}) * windows * product.outputs).data);
     for (int top = WarpIndex() * kTall * 16; top < windows; top += kWarps * kTall * 16) {
       const std::byte* corners[kTall];
       Tiles<kTall, kWide> sums;
 #pragma unroll
       for (int i = 0; i < kTall; ++i) {
         const Window window(left, Least(top + (16 * i) + FragmentRow<kLeft>(), windows - 1));
-        corners[i] = SharedMemory() + places.image + (((window.y * left.width) + window.x) * places.pixel_stride);
+        corners[i] = SharedMemory() + places.image +
+                     (((window.y * left.width) + window.x) * places.pixel_stride);
 #pragma unroll
-        for (int k = 0; k < 8 * kWide; ++k) sums.tiles[i][k / 8].sums[k / 4 % 2][k % 4] = bias[k / 4][k % 2];
+        for (int k = 0; k < 8 * kWide; ++k)
+          sums.tiles[i][k / 8].sums[k / 4 % 2][k % 4] = bias[k / 4][k % 2];
       }
 #pragma unroll 4
       for (int chunk = 0; chunk < places.chunks; chunk += 2) {
@@ -108,11 +125,16 @@ __global__ void __launch_bounds__(kThreads, 2) ImageKernel(const ImageProduct __
               LoadMatrices(words, corners[i] + tap);
               return Fragment<Bfloat16>(words);
             },
-            [&](int j) { return LoadFragment<Bfloat16, kRight>(SharedMemory() + (16 * j * places.weight_stride) + (16 * chunk), places.weight_stride); });
+            [&](int j) {
+              return LoadFragment<Bfloat16, kRight>(
+                  SharedMemory() + (16 * j * places.weight_stride) + (16 * chunk),
+                  places.weight_stride);
+            });
       }
       sums.ForEachPair(top, first, [&](int window, int column, float a, float b) {
         if (window >= windows || column >= product.outputs) return;
-        results[((window * product.outputs) + column) / 2] = product.curve.kind == Curve::kRelu ? TwoRectified(a, b) : TwoBfloat16(a, b);
+        results[((window * product.outputs) + column) / 2] =
+            product.curve.kind == Curve::kRelu ? TwoRectified(a, b) : TwoBfloat16(a, b);
       });
     }
   }
@@ -123,17 +145,21 @@ __global__ void __launch_bounds__(kThreads, 2) ImageKernel(const ImageProduct __
 bool ImageProduct::Suits() const {
   constexpr int kLeastWindows = 8 * kTall * 16;
   const Patches& left = product.left;
-  return left.values.narrow && product.result.narrow && product.outputs % 2 == 0 && product.curve.kind <= Curve::kRelu &&
-         feed.run == 4 && feed.scaling.means == nullptr && left.padding == 0 && left.windows.value() >= kLeastWindows &&
-         left.image_stride + Product::WeightStride(left.columns) < 1 << 20 && Places(product).end <= gpu::CurrentLimits().shared_bytes;
+  return left.values.narrow && product.result.narrow && product.outputs % 2 == 0 &&
+         product.curve.kind <= Curve::kRelu && feed.run == 4 && feed.scaling.means == nullptr &&
+         left.padding == 0 && left.windows.value() >= kLeastWindows &&
+         left.image_stride + Product::WeightStride(left.columns) < 1 << 20 &&
+         Places(product).end <= gpu::CurrentLimits().shared_bytes;
 }
 
 void MultiplyImages(const ImageProduct& job, cudaStream_t stream) {
   constexpr int kRowsForEachProcessor = 2;
-  gpu::Launch(job.feed.bytes ? ImageKernel<uint8_t> : ImageKernel<float>,
-              {.across = std::min(job.rows.count, kRowsForEachProcessor * gpu::CurrentLimits().processors),
-               .down = gpu::Blocks(job.product.outputs, 16 * kWide), .shared_bytes = static_cast<size_t>(Places(job.product).end)},
-              job, stream);
+  gpu::Launch(
+      job.feed.bytes ? ImageKernel<uint8_t> : ImageKernel<float>,
+      {.across = std::min(job.rows.count, kRowsForEachProcessor * gpu::CurrentLimits().processors),
+       .down = gpu::Blocks(job.product.outputs, 16 * kWide),
+       .shared_bytes = static_cast<size_t>(Places(job.product).end)},
+      job, stream);
 }
 
 }  // namespace hogpen::fused

@@ -1,6 +1,7 @@
 // A convolution of the observation itself, for predicting.
 //
-// A block reads a stored row once into shared memory, as a Feed would, and takes all windows from there.
+// A block reads a stored row once into shared memory, as a Feed would, and takes all windows from
+// there.
 #ifndef HOGPEN_ENGINES_CUDA_KERNELS_IMAGE_PRODUCT_H_
 #define HOGPEN_ENGINES_CUDA_KERNELS_IMAGE_PRODUCT_H_
 

@@ -1,7 +1,8 @@
 // A feeder's steps with a dense network, in a kernel that waits a moment for each.
 //
-// A launch takes longer than such a step, and all feeders queue for the driver. So each block polls the
-// feeder's memory for the next ticket. It never waits for long: it leaves, and is launched again.
+// A launch takes longer than such a step, and all feeders queue for the driver. So each block polls
+// the feeder's memory for the next ticket. It never waits for long: it leaves, and is launched
+// again.
 #ifndef HOGPEN_ENGINES_CUDA_KERNELS_LINGERING_H_
 #define HOGPEN_ENGINES_CUDA_KERNELS_LINGERING_H_
 
@@ -31,7 +32,8 @@ __device__ void Linger(const Lingering& job) {
     if (threadIdx.x == 0) {
       const volatile uint32_t& ticket = arrival.number->ticket;
       uint32_t seen = ticket;
-      for (const int64_t began = clock64(); seen == served && clock64() - began < kLingeringCycles;) seen = ticket;
+      for (const int64_t began = clock64(); seen == served && clock64() - began < kLingeringCycles;)
+        seen = ticket;
       // Pairs with the host's release of the ticket.
       __threadfence_system();
       newest = seen;
@@ -47,7 +49,8 @@ __device__ void Linger(const Lingering& job) {
       ObservationWord<Word> words[kAtOnce];
 #pragma unroll
       for (int i = 0; i < kAtOnce; ++i) {
-        if (word + (i * kThreads) < count * kWords) words[i] = {arrival, step, (int64_t{first} * kWords) + word + (i * kThreads)};
+        if (word + (i * kThreads) < count * kWords)
+          words[i] = {arrival, step, (int64_t{first} * kWords) + word + (i * kThreads)};
       }
 #pragma unroll
       for (int i = 0; i < kAtOnce; ++i) {
@@ -55,15 +58,18 @@ __device__ void Linger(const Lingering& job) {
       }
     }
 #pragma unroll 1
-    for (int last = __syncthreads_or(ReceiveOutcomes<Word>(arrival, number, own, first + count)); last >= 0; --last) {
+    for (int last = __syncthreads_or(ReceiveOutcomes<Word>(arrival, number, own, first + count));
+         last >= 0; --last) {
       Network::Fill(job.weights.scaling, [&](int row, int feature) -> float {
         if (row >= count) return 0;
-        return reinterpret_cast<const Model::Stored*>(batch.Row(last > 0 ? batch.steps + 1 : step, arrival.first + first + row))[feature];
+        return reinterpret_cast<const Model::Stored*>(
+            batch.Row(last > 0 ? batch.steps + 1 : step, arrival.first + first + row))[feature];
       });
       __syncthreads();
       Network::Forward(job.weights);
       for (int i = 0; own < first + count && i < Model::kOutputs; ++i) {
-        job.acting.outputs[(int64_t{(last * arrival.count) + own} * Model::kOutputs) + i] = Network::Outputs(threadIdx.x)[i];
+        job.acting.outputs[(int64_t{(last * arrival.count) + own} * Model::kOutputs) + i] =
+            Network::Outputs(threadIdx.x)[i];
       }
     }
     if (own < first + count) ActIn(job.acting, kPolicy, number, own);

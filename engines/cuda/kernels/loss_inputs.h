@@ -16,7 +16,7 @@ struct LossInputs {
   const int32_t* label_rows = nullptr;  // Null if they are in the batch's order.
   const int32_t* rows = nullptr;        // How many count. The others get a gradient of zero.
   const void* loss = nullptr;           // A copy of the objective's alternative.
-  float* sums = nullptr;                // For each block: its share of the mean loss and of each statistic.
+  float* sums = nullptr;  // For each block: its share of the mean loss and of each statistic.
 };
 
 }  // namespace hogpen::fused

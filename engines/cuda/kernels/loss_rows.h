@@ -10,16 +10,21 @@ namespace hogpen::fused {
 template <typename Loss>
 class LossRows {
  public:
-  __device__ explicit LossRows(const LossInputs& inputs) : inputs_(inputs), rows_(*inputs.rows), share_(1 / static_cast<float>(rows_)) {}
+  __device__ explicit LossRows(const LossInputs& inputs)
+      : inputs_(inputs), rows_(*inputs.rows), share_(1 / static_cast<float>(rows_)) {}
 
   // Where a row's labels are, or negative if it does not count.
-  __device__ int LabelsOf(int row) const { return row >= rows_ ? -1 : (inputs_.label_rows != nullptr ? inputs_.label_rows[row] : row); }
+  __device__ int LabelsOf(int row) const {
+    return row >= rows_ ? -1 : (inputs_.label_rows != nullptr ? inputs_.label_rows[row] : row);
+  }
 
   // `policy` may stand in for the loss's own.
   template <typename... Policy>
-  __device__ void Add(bool counts, const TableView& labels, int index, const float* outputs, int columns, float* gradient, const Policy&... policy) {
+  __device__ void Add(bool counts, const TableView& labels, int index, const float* outputs,
+                      int columns, float* gradient, const Policy&... policy) {
     if (counts) {
-      sums_[0] += (*static_cast<const Loss*>(inputs_.loss))({outputs, columns, labels, index, share_, gradient, sums_ + 1}, policy...);
+      sums_[0] += (*static_cast<const Loss*>(inputs_.loss))(
+          {outputs, columns, labels, index, share_, gradient, sums_ + 1}, policy...);
     } else {
       for (int i = 0; i < columns; ++i) gradient[i] = 0;
     }

@@ -1,7 +1,6 @@
-#include "engines/cuda/kernels/norm.h"
-
 #include <algorithm>
 
+#include "engines/cuda/kernels/norm.h"
 #include "engines/cuda/kernels/values.h"
 #include "gpu/launch.h"
 
@@ -15,13 +14,16 @@ constexpr int kLargestForWarp = 1024;
 class Team {
  public:
   __device__ explicit Team(const Norm& norm)
-      : norm_(norm), size_(norm.group_size > kLargestForWarp ? kThreads : kWarp), group_(ThreadIndex() / size_),
+      : norm_(norm),
+        size_(norm.group_size > kLargestForWarp ? kThreads : kWarp),
+        group_(ThreadIndex() / size_),
         in_row_(static_cast<int>(group_ % norm.groups_in_row) * norm.group_size) {}
 
   __device__ int64_t group() const { return group_; }
   __device__ bool leads() const { return threadIdx.x % size_ == 0; }
 
-  // Calls `each` with the index of this thread's values, their place in the group, and how many are left.
+  // Calls `each` with the index of this thread's values, their place in the group, and how many are
+  // left.
   template <typename Each>
   __device__ void ForEachEight(const Each& each) const {
     for (int i = static_cast<int>(threadIdx.x % size_ * 8); i < norm_.group_size; i += 8 * size_) {
@@ -29,15 +31,19 @@ class Team {
     }
   }
   __device__ float Mean(float sum) const {
-    return (size_ == kWarp ? OverWarp(sum, Plus()) : OverBlock(sum, Plus())) / static_cast<float>(norm_.group_size);
+    return (size_ == kWarp ? OverWarp(sum, Plus()) : OverBlock(sum, Plus())) /
+           static_cast<float>(norm_.group_size);
   }
   __device__ Eight Features(float* tensor, int place, int left, float otherwise) const {
-    if (tensor != nullptr && norm_.features.value() == norm_.group_size && norm_.inner.value() == 1) return LoadEight({tensor}, place, left);
+    if (tensor != nullptr && norm_.features.value() == norm_.group_size && norm_.inner.value() == 1)
+      return LoadEight({tensor}, place, left);
     Eight values;
 #pragma unroll
     for (int i = 0; i < 8; ++i) {
       const int outer = norm_.inner.Quotient(in_row_ + place + i);
-      values[i] = tensor == nullptr ? otherwise : tensor[outer - (norm_.features.Quotient(outer) * norm_.features.value())];
+      values[i] = tensor == nullptr
+                      ? otherwise
+                      : tensor[outer - (norm_.features.Quotient(outer) * norm_.features.value())];
     }
     return values;
   }
@@ -62,14 +68,16 @@ __global__ void NormKernel(const Norm __grid_constant__ norm) {
     return team.Mean(sum);
   };
   const float mean = mean_of([](float x) { return x; });
-  const float factor = 1 / sqrtf(mean_of([&](float x) { return (x - mean) * (x - mean); }) + norm.epsilon);
+  const float factor =
+      1 / sqrtf(mean_of([&](float x) { return (x - mean) * (x - mean); }) + norm.epsilon);
   if (team.leads()) norm.statistics[team.group()] = {mean, factor};
   team.ForEachEight([&](int64_t index, int place, int left) {
     Eight x = LoadEight(norm.x, index, left);
     const Eight weight = team.Features(norm.weight, place, left, 1);
     const Eight bias = team.Features(norm.bias, place, left, 0);
 #pragma unroll
-    for (int i = 0; i < 8; ++i) x[i] = norm.curve.Fused(((x[i] - mean) * factor * weight[i]) + bias[i]);
+    for (int i = 0; i < 8; ++i)
+      x[i] = norm.curve.Fused(((x[i] - mean) * factor * weight[i]) + bias[i]);
     StoreEight(norm.y, index, left, x);
   });
 }
@@ -121,8 +129,11 @@ __global__ void FeatureKernel(const FeatureSums __grid_constant__ job) {
   float plain = 0;
   float weighted = 0;
 #pragma unroll 4
-  for (int64_t outer = (blockIdx.y * kWarps) + WarpIndex(); feature < job.features && outer < job.outer; outer += gridDim.y * kWarps) {
-    const GroupStatistics own = job.statistics != nullptr ? job.statistics[(outer * groups_in_outer) + group] : GroupStatistics{};
+  for (int64_t outer = (blockIdx.y * kWarps) + WarpIndex();
+       feature < job.features && outer < job.outer; outer += gridDim.y * kWarps) {
+    const GroupStatistics own = job.statistics != nullptr
+                                    ? job.statistics[(outer * groups_in_outer) + group]
+                                    : GroupStatistics{};
     for (int i = 0; i < job.inner; ++i) {
       const int64_t index = (((outer * job.features) + feature) * job.inner) + i;
       const float dy = Load(job.dy, index);
@@ -146,13 +157,18 @@ gpu::LaunchShape ShapeOf(const Norm& norm) {
 
 }  // namespace
 
-void Normalize(const Norm& norm, cudaStream_t stream) { gpu::Launch(NormKernel, ShapeOf(norm), norm, stream); }
+void Normalize(const Norm& norm, cudaStream_t stream) {
+  gpu::Launch(NormKernel, ShapeOf(norm), norm, stream);
+}
 
-void NormalizeBack(const NormBack& back, cudaStream_t stream) { gpu::Launch(NormBackKernel, ShapeOf(back.norm), back, stream); }
+void NormalizeBack(const NormBack& back, cudaStream_t stream) {
+  gpu::Launch(NormBackKernel, ShapeOf(back.norm), back, stream);
+}
 
 int64_t FeatureSums::BestParts() const {
   constexpr int kLeastRows = 32;
-  return std::clamp<int64_t>(4 * gpu::CurrentLimits().processors / gpu::Blocks(features, kWarp), 1, gpu::Blocks(outer, kLeastRows));
+  return std::clamp<int64_t>(4 * gpu::CurrentLimits().processors / gpu::Blocks(features, kWarp), 1,
+                             gpu::Blocks(outer, kLeastRows));
 }
 
 void SumFeatures(const FeatureSums& job, cudaStream_t stream) {

@@ -57,11 +57,13 @@ __device__ inline int64_t IndexOf(const Patches& patches, Window window, const T
     x = across;
   }
   if (!inside || y >= patches.height || x >= patches.width) return -1;
-  return (window.image * patches.image_stride) + ((((y * patches.width) + x) * patches.channels.value()) + tap.channel);
+  return (window.image * patches.image_stride) +
+         ((((y * patches.width) + x) * patches.channels.value()) + tap.channel);
 }
 
 template <typename T>
-__device__ __noinline__ void CopyUnaligned(std::byte* to, const Patches& patches, Window window, int column) {
+__device__ __noinline__ void CopyUnaligned(std::byte* to, const Patches& patches, Window window,
+                                           int column) {
   constexpr int kCount = 16 / sizeof(T);
   Vector<T, kCount> chunk{};
 #pragma unroll
@@ -74,21 +76,24 @@ __device__ __noinline__ void CopyUnaligned(std::byte* to, const Patches& patches
 
 // Starts on the same 16 bytes of kCount windows, which go `stride` bytes apart.
 template <typename T, int kCount, typename WindowAt>
-__device__ void StartChunks(std::byte* to, int stride, const Patches& patches, const Tap& tap, const WindowAt& window_at) {
+__device__ void StartChunks(std::byte* to, int stride, const Patches& patches, const Tap& tap,
+                            const WindowAt& window_at) {
   if (patches.aligned()) {
 #pragma unroll
     for (int i = 0; i < kCount; ++i) {
       const int64_t index = IndexOf(patches, window_at(i), tap);
-      StartChunk(to + (i * stride), static_cast<const T*>(patches.values.data) + (index < 0 ? 0 : index), index >= 0);
+      StartChunk(to + (i * stride),
+                 static_cast<const T*>(patches.values.data) + (index < 0 ? 0 : index), index >= 0);
     }
   } else {
 #pragma unroll
-    for (int i = 0; i < kCount; ++i) CopyUnaligned<T>(to + (i * stride), patches, window_at(i), tap.column);
+    for (int i = 0; i < kCount; ++i)
+      CopyUnaligned<T>(to + (i * stride), patches, window_at(i), tap.column);
   }
 }
 
-// Has `use` take `count` stages in turn, while `fetch` works kStages - 1 ahead. Both get the number of
-// the stage and that of its memory.
+// Has `use` take `count` stages in turn, while `fetch` works kStages - 1 ahead. Both get the number
+// of the stage and that of its memory.
 template <int kStages, typename Fetch, typename Use>
 __device__ void Pipeline(int count, const Fetch& fetch, const Use& use) {
 #pragma unroll 1

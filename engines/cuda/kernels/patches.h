@@ -12,12 +12,19 @@ namespace hogpen::fused {
 // channels are last. A plain matrix is images of one pixel.
 struct Patches {
   static Patches Plain(const Tensor& values, int64_t rows, int64_t columns, int64_t stride) {
-    return {.values = values, .rows = static_cast<int>(rows), .columns = static_cast<int>(columns), .image_stride = stride, .channels = Divisor(columns)};
+    return {.values = values,
+            .rows = static_cast<int>(rows),
+            .columns = static_cast<int>(columns),
+            .image_stride = stride,
+            .channels = Divisor(columns)};
   }
 
   // Whether it can be read 16 bytes at a time.
   HOGPEN_ANY_DEVICE bool aligned() const {
-    return (((channels.value() | image_stride) * values.value_bytes()) | reinterpret_cast<uintptr_t>(values.data)) % 16 == 0;
+    return (((channels.value() | image_stride) * values.value_bytes()) |
+            reinterpret_cast<uintptr_t>(values.data)) %
+               16 ==
+           0;
   }
   // Whether every chunk of every window lies in its image, too.
   HOGPEN_ANY_DEVICE bool inside() const { return aligned() && padding == 0 && !backwards; }

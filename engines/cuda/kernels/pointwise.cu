@@ -1,5 +1,4 @@
 #include "engines/cuda/kernels/pointwise.h"
-
 #include "engines/cuda/kernels/values.h"
 #include "gpu/launch.h"
 
@@ -8,11 +7,16 @@ namespace {
 
 __device__ __noinline__ float Result(const Pointwise& operation, float a, float b) {
   switch (operation.kind) {
-    case Pointwise::kCurve: return operation.curve(a);
-    case Pointwise::kBack: return a * operation.curve.Slope(b);
-    case Pointwise::kFusedBack: return operation.curve.FusedBack(a, b);
-    case Pointwise::kSum: return a + b;
-    default: return a * b;
+    case Pointwise::kCurve:
+      return operation.curve(a);
+    case Pointwise::kBack:
+      return a * operation.curve.Slope(b);
+    case Pointwise::kFusedBack:
+      return operation.curve.FusedBack(a, b);
+    case Pointwise::kSum:
+      return a + b;
+    default:
+      return a * b;
   }
 }
 

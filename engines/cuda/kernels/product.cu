@@ -1,9 +1,8 @@
-#include "engines/cuda/kernels/product.h"
-
 #include <algorithm>
 #include <type_traits>
 
 #include "engines/cuda/kernels/patch_loader.h"
+#include "engines/cuda/kernels/product.h"
 #include "engines/cuda/kernels/tiles.h"
 #include "gpu/launch.h"
 
@@ -26,11 +25,12 @@ struct Results {
 __device__ bool JoinShares(const Results<32, 32>& results, ProductWorkspace& workspace) {
   __shared__ bool last;
   const auto own = [&](int i) { return results.at(i / 32, i % 32); };
-  float(*const partial)[32 * 32] = workspace.partial + (blockIdx.x * gridDim.y);
+  float (*const partial)[32 * 32] = workspace.partial + (blockIdx.x * gridDim.y);
   for (int i = threadIdx.x; i < 32 * 32; i += kProductThreads) partial[blockIdx.y][i] = *own(i);
   __threadfence();
   __syncthreads();
-  if (threadIdx.x == 0) last = atomicInc(workspace.arrivals + blockIdx.x, gridDim.y - 1) == gridDim.y - 1;
+  if (threadIdx.x == 0)
+    last = atomicInc(workspace.arrivals + blockIdx.x, gridDim.y - 1) == gridDim.y - 1;
   __syncthreads();
   if (!last) return false;
   __threadfence();
@@ -38,7 +38,8 @@ __device__ bool JoinShares(const Results<32, 32>& results, ProductWorkspace& wor
 #pragma unroll 4
   for (unsigned share = 0; share < gridDim.y; ++share) {
 #pragma unroll
-    for (int i = 0; i < 8; ++i) sums[i] += __ldcg(&partial[share][threadIdx.x + (i * kProductThreads)]);
+    for (int i = 0; i < 8; ++i)
+      sums[i] += __ldcg(&partial[share][threadIdx.x + (i * kProductThreads)]);
   }
 #pragma unroll
   for (int i = 0; i < 8; ++i) *own(threadIdx.x + (i * kProductThreads)) = sums[i];
@@ -47,15 +48,18 @@ __device__ bool JoinShares(const Results<32, 32>& results, ProductWorkspace& wor
 }
 
 template <int kRows, int kColumns>
-__device__ void Finish(const Product& product, const Results<kRows, kColumns>& results, int top, int first) {
+__device__ void Finish(const Product& product, const Results<kRows, kColumns>& results, int top,
+                       int first) {
   constexpr int kAcross = kColumns / 8;
   const int column = static_cast<int>(threadIdx.x % kAcross * 8);
   const int left = product.outputs - first - column;
   if (left <= 0) return;
-  const Eight bias = product.bias != nullptr ? LoadEight({product.bias}, first + column, left) : Eight();
+  const Eight bias =
+      product.bias != nullptr ? LoadEight({product.bias}, first + column, left) : Eight();
   const int rows = Least(kRows, product.left.rows - top);
 #pragma unroll 1
-  for (int row = static_cast<int>(threadIdx.x / kAcross); row < rows; row += kProductThreads / kAcross) {
+  for (int row = static_cast<int>(threadIdx.x / kAcross); row < rows;
+       row += kProductThreads / kAcross) {
     const int64_t index = ((top + row) * product.result_stride) + first + column;
     Eight values = LoadEight({results.at(row, column)}, 0, 8);
     if (product.curve_results.data != nullptr) {
@@ -75,7 +79,8 @@ __device__ void Finish(const Product& product, const Results<kRows, kColumns>& r
 
 // The grid is (tiles of the result, shares of the sum). kInside is Patches::inside.
 template <typename T, bool kInside, int kRows, int kColumns, int kWarpsDown, int kStages>
-__global__ void __launch_bounds__(kProductThreads) ProductKernel(const Product __grid_constant__ product) {
+__global__ void __launch_bounds__(kProductThreads)
+    ProductKernel(const Product __grid_constant__ product) {
   constexpr int kValues = kStageBytes / sizeof(T);
   constexpr int kTall = kRows / 16 / kWarpsDown;
   constexpr int kWide = kColumns / 16 / (4 / kWarpsDown);
@@ -96,7 +101,8 @@ __global__ void __launch_bounds__(kProductThreads) ProductKernel(const Product _
     // Rows beyond the edges repeat the last, and their results are not written.
     const Window window(left, Least(top + line + (16 * i), left.rows - 1));
     if constexpr (kInside) {
-      windows[i] = static_cast<const T*>(left.values.data) + (window.image * left.image_stride) + (((window.y * left.width) + window.x) * left.channels.value());
+      windows[i] = static_cast<const T*>(left.values.data) + (window.image * left.image_stride) +
+                   (((window.y * left.width) + window.x) * left.channels.value());
     } else {
       windows[i] = window;
     }
@@ -104,14 +110,19 @@ __global__ void __launch_bounds__(kProductThreads) ProductKernel(const Product _
   const T* weights[kColumns / 16];
 #pragma unroll
   for (int i = 0; i < kColumns / 16; ++i) {
-    weights[i] = static_cast<const T*>(product.weights) + (Least(first + line + (16 * i), product.outputs - 1) * Product::WeightStride(left.columns));
+    weights[i] =
+        static_cast<const T*>(product.weights) +
+        (Least(first + line + (16 * i), product.outputs - 1) * Product::WeightStride(left.columns));
   }
-  const auto memory = [](int stage) { return SharedMemory() + (stage * (kRows + kColumns) * kStride); };
+  const auto memory = [](int stage) {
+    return SharedMemory() + (stage * (kRows + kColumns) * kStride);
+  };
   const int warp_row = WarpIndex() % kWarpsDown * kTall * 16;
   const int warp_column = WarpIndex() / kWarpsDown * kWide * 16;
 
   Tiles<kTall, kWide> sums;
-  Pipeline<kStages>(stages,
+  Pipeline<kStages>(
+      stages,
       [&](int stage, int slot) {
         const int column = ((first_stage + stage) * kValues) + (chunk * kValues / 8);
         std::byte* const to = memory(slot) + (line * kStride) + (chunk * 16);
@@ -119,19 +130,25 @@ __global__ void __launch_bounds__(kProductThreads) ProductKernel(const Product _
         if constexpr (kInside) {
           const int offset = (((tap.y * left.width) + tap.x) * left.channels.value()) + tap.channel;
 #pragma unroll
-          for (int i = 0; i < kRows / 16; ++i) StartChunk(to + (16 * i * kStride), windows[i] + offset, column < left.columns);
+          for (int i = 0; i < kRows / 16; ++i)
+            StartChunk(to + (16 * i * kStride), windows[i] + offset, column < left.columns);
         } else {
-          StartChunks<T, kRows / 16>(to, 16 * kStride, left, tap, [&](int i) { return windows[i]; });
+          StartChunks<T, kRows / 16>(to, 16 * kStride, left, tap,
+                                     [&](int i) { return windows[i]; });
         }
 #pragma unroll
-        for (int i = 0; i < kColumns / 16; ++i) StartChunk(to + ((kRows + (16 * i)) * kStride), weights[i] + column, true);
+        for (int i = 0; i < kColumns / 16; ++i)
+          StartChunk(to + ((kRows + (16 * i)) * kStride), weights[i] + column, true);
       },
       [&](int slot) {
 #pragma unroll
         for (int byte = 0; byte < kStageBytes; byte += 32) {
           const auto corner = [&](int row) { return memory(slot) + (row * kStride) + byte; };
-          sums.Add([&](int i) { return LoadFragment<T, kLeft>(corner(warp_row + (16 * i)), kStride); },
-                   [&](int j) { return LoadFragment<T, kRight>(corner(kRows + warp_column + (16 * j)), kStride); });
+          sums.Add(
+              [&](int i) { return LoadFragment<T, kLeft>(corner(warp_row + (16 * i)), kStride); },
+              [&](int j) {
+                return LoadFragment<T, kRight>(corner(kRows + warp_column + (16 * j)), kStride);
+              });
         }
       });
 
@@ -149,10 +166,14 @@ __global__ void __launch_bounds__(kProductThreads) ProductKernel(const Product _
 
 template <typename T, int kRows, int kColumns, int kWarpsDown, int kStages>
 void Start(const Product& product, int64_t shares, cudaStream_t stream) {
-  gpu::Launch(product.left.inside() ? ProductKernel<T, true, kRows, kColumns, kWarpsDown, kStages> : ProductKernel<T, false, kRows, kColumns, kWarpsDown, kStages>,
-              {.across = gpu::Blocks(product.left.rows, kRows) * gpu::Blocks(product.outputs, kColumns), .down = shares,
-               .threads = kProductThreads, .shared_bytes = size_t{kStages} * (kRows + kColumns) * kStride},
-              product, stream);
+  gpu::Launch(
+      product.left.inside() ? ProductKernel<T, true, kRows, kColumns, kWarpsDown, kStages>
+                            : ProductKernel<T, false, kRows, kColumns, kWarpsDown, kStages>,
+      {.across = gpu::Blocks(product.left.rows, kRows) * gpu::Blocks(product.outputs, kColumns),
+       .down = shares,
+       .threads = kProductThreads,
+       .shared_bytes = size_t{kStages} * (kRows + kColumns) * kStride},
+      product, stream);
 }
 
 template <typename T>
@@ -160,13 +181,15 @@ void Choose(const Product& product, cudaStream_t stream) {
   const int processors = gpu::CurrentLimits().processors;
   const int64_t rows = product.left.rows;
   if (gpu::Blocks(rows, 128) * gpu::Blocks(product.outputs, 64) >= processors) {
-    return product.outputs > 32 ? Start<T, 128, 64, 2, 2>(product, 1, stream) : Start<T, 128, 32, 4, 2>(product, 1, stream);
+    return product.outputs > 32 ? Start<T, 128, 64, 2, 2>(product, 1, stream)
+                                : Start<T, 128, 32, 4, 2>(product, 1, stream);
   }
   // Joining shares takes as long as a few stages.
   constexpr int kLeastStages = 5;
   const int64_t tiles = gpu::Blocks(rows, 32) * gpu::Blocks(product.outputs, 32);
-  const int64_t shares = std::min<int64_t>(std::min(2 * processors, +ProductWorkspace::kBlocks) / tiles,
-                                           product.left.columns * sizeof(T) / kStageBytes / kLeastStages);
+  const int64_t shares =
+      std::min<int64_t>(std::min(2 * processors, +ProductWorkspace::kBlocks) / tiles,
+                        product.left.columns * sizeof(T) / kStageBytes / kLeastStages);
   Start<T, 32, 32, 2, 4>(product, std::max<int64_t>(shares, 1), stream);
 }
 

@@ -11,7 +11,8 @@
 
 namespace hogpen::fused {
 
-// Lets several blocks share the sum of one small product. It starts as zeros, and serves one stream.
+// Lets several blocks share the sum of one small product. It starts as zeros, and serves one
+// stream.
 struct ProductWorkspace {
   static constexpr int kBlocks = 512;
 
@@ -21,7 +22,9 @@ struct ProductWorkspace {
 
 struct Product {
   static constexpr int kWeightMultiple = 64;
-  HOGPEN_ANY_DEVICE static int64_t WeightStride(int64_t columns) { return (columns + kWeightMultiple - 1) / kWeightMultiple * kWeightMultiple; }
+  HOGPEN_ANY_DEVICE static int64_t WeightStride(int64_t columns) {
+    return (columns + kWeightMultiple - 1) / kWeightMultiple * kWeightMultiple;
+  }
 
   Patches left;
   // A row for each output, of the left side's type, padded with zeros to WeightStride.

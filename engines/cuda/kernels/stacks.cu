@@ -1,5 +1,4 @@
 #include "engines/cuda/kernels/stacks.h"
-
 #include "engines/cuda/kernels/values.h"
 #include "gpu/launch.h"
 
@@ -18,7 +17,8 @@ __global__ void PushKernel(const FramePush __grid_constant__ push) {
   const Word newest = reinterpret_cast<const Word*>(row)[word];
   const bool start = row[format.frame_bytes] != std::byte{0};
 
-  Word* const stack = reinterpret_cast<Word*>(push.stacks) + (blockIdx.x * words * format.depth) + word;
+  Word* const stack =
+      reinterpret_cast<Word*>(push.stacks) + (blockIdx.x * words * format.depth) + word;
   for (int frame = 0; frame < format.depth; ++frame) {
     stack[frame * words] = start || frame == format.depth - 1 ? newest : stack[(frame + 1) * words];
   }
@@ -27,14 +27,19 @@ __global__ void PushKernel(const FramePush __grid_constant__ push) {
 template <typename Word>
 void Start(const FramePush& push, int count, cudaStream_t stream) {
   constexpr int kPushThreads = 128;
-  gpu::Launch(PushKernel<Word>, {.across = count, .down = gpu::Blocks(push.format.frame_bytes, sizeof(Word) * kPushThreads), .threads = kPushThreads}, push, stream);
+  gpu::Launch(PushKernel<Word>,
+              {.across = count,
+               .down = gpu::Blocks(push.format.frame_bytes, sizeof(Word) * kPushThreads),
+               .threads = kPushThreads},
+              push, stream);
 }
 
 }  // namespace
 
 void PushFrames(const FramePush& push, int count, cudaStream_t stream) {
   if (push.format.frame_bytes % sizeof(Chunk) == 0) return Start<Chunk>(push, count, stream);
-  push.format.frame_bytes % 4 == 0 ? Start<uint32_t>(push, count, stream) : Start<uint8_t>(push, count, stream);
+  push.format.frame_bytes % 4 == 0 ? Start<uint32_t>(push, count, stream)
+                                   : Start<uint8_t>(push, count, stream);
 }
 
 }  // namespace hogpen::fused

@@ -18,7 +18,9 @@ struct Bfloat16 {
 
 struct Tensor {
   HOGPEN_ANY_DEVICE int value_bytes() const { return narrow ? 2 : 4; }
-  HOGPEN_ANY_DEVICE Tensor From(int64_t index) const { return {static_cast<std::byte*>(data) + (index * value_bytes()), narrow}; }
+  HOGPEN_ANY_DEVICE Tensor From(int64_t index) const {
+    return {static_cast<std::byte*>(data) + (index * value_bytes()), narrow};
+  }
 
   void* data = nullptr;
   bool narrow = false;  // Whether it is bfloat16, and not float32.
@@ -36,7 +38,8 @@ class Divisor {
   // Of a number that is not negative.
   HOGPEN_ANY_DEVICE int Quotient(int number) const {
     const auto bits = static_cast<uint32_t>(number);
-    return static_cast<int>((static_cast<uint32_t>((uint64_t{bits} * factor_) >> 32) + bits) >> shift_);
+    return static_cast<int>((static_cast<uint32_t>((uint64_t{bits} * factor_) >> 32) + bits) >>
+                            shift_);
   }
 
  private:

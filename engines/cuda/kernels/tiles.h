@@ -18,8 +18,8 @@ inline constexpr int kDepth = 32 / sizeof(T);
 
 enum Side : uint8_t { kLeft, kRight };
 
-// A warp's 16 x 8 words of an operand. Lane l has word l % 4 and the fourth after it, of row l / 4 and
-// the eighth after it. On the left the row changes first, and on the right the word.
+// A warp's 16 x 8 words of an operand. Lane l has word l % 4 and the fourth after it, of row l / 4
+// and the eighth after it. On the left the row changes first, and on the right the word.
 template <typename T>
 struct Fragment {
   Fragment() = default;
@@ -37,9 +37,13 @@ struct Fragment {
 
 // The 16 bytes that this lane names to LoadMatrices.
 template <Side kSide>
-__device__ int FragmentRow() { return kSide == kLeft ? Lane() % 16 : (Lane() % 8) + (Lane() / 16 * 8); }
+__device__ int FragmentRow() {
+  return kSide == kLeft ? Lane() % 16 : (Lane() % 8) + (Lane() / 16 * 8);
+}
 template <Side kSide>
-__device__ int FragmentChunk() { return kSide == kLeft ? Lane() / 16 : Lane() / 8 % 2; }
+__device__ int FragmentChunk() {
+  return kSide == kLeft ? Lane() / 16 : Lane() / 8 % 2;
+}
 
 // From shared memory, where `corner` is the first of 16 rows that are `stride` bytes apart.
 template <typename T, Side kSide>
@@ -55,12 +59,14 @@ __device__ Fragment<T> LoadFragmentTransposed(const std::byte* corner, int strid
   uint32_t words[4];
   if constexpr (sizeof(T) == 2) {
     constexpr Side kOther = kSide == kLeft ? kRight : kLeft;
-    LoadMatricesTransposed(words, corner + (FragmentRow<kOther>() * stride) + (FragmentChunk<kOther>() * 16));
+    LoadMatricesTransposed(
+        words, corner + (FragmentRow<kOther>() * stride) + (FragmentChunk<kOther>() * 16));
   } else {
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
       const int row = (Lane() % 4) + (4 * (kSide == kLeft ? i / 2 : i % 2));
-      words[i] = reinterpret_cast<const uint32_t*>(corner + (row * stride))[(Lane() / 4) + (8 * (kSide == kLeft ? i % 2 : i / 2))];
+      words[i] = reinterpret_cast<const uint32_t*>(
+          corner + (row * stride))[(Lane() / 4) + (8 * (kSide == kLeft ? i % 2 : i / 2))];
     }
   }
   return Fragment<T>(words);
@@ -90,7 +96,8 @@ struct Tile {
   __device__ void ForEachPair(int row, int column, const Each& each) const {
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
-      each(row + (Lane() / 4) + (i % 2 * 8), column + (Lane() % 4 * 2) + (i / 2 * 8), sums[i / 2][i % 2 * 2], sums[i / 2][(i % 2 * 2) + 1]);
+      each(row + (Lane() / 4) + (i % 2 * 8), column + (Lane() % 4 * 2) + (i / 2 * 8),
+           sums[i / 2][i % 2 * 2], sums[i / 2][(i % 2 * 2) + 1]);
     }
   }
 
@@ -118,7 +125,8 @@ struct Tiles {
 #pragma unroll
     for (int j = 0; j < kWide; ++j) {
 #pragma unroll
-      for (int i = 0; i < kTall; ++i) tiles[i][j].ForEachPair(row + (16 * i), column + (16 * j), each);
+      for (int i = 0; i < kTall; ++i)
+        tiles[i][j].ForEachPair(row + (16 * i), column + (16 * j), each);
     }
   }
 

@@ -20,7 +20,18 @@ struct FeatureMoments {
 
 // Sums over the steps of some environments.
 struct StepSums {
-  enum Place : uint8_t { kDistances, kSquares, kEpisodes, kScores, kSums, kPeak = kSums, kMostReward, kMostLoss, kTerminated, kSize };
+  enum Place : uint8_t {
+    kDistances,
+    kSquares,
+    kEpisodes,
+    kScores,
+    kSums,
+    kPeak = kSums,
+    kMostReward,
+    kMostLoss,
+    kTerminated,
+    kSize
+  };
 
   double values[kSize];  // Those from kSums on are maxima.
 };

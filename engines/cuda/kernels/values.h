@@ -2,11 +2,11 @@
 #ifndef HOGPEN_ENGINES_CUDA_KERNELS_VALUES_H_
 #define HOGPEN_ENGINES_CUDA_KERNELS_VALUES_H_
 
+#include <cmath>
 #include <cstdint>
 
 #include "engines/cuda/kernels/instructions.h"
 #include "engines/cuda/kernels/tensor.h"
-#include <cmath>
 
 namespace hogpen::fused {
 
@@ -22,17 +22,22 @@ __device__ inline int WarpIndex() { return static_cast<int>(threadIdx.x / kWarp)
 __device__ inline int64_t ThreadIndex() { return (int64_t{blockIdx.x} * blockDim.x) + threadIdx.x; }
 __device__ inline int64_t ThreadCount() { return int64_t{gridDim.x} * blockDim.x; }
 template <typename T>
-__device__ constexpr T Least(T a, T b) { return a < b ? a : b; }
+__device__ constexpr T Least(T a, T b) {
+  return a < b ? a : b;
+}
 
 __device__ inline float LowHalf(uint32_t word) { return __uint_as_float(word << 16); }
 __device__ inline float HighHalf(uint32_t word) { return __uint_as_float(word & 0xFFFF0000U); }
 
 // A conversion would take a slower unit than this addition does.
-__device__ inline float ToFloat(uint8_t value) { return __uint_as_float(0x4B000000U | value) - 0x1p23F; }
+__device__ inline float ToFloat(uint8_t value) {
+  return __uint_as_float(0x4B000000U | value) - 0x1p23F;
+}
 __device__ inline float ToFloat(float value) { return value; }
 
 __device__ inline float Load(const Tensor& tensor, int64_t index) {
-  return tensor.narrow ? LowHalf(static_cast<const uint16_t*>(tensor.data)[index]) : static_cast<const float*>(tensor.data)[index];
+  return tensor.narrow ? LowHalf(static_cast<const uint16_t*>(tensor.data)[index])
+                       : static_cast<const float*>(tensor.data)[index];
 }
 __device__ inline void Store(const Tensor& tensor, int64_t index, float value) {
   if (tensor.narrow) {
@@ -50,7 +55,9 @@ struct Eight {
   float values[8] = {};
 };
 
-__device__ inline bool IsWhole(const Tensor& from, int64_t left) { return left >= 8 && reinterpret_cast<uintptr_t>(from.data) % 16 == 0; }
+__device__ inline bool IsWhole(const Tensor& from, int64_t left) {
+  return left >= 8 && reinterpret_cast<uintptr_t>(from.data) % 16 == 0;
+}
 
 // `left` values lie from `index` on. Any beyond them are zeros.
 __device__ inline Eight LoadEight(const Tensor& tensor, int64_t index, int64_t left) {
@@ -64,9 +71,11 @@ __device__ inline Eight LoadEight(const Tensor& tensor, int64_t index, int64_t l
   } else if (from.narrow) {
     const Chunk chunk = *static_cast<const Chunk*>(from.data);
 #pragma unroll
-    for (int i = 0; i < 8; ++i) eight[i] = i % 2 == 0 ? LowHalf(chunk.values[i / 2]) : HighHalf(chunk.values[i / 2]);
+    for (int i = 0; i < 8; ++i)
+      eight[i] = i % 2 == 0 ? LowHalf(chunk.values[i / 2]) : HighHalf(chunk.values[i / 2]);
   } else {
-    const Chunk chunks[] = {static_cast<const Chunk*>(from.data)[0], static_cast<const Chunk*>(from.data)[1]};
+    const Chunk chunks[] = {static_cast<const Chunk*>(from.data)[0],
+                            static_cast<const Chunk*>(from.data)[1]};
 #pragma unroll
     for (int i = 0; i < 8; ++i) eight[i] = __uint_as_float(chunks[i / 4].values[i % 4]);
   }
@@ -74,7 +83,8 @@ __device__ inline Eight LoadEight(const Tensor& tensor, int64_t index, int64_t l
 }
 
 // With `add`, to what is there.
-__device__ inline void StoreEight(const Tensor& tensor, int64_t index, int64_t left, Eight eight, bool add = false) {
+__device__ inline void StoreEight(const Tensor& tensor, int64_t index, int64_t left, Eight eight,
+                                  bool add = false) {
   if (add) {
     const Eight old = LoadEight(tensor, index, left);
 #pragma unroll
@@ -103,7 +113,8 @@ __device__ inline void StoreEight(const Tensor& tensor, int64_t index, int64_t l
 template <typename T, typename Join>
 __device__ T OverWarp(T value, Join join) {
 #pragma unroll
-  for (int lanes = kWarp / 2; lanes > 0; lanes /= 2) value = join(value, __shfl_xor_sync(~0U, value, lanes));
+  for (int lanes = kWarp / 2; lanes > 0; lanes /= 2)
+    value = join(value, __shfl_xor_sync(~0U, value, lanes));
   return value;
 }
 template <typename T, typename Join>
@@ -120,12 +131,16 @@ __device__ T OverBlock(T value, Join join) {
 
 struct Plus {
   template <typename T>
-  __device__ T operator()(T a, T b) const { return a + b; }
+  __device__ T operator()(T a, T b) const {
+    return a + b;
+  }
 };
 // A NaN wins.
 struct Larger {
   template <typename T>
-  __device__ T operator()(T a, T b) const { return a > b || std::isnan(a) ? a : b; }
+  __device__ T operator()(T a, T b) const {
+    return a > b || std::isnan(a) ? a : b;
+  }
 };
 
 }  // namespace hogpen::fused

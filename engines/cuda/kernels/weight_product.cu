@@ -1,9 +1,8 @@
-#include "engines/cuda/kernels/weight_product.h"
-
 #include <algorithm>
 
 #include "engines/cuda/kernels/patch_loader.h"
 #include "engines/cuda/kernels/tiles.h"
+#include "engines/cuda/kernels/weight_product.h"
 #include "gpu/launch.h"
 
 namespace hogpen::fused {
@@ -22,23 +21,32 @@ struct Strip {
   static constexpr int kStride = (kChunks + 1) * 16;
   static constexpr int kBytes = kRows * kStride;
 
-  __device__ Strip(const Patches& patches, int first) : patches(patches), tap(patches, first + static_cast<int>(threadIdx.x % kChunks * 16 / sizeof(T))) {}
+  __device__ Strip(const Patches& patches, int first)
+      : patches(patches),
+        tap(patches, first + static_cast<int>(threadIdx.x % kChunks * 16 / sizeof(T))) {}
 
   __device__ void Fetch(std::byte* memory, int row) const {
     const int line = static_cast<int>(threadIdx.x / kChunks);
     std::byte* const to = memory + (line * kStride) + (threadIdx.x % kChunks * 16);
     if (patches.kernel.value() > 1 || patches.windows.value() > 1 || !patches.inside()) {
-      return StartChunks<T, kRows / kLines>(to, kLines * kStride, patches, tap, [&](int i) { return Window(patches, row + line + (i * kLines)); });
+      return StartChunks<T, kRows / kLines>(to, kLines * kStride, patches, tap, [&](int i) {
+        return Window(patches, row + line + (i * kLines));
+      });
     }
-    const T* const from = static_cast<const T*>(patches.values.data) + ((row + line) * patches.image_stride) + tap.column;
+    const T* const from = static_cast<const T*>(patches.values.data) +
+                          ((row + line) * patches.image_stride) + tap.column;
 #pragma unroll
     for (int i = 0; i < kRows; i += kLines) {
-      StartChunk(to + (i * kStride), from + (i * patches.image_stride), row + line + i < patches.rows && tap.column < patches.columns);
+      StartChunk(to + (i * kStride), from + (i * patches.image_stride),
+                 row + line + i < patches.rows && tap.column < patches.columns);
     }
   }
   template <Side kSide>
   __device__ static auto Fragments(const std::byte* memory, int row, int column) {
-    return [=](int i) { return LoadFragmentTransposed<T, kSide>(memory + (row * kStride) + ((column + (16 * i)) * sizeof(T)), kStride); };
+    return [=](int i) {
+      return LoadFragmentTransposed<T, kSide>(
+          memory + (row * kStride) + ((column + (16 * i)) * sizeof(T)), kStride);
+    };
   }
 
   const Patches& patches;
@@ -47,7 +55,8 @@ struct Strip {
 
 // The grid is (inputs, outputs, parts).
 template <typename T, int kOutputs, int kWarpsDown>
-__global__ void __launch_bounds__(kProductThreads) WeightKernel(const WeightProduct __grid_constant__ product) {
+__global__ void __launch_bounds__(kProductThreads)
+    WeightKernel(const WeightProduct __grid_constant__ product) {
   using Gradients = Strip<T, kOutputs>;
   using Inputs = Strip<T, kColumns>;
   constexpr int kTall = kOutputs / 16 / kWarpsDown;
@@ -58,14 +67,17 @@ __global__ void __launch_bounds__(kProductThreads) WeightKernel(const WeightProd
   const Inputs inputs(product.inputs, first);
   const int64_t all_stages = (product.inputs.rows + Inputs::kRows - 1) / Inputs::kRows;
   const auto first_stage = static_cast<int>(all_stages * blockIdx.z / gridDim.z);
-  const auto memory = [](int slot) { return SharedMemory() + (slot * (Gradients::kBytes + Inputs::kBytes)); };
+  const auto memory = [](int slot) {
+    return SharedMemory() + (slot * (Gradients::kBytes + Inputs::kBytes));
+  };
   const int warp_row = WarpIndex() % kWarpsDown * kTall * 16;
   const int warp_column = WarpIndex() / kWarpsDown * kWide * 16;
   const bool has_bias = product.biases != nullptr && blockIdx.x == 0 && threadIdx.x < kOutputs;
 
   Tiles<kTall, kWide> sums;
   float bias = 0;
-  Pipeline<kStages>(static_cast<int>(all_stages * (blockIdx.z + 1) / gridDim.z) - first_stage,
+  Pipeline<kStages>(
+      static_cast<int>(all_stages * (blockIdx.z + 1) / gridDim.z) - first_stage,
       [&](int stage, int slot) {
         gradients.Fetch(memory(slot), (first_stage + stage) * Inputs::kRows);
         inputs.Fetch(memory(slot) + Gradients::kBytes, (first_stage + stage) * Inputs::kRows);
@@ -73,17 +85,21 @@ __global__ void __launch_bounds__(kProductThreads) WeightKernel(const WeightProd
       [&](int slot) {
 #pragma unroll
         for (int row = 0; row < Inputs::kRows; row += kDepth<T>) {
-          sums.Add(Gradients::template Fragments<kLeft>(memory(slot), row, warp_row), Inputs::template Fragments<kRight>(memory(slot) + Gradients::kBytes, row, warp_column));
+          sums.Add(Gradients::template Fragments<kLeft>(memory(slot), row, warp_row),
+                   Inputs::template Fragments<kRight>(memory(slot) + Gradients::kBytes, row,
+                                                      warp_column));
         }
         if (!has_bias) return;
 #pragma unroll
-        for (int row = 0; row < Inputs::kRows; ++row) bias += Load({memory(slot) + (row * Gradients::kStride), sizeof(T) == 2}, threadIdx.x);
+        for (int row = 0; row < Inputs::kRows; ++row)
+          bias += Load({memory(slot) + (row * Gradients::kStride), sizeof(T) == 2}, threadIdx.x);
       });
 
   const int outputs = product.gradients.columns;
   const int columns = product.inputs.columns;
   const int64_t part = int64_t{blockIdx.z} * outputs;
-  if (has_bias && top + static_cast<int>(threadIdx.x) < outputs) product.biases[part + top + threadIdx.x] = bias;
+  if (has_bias && top + static_cast<int>(threadIdx.x) < outputs)
+    product.biases[part + top + threadIdx.x] = bias;
   sums.ForEachPair(top + warp_row, first + warp_column, [&](int row, int column, float a, float b) {
     if (row >= outputs || column >= columns) return;
     float* const to = product.weights + ((part + row) * columns) + column;
@@ -100,11 +116,14 @@ int TileOutputs(const WeightProduct& product) { return product.gradients.columns
 
 template <typename T, int kOutputs, int kWarpsDown>
 void Start(const WeightProduct& product, cudaStream_t stream) {
-  gpu::Launch(WeightKernel<T, kOutputs, kWarpsDown>,
-              {.across = gpu::Blocks(product.inputs.columns, kColumns), .down = gpu::Blocks(product.gradients.columns, kOutputs),
-               .deep = product.parts, .threads = kProductThreads,
-               .shared_bytes = size_t{kStages} * (Strip<T, kOutputs>::kBytes + Strip<T, kColumns>::kBytes)},
-              product, stream);
+  gpu::Launch(
+      WeightKernel<T, kOutputs, kWarpsDown>,
+      {.across = gpu::Blocks(product.inputs.columns, kColumns),
+       .down = gpu::Blocks(product.gradients.columns, kOutputs),
+       .deep = product.parts,
+       .threads = kProductThreads,
+       .shared_bytes = size_t{kStages} * (Strip<T, kOutputs>::kBytes + Strip<T, kColumns>::kBytes)},
+      product, stream);
 }
 
 template <typename T>
@@ -117,8 +136,10 @@ void Choose(const WeightProduct& product, cudaStream_t stream) {
 int64_t WeightProduct::BestParts() const {
   constexpr int kBlocksPerProcessor = 3;
   const int least_rows = inputs.values.narrow ? 128 : 32;
-  const int64_t tiles = gpu::Blocks(inputs.columns, kColumns) * gpu::Blocks(gradients.columns, TileOutputs(*this));
-  return std::clamp<int64_t>(kBlocksPerProcessor * gpu::CurrentLimits().processors / tiles, 1, gpu::Blocks(inputs.rows, least_rows));
+  const int64_t tiles =
+      gpu::Blocks(inputs.columns, kColumns) * gpu::Blocks(gradients.columns, TileOutputs(*this));
+  return std::clamp<int64_t>(kBlocksPerProcessor * gpu::CurrentLimits().processors / tiles, 1,
+                             gpu::Blocks(inputs.rows, least_rows));
 }
 
 void MultiplyForWeights(const WeightProduct& product, cudaStream_t stream) {

@@ -1,10 +1,9 @@
-#include "engines/cuda/kernels/weights.h"
-
 #include <algorithm>
 #include <array>
 
 #include "engines/cuda/kernels/loss_inputs.h"
 #include "engines/cuda/kernels/values.h"
+#include "engines/cuda/kernels/weights.h"
 #include "gpu/launch.h"
 
 namespace hogpen::fused {
@@ -56,7 +55,8 @@ __global__ void CopyKernel(const CopyJobs __grid_constant__ jobs) {
   const WeightCopy& copy = jobs.Own(block, blocks);
   const int width = copy.map.width.value();
 #pragma unroll 4
-  for (int i = (block * kThreads) + static_cast<int>(threadIdx.x); i < SizeOf(copy.map); i += blocks * kThreads) {
+  for (int i = (block * kThreads) + static_cast<int>(threadIdx.x); i < SizeOf(copy.map);
+       i += blocks * kThreads) {
     const int row = copy.map.width.Quotient(i);
     const int column = i - (row * width);
     int to = i;
@@ -65,7 +65,8 @@ __global__ void CopyKernel(const CopyJobs __grid_constant__ jobs) {
       const int word = column >> halves;
       const int fragment = (row / 16 * ((width >> halves) / 8)) + (word / 8);
       const int lane = (row % 8 * 4) + (word % 4);
-      to = (((((fragment * kWarp) + lane) * 4) + (row / 8 % 2 * 2) + (word / 4 % 2)) << halves) + (column & halves);
+      to = (((((fragment * kWarp) + lane) * 4) + (row / 8 % 2 * 2) + (word / 4 % 2)) << halves) +
+           (column & halves);
     }
     const int place = PlaceOf(copy.map, row, column);
     Store(copy.to, to, place < 0 ? 0 : __ldg(jobs.weights + place));
@@ -77,16 +78,20 @@ struct CollectJobs : Jobs<GradientParts> {
 };
 
 // The warps that share each value's parts.
-HOGPEN_ANY_DEVICE int SharersOf(const GradientParts& parts) { return parts.count > 8 ? kThreads / kWarp : 1; }
+HOGPEN_ANY_DEVICE int SharersOf(const GradientParts& parts) {
+  return parts.count > 8 ? kThreads / kWarp : 1;
+}
 int64_t BlocksOf(const GradientParts& parts) {
-  return std::min(gpu::Blocks(int64_t{SizeOf(parts.map)} * SharersOf(parts), kThreads), kMostBlocksEach);
+  return std::min(gpu::Blocks(int64_t{SizeOf(parts.map)} * SharersOf(parts), kThreads),
+                  kMostBlocksEach);
 }
 
 // A warp for each sum.
 __device__ void FinishLoss(const Collection& collection) {
   if (WarpIndex() >= kLossSums) return;
   float sum = 0;
-  for (int block = Lane(); block < collection.loss_blocks; block += kWarp) sum += collection.loss_sums[(block * kLossSums) + WarpIndex()];
+  for (int block = Lane(); block < collection.loss_blocks; block += kWarp)
+    sum += collection.loss_sums[(block * kLossSums) + WarpIndex()];
   sum = OverWarp(sum, Plus());
   if (Lane() > 0) return;
   if (WarpIndex() > 0) {
@@ -116,12 +121,14 @@ __global__ void CollectKernel(const CollectJobs __grid_constant__ jobs) {
     const int place = i < size ? PlaceOf(job.map, row, i - (row * job.map.width.value())) : -1;
     float sum = 0;
 #pragma unroll 8
-    for (int64_t part = sharer; i < size && part < job.count; part += sharers) sum += job.parts[(part * size) + i];
+    for (int64_t part = sharer; i < size && part < job.count; part += sharers)
+      sum += job.parts[(part * size) + i];
     if (sharers > 1) {
       __syncthreads();
       shares[threadIdx.x] = sum;
       __syncthreads();
-      for (int other = 1; sharer == 0 && other < sharers; ++other) sum += shares[(other * values) + threadIdx.x];
+      for (int other = 1; sharer == 0 && other < sharers; ++other)
+        sum += shares[(other * values) + threadIdx.x];
     }
     if (sharer > 0 || place < 0) continue;
     if (!job.first_use) sum += jobs.collection.gradient[place];
@@ -154,7 +161,9 @@ void Collect(std::span<const GradientParts> all, Collection collection, cudaStre
   do {
     CollectJobs jobs{{}, collection};
     // A later use must follow the earlier ones.
-    for (; !all.empty() && !jobs.full() && (jobs.count == 0 || all[0].first_use); all = all.subspan(1)) jobs.Add(all[0], BlocksOf(all[0]));
+    for (; !all.empty() && !jobs.full() && (jobs.count == 0 || all[0].first_use);
+         all = all.subspan(1))
+      jobs.Add(all[0], BlocksOf(all[0]));
     gpu::Launch(CollectKernel, {jobs.blocks() + (all.empty() ? 1 : 0)}, jobs, stream);
     collection.squares += jobs.blocks();
   } while (!all.empty());

@@ -24,7 +24,8 @@ struct WeightMap {
 struct WeightCopy {
   WeightMap map;
   Tensor to;
-  // Whether it is laid out as Fragments of the right side, row by row of those, so that a lane loads each at once.
+  // Whether it is laid out as Fragments of the right side, row by row of those, so that a lane
+  // loads each at once.
   bool fragments = false;
 };
 void CopyWeights(std::span<const WeightCopy> copies, const float* weights, cudaStream_t stream);

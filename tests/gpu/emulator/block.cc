@@ -18,7 +18,8 @@ constexpr unsigned kMostThreads = 256;
 constexpr size_t kStackBytes = 64 << 10;
 constexpr int kSavedRegisters = 6;
 
-// Leaves this stack at `*from`, and goes on from `to`. swapcontext would make a system call each time.
+// Leaves this stack at `*from`, and goes on from `to`. swapcontext would make a system call each
+// time.
 [[gnu::naked, gnu::noipa]] void Switch(void** /*from*/, void* /*to*/) {
   asm("push %rbx; push %rbp; push %r12; push %r13; push %r14; push %r15\n"
       "mov %rsp, (%rdi); mov %rsi, %rsp\n"
@@ -51,7 +52,8 @@ struct Block {
   Warp& warp() { return warps[running / kWarp]; }
 
   [[gnu::noinline]] void GoTo(unsigned next) {
-    Require(++switches_in_vain < 100 * kMostThreads, "threads wait for each other in different places");
+    Require(++switches_in_vain < 100 * kMostThreads,
+            "threads wait for each other in different places");
     while (next >= threads || fibers[next].stack == nullptr) next = next >= threads ? 0 : next + 1;
     void** const from = &fibers[std::exchange(running, next)].stack;
     if (from != &own().stack) Switch(from, own().stack);
@@ -63,7 +65,8 @@ struct Block {
     ++meetings;
   }
 
-  std::unique_ptr<std::byte[]> stacks = std::make_unique_for_overwrite<std::byte[]>(kMostThreads * kStackBytes);
+  std::unique_ptr<std::byte[]> stacks =
+      std::make_unique_for_overwrite<std::byte[]>(kMostThreads * kStackBytes);
   std::array<Fiber, kMostThreads> fibers;
   std::array<Warp, kMostThreads / kWarp> warps;
   Kernel kernel = nullptr;
@@ -98,13 +101,17 @@ void Start() {
 void AwaitWarp(Block& block) {
   const unsigned all = kWarp * ++block.own().meetings;
   block.switches_in_vain = 0;
-  for (++block.warp().arrivals; block.warp().arrivals < all;) block.GoTo((block.running / kWarp * kWarp) + ((block.running + 1) % kWarp));
+  for (++block.warp().arrivals; block.warp().arrivals < all;)
+    block.GoTo((block.running / kWarp * kWarp) + ((block.running + 1) % kWarp));
 }
 
 }  // namespace
 
-void RunKernel(Kernel kernel, const void* argument, Index blocks, unsigned threads, size_t shared_bytes) {
-  Require(threads <= kMostThreads && blocks.x * blocks.y * blocks.z > 0 && std::max(blocks.y, blocks.z) < 1 << 16, "a launch is out of range");
+void RunKernel(Kernel kernel, const void* argument, Index blocks, unsigned threads,
+               size_t shared_bytes) {
+  Require(threads <= kMostThreads && blocks.x * blocks.y * blocks.z > 0 &&
+              std::max(blocks.y, blocks.z) < 1 << 16,
+          "a launch is out of range");
   thread_local const std::unique_ptr<Block> own = std::make_unique<Block>();
   Block& block = *(running_block = own.get());
   constexpr size_t kGuard = 4096;
@@ -113,9 +120,16 @@ void RunKernel(Kernel kernel, const void* argument, Index blocks, unsigned threa
     shared.assign(shared_bytes + kGuard, std::byte{0xFF});
     for (unsigned thread = 0; thread < threads; ++thread) {
       Fiber& fiber = block.fibers[thread];
-      fiber.place = {{thread}, {index % blocks.x, index / blocks.x % blocks.y, index / blocks.x / blocks.y}, {threads, 1, 1}, blocks, shared.data()};
+      fiber.place = {{thread},
+                     {index % blocks.x, index / blocks.x % blocks.y, index / blocks.x / blocks.y},
+                     {threads, 1, 1},
+                     blocks,
+                     shared.data()};
       // The offset keeps the stacks from sharing a few cache sets.
-      void** const top = reinterpret_cast<void**>(&block.stacks[(thread * kStackBytes) + kStackBytes - (thread % 64 * 64)]) - 2;
+      void** const top =
+          reinterpret_cast<void**>(
+              &block.stacks[(thread * kStackBytes) + kStackBytes - (thread % 64 * 64)]) -
+          2;
       *top = reinterpret_cast<void*>(Start);
       fiber.stack = static_cast<void*>(top - kSavedRegisters);
       fiber.meetings = block.warps[thread / kWarp].arrivals = 0;
@@ -127,7 +141,8 @@ void RunKernel(Kernel kernel, const void* argument, Index blocks, unsigned threa
     // Every other block starts with its last warp.
     block.running = index % 2 == 0 ? 0 : (threads - 1) / kWarp * kWarp;
     Switch(&block.caller, block.own().stack);
-    Require(std::count(shared.end() - kGuard, shared.end(), std::byte{0xFF}) == kGuard, "a block wrote beyond its shared memory");
+    Require(std::count(shared.end() - kGuard, shared.end(), std::byte{0xFF}) == kGuard,
+            "a block wrote beyond its shared memory");
   }
 }
 
@@ -153,11 +168,13 @@ const std::array<uint64_t, 32>& MeetWarp(uint64_t value) {
 
 void LoadMatrices(uint32_t* to, const void* row, bool transposed) {
   Require(reinterpret_cast<uintptr_t>(row) % 16 == 0, "a matrix's row is not aligned");
-  const auto rows = std::bit_cast<std::array<const uint16_t*, kWarp>>(MeetWarp(reinterpret_cast<uintptr_t>(row)));
+  const auto rows =
+      std::bit_cast<std::array<const uint16_t*, kWarp>>(MeetWarp(reinterpret_cast<uintptr_t>(row)));
   const unsigned lane = Here().thread.x % kWarp;
   for (unsigned matrix = 0; matrix < 4; ++matrix) {
     const auto half = [&](unsigned column) -> uint32_t {
-      return transposed ? rows[(8 * matrix) + column][lane / 4] : rows[(8 * matrix) + (lane / 4)][column];
+      return transposed ? rows[(8 * matrix) + column][lane / 4]
+                        : rows[(8 * matrix) + (lane / 4)][column];
     };
     to[matrix] = half(lane % 4 * 2) | (half((lane % 4 * 2) + 1) << 16);
   }
@@ -180,21 +197,24 @@ void Multiply(float* sums, const uint32_t* a, uint32_t b0, uint32_t b1, bool bfl
   for (unsigned i = 0; i < 4; ++i) {
     std::array<float, 4> quarters{};
     for (unsigned k = 0; k < 16; k += 4) {
-      for (unsigned j = 0; j < 4; ++j) quarters[j] += left[group + (i / 2 * 8)][k + j] * right[(2 * member) + (i % 2)][k + j];
+      for (unsigned j = 0; j < 4; ++j)
+        quarters[j] += left[group + (i / 2 * 8)][k + j] * right[(2 * member) + (i % 2)][k + j];
     }
     sums[i] += (quarters[0] + quarters[1]) + (quarters[2] + quarters[3]);
   }
 }
 
 void QueueChunk(void* to, const void* from) {
-  Require((reinterpret_cast<uintptr_t>(to) | reinterpret_cast<uintptr_t>(from)) % 16 == 0, "a chunk is not aligned");
+  Require((reinterpret_cast<uintptr_t>(to) | reinterpret_cast<uintptr_t>(from)) % 16 == 0,
+          "a chunk is not aligned");
   if (to != nullptr) std::memset(to, 0xFF, 16);
   OfThisThread().own().chunks.emplace_back(to, from);
 }
 
 void AwaitChunkGroups(int later) {
   auto& chunks = OfThisThread().own().chunks;
-  for (auto groups = std::ranges::count(chunks, nullptr, &std::pair<void*, const void*>::first); groups > later; chunks.pop_front()) {
+  for (auto groups = std::ranges::count(chunks, nullptr, &std::pair<void*, const void*>::first);
+       groups > later; chunks.pop_front()) {
     const auto [to, from] = chunks.front();
     if (to == nullptr) {
       --groups;

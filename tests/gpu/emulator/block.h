@@ -1,7 +1,9 @@
-// Runs a kernel's blocks one after the other on the calling thread, with a fiber for each GPU thread.
+// Runs a kernel's blocks one after the other on the calling thread, with a fiber for each GPU
+// thread.
 //
-// A warp runs ahead of the others until it has to wait, a copy into shared memory happens only when it
-// is awaited, and that memory starts as NaNs. So a missing barrier or wait shows as a wrong result.
+// A warp runs ahead of the others until it has to wait, a copy into shared memory happens only when
+// it is awaited, and that memory starts as NaNs. So a missing barrier or wait shows as a wrong
+// result.
 #ifndef HOGPEN_TESTS_GPU_EMULATOR_BLOCK_H_
 #define HOGPEN_TESTS_GPU_EMULATOR_BLOCK_H_
 
@@ -26,7 +28,8 @@ struct Place {
 };
 
 using Kernel = void (*)(const void* argument);
-void RunKernel(Kernel kernel, const void* argument, Index blocks, unsigned threads, size_t shared_bytes);
+void RunKernel(Kernel kernel, const void* argument, Index blocks, unsigned threads,
+               size_t shared_bytes);
 
 // The rest is for a kernel to call.
 const Place& Here();

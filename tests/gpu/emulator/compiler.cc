@@ -28,7 +28,10 @@ gpu::Compiled gpu::Compile(const KernelSource& source, int /*architecture*/) {
   };
   for (const auto& [name, text] : source.headers) write(name, text);
   write("kernels.cc", CompilerIdentity() + source.text);
-  std::string command = fmt::format("cd '{}' && c++ -std=c++20 -w -fPIC -fno-gnu-unique -shared -I. -o kernels.so kernels.cc 2>messages.txt", folder);
+  std::string command = fmt::format(
+      "cd '{}' && c++ -std=c++20 -w -fPIC -fno-gnu-unique -shared -I. -o kernels.so kernels.cc "
+      "2>messages.txt",
+      folder);
   for (const std::string& other : source.folders) command += fmt::format(" -I'{}'", other);
   // NOLINTNEXTLINE(bugprone-command-processor): the folders are a test's own.
   if (std::system(command.c_str()) == 0) return {.code = folder + "/kernels.so"};

@@ -6,7 +6,9 @@
 namespace hogpen {
 namespace {
 
-auto Emulated() { return testing::Values(Registered("emulated", EngineKind::kFused, /*on_gpu=*/true)); }
+auto Emulated() {
+  return testing::Values(Registered("emulated", EngineKind::kFused, /*on_gpu=*/true));
+}
 
 INSTANTIATE_TEST_SUITE_P(Gpu, EngineTest, Emulated(), testing::PrintToStringParamName());
 INSTANTIATE_TEST_SUITE_P(Gpu, OperationTest, Emulated(), testing::PrintToStringParamName());

@@ -29,16 +29,29 @@
 
 namespace hogpen::fused {
 
-struct alignas(16) uint4 { uint32_t x, y, z, w; };
-struct alignas(8) float2 { float x, y; };
+struct alignas(16) uint4 {
+  uint32_t x, y, z, w;
+};
+struct alignas(8) float2 {
+  float x, y;
+};
 
 inline float __uint_as_float(uint32_t bits) { return std::bit_cast<float>(bits); }
 inline uint32_t __float_as_uint(float value) { return std::bit_cast<uint32_t>(value); }
 inline int __ffs(int bits) { return __builtin_ffs(bits); }
 inline int __popc(unsigned bits) { return std::popcount(bits); }
-template <typename T> T __ldg(const T* address) { return *address; }
-template <typename T> T __ldcg(const T* address) { return *address; }
-template <typename T> T atomicAdd(T* address, T value) { return std::atomic_ref(*address).fetch_add(value); }
+template <typename T>
+T __ldg(const T* address) {
+  return *address;
+}
+template <typename T>
+T __ldcg(const T* address) {
+  return *address;
+}
+template <typename T>
+T atomicAdd(T* address, T value) {
+  return std::atomic_ref(*address).fetch_add(value);
+}
 inline unsigned atomicInc(unsigned* address, unsigned last) {
   const unsigned old = *address;
   *address = old >= last ? 0 : old + 1;
@@ -57,10 +70,13 @@ T __shfl_sync(unsigned /*lanes*/, T value, unsigned lane) {
   return value;
 }
 template <typename T>
-T __shfl_xor_sync(unsigned lanes, T value, unsigned mask) { return __shfl_sync(lanes, value, (threadIdx.x % 32) ^ mask); }
+T __shfl_xor_sync(unsigned lanes, T value, unsigned mask) {
+  return __shfl_sync(lanes, value, (threadIdx.x % 32) ^ mask);
+}
 inline unsigned __ballot_sync(unsigned /*lanes*/, bool vote) {
   unsigned votes = 0;
-  for (const uint64_t each : emulator::MeetWarp(vote)) votes = (votes >> 1) | static_cast<unsigned>(each << 31);
+  for (const uint64_t each : emulator::MeetWarp(vote))
+    votes = (votes >> 1) | static_cast<unsigned>(each << 31);
   return votes;
 }
 
@@ -72,14 +88,29 @@ inline uint32_t TwoBfloat16(float low, float high) {
   };
   return round(low) | (round(high) << 16);
 }
-inline void LoadMatrices(uint32_t (&to)[4], const void* row) { emulator::LoadMatrices(to, row, false); }
-inline void LoadMatricesTransposed(uint32_t (&to)[4], const void* row) { emulator::LoadMatrices(to, row, true); }
-inline void MultiplyBfloat16(float (&sums)[4], const uint32_t (&a)[4], uint32_t b0, uint32_t b1) { emulator::Multiply(sums, a, b0, b1, true); }
-inline void MultiplyTf32(float (&sums)[4], const uint32_t (&a)[4], uint32_t b0, uint32_t b1) { emulator::Multiply(sums, a, b0, b1, false); }
-inline void StartChunk(void* to, const void* from, bool wanted) { emulator::QueueChunk(to, wanted ? from : nullptr); }
+inline void LoadMatrices(uint32_t (&to)[4], const void* row) {
+  emulator::LoadMatrices(to, row, false);
+}
+inline void LoadMatricesTransposed(uint32_t (&to)[4], const void* row) {
+  emulator::LoadMatrices(to, row, true);
+}
+inline void MultiplyBfloat16(float (&sums)[4], const uint32_t (&a)[4], uint32_t b0, uint32_t b1) {
+  emulator::Multiply(sums, a, b0, b1, true);
+}
+inline void MultiplyTf32(float (&sums)[4], const uint32_t (&a)[4], uint32_t b0, uint32_t b1) {
+  emulator::Multiply(sums, a, b0, b1, false);
+}
+inline void StartChunk(void* to, const void* from, bool wanted) {
+  emulator::QueueChunk(to, wanted ? from : nullptr);
+}
 inline void EndChunkGroup() { emulator::QueueChunk(nullptr, nullptr); }
-template <int kLater> void AwaitChunkGroups() { emulator::AwaitChunkGroups(kLater); }
-inline uint32_t TwoRectified(float low, float high) { return TwoBfloat16(low <= 0 ? 0 : low, high <= 0 ? 0 : high); }
+template <int kLater>
+void AwaitChunkGroups() {
+  emulator::AwaitChunkGroups(kLater);
+}
+inline uint32_t TwoRectified(float low, float high) {
+  return TwoBfloat16(low <= 0 ? 0 : low, high <= 0 ? 0 : high);
+}
 inline uint32_t SpreadSigns(uint32_t word) { return ((word >> 15) & 0x10001U) * 0xFFFFU; }
 // A wait for the host soon ends, as the host is waiting for the kernel.
 inline int64_t clock64() {

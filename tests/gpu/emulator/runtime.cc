@@ -13,7 +13,8 @@
 #include "gpu/launch.h"
 #include "tests/gpu/emulator/block.h"
 
-// NOLINTBEGIN(readability-identifier-naming, readability-inconsistent-declaration-parameter-name): CUDA's names.
+// NOLINTBEGIN(readability-identifier-naming, readability-inconsistent-declaration-parameter-name):
+// CUDA's names.
 struct CUgraph_st {
   std::vector<std::function<void()>> work;
 };
@@ -28,7 +29,9 @@ constexpr size_t kPage = 4096;
 constexpr size_t kLargestAllocation = size_t{4} << 30;
 
 cudaError_t Submit(cudaStream_t stream, std::function<void()> work) {
-  stream != nullptr && stream->capturing != nullptr ? stream->capturing->work.push_back(std::move(work)) : work();
+  stream != nullptr && stream->capturing != nullptr
+      ? stream->capturing->work.push_back(std::move(work))
+      : work();
   return cudaSuccess;
 }
 
@@ -48,16 +51,22 @@ cudaError_t Delete(T* object) {
 
 namespace hogpen::gpu {
 
-void LaunchKernel(const void* kernel, const LaunchShape& shape, const void* argument, size_t bytes, cudaStream_t stream) {
+void LaunchKernel(const void* kernel, const LaunchShape& shape, const void* argument, size_t bytes,
+                  cudaStream_t stream) {
   const auto* const first = static_cast<const std::byte*>(argument);
   Submit(stream, [kernel, shape, copy = std::vector(first, first + bytes)] {
-    const emulator::Index blocks{static_cast<unsigned>(shape.across), static_cast<unsigned>(shape.down), static_cast<unsigned>(shape.deep)};
-    emulator::RunKernel(reinterpret_cast<emulator::Kernel>(const_cast<void*>(kernel)), copy.data(), blocks, shape.threads, shape.shared_bytes);
+    const emulator::Index blocks{static_cast<unsigned>(shape.across),
+                                 static_cast<unsigned>(shape.down),
+                                 static_cast<unsigned>(shape.deep)};
+    emulator::RunKernel(reinterpret_cast<emulator::Kernel>(const_cast<void*>(kernel)), copy.data(),
+                        blocks, shape.threads, shape.shared_bytes);
   });
 }
 
 // So few processors that small tests reach the kernels for large batches.
-GpuLimits CurrentLimits() { return {.processors = 4, .shared_bytes = 227 << 10, .architecture = 80}; }
+GpuLimits CurrentLimits() {
+  return {.processors = 4, .shared_bytes = 227 << 10, .architecture = 80};
+}
 
 }  // namespace hogpen::gpu
 
@@ -79,12 +88,14 @@ cudaError_t cudaDeviceSynchronize() { return cudaSuccess; }
 cudaError_t cudaGetLastError() { return cudaSuccess; }
 const char* cudaGetErrorString(cudaError_t) { return "the emulator cannot"; }
 
-// It starts as NaNs, and ends where a page that cannot be touched begins. The page before has its size.
+// It starts as NaNs, and ends where a page that cannot be touched begins. The page before has its
+// size.
 cudaError_t cudaMalloc(void** memory, size_t bytes) {
   if (bytes > kLargestAllocation) return cudaErrorMemoryAllocation;
   bytes = hogpen::gpu::RoundUp(static_cast<int64_t>(bytes), 16);
   const size_t size = hogpen::gpu::RoundUp(static_cast<int64_t>(bytes), kPage) + (2 * kPage);
-  auto* const pages = static_cast<std::byte*>(mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  auto* const pages = static_cast<std::byte*>(
+      mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
   if (pages == MAP_FAILED) return cudaErrorMemoryAllocation;
   std::memset(pages, 0xFF, size);
   std::memcpy(pages, &size, sizeof(size));
@@ -92,29 +103,40 @@ cudaError_t cudaMalloc(void** memory, size_t bytes) {
   return Give<void*>(memory, pages + size - kPage - bytes);
 }
 cudaError_t cudaFree(void* memory) {
-  std::byte* const pages = static_cast<std::byte*>(memory) - (reinterpret_cast<uintptr_t>(memory) % kPage) - kPage;
+  std::byte* const pages =
+      static_cast<std::byte*>(memory) - (reinterpret_cast<uintptr_t>(memory) % kPage) - kPage;
   munmap(pages, *reinterpret_cast<size_t*>(pages));
   return cudaSuccess;
 }
-cudaError_t cudaHostAlloc(void** memory, size_t bytes, unsigned) { return cudaMalloc(memory, bytes); }
+cudaError_t cudaHostAlloc(void** memory, size_t bytes, unsigned) {
+  return cudaMalloc(memory, bytes);
+}
 cudaError_t cudaFreeHost(void* memory) { return cudaFree(memory); }
 cudaError_t cudaHostRegister(void*, size_t, unsigned) { return cudaSuccess; }
 cudaError_t cudaHostUnregister(void*) { return cudaSuccess; }
-cudaError_t cudaHostGetDevicePointer(void** mapped, void* memory, unsigned) { return Give(mapped, memory); }
+cudaError_t cudaHostGetDevicePointer(void** mapped, void* memory, unsigned) {
+  return Give(mapped, memory);
+}
 cudaError_t cudaIpcGetMemHandle(cudaIpcMemHandle_t*, void*) { return cudaErrorNotSupported; }
-cudaError_t cudaIpcOpenMemHandle(void**, cudaIpcMemHandle_t, unsigned) { return cudaErrorNotSupported; }
+cudaError_t cudaIpcOpenMemHandle(void**, cudaIpcMemHandle_t, unsigned) {
+  return cudaErrorNotSupported;
+}
 cudaError_t cudaIpcCloseMemHandle(void*) { return cudaErrorNotSupported; }
-cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind, cudaStream_t stream) {
+cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind,
+                            cudaStream_t stream) {
   return Submit(stream, [=] { std::memcpy(to, from, bytes); });
 }
 cudaError_t cudaMemsetAsync(void* to, int value, size_t bytes, cudaStream_t stream) {
   return Submit(stream, [=] { std::memset(to, value, bytes); });
 }
 
-cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned) { return Give(stream, new CUstream_st); }
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned) {
+  return Give(stream, new CUstream_st);
+}
 cudaError_t cudaStreamDestroy(cudaStream_t stream) { return Delete(stream); }
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
-  return stream != nullptr && stream->capturing != nullptr ? cudaErrorStreamCaptureUnsupported : cudaSuccess;
+  return stream != nullptr && stream->capturing != nullptr ? cudaErrorStreamCaptureUnsupported
+                                                           : cudaSuccess;
 }
 cudaError_t cudaStreamQuery(cudaStream_t) { return cudaSuccess; }
 cudaError_t cudaStreamWaitEvent(cudaStream_t, cudaEvent_t, unsigned) { return cudaSuccess; }
@@ -123,14 +145,25 @@ cudaError_t cudaEventDestroy(cudaEvent_t) { return cudaSuccess; }
 cudaError_t cudaEventRecord(cudaEvent_t, cudaStream_t) { return cudaSuccess; }
 cudaError_t cudaEventQuery(cudaEvent_t) { return cudaSuccess; }
 cudaError_t cudaEventSynchronize(cudaEvent_t) { return cudaSuccess; }
-cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t, cudaEvent_t) { return Give(milliseconds, 0.0F); }
-
-cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode) { return Give(&stream->capturing, new CUgraph_st); }
-cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph) { return Give(graph, std::exchange(stream->capturing, nullptr)); }
-cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus* status) {
-  return Give(status, stream != nullptr && stream->capturing != nullptr ? cudaStreamCaptureStatusActive : cudaStreamCaptureStatusNone);
+cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t, cudaEvent_t) {
+  return Give(milliseconds, 0.0F);
 }
-cudaError_t cudaGraphInstantiate(cudaGraphExec_t* executable, cudaGraph_t graph, unsigned long long) { return Give(executable, new CUgraphExec_st{*graph}); }
+
+cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode) {
+  return Give(&stream->capturing, new CUgraph_st);
+}
+cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph) {
+  return Give(graph, std::exchange(stream->capturing, nullptr));
+}
+cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus* status) {
+  return Give(status, stream != nullptr && stream->capturing != nullptr
+                          ? cudaStreamCaptureStatusActive
+                          : cudaStreamCaptureStatusNone);
+}
+cudaError_t cudaGraphInstantiate(cudaGraphExec_t* executable, cudaGraph_t graph,
+                                 unsigned long long) {
+  return Give(executable, new CUgraphExec_st{*graph});
+}
 cudaError_t cudaGraphUpload(cudaGraphExec_t, cudaStream_t) { return cudaSuccess; }
 cudaError_t cudaGraphLaunch(cudaGraphExec_t graph, cudaStream_t) {
   for (const std::function<void()>& work : graph->work) work();
@@ -140,7 +173,8 @@ cudaError_t cudaGraphDestroy(cudaGraph_t graph) { return Delete(graph); }
 cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graph) { return Delete(graph); }
 
 // The code is the path of a shared library, which finds block.h's functions in this one.
-cudaError_t cudaLibraryLoadData(cudaLibrary_t* library, const void* code, cudaJitOption*, void**, unsigned, cudaLibraryOption*, void**, unsigned) {
+cudaError_t cudaLibraryLoadData(cudaLibrary_t* library, const void* code, cudaJitOption*, void**,
+                                unsigned, cudaLibraryOption*, void**, unsigned) {
   Dl_info own{};
   dladdr(reinterpret_cast<void*>(cuInit), &own);
   dlopen(own.dli_fname, RTLD_NOW | RTLD_NOLOAD | RTLD_GLOBAL);
@@ -152,6 +186,5 @@ cudaError_t cudaLibraryGetKernel(cudaKernel_t* kernel, cudaLibrary_t library, co
   return *kernel != nullptr ? cudaSuccess : cudaErrorSymbolNotFound;
 }
 cudaError_t cudaLibraryUnload(cudaLibrary_t) { return cudaSuccess; }
-
 }
 // NOLINTEND(readability-identifier-naming, readability-inconsistent-declaration-parameter-name)

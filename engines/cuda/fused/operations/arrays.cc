@@ -1,11 +1,11 @@
 // The operations that work value by value, or move values about.
 #include <algorithm>
+#include <array>
 
 #include "common/error.h"
 #include "engines/cuda/fused/schedule.h"
 #include "engines/cuda/kernels/norm.h"
 #include "engines/cuda/kernels/pointwise.h"
-#include <array>
 
 namespace hogpen::fused {
 namespace {
@@ -25,16 +25,20 @@ void GiveBack(Schedule& schedule, Value& x, Pointwise job) {
   schedule.Backward(Launcher(job));
 }
 
-int64_t CountAfter(const Shape& shape, int64_t axis) { return ElementCount({shape.begin() + axis + 1, shape.end()}); }
+int64_t CountAfter(const Shape& shape, int64_t axis) {
+  return ElementCount({shape.begin() + axis + 1, shape.end()});
+}
 
-// Each element of the result is one of the input's: `first`, plus its index along each axis times that stride.
+// Each element of the result is one of the input's: `first`, plus its index along each axis times
+// that stride.
 Value& View(Schedule& schedule, const Node& node, const Shape& strides, int64_t first = 0) {
   Value& x = schedule.Read(schedule.Input());
   Value& y = schedule.Result(Strided(ElementCount(node.shape)));
   Links links;
   for (int64_t i = 0; i < y.size(); ++i) {
     int64_t source = first;
-    for (int64_t axis = std::ssize(strides) - 1, rest = i; axis >= 0; rest /= node.shape[axis--]) source += rest % node.shape[axis] * strides[axis];
+    for (int64_t axis = std::ssize(strides) - 1, rest = i; axis >= 0; rest /= node.shape[axis--])
+      source += rest % node.shape[axis] * strides[axis];
     links.emplace_back(i, source);
   }
   schedule.Move(x, y, std::move(links));
@@ -45,7 +49,8 @@ Value& View(Schedule& schedule, const Node& node, const Shape& strides, int64_t 
 Shape StridesOf(const Schedule& schedule, const Node& node) {
   const Shape& shape = schedule.graph().shape(node.inputs[0]);
   Shape strides;
-  for (int64_t axis = 0; axis < std::ssize(shape); ++axis) strides.push_back(shape[axis] == 1 ? 0 : CountAfter(shape, axis));
+  for (int64_t axis = 0; axis < std::ssize(shape); ++axis)
+    strides.push_back(shape[axis] == 1 ? 0 : CountAfter(shape, axis));
   return strides;
 }
 
@@ -53,29 +58,44 @@ Shape StridesOf(const Schedule& schedule, const Node& node) {
 
 Curve CurveOf(const Node& node) {
   using enum Operation;
-  constexpr std::array kOperations = {kInput, kRelu, kLeakyRelu, kElu, kSigmoid, kTanh, kExp, kReciprocal, kScale, kClamp, kGelu, kGeluTanh, kSilu};
+  constexpr std::array kOperations = {kInput, kRelu,     kLeakyRelu,  kElu,   kSigmoid,
+                                      kTanh,  kExp,      kReciprocal, kScale, kClamp,
+                                      kGelu,  kGeluTanh, kSilu};
   static_assert(kOperations.size() == Curve::kSilu + 1);
   const auto* const found = std::ranges::find(kOperations, node.operation);
   if (found == kOperations.end()) return {};
-  return {static_cast<Curve::Kind>(found - kOperations.begin()), static_cast<float>(node.Real("a", 0)), static_cast<float>(node.Real("b", 0))};
+  return {static_cast<Curve::Kind>(found - kOperations.begin()),
+          static_cast<float>(node.Real("a", 0)), static_cast<float>(node.Real("b", 0))};
 }
 
-Value& ScheduleInput(Schedule& schedule, const Node& node) { return schedule.Result(Strided(ElementCount(node.shape))); }
+Value& ScheduleInput(Schedule& schedule, const Node& node) {
+  return schedule.Result(Strided(ElementCount(node.shape)));
+}
 
 Value& ScheduleReshape(Schedule& schedule, const Node& /*node*/) { return schedule.Input(); }
 
-Value& ScheduleForeign(Schedule& /*schedule*/, const Node& /*node*/) { throw UsageError("only the torch engine runs this model"); }
+Value& ScheduleForeign(Schedule& /*schedule*/, const Node& /*node*/) {
+  throw UsageError("only the torch engine runs this model");
+}
 
 Value& ScheduleTensor(Schedule& schedule, const Node& node) {
   Value& y = schedule.Result(Strided(ElementCount(node.shape)));
   const int32_t* const places = schedule.arena().Copy(Strided(y.size() + 1));
-  const Gathering repeat{.rows = schedule.spec().rows, .source = {schedule.Weights(0)}, .result = y.data, .result_stride = y.size(),
-                         .lists = static_cast<int>(y.size()), .starts = places, .sources = places, .targets = places};
+  const Gathering repeat{.rows = schedule.spec().rows,
+                         .source = {schedule.Weights(0)},
+                         .result = y.data,
+                         .result_stride = y.size(),
+                         .lists = static_cast<int>(y.size()),
+                         .starts = places,
+                         .sources = places,
+                         .targets = places};
   schedule.Forward([repeat](cudaStream_t stream) { Gather(repeat, stream); });
   schedule.PlanBackward(y, [&] {
-    FeatureSums job{.dy = y.gradient, .outer = schedule.spec().rows, .features = static_cast<int>(y.size())};
+    FeatureSums job{
+        .dy = y.gradient, .outer = schedule.spec().rows, .features = static_cast<int>(y.size())};
     job.parts = static_cast<int>(job.BestParts());
-    job.sums = schedule.forms().Parts(node.tensors[0], Strided(1, schedule.graph().slot(node, 0).offset), y.order, job.parts);
+    job.sums = schedule.forms().Parts(
+        node.tensors[0], Strided(1, schedule.graph().slot(node, 0).offset), y.order, job.parts);
     schedule.Backward([job](cudaStream_t stream) { SumFeatures(job, stream); });
   });
   return y;
@@ -84,8 +104,14 @@ Value& ScheduleTensor(Schedule& schedule, const Node& node) {
 Value& ScheduleCurve(Schedule& schedule, const Node& node) {
   Value& x = schedule.Read(schedule.Input());
   Value& y = schedule.Result(x.order);
-  schedule.Forward(Launcher({.a = x.data, .result = y.data, .size = schedule.spec().rows * y.size(), .curve = CurveOf(node)}));
-  schedule.PlanBackward(y, [&] { GiveBack(schedule, x, {.kind = Pointwise::kBack, .a = y.gradient, .b = x.data, .curve = CurveOf(node)}); });
+  schedule.Forward(Launcher({.a = x.data,
+                             .result = y.data,
+                             .size = schedule.spec().rows * y.size(),
+                             .curve = CurveOf(node)}));
+  schedule.PlanBackward(y, [&] {
+    GiveBack(schedule, x,
+             {.kind = Pointwise::kBack, .a = y.gradient, .b = x.data, .curve = CurveOf(node)});
+  });
   return y;
 }
 
@@ -95,11 +121,16 @@ Value& SchedulePair(Schedule& schedule, const Node& node) {
   Value& b = schedule.Read(schedule.Input(1), order);
   Value& y = schedule.Result(order);
   const bool adds = node.operation == Operation::kAdd;
-  schedule.Forward(Launcher({.kind = adds ? Pointwise::kSum : Pointwise::kProduct, .a = a.data, .b = b.data, .result = y.data,
+  schedule.Forward(Launcher({.kind = adds ? Pointwise::kSum : Pointwise::kProduct,
+                             .a = a.data,
+                             .b = b.data,
+                             .result = y.data,
                              .size = schedule.spec().rows * y.size()}));
   schedule.PlanBackward(y, [&, adds] {
     for (const auto& [own, other] : {std::pair(&a, &b), {&b, &a}}) {
-      GiveBack(schedule, *own, adds ? Pointwise{.a = y.gradient} : Pointwise{.kind = Pointwise::kProduct, .a = y.gradient, .b = other->data});
+      GiveBack(schedule, *own,
+               adds ? Pointwise{.a = y.gradient}
+                    : Pointwise{.kind = Pointwise::kProduct, .a = y.gradient, .b = other->data});
     }
   });
   return y;
@@ -114,7 +145,8 @@ Value& ScheduleConcatenate(Schedule& schedule, const Node& node) {
     Value& x = schedule.Read(schedule.Input(input));
     const int64_t run = schedule.graph().shape(node.inputs[input])[axis] * inner;
     Links links;
-    for (int64_t i = 0; i < x.size(); ++i) links.emplace_back((i / run * node.shape[axis] * inner) + first + (i % run), i);
+    for (int64_t i = 0; i < x.size(); ++i)
+      links.emplace_back((i / run * node.shape[axis] * inner) + first + (i % run), i);
     schedule.Move(x, y, std::move(links));
     first += run;
   }
@@ -133,15 +165,19 @@ Value& SchedulePermute(Schedule& schedule, const Node& node) {
   return View(schedule, node, strides);
 }
 
-Value& ScheduleExpand(Schedule& schedule, const Node& node) { return View(schedule, node, StridesOf(schedule, node)); }
+Value& ScheduleExpand(Schedule& schedule, const Node& node) {
+  return View(schedule, node, StridesOf(schedule, node));
+}
 
 Value& ScheduleMean(Schedule& schedule, const Node& node) {
   Value& x = schedule.Read(schedule.Input());
   Value& y = schedule.Result(Strided(ElementCount(node.shape)));
-  const int64_t inner = CountAfter(schedule.graph().shape(node.inputs[0]), node.Int("axis") + node.Int("axes") - 1);
+  const int64_t inner =
+      CountAfter(schedule.graph().shape(node.inputs[0]), node.Int("axis") + node.Int("axes") - 1);
   const int64_t count = x.size() / y.size();
   Links links;
-  for (int64_t i = 0; i < x.size(); ++i) links.emplace_back((i / (count * inner) * inner) + (i % inner), i);
+  for (int64_t i = 0; i < x.size(); ++i)
+    links.emplace_back((i / (count * inner) * inner) + (i % inner), i);
   schedule.Move(x, y, std::move(links), Gathering::kSum, 1 / static_cast<float>(count));
   return y;
 }
@@ -159,11 +195,13 @@ Value& SchedulePool(Schedule& schedule, const Node& node) {
       const int64_t down = (i / node.shape[2] % node.shape[1] * stride) + (tap / kernel) - padding;
       const int64_t across = (i % node.shape[2] * stride) + (tap % kernel) - padding;
       if (down < 0 || down >= image[1] || across < 0 || across >= image[2]) continue;
-      links.emplace_back(i, (((i / CountAfter(node.shape, 0) * image[1]) + down) * image[2]) + across);
+      links.emplace_back(i,
+                         (((i / CountAfter(node.shape, 0) * image[1]) + down) * image[2]) + across);
     }
   }
   const bool largest = node.operation == Operation::kMaxPool;
-  schedule.Move(x, y, std::move(links), largest ? Gathering::kLargest : Gathering::kSum, largest ? 1 : 1 / static_cast<float>(kernel * kernel));
+  schedule.Move(x, y, std::move(links), largest ? Gathering::kLargest : Gathering::kSum,
+                largest ? 1 : 1 / static_cast<float>(kernel * kernel));
   return y;
 }
 

@@ -5,9 +5,9 @@
 #include "common/error.h"
 #include "engines/cuda/fused/schedule.h"
 #include "engines/cuda/kernels/cells.h"
+#include "engines/cuda/kernels/image_product.h"
 #include "engines/cuda/kernels/weight_product.h"
 #include "gpu/launch.h"
-#include "engines/cuda/kernels/image_product.h"
 
 namespace hogpen::fused {
 namespace {
@@ -21,15 +21,20 @@ Schedule::Launch Launcher(const Product& product) {
 
 int RowCount(int64_t rows) {
   if (rows < std::numeric_limits<int>::max() / 2) return static_cast<int>(rows);
-  throw RunError("a layer of the model has over a billion positions in one batch; use smaller batches");
+  throw RunError(
+      "a layer of the model has over a billion positions in one batch; use smaller batches");
 }
 
-// One of a node's weights and its bias. `columns` are the indices within a row of the weight that go
-// with the columns of the left side.
+// One of a node's weights and its bias. `columns` are the indices within a row of the weight that
+// go with the columns of the left side.
 class Matrix {
  public:
   Matrix(Schedule& schedule, const Node& node, size_t weight, size_t bias, Offsets columns)
-      : schedule_(schedule), node_(node), weight_(weight), bias_(bias), columns_(std::move(columns)) {
+      : schedule_(schedule),
+        node_(node),
+        weight_(weight),
+        bias_(bias),
+        columns_(std::move(columns)) {
     const TensorSlot& slot = schedule.graph().slot(node, weight);
     rows_ = Strided(slot.shape[0], slot.offset, slot.size / slot.shape[0]);
   }
@@ -45,8 +50,13 @@ class Matrix {
   }
   Product Transposed() const { return Of(columns_, rows_); }
   Product Of(const Offsets& rows, const Offsets& columns) const {
-    return {.weights = schedule_.forms().Copy(rows, Padded(columns, Product::kWeightMultiple), schedule_.spec().narrow()).data,
-            .outputs = static_cast<int>(rows.size()), .result_stride = std::ssize(rows), .workspace = schedule_.workspace()};
+    return {.weights = schedule_.forms()
+                           .Copy(rows, Padded(columns, Product::kWeightMultiple),
+                                 schedule_.spec().narrow())
+                           .data,
+            .outputs = static_cast<int>(rows.size()),
+            .result_stride = std::ssize(rows),
+            .workspace = schedule_.workspace()};
   }
 
   void Differentiate(const Patches& inputs, const Tensor& gradients) const {
@@ -54,9 +64,13 @@ class Matrix {
     WeightProduct job{inputs, Patches::Plain(gradients, inputs.rows, outputs(), outputs())};
     job.parts = static_cast<int>(job.BestParts());
     WeightForms& forms = schedule_.forms();
-    job.weights = forms.Parts(node_.tensors[weight_], schedule_.Trains(weight_) ? rows_ : Offsets(outputs(), -1), columns_, job.parts);
+    job.weights = forms.Parts(node_.tensors[weight_],
+                              schedule_.Trains(weight_) ? rows_ : Offsets(outputs(), -1), columns_,
+                              job.parts);
     if (schedule_.Trains(bias_)) {
-      job.biases = forms.Parts(node_.tensors[bias_], Strided(1, schedule_.graph().slot(node_, bias_).offset), Strided(outputs()), job.parts);
+      job.biases =
+          forms.Parts(node_.tensors[bias_], Strided(1, schedule_.graph().slot(node_, bias_).offset),
+                      Strided(outputs()), job.parts);
     }
     schedule_.Backward([job](cudaStream_t stream) { MultiplyForWeights(job, stream); });
   }
@@ -97,7 +111,8 @@ void GoBack(Schedule& schedule, Product product, const Patches& left, Value& x) 
 // In any order. The observation is padded on its way in.
 Value& ReadVector(Schedule& schedule) {
   Value& x = schedule.Input();
-  return schedule.Read(x, x.data.data == nullptr ? Padded(x.order, kAligned) : x.order, schedule.spec().narrow());
+  return schedule.Read(x, x.data.data == nullptr ? Padded(x.order, kAligned) : x.order,
+                       schedule.spec().narrow());
 }
 
 // How a convolution's input lies, and which weight goes with each value of a window.
@@ -110,8 +125,9 @@ struct Windows {
   Offsets columns;
 };
 
-// The observation is rearranged as it is read anyway. Each stride x stride block of its pixels becomes
-// one pixel (space-to-depth) and its channels are padded, so that it can be read in whole chunks.
+// The observation is rearranged as it is read anyway. Each stride x stride block of its pixels
+// becomes one pixel (space-to-depth) and its channels are padded, so that it can be read in whole
+// chunks.
 Windows PlanWindows(const Shape& image, const Node& node, int64_t kernel, bool observation) {
   Windows plan{image, kernel, node.Int("stride"), node.Int("padding")};
   int64_t block = 1;
@@ -121,11 +137,13 @@ Windows PlanWindows(const Shape& image, const Node& node, int64_t kernel, bool o
     block = std::exchange(plan.stride, 1);
     margin = std::exchange(plan.padding, 0);
     plan.kernel = gpu::Blocks(kernel, block);
-    plan.image = {image[0] * block * block, node.shape[1] + plan.kernel - 1, node.shape[2] + plan.kernel - 1};
+    plan.image = {image[0] * block * block, node.shape[1] + plan.kernel - 1,
+                  node.shape[2] + plan.kernel - 1};
   }
   if (observation) plan.image[0] = gpu::RoundUp(plan.image[0], kAligned);
   const int64_t depth = plan.image[0];
-  const auto elements = [&](int64_t rows, int64_t columns, int64_t height, int64_t width, int64_t shift) {
+  const auto elements = [&](int64_t rows, int64_t columns, int64_t height, int64_t width,
+                            int64_t shift) {
     Offsets found(rows * columns * depth);
     for (int64_t i = 0; i < std::ssize(found); ++i) {
       const int64_t channel = i % depth / block / block;
@@ -142,14 +160,25 @@ Windows PlanWindows(const Shape& image, const Node& node, int64_t kernel, bool o
 }
 
 // The windows of `image`, one for each pixel of `other`.
-Patches PatchesOf(const Tensor& values, int64_t rows, const Windows& plan, const Shape& image, const Shape& other) {
-  if (std::max({image[1], image[2], other[1], other[2]}) > std::numeric_limits<int16_t>::max() / 2) {
-    throw RunError("an image of " + ToString(image) + " is too long for the fused engine on a GPU; use engine=torch");
+Patches PatchesOf(const Tensor& values, int64_t rows, const Windows& plan, const Shape& image,
+                  const Shape& other) {
+  if (std::max({image[1], image[2], other[1], other[2]}) >
+      std::numeric_limits<int16_t>::max() / 2) {
+    throw RunError("an image of " + ToString(image) +
+                   " is too long for the fused engine on a GPU; use engine=torch");
   }
-  return {.values = values, .rows = RowCount(rows * other[1] * other[2]), .columns = static_cast<int>(plan.kernel * plan.kernel * image[0]),
-          .image_stride = ElementCount(image), .height = static_cast<int>(image[1]), .width = static_cast<int>(image[2]),
-          .channels = Divisor(image[0]), .kernel = Divisor(plan.kernel), .across = Divisor(other[2]),
-          .windows = Divisor(other[1] * other[2]), .step = Divisor(plan.stride), .padding = static_cast<int>(plan.padding)};
+  return {.values = values,
+          .rows = RowCount(rows * other[1] * other[2]),
+          .columns = static_cast<int>(plan.kernel * plan.kernel * image[0]),
+          .image_stride = ElementCount(image),
+          .height = static_cast<int>(image[1]),
+          .width = static_cast<int>(image[2]),
+          .channels = Divisor(image[0]),
+          .kernel = Divisor(plan.kernel),
+          .across = Divisor(other[2]),
+          .windows = Divisor(other[1] * other[2]),
+          .step = Divisor(plan.stride),
+          .padding = static_cast<int>(plan.padding)};
 }
 
 // False unless the convolution can be an ImageProduct.
@@ -157,13 +186,16 @@ bool ConvolveRows(Schedule& schedule, const Windows& plan, const Product& produc
   if (schedule.spec().trains() || schedule.Input().data.data != nullptr) return false;
   const std::optional<Feed> feed = schedule.FeedFor(plan.order);
   if (!feed || !ImageProduct{*feed, product}.Suits()) return false;
-  schedule.FromRows([feed = *feed, product](const RowList& rows, cudaStream_t stream) { MultiplyImages({feed, product, rows}, stream); });
+  schedule.FromRows([feed = *feed, product](const RowList& rows, cudaStream_t stream) {
+    MultiplyImages({feed, product, rows}, stream);
+  });
   return true;
 }
 
 // The rows of one step, from a tensor of all steps.
 Patches StepOf(const Cells& cells, const Tensor& values, int64_t width) {
-  return Patches::Plain(values.From(cells.step * width), cells.sequences, width, cells.steps * width);
+  return Patches::Plain(values.From(cells.step * width), cells.sequences, width,
+                        cells.steps * width);
 }
 
 void UnrollBack(Schedule& schedule, Cells cells, const Matrix& of_state) {
@@ -180,26 +212,33 @@ void UnrollBack(Schedule& schedule, Cells cells, const Matrix& of_state) {
 
 Value& ScheduleLinear(Schedule& schedule, const Node& node) {
   const bool vector = node.shape.size() == 1;
-  Value& x = vector ? ReadVector(schedule) : schedule.Read(schedule.Input(), Strided(schedule.Input().size()), schedule.spec().narrow());
+  Value& x = vector ? ReadVector(schedule)
+                    : schedule.Read(schedule.Input(), Strided(schedule.Input().size()),
+                                    schedule.spec().narrow());
   Value& y = schedule.Result(Strided(ElementCount(node.shape)), /*fuses=*/true);
   const int64_t each = y.size() / node.shape.back();
   const int64_t inputs = x.size() / each;
   const Matrix matrix(schedule, node, 0, 1, vector ? x.order : Strided(inputs));
-  const Patches left = Patches::Plain(x.data, RowCount(schedule.spec().rows * each), inputs, inputs);
+  const Patches left =
+      Patches::Plain(x.data, RowCount(schedule.spec().rows * each), inputs, inputs);
   GoForward(schedule, matrix.Forward(), left, y);
   schedule.PlanBackward(y, [&, matrix, left] {
     matrix.Differentiate(left, y.gradient);
-    if (x.learned) GoBack(schedule, matrix.Transposed(), Patches::Plain(y.gradient, left.rows, matrix.outputs(), matrix.outputs()), x);
+    if (x.learned)
+      GoBack(schedule, matrix.Transposed(),
+             Patches::Plain(y.gradient, left.rows, matrix.outputs(), matrix.outputs()), x);
   });
   return y;
 }
 
 Value& ScheduleConv(Schedule& schedule, const Node& node) {
   const int64_t kernel = schedule.graph().slot(node, 0).shape[2];
-  const Windows plan = PlanWindows(schedule.graph().shape(node.inputs[0]), node, kernel, schedule.Input().data.data == nullptr);
+  const Windows plan = PlanWindows(schedule.graph().shape(node.inputs[0]), node, kernel,
+                                   schedule.Input().data.data == nullptr);
   Value& y = schedule.Result(ChannelsLast(node.shape), /*fuses=*/true);
   const Matrix matrix(schedule, node, 0, 1, plan.columns);
-  Patches left = PatchesOf({nullptr, schedule.spec().narrow()}, schedule.spec().rows, plan, plan.image, node.shape);
+  Patches left = PatchesOf({nullptr, schedule.spec().narrow()}, schedule.spec().rows, plan,
+                           plan.image, node.shape);
   const Product product = Between(matrix.Forward(), left, y);
   if (ConvolveRows(schedule, plan, product)) return y;
   Value& x = schedule.Read(schedule.Input(), plan.order, schedule.spec().narrow());
@@ -230,11 +269,21 @@ Value& ScheduleRecurrent(Schedule& schedule, const Node& node) {
   const Matrix of_state(schedule, node, 1, 3, y.order);
   const int64_t gates = of_input.outputs();
   const auto floats = [&](int64_t size) { return schedule.arena().Zeros<float>(size); };
-  Cells cells{.lstm = node.operation == Operation::kLstm, .sequences = spec.rows / spec.sequence, .steps = spec.sequence,
-              .width = static_cast<int>(width), .stored = schedule.StoredState(), .stored_stride = 1 + schedule.graph().input().state,
-              .state_offset = static_cast<int>(1 + node.state_offset), .gates = floats(spec.rows * gates), .hidden_gates = floats(spec.rows * gates),
-              .previous = schedule.NewTensor(width, spec.narrow()), .carried = floats(spec.rows * width), .y = y.data,
-              .next_state = spec.trains() ? nullptr : spec.outputs + spec.architecture->head_outputs() + node.state_offset,
+  Cells cells{.lstm = node.operation == Operation::kLstm,
+              .sequences = spec.rows / spec.sequence,
+              .steps = spec.sequence,
+              .width = static_cast<int>(width),
+              .stored = schedule.StoredState(),
+              .stored_stride = 1 + schedule.graph().input().state,
+              .state_offset = static_cast<int>(1 + node.state_offset),
+              .gates = floats(spec.rows * gates),
+              .hidden_gates = floats(spec.rows * gates),
+              .previous = schedule.NewTensor(width, spec.narrow()),
+              .carried = floats(spec.rows * width),
+              .y = y.data,
+              .next_state = spec.trains() ? nullptr
+                                          : spec.outputs + spec.architecture->head_outputs() +
+                                                node.state_offset,
               .next_stride = spec.architecture->outputs()};
   const Patches left = Patches::Plain(x.data, spec.rows, x.size(), x.size());
   GoForward(schedule, of_input.Forward(), left, {.data = {cells.gates}});
@@ -242,7 +291,8 @@ Value& ScheduleRecurrent(Schedule& schedule, const Node& node) {
   product.result_stride *= cells.steps;
   for (; cells.step < cells.steps; ++cells.step) {
     if (cells.step != Cells::kBeforeFirst) {
-      GoForward(schedule, product, StepOf(cells, cells.previous, width), {.data = {cells.hidden_gates + (cells.step * gates)}});
+      GoForward(schedule, product, StepOf(cells, cells.previous, width),
+                {.data = {cells.hidden_gates + (cells.step * gates)}});
     }
     schedule.Forward([cells](cudaStream_t stream) { StepCells(cells, stream); });
   }
@@ -251,13 +301,17 @@ Value& ScheduleRecurrent(Schedule& schedule, const Node& node) {
     Cells back = cells;
     back.dy = y.gradient;
     back.gate_gradients = schedule.NewTensor(gates, spec.narrow());
-    back.hidden_gate_gradients = back.lstm ? back.gate_gradients : schedule.NewTensor(gates, spec.narrow());
+    back.hidden_gate_gradients =
+        back.lstm ? back.gate_gradients : schedule.NewTensor(gates, spec.narrow());
     back.previous_gradient = schedule.arena().Zeros<float>(back.sequences * y.size());
     back.carried_gradient = schedule.arena().Zeros<float>(back.sequences * y.size());
     UnrollBack(schedule, back, of_state);
     of_input.Differentiate(left, back.gate_gradients);
-    of_state.Differentiate(Patches::Plain(back.previous, spec.rows, y.size(), y.size()), back.hidden_gate_gradients);
-    if (x.learned) GoBack(schedule, of_input.Transposed(), Patches::Plain(back.gate_gradients, spec.rows, gates, gates), x);
+    of_state.Differentiate(Patches::Plain(back.previous, spec.rows, y.size(), y.size()),
+                           back.hidden_gate_gradients);
+    if (x.learned)
+      GoBack(schedule, of_input.Transposed(),
+             Patches::Plain(back.gate_gradients, spec.rows, gates, gates), x);
   });
   return y;
 }
