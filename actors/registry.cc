@@ -5,6 +5,7 @@
 #include "actors/backprop.h"
 #include "actors/infer.h"
 #include "actors/learn.h"
+#include "actors/replay_task.h"
 
 namespace hogpen {
 
@@ -16,7 +17,7 @@ std::unique_ptr<Task> MakeTask(const Config& config,
     case TaskKind::kInfer:
       return MakeInferTask(config);
     case TaskKind::kLearn:
-      return MakeLearnTask(config, *environment);
+      return (config.learn.replays() ? MakeReplayTask : MakeLearnTask)(config, *environment);
   }
   throw std::logic_error("a task is not registered");
 }

@@ -26,17 +26,20 @@ void RunningNormalizers::Normalize(std::span<std::byte> rows, bool acted_on) {
   inputs_.Apply(rows);
 }
 
-void RunningNormalizers::Publish(const Rollout& rollout) {
-  if (model_.observation_moments().features() > 0) {
-    Moments& latest = latest_observations_ = observations_.Take();
-    for (size_t i = 0; i < continuous_.size(); ++i) {
-      if (continuous_[i]) continue;
-      // These leave a flag as it is.
-      latest.means[i] = 0;
-      latest.squares[i] = latest.count;
-    }
-    model_.observation_moments().Add(actor_, latest);
+void RunningNormalizers::PublishObservations() {
+  if (model_.observation_moments().features() == 0) return;
+  Moments& latest = latest_observations_ = observations_.Take();
+  for (size_t i = 0; i < continuous_.size(); ++i) {
+    if (continuous_[i]) continue;
+    // These leave a flag as it is.
+    latest.means[i] = 0;
+    latest.squares[i] = latest.count;
   }
+  model_.observation_moments().Add(actor_, latest);
+}
+
+void RunningNormalizers::Publish(const Rollout& rollout) {
+  PublishObservations();
   if (model_.return_moments().features() == 0) return;
   const auto clip = static_cast<float>(settings_.reward_clip.value_or(INFINITY));
   for (int64_t first = 0; first < rollout.size(); first += rollout.envs) {
@@ -60,10 +63,13 @@ Moments RunningNormalizers::Current(const SharedMoments& shared, const Moments& 
   return moments;
 }
 
+void RunningNormalizers::RefreshObservations() {
+  if (model_.observation_moments().features() == 0) return;
+  inputs_.Freeze(Current(model_.observation_moments(), latest_observations_));
+}
+
 void RunningNormalizers::Refresh(Rollout& rollout) {
-  if (model_.observation_moments().features() > 0) {
-    inputs_.Freeze(Current(model_.observation_moments(), latest_observations_));
-  }
+  RefreshObservations();
   if (model_.return_moments().features() == 0) return;
   const Moments returns = Current(model_.return_moments(), latest_returns_);
   rollout.reward_scale = RewardFactor(returns.means[0], returns.Deviation(0));

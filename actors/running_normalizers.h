@@ -31,6 +31,9 @@ class RunningNormalizers {
   void Publish(const Rollout& rollout);
   // Takes those up, for the rollout's rewards and for the next one's observations.
   void Refresh(Rollout& rollout);
+  // The same two, for the observations alone.
+  void PublishObservations();
+  void RefreshObservations();
 
  private:
   // `latest` is what this actor has just published.

@@ -2,24 +2,9 @@
 
 #include <array>
 
+#include "actors/until.h"
+
 namespace hogpen {
-namespace {
-
-// Ready when `done` says so.
-template <typename Done>
-class Until : public Pending {
- public:
-  Until(Doorbell& bell, Done done) : bell_(bell), done_(done) {}
-
-  bool Ready() override { return done_(); }
-  void Wait() override { bell_.Wait(done_); }
-
- private:
-  Doorbell& bell_;
-  Done done_;
-};
-
-}  // namespace
 
 SyncMeetings::SyncMeetings(const ActorContext& context)
     : context_(context),

@@ -21,6 +21,8 @@
 
 namespace hogpen {
 
+class PacedReplay;  // actors/paced_replay.h
+
 // An actor's failure that a replacement would only repeat.
 class LastingError : public RunError {
  public:
@@ -37,7 +39,8 @@ struct ActorContext {
   int restart = 0;
   int group = 0;  // An actor has actors.groups of these, on one thread.
   const Timeline* timeline = nullptr;
-  const SyncExchange* sync = nullptr;  // Under learn.update=sync.
+  const SyncExchange* sync = nullptr;   // Under learn.update=sync.
+  const PacedReplay* replay = nullptr;  // For an algorithm that has one.
 
   ActorRecord& record() const { return scoreboard.records()[index]; }
   // Where the group says what it is doing.
@@ -105,6 +108,8 @@ class Task {
 
   virtual InputSpec Input() const = 0;
   virtual std::vector<Head> Heads() const = 0;
+  // Adds what else it trains to a model with those heads. Throws UsageError if it cannot.
+  virtual Architecture Complete(Architecture model) const { return model; }
   virtual ActorDemand Demand(const Config& resolved, const Architecture& model) const = 0;
   // Null for a task without an environment.
   virtual const ModelInterface* Interface() const { return nullptr; }

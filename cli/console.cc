@@ -32,8 +32,8 @@ std::string DescribeTask(const Config& config) {
   }
   const LearnSettings& learn = config.learn;
   return fmt::format("learn {}, {}, {} updates, {} at {:g}", TitleOf(config.env),
-                     NameOf(*learn.algorithm), NameOf(learn.update), NameOf(learn.optimizer.kind),
-                     learn.learning_rate);
+                     NameOf(*learn.algorithm), learn.replays() ? "replayed" : NameOf(learn.update),
+                     NameOf(learn.optimizer.kind), learn.learning_rate);
 }
 
 std::string DescribeStop(const StopSettings& stop) {
@@ -194,7 +194,8 @@ void Console::Summarise(const RunResult& result) {
     WriteRow("latency", fmt::format("{} us median, {} us p99", Rate(result.latency->median * 1e6),
                                     Rate(result.latency->p99 * 1e6)));
   }
-  if (overall.policy_lag && plan_.config.learn.update == UpdateMode::kSync) {
+  if (overall.policy_lag &&
+      (plan_.config.learn.update == UpdateMode::kSync || plan_.config.replays())) {
     WriteRow("updates", Grouped(result.end.totals.updates));
   } else if (overall.policy_lag) {
     WriteRow("updates", fmt::format("{}, policy lag {:.2f} on average and {} at most",

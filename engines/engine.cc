@@ -5,7 +5,7 @@
 namespace hogpen {
 
 std::unique_ptr<InputBuffer> Engine::MakeInputBuffer(const InputBufferSpec& spec) {
-  return std::make_unique<InputBuffer>(spec, model().architecture().input());
+  return std::make_unique<InputBuffer>(spec, spec.InputOf(model().architecture()));
 }
 
 void Engine::AddToWeights(std::span<const float> change) {

@@ -69,6 +69,8 @@ struct TrainerSpec {
   // A batch is whole sequences of so many steps, one after the other, and `rows` a multiple of it.
   // A recurrent model is trained through each, from the state in its first row.
   int sequence = 1;
+  bool keeps_outputs =
+      false;  // For Trainer::outputs(). Only with an Architecture::training() of its own.
 
   Table MakeLabels(std::byte* storage = nullptr) const {
     return {LabelsOf(objective), rows, storage};
@@ -87,16 +89,21 @@ struct TrainingBatch {
   float learning_rate = 0;  // For GradientUse::kApply.
   // The spec's objective with other coefficients, or null for that one as it is.
   const Objective* objective = nullptr;
+  // For GradientUse::kApply: the share of the way to the new online weights that the target ones
+  // then move.
+  float target_rate = 0;
 };
 
-// Takes the gradient, with respect to every online weight, of the mean loss over its rows. The
-// gradient is this trainer's alone.
+// Takes the gradient, with respect to every online weight, of the mean loss over its rows, which
+// are those of Architecture::training(). The gradient is this trainer's alone.
 class Trainer : public Pending {
  public:
   virtual void Submit(const TrainingBatch& batch) = 0;
   virtual TrainingResult result() const = 0;
   // For GradientUse::kExport: the clipped gradient, laid out like the weights, in host memory.
   virtual std::span<const float> gradient() const = 0;
+  // With TrainerSpec::keeps_outputs: those that the loss was taken of, in host memory.
+  virtual std::span<const float> outputs() const { return {}; }
 };
 
 // Applies gradients that were computed elsewhere.

@@ -41,7 +41,11 @@ struct InputBufferSpec {
   Prefetch prefetch;
   // Page-aligned memory to use, which outlives the buffer. By default the buffer has its own.
   std::byte* storage = nullptr;
+  bool training = false;  // Whether its rows are for a trainer alone.
 
+  const InputSpec& InputOf(const Architecture& model) const {
+    return (training ? model.training() : model).input();
+  }
   int64_t RowBytes(const InputSpec& input) const;
 };
 

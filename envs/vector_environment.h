@@ -126,6 +126,8 @@ struct EnvironmentKind {
   // Null unless it is a header, which may compile for a GPU: see envs/source/device_source.h.
   std::shared_ptr<const KernelSource> device_source;
   size_t slot_bytes = 0;
+  bool stacks_frames =
+      false;  // Whether an observation's first axis is known to be its last few frames.
 };
 
 }  // namespace hogpen

@@ -40,7 +40,12 @@ std::vector<std::string> FindCautions(const Plan& plan, const SharedModel& model
   const int64_t batch = (sync ? share.in_rank : share.most) * learn.rollout;
   const int64_t steps = to.steps - from.steps;
   const int64_t trained = (to.updates - from.updates) * batch / (learn.epochs * learn.minibatches);
-  if (to.updates == from.updates) {
+  if (to.updates == from.updates && learn.replays()) {
+    cautions.push_back(
+        fmt::format("none of these {} steps was trained on, as the replay was still filling; run "
+                    "for longer, or lower learn.replay.start",
+                    steps));
+  } else if (to.updates == from.updates) {
     cautions.push_back(
         fmt::format("none of these {} steps was trained on, as a batch takes {}; run for longer, "
                     "or lower learn.rollout",

@@ -26,7 +26,7 @@ int ComputingThreads(const Plan& plan) {
   if (actors.layout == LayoutKind::kServer) {
     threads = *actors.streams * (plan.Demand().trained_rows > 0 ? 2 : 1);
   }
-  return std::min(threads, plan.machine.cores);
+  return std::min(threads + (plan.config.replays() ? 1 : 0), plan.machine.cores);
 }
 
 // A run that did more shows that others held the machine back while its limit was measured.
@@ -75,6 +75,12 @@ const char* ModelAdvice(const Plan& plan, const std::optional<Limit>& limit) {
                ? "Try precision=float32 with engine=fused."
                : "Try engine=fused.";
   }
+  if (config.replays()) {
+    return config.device->gpu ? "Actors wait for updates: try fewer learn.replay.updates_per_step, "
+                                "with a larger batch."
+                              : "Actors wait for updates: try fewer learn.replay.updates_per_step, "
+                                "a smaller batch or model, or a GPU.";
+  }
   if (config.task == TaskKind::kLearn && HasDeviceBatch(config)) {
     return config.learn.precision == Precision::kFloat32
                ? "Try learn.precision=bfloat16, more environments or fewer learn.minibatches."
@@ -108,6 +114,8 @@ const char* EnvironmentAdvice(const Plan& plan) {
 const char* WaitingAdvice(const Plan& plan) {
   const Config& config = plan.config;
   const bool learns = config.task == TaskKind::kLearn;
+  if (config.replays())
+    return "Actors and the learner wait for each other: try more learn.total_envs.";
   if (StepsOnDevice(config)) return "The GPU waits for evaluations: try a larger eval.every.";
   if (*config.actors.count * config.rank.local_count > plan.machine.cores &&
       config.actors.layout != LayoutKind::kAsync) {
@@ -163,7 +171,9 @@ std::optional<Limit> MeasureLimit(const Plan& plan, const Sample& from, const Sa
   if (!peak) return std::nullopt;
   const InputBufferSpec buffer{.stacks = infer && config.infer.newest_frame ? 1 : 0};
   // A rollout is trained on where acting left it.
-  const double rows = predicted + (config.task == TaskKind::kLearn ? 0 : trained);
+  const double rows =
+      predicted +
+      (config.task == TaskKind::kLearn ? (config.replays() ? 2 * trained : 0) : trained);
   return IfPossible(
       {.bus = true,
        .achieved = rows * static_cast<double>(buffer.RowBytes(plan.architecture.input())),
@@ -187,7 +197,7 @@ std::optional<Bottleneck> FindBottleneck(const Plan& plan, const TimeSpent& time
   const double copies = std::min(1 - environment, sharing * Share(spent, {Activity::kCopies}));
   const double rest = 1 - environment - copies;
   // Taking turns at a CPU's engine shows as waiting, so that counts only beyond the others' turns.
-  const bool served = actors.layout == LayoutKind::kServer;
+  const bool served = actors.layout == LayoutKind::kServer || config.replays();
   const double busy = std::min(rest, served ? ServerShare(time) : sharing * ModelShare(spent));
   return std::ranges::max(
       std::array{Bottleneck{"model", busy, ModelAdvice(plan, limit)},

@@ -31,6 +31,7 @@
 #include "learner/saving/run_folder.h"
 #include "learner/trace/chrome_trace.h"
 #include "learner/trouble.h"
+#include "learner/updating/replay_updater.h"
 #include "learner/updating/updater.h"
 #include "models/saved_model.h"
 
@@ -48,8 +49,9 @@ constexpr double kEvaluationSeconds = 1.1;
 constexpr double kLastSeconds = 1.5;
 
 bool HandsOverGradients(const Config& config) {
-  return config.task == TaskKind::kLearn && (config.learn.update == UpdateMode::kLearner ||
-                                             config.learn.update == UpdateMode::kLockstep);
+  return config.task == TaskKind::kLearn && !config.replays() &&
+         (config.learn.update == UpdateMode::kLearner ||
+          config.learn.update == UpdateMode::kLockstep);
 }
 
 int BusyCores(const Plan& plan) {
@@ -78,9 +80,10 @@ class Learner {
     own_start_ = {resumption_.state.seconds, scoreboard_.OwnSum()};
     result_.resumes = resumption_.launch;
     result_.history = History({resumption_.state.seconds, resumption_.state.Sum()});
-    if (config_.learn.target_every && !resumption_.restored) {
+    if (config_.learn.has_target() && !resumption_.restored) {
       std::ranges::copy(model_.weights(Weights::kOnline), model_.weights(Weights::kTarget).begin());
     }
+    if (config_.replays()) SetUpReplay();
   }
 
   // Whatever fails, the later stages still save what they can.
@@ -118,6 +121,19 @@ class Learner {
       result_.status = RunStatus::kFailed;
       result_.reason = error.what();
     }
+  }
+
+  void SetUpReplay() {
+    const ModelInterface& interface = *plan_.task->Interface();
+    replay_.emplace(config_, interface, scoreboard_);
+    if (!folder_) return;
+    replay_file_.emplace(folder_->path(), replay_->table(), interface.json);
+    if (!resumption_.restored) return;
+    auto [slots, note] = replay_file_->Load();
+    replay_->SetRestored(slots);
+    if (replay_->idle_steps() > 0)
+      note += ", so updates wait for " + std::to_string(replay_->idle_steps()) + " new steps";
+    resumption_.notes.push_back(note);
   }
 
   // Null unless a GPU is to be traced and can be. The run does not depend on it.
@@ -162,7 +178,8 @@ class Learner {
                     .wait = config_.gpu.wait},
                    &*timeline_,
                    gpu_trace_ ? &*gpu_trace_ : nullptr,
-                   sync_ ? &*sync_ : nullptr});
+                   sync_ ? &*sync_ : nullptr,
+                   replay_ ? &*replay_ : nullptr});
     layout_ = MakeLayout(*run_);
     const bool evaluates = config_.task == TaskKind::kLearn && folder_;
     if (evaluates && plan_.environment->foreign) {
@@ -177,12 +194,15 @@ class Learner {
     result_.engine_description = engine_->Description();
     if (evaluates) {
       checkpointer_.emplace(config_, folder_->path(), *engine_, scoreboard_,
-                            resumption_.state.seconds);
+                            resumption_.state.seconds,
+                            replay_file_ && config_.learn.replay.save ? &*replay_file_ : nullptr);
       evaluator_.emplace(config_, *plan_.environment, *plan_.task->Interface(), *engine_,
                          scoreboard_, BusyCores(plan_), run_->AddTrack("evaluation"),
                          [this](const Evaluation& score) { checkpointer_->Consider(score); });
     }
-    if (config_.task == TaskKind::kLearn) {
+    if (replay_) {
+      replay_updater_.emplace(*run_, *engine_);
+    } else if (config_.task == TaskKind::kLearn) {
       updater_.emplace(*run_, *engine_, [this](const std::function<void()>& release) {
         evaluator_->EvaluateIfDue(release);
         if (!sync_) checkpointer_->SaveIfDue(Age(Now()));
@@ -216,6 +236,7 @@ class Learner {
     if (evaluator_) evaluator_->StartEnvironments();
     started_at_ = Now();
     if (updater_) duties_.Start("hogpen-update", [this] { updater_->Serve(); });
+    if (replay_updater_) duties_.Start("hogpen-update", [this] { replay_updater_->Serve(); });
     const bool pauses = Updater::Pauses(config_);
     if (evaluator_ && !pauses) Repeat("hogpen-eval", [this] { evaluator_->EvaluateIfDue(); });
     if (checkpointer_ && (!pauses || sync_)) {
@@ -322,6 +343,7 @@ class Learner {
     halted_at_ = Now();
     scoreboard_.Stop();
     if (exchange_) exchange_->work().Ring();
+    if (replay_) replay_->updated().Ring();
     if (timeline_) timeline_->Stop();
     // Closing the layout kills the actors' processes, and the records that they hold.
     if (gpu_trace_) gpu_trace_->AwaitRecords();
@@ -443,6 +465,8 @@ class Learner {
   Sample own_start_;  // Of this rank, in this launch.
   std::optional<GradientExchange> exchange_;
   std::optional<SyncExchange> sync_;
+  std::optional<PacedReplay> replay_;
+  std::optional<ReplayFile> replay_file_;
   std::optional<Timeline> timeline_;
   std::optional<GpuTrace> gpu_trace_;
   std::unique_ptr<gpu::Scope> recording_;
@@ -451,6 +475,7 @@ class Learner {
   std::optional<Checkpointer> checkpointer_;
   std::optional<Evaluator> evaluator_;
   std::optional<Updater> updater_;
+  std::optional<ReplayUpdater> replay_updater_;
   std::unique_ptr<Layout> layout_;
   ThreadGroup duties_;
   std::optional<Averager> averager_;

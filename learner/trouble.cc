@@ -45,8 +45,9 @@ class Signs {
         rewarded ? "every reward was the same and no episode terminated"
                  : "no reward was ever seen",
         steps_,
-        learn_.algorithm == AlgorithmKind::kQLambda ? "learn.epsilon.end"
-                                                    : "learn.entropy_weight"));
+        learn_.learns_action_values()
+            ? "learn.epsilon.end"
+            : (learn_.replays() ? "learn.target_entropy" : "learn.entropy_weight")));
     return false;
   }
 
@@ -146,6 +147,8 @@ std::vector<std::string> FindTrouble(const Plan& plan, const RunResult& result,
   Signs signs(plan, result);
   signs.CheckEpisodes();
   if (signs.CheckRewards(scoreboard.records())) {
+    // Each of these is about rollouts, or about an entropy that no temperature steers.
+    if (plan.config.learn.replays()) return signs.found();
     signs.CheckKl();
     signs.CheckEntropy();
     signs.CheckValues();

@@ -9,8 +9,8 @@
 
 namespace hogpen {
 
-ActionDecoder::ActionDecoder(const Space& space, bool masked)
-    : leaves_(space.leaves()), distribution_{.masked = masked} {
+ActionDecoder::ActionDecoder(const Space& space, bool masked, bool squashed)
+    : leaves_(space.leaves()), distribution_{.masked = masked, .squashed = squashed} {
   for (const Leaf& leaf : leaves_)
     distribution_.continuous += static_cast<int32_t>(leaf.low.size());
   for (const int64_t size : space.choices()) {

@@ -17,7 +17,7 @@ namespace hogpen {
 class ActionDecoder {
  public:
   // Throws UsageError if a Distribution cannot describe the space.
-  ActionDecoder(const Space& space, bool masked);
+  ActionDecoder(const Space& space, bool masked, bool squashed = false);
 
   const Distribution& distribution() const { return distribution_; }
 

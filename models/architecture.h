@@ -3,6 +3,7 @@
 #define HOGPEN_MODELS_ARCHITECTURE_H_
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <utility>
@@ -32,6 +33,12 @@ class Architecture {
   int outputs() const { return head_outputs_ + static_cast<int>(input().state); }
   int64_t flat_size() const { return graph_.flat_size(); }
 
+  // What a trainer runs: this, or else a graph over the same parameters that takes whole steps.
+  const Architecture& training() const { return training_ ? *training_ : *this; }
+  void set_training(Architecture training) {
+    training_ = std::make_shared<const Architecture>(std::move(training));
+  }
+
   // The node that keeps the `fused` engine from running the model, or null.
   const Node* foreign() const;
   const Script* script() const { return foreign() != nullptr ? foreign()->script.get() : nullptr; }
@@ -53,6 +60,7 @@ class Architecture {
   bool value_network_;
   int head_outputs_ = 0;
   std::string interface_;
+  std::shared_ptr<const Architecture> training_;
 };
 
 }  // namespace hogpen

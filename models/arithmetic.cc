@@ -5,16 +5,19 @@
 namespace hogpen {
 
 Arithmetic::Arithmetic(const Architecture& architecture) {
-  const std::vector<Node>& nodes = architecture.graph().nodes();
-  for (const Node& node : nodes) {
-    predicting += node.flops;
-    // Backward is twice forward, less the gradient of an input that nothing needs.
-    training += 3 * node.flops;
+  for (const Node& node : architecture.graph().nodes()) predicting += node.flops;
+  const Graph& graph = architecture.training().graph();
+  const auto learned = [&](int input) { return graph.nodes()[input].learned; };
+  const auto trained = [&](int tensor) { return !graph.parameters()[tensor].slot.constant; };
+  for (const Node& node : graph.nodes()) {
+    // Each of the two gradients costs as much as going forward.
+    training += node.flops;
+    if (!node.learned) continue;
+    if (std::ranges::any_of(node.tensors, trained)) training += node.flops;
     if (node.settings.contains("first_flops")) {
-      training -= node.Real("first_flops");
-    } else if (node.state == 0 &&
-               std::ranges::none_of(node.inputs, [&](int input) { return nodes[input].learned; })) {
-      training -= node.flops;
+      training += node.flops - node.Real("first_flops");
+    } else if (node.state > 0 || std::ranges::any_of(node.inputs, learned)) {
+      training += node.flops;
     }
   }
 }

@@ -69,7 +69,11 @@ std::optional<Chain> AsChain(const Architecture& architecture) {
     layer.bias = graph.slot(node, 1);
     layer.name = chain.heads[0].name;
   }
-  if (script) return chain;
+  if (script) {
+    const bool plain =
+        std::ranges::count(graph.parameters(), Parameter::kAdded, &Parameter::role) == 0;
+    return plain ? std::optional(chain) : std::nullopt;
+  }
   if (chain.layers.empty() || chain.layers.back().spec.kind != LayerKind::kLinear ||
       std::ranges::count(used, false) > 0) {
     return std::nullopt;

@@ -99,6 +99,14 @@ int Graph::Place(Parameter parameter) {
   return static_cast<int>(parameters_.size()) - 1;
 }
 
+int Graph::Mirror(int parameter, int64_t shift) {
+  TensorSlot slot = parameters_[parameter].slot;
+  slot.offset += shift;
+  slot.constant = true;
+  parameters_.push_back({.slot = std::move(slot)});
+  return static_cast<int>(parameters_.size()) - 1;
+}
+
 int Graph::Reshape(int node, const Shape& shape) {
   if (this->shape(node) == shape) return node;
   return Add({.operation = Operation::kReshape, .inputs = {node}, .settings = {{"shape", shape}}});

@@ -36,7 +36,8 @@ struct Parameter {
     int64_t rows = 0;
     std::optional<float> gain;  // Under orthogonal initialisation, which otherwise leaves it.
   };
-  enum Role : uint8_t { kBody, kHead, kLogStd };
+  // A file of weights may lack those of the last two. kAdded is for an algorithm's own.
+  enum Role : uint8_t { kBody, kHead, kLogStd, kAdded };
 
   std::vector<NamedTensor> Named() const;
 
@@ -48,6 +49,7 @@ struct Parameter {
   std::vector<float> values;  // Only of a constant that has no name.
   float bound = 0;
   float fill = 0;
+  int copy_of = -1;  // Or as this parameter does, if a file gives only that one.
 };
 
 class Graph {
@@ -58,6 +60,8 @@ class Graph {
   // These return an index. They throw UsageError if something is too large, or does not fit.
   int Add(Node node);
   int Place(Parameter parameter);  // Of its slot it takes `shape` and `constant`.
+  // A constant without memory of its own: it lies `shift` floats after that parameter.
+  int Mirror(int parameter, int64_t shift);
   // Each adds a node only where that changes something.
   int Reshape(int node, const Shape& shape);
   int Flatten(int node) { return Reshape(node, {ElementCount(shape(node))}); }

@@ -14,8 +14,10 @@ bool InputSpec::IsVector() const {
 }
 
 bool InputSpec::uniform() const {
-  return state == 0 &&
-         (parts.size() < 2 || std::ranges::count(parts, InputType::kUint8, &InputPart::type) == 0);
+  const auto plain = [&](const InputPart& part) {
+    return part.type == InputType::kFloat32 && part.scale == scale;
+  };
+  return state == 0 && (parts.size() < 2 || std::ranges::all_of(parts, plain));
 }
 
 std::vector<InputRun> InputSpec::Runs() const {

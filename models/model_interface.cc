@@ -5,13 +5,14 @@
 namespace hogpen {
 
 ModelInterface::ModelInterface(const Space& observation_space, const Space& action_space,
-                               bool masks, bool normalizes)
-    : observations(observation_space, masks, normalizes),
-      actions(action_space, masks),
-      json(nlohmann::json{{"observation_space", nlohmann::json::parse(observation_space.json())},
-                          {"action_space", nlohmann::json::parse(action_space.json())},
-                          {"seen", observations.Seen()},
-                          {"masks", masks}}
-               .dump()) {}
+                               bool masks, bool normalizes, bool squashes)
+    : observations(observation_space, masks, normalizes), actions(action_space, masks, squashes) {
+  nlohmann::json fields = {{"observation_space", nlohmann::json::parse(observation_space.json())},
+                           {"action_space", nlohmann::json::parse(action_space.json())},
+                           {"seen", observations.Seen()},
+                           {"masks", masks}};
+  if (squashes) fields["squashed"] = true;
+  json = fields.dump();
+}
 
 }  // namespace hogpen

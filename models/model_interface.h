@@ -13,7 +13,7 @@ namespace hogpen {
 struct ModelInterface {
   // Throws UsageError if no policy can be made for the spaces.
   ModelInterface(const Space& observation_space, const Space& action_space, bool masks,
-                 bool normalizes);
+                 bool normalizes, bool squashes = false);
 
   ObservationEncoder observations;
   ActionDecoder actions;

@@ -38,6 +38,7 @@ std::map<std::string, std::vector<LayerSpec>> Presets() {
        {Conv(32, 8, 4), relu, Conv(64, 4, 2), relu, Conv(64, 3, 1), relu, flatten, Linear(512),
         relu}},
       {"impala", Impala()},
+      {"mlp_wide", {Linear(256), relu, Linear(256), relu}},
       {"mlp", {Linear(64), norm, relu, Linear(64), norm, relu}},
       {"mlp_tanh", {Linear(64), tanh, Linear(64), tanh}},
   };

@@ -59,7 +59,7 @@ TensorFile SelectTensors(const Architecture& architecture, const TensorFile& fil
   std::vector<NamedTensor> head;
   for (const Parameter& parameter : architecture.graph().parameters()) {
     for (const NamedTensor& tensor : parameter.Named()) {
-      if (parameter.role == Parameter::kLogStd && !stored(tensor)) continue;
+      if (parameter.role >= Parameter::kLogStd && !stored(tensor)) continue;
       (parameter.role == Parameter::kHead ? head : tensors).push_back(tensor);
     }
   }

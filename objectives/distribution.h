@@ -1,7 +1,8 @@
 // A policy over any action space: independent categorical choices and a diagonal Gaussian.
 //
 // A row of the model's outputs has the logits of each choice, the Gaussian's means, the state's
-// value, and the Gaussian's log standard deviations.
+// value, and the Gaussian's log standard deviations. If it is squashed there is no value, and a
+// draw goes through tanh; only Mode and Sample are for such a one.
 #ifndef HOGPEN_OBJECTIVES_DISTRIBUTION_H_
 #define HOGPEN_OBJECTIVES_DISTRIBUTION_H_
 
@@ -37,11 +38,15 @@ struct Distribution {
   };
   static constexpr int kMaxRuns = 64;
   static constexpr float kHalfLogTwoPi = 0.918938533F;
+  // The limits of the log standard deviation, if it is squashed.
+  static constexpr float kLeastLogStd = -20;
+  static constexpr float kMostLogStd = 2;
 
   int32_t choices = 0;
   int32_t logits = 0;
   int32_t continuous = 0;
   bool masked = false;
+  bool squashed = false;
   int32_t run_count = 0;
   std::array<Run, kMaxRuns> runs{};
 
@@ -60,7 +65,7 @@ struct Distribution {
   // Places in a row of outputs.
   HOGPEN_ANY_DEVICE int mean_at(int i) const { return logits + i; }
   HOGPEN_ANY_DEVICE int value_at() const { return logits + continuous; }
-  HOGPEN_ANY_DEVICE int log_std_at(int i) const { return value_at() + 1 + i; }
+  HOGPEN_ANY_DEVICE int log_std_at(int i) const { return value_at() + (squashed ? 0 : 1) + i; }
 
   // Calls `each` with the number of each choice, its Categorical and the place of its logits.
   template <typename Each>
@@ -78,7 +83,8 @@ struct Distribution {
                               float* sample) const {
     ForEachChoice(outputs, mask,
                   [&](int i, Categorical choice, int) { chosen[i] = choice.Mode(); });
-    for (int i = 0; i < continuous; ++i) sample[i] = outputs[mean_at(i)];
+    for (int i = 0; i < continuous; ++i)
+      sample[i] = squashed ? tanhf(outputs[mean_at(i)]) : outputs[mean_at(i)];
   }
 
   // `scratch` has `logits` floats.
@@ -89,7 +95,10 @@ struct Distribution {
       chosen[i] = choice.Sample(random, scratch);
     });
     for (int i = 0; i < continuous; ++i) {
-      sample[i] = outputs[mean_at(i)] + (expf(outputs[log_std_at(i)]) * random.Normal());
+      const float given = outputs[log_std_at(i)];
+      const float log_std = squashed ? fminf(fmaxf(given, kLeastLogStd), kMostLogStd) : given;
+      const float draw = outputs[mean_at(i)] + (expf(log_std) * random.Normal());
+      sample[i] = squashed ? tanhf(draw) : draw;
     }
   }
 

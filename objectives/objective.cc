@@ -22,4 +22,16 @@ Columns ClippedSurrogateLoss::Labels() const {
   return columns;
 }
 
+Columns TemporalDifferenceLoss::Labels() const {
+  return {{"reward"},
+          {"discount"},
+          {"weight"},
+          {"choice", ColumnType::kInt32},
+          {"next_mask", ColumnType::kUint8, masked ? actions : 0}};
+}
+
+Columns SoftActorCriticLoss::Labels() const {
+  return {{"reward"}, {"discount"}, {"weight"}, {"noise"}, {"next_noise"}};
+}
+
 }  // namespace hogpen

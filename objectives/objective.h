@@ -12,10 +12,13 @@
 #include "objectives/action_value_loss.h"
 #include "objectives/clipped_surrogate_loss.h"
 #include "objectives/policy_gradient_loss.h"
+#include "objectives/soft_actor_critic_loss.h"
+#include "objectives/temporal_difference_loss.h"
 
 namespace hogpen {
 
-using Objective = std::variant<ActionValueLoss, PolicyGradientLoss, ClippedSurrogateLoss>;
+using Objective = std::variant<ActionValueLoss, PolicyGradientLoss, ClippedSurrogateLoss,
+                               TemporalDifferenceLoss, SoftActorCriticLoss>;
 static_assert(std::is_trivially_copyable_v<Objective>);
 
 inline Columns LabelsOf(const Objective& objective) {

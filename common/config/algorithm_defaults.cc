@@ -9,6 +9,8 @@ namespace hogpen {
 
 const std::vector<AlgorithmDefault>& AlgorithmDefaults() {
   constexpr AlgorithmKind kPpo = AlgorithmKind::kPpo;
+  constexpr AlgorithmKind kDqn = AlgorithmKind::kDqn;
+  constexpr AlgorithmKind kSac = AlgorithmKind::kSac;
   static const std::vector<AlgorithmDefault> kDefaults = {
       {kPpo, "learn.update", "sync"},
       {kPpo, "learn.learning_rate", "0.0005"},
@@ -22,6 +24,19 @@ const std::vector<AlgorithmDefault>& AlgorithmDefaults() {
       {kPpo, "learn.normalize.advantages", "true"},
       {kPpo, "learn.init", "orthogonal"},
       {kPpo, "eval.every", "50000"},
+      {kDqn, "learn.learning_rate", "0.0005"},
+      {kDqn, "learn.total_envs", "8"},
+      {kDqn, "learn.target_every", "500"},
+      {kDqn, "learn.epsilon.steps", "20000"},
+      {kDqn, "learn.replay.batch", "128"},
+      {kDqn, "learn.replay.updates_per_step", "0.5"},
+      {kDqn, "learn.replay.n_step", "3"},
+      {kDqn, "eval.every", "5000"},
+      {kSac, "learn.learning_rate", "0.0003"},
+      {kSac, "learn.total_envs", "4"},
+      {kSac, "learn.max_grad_norm", "none"},
+      {kSac, "learn.tau", "0.005"},
+      {kSac, "eval.every", "5000"},
   };
   return kDefaults;
 }
@@ -29,11 +44,10 @@ const std::vector<AlgorithmDefault>& AlgorithmDefaults() {
 void ApplyAlgorithmDefaults(Config& config) {
   for (const auto& [algorithm, path, value] : AlgorithmDefaults()) {
     if (algorithm != config.learn.algorithm || config.origins.contains(path)) continue;
-    // Only one batch can be split over any number of actors without changing what is learned.
-    if (path == "learn.total_envs" &&
-        (config.origins.contains("learn.envs") || config.learn.update != UpdateMode::kSync)) {
-      continue;
-    }
+    // Only one batch or one replay can be split over any number of actors without changing what is
+    // learned.
+    const bool splits = config.learn.update == UpdateMode::kSync || config.learn.replays();
+    if (path == "learn.total_envs" && (config.origins.contains("learn.envs") || !splits)) continue;
     std::ranges::find(Keys(), path, &Key::path)
         ->read(config, YamlValue::ParseArgument(value, "default", path));
   }

@@ -19,7 +19,7 @@ namespace hogpen {
 
 enum class TaskKind : uint8_t { kBackprop, kInfer, kLearn };
 enum class LayoutKind : uint8_t { kProcesses, kThreads, kStreams, kAsync, kServer };
-enum class AlgorithmKind : uint8_t { kQLambda, kActorCritic, kPpo };
+enum class AlgorithmKind : uint8_t { kQLambda, kActorCritic, kPpo, kDqn, kSac };
 enum class UpdateMode : uint8_t { kHogwild, kLearner, kLockstep, kSync };
 enum class EnvironmentDevice : uint8_t { kCpu, kCuda };
 enum class ValueNetwork : uint8_t { kShared, kSeparate };
@@ -91,7 +91,28 @@ struct NormalizeSettings {
   bool advantages = false;
 };
 
+struct ReplaySettings {
+  static constexpr int kMostFrames = 1024;
+
+  int64_t size = 1'000'000;
+  int batch = 256;
+  int64_t start = 1000;
+  double updates_per_step = 1;
+  int n_step = 1;
+  double priority = 0;
+  double importance = 0.4;
+  std::optional<int> stack;
+  bool save = true;
+};
+
 struct LearnSettings {
+  bool replays() const {
+    return algorithm == AlgorithmKind::kDqn || algorithm == AlgorithmKind::kSac;
+  }
+  bool learns_action_values() const {
+    return algorithm == AlgorithmKind::kQLambda || algorithm == AlgorithmKind::kDqn;
+  }
+  bool has_target() const { return target_every || replays(); }
   // Whether all actors take their rollouts together.
   bool in_step() const { return update == UpdateMode::kLockstep || update == UpdateMode::kSync; }
 
@@ -129,6 +150,13 @@ struct LearnSettings {
   bool clip_decays = false;
   std::optional<double> value_clip;
   std::optional<double> target_kl;
+  ReplaySettings replay;
+  double tau = 1;
+  bool double_q = true;
+  bool duelling = true;
+  double temperature = 1;
+  bool fixed_temperature = false;
+  std::optional<double> target_entropy;
 };
 
 struct EvalSettings {
@@ -229,6 +257,8 @@ struct Config {
   // For messages: the file, and where each key that was given came from ("run.yaml:7").
   std::string source = "configuration";
   std::map<std::string, std::string> origins;
+
+  bool replays() const { return task == TaskKind::kLearn && learn.replays(); }
 
   // `path` made absolute: from the caller's folder, or from the file's if it exists only there.
   std::string Locate(const std::string& path) const;

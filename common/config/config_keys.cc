@@ -23,8 +23,18 @@ bool Ppo(const Config& config) {
 bool ActorCritic(const Config& config) {
   return Ppo(config) || (Learn(config) && config.learn.algorithm == AlgorithmKind::kActorCritic);
 }
-bool QLambda(const Config& config) { return Learn(config) && !ActorCritic(config); }
-bool Squashable(const Config& config) { return Learn(config) && !Ppo(config); }
+bool Replays(const Config& config) { return config.replays(); }
+bool OnPolicy(const Config& config) { return Learn(config) && !Replays(config); }
+bool Dqn(const Config& config) {
+  return Learn(config) && config.learn.algorithm == AlgorithmKind::kDqn;
+}
+bool Sac(const Config& config) {
+  return Learn(config) && config.learn.algorithm == AlgorithmKind::kSac;
+}
+bool EpsilonGreedy(const Config& config) {
+  return Learn(config) && !ActorCritic(config) && !Sac(config);
+}
+bool Squashable(const Config& config) { return OnPolicy(config) && !Ppo(config); }
 bool CountsByActor(const Config& config) { return Learn(config) && !config.learn.total_envs; }
 bool Plugged(const Config& config) {
   return Learn(config) && LowerCase(config.env).starts_with("plugin:");
@@ -87,7 +97,7 @@ void AddGeneralKeys(KeyList& keys) {
   keys.For(Always);
   keys.Add(HOGPEN_KEY(model), Or("auto", ModelLayers()),
            "The layers before the output head, or the file of a PyTorch module. auto: for vectors "
-           "mlp, or mlp_tanh with ppo; "
+           "mlp, or mlp_tanh with ppo, or mlp_wide with sac; "
            "atari for images of 64x64 or more, small_conv from 16x16, else tiny_conv.");
   keys.For(Learn);
   keys.Add(HOGPEN_KEY(encoders), Encoders(),
@@ -112,7 +122,7 @@ void AddGeneralKeys(KeyList& keys) {
            "learn under server or with the batch on the GPU; 1 if the environments are there too.");
   keys.Add(HOGPEN_KEY(actors.groups), Or("auto", Int(1, 8)),
            "Groups of environments in each actor, which take turns: one steps while another waits "
-           "for the model. auto: 2 under server, except with lockstep or sync; else 1.");
+           "for the model. auto: 2 under server, except with lockstep, sync or replay; else 1.");
   keys.Add(HOGPEN_KEY(actors.pin), Or("auto", Flag()),
            "Keep each actor, with its Python workers, on one core. auto: for processes that are "
            "exactly as many as the cores.");
@@ -177,6 +187,7 @@ void AddLearningKeys(KeyList& keys) {
   keys.Add(HOGPEN_KEY(learn.algorithm), Or("auto", Choice<AlgorithmKind>()),
            "The learning algorithm. auto: q_lambda for a Discrete action and a Box or Discrete "
            "observation, else ppo.");
+  keys.For(OnPolicy);
   keys.Add(HOGPEN_KEY(learn.update), Choice<UpdateMode>(),
            "How gradients become updates. hogwild: each actor applies its own, without locks. "
            "learner: the learner does, as they arrive. lockstep: it does so in rounds that repeat "
@@ -196,21 +207,23 @@ void AddLearningKeys(KeyList& keys) {
   keys.For(Learn);
   keys.Add(HOGPEN_KEY(learn.warmup_steps), Or("auto", Count(0)),
            "Steps over which the learning rate first rises linearly from zero. auto: 50 rollouts "
-           "for each actor, but 0 with one or two actors, a layer_norm, sync or ppo.");
+           "for each actor, but 0 with one or two actors, a layer_norm, sync, ppo or replay.");
   keys.Add(HOGPEN_KEY(learn.decay_steps), Or("none", Count(1)),
            "Steps over which the learning rate falls linearly to zero.");
   keys.For(CountsByActor);
   keys.Add(HOGPEN_KEY(learn.envs), Int(1, 4096), "Environments in each group of an actor.");
   keys.For(Learn);
-  keys.Add(HOGPEN_KEY(learn.total_envs), Or("none", Int(1, 1 << 20)),
-           "Environments over all actors, in place of learn.envs. With sync, the actor count then "
-           "changes only the speed. ppo's default holds under sync, unless learn.envs is given.");
+  keys.Add(
+      HOGPEN_KEY(learn.total_envs), Or("none", Int(1, 1 << 20)),
+      "Environments over all actors, in place of learn.envs. With sync, the actor count then "
+      "changes only the speed. A default holds unless learn.envs is given; ppo's only under sync.");
+  keys.For(OnPolicy);
   keys.Add(HOGPEN_KEY(learn.rollout), Int(1, 4096), "Steps of each environment in a rollout.");
   keys.For(Sequenced);
   keys.Add(HOGPEN_KEY(learn.sequence), Or("auto", Int(1, 4096)),
            "Consecutive steps that a recurrent model is trained through; it divides learn.rollout. "
            "auto: the most that leave each minibatch a sequence.");
-  keys.For(Learn);
+  keys.For(OnPolicy);
   keys.Add(
       HOGPEN_KEY(learn.minibatches), Int(1, 4096),
       "Parts that a rollout, or under sync the batch, is shuffled into, with an update for each.");
@@ -219,6 +232,7 @@ void AddLearningKeys(KeyList& keys) {
       HOGPEN_KEY(learn.overlap), Or("auto", Flag()),
       "Go on acting while the last rollout is trained on. auto: under server, except with "
       "lockstep or sync. Under sync it needs the batch on a GPU, and environments on the host.");
+  keys.For(Learn);
   keys.Add(HOGPEN_KEY(learn.precision), Choice<Precision>(),
            "The arithmetic of training. bfloat16 keeps float32 weights, and needs the fused engine "
            "on a GPU.");
@@ -226,9 +240,11 @@ void AddLearningKeys(KeyList& keys) {
            "Where an environment that is a C++ header steps. auto: cuda under sync with the fused "
            "engine on a GPU, unless more than one actor is asked for.");
   keys.Add(HOGPEN_KEY(learn.gamma), Real(0, 1), "The discount.");
+  keys.For(OnPolicy);
   keys.Add(HOGPEN_KEY(learn.lambda), Real(0, 1),
            "The lambda of GAE and of Q(lambda): 0 for one-step targets, 1 for returns to the end "
            "of the rollout.");
+  keys.For(Learn);
   keys.Add(HOGPEN_KEY(learn.reward_scale), Real(1e-6, 1e6),
            "Multiplies rewards in the targets. Reported returns are never scaled.");
   keys.Add(HOGPEN_KEY(learn.reward_clip), Or("none", Real(1e-6, 1e9)),
@@ -241,6 +257,7 @@ void AddLearningKeys(KeyList& keys) {
   keys.Add(HOGPEN_KEY(learn.normalize.observations), Or("auto", Flag()),
            "Standardise Box observations by a running mean and deviation. auto: for ppo on "
            "vectors, and with a model or weights from a file only if the file has the statistics.");
+  keys.For(OnPolicy);
   keys.Add(HOGPEN_KEY(learn.normalize.rewards), Or("auto", Flag()),
            "Divide rewards by the running deviation of the discounted return. auto: unless "
            "learn.reward_scale, learn.reward_clip or learn.squash_values has been changed.");
@@ -249,16 +266,17 @@ void AddLearningKeys(KeyList& keys) {
            "Standardise the advantages of each rollout, or under sync of each batch.");
   keys.For(Learn);
   keys.Add(HOGPEN_KEY(learn.masks), Or("auto", Flag()),
-           "Keep to the environment's action mask. auto: for ppo, if there is one.");
+           "Keep to the environment's action mask. auto: for ppo and dqn, if there is one.");
   keys.Add(HOGPEN_KEY(learn.init), Choice<Initialization>(),
            "The initial weights: as torch.nn draws them, or orthogonal with a small policy head.");
   keys.Add(HOGPEN_KEY(learn.max_grad_norm), Or("none", Real(1e-6, 1e9)),
            "Gradients with a larger norm are scaled down to it.");
   keys.Add(HOGPEN_KEY(learn.target_every), Or("none", Count(1)),
-           "Steps between refreshes of the target network. none: bootstrap from the online one.");
-  keys.For(QLambda);
+           "Steps between refreshes of the target network. none: bootstrap from the online one; or "
+           "with replay, refresh it at each update.");
+  keys.For(EpsilonGreedy);
   keys.Add(HOGPEN_KEY(learn.epsilon.start), Real(0, 1),
-           "q_lambda's first chance of a random action.");
+           "The first chance of a random action, in q_lambda and dqn.");
   keys.Add(HOGPEN_KEY(learn.epsilon.end), Real(0, 1), "The last chance of a random action.");
   keys.Add(HOGPEN_KEY(learn.epsilon.steps), Count(1),
            "Steps over which the chance moves linearly from start to end.");
@@ -282,6 +300,45 @@ void AddLearningKeys(KeyList& keys) {
            "How far a value may move from the rollout's and still be rewarded.");
   keys.Add(HOGPEN_KEY(learn.target_kl), Or("none", Real(1e-12, 1e9)),
            "Skip a batch's remaining epochs after one whose mean approx_kl is above this.");
+}
+
+void AddReplayKeys(KeyList& keys) {
+  keys.For(Replays);
+  keys.Add(HOGPEN_KEY(learn.replay.size), Count(1),
+           "The steps that replay keeps. An episode's start takes the room of one, or of a stack.");
+  keys.Add(HOGPEN_KEY(learn.replay.batch), Int(1, kMaxRows), "Steps in each update.");
+  keys.Add(HOGPEN_KEY(learn.replay.start), Count(0),
+           "Steps of random actions before the first update.");
+  keys.Add(HOGPEN_KEY(learn.replay.updates_per_step), Real(1e-6, 1000),
+           "Updates for each step after those, over all actors. Actors wait for them.");
+  keys.Add(HOGPEN_KEY(learn.replay.n_step), Int(1, 1000),
+           "Rewards that a target sums before it bootstraps.");
+  keys.Add(HOGPEN_KEY(learn.replay.priority), Real(0, 1),
+           "A step is drawn in proportion to this power of its last error. 0 is uniform, and 0.6 "
+           "is usual otherwise.");
+  keys.Add(HOGPEN_KEY(learn.replay.importance), Real(0, 1),
+           "The power of the weights that undo the bias of priorities.");
+  keys.Add(HOGPEN_KEY(learn.replay.stack), Or("auto", Int(1, ReplaySettings::kMostFrames)),
+           "Frames in an observation, oldest first, of which each is stored once. auto: those of "
+           "ALE/ IDs and FrameStackObservation, else 1.");
+  keys.Add(HOGPEN_KEY(learn.replay.save), Flag(), "Save the replay with checkpoints.");
+  keys.Add(HOGPEN_KEY(learn.tau), Real(1e-9, 1),
+           "The share of the way to the online weights that a refresh moves the target network.");
+  keys.For(Dqn);
+  keys.Add("learn.double", HOGPEN_MEMBER(learn.double_q), Flag(),
+           "The online network chooses the action that the target network values.");
+  keys.Add(HOGPEN_KEY(learn.duelling), Flag(),
+           "The head is a state's value plus advantages. Not for a module that has its own head.");
+  keys.For(Sac);
+  keys.Add(HOGPEN_KEY(learn.temperature), Real(1e-9, 1e6),
+           "The first weight of the entropy bonus.");
+  keys.Add(HOGPEN_KEY(learn.fixed_temperature), Flag(), "Keep it as it is, and do not learn it.");
+  keys.Add(HOGPEN_KEY(learn.target_entropy), Or("auto", Real(-1e6, 1e6)),
+           "The entropy that the temperature steers to, with bounds of -1 and 1. auto: minus the "
+           "size of an action.");
+}
+
+void AddEvaluationKeys(KeyList& keys) {
   keys.For(Learn);
   keys.Add(HOGPEN_KEY(eval.every), Or("none", Count(1)), "Steps between greedy evaluations.");
   keys.Add(HOGPEN_KEY(eval.episodes), Count(1, 100'000), "Episodes in a periodic evaluation.");
@@ -352,6 +409,8 @@ const std::vector<Key>& Keys() {
     AddGymKeys(keys);
     AddSyntheticTaskKeys(keys);
     AddLearningKeys(keys);
+    AddReplayKeys(keys);
+    AddEvaluationKeys(keys);
     AddRunKeys(keys);
     return keys.Take();
   }();

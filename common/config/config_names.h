@@ -17,7 +17,9 @@ inline Names NamesOf(LayoutKind /*type*/) {
   return {"processes", "threads", "streams", "async", "server"};
 }
 inline Names NamesOf(EngineKind /*type*/) { return {"torch", "fused"}; }
-inline Names NamesOf(AlgorithmKind /*type*/) { return {"q_lambda", "actor_critic", "ppo"}; }
+inline Names NamesOf(AlgorithmKind /*type*/) {
+  return {"q_lambda", "actor_critic", "ppo", "dqn", "sac"};
+}
 inline Names NamesOf(UpdateMode /*type*/) { return {"hogwild", "learner", "lockstep", "sync"}; }
 inline Names NamesOf(EnvironmentDevice /*type*/) { return {"cpu", "cuda"}; }
 inline Names NamesOf(ValueNetwork /*type*/) { return {"shared", "separate"}; }

@@ -38,6 +38,16 @@ void CheckRange(const char* what, int64_t value, int64_t low, int64_t high) {
                  "; expected " + std::to_string(low) + " to " + std::to_string(high));
 }
 
+// In blocks of a fixed size, which divides any flat buffer's, so that the compiler uses vectors.
+[[gnu::noinline]] void MoveTarget(float* __restrict target, const float* __restrict online,
+                                  int64_t size, float rate) {
+  constexpr int kBlock = 16;
+  for (int64_t first = 0; first < size; first += kBlock) {
+    for (int i = 0; i < kBlock; ++i)
+      target[first + i] = ((1 - rate) * target[first + i]) + (rate * online[first + i]);
+  }
+}
+
 class KernelPredictor final : public Predictor {
  public:
   KernelPredictor(const Kernels& kernels, const SharedModel& model, const PredictorSpec& spec)
@@ -127,7 +137,8 @@ class KernelTrainer final : public Trainer {
   KernelTrainer(const Kernels& kernels, const EngineSpec& engine, const TrainerSpec& spec)
       : kernels_(kernels),
         spec_(spec),
-        outputs_(engine.model->architecture().head_outputs()),
+        model_(*engine.model),
+        outputs_(model_.architecture().training().head_outputs()),
         label_bytes_(Table::Bytes(LabelsOf(spec.objective), spec.rows)),
         network_(kernels, *engine.model,
                  {.max_rows = spec.rows,
@@ -149,6 +160,7 @@ class KernelTrainer final : public Trainer {
       }
     }
     const float* const outputs = network_.Forward(rows);
+    last_outputs_ = {outputs, static_cast<size_t>(rows * outputs_)};
     result_ = std::visit(
         [&](const auto& loss) { return MeanLoss(loss, batch.labels->View(), outputs, rows); },
         batch.objective != nullptr ? *batch.objective : spec_.objective);
@@ -158,11 +170,17 @@ class KernelTrainer final : public Trainer {
     result_.gradient_norm = GradientNorm(rows);
     if (!std::isfinite(result_.gradient_norm)) return;
     Clip();
-    if (spec_.use == GradientUse::kApply) optimizer_.Apply(gradient(), batch.learning_rate);
+    if (spec_.use != GradientUse::kApply) return;
+    optimizer_.Apply(gradient(), batch.learning_rate);
+    if (batch.target_rate == 0) return;
+    MoveTarget(model_.weights(Weights::kTarget).data(), model_.weights(Weights::kOnline).data(),
+               std::ssize(gradient()), batch.target_rate);
+    model_.MarkChanged(Weights::kTarget);
   }
 
   TrainingResult result() const override { return result_; }
   std::span<const float> gradient() const override { return network_.gradient(); }
+  std::span<const float> outputs() const override { return last_outputs_; }
 
  private:
   void Check(const TrainingBatch& batch) const {
@@ -207,12 +225,14 @@ class KernelTrainer final : public Trainer {
 
   const Kernels& kernels_;
   TrainerSpec spec_;
+  const SharedModel& model_;
   int outputs_;
   int64_t label_bytes_;
   Network network_;
   std::vector<int64_t> places_;  // Of the batch's rows among the network's.
   KernelOptimizer optimizer_;
   TrainingResult result_;
+  std::span<const float> last_outputs_;
 };
 
 class KernelEngine final : public Engine {

@@ -7,7 +7,8 @@ namespace hogpen::cpu {
 Network::Network(const Kernels& kernels, const SharedModel& model, const NetworkSpec& spec)
     : kernels_(kernels),
       model_(model),
-      input_spec_(model.architecture().input()),
+      graph_((spec.backward ? model.architecture().training() : model.architecture()).graph()),
+      input_spec_(graph_.input()),
       spec_(spec),
       runs_(input_spec_.Runs()),
       input_size_(ElementCount(input_spec_.shape)),
@@ -21,8 +22,8 @@ Network::Network(const Kernels& kernels, const SharedModel& model, const Network
       flat_gradient_(spec.backward ? Buffer(model.architecture().flat_size()) : Buffer()),
       schedule_(MakeSchedule(
           {.kernels = kernels,
-           .graph = model.architecture().graph(),
-           .node = model.architecture().graph().nodes()[0],
+           .graph = graph_,
+           .node = graph_.nodes()[0],
            .weights = model.weights(spec.weights).data(),
            .gradient = flat_gradient_.data(),
            .max_rows = spec.max_rows,

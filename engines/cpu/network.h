@@ -48,6 +48,7 @@ class Network {
 
   const Kernels& kernels_;
   const SharedModel& model_;
+  const Graph& graph_;
   const InputSpec& input_spec_;
   NetworkSpec spec_;
   std::vector<InputRun> runs_;

@@ -8,7 +8,9 @@ namespace hogpen {
 
 CudaInputBuffer::CudaInputBuffer(const InputBufferSpec& spec, const EngineSpec& engine,
                                  std::mutex& set_up)
-    : InputBuffer(spec, engine.model->architecture().input()), gpu_(engine.gpu), set_up_(set_up) {
+    : InputBuffer(spec, spec.InputOf(engine.model->architecture())),
+      gpu_(engine.gpu),
+      set_up_(set_up) {
   if (spec.residence != Residence::kHost) device_copy_.emplace(bytes(0, spec.rows).size());
   if (spec.residence != Residence::kResident && engine.pinning == Pinning::kPersistent) {
     registration_.emplace(bytes(0, spec.rows));

@@ -66,7 +66,8 @@ class CudaBackend : public Backend {
   explicit CudaBackend(const CudaEngine& engine)
       : engine_(engine),
         device_(at::kCUDA, static_cast<at::DeviceIndex>(engine.spec().gpu)),
-        input_(engine.model().architecture().input()) {}
+        input_(engine.model().architecture().input()),
+        trained_input_(engine.model().architecture().training().input()) {}
 
   at::Tensor Shared(std::span<float> buffer) const override {
     return Borrow(engine_.OnDevice(buffer), {std::ssize(buffer)},
@@ -79,7 +80,7 @@ class CudaBackend : public Backend {
   at::Tensor Fetch(const Rows& rows) const override {
     const gpu::DeviceScope device(engine_.spec().gpu);
     const CudaInputBuffer& buffer = CudaInputBuffer::Of(rows.buffer);
-    at::Tensor staging = EmptyRows(rows.count, at::device(device_));
+    at::Tensor staging = EmptyRows(rows.count, input_, at::device(device_));
     const std::byte* const found =
         buffer.Fetch(rows.first, rows.count, static_cast<std::byte*>(staging.data_ptr()));
     if (found == staging.data_ptr()) return staging;
@@ -90,11 +91,11 @@ class CudaBackend : public Backend {
     const gpu::DeviceScope device(engine_.spec().gpu);
     const CudaInputBuffer& buffer = CudaInputBuffer::Of(batch.inputs);
     if (const std::byte* const copy = buffer.DeviceCopy(batch)) {
-      return BorrowRows(copy, buffer.spec().rows, input_, device_)
+      return BorrowRows(copy, buffer.spec().rows, trained_input_, device_)
           .index_select(0, ToDevice(BorrowVector(batch.rows)));
     }
     const at::Tensor pinned =
-        EmptyRows(std::ssize(batch.rows), at::TensorOptions().pinned_memory(true));
+        EmptyRows(std::ssize(batch.rows), trained_input_, at::TensorOptions().pinned_memory(true));
     buffer.Collect(batch, static_cast<std::byte*>(pinned.data_ptr()));
     return ToDevice(pinned);
   }
@@ -104,8 +105,8 @@ class CudaBackend : public Backend {
   }
 
  private:
-  at::Tensor EmptyRows(int64_t rows, at::TensorOptions options) const {
-    return at::empty(StoredShape(rows, input_), options.dtype(StoredType(input_)));
+  static at::Tensor EmptyRows(int64_t rows, const InputSpec& input, at::TensorOptions options) {
+    return at::empty(StoredShape(rows, input), options.dtype(StoredType(input)));
   }
   at::Tensor ToDevice(const at::Tensor& host) const {
     return host.to(device_, host.scalar_type(), /*non_blocking=*/true);
@@ -114,6 +115,7 @@ class CudaBackend : public Backend {
   const CudaEngine& engine_;
   at::Device device_;
   const InputSpec& input_;
+  const InputSpec& trained_input_;
 };
 
 class CudaTorchEngine : public CudaEngine {

@@ -141,7 +141,7 @@ class EagerTrainer : public Trainer {
  public:
   EagerTrainer(const EngineSpec& engine, const Backend& backend, const TrainerSpec& spec)
       : model_(*engine.model),
-        architecture_(model_.architecture()),
+        architecture_(model_.architecture().training()),
         backend_(backend),
         spec_(spec),
         rule_(engine, backend),
@@ -149,7 +149,11 @@ class EagerTrainer : public Trainer {
         report_(at::zeros({kept_floats() + kResultFloats}, rule_.weights().options())),
         gradient_(report_.slice(0, 0, kept_floats())),
         result_(report_.slice(0, kept_floats())),
-        read_back_(backend.MakeReadBack(reported().numel())) {
+        target_(backend.Shared(model_.weights(Weights::kTarget))),
+        read_back_(backend.MakeReadBack(reported().numel())),
+        outputs_(spec.keeps_outputs
+                     ? backend.MakeReadBack(int64_t{spec.rows} * architecture_.outputs())
+                     : nullptr) {
     if (spec.use != GradientUse::kDiscard) slots_ = BorrowTrained(architecture_.graph(), gradient_);
     Differentiate(ZeroRows(spec.rows, architecture_.input(), report_.device()), spec.objective,
                   spec.MakeLabels());
@@ -164,6 +168,7 @@ class EagerTrainer : public Trainer {
                     batch.objective != nullptr ? *batch.objective : spec_.objective, *batch.labels);
       if (spec_.use == GradientUse::kApply && std::isfinite(result_[0].item<float>())) {
         rule_.Step(gradient_, batch.learning_rate);
+        if (batch.target_rate > 0) target_.lerp_(rule_.weights(), batch.target_rate);
         unannounced_ = true;
       }
       read_back_->Start(reported());
@@ -188,6 +193,8 @@ class EagerTrainer : public Trainer {
     return read_back_->values().first(read_back_->values().size() - kResultFloats);
   }
 
+  std::span<const float> outputs() const override { return outputs_->values(); }
+
  private:
   static constexpr int kResultFloats = 2 + kMaxLossStatistics;
 
@@ -201,6 +208,7 @@ class EagerTrainer : public Trainer {
   TorchLoss Loss(const at::Tensor& stored, const Objective& objective, const Table& labels) {
     const TorchScope scope(/*gradients=*/true);
     const at::Tensor outputs = network_.Forward(stored, spec_.sequence);
+    if (outputs_) outputs_->Start(outputs.detach().contiguous());
     return MeanLoss(objective, outputs, ColumnsOn(stored.device(), labels, stored.size(0)));
   }
 
@@ -232,7 +240,9 @@ class EagerTrainer : public Trainer {
   at::Tensor result_;              // The norm, the loss and its statistics.
   std::vector<at::Tensor> slots_;  // Each parameter's part of `gradient_`.
   bool unannounced_ = false;       // An update has been submitted, and MarkChanged is still due.
+  at::Tensor target_;
   std::unique_ptr<ReadBack> read_back_;
+  std::unique_ptr<ReadBack> outputs_;  // Done before the one above.
 };
 
 class EagerOptimizer : public Optimizer {

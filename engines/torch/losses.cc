@@ -3,6 +3,7 @@
 #include <ATen/ops/huber_loss.h>
 #include <ATen/ops/maximum.h>
 #include <ATen/ops/minimum.h>
+#include <ATen/ops/softplus.h>
 #include <ATen/ops/where.h>
 #include <ATen/ops/zeros.h>
 
@@ -97,6 +98,53 @@ TorchLoss Of(const ClippedSurrogateLoss& loss, const at::Tensor& outputs, const 
   return {policy_loss.add(value_loss, loss.value_weight).sub(entropy, loss.entropy_weight),
           {policy_loss, value_loss, entropy, change.sub(log_ratio.detach()).mean(),
            change.abs().gt(loss.clip).to(at::kFloat).mean()}};
+}
+
+TorchLoss Of(const TemporalDifferenceLoss& loss, const at::Tensor& outputs, const Labels& labels) {
+  using Loss = TemporalDifferenceLoss;
+  const std::vector<at::Tensor> parts = outputs.split(loss.actions, 1);
+  const at::Tensor chooser =
+      loss.masked ? parts.back().masked_fill(labels[Loss::kNextMask].eq(0), -INFINITY)
+                  : parts.back();
+  const at::Tensor& discount = labels[Loss::kDiscount];
+  const at::Tensor future =
+      parts[1].gather(1, chooser.argmax(1, /*keepdim=*/true)).masked_fill(discount.eq(0), 0);
+  const at::Tensor values = parts[0].gather(1, labels[Loss::kChoice].to(at::kLong));
+  const at::Tensor targets = labels[Loss::kReward].addcmul(discount, future).detach();
+  const at::Tensor mean =
+      at::huber_loss(values, targets, at::Reduction::None).mul(labels[Loss::kWeight]).mean();
+  return {mean, {mean, values.detach().mean()}};
+}
+
+TorchLoss Of(const SoftActorCriticLoss& loss, const at::Tensor& outputs, const Labels& labels) {
+  using Loss = SoftActorCriticLoss;
+  const auto entropy_of = [&](int64_t first, const at::Tensor& noise) {
+    const at::Tensor draw = outputs.narrow(1, first, loss.size);
+    const at::Tensor log_slopes =
+        at::softplus(draw.mul(-2)).add(draw).sub(std::numbers::ln2).mul(-2);
+    return outputs.narrow(1, first + loss.size, loss.size)
+        .add(log_slopes)
+        .sum(1, /*keepdim=*/true)
+        .sub(noise);
+  };
+  const auto lower = [&](Loss::Output pair) {
+    return outputs.narrow(1, pair, 2).amin(1, /*keepdim=*/true);
+  };
+  const at::Tensor log_temperature = outputs.narrow(1, Loss::kLogTemperature, 1);
+  const at::Tensor temperature = log_temperature.detach().exp();
+  const at::Tensor future = lower(Loss::kNext)
+                                .addcmul(temperature, entropy_of(Loss::kDraws + (2 * loss.size),
+                                                                 labels[Loss::kNextNoise]));
+  const at::Tensor targets =
+      labels[Loss::kReward].addcmul(labels[Loss::kDiscount], future).detach();
+  const at::Tensor values = outputs.narrow(1, Loss::kTaken, 2);
+  const at::Tensor value_loss = values.sub(targets).square().mul(labels[Loss::kWeight]).mean();
+  const at::Tensor entropy = entropy_of(Loss::kDraws, labels[Loss::kNoise]);
+  const at::Tensor policy_loss = lower(Loss::kDrawn).addcmul(temperature, entropy).mean().neg();
+  const at::Tensor temperature_loss =
+      log_temperature.mul(entropy.detach().sub(loss.target_entropy)).mean();
+  return {value_loss.add(policy_loss).add(temperature_loss, loss.learns_temperature ? 1 : 0),
+          {value_loss, values.mean(), policy_loss, entropy.mean(), temperature.mean()}};
 }
 
 }  // namespace

@@ -28,7 +28,8 @@ class HeldResult : public ReadBack {
 
 class CpuBackend : public Backend {
  public:
-  CpuBackend(const InputSpec& input, Precision precision) : input_(input), precision_(precision) {}
+  CpuBackend(const Architecture& model, Precision precision)
+      : input_(model.input()), trained_input_(model.training().input()), precision_(precision) {}
 
   at::Tensor Shared(std::span<float> buffer) const override { return BorrowVector<float>(buffer); }
   at::ScalarType inference_type() const override {
@@ -39,7 +40,7 @@ class CpuBackend : public Backend {
     return BorrowRows(rows.buffer->Take(rows.first, rows.count).data(), rows.count, input_);
   }
   at::Tensor Fetch(const TrainingBatch& batch) const override {
-    return BorrowRows(batch.inputs->bytes(0).data(), batch.inputs->spec().rows, input_)
+    return BorrowRows(batch.inputs->bytes(0).data(), batch.inputs->spec().rows, trained_input_)
         .index_select(0, BorrowVector(batch.rows));
   }
 
@@ -49,6 +50,7 @@ class CpuBackend : public Backend {
 
  private:
   const InputSpec& input_;
+  const InputSpec& trained_input_;
   Precision precision_;
 };
 
@@ -65,7 +67,7 @@ bool RepaysOneDnn(const Architecture& architecture) {
 class CpuTorchEngine : public Engine {
  public:
   explicit CpuTorchEngine(const EngineSpec& spec)
-      : Engine(spec), backend_(model().architecture().input(), spec.precision) {
+      : Engine(spec), backend_(model().architecture(), spec.precision) {
     ConfigureLibTorch();
     // Only oneDNN has the kernels for AVX-512 BF16 and AMX.
     at::globalContext().setUserEnabledMkldnn(spec.precision == Precision::kBfloat16 ||

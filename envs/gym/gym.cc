@@ -154,6 +154,7 @@ EnvironmentKind FindGymEnvironment(const std::string& id, Config& config) {
   };
   if (const json& rate = facts["steps_per_second"]; rate.is_number()) kind.steps_per_second = rate;
   if (const json& goal = facts["solved_at"]; goal.is_number()) kind.solved_at = goal;
+  kind.stacks_frames = facts["stacks_frames"];
   return kind;
 }
 

@@ -29,10 +29,12 @@ struct RunContext {
   const Timeline* timeline = nullptr;
   const GpuTrace* gpu_trace = nullptr;  // Null unless a GPU is being traced.
   const SyncExchange* sync = nullptr;   // Under learn.update=sync.
+  const PacedReplay* replay = nullptr;
 
   int actors() const { return *config.actors.count; }
   ActorContext ContextOf(int actor, Engine& engine, int restart = 0) const {
-    return {config, engine, scoreboard, exchange, actor, restart, /*group=*/0, timeline, sync};
+    return {config,  engine,      scoreboard, exchange, actor,
+            restart, /*group=*/0, timeline,   sync,     replay};
   }
   // A new named track, in the trace and in result.json, for one of the learner's threads. Any of
   // them may call this.

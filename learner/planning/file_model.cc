@@ -79,6 +79,8 @@ class HeadFitter {
   std::string Needed() const {
     if (heads_.size() == 1)
       return fmt::format("{} outputs, one for each action", heads_[0].outputs);
+    if (heads_.back().role == HeadRole::kPolicy)
+      return fmt::format("the pair of {0} means and {0} of log_std", heads_[0].outputs);
     if (heads_.back().role != HeadRole::kFree) {
       return fmt::format("the pair of {} logits and 1 value", heads_[0].outputs);
     }
@@ -141,22 +143,22 @@ bool WantsValueNetwork(const Config& config, const std::vector<Head>& heads) {
          std::ranges::count(heads, HeadRole::kValue, &Head::role) > 0;
 }
 
-Architecture ReadFileModel(Config& config, const InputSpec& input, const std::vector<Head>& heads,
-                           ModelOrigin& origin, Notes& notes) {
+Architecture ReadFileModel(Config& config, const Task& task, ModelOrigin& origin, Notes& notes) {
+  const InputSpec input = task.Input();
   const std::string& path = config.model->file;
   ModelFile file = ReadModelFile(path);
-  HeadFitter fitter(config, heads, notes);
+  HeadFitter fitter(config, task.Heads(), notes);
   if (!file.script) {
     const TensorFile tensors = ParseSafetensors(file.bytes, path);
-    Architecture architecture = fitter.Fit(ReadDescription(tensors, input));
+    Architecture architecture = task.Complete(fitter.Fit(ReadDescription(tensors, input)));
     origin.from_model = Select(config, architecture, tensors);
     origin.graph_file = std::move(file.bytes);
     return architecture;
   }
   const auto script = std::make_shared<Script>(Script{.archive = std::move(file.bytes)});
   const TensorFile state = ProbeScript(*script, input.shape, config.deadlines.startup);
-  Architecture architecture =
-      fitter.Fit({ScriptGraph(input, script), script->outputs, script->ends_in_linear});
+  Architecture architecture = task.Complete(
+      fitter.Fit({ScriptGraph(input, script), script->outputs, script->ends_in_linear}));
   origin.from_model = Select(config, architecture, state);
   return architecture;
 }

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "actors/task.h"
 #include "common/config/config.h"
 #include "models/architecture.h"
 #include "models/safetensors.h"
@@ -19,8 +20,8 @@ struct ModelOrigin {
 };
 
 // Resolves append_head and learn.value_network. Throws UsageError if the model cannot serve.
-Architecture ReadFileModel(Config& config, const InputSpec& input, const std::vector<Head>& heads,
-                           ModelOrigin& origin, std::vector<std::string>& notes);
+Architecture ReadFileModel(Config& config, const Task& task, ModelOrigin& origin,
+                           std::vector<std::string>& notes);
 
 // The tensors of `weights` that the architecture has. Throws UsageError if any is missing.
 TensorFile ReadWeights(const Config& config, const Architecture& architecture,

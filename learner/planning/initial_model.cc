@@ -61,6 +61,17 @@ SharedModel InitialModel(const Plan& plan) {
                         model.weights(Weights::kOnline).begin() + slot.offset);
     }
   }
+  const std::vector<Parameter>& parameters = plan.architecture.graph().parameters();
+  for (const Parameter& parameter : parameters) {
+    if (parameter.copy_of < 0) continue;
+    const std::string& name = parameter.parts[0].name;
+    if (plan.origin->from_model.tensors.contains(name) ||
+        plan.origin->from_weights.tensors.contains(name))
+      continue;
+    float* const weights = model.weights(Weights::kOnline).data();
+    std::copy_n(weights + parameters[parameter.copy_of].slot.offset, parameter.slot.size,
+                weights + parameter.slot.offset);
+  }
   return model;
 }
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "actors/environment_share.h"
+#include "actors/paced_replay.h"
 #include "actors/registry.h"
 #include "common/config/config_names.h"
 #include "common/error.h"
@@ -61,7 +62,7 @@ void ResolveActors(Config& config, const Machine& machine) {
   const bool steps_environments = served && config.task == TaskKind::kLearn;
   const UpdateMode update = config.learn.update;
   const bool in_step = config.task == TaskKind::kLearn && config.learn.in_step();
-  if (!actors.groups) actors.groups = served && !in_step ? 2 : 1;
+  if (!actors.groups) actors.groups = served && !in_step && !config.replays() ? 2 : 1;
   if (!config.learn.overlap) config.learn.overlap = served && !in_step;
   if (in_step && *actors.groups > 1) {
     config.Refuse("actors.groups",
@@ -73,6 +74,8 @@ void ResolveActors(Config& config, const Machine& machine) {
   }
   if (!actors.count) {
     actors.count = gpu && !steps_environments ? std::min(cores, kAutoGpuActors) : cores;
+    // The updates need a core.
+    if (config.replays()) actors.count = std::min(*actors.count, std::max(1, cores - 1));
     if (config.task == TaskKind::kLearn && config.learn.total_envs) {
       actors.count = std::clamp(*config.learn.total_envs / (*actors.groups * config.rank.count), 1,
                                 *actors.count);
@@ -80,7 +83,7 @@ void ResolveActors(Config& config, const Machine& machine) {
   }
   if (!actors.pin) {
     // With fewer, two runs on one machine would pick the same cores and leave others idle.
-    actors.pin = actors.layout == LayoutKind::kProcesses &&
+    actors.pin = actors.layout == LayoutKind::kProcesses && !config.replays() &&
                  *actors.count * config.rank.local_count == machine.allowed_cores;
   }
   if (!actors.streams) {
@@ -176,9 +179,10 @@ void CheckMemory(const Plan& plan) {
       "",
       fmt::format(
           "this run needs over {:.1f} GiB of memory ({:.1f} shared or to save it, and {:.2f} for "
-          "each of {} actors), but the limit here is {:.1f}; use a smaller model, "
+          "each of {} actors), but the limit here is {:.1f}; use {}a smaller model, "
           "smaller batches or fewer actors",
-          (shared + (each * actors)) / kGiB, shared / kGiB, each / kGiB, actors, limit / kGiB));
+          (shared + (each * actors)) / kGiB, shared / kGiB, each / kGiB, actors, limit / kGiB,
+          plan.config.replays() ? "a smaller learn.replay.size, " : ""));
 }
 
 }  // namespace
@@ -226,9 +230,18 @@ Plan Resolve(Config config, const Machine& machine, std::optional<EnvironmentKin
 }
 
 MemoryNeed EstimateMemory(const Plan& plan) {
-  const ActorDemand demand = plan.Demand();
+  ActorDemand demand = plan.Demand();
   const double weights = 4.0 * static_cast<double>(plan.architecture.flat_size());
   auto each = static_cast<double>(demand.input_bytes);
+  const bool trains = demand.trained_rows > 0;
+  double replay = 0;
+  if (plan.config.replays()) {
+    const ReplayShape shape = ReplayShapeOf(plan.config, *plan.task->Interface());
+    // Each slot has a priority too. Only the learner trains.
+    replay = shape.bytes() + (8.0 * shape.lanes * static_cast<double>(shape.capacity)) +
+             (4.0 * static_cast<double>(std::exchange(demand.trained_rows, 0) *
+                                        plan.architecture.training().ActivationCount()));
+  }
   if (!plan.config.device->gpu) {
     each += 2.0 * static_cast<double>(demand.predicted_rows + (2 * demand.trained_rows)) *
             static_cast<double>(plan.architecture.ActivationCount());
@@ -236,12 +249,13 @@ MemoryNeed EstimateMemory(const Plan& plan) {
   }
   const bool learns = plan.config.task == TaskKind::kLearn;
   // Its gradient on the way to the others.
-  if (learns && plan.config.learn.update != UpdateMode::kHogwild) each += weights;
+  if (learns && replay == 0 && plan.config.learn.update != UpdateMode::kHogwild) each += weights;
   each *= *plan.config.actors.groups;
   // Saving copies the final weights, the best ones and all of a checkpoint, at the same time.
   int copies = learns ? 2 : 1;
   if (learns && plan.config.checkpoint.keep > 0) copies += SavedBufferCount(plan.config.learn);
-  const double shared = weights * (copies + (demand.trained_rows > 0 ? SharedModel::kBuffers : 1));
+  const double shared = (weights * (copies + (trains ? SharedModel::kBuffers : 1))) +
+                        (replay * plan.config.rank.local_count);
   return {shared, each};
 }
 

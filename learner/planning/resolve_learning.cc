@@ -9,6 +9,7 @@
 #include "common/config/config_keys.h"
 #include "common/config/config_names.h"
 #include "common/error.h"
+#include "learner/planning/resolve_replay.h"
 #include "models/observation_encoder.h"
 #include "models/saved_model.h"
 
@@ -35,13 +36,14 @@ void ChooseAlgorithm(Config& config, const EnvironmentKind& environment, Notes& 
                                       : "action is not Discrete"));
     }
   }
-  if (algorithm == AlgorithmKind::kQLambda &&
+  if (config.learn.learns_action_values() &&
       (actions.leaves().size() > 1 || actions.choices().size() != 1)) {
     config.Refuse(
         "learn.algorithm",
         fmt::format(
-            "q_lambda needs one discrete action, which {} does not have; use learn.algorithm=ppo",
-            config.env));
+            "{} needs one discrete action, which {} does not have; use learn.algorithm=ppo{}",
+            NameOf(*algorithm), config.env,
+            config.replays() && IsBounded(actions) ? " or sac" : ""));
   }
 }
 
@@ -64,7 +66,8 @@ void ResolveMasks(Config& config, const EnvironmentKind& environment, Notes& not
             R"( has no mask for discrete actions: neither an "action_mask" in its info or its observation, nor a method action_masks; use learn.masks=auto)");
   }
   if (masks) return;
-  masks = environment.has_masks && config.learn.algorithm == AlgorithmKind::kPpo;
+  masks =
+      environment.has_masks && (config.learn.algorithm == AlgorithmKind::kPpo || config.replays());
   if (!environment.has_masks) return;
   notes.emplace_back(*masks ? "learn.masks: auto keeps to the environment's action mask"
                             : "learn.masks: the environment's action mask is not used; "
@@ -130,10 +133,12 @@ void NoteIdleSettings(const Config& config, Notes& notes) {
 void ResolveAlgorithm(Config& config, const EnvironmentKind& environment, Notes& notes) {
   ChooseAlgorithm(config, environment, notes);
   ApplyAlgorithmDefaults(config);
+  if (config.replays()) PrepareReplay(config, environment);
   ChooseEnvironmentCount(config, notes);
   ResolveMasks(config, environment, notes);
   ResolveValueUnits(config, notes);
   ResolveObservations(config, environment);
+  if (config.replays()) ResolveStack(config, environment, notes);
   NoteIdleSettings(config, notes);
 }
 
@@ -156,6 +161,7 @@ void CheckBatches(const Config& config) {
                               *learn.total_envs,
                               *config.actors.count * *config.actors.groups * config.rank.count));
   }
+  if (learn.replays()) return;
   if (int64_t{share.most} * (learn.rollout + 2) > kMaxRolloutRows) {
     config.Refuse("learn.rollout", fmt::format("an actor's rollout may have about {} steps; use "
                                                "fewer environments or a shorter rollout",

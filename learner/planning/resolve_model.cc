@@ -73,7 +73,8 @@ Architecture FromLayers(Config& config, const Task& task, Notes& notes) {
           : EncoderLayers();
   if (!config.model) {
     const bool features = !encoders.empty() || input.shape.size() == 1;
-    const char* const for_features = ppo ? "mlp_tanh" : "mlp";
+    const bool sac = learns && config.learn.algorithm == AlgorithmKind::kSac;
+    const char* const for_features = ppo ? "mlp_tanh" : (sac ? "mlp_wide" : "mlp");
     config.model = ModelSetting{.preset = features ? for_features : PresetFor(input.shape)};
   }
   if (!config.learn.value_network) {
@@ -81,8 +82,9 @@ Architecture FromLayers(Config& config, const Task& task, Notes& notes) {
         ppo && input.IsVector() ? ValueNetwork::kSeparate : ValueNetwork::kShared;
   }
   return Blaming(config, "model", "", [&] {
-    return Architecture(input, LayersOf(config.model->preset, config.model->layers), task.Heads(),
-                        WantsValueNetwork(config, task.Heads()), encoders);
+    return task.Complete(Architecture(input, LayersOf(config.model->preset, config.model->layers),
+                                      task.Heads(), WantsValueNetwork(config, task.Heads()),
+                                      encoders));
   });
 }
 
@@ -94,7 +96,7 @@ Architecture FromFile(Config& config, const Task& task, ModelOrigin& origin, Not
   std::string& file = config.model->file;
   file = config.Locate(file);
   return Blaming(config, "model", file, [&] {
-    Architecture read = ReadFileModel(config, task.Input(), task.Heads(), origin, notes);
+    Architecture read = ReadFileModel(config, task, origin, notes);
     const bool trains = task.Demand(config, read).trained_rows > 0;
     if (read.flat_size() == 0 || (trains && !read.graph().nodes().back().learned)) {
       throw UsageError("its outputs depend on no parameter that can be trained");

@@ -57,7 +57,7 @@ std::vector<std::pair<std::string, std::span<float>>> SavedBuffers(const SharedM
   const OptimizerKind optimizer = settings.optimizer.kind;
   std::vector<std::pair<std::string, std::span<float>>> buffers = {
       {"", model.weights(Weights::kOnline)}};
-  if (settings.target_every) buffers.emplace_back(kTarget, model.weights(Weights::kTarget));
+  if (settings.has_target()) buffers.emplace_back(kTarget, model.weights(Weights::kTarget));
   if (optimizer == OptimizerKind::kAdam) {
     buffers.emplace_back("adam/first_moment/", model.first_moment());
   }

@@ -48,11 +48,12 @@ std::vector<fs::path> ListCheckpoints(const fs::path& folder) {
 }
 
 Checkpointer::Checkpointer(const Config& config, fs::path folder, Engine& engine,
-                           const Scoreboard& scoreboard, double seconds)
+                           const Scoreboard& scoreboard, double seconds, ReplayFile* replay)
     : config_(config),
       folder_(std::move(folder)),
       engine_(engine),
       scoreboard_(scoreboard),
+      replay_(replay),
       stream_(engine.device().MakeStream()),
       saved_at_(seconds),
       best_return_(SavedReturn(folder_ / kBestFile)) {}
@@ -107,6 +108,10 @@ void Checkpointer::Save(double seconds) {
     }
   }
   SaveBest();
+  // Last, as the weights matter more.
+  if (replay_ == nullptr || config_.checkpoint.keep == 0) return;
+  const std::unique_lock turn = AwaitTurn();
+  replay_->Save();
 }
 
 void Checkpointer::SaveBest() {

@@ -12,6 +12,7 @@
 #include "common/config/config.h"
 #include "engines/engine.h"
 #include "learner/evaluation/evaluator.h"
+#include "learner/saving/replay_file.h"
 #include "models/safetensors.h"
 
 namespace hogpen {
@@ -22,9 +23,9 @@ std::vector<std::filesystem::path> ListCheckpoints(const std::filesystem::path& 
 // One thread at a time calls SaveIfDue, and one at a time calls Consider. Any may call the rest.
 class Checkpointer {
  public:
-  // `seconds` is the run's age so far.
+  // `seconds` is the run's age so far. `replay` is saved too, unless it is null.
   Checkpointer(const Config& config, std::filesystem::path folder, Engine& engine,
-               const Scoreboard& scoreboard, double seconds);
+               const Scoreboard& scoreboard, double seconds, ReplayFile* replay = nullptr);
 
   // Keeps the snapshot for the next save, if it has the best score so far.
   void Consider(const Evaluation& of_snapshot);
@@ -42,6 +43,7 @@ class Checkpointer {
   std::filesystem::path folder_;
   Engine& engine_;
   const Scoreboard& scoreboard_;
+  ReplayFile* replay_;
   std::unique_ptr<gpu::Stream> stream_;
   double saved_at_;
   std::optional<double> best_return_;

@@ -188,7 +188,8 @@ Resumption Resume(const fs::path& folder, const Config& config, const SharedMode
   Resumption resumption;
   const bool scores_compare = CheckSettings(folder, config, resumption);
   std::vector<fs::path> outdated = Restore(folder, config, model, resumption);
-  if (!scores_compare) outdated.push_back(folder / kBestFile);
+  if (!scores_compare)
+    outdated.insert(outdated.end(), {folder / kBestFile, folder / kCheckpointFolder / kReplayFile});
   if (const Json steps = Member(Contents(folder / kResultFile), "steps");
       steps.is_number() && steps > resumption.state.Sum().steps) {
     resumption.notes.push_back(fmt::format(

@@ -129,7 +129,7 @@ void RunFolder::AppendScalars(const Sample& sample, const Interval& interval,
   EventFile::Scalars scalars = {{"system/steps_per_second", interval.steps_per_second},
                                 {"system/restarts", sample.totals.restarts},
                                 {"train/learning_rate", LearningRateAt(settings, steps)}};
-  if (settings.algorithm == AlgorithmKind::kQLambda) {
+  if (settings.learns_action_values()) {
     scalars.emplace_back("train/epsilon", EpsilonAt(settings, steps));
   }
   if (interval.mean_return) scalars.emplace_back("return/train", *interval.mean_return);

@@ -42,6 +42,7 @@ void ForgetTraining(Config& config) {
   config.stop = {.steps = 1};
   config.checkpoint.keep = 0;
   config.learn.rollout = config.learn.minibatches = 1;
+  config.learn.replay.size = config.learn.replay.batch = 1;
   config.learn.overlap = false;
 }
 
@@ -112,9 +113,9 @@ SavedRun::SavedRun(const SavedRunSpec& spec)
       sample_(spec.sample),
       model_(plan_.architecture, plan_.config.seed,
              {.observations = *plan_.config.learn.normalize.observations}) {
-  if (sample_ && plan_.config.learn.algorithm == AlgorithmKind::kQLambda) {
-    throw UsageError(
-        "q_lambda learns action values, and no distribution to sample; leave out --sample");
+  if (sample_ && plan_.config.learn.learns_action_values()) {
+    throw UsageError(NameOf(*plan_.config.learn.algorithm) +
+                     " learns action values, and no distribution to sample; leave out --sample");
   }
   const TensorFile file = ReadSafetensors(weights_);
   try {

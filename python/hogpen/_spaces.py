@@ -21,6 +21,8 @@ from ._errors import UsageError
 Tree = Mapping[str, Any]
 Path = tuple[Any, ...]
 
+# Of a squashed policy, as in objectives/distribution.h.
+_LOG_STD_RANGE = (-20, 2)
 _MASK = "action_mask"
 _WIDEST_RANGE = 1e9
 
@@ -132,6 +134,7 @@ class Spaces:
         )
         self._input_type: str = description["input"].get("type", "float32")
         self.masked: bool = description.get("masks", False)
+        self._squashed: bool = description.get("squashed", False)
         self.choices = _choices(self._actions)
 
     def _guess(self, observation: Any) -> Tree:
@@ -219,7 +222,11 @@ class Spaces:
             torch.multinomial(part.softmax(1), 1) if draws else part.argmax(1, keepdim=True)
             for part in (logits.split(self.choices, 1) if self.choices else ())
         ]
-        if draws and len(outputs) > 2:
+        if self._squashed:
+            if draws:
+                sample = sample + outputs[1].clamp(*_LOG_STD_RANGE).exp() * torch.randn_like(sample)
+            sample = sample.tanh()
+        elif draws and len(outputs) > 2:
             sample = sample + outputs[2].exp() * torch.randn_like(sample)
         actions = []
         for _, leaf in self.action_leaves():

@@ -1,4 +1,6 @@
 // A linear layer, over the last axis.
+#include <algorithm>
+
 #include "engines/cpu/dense.h"
 #include "engines/cpu/stage.h"
 
@@ -10,6 +12,9 @@ class Linear final : public Stage {
   explicit Linear(const StageSpec& spec)
       : vectors_(ElementCount(spec.node.shape) / spec.node.shape.back()),
         relu_(spec.relu),
+        trains_(std::ranges::any_of(
+            spec.node.tensors,
+            [&](int tensor) { return !spec.graph.parameters()[tensor].slot.constant; })),
         dense_(spec, 0, 1, spec.max_rows * vectors_) {}
 
   void Pack() override { dense_.Pack(); }
@@ -20,13 +25,14 @@ class Linear final : public Stage {
 
   void Backward(int64_t rows, Inputs x, const float* /*y*/, const float* dy,
                 Gradients dx) override {
-    dense_.TensorGradients(rows * vectors_, x[0], dy);
+    if (trains_) dense_.TensorGradients(rows * vectors_, x[0], dy);
     if (dx[0] != nullptr) dense_.InputGradient(rows * vectors_, dy, dx[0]);
   }
 
  private:
   int64_t vectors_;  // In a row.
   bool relu_;
+  bool trains_;
   Dense dense_;
 };
 

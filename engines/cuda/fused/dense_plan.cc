@@ -46,8 +46,8 @@ std::string TextOf(const Distribution& policy) {
   std::string runs;
   for (int i = 0; i < policy.run_count; ++i)
     runs += fmt::format("{{{}, {}}}, ", policy.runs[i].count, policy.runs[i].size);
-  return fmt::format("{{{}, {}, {}, {}, {}, {{{{{}}}}}}}", policy.choices, policy.logits,
-                     policy.continuous, policy.masked, policy.run_count, runs);
+  return fmt::format("{{{}, {}, {}, {}, {}, {}, {{{{{}}}}}}}", policy.choices, policy.logits,
+                     policy.continuous, policy.masked, policy.squashed, policy.run_count, runs);
 }
 
 void Append(Offsets& offsets, const Offsets& more) {

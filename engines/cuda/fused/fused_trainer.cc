@@ -21,6 +21,7 @@ struct StepView {
   struct alignas(kCacheLine) Head {
     const std::byte* buffer;
     OptimizerStep update;
+    float target_rate;
     int32_t count;
     alignas(Objective) std::byte loss[sizeof(Objective)];
   };
@@ -43,7 +44,7 @@ class FusedTrainer : public Trainer {
  public:
   FusedTrainer(const CudaEngine& engine, const TrainerSpec& spec, cudaStream_t set_up)
       : engine_(engine),
-        architecture_(engine.model().architecture()),
+        architecture_(engine.model().architecture().training()),
         spec_(spec),
         work_({.architecture = &architecture_,
                .weights = engine.OnDevice(engine.model().weights(Weights::kOnline)),
@@ -61,6 +62,7 @@ class FusedTrainer : public Trainer {
         completion_(engine.spec().wait) {
     if (spec.use == GradientUse::kExport)
       exported_.emplace(sizeof(float) * architecture_.flat_size());
+    if (spec.keeps_outputs) outputs_.emplace(sizeof(float) * spec.rows * architecture_.outputs());
     graph_.emplace(set_up, [this](cudaStream_t stream) { Step(stream); });
   }
 
@@ -75,6 +77,7 @@ class FusedTrainer : public Trainer {
     if (spec_.use == GradientUse::kApply) {
       step_.head->update =
           PlanStep(engine_.spec().optimizer, engine_.model().BeginUpdate(), batch.learning_rate);
+      step_.head->target_rate = batch.target_rate;
       unannounced_ = true;
     }
     const gpu::DeviceScope device(engine_.spec().gpu);
@@ -93,6 +96,10 @@ class FusedTrainer : public Trainer {
   std::span<const float> gradient() const override {
     if (!exported_) return {};
     return {exported_->data<float>(), static_cast<size_t>(architecture_.flat_size())};
+  }
+  std::span<const float> outputs() const override {
+    return {outputs_->data<float>(),
+            static_cast<size_t>(step_.head->count) * architecture_.outputs()};
   }
 
  private:
@@ -118,6 +125,8 @@ class FusedTrainer : public Trainer {
     GradientStep use =
         spec_.use == GradientUse::kApply ? StepOn(engine_, &step.head->update) : GradientStep();
     use.max_norm = spec_.max_norm;
+    use.target = engine_.OnDevice(engine_.model().weights(Weights::kTarget));
+    use.target_rate = &step.head->target_rate;
     if (exported_) use.exported = exported_->data<float>();
     work_.Start({.count = spec_.rows,
                  .row_bytes = architecture_.input().row_bytes(),
@@ -125,6 +134,9 @@ class FusedTrainer : public Trainer {
                  .indices = step.rows},
                 {.labels = step.labels.View(), .rows = &step.head->count, .loss = step.head->loss},
                 use, result_.data<TrainingResult>(), stream);
+    if (outputs_)
+      gpu::StartCopy(outputs_->data(), work_.outputs(),
+                     sizeof(float) * spec_.rows * architecture_.outputs(), stream);
   }
 
   const CudaEngine& engine_;
@@ -137,6 +149,7 @@ class FusedTrainer : public Trainer {
   gpu::PinnedMemory collected_;  // A batch from a buffer that is not pinned.
   gpu::PinnedMemory result_;
   std::optional<gpu::PinnedMemory> exported_;
+  std::optional<gpu::PinnedMemory> outputs_;
   std::optional<gpu::Graph> graph_;
   bool unannounced_ = false;  // An update has been submitted, and MarkChanged is still due.
   gpu::Completion completion_;

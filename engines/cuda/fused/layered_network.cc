@@ -49,6 +49,7 @@ class LayeredNetwork : public Network {
     Run(schedule_.backward(), stream);
   }
   int loss_blocks() const override { return loss_.blocks(); }
+  const float* outputs() const override { return loss_.outputs; }
 
  private:
   void Take(const RowList& rows, cudaStream_t stream) const {

@@ -50,6 +50,8 @@ class Network {
   virtual void Differentiate(const RowList& rows, const LossInputs& loss,
                              cudaStream_t stream) const = 0;
   virtual int loss_blocks() const = 0;
+  // Of that pass, on the device. Null if they were never in its memory.
+  virtual const float* outputs() const { return nullptr; }
   const std::vector<GradientParts>& parts() const { return forms_.parts(); }
 
  protected:

@@ -23,6 +23,7 @@ class TrainingStep {
   // nothing.
   void Start(const RowList& rows, LossInputs loss, GradientStep use, TrainingResult* result,
              cudaStream_t stream) const;
+  const float* outputs() const { return network_->outputs(); }
 
  private:
   gpu::DeviceArena arena_;

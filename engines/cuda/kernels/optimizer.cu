@@ -13,10 +13,17 @@ gpu::LaunchShape ShapeFor(int64_t size) {
 
 template <OptimizerKind kKind>
 __device__ void Descend(const GradientStep& job, const OptimizerStep& step, float factor) {
+  const float rate = job.target_rate != nullptr ? *job.target_rate : 0;
   for (int64_t i = ThreadIndex(); i < job.size; i += ThreadCount()) {
+    const float change =
+        -Descent<kKind>(step, job.gradient[i] * factor, job.first_moment[i], job.second_moment[i]);
     // Kernels of different streams sweep the buffer together, so a plain store would lose steps.
-    atomicAdd(job.weights + i, -Descent<kKind>(step, job.gradient[i] * factor, job.first_moment[i],
-                                               job.second_moment[i]));
+    if (rate == 0) {
+      atomicAdd(job.weights + i, change);
+    } else {
+      job.target[i] =
+          ((1 - rate) * job.target[i]) + (rate * (atomicAdd(job.weights + i, change) + change));
+    }
   }
 }
 

@@ -26,6 +26,9 @@ struct GradientStep {
   float* weights = nullptr;
   float* first_moment = nullptr;
   float* second_moment = nullptr;
+  // These then move by that share of the way to the new weights, if there is one.
+  float* target = nullptr;
+  const float* target_rate = nullptr;
 };
 void UseGradient(const GradientStep& job, cudaStream_t stream);
 

@@ -21,17 +21,17 @@ _NOTES = {
 }
 
 
-def _layers(env: Any) -> Iterator[Any]:
+def layers(env: Any) -> Iterator[Any]:
     """From the outermost wrapper to the environment, and on into a vector's first member."""
     yield env
     if isinstance(env, (gymnasium.Wrapper, VectorWrapper)):
-        yield from _layers(env.env)
+        yield from layers(env.env)
     elif isinstance(env, gymnasium.vector.SyncVectorEnv):
-        yield from _layers(env.envs[0])
+        yield from layers(env.envs[0])
 
 
 def notes(env: Any) -> list[str]:
-    names = {kind.__name__ for layer in _layers(env) for kind in type(layer).__mro__}
+    names = {kind.__name__ for layer in layers(env) for kind in type(layer).__mro__}
     return [f"gym: {note}" for name, note in _NOTES.items() if name in names]
 
 
@@ -41,7 +41,7 @@ def find_recorder(env: Any) -> Any:
     NormalizeReward gets one beneath it, as sums of what it gives mean nothing.
     """
     kinds = (RecordEpisodeStatistics, NormalizeReward)
-    found = [layer for layer in _layers(env) if isinstance(layer, kinds)]
+    found = [layer for layer in layers(env) if isinstance(layer, kinds)]
     if not found:
         return None
     if isinstance(found[-1], RecordEpisodeStatistics):
@@ -55,7 +55,7 @@ def record_beneath_normalizer(vector: Any) -> None:
     wrappers = gymnasium.wrappers.vector
     found = [
         layer
-        for layer in _layers(vector)
+        for layer in layers(vector)
         if isinstance(
             layer,
             (wrappers.NormalizeReward, wrappers.RecordEpisodeStatistics, RecordEpisodeStatistics),

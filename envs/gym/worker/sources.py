@@ -17,10 +17,12 @@ from typing import Any
 import gymnasium
 from gymnasium.envs.registration import find_highest_version, get_env_id, parse_env_id
 from gymnasium.vector import VectorEnv
+from gymnasium.wrappers import FrameStackObservation
 
 from .errors import MissingPackageError, RefusalError
 from .pickles import unpickle
 from .restarts import RestartOnRequest
+from .scores import layers
 from .wrappers import call, import_module, parameters, suggestion, wrap
 
 
@@ -65,6 +67,9 @@ class Source:
     def solved_at(self, env: Any) -> float | None:
         goal = getattr(getattr(env.unwrapped, "spec", None), "reward_threshold", None)
         return float(goal) if isinstance(goal, (int, float)) and abs(goal) < 1e15 else None
+
+    def stacks_frames(self, env: Any) -> bool:
+        return any(isinstance(layer, FrameStackObservation) for layer in layers(env))
 
 
 class _Registered(Source):
@@ -124,6 +129,9 @@ class _Atari(_Registered):
 
     def steps_per_second(self, env: Any) -> float:
         return 60 / int(self._kwargs().get("frameskip", 4))
+
+    def stacks_frames(self, env: Any) -> bool:
+        return True
 
 
 class _Factory(Source):

@@ -78,6 +78,7 @@ def probe(source: Source, omit: list[str]) -> dict[str, Any]:
         "episodic_life": source.has_lives,
         "steps_per_second": source.steps_per_second(env),
         "solved_at": source.solved_at(env),
+        "stacks_frames": source.stacks_frames(env),
     }
 
 

@@ -1,0 +1,61 @@
+#include "learner/planning/resolve_replay.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "common/spaces/bounds.h"
+#include "models/observation_encoder.h"
+
+namespace hogpen {
+
+bool IsBounded(const Space& actions) {
+  return std::ranges::all_of(actions.leaves(), [](const Leaf& leaf) {
+    return leaf.kind == LeafKind::kBox &&
+           std::ranges::equal(leaf.low, leaf.high,
+                              [](float low, float high) { return high - low <= kWidestRange; });
+  });
+}
+
+void PrepareReplay(Config& config, const EnvironmentKind& environment) {
+  LearnSettings& learn = config.learn;
+  const Space& actions = environment.actions;
+  if (learn.algorithm == AlgorithmKind::kSac && !IsBounded(actions)) {
+    config.Refuse("learn.algorithm",
+                  fmt::format("sac needs continuous actions with both bounds, which {} does not "
+                              "have; use learn.algorithm=ppo{}",
+                              config.env, actions.Is(LeafKind::kDiscrete) ? " or dqn" : ""));
+  }
+  learn.update = UpdateMode::kLearner;
+  learn.overlap = learn.squash_values = learn.normalize.rewards = false;
+  if (!learn.warmup_steps) learn.warmup_steps = 0;
+}
+
+void ResolveStack(Config& config, const EnvironmentKind& environment,
+                  std::vector<std::string>& notes) {
+  const LearnSettings& learn = config.learn;
+  const InputSpec input =
+      ObservationEncoder(environment.observations, *learn.masks, *learn.normalize.observations)
+          .input();
+  const auto fits = [&](int64_t frames) {
+    return frames == 1 || (input.parts.size() < 2 && ElementCount(input.shape) % frames == 0);
+  };
+  std::optional<int>& stack = config.learn.replay.stack;
+  if (!stack) {
+    const Shape& shape = environment.observations.leaves()[0].shape;
+    stack = environment.stacks_frames && !shape.empty() &&
+                    shape[0] <= ReplaySettings::kMostFrames && fits(shape[0])
+                ? static_cast<int>(shape[0])
+                : 1;
+    if (stack > 1)
+      notes.push_back(
+          fmt::format("learn.replay.stack: auto found {} frames, and stores each once", *stack));
+  }
+  if (fits(*stack)) return;
+  config.Refuse("learn.replay.stack",
+                fmt::format("learn.replay.stack is {}, but the observation is not one array of so "
+                            "many frames; use learn.replay.stack=auto",
+                            *stack));
+}
+
+}  // namespace hogpen

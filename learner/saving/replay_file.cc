@@ -1,0 +1,171 @@
+#include "learner/saving/replay_file.h"
+
+#include <fmt/format.h>
+#include <zlib.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstring>
+#include <fstream>
+#include <functional>
+#include <nlohmann/json.hpp>
+#include <optional>
+
+#include "common/error.h"
+#include "common/files/output_file.h"
+#include "learner/saving/run_files.h"
+
+namespace hogpen {
+namespace {
+
+namespace fs = std::filesystem;
+using Json = nlohmann::json;
+
+constexpr int kFormat = 1;
+constexpr int64_t kHeaderBytes = 4096;
+constexpr int64_t kChunkBytes = 4 << 20;
+
+uint32_t Checksum(const void* data, size_t size, uint32_t so_far = 0) {
+  return crc32_z(so_far, static_cast<const Bytef*>(data), size);
+}
+
+// Of all but the checksum's own bytes.
+uint32_t SlotChecksum(const std::byte* slot, int64_t size) {
+  constexpr size_t kAfter = offsetof(SlotHead, acted_at);
+  return Checksum(slot + kAfter, size - kAfter, Checksum(slot, offsetof(SlotHead, checksum)));
+}
+
+Json HeaderOf(const ReplayShape& shape, uint32_t meaning) {
+  return {{"format", kFormat},
+          {"lanes", shape.lanes},
+          {"capacity", shape.capacity},
+          {"stack", shape.stack},
+          {"frame_bytes", shape.frame_bytes},
+          {"action_bytes", shape.action_bytes},
+          {"mask_bytes", shape.mask_bytes},
+          {"meaning", meaning}};
+}
+
+int64_t PlaceOf(const ReplayShape& shape, int lane, int64_t number) {
+  return kHeaderBytes +
+         (((lane * shape.capacity) + (number % shape.capacity)) * shape.slot_bytes());
+}
+
+// Calls `each` with the sound slots of a lane, oldest first.
+void ReadLane(std::ifstream& file, const ReplayShape& shape, int lane, int64_t most,
+              const std::function<void(int64_t, const std::byte*)>& each) {
+  std::vector<std::byte> slot(shape.slot_bytes());
+  SlotHead head;
+  const auto read = [&](int64_t index) {
+    if (!file.read(reinterpret_cast<char*>(slot.data()), std::ssize(slot))) return false;
+    std::memcpy(&head, slot.data(), sizeof(head));
+    return head.number > 0 && head.number % shape.capacity == index &&
+           head.checksum == SlotChecksum(slot.data(), std::ssize(slot));
+  };
+  const auto seek = [&](int64_t number) {
+    file.clear();
+    file.seekg(PlaceOf(shape, lane, number));
+  };
+  int64_t newest = 0;
+  seek(0);
+  for (int64_t index = 0; index < shape.capacity && file; ++index) {
+    if (read(index)) newest = std::max(newest, head.number);
+  }
+  const int64_t first = std::max<int64_t>(1, newest - std::min(most, shape.capacity) + 1);
+  for (int64_t number = first; number <= newest; ++number) {
+    if (number == first || number % shape.capacity == 0) seek(number);
+    if (read(number % shape.capacity) && head.number == number) each(number, slot.data());
+  }
+}
+
+}  // namespace
+
+ReplayFile::ReplayFile(const fs::path& folder, const Replay& replay, const std::string& meaning)
+    : path_(folder / kCheckpointFolder / kReplayFile),
+      replay_(replay),
+      meaning_(Checksum(meaning.data(), meaning.size())),
+      saved_(replay.shape().lanes) {}
+
+ReplayFile::Loaded ReplayFile::Load() {
+  std::ifstream file(path_, std::ios::binary);
+  if (!file) return {.note = "no replay was saved"};
+  std::string text(kHeaderBytes, ' ');
+  file.read(text.data(), kHeaderBytes);
+  const Json header = Json::parse(text, nullptr, /*allow_exceptions=*/false);
+  const auto count = [&](const char* name) {
+    return header.is_object() && header.contains(name) && header[name].is_number_integer()
+               ? header[name].get<int64_t>()
+               : 0;
+  };
+  if (count("format") > kFormat) throw UsageError(path_.string() + " needs a newer hogpen");
+  const ReplayShape& own = replay_.shape();
+  ReplayShape old = own;
+  old.lanes = static_cast<int>(std::clamp<int64_t>(count("lanes"), 0, 1 << 30));
+  old.capacity = count("capacity");
+  if (old.lanes == 0 || old.capacity <= 0 || old.bytes() > 0x1p60)
+    return {.note = path_.string() + " is damaged"};
+  if (header != HeaderOf(old, meaning_))
+    return {.note = "the saved replay has other observations or actions"};
+
+  in_place_ = old == own;
+  // Otherwise the old lanes follow each other, with a gap before each, and are cut into new ones.
+  const int64_t most = in_place_ ? own.capacity : (own.lanes * own.capacity / old.lanes) - 1;
+  int64_t slots = 0;
+  int64_t next = 0;
+  for (int lane = 0; lane < old.lanes; ++lane) {
+    std::optional<int64_t> shift;
+    ReadLane(file, old, lane, most, [&](int64_t number, const std::byte* slot) {
+      ++slots;
+      if (in_place_) return replay_.Restore(lane, saved_[lane] = number, slot);
+      if (!shift) shift = next - number;
+      const int64_t place = number + *shift;
+      replay_.Restore(static_cast<int>(place / own.capacity), (place % own.capacity) + 1, slot);
+      next = place + 2;
+    });
+  }
+  return {slots, fmt::format("the replay has {} saved steps", slots)};
+}
+
+void ReplayFile::Save() {
+  if (in_place_ && fs::exists(path_)) return WriteNewSlots(path_);
+  std::ranges::fill(saved_, 0);
+  const fs::path partial = path_.string() + kPartialExtension;
+  fs::remove(partial);
+  std::string header = HeaderOf(replay_.shape(), meaning_).dump();
+  header.resize(kHeaderBytes, ' ');
+  OutputFile(partial).Append(header);
+  WriteNewSlots(partial);
+  fs::rename(partial, path_);
+  in_place_ = true;
+}
+
+void ReplayFile::WriteNewSlots(const fs::path& path) {
+  const ReplayShape& shape = replay_.shape();
+  const int64_t size = shape.slot_bytes();
+  const int64_t most = std::max<int64_t>(1, kChunkBytes / size);
+  std::vector<std::byte> chunk(most * size);
+  std::fstream file(path, std::ios::binary | std::ios::in | std::ios::out);
+  for (int lane = 0; lane < shape.lanes; ++lane) {
+    const int64_t newest = replay_.newest(lane);
+    for (int64_t first = std::max(saved_[lane] + 1, replay_.oldest(lane)); first <= newest;) {
+      const int64_t count =
+          std::min({most, newest - first + 1, shape.capacity - (first % shape.capacity)});
+      for (int64_t i = 0; i < count; ++i) {
+        std::byte* const slot = &chunk[i * size];
+        if (!replay_.ReadSlot(lane, first + i, slot)) std::fill_n(slot, size, std::byte{});
+        const uint32_t checksum = SlotChecksum(slot, size);
+        std::memcpy(slot + offsetof(SlotHead, checksum), &checksum, sizeof(checksum));
+      }
+      file.seekp(PlaceOf(shape, lane, first))
+          .write(reinterpret_cast<const char*>(chunk.data()), count * size);
+      first += count;
+    }
+    if (!file.flush())
+      throw RunError(WithErrno("cannot write " + path.string()) +
+                     "; learn.replay.save=false would do without it");
+    saved_[lane] = newest;
+  }
+  OutputFile(path, OutputFile::Existing::kContinue).Sync();
+}
+
+}  // namespace hogpen

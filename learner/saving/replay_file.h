@@ -1,0 +1,44 @@
+// A replay on disk, as checkpoints/replay.bin. docs/checkpoints.md gives the format.
+//
+// It is the table's own slots, each with a checksum. A save rewrites only the new ones, in place,
+// while actors go on. So a kill or a damaged block costs the slots that it hits, and no others.
+#ifndef HOGPEN_LEARNER_SAVING_REPLAY_FILE_H_
+#define HOGPEN_LEARNER_SAVING_REPLAY_FILE_H_
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "algorithms/replay/replay.h"
+
+namespace hogpen {
+
+class ReplayFile {
+ public:
+  struct Loaded {
+    int64_t slots = 0;
+    std::string note;
+  };
+
+  // `replay` outlives it. Steps fit another replay only if their `meaning` is the same.
+  ReplayFile(const std::filesystem::path& folder, const Replay& replay, const std::string& meaning);
+
+  // Into the replay, which is empty. That may have another size, and other lanes.
+  Loaded Load();
+  // Throws RunError if it cannot be written.
+  void Save();
+
+ private:
+  void WriteNewSlots(const std::filesystem::path& path);
+
+  std::filesystem::path path_;
+  const Replay& replay_;
+  uint32_t meaning_;
+  bool in_place_ = false;       // Whether the file is this replay's.
+  std::vector<int64_t> saved_;  // The newest slot that it has of each lane.
+};
+
+}  // namespace hogpen
+
+#endif  // HOGPEN_LEARNER_SAVING_REPLAY_FILE_H_
