@@ -7,6 +7,7 @@
 #include "actors/paced_replay.h"
 #include "actors/running_normalizers.h"
 #include "actors/until.h"
+#include "envs/validation.h"
 
 namespace hogpen {
 namespace {
@@ -18,7 +19,7 @@ class ReplayActor : public Actor {
  public:
   ReplayActor(const ActorContext& context, const EnvironmentKind& kind,
               const ModelInterface& interface, const ReplayAlgorithm& algorithm)
-      : context_(context),
+      : context_(context), kind_(kind),
         interface_(interface),
         policy_(interface.actions.distribution()),
         algorithm_(algorithm),
@@ -65,11 +66,13 @@ class ReplayActor : public Actor {
       for (int env = 0; env < count; ++env)
         Act(env, predicts ? &predictor_->outputs()[env * zeros_.size()] : zeros_.data(), run_step);
       if (Pending& stepped = environments_.Step(count); !stepped.Ready()) co_yield stepped;
-      environments_.Count(count, step);
 
       track_.Switch(Activity::kCopies);
+      RequireValidStep(kind_, tables_, count);
       interface_.observations.Encode(tables_.observations, 0, inputs_->bytes(0, share_.count));
       for (int env = 0; env < count; ++env) Keep(env, acted_at);
+      // Only now, so that the updates which these steps call for can draw them.
+      environments_.Count(count, step);
       context_.exchange.work().Ring();
     }
     track_.Switch(Activity::kWaiting);
@@ -108,6 +111,7 @@ class ReplayActor : public Actor {
   }
 
   ActorContext context_;
+  const EnvironmentKind& kind_;
   const ModelInterface& interface_;
   const Distribution& policy_;
   const ReplayAlgorithm& algorithm_;

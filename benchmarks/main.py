@@ -26,6 +26,7 @@ from benchmarks.suites import (
     peers,
     ppo,
     ppo_speed,
+    replay,
     scaling,
     scores,
     train,
@@ -54,6 +55,8 @@ _SUITES: dict[str, Callable[[Plan], Table]] = {
     "bricks": gpu_ppo.bricks,
     "bricks_layouts": gpu_ppo.layouts,
     "pong": gpu_ppo.pong,
+    "sac_peers": replay.against_peers,
+    "sac_updates": replay.updates,
 }
 # These take long, or install packages.
 _ONLY_BY_NAME = tuple(_SUITES)[tuple(_SUITES).index("endurance") :]

@@ -27,7 +27,6 @@ ReplayUpdater::ReplayUpdater(const RunContext& run, Engine& engine)
 
 void ReplayUpdater::Serve() {
   const std::unique_ptr<gpu::Scope> scope = stream_->Enter();
-  // An actor counts a step a moment before the replay has it.
   const auto ready = [this] {
     return replay_.UpdateDue() && (next_ != nullptr || (next_ = batches_.Draw()) != nullptr);
   };

@@ -5,7 +5,7 @@ import unittest
 import torch
 
 from tests import command
-from tests.algorithms import memory_test, sync_test, update_test
+from tests.algorithms import memory_test, replay_run_test, replay_update_test, sync_test, update_test
 from tests.python import graph_test
 
 needs_gpu = unittest.skipUnless(torch.cuda.is_available(), "this machine has no GPU")
@@ -36,6 +36,22 @@ class MemoryTest(memory_test.MemoryTest):
     PLACES = (
         ("ppo", "lstm", *place("fused", "streams", 2)),
         ("q_lambda", "gru", *place("fused", "server", 2)),
+    )
+
+
+@needs_gpu
+class ReplayUpdateTest(replay_update_test.ReplayUpdateTest):
+    PLACES = (place("fused", "streams", 1), place("torch", "threads", 1))
+
+
+@needs_gpu
+class ReplayPlaceTest(replay_run_test.PlaceTest):
+    PLACES = (
+        place("fused", "streams", 3),
+        place("fused", "processes", 2),
+        place("fused", "async", 2),
+        place("fused", "threads", 2),
+        place("torch", "server", 2),
     )
 
 

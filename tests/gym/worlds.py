@@ -25,6 +25,10 @@ KINDS = {
             ]
         ),
     ),
+    "limited": (
+        spaces.Dict({"gear": spaces.Discrete(3), "place": spaces.Box(-2, 2, (2,))}),
+        spaces.Box(np.float32([-1, 10]), np.float32([3, 12])),
+    ),
     "multi_discrete": (
         spaces.MultiDiscrete([[2, 3], [4, 2]], start=[[0, 1], [-1, 0]]),
         spaces.MultiDiscrete([3, 3, 2], start=[0, -1, 5]),

@@ -107,6 +107,21 @@ class OnnxTest(ModuleTest):
                 if kind == "box":
                     self.assertEqual(names, ["observation"])
 
+    def test_policies_that_learned_from_replay(self):
+        for algorithm, kind, module in (
+            ("dqn", "discrete", None),
+            ("sac", "limited", None),
+            ("sac", "limited", Residual(4, 5)),
+        ):
+            with self.subTest(algorithm=algorithm, module=module):
+                replay = {"start": 100, "batch": 8}
+                overrides = {"gym.kwargs.kind": kind, "learn.algorithm": algorithm}
+                if module:
+                    self.export(module, (5,))
+                overrides["model"] = {"file": "module.bin"} if module else "mlp"
+                deployed = self.deploy("gym:worlds:Recorder", overrides | {"learn.replay": replay})
+                self.compare(*deployed, worlds.KINDS[kind][0])
+
     def test_an_image_among_the_keys(self):
         policy, session = self.deploy(
             "gym:puzzles:Signpost", {"gym.omit": "words", "learn.learning_rate": 0.02}

@@ -1,0 +1,14 @@
+# Drive up a hill that the engine is too weak for, with DQN.
+task: learn
+env: gym:MountainCar-v0
+model: [linear: 128, relu, linear: 128, relu]
+learn:
+  algorithm: dqn
+  learning_rate: 2e-3
+  decay_steps: 120_000
+  normalize: {observations: true}
+  target_every: 600
+  epsilon: {end: 0.05, steps: 24_000}
+  replay: {size: 30_000}
+eval: {every: 20_000}
+stop: {steps: 120_000}

@@ -1,0 +1,116 @@
+"""Whole runs of DQN and SAC: their pace, their saved replay, and what they refuse."""
+
+import os
+import signal
+
+from tests import command
+
+DQN = ("env=cartpole", "learn.algorithm=dqn")
+SAC = ("env=pendulum", "learn.algorithm=sac")
+SMALL = (
+    "model=[linear: 8, relu]",
+    "learn.replay={start: 200, batch: 8, size: 5000}",
+    "eval={every: none, final_episodes: 1}",
+)
+
+
+class ReplayCase(command.CommandTest):
+    def learn(self, *overrides, **options):
+        config = self.scratch / "run.yaml"
+        config.write_text("task: learn\n")
+        return self.start(config, *overrides, **options)
+
+
+class PlaceTest(ReplayCase):
+    # tests/gpu runs the same cases with others.
+    PLACES = (
+        ("engine=fused", "actors={layout: processes, count: 3}"),
+        ("engine=fused", "actors={layout: async, count: 4}"),
+        ("engine=fused", "actors={layout: server, count: 2}"),
+        ("engine=torch", "actors={layout: threads, count: 1}"),
+        ("engine=torch", "actors={layout: processes, count: 2}"),
+    )
+
+    def test_the_updates_for_each_step_hold_under_every_layout(self):
+        for place in self.PLACES:
+            for task, pace, updates in ((DQN, 0.1, 30), (SAC, 1.5, 451)):
+                with self.subTest(place=place, task=task):
+                    paced = (f"learn.replay.updates_per_step={pace}", "stop.steps=501")
+                    result = self.learn(*task, *SMALL, *paced, *place).finish().result()
+                    self.assertEqual((result["steps"], result["updates"]), (501, updates))
+
+    def test_an_image_among_the_keys_is_learned(self):
+        env = ("env=gym:puzzles:Signpost", "gym={path: tests/gym, omit: words}")
+        goal = ("eval.every=1000", "stop={mean_return: 0.95, steps: 50000}")
+        quick = "learn={algorithm: dqn, learning_rate: 3e-3, replay: {batch: 32}}"
+        run = self.learn(*env, *goal, quick, *self.PLACES[0]).finish()
+        self.assertEqual(run.result()["reason"], "stop.mean_return")
+
+
+class RunTest(ReplayCase):
+    def test_default_settings_learn(self):
+        for task, goal in ((DQN, "475, steps: 5e5"), (SAC, "-250, steps: 5e4")):
+            with self.subTest(task):
+                run = self.learn(*task, "eval.every=2000", f"stop={{mean_return: {goal}}}").finish()
+                self.assertEqual(run.result()["reason"], "stop.mean_return")
+
+    def test_actors_that_are_killed_do_not_upset_the_pace(self):
+        settings = ("actors.count=2", "stop.steps=1e9", "report_seconds=0.05")
+        run = self.learn(*SAC, *SMALL, *settings).under_way()
+        for index in (0, 1):
+            os.kill(run.actor(index), signal.SIGKILL)
+            command.until(lambda index=index: len(run.restarts()) > index)
+        steps = run.metrics()[-1]["steps"]
+        command.until(lambda: run.metrics()[-1]["steps"] > steps + 1000)
+        run.process.send_signal(signal.SIGINT)
+        result = run.finish(130).result()
+        self.assertAlmostEqual(result["updates"], result["steps"] - 200, delta=8)
+
+    def resumed(self, first, second, between=lambda file: None):
+        run = self.learn(*SAC, *SMALL, "stop.steps=1000", *first).finish()
+        between(run.folder / "checkpoints/replay.bin")
+        more = ("stop.steps=1500", "--resume", *second)
+        run = self.learn(*SAC, *SMALL, *more, folder=run.folder).finish()
+        return run.out, run.result()["updates"]
+
+    def test_a_resumed_run_has_its_replay_whatever_its_environments(self):
+        for second in ((), ("learn.total_envs=3", "learn.replay.size=2000")):
+            out, updates = self.resumed((), second)
+            # The four environments started two episodes each.
+            self.assertIn("the replay has 1008 saved steps", out)
+            self.assertEqual(updates, 1300)
+
+    def test_without_its_replay_a_resumed_run_fills_one_before_it_trains(self):
+        out, updates = self.resumed(("learn.replay.save=false",), ())
+        self.assertIn("no replay was saved, so updates wait for 200 new steps", out)
+        self.assertEqual(updates, 1100)
+
+    def test_damage_costs_only_the_steps_that_it_hits(self):
+        def flip(file):
+            data = bytearray(file.read_bytes())
+            data[5000] ^= 1
+            file.write_bytes(data)
+
+        self.assertIn("the replay has 1007 saved steps", self.resumed((), (), flip)[0])
+        self.assertIn("is damaged", self.resumed((), (), lambda file: file.write_text("?"))[0])
+
+    def test_a_stack_of_frames_is_found_and_stored_once(self):
+        stacked = ("env=gym:CartPole-v1", "learn.algorithm=dqn", "stop.steps=300")
+        wrappers = "gym.wrappers=[FrameStackObservation: {stack_size: 4}]"
+        run = self.learn(*stacked, *SMALL, wrappers, "model=[flatten, linear: 8]").finish()
+        self.assertIn("auto found 4 frames", run.out)
+
+    def test_what_cannot_be_handled_is_refused_with_what_can(self):
+        for settings, advice in (
+            (("env=pendulum", "learn.algorithm=dqn"), "learn.algorithm=ppo or sac"),
+            (("env=cartpole", "learn.algorithm=sac"), "learn.algorithm=ppo or dqn"),
+            ((*DQN, "model=[gru: 8]"), "recurrent state; use learn.algorithm=ppo"),
+            ((*DQN, "learn.replay.size=1e13"), "a smaller learn.replay.size"),
+            ((*DQN, "learn.replay.stack=3"), "use learn.replay.stack=auto"),
+        ):
+            with self.subTest(settings):
+                self.assertIn(advice, self.learn(*settings).finish(2).err)
+
+
+if __name__ == "__main__":
+    command.main()
