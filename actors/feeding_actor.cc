@@ -52,13 +52,14 @@ class FeedingActor : public Actor {
       const int count = last ? 0 : context_.Allowed(step, share_.count);
       if (count == 0 && !turn.whole) co_return;
 
-      const double began = track_.Switch(Activity::kInference);
+      const double began = track_.Switch(Activity::kCopies);
       interface_.observations.Encode(tables_.observations, 0, feeder_->observations());
       if (policy_.masked) {
         std::copy_n(StepTables::Mask(tables_.observations, 0), share_.count * policy_.logits,
                     step_.row<uint8_t>(Rollout::kMask));
       }
       feeder_->Submit(described, t);
+      track_.Switch(Activity::kInference);
       co_yield *feeder_;
       if (last) co_return;
 

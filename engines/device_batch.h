@@ -100,7 +100,7 @@ class BatchFeeder : public Pending {
   virtual const Table& table() const = 0;
   // For the next Submit, end to end: not normalised, and without a recurrent state. The last ones
   // are read where an episode was truncated.
-  virtual std::span<std::byte> observations() const = 0;
+  virtual std::span<std::byte> observations() = 0;
   virtual std::span<std::byte> last_observations() const = 0;
 
   // For each `step` in turn, up to the spec's number of them, at which nothing is chosen.

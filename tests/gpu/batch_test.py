@@ -69,7 +69,8 @@ class BatchTest(GpuCase):
                         self.assertEqual(run.result()[field], first.result()[field])
 
     def test_a_run_to_a_goal_repeats_bit_for_bit(self):
-        goal = (*STACKS, "learn.learning_rate=0.01", "stop={mean_return: 4, steps: 1e5}")
+        goal = (*STACKS, "learn.learning_rate=0.01", "stop={mean_return: 4.5, steps: 1e5}")
+        goal += ("eval={episodes: 10, final_episodes: 30}",)
         first, second = self.together("pendulum.yaml", goal, ON_DEVICE, ON_DEVICE)
         self.assertEqual(first.result()["reason"], "stop.mean_return")
         self.assertEqual(second.weights(), first.weights())

@@ -46,7 +46,7 @@ class DenseNetwork : public Network {
                      cudaStream_t stream) const override {
     const DensePass pass{.weights = weights_, .rows = rows, .loss = loss};
     gpu::LaunchKernel(kernel_, shape_, &pass, sizeof(pass), stream);
-    for (const WeightProduct& product : products_) MultiplyForWeights(product, stream);
+    for (const WeightProduct& product : products_) MultiplyForWeights({&product, 1}, stream);
   }
   int loss_blocks() const override { return static_cast<int>(shape_.across); }
 

@@ -1,6 +1,6 @@
 #include "engines/cuda/fused/fused_feeder.h"
 
-#include <xmmintrin.h>
+#include <emmintrin.h>
 
 #include <algorithm>
 #include <atomic>
@@ -32,6 +32,22 @@ int64_t FrameBytes(const InputSpec& input) {
   return stack ? input.observation_bytes() / input.shape[0] : 0;
 }
 
+int X(const char* name, int usual) { const char* v = std::getenv(name); return v ? std::atoi(v) : usual; }
+
+// Writes past the caches, as the bus reads memory far faster than it reads a core's cache.
+void CopyForBus(std::byte* to, const std::byte* from, int64_t size) {
+  static const int nt = X("X_NT", 1);
+  if (!nt) { std::memcpy(to, from, size); return; }
+  constexpr int64_t kWord = sizeof(__m128i);
+  int64_t i = std::min<int64_t>(size, -reinterpret_cast<uintptr_t>(to) % kWord);
+  std::memcpy(to, from, i);
+  for (; i + kWord <= size; i += kWord) {
+    _mm_stream_si128(reinterpret_cast<__m128i*>(to + i),
+                     _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + i)));
+  }
+  std::memcpy(to + i, from + i, size - i);
+}
+
 class FusedFeeder : public BatchFeeder {
  public:
   FusedFeeder(const EngineSpec& engine, const DeviceBatchSpec& spec, const BatchMemory& memory,
@@ -40,6 +56,7 @@ class FusedFeeder : public BatchFeeder {
         count_(count),
         row_bytes_(network.architecture->input().observation_bytes()),
         frame_bytes_(FrameBytes(network.architecture->input())),
+        current_(count * row_bytes_),
         previous_(frame_bytes_ > 0 ? count * row_bytes_ : 0),
         blocks_(static_cast<int>(gpu::Blocks(count, 16))),
         arena_(network.set_up),
@@ -82,10 +99,10 @@ class FusedFeeder : public BatchFeeder {
                         .tickets = others_.row<uint32_t>(kTickets)};
     // It would keep a turn's training from the GPU's processors, and never ends for a thread that
     // sleeps.
-    if (!spec.overlap && engine.wait != GpuWait::kSleep) {
+    if (X("X_LINGER", !spec.overlap) && engine.wait != GpuWait::kSleep) {
       NetworkSpec whole = network;
       whole.rows = spec.envs;
-      lingering_ = LingeringKernel::Make(whole, {arrival, acting}, gpu_);
+      lingering_ = LingeringKernel::Make(whole, {.arrival = arrival, .acting = acting, .pause = X("X_PAUSE", 0)}, gpu_);
     }
     blocks_ = lingering_ ? lingering_->blocks() : acting.blocks();
     if (lingering_) return;
@@ -104,15 +121,13 @@ class FusedFeeder : public BatchFeeder {
   }
 
   const Table& table() const override { return table_; }
-  std::span<std::byte> observations() const override {
-    return others_.column<std::byte>(kObservations);
-  }
+  std::span<std::byte> observations() override { return current_; }
   std::span<std::byte> last_observations() const override {
     return others_.column<std::byte>(kLastObservations);
   }
 
   void Submit(const BatchTurn& turn, int step) override {
-    if (frame_bytes_ > 0) FindStacks(step);
+    Send(step);
     number().turn = {turn.first, turn.recipe.epsilon};
     number().step = step;
     std::atomic_ref(number().ticket).store(number().ticket + 1, std::memory_order_release);
@@ -127,7 +142,6 @@ class FusedFeeder : public BatchFeeder {
       if (sleep_) sleep_->Record(stream_);
     }
     ask_at_ = Now() + kSecondsBeforeAsking;
-    std::copy_n(observations().begin(), previous_.size(), previous_.begin());
   }
 
   // Without a call to the driver, for whose lock all feeders would queue.
@@ -169,20 +183,30 @@ class FusedFeeder : public BatchFeeder {
         });
   }
 
+  void Send(int step) {
+    std::byte* const to = others_.row<std::byte>(kObservations);
+    frame_bytes_ > 0 ? SendStacks(to, step) : CopyForBus(to, current_.data(), std::ssize(current_));
+    _mm_sfence();
+  }
+
   // Comparing finds them in any environment, however it fills a stack at an episode's start.
-  void FindStacks(int step) const {
-    for (int64_t env = 0; env < count_; ++env) {
-      others_.row<uint8_t>(kContinues)[env] =
-          step > 0 && std::memcmp(&observations()[env * row_bytes_],
-                                  &previous_[(env * row_bytes_) + frame_bytes_],
-                                  row_bytes_ - frame_bytes_) == 0;
+  void SendStacks(std::byte* to, int step) {
+    const int64_t kept = row_bytes_ - frame_bytes_;
+    for (int64_t env = 0, row = 0; env < count_; ++env, row += row_bytes_) {
+      const bool continues =
+          step > 0 && std::memcmp(&current_[row], &previous_[row + frame_bytes_], kept) == 0;
+      others_.row<uint8_t>(kContinues)[env] = continues;
+      const int64_t known = continues ? kept : 0;
+      CopyForBus(to + row + known, &current_[row + known], row_bytes_ - known);
     }
+    current_.swap(previous_);
   }
 
   int gpu_;
   int count_;
   int64_t row_bytes_;
   int64_t frame_bytes_;
+  std::vector<std::byte> current_;
   std::vector<std::byte> previous_;  // The observations of the last step, if they may be stacks.
   int blocks_;  // That write tickets. Until that is known, the most that could.
   gpu::DeviceArena arena_;

@@ -9,17 +9,13 @@
 namespace hogpen::fused {
 namespace {
 
-void Run(const std::vector<Schedule::Launch>& launches, cudaStream_t stream) {
-  for (const Schedule::Launch& launch : launches) launch(stream);
-}
-
 class LayeredNetwork : public Network {
  public:
   explicit LayeredNetwork(const NetworkSpec& spec)
       : Network(spec), schedule_(spec_, arena_, forms_) {
     if (!spec.trains()) {
       forward_.emplace(spec.set_up,
-                       [this](cudaStream_t stream) { Run(schedule_.forward(), stream); });
+                       [this](cudaStream_t stream) { schedule_.forward().Start(stream); });
       return;
     }
     const Value& outputs = schedule_.outputs();
@@ -42,11 +38,11 @@ class LayeredNetwork : public Network {
   void Differentiate(const RowList& rows, const LossInputs& inputs,
                      cudaStream_t stream) const override {
     Take(rows, stream);
-    Run(schedule_.forward(), stream);
+    schedule_.forward().Start(stream);
     MeanLoss loss = loss_;
     loss.inputs = inputs;
     TakeLoss(objective_, loss, stream);
-    Run(schedule_.backward(), stream);
+    schedule_.backward().Start(stream);
   }
   int loss_blocks() const override { return loss_.blocks(); }
   const float* outputs() const override { return loss_.outputs; }

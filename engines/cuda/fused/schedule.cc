@@ -47,7 +47,7 @@ Offsets ChannelsLast(const Shape& image) {
 }
 
 Schedule::Schedule(const NetworkSpec& spec, gpu::DeviceArena& arena, WeightForms& forms)
-    : spec_(spec), arena_(arena), forms_(forms), of_nodes_(graph().nodes().size()) {
+    : spec_(spec), arena_(arena), forms_(forms), of_nodes_(graph().nodes().size()), forward_(spec.rows, arena), backward_(spec.rows, arena) {
   ChooseTypes();
   for (int index = 0; index <= graph().last(); ++index) {
     node_ = &graph().nodes()[index];
@@ -56,6 +56,8 @@ Schedule::Schedule(const NetworkSpec& spec, gpu::DeviceArena& arena, WeightForms
   }
   outputs_ = &Read(*of_nodes_.back(), Strided(spec.architecture->head_outputs()), /*narrow=*/false);
   spec.trains() ? FinishBackward() : CopyOutputs();
+  forward_.Arrange();
+  backward_.Arrange();
 }
 
 void Schedule::CopyOutputs() {
@@ -67,7 +69,7 @@ void Schedule::CopyOutputs() {
   copy.source_stride = outputs_->size();
   copy.result = {spec_.outputs};
   copy.result_stride = spec_.architecture->outputs();
-  Forward([copy](cudaStream_t stream) { Gather(copy, stream); });
+  forward_.Add(copy, same);
 }
 
 // Only what goes into a matrix product is rounded, and no index is.
@@ -242,7 +244,7 @@ void Schedule::Move(Value& from, Value& to, Links links, Gathering::Kind kind, f
   job.scale = scale;
   if (kind == Gathering::kLargest && spec_.trains())
     job.chosen = arena_.Zeros<int32_t>(spec_.rows * to.size());
-  Forward([job](cudaStream_t stream) { Gather(job, stream); });
+  forward_.Add(job, links);
   if (!spec_.trains() || !from.learned) return;
   for (auto& [target, source] : links) std::swap(target, source);
   PlanBackward(to, [this, &from, &to, job, links = std::move(links)] {
@@ -255,7 +257,7 @@ void Schedule::Move(Value& from, Value& to, Links links, Gathering::Kind kind, f
     back.result_stride = from.size();
     back.scale = job.scale;
     back.chosen = job.chosen;
-    Backward([back](cudaStream_t stream) { Gather(back, stream); });
+    backward_.Add(back, links);
   });
 }
 
@@ -270,7 +272,7 @@ void Schedule::FinishBackward() {
                            .result = result->gradient,
                            .size = spec_.rows * result->size(),
                            .curve = result->curve};
-      Backward([back](cudaStream_t stream) { Compute(back, stream); });
+      backward_.Add(back);
     }
     node_ = node;
     plan();

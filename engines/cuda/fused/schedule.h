@@ -15,6 +15,7 @@
 #include <utility>
 #include <vector>
 
+#include "engines/cuda/fused/launch_list.h"
 #include "engines/cuda/fused/network.h"
 #include "engines/cuda/kernels/curve.h"
 #include "engines/cuda/kernels/feed.h"
@@ -41,10 +42,9 @@ Offsets ChannelsLast(const Shape& image);
 
 class Schedule {
  public:
-  using Launch = std::function<void(cudaStream_t)>;
   using RowLaunch = std::function<void(const RowList&, cudaStream_t)>;
   // An element of a result, and one of an input that it is made from, in PyTorch's layouts.
-  using Links = std::vector<std::pair<int64_t, int64_t>>;
+  using Links = LaunchList::Links;
 
   Schedule(const NetworkSpec& spec, gpu::DeviceArena& arena, WeightForms& forms);
 
@@ -73,12 +73,12 @@ class Schedule {
   // type.
   std::optional<Feed> FeedFor(const Offsets& order) const;
   void FromRows(RowLaunch launch) { feeds_.push_back(std::move(launch)); }
-  void Forward(Launch launch) { forward_.push_back(std::move(launch)); }
+  LaunchList& forward() { return forward_; }
   // `plan` is called later, if `result` has a gradient, which is then from before its curve.
   void PlanBackward(Value& result, std::function<void()> plan) {
     plans_.push_back({&result, node_, std::move(plan)});
   }
-  void Backward(Launch launch) { backward_.push_back(std::move(launch)); }
+  LaunchList& backward() { return backward_; }
   // Makes sure that it has a gradient, and returns whether there is something in that to add to.
   bool GivesGradient(Value& value) const;
 
@@ -89,8 +89,8 @@ class Schedule {
   // For the network.
   const Value& outputs() const { return *outputs_; }
   const std::vector<RowLaunch>& feeds() const { return feeds_; }
-  const std::vector<Launch>& forward() const { return forward_; }
-  const std::vector<Launch>& backward() const { return backward_; }
+  const LaunchList& forward() const { return forward_; }
+  const LaunchList& backward() const { return backward_; }
 
  private:
   struct Plan {
@@ -120,9 +120,9 @@ class Schedule {
   float* stored_state_ = nullptr;
   ProductWorkspace* workspace_ = nullptr;
   std::vector<RowLaunch> feeds_;
-  std::vector<Launch> forward_;
+  LaunchList forward_;
   std::vector<Plan> plans_;
-  std::vector<Launch> backward_;
+  LaunchList backward_;
 };
 
 // Each returns the node's value.

@@ -21,8 +21,9 @@ WeightMap WeightForms::Map(const Offsets& rows, const Offsets& columns) {
 }
 
 Tensor WeightForms::Copy(const Offsets& rows, const Offsets& columns, bool narrow, bool fragments) {
-  const Tensor copy{
-      arena_.Zeros<std::byte>(std::ssize(rows) * std::ssize(columns) * (narrow ? 2 : 4)), narrow};
+  Tensor& copy = known_[{rows, columns, narrow, fragments}];
+  if (copy.data != nullptr) return copy;
+  copy = {arena_.Zeros<std::byte>(std::ssize(rows) * std::ssize(columns) * (narrow ? 2 : 4)), narrow};
   copies_.push_back({Map(rows, columns), copy, fragments});
   return copy;
 }

@@ -4,6 +4,8 @@
 #define HOGPEN_ENGINES_CUDA_FUSED_WEIGHT_FORMS_H_
 
 #include <cstdint>
+#include <map>
+#include <tuple>
 #include <vector>
 
 #include "engines/cuda/kernels/weights.h"
@@ -36,6 +38,7 @@ class WeightForms {
 
   gpu::DeviceArena& arena_;
   std::vector<WeightCopy> copies_;
+  std::map<std::tuple<Offsets, Offsets, bool, bool>, Tensor> known_;
   std::vector<GradientParts> parts_;
   std::vector<int> tensors_;  // Of each of those.
 };

@@ -78,6 +78,7 @@ struct Lingering {
   Arrival arrival;
   Acting acting;
   DenseWeights weights;
+  int pause = 0;
   uint32_t launch = 0;
   bool opens =
       false;  // Whether it follows the weights of a new turn, whose first step it may serve.

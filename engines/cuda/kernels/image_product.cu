@@ -34,7 +34,6 @@ template <typename Stored>
 __device__ void ReadImage(const ImageProduct& job, const Places& places, const Stored* row) {
   constexpr int kAtOnce = sizeof(Stored) == 1 ? 8 : 4;
   const Feed& feed = job.feed;
-  const Divisor& channels = job.product.left.channels;
   const int chunks = feed.size / 8;
   for (int first = static_cast<int>(threadIdx.x); first < chunks; first += kAtOnce * kThreads) {
     Vector<int32_t, 2> sources[kAtOnce];
@@ -50,17 +49,18 @@ __device__ void ReadImage(const ImageProduct& job, const Places& places, const S
     }
 #pragma unroll
     for (int i = 0; i < kAtOnce; ++i) {
-      const int place = 8 * (first + (i * kThreads));
-      const int pixel = channels.Quotient(place);
+      const int place = first + (i * kThreads);
+      const int plane = job.pixels.Quotient(place);
+      const int pixel = place - (plane * job.pixels.value());
       const auto seen = [&](int index) {
         return ToFloat(runs[i][index / 4].values[index % 4]) * feed.scaling.scale;
       };
       Chunk chunk;
 #pragma unroll
       for (int k = 0; k < 4; ++k) chunk.values[k] = TwoBfloat16(seen(2 * k), seen((2 * k) + 1));
-      if (place >= feed.size) break;
+      if (place >= chunks) break;
       *reinterpret_cast<Chunk*>(SharedMemory() + places.image + (pixel * places.pixel_stride) +
-                                (2 * (place - (pixel * channels.value())))) = chunk;
+                                (16 * plane)) = chunk;
     }
   }
 }

@@ -16,9 +16,11 @@ struct ImageProduct {
   // Whether it can run on the current GPU, and has windows enough for a block.
   bool Suits() const;
 
+  // In planes of eight channels, so that neighbouring threads read neighbouring pixels.
   Feed feed;        // Its result is not used.
   Product product;  // Of its left side's values, only the type is.
   RowList rows;
+  Divisor pixels = Divisor(int64_t{product.left.height} * product.left.width);
 };
 
 void MultiplyImages(const ImageProduct& job, cudaStream_t stream);

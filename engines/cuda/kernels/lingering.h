@@ -22,6 +22,8 @@ __device__ void Linger(const Lingering& job) {
   constexpr int kWords = Model::kFeatures * sizeof(typename Model::Stored) / kWordBytes;
   constexpr int kAtOnce = Least(8, ((Model::kRows * kWords) + kThreads - 1) / kThreads);
   __shared__ uint32_t newest;
+  __shared__ int64_t memory[sizeof(StepNumber) / 8];
+  auto& told = reinterpret_cast<StepNumber&>(memory);
   const Arrival& arrival = job.arrival;
   const BatchView& batch = arrival.batch;
   const int first = blockIdx.x * Model::kRows;
@@ -32,15 +34,18 @@ __device__ void Linger(const Lingering& job) {
     if (threadIdx.x == 0) {
       const volatile uint32_t& ticket = arrival.number->ticket;
       uint32_t seen = ticket;
-      for (const int64_t began = clock64(); seen == served && clock64() - began < kLingeringCycles;)
+      for (const int64_t began = clock64(); seen == served && clock64() - began < kLingeringCycles;) {
+        for (const int64_t asked = clock64(); clock64() - asked < job.pause;) {}
         seen = ticket;
+      }
       // Pairs with the host's release of the ticket.
       __threadfence_system();
       newest = seen;
+      told = *arrival.number;
     }
     __syncthreads();
     if (newest == served) break;
-    const StepNumber number = *arrival.number;
+    const StepNumber number = told;
     if (number.step == 0 && !job.opens) break;
     served = newest;
     step = number.step;

@@ -31,6 +31,24 @@ struct Pointwise {
 
 void Compute(const Pointwise& operation, cudaStream_t stream);
 
+// The same for one value of each row. Its tensors begin at that value, and null reads as 0.
+struct ValueStep {
+  Pointwise operation;
+  int64_t read_stride = 0;
+  int64_t result_stride = 0;
+  int level = 0;  // It sees the results of lower ones.
+};
+
+// Up to kThreads steps, so that a chain of operations on short rows takes one launch.
+struct RowProgram {
+  const ValueStep* steps = nullptr;
+  int count = 0;
+  int levels = 0;
+  int rows = 0;
+};
+
+void Compute(const RowProgram& program, cudaStream_t stream);
+
 }  // namespace hogpen::fused
 
 #endif  // HOGPEN_ENGINES_CUDA_KERNELS_POINTWISE_H_

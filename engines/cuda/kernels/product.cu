@@ -3,6 +3,7 @@
 
 #include "engines/cuda/kernels/patch_loader.h"
 #include "engines/cuda/kernels/product.h"
+#include "engines/cuda/kernels/several.h"
 #include "engines/cuda/kernels/tiles.h"
 #include "gpu/launch.h"
 
@@ -77,10 +78,11 @@ __device__ void Finish(const Product& product, const Results<kRows, kColumns>& r
   }
 }
 
-// The grid is (tiles of the result, shares of the sum). kInside is Patches::inside.
-template <typename T, bool kInside, int kRows, int kColumns, int kWarpsDown, int kStages>
+// The grid is (tiles of the result, shares of the sum, products). kInside is Patches::inside.
+template <typename T, bool kInside, int kRows, int kColumns, int kWarpsDown, int kStages, int kMost>
 __global__ void __launch_bounds__(kProductThreads)
-    ProductKernel(const Product __grid_constant__ product) {
+    ProductKernel(const Several<Product, kMost> __grid_constant__ products) {
+  const Product& product = products[blockIdx.z];
   constexpr int kValues = kStageBytes / sizeof(T);
   constexpr int kTall = kRows / 16 / kWarpsDown;
   constexpr int kWide = kColumns / 16 / (4 / kWarpsDown);
@@ -88,6 +90,7 @@ __global__ void __launch_bounds__(kProductThreads)
   const int across = (product.outputs + kColumns - 1) / kColumns;
   const int top = static_cast<int>(blockIdx.x / across * kRows);
   const int first = static_cast<int>(blockIdx.x % across * kColumns);
+  if (kMost > 1 && top >= left.rows) return;
   const int all_stages = (left.columns + kValues - 1) / kValues;
   const int first_stage = static_cast<int>(all_stages * blockIdx.y / gridDim.y);
   const int stages = static_cast<int>(all_stages * (blockIdx.y + 1) / gridDim.y) - first_stage;
@@ -164,39 +167,64 @@ __global__ void __launch_bounds__(kProductThreads)
   Finish(product, results, top, first);
 }
 
-template <typename T, int kRows, int kColumns, int kWarpsDown, int kStages>
-void Start(const Product& product, int64_t shares, cudaStream_t stream) {
-  gpu::Launch(
-      product.left.inside() ? ProductKernel<T, true, kRows, kColumns, kWarpsDown, kStages>
-                            : ProductKernel<T, false, kRows, kColumns, kWarpsDown, kStages>,
-      {.across = gpu::Blocks(product.left.rows, kRows) * gpu::Blocks(product.outputs, kColumns),
-       .down = shares,
-       .threads = kProductThreads,
-       .shared_bytes = size_t{kStages} * (kRows + kColumns) * kStride},
-      product, stream);
+int64_t TileCount(const Product& product, int rows, int columns) {
+  return gpu::Blocks(product.left.rows, rows) * gpu::Blocks(product.outputs, columns);
+}
+
+bool Large(const Product& product) {
+  return TileCount(product, 128, 64) >= gpu::CurrentLimits().processors;
+}
+
+bool Middling(const Product& product) {
+  return product.outputs > 32 && 4 * TileCount(product, 64, 64) >= 3 * gpu::CurrentLimits().processors;
+}
+
+int64_t Shares(const Product& product) {
+  // Joining shares takes as long as a few stages.
+  constexpr int kLeastStages = 5;
+  const int blocks = std::min(2 * gpu::CurrentLimits().processors, +ProductWorkspace::kBlocks);
+  const int64_t stages = product.left.columns * product.left.values.value_bytes() / kStageBytes;
+  return std::max<int64_t>(std::min(blocks / TileCount(product, 32, 32), stages / kLeastStages), 1);
+}
+
+template <typename T, int kRows, int kColumns, int kWarpsDown, int kStages, int kMost = 1>
+void Start(std::span<const Product> products, int64_t shares, cudaStream_t stream) {
+  int64_t tiles = 0;
+  bool inside = true;
+  for (const Product& product : products) {
+    tiles = std::max(tiles, TileCount(product, kRows, kColumns));
+    inside = inside && product.left.inside();
+  }
+  gpu::Launch(inside ? ProductKernel<T, true, kRows, kColumns, kWarpsDown, kStages, kMost>
+                     : ProductKernel<T, false, kRows, kColumns, kWarpsDown, kStages, kMost>,
+              {.across = tiles,
+               .down = shares,
+               .deep = std::ssize(products),
+               .threads = kProductThreads,
+               .shared_bytes = size_t{kStages} * (kRows + kColumns) * kStride},
+              Several<Product, kMost>(products), stream);
 }
 
 template <typename T>
-void Choose(const Product& product, cudaStream_t stream) {
-  const int processors = gpu::CurrentLimits().processors;
-  const int64_t rows = product.left.rows;
-  if (gpu::Blocks(rows, 128) * gpu::Blocks(product.outputs, 64) >= processors) {
-    return product.outputs > 32 ? Start<T, 128, 64, 2, 2>(product, 1, stream)
-                                : Start<T, 128, 32, 4, 2>(product, 1, stream);
-  }
-  // Joining shares takes as long as a few stages.
-  constexpr int kLeastStages = 5;
-  const int64_t tiles = gpu::Blocks(rows, 32) * gpu::Blocks(product.outputs, 32);
-  const int64_t shares =
-      std::min<int64_t>(std::min(2 * processors, +ProductWorkspace::kBlocks) / tiles,
-                        product.left.columns * sizeof(T) / kStageBytes / kLeastStages);
-  Start<T, 32, 32, 2, 4>(product, std::max<int64_t>(shares, 1), stream);
+void Choose(std::span<const Product> products, cudaStream_t stream) {
+  if (products.size() > 1) return Start<T, 32, 32, 2, 4, kMostTogether>(products, 1, stream);
+  if (!Large(products[0]) && Middling(products[0])) return Start<T, 64, 64, 2, 4>(products, 1, stream);
+  if (!Large(products[0])) return Start<T, 32, 32, 2, 4>(products, Shares(products[0]), stream);
+  products[0].outputs > 32 ? Start<T, 128, 64, 2, 2>(products, 1, stream)
+                           : Start<T, 128, 32, 4, 2>(products, 1, stream);
 }
 
 }  // namespace
 
-void Multiply(const Product& product, cudaStream_t stream) {
-  product.left.values.narrow ? Choose<Bfloat16>(product, stream) : Choose<float>(product, stream);
+bool Product::Small() const {
+  // A longer sum is better split over blocks.
+  constexpr int kMostBytes = 16 * kStageBytes;
+  return !Large(*this) && !Middling(*this) && left.columns * left.values.value_bytes() <= kMostBytes;
+}
+
+void Multiply(std::span<const Product> products, cudaStream_t stream) {
+  products[0].left.values.narrow ? Choose<Bfloat16>(products, stream)
+                                 : Choose<float>(products, stream);
 }
 
 }  // namespace hogpen::fused

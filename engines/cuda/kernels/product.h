@@ -5,6 +5,7 @@
 #include <cuda_runtime_api.h>
 
 #include <cstdint>
+#include <span>
 
 #include "engines/cuda/kernels/curve.h"
 #include "engines/cuda/kernels/patches.h"
@@ -26,6 +27,9 @@ struct Product {
     return (columns + kWeightMultiple - 1) / kWeightMultiple * kWeightMultiple;
   }
 
+  // Whether it leaves so much of the current GPU idle that it can share a launch.
+  bool Small() const;
+
   Patches left;
   // A row for each output, of the left side's type, padded with zeros to WeightStride.
   const void* weights = nullptr;
@@ -41,7 +45,8 @@ struct Product {
   ProductWorkspace* workspace = nullptr;
 };
 
-void Multiply(const Product& product, cudaStream_t stream);
+// One, or up to kMostTogether small ones of one type.
+void Multiply(std::span<const Product> products, cudaStream_t stream);
 
 }  // namespace hogpen::fused
 

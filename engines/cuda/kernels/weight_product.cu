@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "engines/cuda/kernels/patch_loader.h"
+#include "engines/cuda/kernels/several.h"
 #include "engines/cuda/kernels/tiles.h"
 #include "engines/cuda/kernels/weight_product.h"
 #include "gpu/launch.h"
@@ -53,31 +54,34 @@ struct Strip {
   Tap tap;
 };
 
-// The grid is (inputs, outputs, parts).
-template <typename T, int kOutputs, int kWarpsDown>
+// The grid is (tiles of the weights, parts, products).
+template <typename T, int kOutputs, int kWarpsDown, int kMost>
 __global__ void __launch_bounds__(kProductThreads)
-    WeightKernel(const WeightProduct __grid_constant__ product) {
+    WeightKernel(const Several<WeightProduct, kMost> __grid_constant__ products) {
+  const WeightProduct& product = products[blockIdx.z];
   using Gradients = Strip<T, kOutputs>;
   using Inputs = Strip<T, kColumns>;
   constexpr int kTall = kOutputs / 16 / kWarpsDown;
   constexpr int kWide = kColumns / 16 / (4 / kWarpsDown);
-  const int top = static_cast<int>(blockIdx.y * kOutputs);
-  const int first = static_cast<int>(blockIdx.x * kColumns);
+  const int across = (product.inputs.columns + kColumns - 1) / kColumns;
+  const int top = static_cast<int>(blockIdx.x / across * kOutputs);
+  const int first = static_cast<int>(blockIdx.x % across * kColumns);
+  if (top >= product.gradients.columns || static_cast<int>(blockIdx.y) >= product.parts) return;
   const Gradients gradients(product.gradients, top);
   const Inputs inputs(product.inputs, first);
   const int64_t all_stages = (product.inputs.rows + Inputs::kRows - 1) / Inputs::kRows;
-  const auto first_stage = static_cast<int>(all_stages * blockIdx.z / gridDim.z);
+  const auto first_stage = static_cast<int>(all_stages * blockIdx.y / product.parts);
   const auto memory = [](int slot) {
     return SharedMemory() + (slot * (Gradients::kBytes + Inputs::kBytes));
   };
   const int warp_row = WarpIndex() % kWarpsDown * kTall * 16;
   const int warp_column = WarpIndex() / kWarpsDown * kWide * 16;
-  const bool has_bias = product.biases != nullptr && blockIdx.x == 0 && threadIdx.x < kOutputs;
+  const bool has_bias = product.biases != nullptr && first == 0 && threadIdx.x < kOutputs;
 
   Tiles<kTall, kWide> sums;
   float bias = 0;
   Pipeline<kStages>(
-      static_cast<int>(all_stages * (blockIdx.z + 1) / gridDim.z) - first_stage,
+      static_cast<int>(all_stages * (blockIdx.y + 1) / product.parts) - first_stage,
       [&](int stage, int slot) {
         gradients.Fetch(memory(slot), (first_stage + stage) * Inputs::kRows);
         inputs.Fetch(memory(slot) + Gradients::kBytes, (first_stage + stage) * Inputs::kRows);
@@ -97,7 +101,7 @@ __global__ void __launch_bounds__(kProductThreads)
 
   const int outputs = product.gradients.columns;
   const int columns = product.inputs.columns;
-  const int64_t part = int64_t{blockIdx.z} * outputs;
+  const int64_t part = int64_t{blockIdx.y} * outputs;
   if (has_bias && top + static_cast<int>(threadIdx.x) < outputs)
     product.biases[part + top + threadIdx.x] = bias;
   sums.ForEachPair(top + warp_row, first + warp_column, [&](int row, int column, float a, float b) {
@@ -114,21 +118,30 @@ __global__ void __launch_bounds__(kProductThreads)
 
 int TileOutputs(const WeightProduct& product) { return product.gradients.columns > 32 ? 64 : 32; }
 
-template <typename T, int kOutputs, int kWarpsDown>
-void Start(const WeightProduct& product, cudaStream_t stream) {
-  gpu::Launch(
-      WeightKernel<T, kOutputs, kWarpsDown>,
-      {.across = gpu::Blocks(product.inputs.columns, kColumns),
-       .down = gpu::Blocks(product.gradients.columns, kOutputs),
-       .deep = product.parts,
-       .threads = kProductThreads,
-       .shared_bytes = size_t{kStages} * (Strip<T, kOutputs>::kBytes + Strip<T, kColumns>::kBytes)},
-      product, stream);
+int64_t TileCount(const WeightProduct& product, int outputs) {
+  return gpu::Blocks(product.inputs.columns, kColumns) *
+         gpu::Blocks(product.gradients.columns, outputs);
+}
+
+template <typename T, int kOutputs, int kWarpsDown, int kMost = 1>
+void Start(std::span<const WeightProduct> products, cudaStream_t stream) {
+  gpu::LaunchShape shape{
+      .deep = std::ssize(products),
+      .threads = kProductThreads,
+      .shared_bytes = size_t{kStages} * (Strip<T, kOutputs>::kBytes + Strip<T, kColumns>::kBytes)};
+  for (const WeightProduct& product : products) {
+    shape.across = std::max(shape.across, TileCount(product, kOutputs));
+    shape.down = std::max<int64_t>(shape.down, product.parts);
+  }
+  gpu::Launch(WeightKernel<T, kOutputs, kWarpsDown, kMost>, shape,
+              Several<WeightProduct, kMost>(products), stream);
 }
 
 template <typename T>
-void Choose(const WeightProduct& product, cudaStream_t stream) {
-  TileOutputs(product) == 64 ? Start<T, 64, 1>(product, stream) : Start<T, 32, 1>(product, stream);
+void Choose(std::span<const WeightProduct> products, cudaStream_t stream) {
+  if (products.size() > 1) return Start<T, 64, 1, kMostTogether>(products, stream);
+  TileOutputs(products[0]) == 64 ? Start<T, 64, 1>(products, stream)
+                                 : Start<T, 32, 1>(products, stream);
 }
 
 }  // namespace
@@ -136,14 +149,18 @@ void Choose(const WeightProduct& product, cudaStream_t stream) {
 int64_t WeightProduct::BestParts() const {
   constexpr int kBlocksPerProcessor = 3;
   const int least_rows = inputs.values.narrow ? 128 : 32;
-  const int64_t tiles =
-      gpu::Blocks(inputs.columns, kColumns) * gpu::Blocks(gradients.columns, TileOutputs(*this));
-  return std::clamp<int64_t>(kBlocksPerProcessor * gpu::CurrentLimits().processors / tiles, 1,
-                             gpu::Blocks(inputs.rows, least_rows));
+  return std::clamp<int64_t>(
+      kBlocksPerProcessor * gpu::CurrentLimits().processors / TileCount(*this, TileOutputs(*this)),
+      1, gpu::Blocks(inputs.rows, least_rows));
 }
 
-void MultiplyForWeights(const WeightProduct& product, cudaStream_t stream) {
-  product.inputs.values.narrow ? Choose<Bfloat16>(product, stream) : Choose<float>(product, stream);
+bool WeightProduct::Small() const {
+  return TileCount(*this, TileOutputs(*this)) * parts <= gpu::CurrentLimits().processors;
+}
+
+void MultiplyForWeights(std::span<const WeightProduct> products, cudaStream_t stream) {
+  products[0].inputs.values.narrow ? Choose<Bfloat16>(products, stream)
+                                   : Choose<float>(products, stream);
 }
 
 }  // namespace hogpen::fused

@@ -5,6 +5,7 @@
 #include <cuda_runtime_api.h>
 
 #include <cstdint>
+#include <span>
 
 #include "engines/cuda/kernels/patches.h"
 
@@ -13,6 +14,8 @@ namespace hogpen::fused {
 struct WeightProduct {
   // Of the rows, for the current GPU.
   int64_t BestParts() const;
+  // Whether it leaves so much of that idle that it can share a launch.
+  bool Small() const;
 
   Patches inputs;
   Patches gradients;  // Plain, with as many rows and of the same type.
@@ -21,7 +24,8 @@ struct WeightProduct {
   float* biases = nullptr;   // parts x outputs, or null.
 };
 
-void MultiplyForWeights(const WeightProduct& product, cudaStream_t stream);
+// One, or up to kMostTogether small ones of one type.
+void MultiplyForWeights(std::span<const WeightProduct> products, cudaStream_t stream);
 
 }  // namespace hogpen::fused
 

@@ -12,17 +12,13 @@ namespace {
 
 using Links = Schedule::Links;
 
-Schedule::Launch Launcher(const Pointwise& job) {
-  return [job](cudaStream_t stream) { Compute(job, stream); };
-}
-
 // `job` has all but where the gradient goes.
 void GiveBack(Schedule& schedule, Value& x, Pointwise job) {
   if (!x.learned) return;
   job.add = schedule.GivesGradient(x);
   job.result = x.gradient;
   job.size = schedule.spec().rows * x.size();
-  schedule.Backward(Launcher(job));
+  schedule.backward().Add(job);
 }
 
 int64_t CountAfter(const Shape& shape, int64_t axis) {
@@ -89,14 +85,16 @@ Value& ScheduleTensor(Schedule& schedule, const Node& node) {
                          .starts = places,
                          .sources = places,
                          .targets = places};
-  schedule.Forward([repeat](cudaStream_t stream) { Gather(repeat, stream); });
+  Links same;
+  for (int64_t i = 0; i < y.size(); ++i) same.emplace_back(i, i);
+  schedule.forward().Add(repeat, same);
   schedule.PlanBackward(y, [&] {
     FeatureSums job{
         .dy = y.gradient, .outer = schedule.spec().rows, .features = static_cast<int>(y.size())};
     job.parts = static_cast<int>(job.BestParts());
     job.sums = schedule.forms().Parts(
         node.tensors[0], Strided(1, schedule.graph().slot(node, 0).offset), y.order, job.parts);
-    schedule.Backward([job](cudaStream_t stream) { SumFeatures(job, stream); });
+    schedule.backward().Add([job](cudaStream_t stream) { SumFeatures(job, stream); });
   });
   return y;
 }
@@ -104,10 +102,10 @@ Value& ScheduleTensor(Schedule& schedule, const Node& node) {
 Value& ScheduleCurve(Schedule& schedule, const Node& node) {
   Value& x = schedule.Read(schedule.Input());
   Value& y = schedule.Result(x.order);
-  schedule.Forward(Launcher({.a = x.data,
+  schedule.forward().Add(Pointwise{.a = x.data,
                              .result = y.data,
                              .size = schedule.spec().rows * y.size(),
-                             .curve = CurveOf(node)}));
+                             .curve = CurveOf(node)});
   schedule.PlanBackward(y, [&] {
     GiveBack(schedule, x,
              {.kind = Pointwise::kBack, .a = y.gradient, .b = x.data, .curve = CurveOf(node)});
@@ -121,11 +119,11 @@ Value& SchedulePair(Schedule& schedule, const Node& node) {
   Value& b = schedule.Read(schedule.Input(1), order);
   Value& y = schedule.Result(order);
   const bool adds = node.operation == Operation::kAdd;
-  schedule.Forward(Launcher({.kind = adds ? Pointwise::kSum : Pointwise::kProduct,
+  schedule.forward().Add(Pointwise{.kind = adds ? Pointwise::kSum : Pointwise::kProduct,
                              .a = a.data,
                              .b = b.data,
                              .result = y.data,
-                             .size = schedule.spec().rows * y.size()}));
+                             .size = schedule.spec().rows * y.size()});
   schedule.PlanBackward(y, [&, adds] {
     for (const auto& [own, other] : {std::pair(&a, &b), {&b, &a}}) {
       GiveBack(schedule, *own,

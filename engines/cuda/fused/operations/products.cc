@@ -15,10 +15,6 @@ namespace {
 // Rows of this many values can be read 16 bytes at a time, in either precision.
 constexpr int kAligned = 8;
 
-Schedule::Launch Launcher(const Product& product) {
-  return [product](cudaStream_t stream) { Multiply(product, stream); };
-}
-
 int RowCount(int64_t rows) {
   if (rows < std::numeric_limits<int>::max() / 2) return static_cast<int>(rows);
   throw RunError(
@@ -72,7 +68,7 @@ class Matrix {
           forms.Parts(node_.tensors[bias_], Strided(1, schedule_.graph().slot(node_, bias_).offset),
                       Strided(outputs()), job.parts);
     }
-    schedule_.Backward([job](cudaStream_t stream) { MultiplyForWeights(job, stream); });
+    schedule_.backward().Add(job);
   }
 
  private:
@@ -92,7 +88,7 @@ Product Between(Product product, const Patches& left, const Value& y) {
 }
 
 void GoForward(Schedule& schedule, const Product& product, const Patches& left, const Value& y) {
-  schedule.Forward(Launcher(Between(product, left, y)));
+  schedule.forward().Add(Between(product, left, y));
 }
 
 // An input that has no other reader is taken back through its curve too.
@@ -105,7 +101,7 @@ void GoBack(Schedule& schedule, Product product, const Patches& left, Value& x) 
     product.curve_results = x.data;
     x.behind_curve = true;
   }
-  schedule.Backward(Launcher(product));
+  schedule.backward().Add(product);
 }
 
 // In any order. The observation is padded on its way in.
@@ -184,7 +180,12 @@ Patches PatchesOf(const Tensor& values, int64_t rows, const Windows& plan, const
 // False unless the convolution can be an ImageProduct.
 bool ConvolveRows(Schedule& schedule, const Windows& plan, const Product& product) {
   if (schedule.spec().trains() || schedule.Input().data.data != nullptr) return false;
-  const std::optional<Feed> feed = schedule.FeedFor(plan.order);
+  Offsets planes;
+  for (int64_t channel = 0; channel < plan.image[0]; channel += kAligned) {
+    for (int64_t i = channel; i < std::ssize(plan.order); i += plan.image[0])
+      planes.insert(planes.end(), plan.order.begin() + i, plan.order.begin() + i + kAligned);
+  }
+  const std::optional<Feed> feed = schedule.FeedFor(planes);
   if (!feed || !ImageProduct{*feed, product}.Suits()) return false;
   schedule.FromRows([feed = *feed, product](const RowList& rows, cudaStream_t stream) {
     MultiplyImages({feed, product, rows}, stream);
@@ -202,9 +203,9 @@ void UnrollBack(Schedule& schedule, Cells cells, const Matrix& of_state) {
   Product product = cells.steps > 1 ? of_state.Transposed() : Product();
   product.result = {cells.previous_gradient};
   for (cells.step = cells.steps - 1; cells.step >= 0; --cells.step) {
-    schedule.Backward([cells](cudaStream_t stream) { StepCellsBack(cells, stream); });
+    schedule.backward().Add([cells](cudaStream_t stream) { StepCellsBack(cells, stream); });
     product.left = StepOf(cells, cells.hidden_gate_gradients, of_state.outputs());
-    if (cells.step > 0) schedule.Backward(Launcher(product));
+    if (cells.step > 0) schedule.backward().Add(product);
   }
 }
 
@@ -294,7 +295,7 @@ Value& ScheduleRecurrent(Schedule& schedule, const Node& node) {
       GoForward(schedule, product, StepOf(cells, cells.previous, width),
                 {.data = {cells.hidden_gates + (cells.step * gates)}});
     }
-    schedule.Forward([cells](cudaStream_t stream) { StepCells(cells, stream); });
+    schedule.forward().Add([cells](cudaStream_t stream) { StepCells(cells, stream); });
   }
 
   schedule.PlanBackward(y, [&, cells, of_input, of_state, left, gates] {

@@ -31,7 +31,7 @@ Value& AddNorm(Schedule& schedule, const Node& node, Value& x, Norm norm, const 
   norm.x = x.data;
   norm.y = y.data;
   norm.statistics = schedule.arena().Zeros<GroupStatistics>(norm.groups);
-  schedule.Forward([norm](cudaStream_t stream) { Normalize(norm, stream); });
+  schedule.forward().Add([norm](cudaStream_t stream) { Normalize(norm, stream); });
 
   schedule.PlanBackward(y, [&, norm, features] {
     if (schedule.Trains(0) || schedule.Trains(1)) {
@@ -50,11 +50,11 @@ Value& AddNorm(Schedule& schedule, const Node& node, Value& x, Norm norm, const 
             node.tensors[tensor], Strided(1, schedule.graph().slot(node, tensor).offset), features,
             job.parts);
       }
-      schedule.Backward([job](cudaStream_t stream) { SumFeatures(job, stream); });
+      schedule.backward().Add([job](cudaStream_t stream) { SumFeatures(job, stream); });
     }
     if (!x.learned) return;
     const bool add = schedule.GivesGradient(x);
-    schedule.Backward([job = NormBack{norm, y.gradient, x.gradient, add}](cudaStream_t stream) {
+    schedule.backward().Add([job = NormBack{norm, y.gradient, x.gradient, add}](cudaStream_t stream) {
       NormalizeBack(job, stream);
     });
   });
@@ -92,7 +92,7 @@ Value& ScheduleEmbedding(Schedule& schedule, const Node& node) {
                       .width = static_cast<int>(table.shape[1]),
                       .padding = static_cast<int>(node.Int("padding")),
                       .values = y.data};
-  schedule.Forward([lookup](cudaStream_t stream) { LookUp(lookup, stream); });
+  schedule.forward().Add([lookup](cudaStream_t stream) { LookUp(lookup, stream); });
   schedule.PlanBackward(y, [&, lookup] {
     if (!schedule.Trains(0)) return;
     Lookup back = lookup;
@@ -103,7 +103,7 @@ Value& ScheduleEmbedding(Schedule& schedule, const Node& node) {
     back.gradient =
         schedule.forms().Parts(node.tensors[0], Strided(back.entries, table.offset, back.width),
                                Strided(back.width), back.parts);
-    schedule.Backward([back](cudaStream_t stream) { LookUpBack(back, stream); });
+    schedule.backward().Add([back](cudaStream_t stream) { LookUpBack(back, stream); });
   });
   return y;
 }
