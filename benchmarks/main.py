@@ -109,7 +109,7 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     add(
         "--docs",
         action="store_true",
-        help="have scores, solve and bricks_layouts write their page and plots in docs/",
+        help="have scores, solve, pong and bricks_layouts write their page and plots in docs/",
     )
     add("--json", type=Path, metavar="FILE", help="also write the results, with every sample")
     add("--hogpen", type=Path, metavar="FILE", help="measure this program, not the one here")

@@ -26,12 +26,17 @@ learn:
   precision: bfloat16
   overlap: true
   total_envs: 128
-  rollout: 32
-  minibatches: 16
+  rollout: 16
+  minibatches: 4
   epochs: 4
-  learning_rate: 3e-4
+  learning_rate: 5e-4
+  gamma: 0.98
+  lambda: 0.9
+  value_weight: 1
   entropy_weight: 0.01
   reward_clip: 1
+  # This makes the ball stand out from all that never moves.
+  normalize: {observations: true}
 # Two good players can rally for ever, so a game counts with the score that it has at max_steps.
 eval: {every: 100_000, episodes: 2, final_episodes: 8, max_steps: 4000}
 stop: {mean_return: 18, steps: 10_000_000}

@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from benchmarks import child, plots
 from benchmarks.child import MeasurementError
@@ -13,6 +14,7 @@ from benchmarks.hogpen import Result
 from benchmarks.peers.cartpole_workloads import WORKLOADS, Workload
 from benchmarks.plan import Plan
 from benchmarks.series import Series, ratio
+from benchmarks.suites import scores
 from benchmarks.suites.learn import summary
 from benchmarks.table import Column, Table
 
@@ -128,6 +130,22 @@ def bricks(plan: Plan) -> Table:
     return Table("bricks: to 95% of the wall", _COLUMNS, rows, [note])
 
 
+def _of_sweep(name: str, samples: Sequence[Any]) -> dict[str, object]:
+    results = [each["result"] for each in samples]
+    seconds = [each["wall_seconds"] for each in samples]
+    rates = Series(name)
+    rates.samples += [each["steps_per_second"] for each in results]
+    return rates.cells() | {
+        "returns": _listed([each["eval"]["mean_return"] for each in results]),
+        "seeds": len(results),
+        "solved": sum(each["reason"] == "stop.mean_return" for each in results),
+        "seconds": seconds,
+        "median_seconds": statistics.median(seconds),
+        "worst_seconds": max(seconds),
+        "median_steps": statistics.median(each["steps"] for each in results),
+    }
+
+
 def layouts(plan: Plan) -> Table:
     if plan.machine.gpu is None:
         return Table("bricks_layouts: skipped, as it needs a GPU", _COLUMNS)
@@ -137,24 +155,14 @@ def layouts(plan: Plan) -> Table:
         sweep = ["sweep", "configs/sweeps/gpu_bricks.yaml", "seed=1", f"sweep.seeds={plan.seeds}"]
         child.run([plan.hogpen.program, *sweep, "--out", folder], plan.seeds * _TIMEOUT_SECONDS)
         points = json.loads(Path(folder, "sweep.json").read_text())["points"]
-    table, seconds = Table("bricks_layouts: to 95% of the wall", _COLUMNS), {}
-    for point in points:
-        results = [each["result"] for each in point["samples"]]
-        seconds[point["name"]] = [each["wall_seconds"] for each in point["samples"]]
-        table.rows.append(
-            {
-                "name": point["name"],
-                "median": statistics.median(each["steps_per_second"] for each in results),
-                "seeds": len(results),
-                "solved": sum(each["reason"] == "stop.mean_return" for each in results),
-                "median_seconds": statistics.median(seconds[point["name"]]),
-                "worst_seconds": max(seconds[point["name"]]),
-            }
-        )
+    rows = [_of_sweep(point["name"], point["samples"]) for point in points]
     if plan.docs:
+        seconds = {
+            point["name"]: [each["wall_seconds"] for each in point["samples"]] for point in points
+        }
         title = f"Solving bricks on one {plan.machine.gpu} with {plan.machine.cores} cores"
         plots.times(plan.docs / "plots/bricks_layouts.svg", title, seconds)
-    return table
+    return Table("bricks_layouts: to 95% of the wall", _COLUMNS, rows)
 
 
 def _emulator(plan: Plan) -> float:
@@ -165,18 +173,13 @@ def _emulator(plan: Plan) -> float:
 def pong(plan: Plan) -> Table:
     if plan.machine.gpu is None:
         return Table("pong: skipped, as it needs a GPU", _COLUMNS)
-    bare, ours, results = Series("The emulator alone"), Series("hogpen"), []
-
-    def measure(seed: int) -> float:
-        results.append(plan.hogpen.run("pong", [f"seed={seed}"], _TIMEOUT_SECONDS))
-        return results[-1].steps_per_second
-
-    # Before and after each run, as the machine's speed drifts.
+    bare = Series("The emulator alone")
+    # Before and after, as the machine's speed drifts.
     bare.take(partial(_emulator, plan))
-    for seed in range(1, plan.seeds + 1):
-        ours.take(partial(measure, seed))
-        bare.take(partial(_emulator, plan))
-    row = ours.cells() | summary(results, 18) | {"seeds": plan.seeds}
-    row["returns"] = _listed([each.mean_return for each in results])
-    row["share_of_limit"] = ratio(ours.median, bare.median)
+    try:
+        row = _of_sweep("hogpen", scores.measure(plan, "pong")[1])
+    except MeasurementError as error:
+        row = {"name": "hogpen", "error": str(error)}
+    bare.take(partial(_emulator, plan))
+    row["share_of_limit"] = ratio(_median(row), bare.median)
     return Table("pong: to a greedy mean return of 18", _COLUMNS, [bare.cells(), row])

@@ -56,7 +56,9 @@ def _shipped() -> dict[str, str]:
     return {name: text for name, text in texts.items() if "\ntask: learn\n" in text}
 
 
-def _measure(plan: Plan, name: str, text: str) -> dict[str, Any]:
+def measure(plan: Plan, name: str) -> tuple[dict[str, Any], list[Any]]:
+    """Returns its row and the sweep's samples. With plan.docs it writes the row there."""
+    text = _shipped()[name]
     packages = [group for word, group in _PACKAGES.items() if word in text.partition("\n")[0]]
     python = python_of(packages[0]) if packages else plan.hogpen.python
     with tempfile.TemporaryDirectory(prefix="hogpen-scores-") as scratch:
@@ -69,10 +71,11 @@ def _measure(plan: Plan, name: str, text: str) -> dict[str, Any]:
             raise MeasurementError(point["summary"]["reason"])
         child.run([program, "report", folder, "--out", page], child.STARTUP_SECONDS)
         curve = page_data(page)["environments"][0]["groups"][0]["training"]["steps"]
-    results = [each["result"] for each in sorted(point["samples"], key=lambda each: each["seed"])]
+    samples = sorted(point["samples"], key=lambda each: each["seed"])
+    results = [each["result"] for each in samples]
     returns = [each["eval"]["mean_return"] for each in results]
     thinned = curve[:: -max(1, len(curve) // _CURVE_POINTS)][::-1]
-    return {
+    row = {
         "algorithm": results[0]["algorithm"],
         "stops_at": point["target_return"],
         "each": "; ".join(f"{each:,.4g}" for each in returns),
@@ -83,6 +86,9 @@ def _measure(plan: Plan, name: str, text: str) -> dict[str, Any]:
         "machine": str(plan.machine),
         "curve": [[float(f"{value:.4g}") for value in at] for at in thinned],
     }
+    if plan.docs:
+        _write(plan.docs, name, row)
+    return row, samples
 
 
 def markdown(names: list[str], rows: dict[str, dict[str, Any]]) -> str:
@@ -124,11 +130,9 @@ def run(plan: Plan) -> Table:
             if "needs a GPU" in shipped[name] and not plan.machine.gpu:
                 table.notes.append(f"{name} is left out, as it needs a GPU.")
                 continue
-            row = _measure(plan, name, shipped[name])
+            row = measure(plan, name)[0]
         except MeasurementError as error:
             table.rows.append({"name": name, "error": str(error)})
             continue
         table.rows.append({"name": name} | row)
-        if plan.docs:
-            _write(plan.docs, name, row)
     return table
