@@ -6,6 +6,7 @@ device: auto
 learn:
   algorithm: sac
   learning_rate: 1e-3
+  total_envs: 8
   replay: {start: 5000}
-eval: {every: 50_000, episodes: 4, final_episodes: 20}
+eval: {every: 25_000, episodes: 4, final_episodes: 20}
 stop: {mean_return: 9700, steps: 1_000_000}

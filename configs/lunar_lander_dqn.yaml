@@ -8,5 +8,5 @@ learn:
   decay_steps: 100_000
   target_every: 250
   epsilon: {end: 0.05, steps: 12_000}
-eval: {every: 25_000, episodes: 10}
-stop: {steps: 100_000}
+eval: {every: 10_000, episodes: 10, cpu_share: 0.5}
+stop: {mean_return: 200, steps: 100_000}

@@ -10,5 +10,5 @@ learn:
   target_every: 600
   epsilon: {end: 0.05, steps: 24_000}
   replay: {size: 30_000}
-eval: {every: 20_000}
-stop: {steps: 120_000}
+eval: {every: 2500, cpu_share: 0.5}
+stop: {mean_return: -100, steps: 120_000}

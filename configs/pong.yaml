@@ -18,12 +18,10 @@ model:
   - layer_norm
   - relu
 device: auto
-# The emulator is the limit. So it goes on while the last batch is trained on, and actors sleep
-# while the GPU works.
-gpu: {wait: sleep}
 learn:
   algorithm: ppo
   precision: bfloat16
+  # The emulator is the limit, so it goes on while the last batch is trained on.
   overlap: true
   total_envs: 128
   rollout: 16

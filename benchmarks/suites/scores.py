@@ -1,5 +1,6 @@
 """What every shipped configuration learns, beside published scores. It writes docs/scores.md."""
 
+import importlib.util
 import json
 import re
 import statistics
@@ -38,8 +39,8 @@ PUBLISHED: dict[str, tuple[float, str]] = {
     "popgym_repeat_previous": (1.0, "POPGym's GRU"),
     "walker2d": (2288, _CLEANRL),
 }
-# The packages of benchmarks/peers/install.py, by what a configuration says to install.
-_PACKAGES = {"mujoco": "physics", "box2d": "physics", "minigrid": "memory", "popgym": "memory"}
+# The packages of benchmarks/peers/install.py, by the module that a configuration says to install.
+_PACKAGES = {"mujoco": "physics", "Box2D": "physics", "minigrid": "memory", "popgym": "memory"}
 _TABLE = re.compile(r"^\| Configuration \|.*?\n\n", re.MULTILINE | re.DOTALL)
 
 _COLUMNS = (
@@ -59,7 +60,11 @@ def _shipped() -> dict[str, str]:
 def measure(plan: Plan, name: str) -> tuple[dict[str, Any], list[Any]]:
     """Returns its row and the sweep's samples. With plan.docs it writes the row there."""
     text = _shipped()[name]
-    packages = [group for word, group in _PACKAGES.items() if word in text.partition("\n")[0]]
+    packages = [
+        group
+        for module, group in _PACKAGES.items()
+        if module.lower() in text.partition("\n")[0] and not importlib.util.find_spec(module)
+    ]
     python = python_of(packages[0]) if packages else plan.hogpen.python
     with tempfile.TemporaryDirectory(prefix="hogpen-scores-") as scratch:
         folder, page, program = Path(scratch), Path(scratch, "curves.html"), plan.hogpen.program

@@ -11,7 +11,6 @@
 
 #include "common/clock.h"
 #include "engines/cuda/fused/dense_network.h"
-#include "engines/cuda/fused/lingering_kernel.h"
 #include "engines/cuda/kernels/acting.h"
 #include "gpu/cuda_completion.h"
 #include "gpu/cuda_error.h"
@@ -32,12 +31,8 @@ int64_t FrameBytes(const InputSpec& input) {
   return stack ? input.observation_bytes() / input.shape[0] : 0;
 }
 
-int X(const char* name, int usual) { const char* v = std::getenv(name); return v ? std::atoi(v) : usual; }
-
 // Writes past the caches, as the bus reads memory far faster than it reads a core's cache.
 void CopyForBus(std::byte* to, const std::byte* from, int64_t size) {
-  static const int nt = X("X_NT", 1);
-  if (!nt) { std::memcpy(to, from, size); return; }
   constexpr int64_t kWord = sizeof(__m128i);
   int64_t i = std::min<int64_t>(size, -reinterpret_cast<uintptr_t>(to) % kWord);
   std::memcpy(to, from, i);
@@ -58,7 +53,7 @@ class FusedFeeder : public BatchFeeder {
         frame_bytes_(FrameBytes(network.architecture->input())),
         current_(count * row_bytes_),
         previous_(frame_bytes_ > 0 ? count * row_bytes_ : 0),
-        blocks_(static_cast<int>(gpu::Blocks(count, 16))),
+        blocks_(Acting{.count = count}.blocks()),
         arena_(network.set_up),
         pinned_(Table::Bytes(RolloutColumns::ColumnsFor(spec.policy), 2 * count) +
                 Table::Bytes(OtherColumns(), 1)),
@@ -97,15 +92,6 @@ class FusedFeeder : public BatchFeeder {
                         .choices = table_.row<int32_t>(kChoices),
                         .samples = table_.row<float>(kSample),
                         .tickets = others_.row<uint32_t>(kTickets)};
-    // It would keep a turn's training from the GPU's processors, and never ends for a thread that
-    // sleeps.
-    if (X("X_LINGER", !spec.overlap) && engine.wait != GpuWait::kSleep) {
-      NetworkSpec whole = network;
-      whole.rows = spec.envs;
-      lingering_ = LingeringKernel::Make(whole, {.arrival = arrival, .acting = acting, .pause = X("X_PAUSE", 0)}, gpu_);
-    }
-    blocks_ = lingering_ ? lingering_->blocks() : acting.blocks();
-    if (lingering_) return;
     network_ = MakeNetwork(network);
     graph_.emplace(network.set_up,
                    [this, arrival, acting,
@@ -130,24 +116,18 @@ class FusedFeeder : public BatchFeeder {
     Send(step);
     number().turn = {turn.first, turn.recipe.epsilon};
     number().step = step;
-    std::atomic_ref(number().ticket).store(number().ticket + 1, std::memory_order_release);
-    if (lingering_) {
-      stream_ = lingering_->stream();
-      if (step == 0) lingering_->Start();
-    } else {
-      const gpu::DeviceScope device(gpu_);
-      stream_ = gpu::CurrentStream();
-      if (step == 0) network_->Refresh(stream_);
-      graph_->Launch(stream_);
-      if (sleep_) sleep_->Record(stream_);
-    }
+    ++number().ticket;
+    const gpu::DeviceScope device(gpu_);
+    stream_ = gpu::CurrentStream();
+    if (step == 0) network_->Refresh(stream_);
+    graph_->Launch(stream_);
+    if (sleep_) sleep_->Record(stream_);
     ask_at_ = Now() + kSecondsBeforeAsking;
   }
 
   // Without a call to the driver, for whose lock all feeders would queue.
   bool Ready() override {
     if (Answered()) return true;
-    if (lingering_) lingering_->Remind(number().ticket);
     if (Now() < ask_at_) return false;
     const gpu::DeviceScope device(gpu_);
     if (const cudaError_t status = cudaStreamQuery(stream_); status != cudaErrorNotReady)
@@ -178,7 +158,7 @@ class FusedFeeder : public BatchFeeder {
   // The acquire pairs with the fence before a ticket is written.
   bool Answered() const {
     return std::ranges::all_of(
-        others_.column<uint32_t>(kTickets).first(blocks_), [&](uint32_t& ticket) {
+        others_.column<uint32_t>(kTickets), [&](uint32_t& ticket) {
           return std::atomic_ref(ticket).load(std::memory_order_acquire) == number().ticket;
         });
   }
@@ -208,12 +188,11 @@ class FusedFeeder : public BatchFeeder {
   int64_t frame_bytes_;
   std::vector<std::byte> current_;
   std::vector<std::byte> previous_;  // The observations of the last step, if they may be stacks.
-  int blocks_;  // That write tickets. Until that is known, the most that could.
+  int blocks_;  // That write tickets.
   gpu::DeviceArena arena_;
   gpu::PinnedMemory pinned_;
   Table table_;
   Table others_;
-  std::unique_ptr<LingeringKernel> lingering_;  // Or else the next two.
   std::unique_ptr<Network> network_;
   std::optional<gpu::Graph> graph_;
   cudaStream_t stream_ = nullptr;

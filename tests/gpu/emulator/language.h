@@ -112,11 +112,6 @@ inline uint32_t TwoRectified(float low, float high) {
   return TwoBfloat16(low <= 0 ? 0 : low, high <= 0 ? 0 : high);
 }
 inline uint32_t SpreadSigns(uint32_t word) { return ((word >> 15) & 0x10001U) * 0xFFFFU; }
-// A wait for the host soon ends, as the host is waiting for the kernel.
-inline int64_t clock64() {
-  static std::atomic<int64_t> cycles;
-  return cycles += 100'000;
-}
 
 }  // namespace hogpen::fused
 
