@@ -19,7 +19,8 @@ class ReplayActor : public Actor {
  public:
   ReplayActor(const ActorContext& context, const EnvironmentKind& kind,
               const ModelInterface& interface, const ReplayAlgorithm& algorithm)
-      : context_(context), kind_(kind),
+      : context_(context),
+        kind_(kind),
         interface_(interface),
         policy_(interface.actions.distribution()),
         algorithm_(algorithm),

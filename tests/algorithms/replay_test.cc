@@ -32,7 +32,8 @@ bool Terminates(int64_t episode) { return episode % 2 == 0; }
 Frames FramesAt(int64_t episode, int64_t time) {
   Frames frames{};
   for (int64_t i = 0; i < kStack; ++i) {
-    std::fill_n(&frames[i * kWords], kWords, (100 * episode) + std::max<int64_t>(0, time + 1 + i - kStack));
+    std::fill_n(&frames[i * kWords], kWords,
+                (100 * episode) + std::max<int64_t>(0, time + 1 + i - kStack));
   }
   return frames;
 }
@@ -54,7 +55,8 @@ struct Drawn {
   Frames before{};
   Frames after{};
   int64_t action = 0;
-  ReplayedStep step{reinterpret_cast<std::byte*>(before.data()), reinterpret_cast<std::byte*>(after.data()), &action};
+  ReplayedStep step{reinterpret_cast<std::byte*>(before.data()),
+                    reinterpret_cast<std::byte*>(after.data()), &action};
 };
 
 constexpr ReturnSpan kSpan{.steps = 3, .gamma = 0.5F, .reward_clip = INFINITY};
@@ -66,7 +68,8 @@ int64_t SoundSteps(const Drawn& drawn) {
   if (drawn.before != FramesAt(episode, time)) return 0;
   float reward = 0;
   float discount = 1;
-  for (int64_t steps = 1; steps <= std::min<int64_t>(kSpan.steps, LengthOf(episode) - time); ++steps) {
+  for (int64_t steps = 1; steps <= std::min<int64_t>(kSpan.steps, LengthOf(episode) - time);
+       ++steps) {
     reward += discount * static_cast<float>(time + steps - 1);
     discount *= time + steps == LengthOf(episode) && Terminates(episode) ? 0 : kSpan.gamma;
     if (drawn.step.discount != discount) continue;
@@ -86,7 +89,8 @@ TEST(Replay, SumsRewardsUpToAnEpisodesEndAndBootstrapsOnlyFromATruncation) {
   Drawn drawn;
   for (int64_t number = 1; number <= replay.newest(0); ++number) {
     if (!replay.Read(0, number, kSpan, drawn.step)) continue;
-    EXPECT_EQ(SoundSteps(drawn), std::min<int64_t>(3, LengthOf(drawn.action / 100) - (drawn.action % 100)));
+    EXPECT_EQ(SoundSteps(drawn),
+              std::min<int64_t>(3, LengthOf(drawn.action / 100) - (drawn.action % 100)));
     --played;
   }
   EXPECT_EQ(played, 0);
@@ -106,7 +110,8 @@ TEST(Replay, NoRowIsTornOrCrossesAnEpisodesEndOver200Kills) {
     writers.at(lane).reset();
     const int64_t written = replay.newest(lane);
     writers.at(lane).emplace([&]() -> int {
-      for (int64_t episode = (kills + kLanes + 1) * 1'000'000'000;; ++episode) Play(replay, lane, episode);
+      for (int64_t episode = (kills + kLanes + 1) * 1'000'000'000;; ++episode)
+        Play(replay, lane, episode);
     });
     for (int i = 0; i < 200 || replay.newest(lane) == written; ++i) {
       priorities.CatchUp();
@@ -119,7 +124,11 @@ TEST(Replay, NoRowIsTornOrCrossesAnEpisodesEndOver200Kills) {
 }
 
 TEST(Replay, AMillionStepsOfAtariTakeUnder8Gigabytes) {
-  const ReplayShape atari{.lanes = 8, .capacity = 125'000, .stack = 4, .frame_bytes = int64_t{84} * 84, .action_bytes = 4};
+  const ReplayShape atari{.lanes = 8,
+                          .capacity = 125'000,
+                          .stack = 4,
+                          .frame_bytes = int64_t{84} * 84,
+                          .action_bytes = 4};
   EXPECT_LT(atari.bytes(), 7.1e9);
 }
 
@@ -130,7 +139,9 @@ TEST(Priorities, DrawsInProportionAndGivesNewStepsTheHighest) {
   priorities.CatchUp();
   Random random(2);
   Drawn drawn;
-  const auto priority = [](int64_t action) { return action / 100 == 27 ? 12.0 : static_cast<double>(action % 13); };
+  const auto priority = [](int64_t action) {
+    return action / 100 == 27 ? 12.0 : static_cast<double>(action % 13);
+  };
   for (int i = 0; i < 1000; ++i) {
     const std::optional<Priorities::Place> place = priorities.Draw(random, kSpan, drawn.step);
     priorities.Set(place.value(), priority(drawn.action));
@@ -147,7 +158,8 @@ TEST(Priorities, DrawsInProportionAndGivesNewStepsTheHighest) {
   std::vector<int> actions;
   double total = 0;
   for (const int episode : {6, 13, 20, 27}) {
-    for (int time = 0; time < 7; ++time) total += priority(actions.emplace_back((100 * episode) + time));
+    for (int time = 0; time < 7; ++time)
+      total += priority(actions.emplace_back((100 * episode) + time));
   }
   for (const int action : actions) {
     const double expected = kDraws * priority(action) / total;

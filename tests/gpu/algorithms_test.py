@@ -5,7 +5,13 @@ import unittest
 import torch
 
 from tests import command
-from tests.algorithms import memory_test, replay_run_test, replay_update_test, sync_test, update_test
+from tests.algorithms import (
+    memory_test,
+    replay_run_test,
+    replay_update_test,
+    sync_test,
+    update_test,
+)
 from tests.python import graph_test
 
 needs_gpu = unittest.skipUnless(torch.cuda.is_available(), "this machine has no GPU")

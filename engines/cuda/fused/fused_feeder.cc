@@ -157,10 +157,9 @@ class FusedFeeder : public BatchFeeder {
 
   // The acquire pairs with the fence before a ticket is written.
   bool Answered() const {
-    return std::ranges::all_of(
-        others_.column<uint32_t>(kTickets), [&](uint32_t& ticket) {
-          return std::atomic_ref(ticket).load(std::memory_order_acquire) == number().ticket;
-        });
+    return std::ranges::all_of(others_.column<uint32_t>(kTickets), [&](uint32_t& ticket) {
+      return std::atomic_ref(ticket).load(std::memory_order_acquire) == number().ticket;
+    });
   }
 
   void Send(int step) {
@@ -188,7 +187,7 @@ class FusedFeeder : public BatchFeeder {
   int64_t frame_bytes_;
   std::vector<std::byte> current_;
   std::vector<std::byte> previous_;  // The observations of the last step, if they may be stacks.
-  int blocks_;  // That write tickets.
+  int blocks_;                       // That write tickets.
   gpu::DeviceArena arena_;
   gpu::PinnedMemory pinned_;
   Table table_;

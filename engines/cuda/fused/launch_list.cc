@@ -109,8 +109,7 @@ std::vector<Kind> LaunchList::TakeAll() {
   std::vector<Kind> all;
   Take([&](const Job& job) {
     const Kind* const other = std::get_if<Kind>(&job.shared);
-    if (other == nullptr || all.size() == kMostTogether)
-      return false;
+    if (other == nullptr || all.size() == kMostTogether) return false;
     all.push_back(*other);
     return true;
   });
@@ -140,7 +139,8 @@ LaunchList::Launch LaunchList::TakeWith(const Job& job) {
   if (std::holds_alternative<Product>(job.shared))
     return [all = TakeAll<Product>()](cudaStream_t stream) { Multiply(all, stream); };
   if (std::holds_alternative<WeightProduct>(job.shared))
-    return [all = TakeAll<WeightProduct>()](cudaStream_t stream) { MultiplyForWeights(all, stream); };
+    return
+        [all = TakeAll<WeightProduct>()](cudaStream_t stream) { MultiplyForWeights(all, stream); };
   Take([&](const Job& other) { return &other == &job; });
   return job.alone;
 }

@@ -47,7 +47,12 @@ Offsets ChannelsLast(const Shape& image) {
 }
 
 Schedule::Schedule(const NetworkSpec& spec, gpu::DeviceArena& arena, WeightForms& forms)
-    : spec_(spec), arena_(arena), forms_(forms), of_nodes_(graph().nodes().size()), forward_(spec.rows, arena), backward_(spec.rows, arena) {
+    : spec_(spec),
+      arena_(arena),
+      forms_(forms),
+      of_nodes_(graph().nodes().size()),
+      forward_(spec.rows, arena),
+      backward_(spec.rows, arena) {
   ChooseTypes();
   for (int index = 0; index <= graph().last(); ++index) {
     node_ = &graph().nodes()[index];

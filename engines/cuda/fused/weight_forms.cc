@@ -23,7 +23,8 @@ WeightMap WeightForms::Map(const Offsets& rows, const Offsets& columns) {
 Tensor WeightForms::Copy(const Offsets& rows, const Offsets& columns, bool narrow, bool fragments) {
   Tensor& copy = known_[{rows, columns, narrow, fragments}];
   if (copy.data != nullptr) return copy;
-  copy = {arena_.Zeros<std::byte>(std::ssize(rows) * std::ssize(columns) * (narrow ? 2 : 4)), narrow};
+  copy = {arena_.Zeros<std::byte>(std::ssize(rows) * std::ssize(columns) * (narrow ? 2 : 4)),
+          narrow};
   copies_.push_back({Map(rows, columns), copy, fragments});
   return copy;
 }

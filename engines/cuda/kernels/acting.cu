@@ -61,8 +61,8 @@ __device__ void ReceiveOutcomes(const Arrival& arrival, const StepNumber& number
   }
 }
 
-__device__ void ActIn(const Acting& job, const Distribution& policy,
-                             const StepNumber& number, int64_t own) {
+__device__ void ActIn(const Acting& job, const Distribution& policy, const StepNumber& number,
+                      int64_t own) {
   const BatchView& batch = job.batch;
   const int env = job.first + static_cast<int>(own);
   const auto outputs = [&](int64_t row) { return job.outputs + (row * job.columns); };

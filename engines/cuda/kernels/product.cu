@@ -175,12 +175,10 @@ bool Large(const Product& product) {
   return TileCount(product, 128, 64) >= gpu::CurrentLimits().processors;
 }
 
-// Whether tiles of that size keep most of the GPU busy.
-bool Fills(const Product& product, int rows, int columns) {
-  return 4 * TileCount(product, rows, columns) >= 3 * gpu::CurrentLimits().processors;
+bool Middling(const Product& product) {
+  return product.outputs > 32 &&
+         4 * TileCount(product, 64, 64) >= 3 * gpu::CurrentLimits().processors;
 }
-
-bool Middling(const Product& product) { return product.outputs > 32 && Fills(product, 64, 64); }
 
 int64_t Shares(const Product& product) {
   // Joining shares takes as long as a few stages.
@@ -211,12 +209,8 @@ void Start(std::span<const Product> products, int64_t shares, cudaStream_t strea
 template <typename T>
 void Choose(std::span<const Product> products, cudaStream_t stream) {
   if (products.size() > 1) return Start<T, 32, 32, 2, 4, kMostTogether>(products, 1, stream);
-  if constexpr (sizeof(T) == 2) {
-    static const bool wide = std::getenv("X_NARROW") == nullptr;
-    if (wide && products[0].outputs >= 128 && Fills(products[0], 128, 128))
-      return Start<T, 128, 128, 2, 3>(products, 1, stream);
-  }
-  if (!Large(products[0]) && Middling(products[0])) return Start<T, 64, 64, 2, 4>(products, 1, stream);
+  if (!Large(products[0]) && Middling(products[0]))
+    return Start<T, 64, 64, 2, 4>(products, 1, stream);
   if (!Large(products[0])) return Start<T, 32, 32, 2, 4>(products, Shares(products[0]), stream);
   products[0].outputs > 32 ? Start<T, 128, 64, 2, 2>(products, 1, stream)
                            : Start<T, 128, 32, 4, 2>(products, 1, stream);
@@ -227,7 +221,8 @@ void Choose(std::span<const Product> products, cudaStream_t stream) {
 bool Product::Small() const {
   // A longer sum is better split over blocks.
   constexpr int kMostBytes = 16 * kStageBytes;
-  return !Large(*this) && !Middling(*this) && left.columns * left.values.value_bytes() <= kMostBytes;
+  return !Large(*this) && !Middling(*this) &&
+         left.columns * left.values.value_bytes() <= kMostBytes;
 }
 
 void Multiply(std::span<const Product> products, cudaStream_t stream) {

@@ -103,9 +103,9 @@ Value& ScheduleCurve(Schedule& schedule, const Node& node) {
   Value& x = schedule.Read(schedule.Input());
   Value& y = schedule.Result(x.order);
   schedule.forward().Add(Pointwise{.a = x.data,
-                             .result = y.data,
-                             .size = schedule.spec().rows * y.size(),
-                             .curve = CurveOf(node)});
+                                   .result = y.data,
+                                   .size = schedule.spec().rows * y.size(),
+                                   .curve = CurveOf(node)});
   schedule.PlanBackward(y, [&] {
     GiveBack(schedule, x,
              {.kind = Pointwise::kBack, .a = y.gradient, .b = x.data, .curve = CurveOf(node)});
@@ -120,10 +120,10 @@ Value& SchedulePair(Schedule& schedule, const Node& node) {
   Value& y = schedule.Result(order);
   const bool adds = node.operation == Operation::kAdd;
   schedule.forward().Add(Pointwise{.kind = adds ? Pointwise::kSum : Pointwise::kProduct,
-                             .a = a.data,
-                             .b = b.data,
-                             .result = y.data,
-                             .size = schedule.spec().rows * y.size()});
+                                   .a = a.data,
+                                   .b = b.data,
+                                   .result = y.data,
+                                   .size = schedule.spec().rows * y.size()});
   schedule.PlanBackward(y, [&, adds] {
     for (const auto& [own, other] : {std::pair(&a, &b), {&b, &a}}) {
       GiveBack(schedule, *own,

@@ -54,9 +54,8 @@ Value& AddNorm(Schedule& schedule, const Node& node, Value& x, Norm norm, const 
     }
     if (!x.learned) return;
     const bool add = schedule.GivesGradient(x);
-    schedule.backward().Add([job = NormBack{norm, y.gradient, x.gradient, add}](cudaStream_t stream) {
-      NormalizeBack(job, stream);
-    });
+    schedule.backward().Add([job = NormBack{norm, y.gradient, x.gradient, add}](
+                                cudaStream_t stream) { NormalizeBack(job, stream); });
   });
   return y;
 }
