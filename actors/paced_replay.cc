@@ -32,11 +32,11 @@ PacedReplay::PacedReplay(const Config& config, const ModelInterface& interface,
   SetRestored(0);
 }
 
-void PacedReplay::SetRestored(int64_t slots) {
+void PacedReplay::SetRestored(int64_t steps) {
   // Trained networks would overfit a few new steps, and forget the rest.
   const int64_t refill = std::min(std::max(settings_.start, first_step_ / 10), settings_.size / 2);
   idle_steps_ = std::max({scoreboard_.ShareOf(settings_.start) - first_step_,
-                          first_step_ > 0 ? std::min(refill, first_step_) - slots : 0, int64_t{0}});
+                          first_step_ > 0 ? std::min(refill, first_step_) - steps : 0, int64_t{0}});
 }
 
 int64_t PacedReplay::UpdatesFor(int64_t steps) const {

@@ -23,8 +23,8 @@ class PacedReplay {
   PacedReplay(const Config& config, const ModelInterface& interface, const Scoreboard& scoreboard);
 
   const Replay& table() const { return table_; }
-  // Before the fork: the table has come from a file, with so many slots.
-  void SetRestored(int64_t slots);
+  // Before the fork: the table has come from a file, with so many steps.
+  void SetRestored(int64_t steps);
 
   // Whether the steps so far call for another update.
   bool UpdateDue() const { return Updates() < UpdatesFor(Steps()); }

@@ -23,8 +23,8 @@ learn:
   precision: bfloat16
   # The emulator is the limit, so it goes on while the last batch is trained on.
   overlap: true
-  total_envs: 128
-  rollout: 16
+  total_envs: 64
+  rollout: 32
   minibatches: 4
   epochs: 4
   learning_rate: 5e-4

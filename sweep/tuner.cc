@@ -97,6 +97,9 @@ class Tuner {
     Config trial = configs_[index];
     trial.stop = {.seconds = std::clamp(settings_.seconds / kTrialsInBudget, 0.1, 5.0)};
     trial.eval.final_episodes = 1;
+    // Filling a replay is far faster than training from it.
+    trial.learn.replay.start = 0;
+    trial.learn.replay.save = false;
     trial.trace.enabled = false;
     SweepSample sample{.seed = trial.seed, .repeat = static_cast<int>(point.samples.size())};
     sample.folder = fmt::format("samples/{:03}-{}", index + 1, sample.repeat + 1);

@@ -86,7 +86,9 @@ ReplayFile::ReplayFile(const fs::path& folder, const Replay& replay, const std::
       meaning_(Checksum(meaning.data(), meaning.size())),
       saved_(replay.shape().lanes) {}
 
-ReplayFile::Loaded ReplayFile::Load() {
+ReplayFile::Loaded ReplayFile::Load(const fs::path& earlier) {
+  aside_ = earlier / kReplayFile;
+  if (fs::exists(aside_)) return {.note = "the saved replay is of other settings"};
   std::ifstream file(path_, std::ios::binary);
   if (!file) return {.note = "no replay was saved"};
   std::string text(kHeaderBytes, ' ');
@@ -104,18 +106,21 @@ ReplayFile::Loaded ReplayFile::Load() {
   old.capacity = count("capacity");
   if (old.lanes == 0 || old.capacity <= 0 || old.bytes() > 0x1p60)
     return {.note = path_.string() + " is damaged"};
+  if (count("stack") != own.stack)
+    return {.note = fmt::format("the saved replay has learn.replay.stack={}", count("stack"))};
   if (header != HeaderOf(old, meaning_))
     return {.note = "the saved replay has other observations or actions"};
 
   in_place_ = old == own;
   // Otherwise the old lanes follow each other, with a gap before each, and are cut into new ones.
   const int64_t most = in_place_ ? own.capacity : (own.lanes * own.capacity / old.lanes) - 1;
-  int64_t slots = 0;
+  if (own.lanes * own.capacity >= old.lanes * old.capacity) aside_.clear();
+  int64_t steps = 0;
   int64_t next = 0;
   for (int lane = 0; lane < old.lanes; ++lane) {
     std::optional<int64_t> shift;
     ReadLane(file, old, lane, most, [&](int64_t number, const std::byte* slot) {
-      ++slots;
+      if (reinterpret_cast<const SlotHead*>(slot)->back > 0) ++steps;
       if (in_place_) return replay_.Restore(lane, saved_[lane] = number, slot);
       if (!shift) shift = next - number;
       const int64_t place = number + *shift;
@@ -123,7 +128,7 @@ ReplayFile::Loaded ReplayFile::Load() {
       next = place + 2;
     });
   }
-  return {slots, fmt::format("the replay has {} saved steps", slots)};
+  return {steps, fmt::format("the replay has {} saved steps", steps)};
 }
 
 void ReplayFile::Save() {
@@ -135,6 +140,7 @@ void ReplayFile::Save() {
   header.resize(kHeaderBytes, ' ');
   OutputFile(partial).Append(header);
   WriteNewSlots(partial);
+  if (!aside_.empty() && fs::exists(path_)) fs::rename(path_, aside_);
   fs::rename(partial, path_);
   in_place_ = true;
 }

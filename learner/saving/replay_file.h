@@ -17,15 +17,16 @@ namespace hogpen {
 class ReplayFile {
  public:
   struct Loaded {
-    int64_t slots = 0;
+    int64_t steps = 0;
     std::string note;
   };
 
   // `replay` outlives it. Steps fit another replay only if their `meaning` is the same.
   ReplayFile(const std::filesystem::path& folder, const Replay& replay, const std::string& meaning);
 
-  // Into the replay, which is empty. That may have another size, and other lanes.
-  Loaded Load();
+  // Into the replay, which is empty. That may have another size, and other lanes. A file that it
+  // cannot take whole goes to the folder `earlier` when it is replaced.
+  Loaded Load(const std::filesystem::path& earlier);
   // Throws RunError if it cannot be written.
   void Save();
 
@@ -33,6 +34,7 @@ class ReplayFile {
   void WriteNewSlots(const std::filesystem::path& path);
 
   std::filesystem::path path_;
+  std::filesystem::path aside_;  // Unless it is empty, where the file goes instead of being lost.
   const Replay& replay_;
   uint32_t meaning_;
   bool in_place_ = false;       // Whether the file is this replay's.

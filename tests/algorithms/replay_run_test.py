@@ -1,5 +1,6 @@
 """Whole runs of DQN and SAC: their pace, their saved replay, and what they refuse."""
 
+import json
 import os
 import signal
 
@@ -76,8 +77,7 @@ class RunTest(ReplayCase):
     def test_a_resumed_run_has_its_replay_whatever_its_environments(self):
         for second in ((), ("learn.total_envs=3", "learn.replay.size=2000")):
             out, updates = self.resumed((), second)
-            # The four environments started two episodes each.
-            self.assertIn("the replay has 1008 saved steps", out)
+            self.assertIn("the replay has 1000 saved steps", out)
             self.assertEqual(updates, 1300)
 
     def test_without_its_replay_a_resumed_run_fills_one_before_it_trains(self):
@@ -91,8 +91,31 @@ class RunTest(ReplayCase):
             data[5000] ^= 1
             file.write_bytes(data)
 
-        self.assertIn("the replay has 1007 saved steps", self.resumed((), (), flip)[0])
+        self.assertIn("the replay has 999 saved steps", self.resumed((), (), flip)[0])
         self.assertIn("is damaged", self.resumed((), (), lambda file: file.write_text("?"))[0])
+
+    def test_a_replay_that_cannot_be_taken_whole_is_set_aside(self):
+        for change in ("learn.replay.size=300", "learn.replay.stack=3"):
+            seen = {}
+            self.resumed((), (change,), lambda file, to=seen: to.update({file: file.read_bytes()}))
+            ((file, saved),) = seen.items()
+            self.assertEqual((file.parents[1] / "earlier/1/replay.bin").read_bytes(), saved)
+
+    def test_a_truncation_that_leaves_no_move_is_valued_by_the_best_action(self):
+        env = ("env=gym:puzzles:Clock", "gym.path=tests/gym", "learn.algorithm=dqn")
+        quick = "learn={gamma: 0.5, learning_rate: 0.01, target_every: 50}"
+        plain = ("learn.duelling=false", "stop.steps=8000", "report_seconds=1000")
+        run = self.learn(*env, *SMALL, quick, *plain).finish()
+        # A reward of 1 at each step is worth 2.
+        self.assertAlmostEqual(run.metrics()[-1]["stats"]["action_value"], 2, delta=0.15)
+
+    def test_tune_times_steps_that_are_trained_on(self):
+        (self.scratch / "run.yaml").write_text("task: learn\n")
+        late = "learn.replay={start: 1e9, size: 2e3}"
+        done = self.hogpen("tune", "run.yaml", *SAC, *SMALL, late, "--seconds=3", "--out=tuned")
+        self.assertEqual(done.returncode, 0, done.stderr)
+        first = json.loads((self.scratch / "tuned/samples/001-1/result.json").read_text())
+        self.assertAlmostEqual(first["updates"], first["steps"], delta=8)
 
     def test_a_stack_of_frames_is_found_and_stored_once(self):
         stacked = ("env=gym:CartPole-v1", "learn.algorithm=dqn", "stop.steps=300")

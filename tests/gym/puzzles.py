@@ -78,3 +78,17 @@ class Tape(gymnasium.Env):
 
     def close(self):
         self.file.with_suffix(f".{len(self.steps)}").write_bytes(pickle.dumps(self.steps))
+
+
+class Clock(gymnasium.Env):
+    """Pays 1 for its only legal action, and is truncated at once, with none left."""
+
+    observation_space = spaces.Box(0, 1, (1,))
+    action_space = spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return np.float32([1]), {"action_mask": np.int8([1, 0])}
+
+    def step(self, action):
+        return np.float32([1]), 1.0, False, True, {"action_mask": np.int8([0, 0])}

@@ -47,6 +47,11 @@ def _as_flags(mask: NDArray[Any]) -> NDArray[Any]:
     return mask.astype(np.bool_)
 
 
+def _opened(last: NDArray[Any]) -> NDArray[Any]:
+    """Some games allow no move once their time is up, and that state has a value all the same."""
+    return last if last.any() else ~last
+
+
 def _flags(mask: Any, tree: Tree) -> NDArray[Any]:
     """Takes the flags end to end, or nested as the space's `sample` takes them."""
     size = width(tree)
@@ -90,10 +95,12 @@ class Masks:
         return np.ones(self._shape, np.bool_)
 
     def of_one(self, env: Any, observation: Any, info: Any, last: bool = False) -> NDArray[Any]:
-        if self._source == "method":
-            return self._flattened(env.get_wrapper_attr(_METHOD)())
         holder = observation if self._source == "observation" else info
-        return self._flattened(holder[MASK]) if MASK in holder else self._missing(last)
+        if self._source == "method":
+            mask = self._flattened(env.get_wrapper_attr(_METHOD)())
+        else:
+            mask = self._flattened(holder[MASK]) if MASK in holder else self._missing(last)
+        return _opened(mask) if last else mask
 
     def _of_members(
         self, vector: Any, info: Any, members: list[int], last: bool
@@ -119,8 +126,8 @@ class Masks:
     def of_last(self, vector: Any, observation: Any, info: Any, index: int) -> NDArray[Any]:
         """For a member's last observation. There is no `vector` if it has restarted since."""
         if self._source == "observation":
-            return self._flattened(observation[MASK])
-        return self._of_members(vector, info, [index], last=True)[0]
+            return _opened(self._flattened(observation[MASK]))
+        return _opened(self._of_members(vector, info, [index], last=True)[0])
 
 
 def vector_masks(vector: Any) -> Any:
