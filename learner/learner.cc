@@ -129,7 +129,8 @@ class Learner {
     if (!folder_) return;
     replay_file_.emplace(folder_->path(), replay_->table(), interface.json);
     if (!resumption_.restored) return;
-    auto [steps, note] = replay_file_->Load(folder_->path() / kEarlierFolder / std::to_string(resumption_.launch));
+    auto [steps, note] =
+        replay_file_->Load(folder_->path() / kEarlierFolder / std::to_string(resumption_.launch));
     replay_->SetRestored(steps);
     if (replay_->idle_steps() > 0)
       note += ", so updates wait for " + std::to_string(replay_->idle_steps()) + " new steps";

@@ -23,7 +23,9 @@ constexpr auto kOtherNames = std::to_array<OtherName>({
     {"num_envs", "learn.total_envs"},
     {"n_steps", "learn.rollout, or for dqn and sac learn.replay.n_step"},
     {"num_steps", "learn.rollout"},
-    {"batch_size", "learn.minibatches, which is their number and not their size, or for dqn and sac learn.replay.batch"},
+    {"batch_size",
+     "learn.minibatches, which is their number and not their size, or for dqn and sac "
+     "learn.replay.batch"},
     {"num_minibatches", "learn.minibatches"},
     {"n_epochs", "learn.epochs"},
     {"update_epochs", "learn.epochs"},
