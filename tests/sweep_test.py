@@ -273,7 +273,8 @@ class SectionTest(SweepCase):
         self.assertTrue(shipped)
         for path in shipped:
             with self.subTest(path.name):
-                first = self.hogpen("check", path, "device=cpu", "precision=float32")
+                on_cpu = ("device=cpu", "precision=float32", "learn.precision=float32")
+                first = self.hogpen("check", path, *on_cpu)
                 self.assertIn("\nsweep:\n", first.stdout, first.stderr)
                 (self.scratch / "again.yaml").write_text(first.stdout)
                 second = self.hogpen("check", "again.yaml")

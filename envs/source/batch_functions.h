@@ -35,7 +35,7 @@ struct SourceSpec {
 struct BatchRows {
   const void* actions = nullptr;
   void* observations = nullptr;
-  void* last_observations = nullptr;  // Written for the episodes that were truncated.
+  void* last_observations = nullptr;  // Written for the episodes that ended.
   Outcome* outcomes = nullptr;
 };
 
@@ -83,11 +83,13 @@ struct SourceSlot {
     return 1.0F;
   }();
 
-  // An episode that ends is followed by the next at once. `last` is written if it was truncated.
+  // An episode that ends is followed by the next at once. `last` is written if it was truncated,
+  // which is all that learning needs, or with `any_end` if it ended.
   template <typename Action>
-  HOGPEN_ANY_DEVICE Outcome Step(Action action, Value* observation, Value* last) {
+  HOGPEN_ANY_DEVICE Outcome Step(Action action, Value* observation, Value* last,
+                                 bool any_end = false) {
     const Outcome outcome = env.Step(action, chance);
-    if (outcome.truncated) env.Observe(last);
+    if (any_end ? outcome.ended() : outcome.truncated) env.Observe(last);
     if (outcome.ended()) Reset();
     env.Observe(observation);
     return outcome;
@@ -136,7 +138,8 @@ BatchFunctions FunctionsOf() {
       const auto step = [&](auto action) {
         rows.outcomes[i] = static_cast<Slot*>(slots)[i].Step(
             action, static_cast<Slot::Value*>(rows.observations) + (i * Slot::kValues),
-            static_cast<Slot::Value*>(rows.last_observations) + (i * Slot::kValues));
+            static_cast<Slot::Value*>(rows.last_observations) + (i * Slot::kValues),
+            /*any_end=*/true);
       };
       if constexpr (Slot::kContinuous) {
         step(static_cast<const float*>(rows.actions) + (i * Slot::kActions));

@@ -64,6 +64,7 @@ TEST(TorchWheelTest, APythonWithoutTorchIsToldWhatToInstall) {
 TEST(TorchWheelTest, AnotherVersionIsRefused) {
   const fs::path wheel = fs::path(testing::TempDir()) / "torch";
   fs::create_directories(wheel);
+  std::ofstream(wheel / "__init__.py") << "\n";
   std::ofstream(wheel / "version.py") << "__all__ = ['__version__']\n__version__ = '1.13.1+cpu'\n";
   EXPECT_THAT([&] { FindTorchWheel(FakePython(wheel / "__init__.py")); },
               ThrowsMessage<RunError>(HasSubstr("is version 1.13.1+cpu")));

@@ -185,7 +185,7 @@ class ForeignTest(ModuleTest):
         self.assertEqual((run.engine, run.reason), ("torch", "stop.mean_return"))
 
     def test_dropout_acts_only_in_training(self):
-        module = nn.Sequential(nn.Linear(4, 64), nn.Dropout(0.999999), nn.Linear(64, 2))
+        module = nn.Sequential(nn.Linear(4, 64), nn.Dropout(1), nn.Linear(64, 2))
         self.assertIn("dropout", self.export(module).reason)
         run = self.train_file()
         learned = load_file(run.folder / "model.safetensors")
