@@ -20,14 +20,23 @@ class ActorEnvironments {
 
   const StepTables& tables() const { return tables_; }
 
+  bool acts(int slot) const { return !tables_.transitions[slot].idle; }
+  int CountActing() const;
+
   // After a step of fewer than all, they cannot go on without it.
   bool needs_reset() const { return needs_reset_; }
   Routine Reset();
 
-  // Of the first `count`. Wait for the result, and then call Count.
+  // Of the environments that lie within the first `count` slots. Wait for the result, and then call
+  // Count.
   Pending& Step(int count);
-  // The first environment's was the run's `step`.
-  void Count(int count, int64_t step);
+  // Whether the last step took in this slot's environment, and if so, whether the slot acted.
+  bool stepped(int slot) const { return slot < stepped_; }
+  bool acted(int slot) const { return acted_[slot] != 0; }
+  // The first slot's was the run's `step`. Returns the steps that it counts: one for each action.
+  // A step of fewer than all slots counts `count`, so that the run ends exactly; so does any under
+  // lockstep, which numbers its steps in advance.
+  int Count(int count, int64_t step);
 
  private:
   ActorContext context_;
@@ -38,6 +47,10 @@ class ActorEnvironments {
   const StepTables& tables_;
   std::vector<int64_t> lengths_;  // Of the games under way.
   std::vector<int> info_places_;
+  std::vector<InfoNumber> agent_returns_;  // Of one step.
+  std::vector<int> return_places_;
+  int stepped_ = 0;
+  std::vector<uint8_t> acted_;
   std::optional<float> first_reward_;
   bool needs_reset_ = false;
 };

@@ -26,8 +26,8 @@ void RequireFiniteValue(const char* what, double value) {
 bool HasDeviceBatch(const Config& config) {
   const LearnSettings& learn = config.learn;
   if (!config.device->gpu || config.engine != EngineKind::kFused ||
-      learn.update != UpdateMode::kSync || learn.target_every || config.rank.count > 1 ||
-      config.actors.layout == LayoutKind::kServer) {
+      learn.update != UpdateMode::kSync || learn.target_every || config.sits_out ||
+      config.rank.count > 1 || config.actors.layout == LayoutKind::kServer) {
     return false;
   }
   // Feeders share the memory of one process.

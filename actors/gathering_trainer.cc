@@ -89,13 +89,14 @@ class GatheringTrainer : public SyncTrainer {
   Routine Update(const Rollout& batch, int epoch, int minibatch,
                  const Objective& objective) override {
     if (minibatch == 0)
-      Deal(epoch, 0, batch.envs, [this](int env, int t) { return RowOf(env, t); });
+      Deal(batch, epoch, 0, batch.envs, [this](int env, int t) { return RowOf(env, t); });
+    if (minibatches_[minibatch].empty()) co_return;
     co_yield Submit(batch, minibatches_[minibatch], objective, /*predicted=*/false);
     CountGradient(batch);
     RecordStatistics();
     context_.record().CountUpdate(context_.engine.model().updates() - 1 - batch.acted_at);
     // With other ranks, nothing holds the actors for the learner to refresh the target network.
-    if (settings_.target_every) context_.exchange.work().Ring();
+    if (settings_.target_period()) context_.exchange.work().Ring();
   }
 
   Table table_;

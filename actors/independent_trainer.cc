@@ -1,5 +1,6 @@
 #include "actors/independent_trainer.h"
 
+#include <algorithm>
 #include <numeric>
 
 #include "actors/gradient_exchange.h"
@@ -26,8 +27,8 @@ class IndependentTrainer : public RolloutTrainer {
     }
   }
 
-  Routine BeginRollout() override {
-    turn_ = Turn(context_, Claim(), share_.count, 0);
+  Routine BeginRollout(int64_t taken) override {
+    turn_ = Turn(context_, Claim(taken), share_.count, 0);
     return {};
   }
 
@@ -50,6 +51,12 @@ class IndependentTrainer : public RolloutTrainer {
       const int env = sequence_ == 1 ? 0 : order_[i] % rollout.envs;
       const int first = ((order_[i] - env) * sequence_) + env;
       for (int t = 0; t < sequence_; ++t) rows_.push_back(first + (t * rollout.envs));
+      DropIfPending(rollout, rows_);
+    }
+    if (rows_.empty()) {
+      // A round waits for every actor's gradient, and this one is all but nothing.
+      if (mode_ != UpdateMode::kLockstep) co_return;
+      for (int t = 0; t < sequence_; ++t) rows_.push_back(t * rollout.envs);
     }
     co_yield Submit(rollout, rows_, objective);
     CountGradient(rollout);
@@ -58,7 +65,7 @@ class IndependentTrainer : public RolloutTrainer {
     if (mode_ == UpdateMode::kHogwild) {
       context_.record().CountUpdate(context_.engine.model().updates() - 1 - rollout.acted_at);
       // The learner keeps the target network.
-      if (settings_.target_every) context_.exchange.work().Ring();
+      if (settings_.target_period()) context_.exchange.work().Ring();
       co_return;
     }
     track_.Switch(Activity::kWaiting);
@@ -72,15 +79,24 @@ class IndependentTrainer : public RolloutTrainer {
   }
 
   // Under lockstep the steps are dealt out in turn, since schedules must not depend on timing.
-  int64_t Claim() const {
-    if (mode_ != UpdateMode::kLockstep)
-      return context_.scoreboard.Claim(std::ssize(order_) * sequence_);
+  int64_t Claim(int64_t taken) {
+    if (mode_ != UpdateMode::kLockstep) {
+      // What slots that sat out have left of the last claim is still this actor's.
+      const auto wanted = static_cast<int>(std::ssize(order_) * sequence_);
+      const int64_t spare = granted_ - taken;
+      const int64_t next = context_.scoreboard.Claim(wanted - spare);
+      const int fresh = context_.Allowed(next, static_cast<int>(wanted - spare));
+      granted_ = spare + fresh;
+      const std::optional<int64_t> end = context_.config.stop.steps;
+      return (end ? std::min(next, context_.scoreboard.ShareOf(*end)) : next) - spare;
+    }
     const int64_t before = (context_.record().rounds.get() * share_.in_rank) + share_.first_in_rank;
     context_.record().rounds.Add(1);
     return context_.scoreboard.first_step() + (before * settings_.rollout);
   }
 
   UpdateMode mode_;
+  int64_t granted_ = 0;  // The steps that the last turn could take.
   Random random_;
   std::vector<int32_t> order_;  // Of the sequences, which are numbered as rows are.
   std::vector<int32_t> rows_;

@@ -41,7 +41,7 @@ class LearnActor : public Actor {
   Routine Run() override {
     const Track track = context_.track();
     while (true) {
-      co_yield trainer_->BeginRollout();
+      co_yield trainer_->BeginRollout(collector_.taken());
       const Turn turn = trainer_->turn();
       if (!turn.any) break;
       now_.run_step = context_.scoreboard.RunStep(turn.first);

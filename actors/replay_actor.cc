@@ -36,21 +36,27 @@ class ReplayActor : public Actor {
         predictor_(context.engine.MakePredictor({.max_rows = share_.most})),
         actions_(ActionColumns(policy_), share_.count),
         zeros_(context.engine.model().architecture().outputs()),
-        last_(inputs_->bytes(0).size()) {}
+        last_(inputs_->bytes(0).size()),
+        in_episode_(share_.count) {}
 
   Routine Run() override {
-    interface_.observations.Encode(tables_.observations, 0, inputs_->bytes(0, share_.count));
-    for (int env = 0; env < share_.count; ++env) replay_.table().Start(Lane(env), Current(env));
-    Until may_step(replay_.updated(), [&] { return replay_.MayStep(); });
+    Observe();
+    for (int slot = 0; slot < share_.count; ++slot) StartIfNew(slot);
+    // No update can come before a first step is kept, which a slot that sits out puts off.
+    Until may_step(replay_.updated(), [&] { return !has_kept_ || replay_.MayStep(); });
     for (int64_t round = 0; !environments_.needs_reset(); ++round) {
       track_.Switch(Activity::kWaiting);
       co_yield may_step;
-      const int64_t step = context_.scoreboard.Claim(share_.count);
-      const int count = context_.Allowed(step, share_.count);
-      if (count == 0) break;
+      const int acting = environments_.CountActing();
+      const int64_t step = context_.scoreboard.Claim(acting);
+      const int allowed = context_.Allowed(step, acting);
+      if (allowed == 0 && acting > 0) break;
+      const int count = allowed == acting ? share_.count : allowed;
 
       const double began = track_.Switch(Activity::kInference);
-      normalizers_.Normalize(inputs_->bytes(0, share_.count), /*acted_on=*/true);
+      ForActing([&](int first, int rows) {
+        normalizers_.Normalize(inputs_->bytes(first, rows), /*acted_on=*/true);
+      });
       if (round % kNormalizerSteps == 0) {
         normalizers_.PublishObservations();
         normalizers_.RefreshObservations();
@@ -64,20 +70,26 @@ class ReplayActor : public Actor {
       }
       const double answered = track_.Switch(Activity::kEnvironment);
       if (predicts) context_.record().latencies.Add(answered - began);
-      for (int env = 0; env < count; ++env)
-        Act(env, predicts ? &predictor_->outputs()[env * zeros_.size()] : zeros_.data(), run_step);
+      for (int slot = 0; slot < count; ++slot) {
+        if (!environments_.acts(slot)) continue;
+        Act(slot, predicts ? &predictor_->outputs()[slot * zeros_.size()] : zeros_.data(),
+            run_step);
+      }
       if (Pending& stepped = environments_.Step(count); !stepped.Ready()) co_yield stepped;
 
       track_.Switch(Activity::kCopies);
-      RequireValidStep(kind_, tables_, count);
-      interface_.observations.Encode(tables_.observations, 0, inputs_->bytes(0, share_.count));
-      for (int env = 0; env < count; ++env) Keep(env, acted_at);
+      RequireValidStep(kind_, tables_, count / share_.agents);
+      Observe();
+      for (int slot = 0; environments_.stepped(slot); ++slot) {
+        if (!tables_.transitions[slot].pending) Keep(slot, acted_at);
+        StartIfNew(slot);
+      }
       // Only now, so that the updates which these steps call for can draw them.
       environments_.Count(count, step);
       context_.exchange.work().Ring();
     }
     track_.Switch(Activity::kWaiting);
-    Until trained(replay_.updated(), [&] { return !replay_.UpdateDue(); });
+    Until trained(replay_.updated(), [&] { return !has_kept_ || !replay_.UpdateDue(); });
     co_yield trained;
   }
 
@@ -85,6 +97,27 @@ class ReplayActor : public Actor {
   int Lane(int env) const { return static_cast<int>(share_.first_in_rank) + env; }
   Observed Current(int env) const {
     return {inputs_->bytes(env).data(), StepTables::Mask(tables_.observations, env)};
+  }
+
+  // Calls `work` with the first and the count of each stretch of slots that act.
+  template <typename Work>
+  void ForActing(const Work& work) const {
+    if (!kind_.sits_out) return work(0, share_.count);
+    for (int slot = 0; slot < share_.count; ++slot) {
+      if (environments_.acts(slot)) work(slot, 1);
+    }
+  }
+
+  void Observe() const {
+    ForActing([&](int first, int rows) {
+      interface_.observations.Encode(tables_.observations, first, inputs_->bytes(first, rows));
+    });
+  }
+
+  void StartIfNew(int slot) {
+    if (in_episode_[slot] || !environments_.acts(slot)) return;
+    in_episode_[slot] = true;
+    replay_.table().Start(Lane(slot), Current(slot));
   }
 
   void Act(int env, const float* outputs, int64_t step) {
@@ -100,6 +133,8 @@ class ReplayActor : public Actor {
     const TakenStep step{
         actions_.row<std::byte>(policy_.choices > 0 ? Rollout::kChoices : Rollout::kSample, env),
         outcome.reward, acted_at};
+    has_kept_ = true;
+    in_episode_[env] = !outcome.ended();
     if (!outcome.ended()) return table.Continue(Lane(env), step, Current(env));
     if (outcome.terminated) {
       table.Terminate(Lane(env), step);
@@ -108,7 +143,6 @@ class ReplayActor : public Actor {
       table.Continue(Lane(env), step,
                      {last_.data(), StepTables::Mask(tables_.last_observations, env)});
     }
-    table.Start(Lane(env), Current(env));
   }
 
   ActorContext context_;
@@ -128,6 +162,8 @@ class ReplayActor : public Actor {
   Table actions_;
   std::vector<float> zeros_;     // One row's outputs.
   std::vector<std::byte> last_;  // Of an episode that was truncated.
+  std::vector<bool> in_episode_;
+  bool has_kept_ = false;
 };
 
 }  // namespace

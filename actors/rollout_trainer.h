@@ -3,6 +3,7 @@
 #ifndef HOGPEN_ACTORS_ROLLOUT_TRAINER_H_
 #define HOGPEN_ACTORS_ROLLOUT_TRAINER_H_
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -23,8 +24,8 @@ class RolloutTrainer : public BatchTrainer {
   // Those of the loss, gradient_norm, and those of the batch.
   static std::vector<std::string> StatisticNames(const Algorithm& algorithm);
 
-  // Finds the next turn().
-  virtual Routine BeginRollout() = 0;
+  // Finds the next turn(), after one in which `taken` steps were counted.
+  virtual Routine BeginRollout(int64_t taken) = 0;
   const Turn& turn() const { return turn_; }
 
   Routine Train(const Rollout& rollout, int epoch, const Objective& objective) override;
@@ -36,10 +37,18 @@ class RolloutTrainer : public BatchTrainer {
   RolloutTrainer(const ActorContext& context, const Algorithm& algorithm, int envs, GradientUse use,
                  float max_norm);
 
-  // One optimizer step, which leaves its figures in result_. An epoch's come in order.
+  // One optimizer step, which leaves its figures in result_. An epoch's come in order. A minibatch
+  // that is empty, as its slots sat out, changes neither the weights nor result_.
   virtual Routine Update(const Rollout& rollout, int epoch, int minibatch,
                          const Objective& objective) = 0;
 
+  // Takes the last sequence off `rows`, if it has nothing to learn from.
+  void DropIfPending(const Rollout& rollout, std::vector<int32_t>& rows) const {
+    const auto pending = [&](int32_t row) { return rollout.pending(row); };
+    if (context_.config.sits_out && std::all_of(rows.end() - sequence_, rows.end(), pending)) {
+      rows.resize(rows.size() - sequence_);
+    }
+  }
   // Starts on the gradient of these rows. Wait for the result, and then call CountGradient.
   Trainer& Submit(const Rollout& rollout, std::span<const int32_t> rows, const Objective& objective,
                   bool predicted = true);

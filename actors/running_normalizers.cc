@@ -43,14 +43,14 @@ void RunningNormalizers::Publish(const Rollout& rollout) {
   if (model_.return_moments().features() == 0) return;
   const auto clip = static_cast<float>(settings_.reward_clip.value_or(INFINITY));
   for (int64_t first = 0; first < rollout.size(); first += rollout.envs) {
+    of_step_.clear();
     for (int env = 0; env < rollout.envs; ++env) {
-      discounted_[env] = (settings_.gamma * discounted_[env]) +
-                         ClippedReward(rollout.at(Rollout::kReward, first + env), clip);
+      if (rollout.pending(first + env)) continue;
+      of_step_.push_back((settings_.gamma * discounted_[env]) +
+                         ClippedReward(rollout.at(Rollout::kReward, first + env), clip));
+      discounted_[env] = rollout.ending(first + env) == Ending::kNone ? of_step_.back() : 0;
     }
-    returns_.Add<double>(discounted_);
-    for (int env = 0; env < rollout.envs; ++env) {
-      if (rollout.ending(first + env) != Ending::kNone) discounted_[env] = 0;
-    }
+    if (!of_step_.empty()) returns_.Add<double>(of_step_);
   }
   model_.return_moments().Add(actor_, latest_returns_ = returns_.Take());
 }

@@ -47,6 +47,7 @@ class RunningNormalizers {
   MomentsBuilder observations_;
   MomentsBuilder returns_{1};
   std::vector<double> discounted_;  // The return so far, of each environment's episode.
+  std::vector<double> of_step_;     // Those of one step, less the pending.
   Moments latest_observations_;
   Moments latest_returns_;
 };

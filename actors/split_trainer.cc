@@ -35,7 +35,7 @@ class SplitTrainer : public SyncTrainer {
   Routine Update(const Rollout& rollout, int epoch, int minibatch,
                  const Objective& objective) override {
     if (minibatch == 0)
-      Deal(epoch, share_.first_in_rank, share_.count,
+      Deal(rollout, epoch, share_.first_in_rank, share_.count,
            [&](int env, int t) { return (t * share_.count) + env; });
     const std::span<const int32_t> rows = minibatches_[minibatch];
     const std::span<float> own = exchange_.gradient(context_.index);
@@ -54,7 +54,7 @@ class SplitTrainer : public SyncTrainer {
       for (int i = 0; i < kMaxLossStatistics; ++i) sums[2 + i] = count * result_.statistics[i];
     }
     co_yield Sum(sums);
-    if (meetings_.abandoned()) co_return;
+    if (meetings_.abandoned() || sums[0] == 0) co_return;
 
     track_.Switch(Activity::kUpdate);
     std::array squares = {AverageSlice(static_cast<float>(1 / sums[0]))};
@@ -68,7 +68,7 @@ class SplitTrainer : public SyncTrainer {
     if (optimizer_) Apply(rollout);
     co_yield Sum({});
     // With other ranks, nothing holds the actors for the learner to refresh the target network.
-    if (optimizer_ && settings_.target_every) context_.exchange.work().Ring();
+    if (optimizer_ && settings_.target_period()) context_.exchange.work().Ring();
   }
 
   // Writes this actor's slice of the mean gradient, and returns the sum of its squares.

@@ -16,7 +16,7 @@ namespace hogpen {
 
 class SyncTrainer : public RolloutTrainer {
  public:
-  Routine BeginRollout() override { return meetings_.NextTurn(turn_); }
+  Routine BeginRollout(int64_t /*taken*/) override { return meetings_.NextTurn(turn_); }
   Routine Sum(std::span<double> values) override { return meetings_.Sum(values); }
   Predictor* IfLagging(const Rollout& /*rollout*/) override { return nullptr; }
   bool cancelled() const override {
@@ -34,9 +34,9 @@ class SyncTrainer : public RolloutTrainer {
 
   // Deals the sequences of `count` of the rank's environments, from `first` on, out to the
   // minibatches in turn, each environment's in an order of its own. `row_of(env, t)` counts env
-  // from 0.
+  // from 0. Sequences that are pending throughout are left out.
   template <typename RowOf>
-  void Deal(int epoch, int64_t first, int count, const RowOf& row_of) {
+  void Deal(const Rollout& rollout, int epoch, int64_t first, int count, const RowOf& row_of) {
     track_.Switch(Activity::kBackward);
     for (std::vector<int32_t>& rows : minibatches_) rows.clear();
     for (int env = 0; env < count; ++env) {
@@ -47,9 +47,10 @@ class SyncTrainer : public RolloutTrainer {
       Shuffle(times_.data(), static_cast<int>(times_.size()), 1, random);
       size_t next = (first + env) * times_.size() % minibatches_.size();
       for (const int32_t time : times_) {
-        for (int t = time * sequence_; t < (time + 1) * sequence_; ++t) {
-          minibatches_[next].push_back(row_of(env, t));
-        }
+        std::vector<int32_t>& rows = minibatches_[next];
+        for (int t = time * sequence_; t < (time + 1) * sequence_; ++t)
+          rows.push_back(row_of(env, t));
+        DropIfPending(rollout, rows);
         if (++next == minibatches_.size()) next = 0;
       }
     }

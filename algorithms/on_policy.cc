@@ -24,7 +24,7 @@ Routine EstimateReturns(const LearnSettings& settings, const Rollout& rollout,
 
   AdvantageSums batch;
   for (int64_t i = 0; i < rollout.size(); ++i) {
-    batch.Add(steps.advantages[i], steps.targets[i], steps.values[i]);
+    if (!rollout.pending(i)) batch.Add(steps.advantages[i], steps.targets[i], steps.values[i]);
   }
   co_yield trainer.Sum(batch.sums);
 
@@ -32,8 +32,9 @@ Routine EstimateReturns(const LearnSettings& settings, const Rollout& rollout,
   if (!settings.normalize.advantages) co_return;
   const double mean = batch.Mean();
   const double factor = batch.Factor();
-  for (float& advantage : rollout.table.column<float>(Rollout::kAdvantage)) {
-    advantage = static_cast<float>((advantage - mean) * factor);
+  for (int64_t i = 0; i < rollout.size(); ++i) {
+    if (!rollout.pending(i))
+      steps.advantages[i] = static_cast<float>((steps.advantages[i] - mean) * factor);
   }
 }
 

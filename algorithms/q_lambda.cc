@@ -1,5 +1,7 @@
 #include "algorithms/q_lambda.h"
 
+#include <utility>
+
 #include "algorithms/on_policy.h"
 #include "algorithms/schedules.h"
 
@@ -15,7 +17,9 @@ class QLambda : public Algorithm {
   Objective Loss() const override { return ActionValueLoss(); }
 
   void Act(const float* outputs, const Rollout& rollout, int64_t row, Random& random) override {
-    if (row == 0) epsilon_ = EpsilonAt(settings_, rollout.run_step);
+    if (std::exchange(epsilon_step_, rollout.run_step) != rollout.run_step) {
+      epsilon_ = EpsilonAt(settings_, rollout.run_step);
+    }
     const Categorical values{outputs, masked_ ? rollout.action(row).mask : nullptr, actions_};
     *rollout.table.row<int32_t>(Rollout::kChoices, row) = values.EpsilonGreedy(epsilon_, random);
   }
@@ -39,6 +43,7 @@ class QLambda : public Algorithm {
   int actions_;
   bool masked_;
   float epsilon_ = 1;
+  int64_t epsilon_step_ = -1;
 };
 
 }  // namespace

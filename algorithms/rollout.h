@@ -20,6 +20,7 @@ struct Rollout : RolloutColumns {
   Rows Block(int block) const { return {observations.get(), int64_t{block} * envs, envs}; }
   float& at(Field field, int64_t row) const { return *table.row<float>(field, row); }
   Ending& ending(int64_t row) const { return *table.row<Ending>(kEnding, row); }
+  bool pending(int64_t row) const { return ending(row) == Ending::kPending; }
   PolicyAction action(int64_t row) const {
     return {table.row<int32_t>(kChoices, row), table.row<float>(kSample, row),
             table.row<uint8_t>(kMask, row)};

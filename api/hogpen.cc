@@ -20,6 +20,8 @@
 #include "common/process/child_process.h"
 #include "common/process/shared_memory.h"
 #include "common/suggestion.h"
+#include "envs/batch/batch_description.h"
+#include "envs/batch/batch_vector.h"
 #include "envs/environment.h"
 #include "learner/interrupts.h"
 #include "learner/learner.h"
@@ -68,18 +70,14 @@ Result StoredResult(const std::filesystem::path& folder) {
   return result;
 }
 
-Result RunHere(const Request& request, const std::map<std::string, EnvironmentType>& types) {
+Result RunHere(const Request& request,
+               const std::function<std::optional<EnvironmentKind>(const std::string&)>& find) {
   if (request.folder.empty()) throw UsageError("the request has no folder");
   Config config = request.config.empty() ? ParseConfig("{}", "the request", request.overrides)
                                          : ReadConfig(request.config, request.overrides);
   if (request.resume) KeepValueUnits(request.folder, config);
-  std::optional<EnvironmentKind> kind;
-  if (const auto found = types.find(LowerCase(config.env)); found != types.end()) {
-    const EnvironmentType& type = found->second;
-    kind = KindOf(Space::Box(type.shape), Space::Discrete(type.actions),
-                  [&type] { return std::make_unique<Adapter>(type.make()); });
-  }
-  const Plan plan = Resolve(config, UsableMachine(!config.device || config.device->gpu), kind);
+  const Plan plan = Resolve(config, UsableMachine(!config.device || config.device->gpu),
+                            find(LowerCase(config.env)));
   if (request.resume && HasFinished(request.folder, KeptConfig(plan))) {
     return StoredResult(request.folder);
   }
@@ -105,6 +103,25 @@ void Record(Answer& answer, const std::function<Result()>& run) {
 
 }  // namespace
 
+struct Runner::Kind : EnvironmentKind {};
+
+void Runner::Add(const std::string& name, Kind kind) {
+  if (environments_.emplace(LowerCase(name), std::make_shared<Kind>(std::move(kind))).second)
+    return;
+  throw std::invalid_argument("environment " + Quoted(name) + " needs a name of its own");
+}
+
+void Runner::RegisterBatch(const std::string& name, const BatchSpec& spec, BatchFactory make) {
+  std::string description;
+  try {
+    if (!make) throw std::invalid_argument("it must have a function to make it");
+    description = DescribeBatch(spec);
+  } catch (const std::invalid_argument& error) {
+    throw std::invalid_argument("environment " + Quoted(name) + ": " + error.what());
+  }
+  Add(name, {BatchKind(description, std::move(make))});
+}
+
 void Runner::Register(const std::string& name, EnvironmentType type) {
   const auto require = [&](bool holds, const char* need) {
     if (!holds) throw std::invalid_argument("environment " + Quoted(name) + " needs " + need);
@@ -114,7 +131,8 @@ void Runner::Register(const std::string& name, EnvironmentType type) {
   require(std::ranges::all_of(type.shape, fits) && fits(type.actions),
           "sizes and actions from 1 to 1,048,576");
   require(type.make != nullptr, "a function to make it");
-  require(environments_.emplace(LowerCase(name), std::move(type)).second, "a name of its own");
+  Add(name, {KindOf(Space::Box(type.shape), Space::Discrete(type.actions),
+                    [make = std::move(type.make)] { return std::make_unique<Adapter>(make()); })});
 }
 
 Result Runner::Run(const Request& request) const {
@@ -126,7 +144,11 @@ Result Runner::Run(const Request& request) const {
     // A signal kills a caller that has a thread which does not block it. The run is still saved.
     prctl(PR_SET_PDEATHSIG, kCallerGone);
     for (const int signal : {SIGXFSZ, SIGTTOU}) std::signal(signal, SIG_IGN);
-    Record(answer[0], [&] { return RunHere(request, environments_); });
+    const auto find = [this](const std::string& name) -> std::optional<EnvironmentKind> {
+      if (!environments_.contains(name)) return std::nullopt;
+      return *environments_.at(name);
+    };
+    Record(answer[0], [&] { return RunHere(request, find); });
     std::fflush(nullptr);
     return 0;
   });

@@ -13,7 +13,16 @@
 #include <string>
 #include <vector>
 
+#include "envs/batch/batch_environment.h"
+
 namespace hogpen::api {
+
+using hogpen::ArraySpec;
+using hogpen::BatchEnvironment;
+using hogpen::BatchFactory;
+using hogpen::BatchSpec;
+using hogpen::BatchTables;
+using hogpen::SlotStatus;
 
 struct Outcome {
   float reward = 0;
@@ -62,6 +71,8 @@ class Runner {
  public:
   // Makes `env: NAME` mean this type, even if NAME is built in. Throws std::invalid_argument.
   void Register(const std::string& name, EnvironmentType type);
+  // The same for environments that step as a batch, with any spaces and several agents.
+  void RegisterBatch(const std::string& name, const BatchSpec& spec, BatchFactory make);
 
   // Runs in a forked child, and prints nothing. So call it before this process uses CUDA, OpenMP or
   // autograd. It uses none of them here, so runs can follow each other.
@@ -73,7 +84,11 @@ class Runner {
   Result Run(const Request& request) const;
 
  private:
-  std::map<std::string, EnvironmentType> environments_;
+  struct Kind;
+
+  void Add(const std::string& name, Kind kind);
+
+  std::map<std::string, std::shared_ptr<const Kind>> environments_;
 };
 
 }  // namespace hogpen::api

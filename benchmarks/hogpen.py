@@ -90,7 +90,7 @@ class Hogpen:
     def run_for(
         self,
         seconds: float,
-        config: str,
+        config: str | None,
         overrides: Sequence[str],
         watch: Callable[[int], None] | None = None,
     ) -> Result:

@@ -30,6 +30,7 @@ from benchmarks.suites import (
     scaling,
     scores,
     train,
+    worlds,
 )
 from benchmarks.table import Table
 
@@ -57,6 +58,7 @@ _SUITES: dict[str, Callable[[Plan], Table]] = {
     "pong": gpu_ppo.pong,
     "sac_peers": replay.against_peers,
     "sac_updates": replay.updates,
+    "worlds": worlds.run,
 }
 # These take long, or install packages.
 _ONLY_BY_NAME = tuple(_SUITES)[tuple(_SUITES).index("endurance") :]

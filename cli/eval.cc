@@ -21,6 +21,7 @@
 #include "common/config/pickled_env.h"
 #include "common/error.h"
 #include "common/files/output_file.h"
+#include "learner/evaluation/agent_results.h"
 #include "learner/interrupts.h"
 #include "learner/saving/saved_run.h"
 
@@ -71,6 +72,7 @@ struct Scores {
   int cut_short = 0;
   bool sampled = false;
   std::optional<Recording> video;
+  AgentResults agents;
 
   double Mean() const { return std::reduce(returns.begin(), returns.end()) / returns.size(); }
   double Deviation() const {
@@ -122,41 +124,43 @@ Scores Score(const EvalArguments& arguments) {
     Write(kClearLine + DescribeGames(progress, scores.config.eval.final_episodes), stderr);
   });
   if (terminal) Write(kClearLine, stderr);
+  scores.agents = {run.plan().environment->agent_names, games};
   scores.returns = std::move(games.scores);
   scores.cut_short = games.cut_short;
   return scores;
 }
 
 std::string ToJson(const Scores& scores) {
-  const auto& [config, weights, notes, returns, cut_short, sampled, video] = scores;
+  const auto& [config, weights, notes, returns, cut_short, sampled, video, agents] = scores;
   const Json recorded = video ? Json{{"path", video->path},
                                      {"steps", video->steps},
                                      {"steps_per_frame", video->steps_per_frame},
                                      {"return", video->score}}
                               : Json();
-  const Json json = {{"format", 1},
-                     {"env", config.env},
-                     {"weights", weights},
-                     {"engine", NameOf(*config.engine)},
-                     {"device", NameOf(*config.device)},
-                     {"seed", config.seed},
-                     {"sampled", sampled},
-                     {"episodes", returns.size()},
-                     {"cut_short", cut_short},
-                     {"mean_return", scores.Mean()},
-                     {"std_return", scores.Deviation()},
-                     {"min_return", std::ranges::min(returns)},
-                     {"max_return", std::ranges::max(returns)},
-                     {"returns", returns},
-                     {"video", recorded},
-                     {"gif", video && video->format == VideoFormat::kGif ? recorded : Json()},
-                     {"notes", notes}};
+  Json json = {{"format", 1},
+               {"env", config.env},
+               {"weights", weights},
+               {"engine", NameOf(*config.engine)},
+               {"device", NameOf(*config.device)},
+               {"seed", config.seed},
+               {"sampled", sampled},
+               {"episodes", returns.size()},
+               {"cut_short", cut_short},
+               {"mean_return", scores.Mean()},
+               {"std_return", scores.Deviation()},
+               {"min_return", std::ranges::min(returns)},
+               {"max_return", std::ranges::max(returns)},
+               {"returns", returns},
+               {"video", recorded},
+               {"gif", video && video->format == VideoFormat::kGif ? recorded : Json()},
+               {"notes", notes}};
+  agents.AddTo(json);
   // Paths need not be UTF-8.
   return json.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
 void Show(const Scores& scores) {
-  const auto& [config, weights, notes, returns, cut_short, sampled, video] = scores;
+  const auto& [config, weights, notes, returns, cut_short, sampled, video, agents] = scores;
   WriteRow("env", TitleOf(config.env));
   WriteRow("weights", weights);
   for (const std::string& note : notes) WriteRow("note", note);
@@ -166,6 +170,7 @@ void Show(const Scores& scores) {
   WriteRow("return", fmt::format("mean {:.6g}, standard deviation {:.4g}, min {:.6g}, max {:.6g}",
                                  scores.Mean(), scores.Deviation(), std::ranges::min(returns),
                                  std::ranges::max(returns)));
+  for (const auto& [label, text] : agents.Describe()) WriteRow(label, text);
   if (!video) return;
   const int64_t every = video->steps_per_frame;
   WriteRow(video->format == VideoFormat::kGif ? "gif" : "video",

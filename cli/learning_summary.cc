@@ -26,10 +26,12 @@ void WriteReturns(const Config& config, const RunResult& result) {
   if (result.eval) {
     const std::optional<double> goal = config.stop.mean_return;
     const bool missed = goal && result.eval->mean_return < *goal;
-    WriteRow("eval", fmt::format("mean return {:.4g} over {} greedy episodes{}{}",
+    WriteRow("eval", fmt::format("mean return {:.4g} over {} greedy episodes{}{}{}",
                                  result.eval->mean_return, result.eval->episodes,
+                                 config.learn.self_play.enabled ? " against random play" : "",
                                  missed ? Warning(fmt::format(", short of {:g}", *goal)) : "",
                                  DescribeCutShort(result.eval->cut_short, config)));
+    for (const auto& [label, text] : result.eval->agents.Describe()) WriteRow(label, text);
   } else if (result.status == RunStatus::kInterrupted) {
     WriteRow("eval", "none: the interrupt left too little time");
   }

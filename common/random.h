@@ -21,6 +21,7 @@ enum class Purpose : uint8_t {
   kMinibatch = 4,
   kPeriodicEvaluation = 5,
   kFinalEvaluation = 6,
+  kOpponent = 7,
 };
 
 // Names one stream. Streams that differ in any field are independent.

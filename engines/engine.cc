@@ -14,9 +14,11 @@ void Engine::AddToWeights(std::span<const float> change) {
   model().MarkChanged(Weights::kOnline);
 }
 
-void Engine::CopyWeights(Weights from, Weights to) {
-  std::ranges::copy(model().weights(from), model().weights(to).begin());
-  model().MarkChanged(to);
+void Engine::CopyWeights(Weights from, Weights to) { SetWeights(to, model().weights(from)); }
+
+void Engine::SetWeights(Weights which, std::span<const float> values) {
+  std::ranges::copy(values, model().weights(which).begin());
+  model().MarkChanged(which);
 }
 
 }  // namespace hogpen

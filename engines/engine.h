@@ -166,10 +166,11 @@ class Engine {
 
   virtual DeviceModelHandle Share() const { return {}; }
 
-  // These three block until they are done.
+  // These four block until they are done.
   // Adds to the online weights, without locks. `change` is laid out like them.
   virtual void AddToWeights(std::span<const float> change);
   virtual void CopyWeights(Weights from, Weights to);
+  virtual void SetWeights(Weights which, std::span<const float> values);
   // Brings one of the SharedModel's buffers up to date with the device.
   virtual void Download(std::span<float> /*buffer*/) {}
 

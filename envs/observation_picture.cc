@@ -32,7 +32,9 @@ class ObservedEnvironment : public VectorEnvironment {
 
   std::optional<Picture> Draw() override {
     if (std::optional<Picture> own = inner_->Draw()) return own;
-    encoder_.Encode(tables().observations, 0, std::as_writable_bytes(std::span(seen_)));
+    if (!tables().transitions[0].idle) {
+      encoder_.Encode(tables().observations, 0, std::as_writable_bytes(std::span(seen_)));
+    }
     const Shape& shape = encoder_.input().shape;
     const int64_t pixels = shape[1] * shape[2];
     for (int64_t i = 0; i < shape[0] * pixels; ++i) {

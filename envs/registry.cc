@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "common/config/env_prefixes.h"
 #include "common/config/yaml_value.h"
 #include "common/suggestion.h"
 #include "envs/bricks.h"
@@ -45,7 +46,7 @@ std::vector<std::string> EnvironmentNames() {
 
 EnvironmentKind FindEnvironment(Config& config) {
   const std::string name = LowerCase(config.env);
-  if (name.starts_with("gym:")) return FindGymEnvironment(config.env.substr(4), config);
+  if (IsPythonEnv(name)) return FindGymEnvironment(config);
   if (name.starts_with(kPluginPrefix)) return Plugin(config);
   if (name.starts_with(kSourcePrefix)) return FromSource(config);
   for (const Registration& entry : kEnvironments) {

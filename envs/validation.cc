@@ -33,9 +33,15 @@ bool AllFinite(std::span<const float> values) {
 
 std::string Naming(const Leaf& leaf) { return leaf.name.empty() ? "" : " in " + Quoted(leaf.name); }
 
-void RequireWithinSpace(const Space& space, const Table& table, int first, int count) {
+std::string Who(const EnvironmentKind& kind, int64_t slot) {
+  const std::string environment = fmt::format("environment {}", slot / kind.agents());
+  if (kind.agent_names.empty()) return environment;
+  return fmt::format("agent {} of {}", Quoted(kind.agent_names[slot % kind.agents()]), environment);
+}
+
+void RequireWithinSpace(const EnvironmentKind& kind, const Table& table, int first, int count) {
   int column = 0;
-  for (const Leaf& leaf : space.leaves()) {
+  for (const Leaf& leaf : kind.observations.leaves()) {
     const int64_t width = table.columns()[column].width;
     if (leaf.type == ColumnType::kFloat32) {
       const std::span<const float> values(table.row<float>(column, first), count * width);
@@ -43,9 +49,9 @@ void RequireWithinSpace(const Space& space, const Table& table, int first, int c
         const auto bad =
             std::ranges::find_if(values, [](float value) { return !std::isfinite(value); });
         const int64_t index = bad - values.begin();
-        throw RunError(
-            fmt::format("environment {} gave an observation that is not finite: {} at index {}{}",
-                        first + (index / width), *bad, index % width, Naming(leaf)));
+        throw RunError(fmt::format("{} gave an observation that is not finite: {} at index {}{}",
+                                   Who(kind, first + (index / width)), *bad, index % width,
+                                   Naming(leaf)));
       }
     }
     for (int env = first; leaf.kind != LeafKind::kBox && env < first + count; ++env) {
@@ -54,22 +60,21 @@ void RequireWithinSpace(const Space& space, const Table& table, int first, int c
         const int64_t last = leaf.starts[i] + (leaf.sizes[i] - 1);
         if (values[i] >= leaf.starts[i] && values[i] <= last) continue;
         throw RunError(
-            fmt::format("environment {} gave an observation that is outside its space: {} at index "
+            fmt::format("{} gave an observation that is outside its space: {} at index "
                         "{}{}, where it has {} to {}",
-                        env, values[i], i, Naming(leaf), leaf.starts[i], last));
+                        Who(kind, env), values[i], i, Naming(leaf), leaf.starts[i], last));
       }
     }
     ++column;
   }
 }
 
-void RequireLegalAction(const Space& actions, const uint8_t* mask, int env) {
-  for (const int64_t size : actions.choices()) {
+void RequireLegalAction(const EnvironmentKind& kind, const uint8_t* mask, int slot) {
+  for (const int64_t size : kind.actions.choices()) {
     if (std::count(mask, mask + size, 0) == size) {
-      throw RunError(
-          fmt::format("environment {} gave an action mask that leaves no legal action in an "
-                      "episode that goes on; allow one, or end the episode",
-                      env));
+      throw RunError(Who(kind, slot) +
+                     " gave an action mask that leaves no legal action in an episode that goes "
+                     "on; allow one, or end the episode");
     }
     mask += size;
   }
@@ -78,22 +83,25 @@ void RequireLegalAction(const Space& actions, const uint8_t* mask, int env) {
 }  // namespace
 
 void RequireValidObservations(const EnvironmentKind& kind, const StepTables& tables, int count) {
-  RequireWithinSpace(kind.observations, tables.observations, 0, count);
-  if (StepTables::Mask(tables.observations, 0) == nullptr) return;
-  for (int env = 0; env < count; ++env) {
-    RequireLegalAction(kind.actions, StepTables::Mask(tables.observations, env), env);
+  const int slots = count * kind.agents();
+  const bool masked = StepTables::Mask(tables.observations, 0) != nullptr;
+  if (!kind.sits_out) RequireWithinSpace(kind, tables.observations, 0, slots);
+  for (int slot = 0; (masked || kind.sits_out) && slot < slots; ++slot) {
+    if (tables.transitions[slot].idle) continue;
+    if (kind.sits_out) RequireWithinSpace(kind, tables.observations, slot, 1);
+    if (masked) RequireLegalAction(kind, StepTables::Mask(tables.observations, slot), slot);
   }
 }
 
 void RequireValidStep(const EnvironmentKind& kind, const StepTables& tables, int count) {
-  for (int env = 0; env < count; ++env) {
-    const auto& [outcome, score, so_far] = tables.transitions[env];
-    if (!std::isfinite(outcome.reward) || !std::isfinite(score.value_or(0))) {
-      throw RunError(fmt::format("environment {} gave a reward that is not finite: {}", env,
-                                 std::isfinite(outcome.reward) ? *score : outcome.reward));
+  for (int slot = 0; slot < count * kind.agents(); ++slot) {
+    const Outcome& outcome = tables.transitions[slot].outcome;
+    const double score = tables.transitions[slot].score.value_or(0);
+    if (!std::isfinite(outcome.reward) || !std::isfinite(score)) {
+      throw RunError(fmt::format("{} gave a reward that is not finite: {}", Who(kind, slot),
+                                 std::isfinite(outcome.reward) ? score : outcome.reward));
     }
-    if (outcome.cut_short())
-      RequireWithinSpace(kind.observations, tables.last_observations, env, 1);
+    if (outcome.cut_short()) RequireWithinSpace(kind, tables.last_observations, slot, 1);
   }
   RequireValidObservations(kind, tables, count);
 }

@@ -16,17 +16,17 @@ std::byte* After(const Table& table) { return std::to_address(table.bytes().end(
 }  // namespace
 
 size_t StepTables::Bytes(const EnvironmentKind& kind, const VectorSpec& spec) {
-  return Table::Bytes(kind.actions.columns(), spec.count) +
-         (2 * Table::Bytes(ObservationColumns(kind, spec), spec.count)) +
-         (spec.count * sizeof(Transition));
+  const int64_t slots = int64_t{spec.count} * kind.agents();
+  return Table::Bytes(kind.actions.columns(), slots) +
+         (2 * Table::Bytes(ObservationColumns(kind, spec), slots)) + (slots * sizeof(Transition));
 }
 
 StepTables::StepTables(const EnvironmentKind& kind, const VectorSpec& spec, std::byte* storage)
     : own_memory(storage == nullptr ? Bytes(kind, spec) : 0),
       bytes(storage == nullptr ? own_memory.data() : storage, Bytes(kind, spec)),
-      actions(kind.actions.columns(), spec.count, bytes.data()),
-      observations(ObservationColumns(kind, spec), spec.count, After(actions)),
-      last_observations(observations.columns(), spec.count, After(observations)),
-      transitions(reinterpret_cast<Transition*>(After(last_observations)), spec.count) {}
+      actions(kind.actions.columns(), int64_t{spec.count} * kind.agents(), bytes.data()),
+      observations(ObservationColumns(kind, spec), actions.rows(), After(actions)),
+      last_observations(observations.columns(), actions.rows(), After(observations)),
+      transitions(reinterpret_cast<Transition*>(After(last_observations)), actions.rows()) {}
 
 }  // namespace hogpen

@@ -1,7 +1,11 @@
 // Several environments of one kind, which step together from a table of actions into a table of
 // observations, and restart by themselves. One thread uses a vector at a time.
 //
-// A restart costs no step: the step that ends an episode already shows the next one's start.
+// The tables have a row for each slot, which is one agent of one environment. An environment's
+// slots lie together. The step that ends a game already shows the next one's start.
+//
+// Under EnvironmentKind::sits_out a slot may sit steps out: an agent waits for its turn, has left
+// or has yet to join. The outcome of its action then comes when it is next asked to act, or ends.
 #ifndef HOGPEN_ENVS_VECTOR_ENVIRONMENT_H_
 #define HOGPEN_ENVS_VECTOR_ENVIRONMENT_H_
 
@@ -26,11 +30,15 @@ namespace hogpen {
 
 struct Transition {
   Outcome outcome;
-  // The sum of a whole game's rewards, at its last step. A game is one episode, unless each of its
-  // lives is one.
+  // The sum of a whole game's rewards, at its last step, for each agent that took part. A game is
+  // one episode, unless each of its lives is one, or the agent leaves and joins again.
   std::optional<double> score;
   // At any step of a game whose score is not the sum of these rewards: its score until now.
   std::optional<double> score_so_far;
+  bool pending = false;  // There is no outcome: it comes later, or there was no action.
+  // It sits the next step out: its observation means nothing, and its action is ignored. A reset
+  // writes this too.
+  bool idle = false;
 };
 
 // One of an environment's own numbers, summed over the environments of a step.
@@ -51,7 +59,7 @@ struct Picture {
 };
 
 struct VectorSpec {
-  int count = 1;
+  int count = 1;  // Of environments.
   bool pictures = false;
   bool masks = false;  // Needs EnvironmentKind::has_masks.
   // For what environments draw while they are made: environment i has i added to the index.
@@ -60,7 +68,7 @@ struct VectorSpec {
 
 struct EnvironmentKind;
 
-// All that a vector and its caller hand each other, with a row for each environment.
+// All that a vector and its caller hand each other, with a row for each slot.
 struct StepTables {
   static size_t Bytes(const EnvironmentKind& kind, const VectorSpec& spec);
 
@@ -100,7 +108,8 @@ class VectorEnvironment : public Pending {
     Finish();
   }
 
-  // Starts a step of the first `count` environments. After a step of fewer than all, Reset.
+  // Starts a step of the first `count` environments, with all their slots. After a step of fewer
+  // than all, Reset.
   virtual void Step(int count) = 0;
 
   // Of the last step, while Ready(). A name keeps its place for as long as the vector lives.
@@ -114,6 +123,8 @@ class VectorEnvironment : public Pending {
 // Any thread of any process that has inherited it may call `make`, which blocks until the vector
 // can be reset. The vector may die with that thread.
 struct EnvironmentKind {
+  int agents() const { return agent_names.empty() ? 1 : static_cast<int>(agent_names.size()); }
+
   Space observations;
   Space actions;
   std::function<std::unique_ptr<VectorEnvironment>(const VectorSpec&)> make;
@@ -126,8 +137,11 @@ struct EnvironmentKind {
   // Null unless it is a header, which may compile for a GPU: see envs/source/device_source.h.
   std::shared_ptr<const KernelSource> device_source;
   size_t slot_bytes = 0;
-  bool stacks_frames =
-      false;  // Whether an observation's first axis is known to be its last few frames.
+  bool stacks_frames = false;  // Whether an observation's first axis is its last few frames.
+  std::vector<std::string> agent_names;  // Empty for an environment of one agent.
+  bool sits_out = false;                 // Always with several agents.
+  bool takes_turns = false;  // Whether a slot may sit out between an action and its end.
+  bool needs_masks = false;  // Whether some agent lacks some of the actions.
 };
 
 }  // namespace hogpen

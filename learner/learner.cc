@@ -29,6 +29,7 @@
 #include "learner/saving/checkpointer.h"
 #include "learner/saving/run_files.h"
 #include "learner/saving/run_folder.h"
+#include "learner/self_play/opponent_pool.h"
 #include "learner/trace/chrome_trace.h"
 #include "learner/trouble.h"
 #include "learner/updating/replay_updater.h"
@@ -84,6 +85,11 @@ class Learner {
       std::ranges::copy(model_.weights(Weights::kOnline), model_.weights(Weights::kTarget).begin());
     }
     if (config_.replays()) SetUpReplay();
+    if (config_.task == TaskKind::kLearn && config_.learn.self_play.enabled) {
+      pool_ = std::make_unique<OpponentPool>(
+          model_, config_.learn.self_play.pool,
+          folder_ ? std::optional(folder_->path()) : std::nullopt, resumption_.notes);
+    }
   }
 
   // Whatever fails, the later stages still save what they can.
@@ -102,7 +108,7 @@ class Learner {
     Attempt([&] { CollectEvents(); });
     Attempt([&] { SaveTrace(); });
     Attempt([&] { folder_->AppendMetrics(result_.end, unreported_); });
-    if (result_.eval) Attempt([&] { folder_->AppendFinal(*result_.eval); });
+    if (result_.eval) Attempt([&] { folder_->AppendEvaluation(*result_.eval); });
     Attempt([&] { Diagnose(); });
     Attempt([&] { folder_->WriteResult(result_); });
     return result_;
@@ -197,17 +203,21 @@ class Learner {
       checkpointer_.emplace(config_, folder_->path(), *engine_, scoreboard_,
                             resumption_.state.seconds,
                             replay_file_ && config_.learn.replay.save ? &*replay_file_ : nullptr);
-      evaluator_.emplace(config_, *plan_.environment, *plan_.task->Interface(), *engine_,
-                         scoreboard_, BusyCores(plan_), run_->AddTrack("evaluation"),
-                         [this](const Evaluation& score) { checkpointer_->Consider(score); });
+      evaluator_.emplace(
+          config_, *plan_.environment, *plan_.task->Interface(), *engine_, scoreboard_,
+          BusyCores(plan_), run_->AddTrack("evaluation"),
+          [this](const Evaluation& score) { checkpointer_->Consider(score); }, pool_.get());
     }
     if (replay_) {
       replay_updater_.emplace(*run_, *engine_);
     } else if (config_.task == TaskKind::kLearn) {
-      updater_.emplace(*run_, *engine_, [this](const std::function<void()>& release) {
-        evaluator_->EvaluateIfDue(release);
-        if (!sync_) checkpointer_->SaveIfDue(Age(Now()));
-      });
+      updater_.emplace(
+          *run_, *engine_,
+          [this](const std::function<void()>& release) {
+            evaluator_->EvaluateIfDue(release);
+            if (!sync_) checkpointer_->SaveIfDue(Age(Now()));
+          },
+          pool_.get());
     }
     if (ranks_ != nullptr) {
       averager_.emplace(config_, *ranks_, *engine_, scoreboard_);
@@ -468,6 +478,7 @@ class Learner {
   std::optional<SyncExchange> sync_;
   std::optional<PacedReplay> replay_;
   std::optional<ReplayFile> replay_file_;
+  std::unique_ptr<OpponentPool> pool_;
   std::optional<Timeline> timeline_;
   std::optional<GpuTrace> gpu_trace_;
   std::unique_ptr<gpu::Scope> recording_;

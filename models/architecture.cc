@@ -19,7 +19,8 @@ Architecture::Architecture(InputSpec input, std::span<const LayerSpec> body,
     if (own.empty()) continue;
     const std::string prefix = second ? "value." : "";
     const int features =
-        AppendLayers(graph_, AppendEncoders(graph_, encoders, prefix), body, {.prefix = prefix});
+        AppendLayers(graph_, AppendEncoders(graph_, encoders, prefix, /*critic=*/second), body,
+                     {.prefix = prefix});
     // The flatten before the head has an index too.
     const size_t index = body.size() + (graph_.shape(features).size() == 1 ? 0 : 1);
     for (Head& head : own) {

@@ -21,6 +21,7 @@ struct InputPart {
   InputType type = InputType::kFloat32;
   float scale = 1.0F;
   bool image = false;
+  bool critic_only = false;
 
   int64_t bytes() const;
 };

@@ -177,12 +177,15 @@ int AppendLayers(Graph& graph, int from, std::span<const LayerSpec> layers,
   return AppendList(graph, from, layers, names, "");
 }
 
-int AppendEncoders(Graph& graph, const EncoderLayers& encoders, const std::string& prefix) {
-  if (encoders.empty()) return 0;
+int AppendEncoders(Graph& graph, const EncoderLayers& encoders, const std::string& prefix,
+                   bool critic) {
+  const auto hidden = [&](const InputPart& part) { return part.critic_only && !critic; };
+  if (encoders.empty() && std::ranges::none_of(graph.input().parts, hidden)) return 0;
   std::vector<int> features;
   const int joined = graph.Flatten(0);
   int64_t start = 0;
   for (const InputPart& part : graph.input().parts) {
+    if (hidden(part)) break;
     int node = graph.Slice(joined, start, ElementCount(part.shape));
     start += ElementCount(part.shape);
     if (const auto found = encoders.find(part.name); found != encoders.end()) {

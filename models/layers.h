@@ -41,8 +41,10 @@ struct LayerNames {
 // fit together.
 int AppendLayers(Graph& graph, int from, std::span<const LayerSpec> layers,
                  const LayerNames& names = {});
-// The observation's parts as one vector, each after its encoder if it has one.
-int AppendEncoders(Graph& graph, const EncoderLayers& encoders, const std::string& prefix);
+// The observation's parts as one vector, each after its encoder if it has one. Only a `critic` gets
+// them all.
+int AppendEncoders(Graph& graph, const EncoderLayers& encoders, const std::string& prefix,
+                   bool critic);
 // One linear layer, after a flatten, which is saved as one for each head.
 int AppendHeads(Graph& graph, int from, std::span<const Head> heads,
                 Parameter::Role role = Parameter::kHead);

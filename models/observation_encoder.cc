@@ -90,7 +90,7 @@ ObservationEncoder::ObservationEncoder(const Space& space, bool skips_mask, bool
     const bool box = leaf.kind == LeafKind::kBox;
     InputPart& named = input_.parts.emplace_back(
         InputPart{leaf.name, box ? ModelShape(leaf) : Shape{part.size}, input_.type, input_.scale,
-                  /*image=*/box && leaf.shape.size() >= 3});
+                  /*image=*/box && leaf.shape.size() >= 3, leaf.critic_only});
     if (floats || !named.image || leaf.type != ColumnType::kUint8) continue;
     named.type = InputType::kUint8;
     named.scale = leaf.scale;

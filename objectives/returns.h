@@ -17,6 +17,7 @@ enum class Ending : uint8_t {
   kNone,
   kTerminated,  // Nothing follows.
   kTruncated,   // The next value stands for what would have followed.
+  kPending,  // No step to learn from: the slot sat out, or its action's outcome is in a later row.
 };
 
 // Termination wins.
@@ -62,12 +63,19 @@ HOGPEN_ANY_DEVICE inline float ClippedReward(float reward, float clip) {
 HOGPEN_ANY_DEVICE inline void LambdaReturns(const ReturnRule& rule, const Trajectories& rollout,
                                             int env) {
   float later = 0;  // The next step's target, unsquashed.
+  bool has_later = false;
   for (int t = rollout.steps - 1; t >= 0; --t) {
     const int64_t i = (int64_t{t} * rollout.envs) + env;
     const Ending ending = rollout.endings[i];
+    if (ending == Ending::kPending) {
+      rollout.targets[i] = rollout.values[i];
+      rollout.advantages[i] = 0;
+      continue;
+    }
     float future = ending == Ending::kTerminated ? 0 : rollout.next_values[i];
     if (rule.squash) future = Unsquashed(future);
-    if (ending == Ending::kNone && t + 1 < rollout.steps) future += rule.lambda * (later - future);
+    if (ending == Ending::kNone && has_later) future += rule.lambda * (later - future);
+    has_later = true;
     later = (rule.reward_scale * ClippedReward(rollout.rewards[i], rule.reward_clip)) +
             (rule.gamma * future);
     rollout.targets[i] = rule.squash ? Squashed(later) : later;

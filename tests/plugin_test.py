@@ -13,6 +13,7 @@ from tests import command
 from tests.command import family, until
 
 COUNTER = Path("tests/plugins/libcounter.so").absolute()
+TABLE = COUNTER.with_name("libtable.so")
 SHORT = ("actors.count=2", "stop.steps=4000", "--no-report")
 
 
@@ -33,21 +34,57 @@ class PluginTest(command.CommandTest):
         subprocess.run(words, input=source, text=True, check=True)
         return "own.so"
 
-    def test_the_example_builds_with_its_one_command_and_is_learned(self):
+    def example(self, name, header):
+        """Builds it with the one command that it gives, and returns its folder."""
         top = self.scratch / "a folder"
-        for name in (
-            "examples/plugin/grid.c",
-            "examples/plugin/grid.yaml",
-            "envs/plugin/hogpen_plugin.h",
-        ):
-            (top / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(name, top / name)
+        for file in (f"examples/plugin/{name}.c", f"examples/plugin/{name}.yaml", header):
+            (top / file).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(file, top / file)
         example = top / "examples/plugin"
-        line = re.search(r"cc -.*", (example / "grid.c").read_text())[0]
+        line = re.search(r"cc -.*", (example / f"{name}.c").read_text())[0]
         self.assertIn(line, Path("docs/plugins.md").read_text())
         strict = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-fvisibility=hidden"]
         subprocess.run([*shlex.split(line), *strict], cwd=top, check=True)
+        return example
 
+    def test_the_example_with_two_agents_and_continuous_actions_is_learned(self):
+        example = self.example("meet", "envs/plugin/hogpen_batch.h")
+        run = self.run_to_end(example / "meet.yaml", "actors.count=2")
+        # Standing still costs about 42, and running straight at each other about 5.
+        returns = run.result()["eval"]["agent_returns"]
+        self.assertEqual(list(returns), ["red", "blue"])
+        self.assertGreater(min(returns.values()), -7)
+        scored = self.hogpen("eval", run.folder, "--gif", "meet.gif", "--json")
+        self.assertEqual(json.loads(scored.stdout)["agent_returns"], returns)
+
+    def test_a_batch_with_every_kind_of_array_keeps_to_its_masks_under_every_layout(self):
+        weights = {
+            self.run_to_end(
+                self.config(TABLE),
+                f"actors.layout={layout}",
+                "learn.rollout=16",
+                "restarts.limit=0",
+                *SHORT,
+            ).weights()
+            for layout in ("processes", "threads", "server")
+        }
+        self.assertEqual(len(weights), 1)
+
+    def test_a_faulty_batch_is_refused_with_the_cause(self):
+        for options, expected in {
+            "nameless": "its observation must have a name of its own for each of its arrays",
+            "sizeless": 'its observation "moves" must have sizes of 1 or more',
+            "kindless": "kind must be HOGPEN_FLOATS",
+            "huge": "its observation must have 1 to 16777216 values",
+            "twins": "its agents must have names of their own",
+            "pictures": "no function hogpen_batch_draw",
+            "forgets": 'in hogpen_batch_reset, agent "north" of environment 0 gave an observation',
+            "unannounced": "set takes_turns",
+        }.items():
+            self.assertIn(expected, self.refused(f"plugin.options={options}", library=TABLE))
+
+    def test_the_example_builds_with_its_one_command_and_is_learned(self):
+        example = self.example("grid", "envs/plugin/hogpen_plugin.h")
         run = self.run_to_end(example / "grid.yaml", "learn.update=lockstep", "actors.count=2")
         self.assertEqual(run.result()["reason"], "stop.mean_return")
         self.assertEqual(run.result()["eval"]["mean_return"], 1)
@@ -75,7 +112,8 @@ class PluginTest(command.CommandTest):
         version = "int hogpen_abi_version(void) { return %s; }"
         for source, expected in {
             "int other;": "no function hogpen_abi_version",
-            version % 2: "ABI version is 2, but this hogpen's is 1",
+            version % 3: "ABI version is 3, but this hogpen has 1 and 2",
+            version % 2: "no function hogpen_batch_create; define it as hogpen_batch.h",
             version % 1: "no function hogpen_create",
             "int missing(void);" + version % "missing()": "undefined symbol: missing",
         }.items():

@@ -13,6 +13,7 @@ from collections.abc import Callable
 from typing import Any
 
 import gymnasium
+import numpy as np
 
 from benchmarks.peers import sb3_settings
 
@@ -27,7 +28,7 @@ Agent = tuple[Callable[[], object], Callable[[Any], Any]]
 
 def _environment(seed: int) -> Any:
     env: Any = gymnasium.make(_CONFIG["env"].removeprefix("gym:"))
-    env = gymnasium.wrappers.RescaleAction(env, -1, 1)
+    env = gymnasium.wrappers.RescaleAction(env, np.float32(-1), np.float32(1))
     env.reset(seed=seed)
     return env
 

@@ -81,7 +81,7 @@ def _jax(plan: Plan, name: str) -> dict[str, object]:
     row: dict[str, object] = {"name": f"{name}, JAX"}
     command = child.python_module("peers.jax_ppo", name, "bfloat16", plan.seconds, 1)
     try:
-        found = json.loads(child.run(command, _TIMEOUT_SECONDS))
+        found: dict[str, object] = json.loads(child.run(command, _TIMEOUT_SECONDS))
     except MeasurementError as error:
         return row | {"error": str(error)}
     return row | found | {"median": found["steps_per_second"], "returns": f"{found['return']:.4g}"}

@@ -49,6 +49,11 @@ struct GymSettings {
   std::optional<bool> episodic_life;
 };
 
+struct AgentSettings {
+  std::optional<bool> identity;
+  bool state = false;
+};
+
 struct PluginSettings {
   std::string options;
 };
@@ -105,6 +110,14 @@ struct ReplaySettings {
   bool save = true;
 };
 
+struct SelfPlaySettings {
+  bool enabled = false;
+  double past = 0.5;
+  int pool = 20;
+  int64_t save_every = 100'000;
+  int64_t swap_every = 10'000;
+};
+
 struct LearnSettings {
   bool replays() const {
     return algorithm == AlgorithmKind::kDqn || algorithm == AlgorithmKind::kSac;
@@ -112,7 +125,11 @@ struct LearnSettings {
   bool learns_action_values() const {
     return algorithm == AlgorithmKind::kQLambda || algorithm == AlgorithmKind::kDqn;
   }
-  bool has_target() const { return target_every || replays(); }
+  // Steps between changes of Weights::kTarget, which under self-play is the past opponent.
+  std::optional<int64_t> target_period() const {
+    return self_play.enabled ? self_play.swap_every : target_every;
+  }
+  bool has_target() const { return target_period() || replays(); }
   // Whether all actors take their rollouts together.
   bool in_step() const { return update == UpdateMode::kLockstep || update == UpdateMode::kSync; }
 
@@ -150,6 +167,7 @@ struct LearnSettings {
   bool clip_decays = false;
   std::optional<double> value_clip;
   std::optional<double> target_kl;
+  SelfPlaySettings self_play;
   ReplaySettings replay;
   double tau = 1;
   bool double_q = true;
@@ -226,6 +244,7 @@ struct Config {
   TaskKind task = TaskKind::kLearn;
   std::string env;
   GymSettings gym;
+  AgentSettings agents;
   PluginSettings plugin;
   std::optional<ModelSetting> model;
   EncoderSettings encoders;
@@ -251,6 +270,9 @@ struct Config {
   double report_seconds = 2;
 
   Rank rank;
+  // As in the EnvironmentKind, once that is known.
+  int agents_per_env = 1;
+  bool sits_out = false;
   // Whether the run goes on from one that squashed its values, which "auto" then keeps to.
   bool continues_squashed = false;
 

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "common/config/config_types.h"
+#include "common/config/env_prefixes.h"
 #include "common/config/model_types.h"
 
 namespace hogpen {
@@ -14,8 +15,15 @@ bool Always(const Config& /*config*/) { return true; }
 bool Backprop(const Config& config) { return config.task == TaskKind::kBackprop; }
 bool Infer(const Config& config) { return config.task == TaskKind::kInfer; }
 bool Learn(const Config& config) { return config.task == TaskKind::kLearn; }
-bool Gym(const Config& config) {
-  return Learn(config) && LowerCase(config.env).starts_with("gym:");
+bool Gym(const Config& config) { return Learn(config) && IsPythonEnv(config.env); }
+bool PettingZoo(const Config& config) {
+  return Gym(config) &&
+         (config.agents_per_env > 1 || LowerCase(config.env).starts_with("pettingzoo:") ||
+          config.agents.identity == true || config.agents.state);
+}
+bool SelfPlay(const Config& config) { return Learn(config) && config.learn.self_play.enabled; }
+bool MaySelfPlay(const Config& config) {
+  return SelfPlay(config) || (Learn(config) && config.agents_per_env == 2);
 }
 bool Ppo(const Config& config) {
   return Learn(config) && config.learn.algorithm == AlgorithmKind::kPpo;
@@ -88,8 +96,8 @@ void AddGeneralKeys(KeyList& keys) {
   keys.Add(HOGPEN_KEY(task), Choice<TaskKind>(), "What the actors do.").required = true;
   keys.For(Learn);
   keys.Add(HOGPEN_KEY(env),
-           Text("catch, cartpole, cartpole_positions, pendulum, bricks, gym:ID, source:FILE, "
-                "plugin:PATH"),
+           Text("catch, cartpole, cartpole_positions, pendulum, bricks, gym:ID, "
+                "pettingzoo:MODULE, envpool:ID, source:FILE, plugin:PATH"),
            "The environment to learn.")
       .required = true;
   keys.For(Plugged);
@@ -141,7 +149,7 @@ void AddGeneralKeys(KeyList& keys) {
 void AddGymKeys(KeyList& keys) {
   keys.For(Gym);
   keys.Add(HOGPEN_KEY(gym.kwargs), KeywordArguments(),
-           "Keyword arguments for gymnasium.make, or for the factory.");
+           "Keyword arguments for gymnasium.make, envpool.make or the factory.");
   keys.Add(HOGPEN_KEY(gym.wrappers), WrapperList(),
            "Wrappers, innermost first: names from gymnasium.wrappers, or module:Class.");
   keys.Add(HOGPEN_KEY(gym.omit), Texts("a key"),
@@ -153,9 +161,14 @@ void AddGymKeys(KeyList& keys) {
            "Whether an image comes as height x width x channels. auto: judged by its shape.");
   keys.Add(HOGPEN_KEY(gym.scale), Or("auto", Real(1e-12, 1e12)),
            "Multiplies observations. auto: 1/255 for uint8 that goes up to 255, else 1.");
-  keys.Add(
-      HOGPEN_KEY(gym.episodic_life), Or("auto", Flag()),
-      "End an episode at each lost life. Scores are still of whole games. auto: for ALE/ IDs.");
+  keys.Add(HOGPEN_KEY(gym.episodic_life), Or("auto", Flag()),
+           "End an episode at each lost life. Scores are still of whole games. auto: for Atari as "
+           "ALE/ and envpool: IDs.");
+  keys.For(PettingZoo);
+  keys.Add(HOGPEN_KEY(agents.identity), Or("auto", Flag()),
+           "Tell the policy which of PettingZoo's agents it is. auto: if their spaces differ.");
+  keys.Add(HOGPEN_KEY(agents.state), Flag(),
+           "Show the environment's state() to the value network, and not to the policy.");
 }
 
 void AddSyntheticTaskKeys(KeyList& keys) {
@@ -185,8 +198,8 @@ void AddSyntheticTaskKeys(KeyList& keys) {
 void AddLearningKeys(KeyList& keys) {
   keys.For(Learn);
   keys.Add(HOGPEN_KEY(learn.algorithm), Or("auto", Choice<AlgorithmKind>()),
-           "The learning algorithm. auto: q_lambda for a Discrete action and a Box or Discrete "
-           "observation, else ppo.");
+           "The learning algorithm. auto: q_lambda for a Discrete action, a Box or Discrete "
+           "observation and one agent, else ppo.");
   keys.For(OnPolicy);
   keys.Add(HOGPEN_KEY(learn.update), Choice<UpdateMode>(),
            "How gradients become updates. hogwild: each actor applies its own, without locks. "
@@ -266,7 +279,8 @@ void AddLearningKeys(KeyList& keys) {
            "Standardise the advantages of each rollout, or under sync of each batch.");
   keys.For(Learn);
   keys.Add(HOGPEN_KEY(learn.masks), Or("auto", Flag()),
-           "Keep to the environment's action mask. auto: for ppo and dqn, if there is one.");
+           "Keep to the environment's action mask. auto: if there is one, for ppo, dqn or several "
+           "agents.");
   keys.Add(HOGPEN_KEY(learn.init), Choice<Initialization>(),
            "The initial weights: as torch.nn draws them, or orthogonal with a small policy head.");
   keys.Add(HOGPEN_KEY(learn.max_grad_norm), Or("none", Real(1e-6, 1e9)),
@@ -300,6 +314,20 @@ void AddLearningKeys(KeyList& keys) {
            "How far a value may move from the rollout's and still be rewarded.");
   keys.Add(HOGPEN_KEY(learn.target_kl), Or("none", Real(1e-12, 1e9)),
            "Skip a batch's remaining epochs after one whose mean approx_kl is above this.");
+}
+
+void AddSelfPlayKeys(KeyList& keys) {
+  keys.For(MaySelfPlay);
+  keys.Add(HOGPEN_KEY(learn.self_play.enabled), Flag(),
+           "For a game of two: play past versions of the policy too, and evaluate by win rates.");
+  keys.For(SelfPlay);
+  keys.Add(HOGPEN_KEY(learn.self_play.past), Real(0, 1),
+           "The share of the environments in which a past version has one seat.");
+  keys.Add(HOGPEN_KEY(learn.self_play.pool), Int(1, 10'000), "The newest versions that are kept.");
+  keys.Add(HOGPEN_KEY(learn.self_play.save_every), Count(1),
+           "Steps between versions. One joins the pool at the next swap.");
+  keys.Add(HOGPEN_KEY(learn.self_play.swap_every), Count(1),
+           "Steps between draws of the past opponent from the pool.");
 }
 
 void AddReplayKeys(KeyList& keys) {
@@ -409,6 +437,7 @@ const std::vector<Key>& Keys() {
     AddGymKeys(keys);
     AddSyntheticTaskKeys(keys);
     AddLearningKeys(keys);
+    AddSelfPlayKeys(keys);
     AddReplayKeys(keys);
     AddEvaluationKeys(keys);
     AddRunKeys(keys);

@@ -21,6 +21,7 @@ void Flatten(const Json& node, Leaf leaf, std::vector<Leaf>& leaves) {
   const auto kind = node.at("kind").get<std::string>();
   leaf.scale = node.value("scale", leaf.scale);
   leaf.in_mask |= node.value("mask", false);
+  leaf.critic_only |= node.value("critic_only", false);
   if (kind == "Dict" || kind == "Tuple") {
     const std::string prefix = leaf.name.empty() ? "" : leaf.name + ".";
     for (size_t i = 0; i < node.at("parts").size(); ++i) {

@@ -29,7 +29,8 @@ struct Leaf {
   // For observations: what a model sees is the value times `scale`, with channels first.
   float scale = 1;
   bool channels_last = false;
-  bool in_mask = false;  // Part of an observation's "action_mask" entry.
+  bool in_mask = false;      // Part of an observation's "action_mask" entry.
+  bool critic_only = false;  // The policy does not see it. Such leaves come last.
 
   int64_t width() const { return ElementCount(shape); }
 };

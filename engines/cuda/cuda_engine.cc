@@ -49,6 +49,13 @@ void CudaEngine::CopyWeights(Weights from, Weights to) {
   model().MarkChanged(to);
 }
 
+void CudaEngine::SetWeights(Weights which, std::span<const float> values) {
+  const gpu::DeviceScope device(spec().gpu);
+  gpu::CopyAndWait(OnDevice(model().weights(which)), values.data(), values.size_bytes(),
+                   gpu::CurrentStream());
+  model().MarkChanged(which);
+}
+
 void CudaEngine::Download(std::span<float> host) {
   const gpu::DeviceScope device(spec().gpu);
   gpu::CopyAndWait(host.data(), OnDevice(host), host.size_bytes(), gpu::CurrentStream());

@@ -21,6 +21,7 @@ class CudaEngine : public Engine {
   DeviceModelHandle Share() const override;
   void AddToWeights(std::span<const float> change) override;
   void CopyWeights(Weights from, Weights to) override;
+  void SetWeights(Weights which, std::span<const float> values) override;
   void Download(std::span<float> host) override;
 
   // The device's version of one of the SharedModel's buffers.

@@ -118,18 +118,29 @@ Space AsModelsSeeIt(json space, Config& config) {
 
 }  // namespace
 
-EnvironmentKind FindGymEnvironment(const std::string& id, Config& config) {
-  if (id.empty()) config.Refuse("env", "an ID must follow \"gym:\", as in gym:CartPole-v1");
+EnvironmentKind FindGymEnvironment(Config& config) {
+  const size_t colon = config.env.find(':');
+  const std::string family = LowerCase(config.env.substr(0, colon));
+  const std::string id = config.env.substr(colon + 1);
+  if (id.empty()) {
+    config.Refuse(
+        "env", family == "pettingzoo"
+                   ? "a module must follow \"pettingzoo:\", as in pettingzoo:mpe2.simple_spread_v4"
+                   : fmt::format("an ID must follow \"{0}:\", as in {0}:CartPole-v1", family));
+  }
   GymSettings& gym = config.gym;
   gym.path = ImportFolders(config);
   const std::optional<fs::path> pickle = PickleOf(config.env);
   if (pickle) config.env = "gym:" + config.Locate(*pickle);
-  json setup = {{"id", pickle ? config.env.substr(4) : id},
+  json setup = {{"family", family},
+                {"id", pickle ? config.env.substr(4) : id},
                 {"pickled", pickle.has_value()},
                 {"kwargs", gym.kwargs},
                 {"wrappers", gym.wrappers},
                 {"path", *gym.path},
-                {"omit", gym.omit}};
+                {"omit", gym.omit},
+                {"identity", config.agents.identity ? json(*config.agents.identity) : json()},
+                {"state", config.agents.state}};
   PythonWorker::Launch launch{.archive = GymWorkerArchive(),
                               .name = "hogpen-gym",
                               .subject = TitleOf(config.env),
@@ -139,14 +150,20 @@ EnvironmentKind FindGymEnvironment(const std::string& id, Config& config) {
   EnvironmentKind kind{.observations = AsModelsSeeIt(spaces["observations"], config),
                        .actions = Space(Dump(spaces["actions"])),
                        .has_masks = !facts["masks"].is_null(),
-                       .notes = facts["notes"]};
+                       .notes = facts["notes"],
+                       .agent_names = facts["agents"],
+                       .sits_out = facts["sits_out"],
+                       .takes_turns = facts["takes_turns"],
+                       .needs_masks = facts["needs_masks"]};
+  config.agents.identity = facts["identity"].get<bool>();
   if (!gym.episodic_life) gym.episodic_life = facts["episodic_life"].get<bool>();
   if (*gym.episodic_life && !facts["reports_lives"].get<bool>()) {
     config.Refuse("gym.episodic_life",
                   config.env + " has no \"lives\" in its info; use gym.episodic_life=auto");
   }
   setup.update({{"spaces", spaces},
-                {"vector", facts["vector"]},
+                {"stepper", facts["stepper"]},
+                {"agents", kind.agents()},
                 {"masks", facts["masks"]},
                 {"episodic_life", *gym.episodic_life}});
   kind.make = [recipe = GymRecipe{launch, Dump(setup), kind}](const VectorSpec& spec) {

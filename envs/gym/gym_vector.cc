@@ -6,6 +6,8 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "envs/reward_ledger.h"
+
 namespace hogpen {
 namespace {
 
@@ -16,9 +18,11 @@ constexpr int32_t kDraw = -2;
 // As in worker/exchange.py.
 constexpr uint8_t kTerminated = 1;
 constexpr uint8_t kTruncated = 2;
-constexpr uint8_t kLifeLost = 4;
+constexpr uint8_t kGameOver = 4;
+constexpr uint8_t kIdle = 8;
 
 // The shared memory has the numbers of the info, a table of these, and then the step's tables.
+// It has a row for each slot, and the first seeds are those of the environments.
 enum Extra : uint8_t { kSeeds, kRewards, kScores, kEndings };
 
 Columns ExtraColumns() {
@@ -41,10 +45,12 @@ void DrawSeeds(StreamKey key, std::span<int32_t> seeds) {
 class GymVector : public VectorEnvironment {
  public:
   GymVector(const GymRecipe& recipe, const VectorSpec& spec)
-      : scores_(spec.count),
-        memory_(kInfoBytes + Table::Bytes(ExtraColumns(), spec.count) +
+      : count_(spec.count),
+        agents_(recipe.spaces.agents()),
+        ledgers_(static_cast<size_t>(count_) * agents_),
+        memory_(kInfoBytes + Table::Bytes(ExtraColumns(), std::ssize(ledgers_)) +
                 StepTables::Bytes(recipe.spaces, spec)),
-        extras_(ExtraColumns(), spec.count, memory_.bytes().data() + kInfoBytes),
+        extras_(ExtraColumns(), std::ssize(ledgers_), memory_.bytes().data() + kInfoBytes),
         tables_(recipe.spaces, spec, extras_.bytes().data() + extras_.bytes().size()),
         worker_(recipe.launch, Setup(recipe, spec), memory_.file()) {
     worker_.Finish();
@@ -53,9 +59,10 @@ class GymVector : public VectorEnvironment {
   const StepTables& tables() const override { return tables_; }
 
   void StartReset(StreamKey key) override {
-    DrawSeeds(key, extras_.column<int32_t>(kSeeds));
+    DrawSeeds(key, extras_.column<int32_t>(kSeeds).first(count_));
+    std::ranges::fill(extras_.column<uint8_t>(kEndings), 0);
     worker_.Request(kReset, std::exchange(starting_, false));
-    std::ranges::fill(scores_, 0);
+    resetting_ = true;
   }
 
   void Step(int count) override {
@@ -64,11 +71,12 @@ class GymVector : public VectorEnvironment {
     std::ranges::fill(extras_.column<double>(kScores), NAN);
     for (InfoNumber& number : Numbers()) number = {.name = number.name};
     worker_.Request(count);
-    stepping_ = count;
+    stepping_ = count * agents_;
   }
 
   bool Ready() override {
     if (!worker_.Ready()) return false;
+    if (std::exchange(resetting_, false)) CollectStarts();
     Collect(std::exchange(stepping_, 0));
     return true;
   }
@@ -120,30 +128,39 @@ class GymVector : public VectorEnvironment {
     return setup.dump();
   }
 
-  void Collect(int count) {
-    for (int i = 0; i < count; ++i) {
-      const uint8_t ending = *extras_.row<uint8_t>(kEndings, i);
-      const double reward = *extras_.row<double>(kRewards, i);
-      Transition& transition = tables_.transitions[i];
-      transition = {{.reward = static_cast<float>(reward),
-                     .terminated = (ending & (kTerminated | kLifeLost)) != 0,
-                     .truncated = (ending & kTruncated) != 0}};
-      scores_[i] += reward;
-      if (const double recorded = *extras_.row<double>(kScores, i); !std::isnan(recorded)) {
-        transition.score_so_far = scores_[i] = recorded;
-      }
-      if ((ending & (kTerminated | kTruncated)) != 0)
-        transition.score = std::exchange(scores_[i], 0);
+  bool Has(int slot, uint8_t flag) const {
+    return (*extras_.row<uint8_t>(kEndings, slot) & flag) != 0;
+  }
+
+  void CollectStarts() {
+    for (int slot = 0; slot < std::ssize(ledgers_); ++slot) {
+      tables_.transitions[slot] = ledgers_[slot].Start(!Has(slot, kIdle));
     }
   }
 
-  std::vector<double> scores_;  // Of the games under way.
+  void Collect(int slots) {
+    for (int slot = 0; slot < slots; ++slot) {
+      const double score = *extras_.row<double>(kScores, slot);
+      tables_.transitions[slot] =
+          ledgers_[slot].Step({.reward = *extras_.row<double>(kRewards, slot),
+                               .terminated = Has(slot, kTerminated),
+                               .truncated = Has(slot, kTruncated),
+                               .acts_next = !Has(slot, kIdle),
+                               .game_over = Has(slot, kGameOver),
+                               .score = std::isnan(score) ? std::nullopt : std::optional(score)});
+    }
+  }
+
+  int count_;
+  int agents_;
+  std::vector<RewardLedger> ledgers_;
   MappedFile memory_;
   Table extras_;
   StepTables tables_;
   PythonWorker worker_;
   bool starting_ = true;
-  int stepping_ = 0;  // Environments in the step under way.
+  bool resetting_ = false;
+  int stepping_ = 0;  // Slots in the step under way.
 };
 
 }  // namespace

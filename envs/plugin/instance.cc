@@ -1,13 +1,10 @@
 #include "envs/plugin/instance.h"
 
-#include <dlfcn.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <cmath>
 #include <utility>
-
-#include "common/error.h"
 
 namespace hogpen {
 namespace {
@@ -26,40 +23,18 @@ Space ObservationOf(const hogpen_spec& spec) {
                     spec.scale);
 }
 
-template <typename Function>
-void PluginInstance::Find(void* library, const char* name, Function*& function) const {
-  function = reinterpret_cast<Function*>(dlsym(library, name));
-  if (function != nullptr) return;
-  Fail(fmt::format("it has no function {}; define it as hogpen_plugin.h declares it", name));
-}
-
-PluginInstance::PluginInstance(std::string path, const std::string& options)
-    : path_(std::move(path)) {
-  void* const library = dlopen(path_.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr) {
-    std::string reason = dlerror();
-    if (reason.starts_with(path_ + ": ")) reason.erase(0, path_.size() + 2);
-    Fail("cannot load it: " + reason +
-         "; build it with `cc -shared -fPIC`, and link every library that it uses");
-  }
-  decltype(&hogpen_abi_version) abi_version = nullptr;
-  Find(library, "hogpen_abi_version", abi_version);
-  if (const int32_t version = abi_version(); version != HOGPEN_ABI_VERSION) {
-    Fail(
-        fmt::format("its ABI version is {}, but this hogpen's is {}; build it again with this "
-                    "hogpen's envs/plugin/hogpen_plugin.h",
-                    version, HOGPEN_ABI_VERSION));
-  }
+PluginInstance::PluginInstance(PluginLibrary library, const std::string& options)
+    : library_(std::move(library)) {
   decltype(&hogpen_create) create = nullptr;
-  Find(library, "hogpen_create", create);
-  Find(library, "hogpen_destroy", env_.get_deleter());
-  Find(library, "hogpen_reset", reset_);
-  Find(library, "hogpen_step", step_);
-  Find(library, "hogpen_observe", observe_);
-  draw_ = reinterpret_cast<decltype(draw_)>(dlsym(library, "hogpen_draw"));
+  library_.Find("hogpen_create", create);
+  library_.Find("hogpen_destroy", env_.get_deleter());
+  library_.Find("hogpen_reset", reset_);
+  library_.Find("hogpen_step", step_);
+  library_.Find("hogpen_observe", observe_);
+  library_.Find("hogpen_draw", draw_, /*optional=*/true);
 
   hogpen_env* env = nullptr;
-  Check("hogpen_create", create(options.c_str(), &env, &spec_));
+  library_.Check("hogpen_create", create(options.c_str(), &env, &spec_));
   if (env == nullptr) Fail("hogpen_create reported no error, but left *env null");
   env_.reset(env);
   CheckSpec();
@@ -97,12 +72,12 @@ void PluginInstance::CheckSpec() const {
 }
 
 void PluginInstance::Reset(Random& random) {
-  Check("hogpen_reset", reset_(env_.get(), random.Bits()));
+  library_.Check("hogpen_reset", reset_(env_.get(), random.Bits()));
 }
 
 Outcome PluginInstance::Step(Action action, Random& /*random*/) {
   hogpen_outcome outcome{};
-  Check("hogpen_step", step_(env_.get(), action.choice(), &outcome));
+  library_.Check("hogpen_step", step_(env_.get(), action.choice(), &outcome));
   if (!std::isfinite(outcome.reward)) {
     Fail(fmt::format("hogpen_step gave the reward {}; rewards must be finite", outcome.reward));
   }
@@ -110,23 +85,15 @@ Outcome PluginInstance::Step(Action action, Random& /*random*/) {
 }
 
 void PluginInstance::Observe(std::span<std::byte> observation) const {
-  Check("hogpen_observe", observe_(env_.get(), observation.data()));
+  library_.Check("hogpen_observe", observe_(env_.get(), observation.data()));
 }
 
 std::optional<Picture> PluginInstance::Draw() const {
   if (draw_ == nullptr) return std::nullopt;
   Picture picture{spec_.picture_width, spec_.picture_height};
   picture.rgb.resize(3 * picture.width * picture.height);
-  Check("hogpen_draw", draw_(env_.get(), picture.rgb.data()));
+  library_.Check("hogpen_draw", draw_(env_.get(), picture.rgb.data()));
   return picture;
-}
-
-void PluginInstance::Check(const char* function, const char* error) const {
-  if (error != nullptr) Fail(fmt::format("{} failed: {}", function, error));
-}
-
-void PluginInstance::Fail(const std::string& problem) const {
-  throw RunError(fmt::format("plugin {}: {}", path_, problem));
 }
 
 }  // namespace hogpen

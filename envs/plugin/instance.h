@@ -1,5 +1,5 @@
-// One environment of a plugin, in this process. Whatever goes wrong throws RunError, with a message
-// that starts with the plugin's name.
+// One environment of a plugin that has the interface of hogpen_plugin.h. It fails as its library
+// does.
 #ifndef HOGPEN_ENVS_PLUGIN_INSTANCE_H_
 #define HOGPEN_ENVS_PLUGIN_INSTANCE_H_
 
@@ -8,6 +8,7 @@
 
 #include "envs/environment.h"
 #include "envs/plugin/hogpen_plugin.h"
+#include "envs/plugin/library.h"
 
 namespace hogpen {
 
@@ -16,8 +17,7 @@ Space ObservationOf(const hogpen_spec& spec);
 
 class PluginInstance : public Environment {
  public:
-  // Loads the library for good. It may start threads, so this process must not fork afterwards.
-  PluginInstance(std::string path, const std::string& options);
+  PluginInstance(PluginLibrary library, const std::string& options);
 
   const hogpen_spec& spec() const { return spec_; }
 
@@ -26,16 +26,12 @@ class PluginInstance : public Environment {
   void Observe(std::span<std::byte> observation) const override;
   std::optional<Picture> Draw() const override;
 
-  [[noreturn]] void Fail(const std::string& problem) const;
+  [[noreturn]] void Fail(const std::string& problem) const { library_.Fail(problem); }
 
  private:
-  template <typename Function>
-  void Find(void* library, const char* name, Function*& function) const;
   void CheckSpec() const;
-  // `error` is what `function` returned.
-  void Check(const char* function, const char* error) const;
 
-  std::string path_;
+  PluginLibrary library_;
   decltype(&hogpen_reset) reset_ = nullptr;
   decltype(&hogpen_step) step_ = nullptr;
   decltype(&hogpen_observe) observe_ = nullptr;

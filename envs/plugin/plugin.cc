@@ -5,6 +5,8 @@
 #include <string>
 
 #include "common/error.h"
+#include "envs/batch/batch_vector.h"
+#include "envs/plugin/batch_instance.h"
 #include "envs/plugin/instance.h"
 #include "envs/plugin/probe.h"
 
@@ -25,30 +27,45 @@ bool Alike(const hogpen_spec& a, const hogpen_spec& b) {
   return ObservationOf(a).json() == ObservationOf(b).json() && a.actions == b.actions;
 }
 
+constexpr const char* kChanged =
+    "its observations or actions changed; the same options must give the same spec, and the "
+    "library must stay as it is during a run";
+
+EnvironmentKind OfSingles(const std::string& path, const std::string& options,
+                          const hogpen_spec& spec) {
+  EnvironmentKind kind = KindOf(ObservationOf(spec), Space::Discrete(spec.actions), [=] {
+    auto instance = std::make_unique<PluginInstance>(PluginLibrary(path), options);
+    if (!Alike(instance->spec(), spec)) instance->Fail(kChanged);
+    return instance;
+  });
+  kind.steps_per_second = spec.steps_per_second;
+  return kind;
+}
+
+EnvironmentKind OfBatches(const std::string& path, const std::string& options,
+                          const std::string& description) {
+  return BatchKind(description, [=](int count) {
+    const PluginLibrary library(path);
+    auto batch = std::make_unique<PluginBatch>(library, options, count);
+    if (batch->description() != description) library.Fail(kChanged);
+    return batch;
+  });
+}
+
 }  // namespace
 
 EnvironmentKind Plugin(Config& config) {
   std::string path;
-  hogpen_spec spec{};
+  PluginFacts facts;
   try {
     path = FindLibrary(config);
-    spec = ProbePlugin(path, config.plugin.options, config.deadlines.startup);
+    facts = ProbePlugin(path, config.plugin.options, config.deadlines.startup);
   } catch (const UsageError& error) {
     config.Refuse("env", error.what());
   }
   config.env = std::string(kPluginPrefix) + path;
-  EnvironmentKind kind =
-      KindOf(ObservationOf(spec), Space::Discrete(spec.actions),
-             [path, spec, options = config.plugin.options] {
-               auto instance = std::make_unique<PluginInstance>(path, options);
-               if (!Alike(instance->spec(), spec)) {
-                 instance->Fail(
-                     "its observations or actions changed; the same options must give the same "
-                     "spec, and the library must stay as it is during a run");
-               }
-               return instance;
-             });
-  kind.steps_per_second = spec.steps_per_second;
+  EnvironmentKind kind = facts.batch.empty() ? OfSingles(path, config.plugin.options, facts.spec)
+                                             : OfBatches(path, config.plugin.options, facts.batch);
   kind.foreign = true;
   return kind;
 }

@@ -1,4 +1,4 @@
-// Environments in a user's shared library, behind envs/plugin/hogpen_plugin.h.
+// Environments in a user's shared library, behind hogpen_plugin.h or hogpen_batch.h.
 //
 // A process loads the library when it first makes a batch, which it does once it has no more to
 // fork.

@@ -7,9 +7,14 @@
 #include <cmath>
 #include <vector>
 
+#include "common/error.h"
 #include "common/process/shared_memory.h"
+#include "envs/batch/batch_vector.h"
+#include "envs/plugin/batch_instance.h"
 #include "envs/plugin/instance.h"
 #include "envs/probe_process.h"
+#include "envs/validation.h"
+#include "models/action_decoder.h"
 
 namespace hogpen {
 namespace {
@@ -42,13 +47,62 @@ void CheckObservation(const PluginInstance& plugin) {
   }
 }
 
+// Pages that are not written cost nothing.
+constexpr size_t kDescriptionBytes = 64 << 20;
+
+void TryBatch(const PluginLibrary& library, const std::string& options,
+              std::atomic<const char*>& stage, std::span<char> description) {
+  constexpr int kCount = 2;
+  stage = "in hogpen_batch_create";
+  auto batch = std::make_unique<PluginBatch>(library, options, kCount);
+  batch->description().copy(description.data(), description.size() - 1);
+  const EnvironmentKind kind =
+      BatchKind(description.data(), [&](int /*count*/) { return std::move(batch); });
+  const std::unique_ptr<VectorEnvironment> vector =
+      kind.make({.count = kCount, .masks = kind.has_masks});
+  const StepTables& tables = vector->tables();
+  const auto require = [&](const char* function, decltype(&RequireValidStep) valid) {
+    try {
+      valid(kind, tables, kCount);
+    } catch (const RunError& error) {
+      library.Fail(fmt::format("in {}, {}; each value must be written, for each slot that will act",
+                               function, error.what()));
+    }
+  };
+  // As floats these are NaN, and as discrete values -1.
+  std::ranges::fill(tables.observations.bytes(), std::byte{0xFF});
+  stage = "in hogpen_batch_reset";
+  vector->Reset({});
+  require("hogpen_batch_reset", RequireValidObservations);
+
+  const ActionDecoder decoder(kind.actions, kind.has_masks, /*squashes=*/false);
+  const Distribution& policy = decoder.distribution();
+  const std::vector<float> outputs(policy.log_std_at(policy.continuous));
+  std::vector<int32_t> choices(policy.choices);
+  std::vector<float> sample(policy.continuous);
+  for (int slot = 0; slot < std::ssize(tables.transitions); ++slot) {
+    if (tables.transitions[slot].idle) continue;
+    policy.Mode(outputs.data(), StepTables::Mask(tables.observations, slot), choices.data(),
+                sample.data());
+    decoder.Decode(choices.data(), sample.data(), tables.actions, slot);
+  }
+  stage = "in hogpen_batch_step";
+  vector->Step(kCount);
+  require("hogpen_batch_step", RequireValidStep);
+  stage = "in hogpen_batch_destroy";
+}
+
 }  // namespace
 
-hogpen_spec ProbePlugin(const std::string& path, const std::string& options, double seconds) {
+PluginFacts ProbePlugin(const std::string& path, const std::string& options, double seconds) {
   const SharedArray<hogpen_spec> spec(1);
+  const SharedMemory memory(kDescriptionBytes);
+  const std::span description(reinterpret_cast<char*>(memory.bytes().data()), kDescriptionBytes);
   ProbeInChild("plugin " + path, seconds, [&](std::atomic<const char*>& stage) {
     stage = "while it was loaded, or in hogpen_create";
-    PluginInstance plugin(path, options);
+    const PluginLibrary library(path);
+    if (library.batched()) return TryBatch(library, options, stage, description);
+    PluginInstance plugin(library, options);
     spec[0] = plugin.spec();
     Random random(0);
     stage = "in hogpen_reset";
@@ -60,7 +114,7 @@ hogpen_spec ProbePlugin(const std::string& path, const std::string& options, dou
     plugin.Step({reinterpret_cast<const std::byte*>(&first_action)}, random);
     stage = "in hogpen_destroy";
   });
-  return spec[0];
+  return {spec[0], description.data()};
 }
 
 }  // namespace hogpen

@@ -8,9 +8,14 @@
 
 namespace hogpen {
 
-// Makes one environment, takes a step and returns its spec. Throws UsageError if the plugin fails,
-// crashes, or takes longer than `seconds`.
-hogpen_spec ProbePlugin(const std::string& path, const std::string& options, double seconds);
+struct PluginFacts {
+  hogpen_spec spec{};  // Of version 1.
+  std::string batch;   // Of version 2, as DescribeBatch gives it. Else empty.
+};
+
+// Makes an environment or two, and takes a step. Throws UsageError if the plugin fails, crashes, or
+// takes longer than `seconds`.
+PluginFacts ProbePlugin(const std::string& path, const std::string& options, double seconds);
 
 }  // namespace hogpen
 

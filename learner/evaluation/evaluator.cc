@@ -18,7 +18,8 @@ void TakeSnapshot(Engine& engine) {
 
 Evaluator::Evaluator(const Config& config, const EnvironmentKind& environment,
                      const ModelInterface& interface, Engine& engine, const Scoreboard& scoreboard,
-                     int cores, Track track, std::function<void(const Evaluation&)> on_score)
+                     int cores, Track track, std::function<void(const Evaluation&)> on_score,
+                     const OpponentPool* pool)
     : config_(config),
       engine_(engine),
       scoreboard_(scoreboard),
@@ -27,9 +28,14 @@ Evaluator::Evaluator(const Config& config, const EnvironmentKind& environment,
       stream_(engine.device().MakeStream()),
       player_(environment, interface, engine, EvaluationVector(config, environment),
               config.eval.max_steps, track),
+      agent_names_(environment.agent_names),
       on_score_(std::move(on_score)),
       budget_(config.restarts),
-      periods_done_(scoreboard.first_step() / config.eval.every.value_or(1)) {}
+      periods_done_(scoreboard.first_step() / config.eval.every.value_or(1)) {
+  if (pool == nullptr) return;
+  matches_.emplace(config, engine.model().architecture(), *pool,
+                   EvaluationVector(config, environment).count * environment.agents());
+}
 
 // An evaluation keeps one core busy, with its environments' process.
 bool Evaluator::WithinShare() const {
@@ -111,7 +117,8 @@ std::optional<Evaluation> Evaluator::Play(int64_t steps, int episodes, StreamKey
       continue;
     }
     try {
-      games = player_.Play(episodes, key, beat);
+      games = matches_ ? matches_->Play(player_, episodes, key, beat)
+                       : player_.Play(episodes, key, beat);
     } catch (const std::exception& error) {
       const Restart restart{"the evaluation", std::string("failed: ") + error.what()};
       if (untold && untold->cause == restart.cause)
@@ -127,7 +134,8 @@ std::optional<Evaluation> Evaluator::Play(int64_t steps, int episodes, StreamKey
   if (!games) return std::nullopt;
   has_scored_ = true;
   const double sum = std::reduce(games->scores.begin(), games->scores.end());
-  const Evaluation evaluation{steps, episodes, sum / episodes, games->cut_short};
+  const Evaluation evaluation{
+      steps, episodes, sum / episodes, games->cut_short, {agent_names_, *games}};
   on_score_(evaluation);
   return evaluation;
 }

@@ -8,6 +8,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "actors/scoreboard.h"
@@ -16,8 +17,10 @@
 #include "common/config/config.h"
 #include "engines/engine.h"
 #include "envs/vector_environment.h"
+#include "learner/evaluation/agent_results.h"
 #include "learner/evaluation/player.h"
 #include "learner/layouts/restart_budget.h"
+#include "learner/self_play/matches.h"
 
 namespace hogpen {
 
@@ -26,6 +29,7 @@ struct Evaluation {
   int episodes = 0;
   double mean_return = 0;
   int cut_short = 0;  // Episodes that lasted eval.max_steps.
+  AgentResults agents;
 };
 
 // What happens in a run, beside the rising of its counters.
@@ -43,10 +47,11 @@ class Evaluator {
   using Cancel = Player::Cancel;
 
   // The run keeps `cores` busy. `on_score` hears of each evaluation while the snapshot still holds
-  // its weights.
+  // its weights. There is a `pool` under self-play.
   Evaluator(const Config& config, const EnvironmentKind& environment,
             const ModelInterface& interface, Engine& engine, const Scoreboard& scoreboard,
-            int cores, Track track, std::function<void(const Evaluation&)> on_score);
+            int cores, Track track, std::function<void(const Evaluation&)> on_score,
+            const OpponentPool* pool = nullptr);
 
   // Evaluates the online weights if eval.every steps have passed and eval.cpu_share allows. If they
   // reach stop.mean_return, and do so again in the final evaluation, it stops the run and keeps
@@ -87,6 +92,8 @@ class Evaluator {
   Track track_;
   std::unique_ptr<gpu::Stream> stream_;
   Player player_;
+  std::vector<std::string> agent_names_;
+  std::optional<Matches> matches_;
   std::function<void(const Evaluation&)> on_score_;
   RestartBudget budget_;
   Tally<int64_t> beats_;

@@ -14,15 +14,11 @@
 #include "common/config/config.h"
 #include "engines/engine.h"
 #include "envs/vector_environment.h"
+#include "learner/evaluation/games.h"
 #include "models/model_interface.h"
 #include "models/recurrent_state.h"
 
 namespace hogpen {
-
-struct Games {
-  std::vector<double> scores;
-  int cut_short = 0;  // Those that lasted eval.max_steps, and count with the score that they had.
-};
 
 struct GamesProgress {
   int64_t over = 0;
@@ -34,6 +30,13 @@ inline constexpr int kMostEvaluationEnvs = 25;
 
 // The environments of a resolved run's evaluations.
 VectorSpec EvaluationVector(const Config& config, const EnvironmentKind& kind);
+
+// It draws its actions from a model's policy, or without one at random. Both have a row for each
+// slot.
+struct Opponent {
+  InputBuffer* inputs = nullptr;
+  Predictor* predictor = nullptr;
+};
 
 // One thread uses it at a time, but any may ask for its progress.
 class Player {
@@ -54,14 +57,21 @@ class Player {
   // From now on it draws actions from the policy, whose model must have a distribution's heads.
   void Sample() { samples_ = true; }
 
+  // From now on the policy has only seat i % 2 of game i, in a game of two.
+  void Face(Opponent opponent) { opponent_ = opponent; }
+
   // In the background, ahead of Play.
   void StartEnvironments();
   // Blocks while the environments close. Play would start new ones.
   void CloseEnvironments() { batch_.reset(); }
 
  private:
-  // Fills the environments' table of actions.
-  void Act();
+  bool Opposes(int64_t game, int agent) const { return opponent_ && game % 2 != agent; }
+  void Predict();
+  // Fills the environments' table of actions. The first has game number `first`.
+  void Act(int64_t first);
+  // Takes a step's transitions into an environment's scores. Returns whether its game is over.
+  bool Score(int env, AgentScores& scores);
   // These two return false if they are cancelled.
   bool Await(const Cancel& cancel);
   // Plays one game in each of the first `games` environments.
@@ -75,6 +85,7 @@ class Player {
   RecurrentState state_;
   VectorSpec spec_;
   int envs_;
+  int agents_;
   int outputs_;
   int64_t max_steps_;
   Track track_;
@@ -83,7 +94,9 @@ class Player {
   std::vector<int32_t> choices_;
   std::vector<float> sample_;
   bool samples_ = false;
-  std::vector<Random> streams_;  // For each environment of the round, if it samples.
+  std::optional<Opponent> opponent_;
+  std::vector<float> uniform_;   // The outputs of a policy that prefers nothing.
+  std::vector<Random> streams_;  // For each slot of the round.
   std::vector<float> scratch_;
   std::unique_ptr<VectorEnvironment> batch_;
   double ready_at_ = 0;

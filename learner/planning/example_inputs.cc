@@ -1,5 +1,6 @@
 #include "learner/planning/example_inputs.h"
 
+#include <algorithm>
 #include <memory>
 #include <string>
 #include <utility>
@@ -39,17 +40,24 @@ ExampleInputs::ExampleInputs(Config& config, EnvironmentKind kind)
   for (; key.index < kRows; ++key.index) {
     one->Reset(key);
     RequireValidObservations(environment, tables, 1);
+    const auto acting = [&] {
+      return std::ranges::find(tables.transitions, false, &Transition::idle);
+    };
     // Some environments always start alike.
-    for (int step = 0; step < key.index; ++step) {
-      policy.Sample(uniform.data(), StepTables::Mask(tables.observations, 0), random,
-                    scratch.data(), choices.data(), sample.data());
-      interface.actions.Decode(choices.data(), sample.data(), tables.actions, 0);
+    for (int step = 0; step < key.index || acting() == tables.transitions.end(); ++step) {
+      for (int slot = 0; slot < environment.agents(); ++slot) {
+        if (tables.transitions[slot].idle) continue;
+        policy.Sample(uniform.data(), StepTables::Mask(tables.observations, slot), random,
+                      scratch.data(), choices.data(), sample.data());
+        interface.actions.Decode(choices.data(), sample.data(), tables.actions, slot);
+      }
       one->Step(1);
       one->Finish();
       RequireValidStep(environment, tables, 1);
     }
     std::vector<float>& row = rows.emplace_back(ElementCount(interface.observations.input().shape));
-    interface.observations.Encode(tables.observations, 0, std::as_writable_bytes(std::span(row)));
+    interface.observations.Encode(tables.observations, acting() - tables.transitions.begin(),
+                                  std::as_writable_bytes(std::span(row)));
   }
 }
 

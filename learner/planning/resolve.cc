@@ -13,6 +13,7 @@
 #include "engines/registry.h"
 #include "envs/registry.h"
 #include "learner/layouts/layouts.h"
+#include "learner/planning/resolve_agents.h"
 #include "learner/planning/resolve_learning.h"
 #include "learner/planning/resolve_model.h"
 #include "learner/planning/resolve_placement.h"
@@ -216,6 +217,7 @@ Plan Resolve(Config config, const Machine& machine, std::optional<EnvironmentKin
   }
   NoteCrowding(config, machine, notes);
   ResolveSequence(config, architecture.input().state > 0, notes);
+  if (config.learn.sequence) CheckRecurrence(config, *environment);
   if (!config.learn.warmup_steps) config.learn.warmup_steps = AutoWarmupSteps(config, architecture);
   Plan plan{std::move(config),       machine,          std::move(environment), std::move(task),
             std::move(architecture), std::move(notes), std::move(origin)};
@@ -254,6 +256,8 @@ MemoryNeed EstimateMemory(const Plan& plan) {
   // Saving copies the final weights, the best ones and all of a checkpoint, at the same time.
   int copies = learns ? 2 : 1;
   if (learns && plan.config.checkpoint.keep > 0) copies += SavedBufferCount(plan.config.learn);
+  // The pool, and the model that plays one of it in an evaluation.
+  if (learns && plan.config.learn.self_play.enabled) copies += plan.config.learn.self_play.pool + 1;
   const double shared = (weights * (copies + (trains ? SharedModel::kBuffers : 1))) +
                         (replay * plan.config.rank.local_count);
   return {shared, each};

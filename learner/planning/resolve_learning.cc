@@ -9,6 +9,7 @@
 #include "common/config/config_keys.h"
 #include "common/config/config_names.h"
 #include "common/error.h"
+#include "learner/planning/resolve_agents.h"
 #include "learner/planning/resolve_replay.h"
 #include "models/observation_encoder.h"
 #include "models/saved_model.h"
@@ -26,15 +27,15 @@ void ChooseAlgorithm(Config& config, const EnvironmentKind& environment, Notes& 
   const Space& observations = environment.observations;
   std::optional<AlgorithmKind>& algorithm = config.learn.algorithm;
   if (!algorithm) {
-    const bool plain = actions.Is(LeafKind::kDiscrete) &&
-                       (observations.Is(LeafKind::kBox) || observations.Is(LeafKind::kDiscrete));
-    algorithm = plain ? AlgorithmKind::kQLambda : AlgorithmKind::kPpo;
-    if (!plain) {
-      notes.push_back(fmt::format("learn.algorithm: auto chose ppo, as the {}",
-                                  actions.Is(LeafKind::kDiscrete)
-                                      ? "observation is no Box or Discrete"
-                                      : "action is not Discrete"));
+    const char* reason = nullptr;
+    if (environment.agents() > 1) reason = "environment has several agents";
+    if (!observations.Is(LeafKind::kBox) && !observations.Is(LeafKind::kDiscrete)) {
+      reason = "observation is no Box or Discrete";
     }
+    if (!actions.Is(LeafKind::kDiscrete)) reason = "action is not Discrete";
+    algorithm = reason == nullptr ? AlgorithmKind::kQLambda : AlgorithmKind::kPpo;
+    if (reason != nullptr)
+      notes.push_back(fmt::format("learn.algorithm: auto chose ppo, as the {}", reason));
   }
   if (config.learn.learns_action_values() &&
       (actions.leaves().size() > 1 || actions.choices().size() != 1)) {
@@ -66,8 +67,8 @@ void ResolveMasks(Config& config, const EnvironmentKind& environment, Notes& not
             R"( has no mask for discrete actions: neither an "action_mask" in its info or its observation, nor a method action_masks; use learn.masks=auto)");
   }
   if (masks) return;
-  masks =
-      environment.has_masks && (config.learn.algorithm == AlgorithmKind::kPpo || config.replays());
+  masks = environment.has_masks && (config.learn.algorithm == AlgorithmKind::kPpo ||
+                                    config.replays() || environment.agents() > 1);
   if (!environment.has_masks) return;
   notes.emplace_back(*masks ? "learn.masks: auto keeps to the environment's action mask"
                             : "learn.masks: the environment's action mask is not used; "
@@ -136,6 +137,7 @@ void ResolveAlgorithm(Config& config, const EnvironmentKind& environment, Notes&
   if (config.replays()) PrepareReplay(config, environment);
   ChooseEnvironmentCount(config, notes);
   ResolveMasks(config, environment, notes);
+  ResolveAgents(config, environment, notes);
   ResolveValueUnits(config, notes);
   ResolveObservations(config, environment);
   if (config.replays()) ResolveStack(config, environment, notes);

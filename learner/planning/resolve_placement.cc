@@ -22,6 +22,7 @@ std::string WhyNoDeviceBatch(const Config& config) {
   if (config.engine != EngineKind::kFused) return "the engine is torch";
   if (config.learn.update != UpdateMode::kSync) return "learn.update is not sync";
   if (config.learn.target_every) return "there is a target network";
+  if (config.sits_out) return "the environment's agents may sit steps out";
   if (config.rank.count > 1) return "there are several ranks";
   return config.actors.layout == LayoutKind::kServer ? "the layout is server" : "";
 }

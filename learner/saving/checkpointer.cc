@@ -2,10 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <chrono>
 #include <cstdlib>
-#include <functional>
 #include <utility>
 
 #include "common/clock.h"
@@ -13,15 +11,13 @@
 #include "common/files/output_file.h"
 #include "learner/saving/checkpoint.h"
 #include "learner/saving/run_files.h"
+#include "learner/saving/step_files.h"
 #include "models/saved_model.h"
 
 namespace hogpen {
 namespace {
 
 namespace fs = std::filesystem;
-
-// With its zeros, names sort as steps do.
-std::string CheckpointName(int64_t steps) { return fmt::format("step-{:016}.safetensors", steps); }
 
 // Empty if there is no sound file, which the next evaluation then replaces.
 std::optional<double> SavedReturn(const fs::path& best) {
@@ -35,16 +31,7 @@ std::optional<double> SavedReturn(const fs::path& best) {
 }  // namespace
 
 std::vector<fs::path> ListCheckpoints(const fs::path& folder) {
-  std::vector<fs::path> paths;
-  std::error_code none;
-  for (const fs::path& path : fs::directory_iterator(folder / kCheckpointFolder, none)) {
-    const std::string name = path.filename();
-    if (name.starts_with("step-") && name == CheckpointName(std::strtoll(&name[5], nullptr, 10))) {
-      paths.push_back(path);
-    }
-  }
-  std::ranges::sort(paths, std::greater());
-  return paths;
+  return ListStepFiles(folder / kCheckpointFolder);
 }
 
 Checkpointer::Checkpointer(const Config& config, fs::path folder, Engine& engine,
@@ -99,13 +86,9 @@ void Checkpointer::Save(double seconds) {
       engine_.Download(buffer);
     }
     MakeFolder(folder_ / kCheckpointFolder);
-    WriteSafetensors(folder_ / kCheckpointFolder / CheckpointName(state.Sum().steps),
+    WriteSafetensors(folder_ / kCheckpointFolder / StepFileName(state.Sum().steps),
                      ToCheckpoint(engine_.model(), config_.learn, state));
-    const std::vector<fs::path> paths = ListCheckpoints(folder_);
-    for (size_t i = config_.checkpoint.keep; i < paths.size(); ++i) {
-      std::error_code harmless;
-      fs::remove(paths[i], harmless);
-    }
+    KeepNewestStepFiles(folder_ / kCheckpointFolder, config_.checkpoint.keep);
   }
   SaveBest();
   // Last, as the weights matter more.

@@ -14,6 +14,7 @@ inline constexpr const char* kResultFile = "result.json";
 inline constexpr const char* kTraceFile = "trace.json.gz";
 inline constexpr const char* kCheckpointFolder = "checkpoints";
 inline constexpr const char* kReplayFile = "replay.bin";  // In that one.
+inline constexpr const char* kOpponentFolder = "opponents";
 inline constexpr const char* kEarlierFolder = "earlier";
 
 // The reason in the result.json of a run that got kStopRequest.

@@ -26,10 +26,12 @@ constexpr int kFormat = 1;
 Json OrNull(const std::optional<double>& value) { return value ? Json(*value) : Json(); }
 
 Json ToJson(const Evaluation& evaluation) {
-  return {{"episodes", evaluation.episodes},
-          {"mean_return", evaluation.mean_return},
-          {"steps", evaluation.steps},
-          {"cut_short", evaluation.cut_short}};
+  Json json = {{"episodes", evaluation.episodes},
+               {"mean_return", evaluation.mean_return},
+               {"steps", evaluation.steps},
+               {"cut_short", evaluation.cut_short}};
+  evaluation.agents.AddTo(json);
+  return json;
 }
 
 Json ReturnOf(const std::optional<RecentEpisodes>& recent) {
@@ -89,8 +91,8 @@ RunFolder::RunFolder(std::filesystem::path path, const Plan& plan, const SharedM
     throw UsageError(path_.string() + " already holds sweep.json" + kChooseAnotherFolder);
   }
   const bool learns = plan.config.task == TaskKind::kLearn;
-  const std::array names = {kConfigFile, kMetricsFile, kModelFile,       kResultFile,
-                            kTraceFile,  kBestFile,    kCheckpointFolder};
+  const std::array names = {kConfigFile, kMetricsFile, kModelFile,        kResultFile,
+                            kTraceFile,  kBestFile,    kCheckpointFolder, kOpponentFolder};
   if (const auto* const held = std::ranges::find_if(names, holds); held != names.end()) {
     // A folder with only a config.yaml holds a user's own file, not a run.
     const bool resumable = learns && (holds(kMetricsFile) || holds(kCheckpointFolder));
@@ -121,9 +123,7 @@ EventFile::Scalars RunFolder::Statistics(const Interval& interval) const {
 
 void RunFolder::AppendScalars(const Sample& sample, const Interval& interval,
                               const Events& events) {
-  for (const Evaluation& evaluation : events.evaluations) {
-    tensorboard_->Append(evaluation.steps, {{"return/eval", evaluation.mean_return}});
-  }
+  for (const Evaluation& evaluation : events.evaluations) AppendEvaluation(evaluation);
   const LearnSettings& settings = plan_.config.learn;
   const int64_t steps = sample.totals.steps;
   EventFile::Scalars scalars = {{"system/steps_per_second", interval.steps_per_second},
@@ -186,9 +186,11 @@ void RunFolder::AppendMetrics(const Sample& sample, const Events& events) {
   last_sample_ = sample;
 }
 
-void RunFolder::AppendFinal(const Evaluation& evaluation) {
+void RunFolder::AppendEvaluation(const Evaluation& evaluation) {
   if (!tensorboard_) return;
-  tensorboard_->Append(evaluation.steps, {{"return/eval", evaluation.mean_return}});
+  EventFile::Scalars scalars = evaluation.agents.Scalars();
+  scalars.emplace_back("return/eval", evaluation.mean_return);
+  tensorboard_->Append(evaluation.steps, scalars);
 }
 
 void RunFolder::WriteModel(const TensorFile& file) const {

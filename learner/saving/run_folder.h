@@ -32,7 +32,8 @@ class RunFolder {
   void AddToCurve(const Sample& sample);
   // Adds a line for the time since the last one, in which `events` happened.
   void AppendMetrics(const Sample& sample, const Events& events);
-  void AppendFinal(const Evaluation& evaluation);
+  // To TensorBoard alone.
+  void AppendEvaluation(const Evaluation& evaluation);
   void WriteModel(const TensorFile& file) const;
   void WriteTrace(std::string_view gzipped) const;
   void WriteResult(const RunResult& result) const;

@@ -12,6 +12,7 @@
 #include "envs/observation_picture.h"
 #include "learner/evaluation/player.h"
 #include "learner/saving/checkpointer.h"
+#include "learner/self_play/matches.h"
 #include "models/safetensors.h"
 #include "models/saved_model.h"
 #include "models/state_dict.h"
@@ -134,6 +135,8 @@ SavedRun::SavedRun(const SavedRunSpec& spec)
         fmt::format("{} does not fit the run's model: {}", weights_.string(), error.what()));
   }
   const Config& config = plan_.config;
+  if (config.learn.self_play.enabled)
+    pool_.emplace(model_, config.learn.self_play.pool, spec.folder, plan_.notes);
   engine_ = LoadEngine(*config.engine, config.device->gpu)(
       {.model = &model_, .gpu = config.device->index, .precision = *config.precision});
 }
@@ -144,10 +147,14 @@ Games SavedRun::Play(const std::function<void(const GamesProgress&)>& on_progres
   Player player(*plan_.environment, *plan_.task->Interface(), *engine_, batch,
                 plan_.config.eval.max_steps);
   if (sample_) player.Sample();
-  return *player.Play(plan_.config.eval.final_episodes, batch.key, [&] {
+  const auto report = [&] {
     on_progress(player.progress());
     return false;
-  });
+  };
+  const int games = plan_.config.eval.final_episodes;
+  if (!pool_) return *player.Play(games, batch.key, report);
+  return *Matches(plan_.config, plan_.architecture, *pool_, 2 * batch.count)
+              .Play(player, games, batch.key, report);
 }
 
 double SavedRun::PlayOne(const std::function<void(VectorEnvironment&)>& watch) {
@@ -155,6 +162,7 @@ double SavedRun::PlayOne(const std::function<void(VectorEnvironment&)>& watch) {
   Player player(WithObservationPictures(*plan_.environment), *plan_.task->Interface(), *engine_,
                 {.pictures = true, .key = key}, plan_.config.eval.max_steps);
   if (sample_) player.Sample();
+  if (pool_) player.Face({});
   return player.Play(1, key, [] { return false; }, watch)->scores.front();
 }
 

@@ -12,6 +12,7 @@
 #include "engines/engine.h"
 #include "learner/evaluation/player.h"
 #include "learner/planning/resolve.h"
+#include "learner/self_play/opponent_pool.h"
 
 namespace hogpen {
 
@@ -43,6 +44,7 @@ class SavedRun {
   std::filesystem::path weights_;
   bool sample_;
   SharedModel model_;
+  std::optional<OpponentPool> pool_;
   std::unique_ptr<Engine> engine_;
 };
 

@@ -1,5 +1,5 @@
 // The learner's part in training: it applies the gradients that actors hand over, and refreshes
-// the target network.
+// the target network or the past opponent.
 #ifndef HOGPEN_LEARNER_UPDATING_UPDATER_H_
 #define HOGPEN_LEARNER_UPDATING_UPDATER_H_
 
@@ -9,6 +9,7 @@
 
 #include "engines/engine.h"
 #include "learner/layouts/layout.h"
+#include "learner/self_play/opponent_pool.h"
 
 namespace hogpen {
 
@@ -21,8 +22,9 @@ class Updater {
   static bool Pauses(const Config& config);
 
   // In such a run `pause` is called while every actor is held and the weights are still: between
-  // rounds under lockstep, and under sync before a batch at which an evaluation is due.
-  Updater(const RunContext& run, Engine& engine, Pause pause);
+  // rounds under lockstep, and under sync before a batch at which an evaluation is due. There is a
+  // `pool` under self-play.
+  Updater(const RunContext& run, Engine& engine, Pause pause, OpponentPool* pool = nullptr);
 
   // Works until the run stops, and then applies what the mailboxes still hold.
   void Serve();
@@ -32,6 +34,8 @@ class Updater {
   bool TargetDue() const;
   void Work();
   void Apply(int actor);
+  // Adds a version to the pool if one is due, and draws the next opponent.
+  void SwapOpponent(int64_t steps);
   // Has the actors of sync wait when something next falls due after `step`.
   void HoldAfter(int64_t step) const;
 
@@ -39,11 +43,13 @@ class Updater {
   const LearnSettings& settings_;
   Engine& engine_;
   Pause pause_;
+  OpponentPool* pool_;
   bool holds_;  // Whether it pauses the actors of sync.
   std::unique_ptr<gpu::Stream> stream_;
   std::unique_ptr<Optimizer> optimizer_;
   Track track_;
   int64_t target_period_;
+  int64_t version_period_;
 };
 
 }  // namespace hogpen

@@ -47,18 +47,26 @@ def _portable(spec: Any) -> Any:
     return spec if found is None else dataclasses.replace(spec, entry_point=found)
 
 
+def _bases() -> tuple[type, ...]:
+    names = (("gymnasium", "Env"), ("pettingzoo", "AECEnv"), ("pettingzoo", "ParallelEnv"))
+    return tuple(getattr(sys.modules[home], name) for home, name in names if home in sys.modules)
+
+
 def _title(env: Any) -> str:
     if isinstance(env, str):
         return env
     if isinstance(env, functools.partial):
         return _title(env.args[0] if env.args and isinstance(env.args[0], str) else env.func)
     if hasattr(env, "unwrapped") and not isinstance(env, type):
-        return str(env.spec.id if env.spec else type(env.unwrapped).__name__)
+        return str(env.spec.id if getattr(env, "spec", None) else type(env.unwrapped).__name__)
     name = str(getattr(env, "__name__", type(env).__name__))
+    # Each of PettingZoo's modules has functions of these names.
+    if name in ("par_fn", "parallel_env", "env", "raw_env") and "pettingzoo" in sys.modules:
+        return "pettingzoo"
     if name != "<lambda>":
         return name
     # It is named after what it makes.
-    base = getattr(sys.modules.get("gymnasium"), "Env", ())
+    base = _bases()
     wrapper = getattr(sys.modules.get("gymnasium"), "Wrapper", ())
     code = env.__code__
     held = [cell.cell_contents for cell in env.__closure__ or ()]
@@ -71,7 +79,7 @@ def _title(env: Any) -> str:
 
 
 def is_instance(env: object) -> bool:
-    return isinstance(env, getattr(sys.modules.get("gymnasium"), "Env", ()))
+    return isinstance(env, _bases())
 
 
 def _maker(env: Any) -> str | bytes:
@@ -82,8 +90,8 @@ def _maker(env: Any) -> str | bytes:
         return dumps(copy, "this environment")
     if not callable(env):
         raise UsageError(
-            "env must be an ID, a gymnasium.Env, or a class or function that makes one, not a "
-            f"{type(env).__name__}; hogpen makes the many copies itself"
+            "env must be an ID, a gymnasium.Env or one of PettingZoo's, or a class or function "
+            f"that makes one, not a {type(env).__name__}; hogpen makes the many copies itself"
         )
     return dumps(env, f"{_title(env)}, or something that it refers to,")
 
@@ -113,6 +121,8 @@ def _write(env: Any, folder: Path) -> Path:
 
 def describe_environment(env: Any, scratch: Path) -> tuple[str, dict[str, Any]]:
     """Its title and its settings. They may name a file that this writes in `scratch`."""
+    if isinstance(env, str) and env.startswith(("pettingzoo:", "envpool:")):
+        return _file_name(env.rpartition(":")[2]), {"env": env, "gym.path": own_folders()}
     if isinstance(env, str):
         registered = _registered(env.removeprefix("gym:"))
         if registered and not _is_stock(registered):

@@ -13,6 +13,7 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
+from ._agents import Agent
 from ._errors import UsageError
 from ._graph import Graph, rows, state_size
 from ._onnx import write_onnx
@@ -141,6 +142,7 @@ class Policy(nn.Module):
         episode_start: Any = None,
         deterministic: bool = True,
         action_masks: Any = None,
+        agent: Any = None,
     ) -> tuple[Any, Any]:
         """Returns (action, state) for one observation or a batch, as Stable-Baselines3 does.
 
@@ -148,9 +150,11 @@ class Policy(nn.Module):
         None or `episode_start` is true. Without `action_masks`, a policy that was trained with
         masks takes the observation's "action_mask", if it has one. Unless `deterministic`, an
         action is drawn from the policy, with PyTorch's generator; action values have no
-        distribution, and always give their best.
+        distribution, and always give their best. `agent` names the PettingZoo agent that
+        observes, if the policy was told that or their spaces differ.
         """
-        inputs, single = self._spaces.encode(observation)
+        acting = Agent(self._description, agent)
+        inputs, single = self._spaces.encode(acting.observation(observation))
         inputs = inputs.to(next(self.parameters()).device)
         carried = self._state_for(state, inputs)
         if carried is not None and episode_start is not None:
@@ -161,9 +165,11 @@ class Policy(nn.Module):
                 )
             carried = carried.masked_fill(starts.to(inputs.device), 0)
         outputs, after = self.step(inputs, carried)
-        mask = self._spaces.mask(observation, action_masks, len(inputs))
+        given = self._spaces.given_mask(observation, action_masks)
+        mask = self._spaces.mask(acting.mask(given, len(inputs)), len(inputs))
         actions = self._spaces.act([each.cpu() for each in outputs], mask, draws=not deterministic)
-        return self._spaces.decode(actions, single), state if after is None else after.cpu().numpy()
+        action = acting.action(self._spaces.decode(actions, single))
+        return action, state if after is None else after.cpu().numpy()
 
     def to_onnx(self, path: StrPath) -> None:
         """Writes what `predict` does with `deterministic`. docs/deploying.md names the inputs."""

@@ -37,7 +37,8 @@ def _leaves(tree: Tree, path: Path = (), scale: float = 1) -> Iterator[tuple[Pat
         yield path, {**tree, "scale": scale}
         return
     for key, part in zip(_keys(tree), tree["parts"], strict=True):
-        yield from _leaves(part, (*path, key), scale)
+        if "critic_only" not in part:
+            yield from _leaves(part, (*path, key), scale)
 
 
 def _assemble(tree: Tree, values: Iterator[Any]) -> Any:
@@ -150,7 +151,7 @@ class Spaces:
         return box | {"shape": shape[1:] if plane else shape}
 
     def seen(self, observation: Any = None) -> list[tuple[Path, Tree]]:
-        """The leaves that the model sees. For weights that name no space, the observation's."""
+        """The leaves that the policy sees. For weights that name no space, the observation's."""
         plain = {
             "kind": "Box",
             "shape": self._input_shape,
@@ -159,7 +160,7 @@ class Spaces:
         }
         tree = self._observations or (plain if observation is None else self._guess(observation))
         leaves = list(_leaves(tree))
-        return [leaves[index] for index in self._seen]
+        return [leaves[index] for index in self._seen if index < len(leaves)]
 
     def action_leaves(self) -> list[tuple[Path, Tree]]:
         return list(_leaves(self._actions))
@@ -170,7 +171,11 @@ class Spaces:
             _flat(leaf, batch) * (leaf["scale"] / self._input_scale)
             for leaf, batch in zip(leaves, batches, strict=True)
         ]
-        return torch.cat(parts, 1).reshape(-1, *self._input_shape)
+        joined = torch.cat(parts, 1)
+        # What only the value network sees comes last.
+        if unseen := math.prod(self._input_shape) - joined.shape[1]:
+            joined = torch.cat([joined, joined.new_zeros(joined.shape[0], unseen)], 1)
+        return joined.reshape(-1, *self._input_shape)
 
     def encode(self, observation: Any) -> tuple[Tensor, bool]:
         """What `join` makes of it, and whether there was just one."""
@@ -193,9 +198,12 @@ class Spaces:
             raise UsageError("the parts of the observation are batches of differing sizes")
         return self.join([leaf for _, leaf in seen], batches), None in counts
 
-    def mask(self, observation: Any, given: Any, count: int) -> Tensor | None:
-        if given is None and self.masked and isinstance(observation, Mapping):
-            given = observation.get(_MASK)
+    def given_mask(self, observation: Any, argument: Any) -> Any:
+        if argument is None and self.masked and isinstance(observation, Mapping):
+            return observation.get(_MASK)
+        return argument
+
+    def mask(self, given: Any, count: int) -> Tensor | None:
         if given is None:
             if self.masked:
                 warnings.warn(

@@ -91,9 +91,9 @@ def train(
 ) -> Run:
     """Trains a policy, and returns the run when it has ended.
 
-    `env` is an ID, a gymnasium.Env, or a class or function that makes one. `model` is a list of
-    layers, a preset's name or a torch.nn.Module, which gets the trained weights. `algorithm` is
-    ppo unless given. `config` maps keys
+    `env` is an ID, an environment of Gymnasium or PettingZoo, or a class or function that makes
+    one. `model` is a list of layers, a preset's name or a torch.nn.Module, which gets the trained
+    weights. `algorithm` is ppo unless given. `config` maps keys
     such as "learn.gamma" to values. `callback` gets each report as `Metrics`, and stops the run by
     returning False. Ctrl-C or an exception in the callback is raised once the run is saved.
     """

@@ -4,13 +4,18 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
+#include <optional>
 #include <set>
+#include <utility>
 #include <vector>
 
 #include "algorithms/schedules.h"
 #include "common/error.h"
+#include "envs/batch/batch_description.h"
+#include "envs/batch/batch_vector.h"
 #include "envs/environment.h"
 
 namespace hogpen {
@@ -71,6 +76,65 @@ class Witness : public Environment {
   std::map<float, Worth>& steps_;
   int time_ = 0;
   int count_ = 0;
+};
+
+// Two agents that act, wait, leave and join at random, and are paid at every step. Each observation
+// is a new number. It notes the reward and the next observation that belong to each action.
+class Crowd : public BatchEnvironment {
+ public:
+  struct Deed {
+    int agent = 0;
+    int64_t choice = 0;
+    float reward = 0;
+    std::optional<float> next;  // Empty until the outcome is known. 0 after a termination.
+  };
+
+  Crowd(int count, std::map<float, Deed>& deeds) : agents_(2 * count), deeds_(deeds) {}
+
+  void Reset(std::span<const int32_t> envs, std::span<const uint64_t> /*seeds*/,
+             const BatchTables& tables) override {
+    for (const int env : envs) {
+      agents_[2 * env] = {.shown = Show(2 * env, tables)};
+      agents_[(2 * env) + 1] = {};
+      tables.slots[(2 * env) + 1].idle = true;
+    }
+  }
+
+  void Step(int count, const BatchTables& tables) override {
+    for (int slot = 0; slot < 2 * count; ++slot) {
+      auto& [shown, open] = agents_[slot];
+      if (shown != 0) {
+        open = &(deeds_[shown] = {slot % 2, static_cast<const int64_t*>(tables.actions[0])[slot]});
+      }
+      const int fate = random_.Below(10);
+      SlotStatus& status = tables.slots[slot] = {static_cast<float>(random_.Below(9)), fate == 0,
+                                                 fate == 1, fate > 1 && fate < 5};
+      const float next = Show(slot, tables);
+      shown = fate >= 5 ? next : 0;
+      if (open == nullptr) continue;
+      open->reward += status.reward;
+      if (!status.idle) std::exchange(open, nullptr)->next = status.terminated ? 0 : next;
+    }
+    for (int slot = 0; slot < 2 * count; ++slot) {
+      const bool over = agents_[slot].shown == 0 && agents_[slot ^ 1].shown == 0;
+      if (over && agents_[slot].open != nullptr) agents_[slot].open->next = 0;
+    }
+  }
+
+ private:
+  struct Agent {
+    float shown = 0;  // If it is to act.
+    Deed* open = nullptr;
+  };
+
+  float Show(int slot, const BatchTables& tables) {
+    return static_cast<float*>(tables.observations[0])[slot] = ++time_;
+  }
+
+  std::vector<Agent> agents_;
+  std::map<float, Deed>& deeds_;
+  Random random_{7};
+  float time_ = 0;
 };
 
 struct Lesson {
@@ -158,8 +222,24 @@ class LearnTaskTest : public testing::Test {
   }
 
   std::vector<Lesson> Learn(int actions, const EnvironmentFactory& make) {
-    const auto task =
-        MakeLearnTask(config, KindOf(Space::Box({1}), Space::Discrete(actions), make));
+    return Learn(KindOf(Space::Box({1}), Space::Discrete(actions), make));
+  }
+
+  std::vector<Lesson> LearnCrowd(std::map<float, Crowd::Deed>& deeds) {
+    config.learn.envs = 3;
+    config.agents_per_env = 2;
+    config.sits_out = true;
+    config.stop.steps = 600;
+    const BatchSpec spec{.observations = {{.shape = {1}}},
+                         .actions = {{.kind = ArraySpec::Kind::kDiscrete, .sizes = {4}}},
+                         .agents = {"a", "b"},
+                         .takes_turns = true};
+    return Learn(BatchKind(DescribeBatch(spec),
+                           [&](int count) { return std::make_unique<Crowd>(count, deeds); }));
+  }
+
+  std::vector<Lesson> Learn(const EnvironmentKind& kind) {
+    const auto task = MakeLearnTask(config, kind);
     const SharedModel model(Architecture(task->Input(), {}, task->Heads()), 0);
     RecordingEngine engine({.model = &model});
     if (config.learn.algorithm == AlgorithmKind::kQLambda) engine.policy = -1;
@@ -295,6 +375,63 @@ TEST_F(LearnTaskTest, EveryRowKeepsItsOwnObservationActionAndTarget) {
       EXPECT_THAT(choices, ElementsAre(0, 1, 2, 3));
     }
   }
+}
+
+TEST_F(LearnTaskTest, EachActionOfAgentsThatSitOutIsTrainedOnOnceWithAllThatItEarned) {
+  config.learn.minibatches = 2;
+  for (const auto algorithm :
+       {AlgorithmKind::kQLambda, AlgorithmKind::kActorCritic, AlgorithmKind::kPpo}) {
+    for (const bool overlap : {false, true}) {
+      config.learn.algorithm = algorithm;
+      config.learn.overlap = overlap;
+      std::map<float, Crowd::Deed> deeds;
+      for (const Lesson& lesson : LearnCrowd(deeds)) {
+        for (size_t i = 0; i < lesson.observations.size(); ++i) {
+          const auto deed = deeds.extract(lesson.observations[i]);
+          ASSERT_TRUE(deed) << "an action is trained on twice, or was never taken";
+          EXPECT_EQ(lesson.choices[i], deed.mapped().choice);
+          EXPECT_EQ(lesson.targets[i], deed.mapped().reward + (4 * deed.mapped().next.value()));
+        }
+      }
+      // Only those of the last rollout are left, and those that were open when it began.
+      EXPECT_LE(deeds.size(), 6U * (4 + 1));
+    }
+  }
+}
+
+TEST_F(LearnTaskTest, AReturnGoesOnOverTheStepsThatAnAgentSitsOut) {
+  config.learn.lambda = 1;
+  config.learn.rollout = 64;
+  std::map<float, Crowd::Deed> deeds;
+  const Lesson lesson = LearnCrowd(deeds).at(0);
+  std::map<float, float> targets;
+  for (size_t i = 0; i < lesson.targets.size(); ++i)
+    targets[lesson.observations[i]] = lesson.targets[i];
+  int chained = 0;
+  for (const auto& [seen, target] : targets) {
+    const float next = deeds.at(seen).next.value();
+    chained += targets.contains(next) ? 1 : 0;
+    EXPECT_FLOAT_EQ(target, deeds.at(seen).reward +
+                                (0.5F * (targets.contains(next) ? targets.at(next) : 8 * next)));
+  }
+  EXPECT_GT(chained, 50);
+}
+
+TEST_F(LearnTaskTest, APastVersionsMovesAreNotTrainedOnAndItChangesSeats) {
+  config.learn.algorithm = AlgorithmKind::kPpo;
+  config.learn.self_play = {.enabled = true, .past = 1};
+  std::map<float, Crowd::Deed> deeds;
+  std::array<int, 2> trained{};
+  for (const Lesson& lesson : LearnCrowd(deeds)) {
+    for (size_t i = 0; i < lesson.observations.size(); ++i) {
+      const float seen = lesson.observations[i];
+      ++trained.at(deeds.at(seen).agent);
+      // The target weights, which are the past version's, would value it at 16 times.
+      EXPECT_EQ(lesson.advantages[i], lesson.targets[i] - (8 * seen));
+    }
+  }
+  EXPECT_THAT(trained, testing::Each(testing::Gt(60)));
+  EXPECT_LT(trained[0] + trained[1], 360);
 }
 
 // An update between the rollout and its training doubles the values, and changes the policy.

@@ -54,6 +54,36 @@ TEST_F(ApiTest, ARegisteredEnvironmentIsLearnedAndRunsFollowEachOther) {
   EXPECT_EQ(Play(LastPays, {"stop.steps=40001", "engine=torch"}, /*resume=*/true).steps, 40'001);
 }
 
+// One step, in which agent n is paid for action n. Each sees its number.
+class Pair : public BatchEnvironment {
+ public:
+  void Reset(std::span<const int32_t> envs, std::span<const uint64_t> /*seeds*/,
+             const BatchTables& tables) override {
+    for (const int env : envs) {
+      for (const int agent : {0, 1})
+        static_cast<int64_t*>(tables.observations[0])[(2 * env) + agent] = agent;
+    }
+  }
+  void Step(int count, const BatchTables& tables) override {
+    for (int slot = 0; slot < 2 * count; ++slot) {
+      const bool right = static_cast<const int64_t*>(tables.actions[0])[slot] == slot % 2;
+      tables.slots[slot] = {.reward = right ? 1.0F : 0.0F, .terminated = true};
+    }
+  }
+};
+
+TEST_F(ApiTest, ABatchWithTwoAgentsIsLearned) {
+  const ArraySpec choice{.kind = ArraySpec::Kind::kDiscrete, .sizes = {2}};
+  const BatchFactory make = [](int /*count*/) { return std::make_unique<Pair>(); };
+  Runner runner;
+  EXPECT_THAT([&] { runner.RegisterBatch("pair", {.observations = {choice}}, make); },
+              ThrowsMessage<std::invalid_argument>(HasSubstr("\"pair\": its action must have")));
+  runner.RegisterBatch("pair", {{choice}, {choice}, {"left", "right"}}, make);
+  const Request request{.overrides = {"task=learn", "env=pair", "stop.steps=30000"},
+                        .folder = folder_ / "run"};
+  EXPECT_EQ(runner.Run(request).mean_return, 1);
+}
+
 TEST_F(ApiTest, ResumingAFinishedRunOnlyGivesItsResult) {
   const Result first = Play(LastPays, {"stop.mean_return=1"});
   const Result again = Play(LastPays, {"stop.mean_return=1"}, /*resume=*/true);

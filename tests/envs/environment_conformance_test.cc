@@ -89,6 +89,24 @@ std::vector<Case> Cases() {
       Nested("gym_nested_same_step", "vector", "mode: SameStep, mask: info"),
       Nested("gym_nested_next_step", "vector", "mode: NextStep, mask: method"),
       Nested("gym_nested_wrapped", "vector", "mode: NextStep, wrapped: true, mask: info"),
+      Counter("envpool", "env: 'envpool:Counter-v0', gym.path: tests/gym", Ending::kTruncated,
+              true),
+      {.name = "agents_leave_and_join", .yaml = "env: 'pettingzoo:games', gym.path: tests/gym"},
+      {.name = "agents_take_turns", .yaml = "env: 'pettingzoo:games:Turns', gym.path: tests/gym"},
+      {.name = "agents_differ",
+       .yaml = "env: 'pettingzoo:games:Unlike', gym.path: tests/gym, agents.state: true",
+       .length = 1},
+      {.name = "simple_spread",
+       .yaml = "env: 'pettingzoo:mpe2.simple_spread_v4'",
+       .draws = true,
+       .length = 25,
+       .ending = Ending::kTruncated,
+       .steps = 30},
+      {.name = "batch_example", .yaml = "env: 'plugin:examples/plugin/libmeet.so'", .draws = true},
+      {.name = "batch_in_turn",
+       .yaml = plugin("libtable.so", "''"),
+       .length = 3,
+       .ending = Ending::kTruncated},
       {.name = "plugin_example", .yaml = "env: 'plugin:examples/plugin/libgrid.so'", .draws = true},
       Counter("plugin_terminated", plugin("libcounter.so", "terminate"), Ending::kTerminated, true),
       Counter("plugin_truncated", plugin("libcounter.so", "truncate"), Ending::kTruncated, true),
@@ -110,7 +128,8 @@ struct Sight {
   bool operator==(const Sight&) const = default;
 };
 
-// One step of one environment. A history starts with a moment that has only `seen`.
+// One action of one agent, with what it saw when it was next to act. A history starts with a moment
+// that has only `seen`.
 struct Moment {
   Sight seen;
   float reward = 0;
@@ -157,7 +176,7 @@ class EveryEnvironment : public testing::TestWithParam<Case> {
 
   const EnvironmentKind& kind() const { return subject_->kind; }
 
-  // Each environment's history under random actions.
+  // Each slot's history under random actions: the first agent's in each environment come first.
   std::vector<History> Play(const ActorScript& script = {}) {
     return Play(script, *subject_->batch);
   }
@@ -175,27 +194,37 @@ class EveryEnvironment : public testing::TestWithParam<Case> {
     cover();
     batch.Reset(script.key);
     EXPECT_TRUE(batch.Ready());
-    std::vector<History> histories(kEnvs);
-    for (int env = 0; env < kEnvs; ++env)
-      histories[env].push_back({Look(interface, tables.observations, env)});
+    const int agents = kind().agents();
+    std::vector<History> histories(kEnvs * agents, History(1));
+    const auto record = [&](int slot, bool stepped) {
+      History& history = histories[(slot % agents * kEnvs) + (slot / agents)];
+      const Transition& transition = tables.transitions[slot];
+      if (const Outcome& outcome = transition.outcome; stepped && !transition.pending) {
+        history.push_back({.reward = outcome.reward,
+                           .terminated = outcome.terminated,
+                           .truncated = outcome.truncated});
+        if (outcome.cut_short())
+          history.back().last = Look(interface, tables.last_observations, slot);
+      }
+      if (stepped && transition.score) history.back().score = transition.score;
+      if (!transition.idle) history.back().seen = Look(interface, tables.observations, slot);
+      EXPECT_TRUE(kind().sits_out || !(transition.idle || (stepped && transition.pending)));
+    };
+    for (int slot = 0; slot < kEnvs * agents; ++slot) record(slot, /*stepped=*/false);
 
     Random policy(0);
     for (int left = script.steps > 0 ? script.steps : GetParam().steps; left > 0; --left) {
       if (script.each_step) script.each_step();
       const int count = left == 1 ? script.last_count : kEnvs;
       const uint64_t draw = policy.Bits();
-      for (int env = 0; env < kEnvs; ++env)
-        Act(interface.actions, tables, env, draw + (env > 0 ? script.others_shift : 0));
+      for (int slot = 0; slot < kEnvs * agents; ++slot) {
+        if (tables.transitions[slot].idle) continue;
+        Act(interface.actions, tables, slot, draw + (slot >= agents ? script.others_shift : 0));
+      }
       cover();
       batch.Step(count);
       batch.Finish();
-      for (int env = 0; env < count; ++env) {
-        const auto& [outcome, score, so_far] = tables.transitions[env];
-        histories[env].push_back(
-            {Look(interface, tables.observations, env), outcome.reward, outcome.terminated,
-             outcome.truncated, score,
-             outcome.cut_short() ? Look(interface, tables.last_observations, env) : Sight{}});
-      }
+      for (int slot = 0; slot < count * agents; ++slot) record(slot, /*stepped=*/true);
     }
     return histories;
   }
@@ -272,7 +301,8 @@ TEST_P(EveryEnvironment, ScoresAGameWithTheSumOfItsRewards) {
     double total = 0;
     for (const Moment& moment : history) {
       total += moment.reward;
-      lives += moment.ended() && !moment.score ? 1 : 0;
+      // An agent that has left may still be waiting for its game to end.
+      lives += moment.ended() && !moment.score && &moment != &history.back() ? 1 : 0;
       if (!moment.score) continue;
       EXPECT_TRUE(moment.ended());
       EXPECT_NEAR(*moment.score, total, 1e-4 * (1 + std::abs(total)));

@@ -236,11 +236,12 @@ TEST(CartPoleTest, MatchesGymnasiumTransitionForTransition) {
   Player theirs(
       fmt::format("env: 'gym:subjects:placed_cartpole', gym.kwargs: {{states: {}}}", starts));
   for (const auto& [action, expected, seen, last] : moments) {
-    const auto [outcome, score, so_far] = theirs.Step(action);
+    const Transition found = theirs.Step(action);
+    const Outcome& outcome = found.outcome;
     ASSERT_EQ(outcome.reward, expected.outcome.reward);
     ASSERT_EQ(outcome.terminated, expected.outcome.terminated);
     ASSERT_EQ(outcome.truncated, expected.outcome.truncated);
-    ASSERT_EQ(score, expected.score);
+    ASSERT_EQ(found.score, expected.score);
     ASSERT_EQ(theirs.seen(), seen);
     if (outcome.truncated) {
       ASSERT_EQ(theirs.last(), last);

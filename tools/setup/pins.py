@@ -31,6 +31,9 @@ PYTHON = (
     "gymnasium==1.4.0",
     "minatar==1.0.15",
     "pygame-ce==2.5.8",
+    # For several agents.
+    "mpe2==1.2.0",
+    "pettingzoo==1.28.0",
     # For reading a run's files and the schema, as the tests do.
     "jsonschema==4.26.0",
     "pillow==12.3.0",

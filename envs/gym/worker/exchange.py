@@ -18,10 +18,15 @@ from .errors import RefusalError
 from .info import Numbers
 from .spaces import Path, Tree, leaves, place
 
-TERMINATED, TRUNCATED, LIFE_LOST = 1, 2, 4
+# The flags of a slot. The first two end its episode, and with GAME_OVER its score is final.
+TERMINATED, TRUNCATED, GAME_OVER, IDLE = 1, 2, 4, 8
 
 # Pictures of one pixel to a cell, such as MinAtar's, are enlarged to about this.
 _SMALLEST_PICTURE, _ENLARGED_PICTURE = 64, 240
+
+
+def ending(terminated: Any, truncated: Any) -> int:
+    return (TERMINATED if terminated else 0) | (TRUNCATED if truncated else 0)
 
 
 def _array(memory: mmap.mmap, offset: int, dtype: Any, shape: tuple[int, ...]) -> NDArray[Any]:
@@ -29,7 +34,7 @@ def _array(memory: mmap.mmap, offset: int, dtype: Any, shape: tuple[int, ...]) -
 
 
 class _Column:
-    """One leaf of the observations, with a row for each environment."""
+    """One leaf of the observations, with a row for each slot."""
 
     def __init__(self, memory: mmap.mmap, offset: int, count: int, path: Path, leaf: Tree) -> None:
         self.path = path
@@ -58,15 +63,22 @@ class _Column:
             and type(observations) is list
             and len(observations) == len(self._rows)
         )
-        if joinable and self._write_joined(observations):
-            return
+        if not (joinable and self._write_joined(observations)):
+            self._convert(observations, self._rows[first:])
+
+    def scatter(self, slots: list[int], observations: list[Any]) -> None:
+        rows = np.empty((len(slots), *self._shape), self._rows.dtype)
+        self._convert(observations, rows)
+        self._rows[slots] = rows
+
+    def _convert(self, observations: Any, rows: NDArray[Any]) -> None:
         try:
             batch = np.asarray(observations)
         except ValueError:
             raise self.misfit("observations of differing shapes") from None
         if batch.shape[1:] != self._shape or batch.dtype.kind not in "biuf":
             raise self.misfit(f"an observation of shape {batch.shape[1:]} and type {batch.dtype}")
-        rows = self._rows[first : first + len(batch)]
+        rows = rows[: len(batch)]
         if batch.dtype.kind == "b":
             rows[...] = batch.view(np.uint8)  # NumPy copies faster than it converts.
         elif not self._whole or batch.dtype == rows.dtype:
@@ -93,7 +105,7 @@ class _Column:
 
 class Observations:
     def __init__(self, memory: mmap.mmap, offsets: list[int], setup: dict[str, Any]) -> None:
-        count, spaces = setup["count"], setup["spaces"]
+        count, spaces = setup["count"] * setup["agents"], setup["spaces"]
         self._columns = [
             _Column(memory, offset, count, path, leaf)
             for offset, (path, leaf) in zip(
@@ -109,6 +121,12 @@ class Observations:
                 first, list(map(column.pick, observations)) if column.path else observations
             )
 
+    def scatter(self, slots: list[int], observations: list[Any]) -> None:
+        for column in self._columns:
+            column.scatter(
+                slots, list(map(column.pick, observations)) if column.path else observations
+            )
+
     def write_batch(self, batch: Any) -> None:
         """Takes those of a vector environment."""
         for column in self._columns:
@@ -118,19 +136,20 @@ class Observations:
 class Exchange:
     def __init__(self, memory: mmap.mmap, setup: dict[str, Any]) -> None:
         self.count: int = setup["count"]
+        slots = self.count * setup["agents"]
         offsets, actions = setup["offsets"], setup["spaces"]["actions"]
         seeds, rewards, scores, endings = offsets["extras"]
         self.seeds = _array(memory, seeds, np.int32, (self.count,))
-        self.rewards = _array(memory, rewards, np.float64, (self.count,))
+        self.rewards = _array(memory, rewards, np.float64, (slots,))
         # NaN at the start of a step. A game's score so far, where it is not the sum of its rewards.
-        self.scores = _array(memory, scores, np.float64, (self.count,))
-        # Zero at the start of a step.
-        self.endings = _array(memory, endings, np.uint8, (self.count,))
+        self.scores = _array(memory, scores, np.float64, (slots,))
+        # Zero at the start of a step or a reset.
+        self.endings = _array(memory, endings, np.uint8, (slots,))
         self.numbers = Numbers(memory)
         self.actions = Actions(
             actions,
             [
-                _array(memory, offset, column_type(leaf), (self.count, *leaf["shape"]))
+                _array(memory, offset, column_type(leaf), (slots, *leaf["shape"]))
                 for offset, (_, leaf) in zip(offsets["actions"], leaves(actions), strict=True)
             ],
         )

@@ -59,7 +59,7 @@ def _probe(setup: dict[str, Any], closing: contextlib.ExitStack) -> dict[str, An
         from .sources import find_source
         from .steppers import probe
 
-        return probe(find_source(setup, closing), setup["omit"])
+        return probe(find_source(setup, closing), setup)
     except MissingPackageError as error:
         return {"missing": str(error)}
     except BaseException as error:

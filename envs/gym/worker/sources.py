@@ -1,4 +1,4 @@
-"""Turns what follows "gym:" into something that makes environments."""
+"""Turns what follows "gym:", "pettingzoo:" or "envpool:" into something that makes environments."""
 
 from __future__ import annotations
 
@@ -21,9 +21,10 @@ from gymnasium.wrappers import FrameStackObservation
 
 from .errors import MissingPackageError, RefusalError
 from .pickles import unpickle
+from .pools import Pool
 from .restarts import RestartOnRequest
 from .scores import layers
-from .wrappers import call, import_module, parameters, suggestion, wrap
+from .wrappers import call, import_module, is_environment, parameters, suggestion, wrap
 
 
 class Source:
@@ -61,7 +62,7 @@ class Source:
         """Clears what a seeded reset should, and does not."""
 
     def steps_per_second(self, env: Any) -> float | None:
-        rate = env.metadata.get("render_fps")
+        rate = getattr(env, "metadata", {}).get("render_fps")
         return float(rate) if isinstance(rate, (int, float)) and 0 < rate < 1e6 else None
 
     def solved_at(self, env: Any) -> float | None:
@@ -97,22 +98,27 @@ class _MinAtar(_Registered):
         return 1000 / float(env.unwrapped.display_time)
 
 
+def _refuse_arguments(kwargs: dict[str, Any], taken: tuple[str, ...]) -> None:
+    # An emulator's own episodic_life hides where a game ends.
+    for name, instead in (
+        ("episodic_life", "gym.episodic_life"),
+        ("life_loss_info", "gym.episodic_life"),
+        ("reward_clipping", "learn.reward_clip"),
+        ("reward_clip", "learn.reward_clip"),
+    ):
+        if kwargs.get(name):
+            raise RefusalError(f"{name} would spoil the scores; use {instead}", "gym.kwargs")
+    for name in taken:
+        if name in kwargs:
+            raise RefusalError(f"hogpen sets {name}; remove it from gym.kwargs", "gym.kwargs")
+
+
 class _Atari(_Registered):
     has_lives = True
 
     def _emulators(self, count: int, **changes: Any) -> Any:
         kwargs = self._kwargs()
-        # ale-py's own episodic_life starts a new game at each lost life.
-        for name, instead in (
-            ("episodic_life", "gym.episodic_life"),
-            ("life_loss_info", "gym.episodic_life"),
-            ("reward_clipping", "learn.reward_clip"),
-        ):
-            if kwargs.get(name):
-                raise RefusalError(f"{name} would spoil the scores; use {instead}", "gym.kwargs")
-        for name in ("num_envs", "batch_size", "autoreset_mode"):
-            if name in kwargs:
-                raise RefusalError(f"hogpen sets {name}; remove it from gym.kwargs", "gym.kwargs")
+        _refuse_arguments(kwargs, ("num_envs", "batch_size", "autoreset_mode"))
         fixed = {"reward_clipping": False, "autoreset_mode": "SameStep"}
         return gymnasium.make_vec(
             self._spec, count, **{"num_threads": 1} | kwargs | fixed | changes
@@ -134,6 +140,48 @@ class _Atari(_Registered):
         return True
 
 
+class _EnvPool(Source):
+    def __init__(self, setup: dict[str, Any], closing: contextlib.ExitStack) -> None:
+        super().__init__(setup, closing)
+        sys.path += setup["path"]
+        self._library = _require("envpool", "envpool")
+        self._name, known = setup["id"], self._library.list_all_envs()
+        if self._name not in known:
+            # Gymnasium has Atari's games under ALE/.
+            advice = suggestion(self._name.rpartition("/")[2], known)
+            raise RefusalError(f'EnvPool has no environment "{self._name}"{advice}')
+        kwargs = self._kwargs()
+        _refuse_arguments(kwargs, ("num_envs", "batch_size", "seed", "env_seed"))
+        settings = self._library.make_spec(self._name).config._asdict()
+        for name in kwargs.keys() - settings.keys():
+            advice = suggestion(name, settings)
+            raise RefusalError(f'it has no argument "{name}"{advice}', "gym.kwargs")
+        self._settings = settings | kwargs
+        if self._settings["max_num_players"] > 1:
+            raise RefusalError("it has several players, and hogpen takes only EnvPool's of one")
+        self.has_lives = "episodic_life" in settings
+
+    def _make_bare(self, count: int, pictures: bool) -> Any:
+        # There is an actor for each core.
+        kwargs = {"num_threads": 1} | self._kwargs()
+        kwargs |= {"render_mode": "rgb_array"} if pictures else {}
+
+        def make(seeds: list[int]) -> Any:
+            return self._library.make_gymnasium(self._name, num_envs=count, seed=seeds, **kwargs)
+
+        return Pool(make, self._setup.get("first_seeds", [0]))
+
+    def steps_per_second(self, env: Any) -> float | None:
+        return 60 / self._settings["frame_skip"] if self.has_lives else None
+
+    def solved_at(self, env: Any) -> float | None:
+        goal = self._settings.get("reward_threshold")
+        return None if goal is None else float(goal)
+
+    def stacks_frames(self, env: Any) -> bool:
+        return self.has_lives and bool(self._settings["gray_scale"])
+
+
 class _Factory(Source):
     def __init__(
         self, function: Callable[..., Any], setup: dict[str, Any], closing: contextlib.ExitStack
@@ -152,22 +200,30 @@ class _Factory(Source):
         if pictures and (takes_any or "render_mode" in declared):
             kwargs["render_mode"] = "rgb_array"
         env = call(self._function, kwargs=kwargs)
-        if not isinstance(env, (gymnasium.Env, VectorEnv)):
+        if not is_environment(env):
             kind = f"{type(env).__module__}.{type(env).__qualname__}"
-            raise RefusalError(f"it returned {kind}, not a gymnasium.Env or a VectorEnv")
+            raise RefusalError(
+                f"it returned {kind}, not a gymnasium.Env or a VectorEnv, nor PettingZoo's AECEnv "
+                "or ParallelEnv"
+            )
         if isinstance(env, VectorEnv) and ("num_envs" not in declared or env.num_envs != count):
             env.close()
             raise RefusalError(
                 "a factory of vector environments must take num_envs, and make that many"
             )
         # A factory without a render_mode, such as a lambda, may still make one that can draw.
-        if pictures and env.render_mode is None and "rgb_array" in _render_modes(env):
+        if (
+            pictures
+            and getattr(env, "render_mode", None) is None
+            and "rgb_array" in _render_modes(env)
+        ):
             env.unwrapped.render_mode = "rgb_array"
         return env
 
 
 def _render_modes(env: Any) -> list[str]:
-    return [] if isinstance(env, VectorEnv) else list(env.metadata.get("render_modes") or [])
+    modes = getattr(env, "metadata", {}).get("render_modes")
+    return [] if isinstance(env, VectorEnv) else list(modes or [])
 
 
 @contextlib.contextmanager
@@ -231,7 +287,28 @@ def _from_registry(name: str, setup: dict[str, Any], closing: contextlib.ExitSta
     return _Registered(name, setup, closing)
 
 
+def _pettingzoo(setup: dict[str, Any], closing: contextlib.ExitStack) -> Source:
+    _require("pettingzoo", "pettingzoo")
+    sys.path[:0] = setup["path"]
+    where, _, name = setup["id"].partition(":")
+    module = import_module(where, setup["path"], "env")
+    for each in [name] if name else ["parallel_env", "env"]:
+        with contextlib.suppress(AttributeError):
+            if callable(function := functools.reduce(getattr, each.split("."), module)):
+                return _Factory(function, setup, closing)
+    if name:
+        raise RefusalError(f'{where} does not define "{name}"{suggestion(name, dir(module))}')
+    raise RefusalError(
+        f"{where} has neither parallel_env nor env; name the class or function that makes the "
+        f"environment, as in pettingzoo:{where}:FACTORY"
+    )
+
+
 def find_source(setup: dict[str, Any], closing: contextlib.ExitStack) -> Source:
+    if setup["family"] == "pettingzoo":
+        return _pettingzoo(setup, closing)
+    if setup["family"] == "envpool":
+        return _EnvPool(setup, closing)
     if setup["pickled"]:
         sys.path[:0] = setup["path"]
         maker = unpickle(setup["id"])

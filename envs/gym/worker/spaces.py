@@ -143,6 +143,10 @@ def describe_spaces(
         raise RefusalError(
             f"it has {_size(actions)} actions, but the most is {_MOST_ACTIONS}, and the least 1"
         )
+    return {"actions": actions, "observations": describe_observations(observation_space, omit)}
+
+
+def describe_observations(observation_space: Space[Any], omit: Sequence[str]) -> Tree:
     keys = list(_keys(observation_space))
     for key in omit:
         if key not in keys:
@@ -158,4 +162,4 @@ def describe_spaces(
         )
     if MASK in observations.get("keys", ()):
         observations["parts"][observations["keys"].index(MASK)]["mask"] = True
-    return {"actions": actions, "observations": observations}
+    return observations

@@ -61,6 +61,16 @@ def call(function: Callable[..., Any], *arguments: Any, kwargs: dict[str, Any]) 
     return function(*arguments, **{name: fitted(name, value) for name, value in kwargs.items()})
 
 
+def has_agents(env: Any) -> bool:
+    """Whether it is one of PettingZoo's."""
+    zoo = sys.modules.get("pettingzoo")
+    return zoo is not None and isinstance(env, (zoo.AECEnv, zoo.ParallelEnv))
+
+
+def is_environment(env: Any) -> bool:
+    return isinstance(env, (gymnasium.Env, VectorEnv)) or has_agents(env)
+
+
 def _find(name: str, vector: bool, folders: list[str]) -> Any:
     where, _, attribute = name.rpartition(":")
     where = where or ("gymnasium.wrappers.vector" if vector else "gymnasium.wrappers")
@@ -83,7 +93,7 @@ def wrap(env: Any, item: str | dict[str, Any], folders: list[str]) -> Any:
     """`item` is a name, or a map from one name to its keyword arguments."""
     name, kwargs = (item, None) if isinstance(item, str) else next(iter(item.items()))
     wrapped = call(_find(name, isinstance(env, VectorEnv), folders), env, kwargs=kwargs or {})
-    if not isinstance(wrapped, (gymnasium.Env, VectorEnv)):
+    if not is_environment(wrapped):
         found = type(wrapped).__name__
         raise RefusalError(f"{name} returned {found}, not an environment", "gym.wrappers")
     return wrapped

@@ -1,0 +1,162 @@
+#include "envs/batch/batch_vector.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <utility>
+#include <vector>
+
+#include "common/error.h"
+#include "envs/reward_ledger.h"
+
+namespace hogpen {
+namespace {
+
+bool Acts(const SlotStatus& status) {
+  return !(status.idle || status.terminated || status.truncated);
+}
+
+class BatchVector : public VectorEnvironment {
+ public:
+  BatchVector(const EnvironmentKind& kind, const VectorSpec& spec, Picture blank,
+              std::unique_ptr<BatchEnvironment> batch)
+      : agents_(kind.agents()),
+        takes_turns_(kind.takes_turns),
+        blank_(std::move(blank)),
+        batch_(std::move(batch)),
+        tables_(kind, spec),
+        randoms_(spec.count, Random(0)),
+        statuses_(tables_.transitions.size()),
+        ledgers_(statuses_.size()),
+        events_(statuses_.size()),
+        unused_masks_(kind.has_masks && !spec.masks ? statuses_.size() * kind.actions.MaskWidth()
+                                                    : 0) {
+    if (!batch_) throw RunError("the factory of environments returned null");
+    for (int i = 0; i < std::ssize(kind.actions.leaves()); ++i)
+      actions_.push_back(tables_.actions.row<std::byte>(i));
+    const int arrays = static_cast<int>(kind.observations.leaves().size());
+    for (int i = 0; i < arrays; ++i)
+      observations_.push_back(tables_.observations.row<std::byte>(i));
+    shown_ = {actions_, observations_,
+              spec.masks ? tables_.observations.row<uint8_t>(arrays) : unused_masks_.data(),
+              statuses_};
+  }
+
+  const StepTables& tables() const override { return tables_; }
+
+  void StartReset(StreamKey key) override {
+    starting_.clear();
+    for (int env = 0; env < std::ssize(randoms_); ++env, ++key.index) {
+      randoms_[env] = Random(key);
+      starting_.push_back(env);
+    }
+    Start();
+    for (size_t slot = 0; slot < statuses_.size(); ++slot) {
+      tables_.transitions[slot] = ledgers_[slot].Start(Acts(statuses_[slot]));
+    }
+  }
+
+  void Step(int count) override {
+    if (count == 0) return;
+    std::ranges::fill(statuses_, SlotStatus{});
+    batch_->Step(count, shown_);
+    starting_.clear();
+    for (int env = 0; env < count; ++env) {
+      const bool over = std::ranges::none_of(SlotsOf(env), Acts);
+      if (over) starting_.push_back(env);
+      for (int slot = env * agents_; slot < (env + 1) * agents_; ++slot) {
+        const SlotStatus& status = statuses_[slot];
+        events_[slot] = {.reward = status.reward,
+                         .terminated = status.terminated,
+                         .truncated = status.truncated,
+                         .game_over = over};
+        if (status.truncated) KeepLast(slot);
+      }
+    }
+    if (!starting_.empty()) Start();
+    for (int slot = 0; slot < count * agents_; ++slot) {
+      events_[slot].acts_next = Acts(statuses_[slot]);
+      tables_.transitions[slot] = ledgers_[slot].Step(events_[slot]);
+      if (takes_turns_ || !ledgers_[slot].owes()) continue;
+      throw RunError(
+          fmt::format("agent {} is idle, but its episode has not ended; set takes_turns in the "
+                      "environment's spec",
+                      slot % agents_));
+    }
+  }
+
+  std::optional<Picture> Draw() override {
+    if (blank_.width == 0) return std::nullopt;
+    Picture picture = blank_;
+    picture.rgb.resize(size_t{3} * picture.width * picture.height);
+    batch_->Draw(picture.rgb);
+    return picture;
+  }
+
+ private:
+  std::span<SlotStatus> SlotsOf(int env) {
+    return std::span(statuses_).subspan(env * agents_, agents_);
+  }
+
+  void Start() {
+    seeds_.clear();
+    for (const int32_t env : starting_) {
+      seeds_.push_back(randoms_[env].Bits());
+      std::ranges::fill(SlotsOf(env), SlotStatus{});
+    }
+    batch_->Reset(starting_, seeds_, shown_);
+    for (const int32_t env : starting_) {
+      if (std::ranges::any_of(SlotsOf(env), Acts)) continue;
+      throw RunError(fmt::format("no agent of environment {} can act after its reset", env));
+    }
+  }
+
+  void KeepLast(int slot) const {
+    const Table& last = tables_.last_observations;
+    const int columns = static_cast<int>(last.columns().size());
+    for (int column = 0; column < columns; ++column) {
+      std::copy_n(tables_.observations.row<std::byte>(column, slot),
+                  last.columns()[column].row_bytes(), last.row<std::byte>(column, slot));
+    }
+    // Some games allow no move once their time is up, and that state has a value all the same.
+    const std::span mask(last.row<uint8_t>(columns - 1, slot), last.columns().back().width);
+    if (std::ranges::count(mask, 0) == std::ssize(mask)) std::ranges::fill(mask, 1);
+  }
+
+  int agents_;
+  bool takes_turns_;
+  Picture blank_;
+  std::unique_ptr<BatchEnvironment> batch_;
+  StepTables tables_;
+  std::vector<Random> randoms_;  // Each environment's seeds.
+  std::vector<SlotStatus> statuses_;
+  std::vector<RewardLedger> ledgers_;
+  std::vector<SlotEvent> events_;
+  std::vector<uint8_t> unused_masks_;
+  std::vector<const void*> actions_;
+  std::vector<void*> observations_;
+  BatchTables shown_;
+  std::vector<int32_t> starting_;  // The environments that Start resets, and their seeds.
+  std::vector<uint64_t> seeds_;
+};
+
+}  // namespace
+
+EnvironmentKind BatchKind(const std::string& description, BatchFactory make) {
+  const nlohmann::json json = nlohmann::json::parse(description);
+  EnvironmentKind kind{.observations = Space(json["observations"].dump()),
+                       .actions = Space(json["actions"].dump()),
+                       .has_masks = json["masks"],
+                       .steps_per_second = json["steps_per_second"],
+                       .agent_names = json["agents"],
+                       .takes_turns = json["takes_turns"]};
+  kind.sits_out = kind.agents() > 1;
+  const Picture blank{json["picture"][0], json["picture"][1]};
+  kind.make = [spaces = kind, blank, make = std::move(make)](const VectorSpec& spec) {
+    return std::make_unique<BatchVector>(spaces, spec, blank, make(spec.count));
+  };
+  return kind;
+}
+
+}  // namespace hogpen

@@ -1,0 +1,98 @@
+"""Steps Gymnasium environments one after another."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from . import chance, scores
+from .errors import RefusalError
+from .exchange import GAME_OVER, TERMINATED, Exchange, ending
+from .sources import Source
+from .stepper import STEP_RESULT, Stepper, number, render, started
+
+
+class Singles(Stepper):
+    def __init__(
+        self, envs: list[Any], source: Source, exchange: Exchange, setup: dict[str, Any]
+    ) -> None:
+        super().__init__(exchange, setup)
+        self._envs = envs
+        self._source = source
+        self._recorders = [scores.find_recorder(env) for env in envs]
+        self._steps = [env.step for env in envs]
+        self._lives = [0] * len(envs)
+        # One item is quicker to reach through this than through NumPy.
+        self._endings = exchange.endings.data
+
+    def reset(self) -> None:
+        for index, seed in enumerate(self._seeds()):
+            self._source.forget(self._envs[index])
+            chance.seed_spaces(self._envs[index], seed)
+            observation, info = started(self._envs[index].reset(seed=seed))
+            self._exchange.observations.write(index, [observation])
+            self._lives[index] = info["lives"] if self._counts_lives else 0
+            if self._masks is not None:
+                mask = self._masks.of_one(self._envs[index], observation, info)
+                self._exchange.observations.masks[index] = mask
+
+    def step(self, count: int) -> None:
+        exchange, counts_lives, masked = self._exchange, self._counts_lives, self._masks
+        actions = exchange.actions.each()[:count]
+        observations: list[Any] = []
+        rewards = []
+        for step, action in zip(self._steps, actions):  # noqa: B905
+            result = step(action)
+            try:
+                observation, reward, terminated, truncated, info = result
+            except (TypeError, ValueError):
+                raise RefusalError(STEP_RESULT) from None
+            if info:
+                exchange.numbers.add(info, terminated or truncated)
+            if terminated or truncated:
+                observation, info = self._restart(len(observations), result)
+            elif counts_lives:
+                index = len(observations)
+                if info["lives"] < self._lives[index]:
+                    self._endings[index] = TERMINATED
+                self._lives[index] = info["lives"]
+            if masked is not None:
+                index = len(observations)
+                exchange.observations.masks[index] = masked.of_one(
+                    self._envs[index], observation, info
+                )
+            observations.append(observation)
+            rewards.append(reward)
+        exchange.observations.write(0, observations)
+        try:
+            exchange.rewards[:count] = rewards
+        except (TypeError, ValueError):
+            exchange.rewards[:count] = [number(reward) for reward in rewards]
+        if self._recorders[0] is not None:
+            for index, recorder in enumerate(self._recorders[:count]):
+                if not self._endings[index] & GAME_OVER:
+                    exchange.scores[index] = number(recorder.episode_returns)
+
+    def _restart(self, index: int, last_step: Any) -> tuple[Any, Any]:
+        observation, _, terminated, truncated, info = last_step
+        env, exchange, recorder = self._envs[index], self._exchange, self._recorders[index]
+        self._endings[index] = GAME_OVER | ending(terminated, truncated)
+        if truncated:
+            exchange.last_observations.write(index, [observation])
+            if self._masks is not None:
+                mask = self._masks.of_one(env, observation, info, last=True)
+                exchange.last_observations.masks[index] = mask
+        if recorder is None:
+            exchange.scores[index] = scores.recorded(info)
+            observation, info = env.reset()
+        else:
+            exchange.scores[index] = number(recorder.episode_returns)
+            began = recorder.episode_start_time
+            observation, info = env.reset()
+            # A wrapper that ends an episode at each lost life does not pass that reset on.
+            if recorder.episode_start_time == began and not truncated:
+                self._endings[index] = TERMINATED
+        self._lives[index] = info["lives"] if self._counts_lives else 0
+        return observation, info
+
+    def draw(self) -> Any:
+        return render(self._envs[0])

@@ -1,0 +1,122 @@
+"""Steps a Gymnasium vector environment, in any of its autoreset modes."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv
+
+from . import scores
+from .errors import RefusalError
+from .exchange import GAME_OVER, IDLE, TERMINATED, TRUNCATED, Exchange
+from .pools import Pool
+from .spaces import member
+from .stepper import Stepper, started
+
+
+def _autoreset_mode(env: Any) -> str:
+    mode = env.metadata.get("autoreset_mode", "NextStep")
+    name = str(getattr(mode, "value", mode))
+    if name not in ("NextStep", "SameStep", "Disabled"):
+        raise RefusalError(f"its autoreset_mode is {mode!r}, which is not an AutoresetMode")
+    return name
+
+
+def spends_steps_on_resets(vector: Any) -> bool:
+    # Other vectors, and wrappers, may ignore a reset_mask unless their mode depends on it.
+    masks = type(vector) in (SyncVectorEnv, AsyncVectorEnv) and "autoreset_mode" in vector.metadata
+    return not masks and _autoreset_mode(vector) == "NextStep"
+
+
+class Vector(Stepper):
+    def __init__(self, vector: Any, screen: Any, exchange: Exchange, setup: dict[str, Any]) -> None:
+        super().__init__(exchange, setup)
+        self._vector = vector
+        self._restarts_itself = _autoreset_mode(vector) == "SameStep"
+        self._spends_steps = spends_steps_on_resets(vector)
+        # The members whose next step is their reset.
+        self._resetting = np.zeros(exchange.count, np.bool_)
+        self._screen = screen
+        self._frame: Any = None
+        self._lives: Any = None
+
+    def reset(self) -> None:
+        seeds = self._seeds()
+        # The interface promises only to take one seed.
+        seed: Any = seeds[0]
+        if isinstance(self._vector.unwrapped, (SyncVectorEnv, AsyncVectorEnv, Pool)):
+            seed = seeds
+        elif type(self._vector.unwrapped).__name__ == "AtariVectorEnv":
+            seed = np.array(seeds)
+        observations, info = started(self._vector.reset(seed=seed))
+        self._resetting[:] = False
+        self._exchange.observations.write_batch(observations)
+        self._write_masks(observations, info, np.ones(len(seeds), np.bool_))
+        if self._counts_lives:
+            self._lives = np.array(info["lives"])
+        if self._screen is not None:
+            self._frame = self._screen.reset(seed=seeds[0])[0][0, 0]
+
+    def step(self, count: int) -> None:
+        # All of them step, as a step of fewer is followed by a reset.
+        exchange = self._exchange
+        actions = exchange.actions.batch()
+        observations, rewards, terminated, truncated, info = self._vector.step(actions)
+        exchange.rewards[:] = rewards
+        acted = ~self._resetting
+        exchange.rewards[self._resetting] = 0
+        ended = np.logical_or(terminated, truncated) & acted
+        # One that restarts itself moves the last step's info aside, and gives that of the reset.
+        moved = ended & ("final_info" in info)
+        exchange.numbers.add_batch(info, acted & ~moved, ended)
+        if moved.any() and isinstance(info["final_info"], dict):
+            exchange.numbers.add_batch(info["final_info"], moved, ended)
+        lives = np.array(info["lives"]) if self._counts_lives else None
+        if lives is not None:
+            exchange.endings[acted & (lives < self._lives)] = TERMINATED
+        if ended.any():
+            flags = np.where(terminated, TERMINATED, 0) | np.where(truncated, TRUNCATED, 0)
+            exchange.endings[ended] = flags[ended] | GAME_OVER | (IDLE * self._spends_steps)
+            cut_short = np.logical_and(truncated, ended)
+            self._write_last(observations, info, np.flatnonzero(cut_short).tolist())
+            for index in np.flatnonzero(ended).tolist():
+                exchange.scores[index] = scores.recorded_in_vector(info, index)
+        exchange.observations.write_batch(observations)
+        self._write_masks(observations, info, ~ended | self._restarts_itself)
+        if self._spends_steps:
+            self._resetting = ended
+        elif not self._restarts_itself and ended.any():
+            observations, info = self._vector.reset(options={"reset_mask": ended.copy()})
+            self._write_masks(observations, info, ended)
+            for index in np.flatnonzero(ended).tolist():
+                exchange.observations.write(index, [member(observations, index)])
+                if lives is not None:
+                    lives[index] = info["lives"][index]
+        self._lives = lives
+        if self._screen is not None:
+            self._frame = self._screen.step(actions[:1])[0][0, 0]
+
+    def _write_masks(self, observations: Any, info: dict[str, Any], chosen: Any) -> None:
+        if self._masks is not None and (members := np.flatnonzero(chosen).tolist()):
+            flags = self._masks.of_vector(self._vector, observations, info, members)
+            self._exchange.observations.masks[members] = flags
+
+    def _write_last(self, observations: Any, info: dict[str, Any], members: list[int]) -> None:
+        vector, last = self._vector, self._exchange.last_observations
+        if self._restarts_itself and members:
+            if "final_obs" not in info:
+                raise RefusalError(
+                    'its autoreset_mode is SameStep, but its info has no "final_obs"'
+                )
+            vector, observations, info = None, info["final_obs"], info.get("final_info", {})
+        for index in members:
+            observation = member(observations, index)
+            last.write(index, [observation])
+            if self._masks is not None:
+                last.masks[index] = self._masks.of_last(vector, observation, info, index)
+
+    def draw(self) -> Any:
+        if self._screen is None and self._vector.render_mode == "rgb_array":
+            return self._vector.render()[0]
+        return self._frame

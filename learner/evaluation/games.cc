@@ -1,0 +1,20 @@
+#include "learner/evaluation/games.h"
+
+namespace hogpen {
+
+AgentScores Games::MeanByAgent() const {
+  AgentScores means(by_agent.front().size());
+  for (size_t agent = 0; agent < means.size(); ++agent) {
+    double sum = 0;
+    int count = 0;
+    for (size_t game = 0; game < by_agent.size(); ++game) {
+      if (!by_agent[game][agent] || (opposed && game % 2 != agent)) continue;
+      sum += *by_agent[game][agent];
+      ++count;
+    }
+    if (count > 0) means[agent] = sum / count;
+  }
+  return means;
+}
+
+}  // namespace hogpen

@@ -1,0 +1,39 @@
+// What the games of an evaluation came to.
+#ifndef HOGPEN_LEARNER_EVALUATION_GAMES_H_
+#define HOGPEN_LEARNER_EVALUATION_GAMES_H_
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+namespace hogpen {
+
+// The policy's games in one seat against one opponent. The higher score wins.
+struct Match {
+  std::optional<int64_t> opponent;  // The steps of a past version. Empty for random play.
+  int seat = 0;
+  int wins = 0;
+  int draws = 0;
+  int losses = 0;
+
+  int games() const { return wins + draws + losses; }
+  double win_rate() const { return 1.0 * wins / games(); }
+};
+
+// For each of an environment's agents. Empty for one that took no part.
+using AgentScores = std::vector<std::optional<double>>;
+
+struct Games {
+  // Over the games in which each was the policy's.
+  AgentScores MeanByAgent() const;
+
+  std::vector<double> scores;  // Of each game: the mean over the policy's agents that took part.
+  int cut_short = 0;  // Those that lasted eval.max_steps, and count with the score that they had.
+  std::vector<AgentScores> by_agent;
+  bool opposed = false;  // Whether the policy had only seat i % 2 of game i.
+  std::vector<Match> matches;
+};
+
+}  // namespace hogpen
+
+#endif  // HOGPEN_LEARNER_EVALUATION_GAMES_H_

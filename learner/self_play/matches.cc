@@ -1,0 +1,51 @@
+#include "learner/self_play/matches.h"
+
+#include <iterator>
+#include <vector>
+
+#include "engines/registry.h"
+
+namespace hogpen {
+namespace {
+
+void CountResults(const Games& games, std::optional<int64_t> opponent,
+                  std::vector<Match>& matches) {
+  for (int seat = 0; seat < 2 && seat < std::ssize(games.scores); ++seat) {
+    Match& match = matches.emplace_back(Match{opponent, seat});
+    for (size_t game = seat; game < games.scores.size(); game += 2) {
+      const double lead = games.scores[game] - games.by_agent[game][1 - seat].value_or(0);
+      ++(lead > 0 ? match.wins : (lead < 0 ? match.losses : match.draws));
+    }
+  }
+}
+
+}  // namespace
+
+Matches::Matches(const Config& config, const Architecture& architecture, const OpponentPool& pool,
+                 int slots)
+    : pool_(pool),
+      model_(architecture, config.seed),
+      engine_(LoadEngine(*config.engine, /*gpu=*/false)({.model = &model_})),
+      inputs_(engine_->MakeInputBuffer({.rows = slots})),
+      predictor_(engine_->MakePredictor({.max_rows = slots})) {}
+
+std::optional<Games> Matches::Play(Player& player, int games, StreamKey key,
+                                   const Player::Cancel& cancel) {
+  OpponentPool::Versions versions = pool_.versions();
+  if (versions.size() > 2) versions.erase(std::next(versions.begin()), std::prev(versions.end()));
+
+  player.Face({});
+  std::optional<Games> result = player.Play(games, key, cancel);
+  if (!result) return std::nullopt;
+  CountResults(*result, std::nullopt, result->matches);
+  for (const auto& [steps, weights] : versions) {
+    engine_->SetWeights(Weights::kOnline, *weights);
+    player.Face({inputs_.get(), predictor_.get()});
+    const std::optional<Games> played = player.Play(games, key, cancel);
+    if (!played) return std::nullopt;
+    CountResults(*played, steps, result->matches);
+  }
+  return result;
+}
+
+}  // namespace hogpen
