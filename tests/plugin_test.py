@@ -62,7 +62,7 @@ class PluginTest(command.CommandTest):
             self.run_to_end(
                 self.config(TABLE),
                 f"actors.layout={layout}",
-                "learn.rollout=16",
+                "learn={update: lockstep, rollout: 16}",
                 "restarts.limit=0",
                 *SHORT,
             ).weights()

@@ -77,14 +77,13 @@ const char* hogpen_batch_reset(struct hogpen_batch* batch, int32_t count, const 
 
 const char* hogpen_batch_step(struct hogpen_batch* batch, int32_t count,
                               const struct hogpen_tables* tables) {
-  const float (*const velocities)[2] = tables->actions[0];
+  const float* velocity = tables->actions[0];
   for (int env = 0; env < count; ++env) {
     struct World* const world = &batch->worlds[env];
     for (int agent = 0; agent < kAgents; ++agent) {
       for (int axis = 0; axis < 2; ++axis) {
         float* const place = &world->places[agent][axis];
-        *place =
-            fmaxf(-1, fminf(1, *place + (kStride * velocities[(env * kAgents) + agent][axis])));
+        *place = fmaxf(-1, fminf(1, *place + (kStride * *velocity++)));
       }
     }
     const float distance = hypotf(world->places[0][0] - world->places[1][0],

@@ -33,7 +33,7 @@ class AgentsTest(command.CommandTest):
         for overrides in (
             PPO,
             (*PPO, "learn.update=lockstep"),
-            (*PPO, "learn.update=hogwild", "actors.layout=server"),
+            (*PPO, "learn={update: hogwild, learning_rate: 5e-4}", "actors.layout=server"),
             ("learn={algorithm: q_lambda, update: learner, envs: 4, epsilon.steps: 3k}",),
             ("learn={algorithm: dqn, epsilon.steps: 2k, replay: {start: 0, batch: 32}}",),
         ):
