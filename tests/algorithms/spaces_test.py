@@ -103,7 +103,8 @@ class SpacesTest(command.CommandTest):
         ):
             with self.subTest(mode=mode, mask=mask):
                 kwargs = {"kind": "nested", "mode": mode, "wrapped": wrapped, "mask": mask}
-                run = self.launch("vector", kwargs, "restarts.limit=0").finish()
+                # The last step is then one of fewer environments than the vector has.
+                run = self.launch("vector", kwargs, "restarts.limit=0", "stop.steps=301").finish()
                 self.assertIn("keeps to the environment's action mask", run.out)
 
     def test_the_older_algorithms_use_a_mask_only_when_asked(self):

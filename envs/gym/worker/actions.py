@@ -21,6 +21,23 @@ def _bounds(leaf: Tree) -> list[NDArray[Any]]:
     ]
 
 
+def _first_values(tree: Tree, mask: NDArray[Any] | None) -> list[NDArray[Any]]:
+    columns, first = [], 0
+    for _, leaf in leaves(tree):
+        values = np.zeros(leaf["shape"], column_type(leaf))
+        for index, size in enumerate(choices(leaf)):
+            start = leaf["starts"][index] if "starts" in leaf else 0
+            values.flat[index] = start + (
+                0 if mask is None else mask[first : first + size].argmax()
+            )
+            first += size
+        if leaf["kind"] == "Box":
+            low, high = _bounds(leaf)
+            values[...] = np.clip(values, low, high)
+        columns.append(values)
+    return columns
+
+
 class _Column:
     def __init__(self, leaf: Tree, values: NDArray[Any]) -> None:
         self._values = values
@@ -50,6 +67,7 @@ class Actions:
 
     def __init__(self, tree: Tree, columns: list[NDArray[Any]]) -> None:
         self._tree = tree
+        self._arrays = columns
         self._columns = [
             _Column(leaf, values) for (_, leaf), values in zip(leaves(tree), columns, strict=True)
         ]
@@ -64,20 +82,12 @@ class Actions:
         """For a vector environment."""
         return assemble(self._tree, (column.batch() for column in self._columns))
 
+    def choose_first(self, row: int, mask: NDArray[Any] | None) -> None:
+        """Gives one environment the action of `first_action`."""
+        for array, values in zip(self._arrays, _first_values(self._tree, mask), strict=True):
+            array[row] = values
+
 
 def first_action(tree: Tree, mask: NDArray[Any] | None = None) -> Actions:
     """For one environment: the first legal value of each choice, and the Box nearest to zero."""
-    columns, first = [], 0
-    for _, leaf in leaves(tree):
-        values = np.zeros(leaf["shape"], column_type(leaf))
-        for index, size in enumerate(choices(leaf)):
-            start = leaf["starts"][index] if "starts" in leaf else 0
-            values.flat[index] = start + (
-                0 if mask is None else mask[first : first + size].argmax()
-            )
-            first += size
-        if leaf["kind"] == "Box":
-            low, high = _bounds(leaf)
-            values[...] = np.clip(values, low, high)
-        columns.append(values[None])
-    return Actions(tree, columns)
+    return Actions(tree, [values[None] for values in _first_values(tree, mask)])

@@ -59,8 +59,11 @@ class Vector(Stepper):
             self._frame = self._screen.reset(seed=seeds[0])[0][0, 0]
 
     def step(self, count: int) -> None:
-        # All of them step, as a step of fewer is followed by a reset.
         exchange = self._exchange
+        # All of them step, as a step of fewer is followed by a reset. The rest have no action yet.
+        for spare in range(count, exchange.count):
+            mask = None if self._masks is None else exchange.observations.masks[spare]
+            exchange.actions.choose_first(spare, mask)
         actions = exchange.actions.batch()
         observations, rewards, terminated, truncated, info = self._vector.step(actions)
         exchange.rewards[:] = rewards
