@@ -71,7 +71,7 @@ void RunActor(const Task& task, const ActorContext& context) {
   const Config& config = context.config;
   // First, so that the actor's memory is near its core, and its Python worker shares that core.
   if (config.actors.pin == true)
-    PinToCore((config.rank.local_index * *config.actors.count) + context.index);
+    PinToCore((config.rank.sharing_index * *config.actors.count) + context.index);
   ActorLoop loop(task, context);
   context.scoreboard.AwaitStart();
   while (!loop.done()) {

@@ -23,6 +23,7 @@ struct EnvironmentShare {
     count = static_cast<int>(start(index + 1) - first);
     first_in_rank = first - start(0);
     in_rank = start(per_rank) - start(0);
+    in_run = total * agents;
     least = static_cast<int>(total / groups) * agents;
     most = static_cast<int>((total + groups - 1) / groups) * agents;
   }
@@ -32,6 +33,7 @@ struct EnvironmentShare {
   int count;
   int64_t first_in_rank;
   int64_t in_rank;
+  int64_t in_run;
   int least;  // That any group has.
   int most;
 };

@@ -95,8 +95,6 @@ class GatheringTrainer : public SyncTrainer {
     CountGradient(batch);
     RecordStatistics();
     context_.record().CountUpdate(context_.engine.model().updates() - 1 - batch.acted_at);
-    // With other ranks, nothing holds the actors for the learner to refresh the target network.
-    if (settings_.target_period()) context_.exchange.work().Ring();
   }
 
   Table table_;
@@ -110,7 +108,8 @@ size_t GatheredBytes(const Config& config, const Architecture& architecture,
                      const Distribution& policy) {
   const int rows = RolloutTrainer::MinibatchRows(config.learn, EnvsOf(config));
   // A server sets aside the same memory for each actor. Not all of a foreign node's work counts.
-  if (config.actors.layout == LayoutKind::kServer || architecture.foreign() != nullptr ||
+  if (config.batch_spans_ranks() || config.actors.layout == LayoutKind::kServer ||
+      architecture.foreign() != nullptr ||
       rows * Arithmetic(architecture).training > kMostOperations) {
     return 0;
   }

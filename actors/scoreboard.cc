@@ -69,12 +69,14 @@ Totals Scoreboard::OwnSum() const { return SumOf(records()); }
 int64_t Scoreboard::Steps() const { return StepsOf(all_records()); }
 
 int64_t Scoreboard::ShareOf(int64_t steps) const {
+  if (one_batch_) return steps;
   const int64_t first = shared_->steps_at_launch;
   return first +
          ((std::max<int64_t>(0, steps - first) + rank_.count - 1 - rank_.index) / rank_.count);
 }
 
 int64_t Scoreboard::RunStep(int64_t step) const {
+  if (one_batch_) return step;
   const int64_t first = shared_->steps_at_launch;
   return first + ((step - first) * rank_.count);
 }
@@ -86,11 +88,11 @@ void Scoreboard::Restore(std::span<const Totals> actors, int launch) const {
   }
   shared_->launch = launch;
   shared_->steps_at_launch = Sum().steps;
-  shared_->own_steps_at_launch = OwnSum().steps;
+  shared_->own_steps_at_launch = StepsOf(numbered());
   ReleaseClaims();
 }
 
-int64_t Scoreboard::StepsTaken() const { return StepsTaken(StepsOf(records())); }
+int64_t Scoreboard::StepsTaken() const { return StepsTaken(StepsOf(numbered())); }
 
 int64_t Scoreboard::StepsTaken(int64_t own_steps) const {
   return shared_->steps_at_launch + own_steps - shared_->own_steps_at_launch;

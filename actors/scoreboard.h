@@ -3,7 +3,8 @@
 // Make it before forking. Any process or thread may read anything.
 //
 // A run of several ranks has a scoreboard on each, with recent copies of the others' records. Each
-// rank numbers its own steps, counting on from the run's steps at its launch.
+// rank numbers its own steps, counting on from the run's steps at its launch. Ranks that make one
+// batch number theirs together instead, and each one's share is then all of them.
 #ifndef HOGPEN_ACTORS_SCOREBOARD_H_
 #define HOGPEN_ACTORS_SCOREBOARD_H_
 
@@ -102,8 +103,12 @@ struct Latency {
 
 class Scoreboard {
  public:
-  explicit Scoreboard(int actors, Rank rank = {})
-      : actors_(actors), rank_(rank), records_(actors_ * rank.count), info_(actors_) {}
+  explicit Scoreboard(int actors, Rank rank = {}, bool one_batch = false)
+      : actors_(actors),
+        rank_(rank),
+        one_batch_(one_batch),
+        records_(actors_ * rank.count),
+        info_(actors_) {}
 
   // Of every rank in turn, and of this one.
   std::span<ActorRecord> all_records() const { return records_.items(); }
@@ -165,8 +170,12 @@ class Scoreboard {
     alignas(kCacheLine) Doorbell news;
   };
 
+  // Those whose steps are numbered together with this rank's.
+  std::span<ActorRecord> numbered() const { return one_batch_ ? all_records() : records(); }
+
   size_t actors_;
   Rank rank_;
+  bool one_batch_;
   SharedArray<ActorRecord> records_;
   SharedArray<InfoLog> info_;
   SharedArray<Shared> shared_{1};

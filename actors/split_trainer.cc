@@ -29,18 +29,20 @@ class SplitTrainer : public SyncTrainer {
   SplitTrainer(const ActorContext& context, const Algorithm& algorithm)
       : SyncTrainer(context, algorithm, EnvironmentShare(context.config, context.index, 0).count,
                     GradientUse::kExport, /*max_norm=*/0),
-        optimizer_(context.index == 0 ? context.engine.MakeOptimizer() : nullptr) {}
+        optimizer_(context.index == 0 && !context.config.batch_spans_ranks()
+                       ? context.engine.MakeOptimizer()
+                       : nullptr) {}
 
  private:
   Routine Update(const Rollout& rollout, int epoch, int minibatch,
                  const Objective& objective) override {
     if (minibatch == 0)
-      Deal(rollout, epoch, share_.first_in_rank, share_.count,
+      Deal(rollout, epoch, share_.first, share_.count,
            [&](int env, int t) { return (t * share_.count) + env; });
     const std::span<const int32_t> rows = minibatches_[minibatch];
     const std::span<float> own = exchange_.gradient(context_.index);
     // The rows, and the loss and its statistics times those.
-    std::array<double, 2 + kMaxLossStatistics> sums{};
+    SyncExchange::Values sums{};
     if (rows.empty()) {
       std::ranges::fill(own, 0.0F);
     } else {
@@ -53,26 +55,58 @@ class SplitTrainer : public SyncTrainer {
       sums[1] = count * result_.loss;
       for (int i = 0; i < kMaxLossStatistics; ++i) sums[2 + i] = count * result_.statistics[i];
     }
-    co_yield Sum(sums);
+    // Not as one expression: GCC 12 destroys a conditional's routine twice.
+    if (context_.config.batch_spans_ranks()) {
+      co_yield StepWithRanks(rollout, sums);
+    } else {
+      co_yield Step(rollout, sums);
+    }
+  }
+
+  Routine Step(const Rollout& rollout, SyncExchange::Values& sums) {
+    co_yield meetings_.Sum(sums);
     if (meetings_.abandoned() || sums[0] == 0) co_return;
 
     track_.Switch(Activity::kUpdate);
-    std::array squares = {AverageSlice(static_cast<float>(1 / sums[0]))};
-    co_yield Sum(squares);
+    std::array squares = {SumSlice(static_cast<float>(1 / sums[0]))};
+    co_yield meetings_.Sum(squares);
     if (meetings_.abandoned()) co_return;
 
-    result_.loss = static_cast<float>(sums[1] / sums[0]);
-    result_.gradient_norm = static_cast<float>(std::sqrt(squares[0]));
-    for (int i = 0; i < kMaxLossStatistics; ++i)
-      result_.statistics[i] = static_cast<float>(sums[2 + i] / sums[0]);
+    sums[SyncExchange::kNorm] = std::sqrt(squares[0]);
+    TakeResult(sums);
     if (optimizer_) Apply(rollout);
-    co_yield Sum({});
-    // With other ranks, nothing holds the actors for the learner to refresh the target network.
-    if (optimizer_ && settings_.target_period()) context_.exchange.work().Ring();
+    co_yield meetings_.Sum();
   }
 
-  // Writes this actor's slice of the mean gradient, and returns the sum of its squares.
-  double AverageSlice(float factor) const {
+  // The learner takes the step, since an actor that died during it would leave the ranks apart.
+  Routine StepWithRanks(const Rollout& rollout, SyncExchange::Values& sums) {
+    co_yield meetings_.Sum();
+    if (meetings_.abandoned()) co_return;
+
+    track_.Switch(Activity::kUpdate);
+    SumSlice(1);
+    co_yield meetings_.Sum(sums, Topic::kGradient);
+    if (meetings_.abandoned() || sums[0] == 0) co_return;
+
+    TakeResult(sums);
+    if (context_.index > 0) co_return;
+    // With other ranks, nothing holds the actors for the learner to refresh the target network.
+    if (settings_.target_period()) context_.exchange.work().Ring();
+    if (context_.config.rank.index > 0) co_return;
+    context_.record().CountUpdate(context_.engine.model().updates() - 1 - rollout.acted_at);
+    RecordStatistics();
+  }
+
+  void TakeResult(const SyncExchange::Values& sums) {
+    static_assert(2 + kMaxLossStatistics <= SyncExchange::kNorm);
+    result_.loss = static_cast<float>(sums[1] / sums[0]);
+    result_.gradient_norm = static_cast<float>(sums[SyncExchange::kNorm]);
+    for (int i = 0; i < kMaxLossStatistics; ++i)
+      result_.statistics[i] = static_cast<float>(sums[2 + i] / sums[0]);
+  }
+
+  // Writes this actor's slice of the total, times `factor`, and returns the sum of its squares.
+  double SumSlice(float factor) const {
     const std::span<float> total = exchange_.total();
     const size_t actors = exchange_.actors();
     const auto start = [&](size_t actor) {
@@ -108,7 +142,7 @@ class SplitTrainer : public SyncTrainer {
     RecordStatistics();
   }
 
-  std::unique_ptr<Optimizer> optimizer_;  // The first actor's alone.
+  std::unique_ptr<Optimizer> optimizer_;  // The first actor's alone, in a run of one rank.
 };
 
 }  // namespace

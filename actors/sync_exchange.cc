@@ -14,8 +14,10 @@ constexpr double kSpinSeconds = 500e-6;
 
 }  // namespace
 
-SyncExchange::SyncExchange(int actors, int64_t gradient_size, size_t batch_bytes, bool spin)
+SyncExchange::SyncExchange(int actors, int64_t gradient_size, size_t batch_bytes, bool spin,
+                           bool spans_ranks)
     : spin_(spin),
+      spans_ranks_(spans_ranks),
       gradient_size_(gradient_size),
       seats_(actors),
       gradients_((actors + 1) * gradient_size),
@@ -23,6 +25,42 @@ SyncExchange::SyncExchange(int actors, int64_t gradient_size, size_t batch_bytes
 
 void SyncExchange::HoldFrom(int64_t step) const {
   shared_->hold_from.store(step);
+  news().Ring();
+}
+
+bool SyncExchange::AllHaveCome(uint64_t position) const {
+  return std::ranges::all_of(seats_.items(),
+                             [&](const Seat& seat) { return seat.position.load() >= position; });
+}
+
+void SyncExchange::SumSeats(uint64_t position, std::span<double> values) const {
+  std::ranges::fill(values, 0);
+  for (const Seat& seat : seats_.items()) {
+    for (size_t i = 0; i < values.size(); ++i) values[i] += seat.values[position % 2][i].load();
+  }
+}
+
+SyncExchange::Question SyncExchange::Asked() const {
+  const Seat& first = seats_[0];
+  Question question{.position = first.position.load()};
+  if (question.position <= shared_->answered.load() || !AllHaveCome(question.position)) return {};
+  question.topic = first.topics[question.position % 2].load();
+  SumSeats(question.position, question.sums);
+  // Those were of a later meeting if the actors have gone on meanwhile.
+  const bool current = first.position.load() == question.position &&
+                       shared_->attempt.load() == question.position >> kMeetingBits;
+  return current ? question : Question();
+}
+
+void SyncExchange::Answer(const Question& question, const Values& sums) const {
+  for (size_t i = 0; i < sums.size(); ++i) shared_->answer[i].store(sums[i]);
+  shared_->answered.store(question.position);
+  news().Ring();
+}
+
+void SyncExchange::Refuse(const Question& question) const {
+  uint64_t attempt = question.position >> kMeetingBits;
+  shared_->attempt.compare_exchange_strong(attempt, attempt + 1);
   news().Ring();
 }
 
@@ -39,9 +77,11 @@ void SyncExchange::Member::Rejoin() {
   meetings_ = 0;
 }
 
-SyncExchange::Member& SyncExchange::Member::Meet(std::span<const double> values) {
+SyncExchange::Member& SyncExchange::Member::Meet(std::span<const double> values, Topic topic) {
   Seat& seat = exchange_.seats_[actor_];
   ++meetings_;
+  asks_ = exchange_.spans_ranks_ && topic != Topic::kNone;
+  seat.topics[meetings_ % 2].store(topic, std::memory_order_release);
   // One who reads a value of a later attempt then sees that attempt too, in abandoned().
   for (size_t i = 0; i < values.size(); ++i) {
     seat.values[meetings_ % 2].at(i).store(values[i], std::memory_order_release);
@@ -53,19 +93,16 @@ SyncExchange::Member& SyncExchange::Member::Meet(std::span<const double> values)
 }
 
 void SyncExchange::Member::Sum(std::span<double> values) const {
-  std::ranges::fill(values, 0);
-  for (const Seat& seat : exchange_.seats_.items()) {
-    for (size_t i = 0; i < values.size(); ++i) values[i] += seat.values[meetings_ % 2][i].load();
+  if (asks_) {
+    std::copy_n(exchange_.shared_->answer.begin(), values.size(), values.begin());
+  } else {
+    exchange_.SumSeats(position(), values);
   }
 }
 
-bool SyncExchange::Member::AllHaveCome() const {
-  return std::ranges::all_of(exchange_.seats_.items(),
-                             [&](const Seat& seat) { return seat.position.load() >= position(); });
-}
-
 void SyncExchange::Member::Wait() {
-  for (const double began = Now(); exchange_.spin_ && Now() - began < kSpinSeconds; _mm_pause()) {
+  const bool spin = exchange_.spin_ && !asks_;  // The learner needs a core to answer.
+  for (const double began = Now(); spin && Now() - began < kSpinSeconds; _mm_pause()) {
     if (Ready()) return;
   }
   exchange_.news().Wait([this] { return Ready(); });

@@ -4,6 +4,9 @@
 // cache line of its own how far it has come, so there is no lock. While one is dead the others
 // wait. Its replacement starts a new attempt, which ends every meeting of the old one: all give up
 // their batch, and count meetings from the start of the next.
+//
+// With other ranks, a meeting that has a topic is a question to the learner, and lasts until that
+// has settled it with them. The learner may end an attempt too.
 #ifndef HOGPEN_ACTORS_SYNC_EXCHANGE_H_
 #define HOGPEN_ACTORS_SYNC_EXCHANGE_H_
 
@@ -20,8 +23,27 @@
 
 namespace hogpen {
 
+// What the actors of all ranks meet for.
+enum class Topic : uint8_t {
+  kNone,
+  kTurn,  // To start a batch. The value is the steps that were taken.
+  kSums,
+  kNormalizers,  // All have published to them.
+  kGradient,     // To apply the mean of SyncExchange::total() over the rows, which are value 0.
+};
+
 class SyncExchange {
  public:
+  using Values = std::array<double, BatchTrainer::kMaxSums>;
+  // The answer to Topic::kGradient has the norm of the gradient here.
+  static constexpr int kNorm = BatchTrainer::kMaxSums - 1;
+
+  struct Question {
+    Topic topic = Topic::kNone;
+    uint64_t position = 0;
+    Values sums{};  // Over this rank's actors.
+  };
+
   // An actor's end. It is ready once all have come to its meeting, or the attempt is abandoned.
   class Member : public Pending {
    public:
@@ -33,26 +55,28 @@ class SyncExchange {
     void Rejoin();
 
     // Comes to the next meeting. Whoever sees that sees all that this actor wrote before.
-    Member& Meet(std::span<const double> values = {});
+    Member& Meet(std::span<const double> values = {}, Topic topic = Topic::kNone);
     // After it: replaces the values with the sums of what all brought, which have the same bits for
     // every actor. They mean nothing if the attempt is abandoned() afterwards.
     void Sum(std::span<double> values) const;
 
-    bool Ready() override { return AllHaveCome() || abandoned(); }
+    bool Ready() override { return (asks_ ? Answered() : AllHaveCome()) || abandoned(); }
     void Wait() override;
 
    private:
-    uint64_t position() const { return (attempt_ << 40) + meetings_; }
-    bool AllHaveCome() const;
+    uint64_t position() const { return (attempt_ << kMeetingBits) + meetings_; }
+    bool AllHaveCome() const { return exchange_.AllHaveCome(position()); }
+    bool Answered() const { return exchange_.shared_->answered.load() >= position(); }
 
     const SyncExchange& exchange_;
     int actor_;
     uint64_t attempt_;
     uint64_t meetings_ = 0;
+    bool asks_ = false;  // Whether the learner has to answer this meeting.
   };
 
   // With `spin`, every actor has a core to itself, so one that waits polls before it sleeps.
-  SyncExchange(int actors, int64_t gradient_size, size_t batch_bytes, bool spin);
+  SyncExchange(int actors, int64_t gradient_size, size_t batch_bytes, bool spin, bool spans_ranks);
 
   int actors() const { return static_cast<int>(seats_.items().size()); }
   // Each actor's gradient, and their sum. Meetings order all that is done to them.
@@ -72,23 +96,40 @@ class SyncExchange {
   int64_t held_at() const { return shared_->held_at.load(); }
   bool held() const { return Holds(held_at()); }
 
-  // Rung when a meeting is complete or abandoned, and when a hold ends.
+  // For the learner. What all actors are waiting to hear; without a topic, if nothing.
+  Question Asked() const;
+  void Answer(const Question& question, const Values& sums) const;
+  // Has them give up the batch instead.
+  void Refuse(const Question& question) const;
+
+  // Rung when a meeting is complete, answered or abandoned, and when a hold ends.
   Doorbell& news() const { return shared_->news; }
 
  private:
+  // A position is an attempt, followed by so many bits for its meetings.
+  static constexpr int kMeetingBits = 40;
+
+  using SharedValues = std::array<std::atomic<double>, BatchTrainer::kMaxSums>;
   struct alignas(kCacheLine) Seat {
     std::atomic<uint64_t> position;
     // For odd and even meetings, since one actor may come to the next while another still reads.
-    std::array<std::array<std::atomic<double>, BatchTrainer::kMaxSums>, 2> values;
+    std::array<SharedValues, 2> values;
+    std::array<std::atomic<Topic>, 2> topics;
   };
   struct Shared {
     std::atomic<uint64_t> attempt;
     std::atomic<int64_t> hold_from{std::numeric_limits<int64_t>::max()};
     std::atomic<int64_t> held_at{-1};
+    std::atomic<uint64_t> answered;  // The position that `answer` is for, stored after it.
+    SharedValues answer;
     alignas(kCacheLine) Doorbell news;
   };
 
+  bool AllHaveCome(uint64_t position) const;
+  void SumSeats(uint64_t position, std::span<double> values) const;
+
   bool spin_;
+  bool spans_ranks_;
   int64_t gradient_size_;
   SharedArray<Seat> seats_;
   SharedArray<float> gradients_;

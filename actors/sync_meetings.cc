@@ -24,10 +24,10 @@ Routine SyncMeetings::NextTurn(Turn& turn) {
   do {
     member_.Rejoin();
     std::array steps = {static_cast<double>(context_.record().steps.get())};
-    member_.Meet(steps);
+    member_.Meet(steps, Topic::kTurn);
     co_yield met;
     if (over()) {
-      turn = Turn(context_, scoreboard.StepsTaken(), share_.in_rank, share_.first_in_rank);
+      turn = Turn(context_, scoreboard.StepsTaken(), share_.in_run, share_.first);
       co_return;
     }
     member_.Sum(steps);
@@ -37,12 +37,12 @@ Routine SyncMeetings::NextTurn(Turn& turn) {
     context_.exchange.work().Ring();
     co_yield released;
   } while (member_.abandoned());
-  turn = Turn(context_, first, share_.in_rank, share_.first_in_rank);
+  turn = Turn(context_, first, share_.in_run, share_.first);
 }
 
-Routine SyncMeetings::Sum(std::span<double> values) {
+Routine SyncMeetings::Sum(std::span<double> values, Topic topic) {
   track_.Switch(Activity::kWaiting);
-  co_yield member_.Meet(values);
+  co_yield member_.Meet(values, topic);
   track_.Switch(Activity::kBackward);
   if (!member_.abandoned()) member_.Sum(values);
 }

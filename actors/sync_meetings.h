@@ -17,8 +17,8 @@ class SyncMeetings {
 
   // Agrees on the next batch's steps, and waits for as long as the learner holds it.
   Routine NextTurn(Turn& turn);
-  // Replaces each value with its sum over the actors.
-  Routine Sum(std::span<double> values = {});
+  // Replaces each value with its sum over this rank's actors; with a `topic`, over all ranks'.
+  Routine Sum(std::span<double> values = {}, Topic topic = Topic::kNone);
   // Whether an actor has been replaced since the turn began, so that all give the batch up.
   bool abandoned() const { return member_.abandoned(); }
 

@@ -1,4 +1,4 @@
-// sync: all actors' rollouts are one batch.
+// sync: the rollouts of all actors, of all ranks, are one batch.
 //
 // A minibatch takes its share of steps, or sequences, from every environment. No draw and no count
 // depends on which actor has which environment, nor on which computes the gradient.
@@ -17,7 +17,9 @@ namespace hogpen {
 class SyncTrainer : public RolloutTrainer {
  public:
   Routine BeginRollout(int64_t /*taken*/) override { return meetings_.NextTurn(turn_); }
-  Routine Sum(std::span<double> values) override { return meetings_.Sum(values); }
+  Routine Sum(std::span<double> values) override {
+    return meetings_.Sum(values, values.empty() ? Topic::kNormalizers : Topic::kSums);
+  }
   Predictor* IfLagging(const Rollout& /*rollout*/) override { return nullptr; }
   bool cancelled() const override {
     return meetings_.abandoned() || context_.scoreboard.stopping();
@@ -32,7 +34,7 @@ class SyncTrainer : public RolloutTrainer {
         minibatches_(settings_.minibatches),
         times_(settings_.rollout / sequence_) {}
 
-  // Deals the sequences of `count` of the rank's environments, from `first` on, out to the
+  // Deals the sequences of `count` of the run's environments, from `first` on, out to the
   // minibatches in turn, each environment's in an order of its own. `row_of(env, t)` counts env
   // from 0. Sequences that are pending throughout are left out.
   template <typename RowOf>
@@ -40,9 +42,9 @@ class SyncTrainer : public RolloutTrainer {
     track_.Switch(Activity::kBackward);
     for (std::vector<int32_t>& rows : minibatches_) rows.clear();
     for (int env = 0; env < count; ++env) {
-      const int64_t in_run = share_.first - share_.first_in_rank + first + env;
-      Random random =
-          Random(context_.EnvironmentKey(Purpose::kMinibatch, in_run)).At(turn().first).At(epoch);
+      Random random = Random(context_.EnvironmentKey(Purpose::kMinibatch, first + env))
+                          .At(turn().first)
+                          .At(epoch);
       std::iota(times_.begin(), times_.end(), 0);
       Shuffle(times_.data(), static_cast<int>(times_.size()), 1, random);
       size_t next = (first + env) * times_.size() % minibatches_.size();

@@ -6,6 +6,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,8 @@ class Result:
     training_return: float | None = None
     # The periodic evaluations: seconds since the launch, and the mean return.
     curve: tuple[tuple[float, float], ...] = ()
+    # The mean of the ranks' averagings, of their weights or of a gradient.
+    averaging_seconds: float | None = None
 
 
 def page_data(page: Path) -> Any:
@@ -49,6 +52,7 @@ def read_result(folder: Path, wall_seconds: float) -> Result:
             raise MeasurementError(f'the status is "{result["status"]}"; expected "finished"')
         config = (folder / "config.yaml").read_text()
         precision = re.search(r"^precision: (\w+)", config, re.MULTILINE)
+        averaging = result.get("averaging")
         return Result(
             steps=int(result["steps"]),
             steps_per_second=float(result["steps_per_second"]),
@@ -59,6 +63,7 @@ def read_result(folder: Path, wall_seconds: float) -> Result:
             latency_us=result.get("latency_us") or {},
             training_return=result.get("mean_return_100"),
             curve=_curve(folder, result.get("startup_seconds", 0)),
+            averaging_seconds=averaging["seconds"] / averaging["count"] if averaging else None,
         )
     except (OSError, KeyError, TypeError, ValueError) as error:
         raise MeasurementError(f"cannot read the run's folder: {error!r}") from error
@@ -96,3 +101,24 @@ class Hogpen:
     ) -> Result:
         timed = [*overrides, "stop.steps=none", f"stop.seconds={seconds}"]
         return self.run(config, timed, seconds + child.STARTUP_SECONDS, watch)
+
+    def run_ranks_for(
+        self, seconds: float, ranks: int, config: str, overrides: Sequence[str]
+    ) -> Result:
+        """They share this host, and talk over loopback."""
+        with tempfile.TemporaryDirectory(prefix="hogpen-benchmark-") as scratch:
+            folder = Path(scratch, "run")
+            settings = [*overrides, f"ranks.rendezvous=file://{scratch}/store"]
+            settings += ["stop.steps=none", f"stop.seconds={seconds}", "--out", str(folder)]
+
+            def rank(index: int) -> None:
+                place = {"RANK": index, "WORLD_SIZE": ranks}
+                variables = [f"{of}{name}={place[name]}" for name in place for of in ("", "LOCAL_")]
+                run = [self.program, "run", f"configs/{config}.yaml", *settings]
+                command = ["env", "GLOO_SOCKET_IFNAME=lo", *variables, *run]
+                child.run(command, seconds + child.STARTUP_SECONDS, python=self.python)
+
+            start = time.monotonic()
+            with ThreadPoolExecutor(ranks) as pool:
+                list(pool.map(rank, range(ranks)))
+            return read_result(folder, time.monotonic() - start)

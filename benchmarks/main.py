@@ -26,6 +26,7 @@ from benchmarks.suites import (
     peers,
     ppo,
     ppo_speed,
+    ranks,
     replay,
     scaling,
     scores,
@@ -59,6 +60,7 @@ _SUITES: dict[str, Callable[[Plan], Table]] = {
     "sac_peers": replay.against_peers,
     "sac_updates": replay.updates,
     "worlds": worlds.run,
+    "ranks": ranks.run,
 }
 # These take long, or install packages.
 _ONLY_BY_NAME = tuple(_SUITES)[tuple(_SUITES).index("endurance") :]

@@ -94,14 +94,16 @@ int CheckSweep(const ConfigFile& file) {
   return Print(text + ToYaml(file.config, file.sweep));
 }
 
-// Null for a run of one rank.
-std::shared_ptr<RankGroup> JoinRanks(const Plan& plan) {
-  const Rank& rank = plan.config.rank;
+// Null for a run of one rank. Plans anew if the ranks turn out to have cores of their own.
+std::shared_ptr<RankGroup> JoinRanks(Config config, Plan& plan) {
+  const Rank rank = config.rank;
   if (rank.count == 1) return nullptr;
   if (rank.index == 0) {
     WriteRow("ranks", fmt::format("waiting for {}, as WORLD_SIZE says", rank.count));
   }
   auto group = std::make_shared<RankGroup>(plan.config, plan.architecture.flat_size());
+  config.rank = FindSharers(*group);
+  if (config.rank.sharing_count != rank.sharing_count) plan = Resolve(config);
   RequireSameSettings(*group, plan);
   return group;
 }
@@ -117,14 +119,14 @@ int RunCommand(const ConfigArguments& arguments, const std::string& folder,
   config.rank = RankFromEnvironment();
   if (run.resume && !folder.empty()) KeepValueUnits(folder, config);
   Plan plan = Resolve(config);
+  // A reader of the progress that goes away must not take the run with it.
+  std::signal(SIGPIPE, SIG_IGN);
+  const std::shared_ptr<RankGroup> ranks = JoinRanks(config, plan);
   const char* const relaunches = std::getenv("TORCHELASTIC_MAX_RESTARTS");
   if (relaunches != nullptr && std::string_view(relaunches) != "0" && !run.resume) {
     plan.notes.emplace_back(
         "torchrun's restarts go on from a checkpoint only with --out and --resume");
   }
-  // A reader of the progress that goes away must not take the run with it.
-  std::signal(SIGPIPE, SIG_IGN);
-  const std::shared_ptr<RankGroup> ranks = JoinRanks(plan);
   const bool first = config.rank.index == 0;
   fs::path path = folder;
   const bool finished = FirstRankDecides(ranks.get(), [&] {

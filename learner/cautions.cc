@@ -37,7 +37,7 @@ std::vector<std::string> FindCautions(const Plan& plan, const SharedModel& model
 
   const bool sync = learn.update == UpdateMode::kSync;
   const EnvironmentShare share(plan.config, 0, 0);
-  const int64_t batch = (sync ? share.in_rank : share.most) * learn.rollout;
+  const int64_t batch = (sync ? share.in_run : share.most) * learn.rollout;
   const int64_t steps = to.steps - from.steps;
   const int64_t trained = (to.updates - from.updates) * batch / (learn.epochs * learn.minibatches);
   if (to.updates == from.updates && learn.replays()) {

@@ -52,7 +52,7 @@ double ServerShare(const TimeSpent& time) {
 
 bool CoreIsFree(const Plan& plan) {
   const Config& config = plan.config;
-  const int actors = *config.actors.count * config.rank.local_count;
+  const int actors = *config.actors.count * config.rank.sharing_count;
   // Each actor needs an environment.
   const bool all_dealt = config.task == TaskKind::kLearn && config.learn.total_envs &&
                          *config.learn.total_envs < (actors + 1) * *config.actors.groups;
@@ -105,7 +105,7 @@ const char* EnvironmentAdvice(const Plan& plan) {
   if (plan.config.actors.layout == LayoutKind::kAsync) {
     return "Try actors.layout=processes; a faster model would gain little.";
   }
-  if (*plan.config.actors.count * plan.config.rank.local_count < plan.machine.cores) {
+  if (*plan.config.actors.count * plan.config.rank.sharing_count < plan.machine.cores) {
     return "Raise learn.total_envs, so that the free cores can have some.";
   }
   return "No core is free, so it takes more cores or a faster environment.";
@@ -117,7 +117,7 @@ const char* WaitingAdvice(const Plan& plan) {
   if (config.replays())
     return "Actors and the learner wait for each other: try more learn.total_envs.";
   if (StepsOnDevice(config)) return "The GPU waits for evaluations: try a larger eval.every.";
-  if (*config.actors.count * config.rank.local_count > plan.machine.cores &&
+  if (*config.actors.count * config.rank.sharing_count > plan.machine.cores &&
       config.actors.layout != LayoutKind::kAsync) {
     return "Actors wait for a core: try fewer of them.";
   }

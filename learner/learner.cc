@@ -70,7 +70,7 @@ class Learner {
         launched_at_(options.launched_at),
         ranks_(options.ranks),
         model_(InitialModel(plan_)),
-        scoreboard_(*config_.actors.count, config_.rank) {
+        scoreboard_(*config_.actors.count, config_.rank, config_.batch_spans_ranks()) {
     FirstRankDecides(ranks_.get(), [&] {
       resumption_ = folder_.emplace(folder, plan_, model_, options.resume).resumption();
       return true;
@@ -163,7 +163,7 @@ class Learner {
                     !on_host ? 0
                              : GatheredBytes(config_, plan_.architecture,
                                              plan_.task->Interface()->actions.distribution()),
-                    EveryActorHasACore(config_, plan_.machine.cores));
+                    EveryActorHasACore(config_, plan_.machine.cores), config_.batch_spans_ranks());
     }
     const EngineFactory make_engine = LoadEngine(*config_.engine, config_.device->gpu);
     const gpu::Profiler* const profiler = FindProfiler();
@@ -220,7 +220,7 @@ class Learner {
           pool_.get());
     }
     if (ranks_ != nullptr) {
-      averager_.emplace(config_, *ranks_, *engine_, scoreboard_);
+      averager_.emplace(config_, *ranks_, *engine_, scoreboard_, run_->sync);
       averaging_.Start("hogpen-average", [this] { averager_->Serve(); });
     }
     layout_->Launch(*engine_);
@@ -271,7 +271,8 @@ class Learner {
     while (true) {
       duties_.Check();
       averaging_.Check();
-      const ActorPhase slowest = supervisor.Check(evaluator_ ? evaluator_->beats() : 0);
+      const ActorPhase slowest = supervisor.Check((evaluator_ ? evaluator_->beats() : 0) +
+                                                  (averager_ ? averager_->beats() : 0));
       // In a run that repeats exactly, timing must not decide whether an evaluation is cut off.
       const bool evaluating = evaluator_ && Updater::Pauses(config_) && evaluator_->busy();
       const bool finished =

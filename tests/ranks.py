@@ -3,10 +3,13 @@
 import os
 import re
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from tests import command
 from tests.command import family, until
+
+CORES = sorted(os.sched_getaffinity(0))
 
 
 def fingerprints(text):
@@ -14,11 +17,12 @@ def fingerprints(text):
 
 
 class RanksCase(command.CommandTest):
-    def ranks(self, count, *overrides, own=lambda rank: ()):
+    def ranks(self, count, *overrides, own=lambda rank: (), config="cartpole.yaml", bound=False):
+        """With `bound`, each is one of this host's, and its launcher has given it a core."""
         store = Path(tempfile.mkdtemp(dir=self.scratch), "store")
         return [
             self.start(
-                "cartpole.yaml",
+                config,
                 f"ranks.rendezvous=file://{store}",
                 "actors.count=1",
                 *overrides,
@@ -30,7 +34,9 @@ class RanksCase(command.CommandTest):
                     "GLOO_SOCKET_IFNAME": "lo",
                     "WORLD_SIZE": str(count),
                     "RANK": str(rank),
+                    **({"LOCAL_WORLD_SIZE": str(count), "LOCAL_RANK": str(rank)} if bound else {}),
                 },
+                preexec_fn=partial(os.sched_setaffinity, 0, [CORES[rank]]) if bound else None,
             )
             for rank in range(count)
         ]

@@ -1,17 +1,33 @@
 """Several learners of one run, as real processes over loopback."""
 
+import json
 import os
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 from tests import command
 from tests.command import until
-from tests.ranks import RanksCase, fingerprints
+from tests.ranks import CORES, RanksCase, fingerprints
 
 ENDLESS = ("stop.mean_return=none", "stop.steps=1e15", "report_seconds=0.05")
 # torchrun's store listens on every interface, so it gets a network that has only loopback.
 ALONE = ("unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh")
+TORCHRUN = (sys.executable, "-m", "torch.distributed.run", "--no-python")
+
+
+def learner_of_rank(pid, rank):
+    """The eldest process below `pid` that has this rank."""
+    children = [
+        int(child)
+        for listing in Path(f"/proc/{pid}/task").glob("*/children")
+        for child in listing.read_text().split()
+    ]
+    for child in children:
+        if f"RANK={rank}".encode() in Path(f"/proc/{child}/environ").read_bytes().split(b"\0"):
+            return child
+    return next(filter(None, (learner_of_rank(child, rank) for child in children)), None)
 
 
 class RanksTest(RanksCase):
@@ -100,10 +116,20 @@ class RanksTest(RanksCase):
         run = self.start("cartpole.yaml", env={**os.environ, "TORCHELASTIC_MAX_RESTARTS": "3"})
         self.assertIn("only with --out and --resume", run.finish().out)
 
-    def solve_in_a_namespace(self, *launcher):
+    def test_ranks_that_are_bound_to_cores_do_not_divide_them_again(self):
+        if len(CORES) < 2:
+            self.skipTest("it needs two cores")
+        first = self.finish(self.ranks(2, "stop.steps=1000", bound=True))
+        self.assertNotIn("actors share", first.out)
+        self.assertIn("pin: true", (first.folder / "config.yaml").read_text())
+
+    def require_namespaces(self):
         probe = (*ALONE, "ip", "tuntap", "add", "mode", "tun")
         if subprocess.run(["sh", "-c", '"$@"', "sh", *probe], check=False).returncode:
             self.skipTest("it needs unshare, ip and leave to make network namespaces")
+
+    def solve_in_a_namespace(self, *launcher):
+        self.require_namespaces()
         run = (command.HOGPEN, "run", command.CONFIGS / "cartpole.yaml", "actors.count=1")
         said = subprocess.run(
             [*ALONE, *launcher, *run, "--out", self.scratch / "run"],
@@ -121,8 +147,48 @@ class RanksTest(RanksCase):
         self.solve_in_a_namespace(sys.executable, "benchmarks/slow_link.py", "0.005")
 
     def test_torchrun_starts_the_ranks(self):
-        torchrun = (sys.executable, "-m", "torch.distributed.run", "--no-python")
-        self.solve_in_a_namespace(*torchrun, "--nproc-per-node=2", "--master-addr=127.0.0.1")
+        self.solve_in_a_namespace(*TORCHRUN, "--nproc-per-node=2", "--master-addr=127.0.0.1")
+
+    def test_a_rank_that_is_killed_under_one_of_two_agents_is_restarted(self):
+        self.require_namespaces()
+        folder = self.scratch / "run"
+        agent = (*TORCHRUN, "--nnodes=2", "--max-restarts=3", "--monitor-interval=0.2")
+        agent += (
+            "--rdzv-backend=c10d",
+            "--rdzv-endpoint=127.0.0.1:29400",
+            "--local-addr=127.0.0.1",
+        )
+        run = (command.HOGPEN, "run", command.CONFIGS / "pendulum.yaml", "actors.count=1")
+        run += ("stop={mean_return: none, steps: none, seconds: 3}", "report_seconds=0.05")
+        both = ("sh", "-c", '"$@" & "$@" && wait $!', "sh")
+        with subprocess.Popen(
+            [*ALONE, *both, *agent, *run, "--out", folder, "--resume"],
+            env={**os.environ, "GLOO_SOCKET_IFNAME": "lo"},
+            stdout=subprocess.PIPE,
+            text=True,
+        ) as job:
+            self.addCleanup(job.kill)
+            until((folder / "metrics.jsonl").exists)
+            os.kill(until(lambda: learner_of_rank(job.pid, 1)), signal.SIGKILL)
+            said = job.communicate(timeout=command.PATIENCE)[0]
+        self.assertEqual(job.returncode, 0, said)
+        result = json.loads((folder / "result.json").read_text())
+        self.assertEqual((result["reason"], result["resumes"]), ("stop.seconds", 1))
+
+    def test_ranks_meet_again_whatever_restarts_their_agents_have_counted(self):
+        store = f"ranks.rendezvous=file://{self.scratch}/store"
+        ranks = [
+            self.start(
+                "cartpole.yaml",
+                store,
+                "stop.steps=1000",
+                env=os.environ
+                | {"GLOO_SOCKET_IFNAME": "lo", "WORLD_SIZE": "2", "RANK": rank}
+                | {"TORCHELASTIC_RESTART_COUNT": rank},
+            )
+            for rank in "01"
+        ]
+        self.assertEqual(self.finish(ranks).result()["steps"], 1000)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Checkpoints, --resume and TensorBoard, read with the real packages."""
 
+import fcntl
 import json
 import os
 import resource
@@ -222,6 +223,9 @@ class ResumeTest(command.CommandTest):
     def test_a_second_run_in_the_same_folder_is_refused(self):
         run = self.start("cartpole.yaml", *ENDLESS).under_way()
         self.assertIn("another run is running", self.resume(run, *ENDLESS).finish(2).err)
+        # A network file system tells other hosts of a lock on a file, but not of one on a folder.
+        with (run.folder / ".lock").open("a") as file, self.assertRaises(BlockingIOError):
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         run.process.send_signal(signal.SIGINT)
         self.assertEqual(run.finish(130).result()["resumes"], 0)
 

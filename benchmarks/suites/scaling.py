@@ -1,13 +1,9 @@
 """What more actors gain, beside what more cores gain, and what splitting them into ranks costs."""
 
-import tempfile
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from pathlib import Path
 
-from benchmarks import child
-from benchmarks.hogpen import read_result
 from benchmarks.plan import Plan
 from benchmarks.series import Series, ratio
 from benchmarks.suites.bridge import NO_EVALUATION
@@ -43,29 +39,8 @@ def _rate_apart(plan: Plan, config: str, runs: int) -> float:
 
 
 def _rate_of_ranks(plan: Plan, ranks: int, actors: int) -> float:
-    with tempfile.TemporaryDirectory(prefix="hogpen-benchmark-") as scratch:
-        folder = Path(scratch, "run")
-
-        def rank(index: int) -> None:
-            place = [
-                f"RANK={index}",
-                f"LOCAL_RANK={index}",
-                f"WORLD_SIZE={ranks}",
-                f"LOCAL_WORLD_SIZE={ranks}",
-            ]
-            settings = [
-                f"actors.count={actors}",
-                f"ranks.rendezvous=file://{scratch}/store",
-                "stop.steps=none",
-                f"stop.seconds={plan.seconds}",
-            ]
-            run = [plan.hogpen.program, "run", "configs/catch.yaml", *settings, *NO_EVALUATION]
-            command = ["env", "GLOO_SOCKET_IFNAME=lo", *place, *run, "--out", folder]
-            child.run(command, plan.seconds + child.STARTUP_SECONDS)
-
-        with ThreadPoolExecutor(ranks) as pool:
-            list(pool.map(rank, range(ranks)))
-        return read_result(folder, 0).steps_per_second
+    overrides = [f"actors.count={actors}", *NO_EVALUATION]
+    return plan.hogpen.run_ranks_for(plan.seconds, ranks, "catch", overrides).steps_per_second
 
 
 def run(plan: Plan) -> Table:

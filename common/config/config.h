@@ -222,6 +222,8 @@ struct Rank {
   int count = 1;
   int local_index = 0;  // These two are among the learners of this host.
   int local_count = 1;
+  int sharing_index = 0;  // Among those of them that may run on this one's cores.
+  int sharing_count = 1;
 };
 
 // The window is in seconds since the actors started.
@@ -281,6 +283,8 @@ struct Config {
   std::map<std::string, std::string> origins;
 
   bool replays() const { return task == TaskKind::kLearn && learn.replays(); }
+  // Whether several ranks make one batch, instead of averaging their weights.
+  bool batch_spans_ranks() const { return rank.count > 1 && learn.update == UpdateMode::kSync; }
 
   // `path` made absolute: from the caller's folder, or from the file's if it exists only there.
   std::string Locate(const std::string& path) const;

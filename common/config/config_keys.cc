@@ -399,7 +399,8 @@ void AddRunKeys(KeyList& keys) {
            "How long a failure counts against restarts.limit.");
   keys.For(Ranked);
   keys.Add(HOGPEN_KEY(ranks.average_seconds), Seconds(0.001, 1e6),
-           "Seconds between averagings of the ranks' weights.");
+           "Seconds between averagings of the ranks' weights. Under sync they average each "
+           "gradient instead.");
   keys.Add(HOGPEN_KEY(ranks.rendezvous), Text("env://, tcp://HOST:PORT, file:///PATH"),
            "Where ranks find each other, as init_method in torch.distributed.");
   keys.For(OnGpu);

@@ -22,15 +22,16 @@ constexpr auto kPause = std::chrono::milliseconds(10);
 FolderLock::FolderLock(const std::filesystem::path& folder, const std::string& user) {
   std::error_code error;
   std::filesystem::create_directories(folder, error);
-  if (!error) folder_.reset(opendir(folder.c_str()));
-  if (!folder_ || faccessat(AT_FDCWD, folder.c_str(), W_OK, AT_EACCESS) != 0) {
+  // NFS gives an exclusive lock only to a writer.
+  if (!error) file_.reset(std::fopen((folder / ".lock").c_str(), "ae"));
+  if (!file_ || faccessat(AT_FDCWD, folder.c_str(), W_OK, AT_EACCESS) != 0) {
     const int cause = error ? error.value() : errno;
     throw UsageError(WithErrno("cannot write to the folder " + folder.string(), cause) +
                      kChooseAnotherFolder);
   }
   for (int tries = 0; tries < kTries; ++tries) {
     // A file system without locks is still usable.
-    if (flock(dirfd(folder_.get()), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) return;
+    if (flock(fileno(file_.get()), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) return;
     std::this_thread::sleep_for(kPause);
   }
   throw UsageError("another " + user + " is running in " + folder.string() + kChooseAnotherFolder);

@@ -1,10 +1,12 @@
-// Keeps other hogpen processes out of a folder. It leaves no file, and ends with its last holder,
-// however that dies. Forked processes hold it too.
+// Keeps other hogpen processes out of a folder. It ends with its last holder, however that dies.
+// Forked processes hold it too.
+//
+// The lock is on the file `.lock`, since network file systems pass a folder's lock on to no other
+// host. That file stays: whoever had it open would go on to lock a file that no one else can find.
 #ifndef HOGPEN_COMMON_FILES_FOLDER_LOCK_H_
 #define HOGPEN_COMMON_FILES_FOLDER_LOCK_H_
 
-#include <dirent.h>
-
+#include <cstdio>
 #include <filesystem>
 #include <memory>
 #include <string>
@@ -22,10 +24,10 @@ class FolderLock {
 
  private:
   struct Close {
-    void operator()(DIR* folder) const { closedir(folder); }
+    void operator()(std::FILE* file) const { std::fclose(file); }
   };
 
-  std::unique_ptr<DIR, Close> folder_;
+  std::unique_ptr<std::FILE, Close> file_;
 };
 
 }  // namespace hogpen

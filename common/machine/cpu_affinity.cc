@@ -1,15 +1,19 @@
 #include "common/machine/cpu_affinity.h"
 
-#include <sched.h>
 #include <unistd.h>
 
 namespace hogpen {
 
+cpu_set_t AffinityMask() {
+  cpu_set_t allowed{};
+  if (sched_getaffinity(0, sizeof(allowed), &allowed) == 0) return allowed;
+  for (int core = 0; core < sysconf(_SC_NPROCESSORS_ONLN); ++core) CPU_SET(core, &allowed);
+  return allowed;
+}
+
 int AllowedCores() {
-  cpu_set_t allowed;
-  return sched_getaffinity(0, sizeof(allowed), &allowed) == 0
-             ? CPU_COUNT(&allowed)
-             : static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN));
+  const cpu_set_t allowed = AffinityMask();
+  return CPU_COUNT(&allowed);
 }
 
 // Where the system refuses, the thread only runs slower.

@@ -2,9 +2,14 @@
 #ifndef HOGPEN_COMMON_MACHINE_CPU_AFFINITY_H_
 #define HOGPEN_COMMON_MACHINE_CPU_AFFINITY_H_
 
+#include <sched.h>
+
 namespace hogpen {
 
-// How many cores the calling thread may run on, whatever its control group's quota.
+// The cores that the calling thread may run on; all, if the system does not say.
+cpu_set_t AffinityMask();
+
+// How many those are, whatever its control group's quota.
 int AllowedCores();
 
 // Confines the calling thread, and whatever it starts, to one of those cores, counting round.

@@ -44,7 +44,7 @@ std::unique_ptr<Layout> MakeLayout(const RunContext& run) {
 bool EveryActorHasACore(const Config& config, int cores) {
   const ActorSettings& actors = config.actors;
   const int servers = actors.layout == LayoutKind::kServer ? *actors.streams : 0;
-  return (*actors.count + servers) * config.rank.local_count <= cores;
+  return (*actors.count + servers) * config.rank.sharing_count <= cores;
 }
 
 }  // namespace hogpen

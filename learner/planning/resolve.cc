@@ -58,7 +58,7 @@ void ResolveActors(Config& config, const Machine& machine) {
   const bool gpu = config.device->gpu;
   ActorSettings& actors = config.actors;
   if (!actors.layout) actors.layout = gpu ? LayoutKind::kStreams : LayoutKind::kProcesses;
-  const int cores = std::max(1, machine.cores / config.rank.local_count);
+  const int cores = std::max(1, machine.cores / config.rank.sharing_count);
   const bool served = actors.layout == LayoutKind::kServer;
   const bool steps_environments = served && config.task == TaskKind::kLearn;
   const UpdateMode update = config.learn.update;
@@ -85,7 +85,7 @@ void ResolveActors(Config& config, const Machine& machine) {
   if (!actors.pin) {
     // With fewer, two runs on one machine would pick the same cores and leave others idle.
     actors.pin = actors.layout == LayoutKind::kProcesses && !config.replays() &&
-                 *actors.count * config.rank.local_count == machine.allowed_cores;
+                 *actors.count * config.rank.sharing_count == machine.allowed_cores;
   }
   if (!actors.streams) {
     const int most = gpu ? (served ? kAutoServerStreams : kAutoGpuActors) : (cores + 1) / 2;
@@ -96,7 +96,7 @@ void ResolveActors(Config& config, const Machine& machine) {
 
 void NoteCrowding(const Config& config, const Machine& machine, std::vector<std::string>& notes) {
   const ActorSettings& actors = config.actors;
-  if (const int here = *actors.count * config.rank.local_count;
+  if (const int here = *actors.count * config.rank.sharing_count;
       here > machine.cores && actors.layout != LayoutKind::kAsync) {
     notes.push_back(fmt::format("{} actors share {} usable core{}", here, machine.cores,
                                 machine.cores == 1 ? "" : "s"));

@@ -170,7 +170,7 @@ void CheckBatches(const Config& config) {
                                                kMaxRolloutRows));
   }
   const bool sync = learn.update == UpdateMode::kSync;
-  const int64_t size = (sync ? share.in_rank : share.least) * learn.rollout;
+  const int64_t size = (sync ? share.in_run : share.least) * learn.rollout;
   if (!sync && !learn.total_envs && size % learn.minibatches != 0) {
     config.Refuse("learn.minibatches",
                   fmt::format("learn.minibatches is {}, but must divide the {} steps of a rollout "
@@ -198,7 +198,7 @@ void ResolveSequence(Config& config, bool recurrent, Notes& notes) {
                   "only task learn has episodes to carry a recurrent model's state through");
   }
   const EnvironmentShare share(config, 0, 0);
-  const int64_t envs = learn.update == UpdateMode::kSync ? share.in_rank : share.least;
+  const int64_t envs = learn.update == UpdateMode::kSync ? share.in_run : share.least;
   const auto fits = [&](int steps) {
     return learn.rollout % steps == 0 && envs * learn.rollout / steps >= learn.minibatches;
   };

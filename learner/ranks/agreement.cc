@@ -1,6 +1,7 @@
 #include "learner/ranks/agreement.h"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -10,6 +11,7 @@
 #include "common/config/config_keys.h"
 #include "common/config/config_writer.h"
 #include "common/error.h"
+#include "common/machine/cpu_affinity.h"
 #include "common/version.h"
 #include "learner/planning/initial_model.h"
 #include "learner/ranks/records.h"
@@ -28,6 +30,11 @@ struct Start {
   int64_t updates;
 };
 
+struct Place {
+  std::array<char, 256> host{};
+  cpu_set_t cores;
+};
+
 // The first byte of a message, before the text of an error.
 enum Decision : char { kNo, kYes, kRefused, kFailed };
 
@@ -42,7 +49,45 @@ std::string Settings(const Plan& plan) {
   return text + fmt::format("a model of {} floats\n", plan.architecture.flat_size());
 }
 
+// Every rank's, in their order.
+std::vector<Moments> GatherMoments(RankGroup& group, const Moments& own) {
+  std::vector<double> numbers = {own.count, own.peak};
+  numbers.insert(numbers.end(), own.means.begin(), own.means.end());
+  numbers.insert(numbers.end(), own.squares.begin(), own.squares.end());
+  const std::span bytes(reinterpret_cast<char*>(numbers.data()), numbers.size() * sizeof(double));
+  std::vector<Moments> all;
+  for (const std::string& message : group.GatherAlike({bytes.data(), bytes.size()})) {
+    message.copy(bytes.data(), bytes.size());
+    Moments& moments = all.emplace_back(own.features());
+    moments.count = numbers[0];
+    moments.peak = numbers[1];
+    std::copy_n(&numbers[2], own.features(), moments.means.begin());
+    std::copy_n(&numbers[2 + own.features()], own.features(), moments.squares.begin());
+  }
+  return all;
+}
+
 }  // namespace
+
+Rank FindSharers(RankGroup& group) {
+  Place own{.cores = AffinityMask()};
+  gethostname(own.host.data(), own.host.size() - 1);
+  const std::vector<std::string> places = group.GatherAlike(Records<Place>{own}.Bytes());
+  Rank rank = group.rank();
+  int before = 0;
+  int sharers = 0;
+  for (int other = 0; other < rank.count; ++other) {
+    Place place = Records<Place>::From(places[other]).header;
+    CPU_AND(&place.cores, &place.cores, &own.cores);
+    if (place.host != own.host || CPU_COUNT(&place.cores) == 0) continue;
+    before += other < rank.index ? 1 : 0;
+    ++sharers;
+  }
+  if (sharers >= rank.sharing_count) return rank;
+  rank.sharing_index = before;
+  rank.sharing_count = sharers;
+  return rank;
+}
 
 void RequireSameSettings(RankGroup& group, const Plan& plan) {
   const std::vector<std::string> settings = group.Gather(Settings(plan));
@@ -95,21 +140,15 @@ Resumption ShareStart(RankGroup& group, const Config& config, const SharedModel&
   return resumption;
 }
 
-std::vector<Moments> GatherMoments(RankGroup& group, const Moments& own) {
-  std::vector<double> numbers = {own.count, own.peak};
-  numbers.insert(numbers.end(), own.means.begin(), own.means.end());
-  numbers.insert(numbers.end(), own.squares.begin(), own.squares.end());
-  const std::span bytes(reinterpret_cast<char*>(numbers.data()), numbers.size() * sizeof(double));
-  std::vector<Moments> all;
-  for (const std::string& message : group.GatherAlike({bytes.data(), bytes.size()})) {
-    message.copy(bytes.data(), bytes.size());
-    Moments& moments = all.emplace_back(own.features());
-    moments.count = numbers[0];
-    moments.peak = numbers[1];
-    std::copy_n(&numbers[2], own.features(), moments.means.begin());
-    std::copy_n(&numbers[2 + own.features()], own.features(), moments.squares.begin());
+void ShareNormalizers(RankGroup& group, const SharedModel& model) {
+  for (const SharedMoments* moments : model.normalizers()) {
+    if (moments->features() == 0) continue;
+    std::vector<Moments> ranks = GatherMoments(group, moments->OwnSum());
+    ranks.erase(ranks.begin() + group.rank().index);
+    Moments others(moments->features());
+    for (const Moments& rank : ranks) others.Merge(rank);
+    moments->Set(SharedMoments::kOtherRanks, others);
   }
-  return all;
 }
 
 }  // namespace hogpen

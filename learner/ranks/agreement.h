@@ -1,4 +1,5 @@
-// What the ranks of a run settle before any actor starts. Every rank makes the same calls.
+// What the ranks of a run settle, most of it before any actor starts. Every rank makes the same
+// calls.
 #ifndef HOGPEN_LEARNER_RANKS_AGREEMENT_H_
 #define HOGPEN_LEARNER_RANKS_AGREEMENT_H_
 
@@ -11,6 +12,10 @@
 
 namespace hogpen {
 
+// The group's rank, with only those ranks sharing its cores that the launcher has not bound to
+// others.
+Rank FindSharers(RankGroup& group);
+
 // Throws UsageError on every rank if any two differ in their settings or their version.
 void RequireSameSettings(RankGroup& group, const Plan& plan);
 
@@ -22,8 +27,8 @@ bool FirstRankDecides(RankGroup* group, const std::function<bool()>& decide);
 Resumption ShareStart(RankGroup& group, const Config& config, const SharedModel& model,
                       Resumption resumption);
 
-// Every rank's, in their order.
-std::vector<Moments> GatherMoments(RankGroup& group, const Moments& own);
+// Gives the model's normalisers what the other ranks' actors have seen so far.
+void ShareNormalizers(RankGroup& group, const SharedModel& model);
 
 }  // namespace hogpen
 

@@ -30,25 +30,28 @@ struct Averager::Report {
   RunStatus status;
   int signal;
   std::array<char, 248> reason;
+  SyncExchange::Question question;
 };
 
 Averager::Averager(const Config& config, RankGroup& group, Engine& engine,
-                   const Scoreboard& scoreboard)
+                   const Scoreboard& scoreboard, const SyncExchange* sync)
     : config_(config),
       group_(group),
       engine_(engine),
       scoreboard_(scoreboard),
+      sync_(sync),
       stream_(engine.device().MakeStream()) {
   const std::span<const float> weights = engine.model().weights(Weights::kOnline);
   average_.assign(weights.begin(), weights.end());
   ending_.ranks.emplace();
+  if (sync != nullptr) reducer_.emplace(config.learn, group, engine, *sync);
 }
 
 void Averager::Enter(RankPhase phase) {
   const std::scoped_lock lock(mutex_);
   if (phase <= phase_) return;
   phase_ = phase;
-  changed_.notify_one();
+  bell().Ring();
 }
 
 void Averager::Enter(RankPhase phase, const RunResult& own) {
@@ -89,10 +92,14 @@ void Averager::Serve() {
       return;
     }
     const bool working = sound && most.phase < RankPhase::kStopping;
-    if (working && reports[0].average_due) Average(/*last=*/false);
-    const double until_due = averaged_at_ + config_.ranks.average_seconds - Now();
-    const double rest = working ? std::min(until_due, kLongestRest) : kShortRest;
-    Rest(all_ready_ ? rest : kLongestRest);
+    double rest = working || !all_ready_ ? kLongestRest : kShortRest;
+    if (working && reducer_) {
+      Answer(reports);
+    } else if (working) {
+      if (reports[0].average_due) Average(/*last=*/false);
+      rest = std::min(rest, averaged_at_ + config_.ranks.average_seconds - Now());
+    }
+    Rest(rest, reports[config_.rank.index].phase, working && reducer_);
   }
 }
 
@@ -108,6 +115,8 @@ std::vector<Averager::Report> Averager::ExchangeReports() {
                   .signal = own_ending_.signal};
     own_ending_.reason.copy(own.header.reason.data(), own.header.reason.size());
   }
+  // Before the counters, so that those have every step that the question counts.
+  if (sync_ != nullptr) own.header.question = sync_->Asked();
   for (const ActorRecord& record : scoreboard_.records()) own.actors.push_back(record.totals());
 
   std::vector<Report> reports;
@@ -146,7 +155,7 @@ void Averager::Average(bool last) {
     floats[i] = average_[i] - sent_[i];
   }
   engine_.AddToWeights(floats);
-  ShareNormalizers();
+  ShareNormalizers(group_, engine_.model());
   RanksResult& figures = *ending_.ranks;
   ++figures.averages;
   averaged_at_ = Now();
@@ -162,22 +171,27 @@ void Averager::Average(bool last) {
       {reinterpret_cast<const char*>(weights.data()), weights.size_bytes()});
 }
 
-void Averager::ShareNormalizers() {
-  for (const SharedMoments* moments : engine_.model().normalizers()) {
-    if (moments->features() == 0) continue;
-    std::vector<Moments> ranks = GatherMoments(group_, moments->OwnSum());
-    ranks.erase(ranks.begin() + config_.rank.index);
-    Moments others(moments->features());
-    for (const Moments& rank : ranks) others.Merge(rank);
-    moments->Set(SharedMoments::kOtherRanks, others);
+void Averager::Answer(std::span<const Report> reports) {
+  std::vector<SyncExchange::Question> questions;
+  for (const Report& report : reports) {
+    if (report.question.topic == Topic::kNone && report.phase < RankPhase::kIdle) {
+      if (reports[config_.rank.index].question.topic != Topic::kNone) ++beats_;
+      return;
+    }
+    questions.push_back(report.question);
   }
+  const std::unique_ptr<gpu::Scope> scope = stream_->Enter();
+  reducer_->Settle(questions, *ending_.ranks);
 }
 
-void Averager::Rest(double seconds) {
-  std::unique_lock lock(mutex_);
-  // By the system's clock, as ThreadSanitizer does not follow a wait by the steady one.
-  changed_.wait_until(lock,
-                      std::chrono::system_clock::now() + std::chrono::duration<double>(seconds));
+void Averager::Rest(double seconds, RankPhase reported, bool answering) {
+  const auto done = [&] {
+    return phase_ != reported || (answering && sync_->Asked().topic != Topic::kNone);
+  };
+  for (const double end = Now() + seconds; !done() && Now() < end;) {
+    bell().Wait(done, std::chrono::duration_cast<std::chrono::nanoseconds>(
+                          std::chrono::duration<double>(std::max(0.0, end - Now()))));
+  }
 }
 
 void Averager::Conclude(RunResult& result) const {

@@ -1,22 +1,27 @@
 // Keeps the ranks of a run together while their actors work.
 //
-// In each round every rank reports its phase and its actors' counters, so all decide alike when to
-// start, to average and to stop. Actors never wait for a round.
+// In each round every rank reports its phase, its actors' counters and what those ask, so all
+// decide alike when to start, to average, to answer and to stop. Only under learn.update=sync do
+// actors ask, and so wait for a round. The weights are then averaged only at the end, against the
+// rounding of unlike processors.
 #ifndef HOGPEN_LEARNER_RANKS_AVERAGER_H_
 #define HOGPEN_LEARNER_RANKS_AVERAGER_H_
 
 #include <atomic>
-#include <condition_variable>
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "actors/scoreboard.h"
+#include "actors/sync_exchange.h"
 #include "common/config/config.h"
+#include "common/process/doorbell.h"
 #include "engines/engine.h"
 #include "learner/progress.h"
+#include "learner/ranks/batch_reducer.h"
 #include "learner/ranks/rank_group.h"
 
 namespace hogpen {
@@ -33,8 +38,10 @@ enum class RankPhase : uint8_t {
 // One thread calls Serve, and the learner's the rest.
 class Averager {
  public:
-  // The model on the host must still be what ShareStart made it.
-  Averager(const Config& config, RankGroup& group, Engine& engine, const Scoreboard& scoreboard);
+  // The model on the host must still be what ShareStart made it. `sync` is null under any other
+  // learn.update.
+  Averager(const Config& config, RankGroup& group, Engine& engine, const Scoreboard& scoreboard,
+           const SyncExchange* sync = nullptr);
 
   // Stops the scoreboard when any rank is stopping or all are idle. Returns when all have halted,
   // and have the same weights unless one has failed. Throws RunError if a rank is lost.
@@ -47,6 +54,8 @@ class Averager {
   bool all_ready() const { return all_ready_; }
   // That has interrupted any rank, or 0.
   int signal() const { return signal_; }
+  // Rises while the actors wait for those of another rank, which that rank supervises.
+  int64_t beats() const { return beats_; }
 
   // Once Serve has returned: gives `result` the worst ending of any rank, and the figures.
   void Conclude(RunResult& result) const;
@@ -56,25 +65,30 @@ class Averager {
 
   std::vector<Report> ExchangeReports();
   void Average(bool last);
-  void ShareNormalizers();
+  void Answer(std::span<const Report> reports);
   std::span<const float> CurrentWeights();
-  void Rest(double seconds);
+  // Ends early if the phase is no longer `reported`, or if `answering` and the actors ask.
+  void Rest(double seconds, RankPhase reported, bool answering);
+  Doorbell& bell() { return sync_ != nullptr ? sync_->news() : own_bell_; }
 
   const Config& config_;
   RankGroup& group_;
   Engine& engine_;
   const Scoreboard& scoreboard_;
+  const SyncExchange* sync_;
   std::unique_ptr<gpu::Stream> stream_;
+  std::optional<BatchReducer> reducer_;
   std::vector<float> average_;  // The last one, which has the same bits on every rank.
   std::vector<float> sent_;
   double averaged_at_ = 0;
   std::atomic<bool> all_ready_ = false;
   std::atomic<int> signal_ = 0;
+  std::atomic<int64_t> beats_ = 0;
   RunResult ending_;
+  Doorbell own_bell_;
 
-  std::mutex mutex_;  // Guards the rest.
-  std::condition_variable changed_;
-  RankPhase phase_ = RankPhase::kStarting;
+  std::mutex mutex_;  // Held to write the rest, and to read them together.
+  std::atomic<RankPhase> phase_ = RankPhase::kStarting;
   RunResult own_ending_;
 };
 

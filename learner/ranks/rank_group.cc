@@ -50,7 +50,12 @@ Rank RankFromEnvironment() {
     throw UsageError(fmt::format(
         "LOCAL_RANK is {}; set LOCAL_WORLD_SIZE to the number of ranks on this host", local_index));
   }
-  return {.index = *index, .count = count, .local_index = local_index, .local_count = local_count};
+  return {.index = *index,
+          .count = count,
+          .local_index = local_index,
+          .local_count = local_count,
+          .sharing_index = local_index,
+          .sharing_count = local_count};
 }
 
 RankGroup::RankGroup(const Config& config, size_t floats)

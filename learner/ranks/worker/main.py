@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import datetime
+import hashlib
 import importlib.util
 import os
 import re
 import struct
+import time
+import uuid
 from typing import Any
 
 import _hogpen_owner as owner
@@ -17,14 +20,29 @@ _JOIN, _GATHER, _GATHER_ALIKE, _SUM, _BROADCAST = range(5)
 _FOREVER = datetime.timedelta(days=20)
 
 
+def _name_of_attempt(store: Any, rank: int, count: int) -> str:
+    """A name that the living ranks agree on, and that no earlier attempt has had.
+
+    torchrun's store outlives a failed attempt, and with it the addresses of dead ranks. Its count
+    of restarts will not do, as each host's agent counts only its own failures.
+    """
+    store.set(f"hogpen/process/{rank}", uuid.uuid4().hex)
+    while True:
+        processes = store.multi_get([f"hogpen/process/{other}" for other in range(count)])
+        # A dead rank's entry may be among them, but that rank never confirms this name.
+        name = "hogpen/" + hashlib.sha256(b"".join(processes)).hexdigest()
+        store.set(f"{name}/confirmed/{rank}", "yes")
+        if store.check([f"{name}/confirmed/{other}" for other in range(count)]):
+            return name
+        time.sleep(0.05)
+
+
 def _join(setup: dict[str, Any]) -> None:
     # As Any, since its stubs leave out the stores and the rendezvous.
     dist: Any = importlib.import_module("torch.distributed")
     rank, count = setup["rank"], setup["count"]
     store, _, _ = next(dist.rendezvous(setup["rendezvous"], rank, count, timeout=_FOREVER))
-    # torchrun's store outlives a failed attempt, and with it the addresses of dead ranks.
-    prefix = "hogpen/" + os.environ.get("TORCHELASTIC_RESTART_COUNT", "0")
-    store = dist.PrefixStore(prefix, store)
+    store = dist.PrefixStore(_name_of_attempt(store, rank, count), store)
     dist.init_process_group("gloo", store=store, rank=rank, world_size=count, timeout=_FOREVER)
 
 
@@ -37,9 +55,9 @@ def _serve(setup: dict[str, Any]) -> None:
     size, message = memory[:8].view(torch.int64), memory[8 : setup["floats_at"]]
     floats = memory[setup["floats_at"] :].view(torch.float32)
 
-    def gather(mine: torch.Tensor) -> torch.Tensor:
-        everyones = mine.new_empty(setup["count"], len(mine))
-        dist.all_gather(list(everyones), mine)
+    def gather(mine: torch.Tensor) -> list[bytearray]:
+        everyones = [bytearray(mine.nbytes) for _ in range(setup["count"])]
+        dist.all_gather([torch.frombuffer(each, dtype=mine.dtype) for each in everyones], mine)
         return everyones
 
     for request in owner.requests():
@@ -52,9 +70,11 @@ def _serve(setup: dict[str, Any]) -> None:
             dist.broadcast(floats, 0)
         else:
             # Bytes, and not all_gather_object, whose pickles would let a peer run code here.
-            sizes = size.repeat(setup["count"]) if request == _GATHER_ALIKE else gather(size)[:, 0]
-            rows = gather(message[: int(sizes.max())]).tolist()
-            parts = [bytes(row[:n]) for row, n in zip(rows, sizes.tolist(), strict=True)]
+            sizes = [int(size)] * setup["count"]
+            if request == _GATHER:
+                sizes = [struct.unpack("q", each)[0] for each in gather(size)]
+            rows = gather(message[: max(1, *sizes)])
+            parts = [row[:n] for row, n in zip(rows, sizes, strict=True)]
         owner.reply(b"".join(struct.pack("I", len(part)) + part for part in parts))
     dist.destroy_process_group()
 
