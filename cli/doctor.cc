@@ -70,9 +70,9 @@ void ShowLibraries(const Machine& machine, Advice& advice) {
            fmt::format("compiler {}, {} CUDA", __VERSION__, BuiltWithCuda() ? "with" : "without"));
   try {
     LoadEngine(EngineKind::kTorch, BuiltWithCuda() && !machine.gpus.empty());
-    WriteRow("torch", TorchVersion());
+    WriteRow("torch", LoadedTorchVersion());
   } catch (const RunError& error) {
-    WriteRow("torch", TorchVersion() + " is wanted, but does not load");
+    WriteRow("torch", TorchVersion() + " or newer is wanted, but does not load");
     advice.push_back(std::string("Only engine=fused can run: ") + error.what());
   }
 }

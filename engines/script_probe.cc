@@ -32,9 +32,11 @@ struct CloseFile {
   void operator()(FILE* file) const { std::fclose(file); }
 };
 
-std::pair<Answer, std::string> Inspect(Script& script, const Shape& input) {
+std::pair<Answer, std::string> Inspect(Script& script, const Shape& input, double seconds) {
   try {
-    TensorFile state = LoadScriptInspector()(script, input);
+    const ScriptInspector inspect = LoadScriptInspector();
+    alarm(static_cast<unsigned>(std::ceil(seconds)));
+    TensorFile state = inspect(script, input);
     state.metadata["script"] = nlohmann::json(script).dump();
     return {kFindings, ToSafetensors(state)};
   } catch (const RunError& error) {
@@ -50,10 +52,9 @@ TensorFile ProbeScript(Script& script, const Shape& input, double seconds) {
   const std::unique_ptr<FILE, CloseFile> file(fdopen(memfd_create("script", MFD_CLOEXEC), "w+"));
   if (!file) throw RunError(WithErrno("cannot make a file in memory"));
   const int status = ChildProcess([&]() -> int {
-                       alarm(static_cast<unsigned>(std::ceil(seconds)));
                        // What a module prints must not end up in the YAML of `hogpen check`.
                        dup2(STDERR_FILENO, STDOUT_FILENO);
-                       const auto [answer, text] = Inspect(script, input);
+                       const auto [answer, text] = Inspect(script, input, seconds);
                        std::fwrite(text.data(), 1, text.size(), file.get());
                        return std::fflush(file.get()) == 0 ? answer : 1;
                      }).Join();

@@ -511,6 +511,9 @@ class Learner {
 
 RunResult Run(const Plan& plan, const std::filesystem::path& folder, RunObserver& observer,
               const RunOptions& options) {
+  // Here a signal still ends the process, and the engine may have to be built first.
+  if (plan.config.engine == EngineKind::kTorch)
+    LoadEngine(EngineKind::kTorch, plan.config.device->gpu);
   // Ranks wait for each other in the constructor, where a signal has to end the process instead.
   std::optional<Interrupts> interrupts;
   if (options.ranks == nullptr) interrupts.emplace();

@@ -16,14 +16,14 @@ class WheelTest(command.CommandTest):
         self.venv = self.scratch / "a venv"
         subprocess.run([sys.executable, "-m", "venv", self.venv], check=True)
         self.site = next(self.venv.glob("lib/python*/site-packages"))
-        wheel = next(Path().glob("hogpen-*.whl")).absolute()
+        wheel = next(Path("dist").glob("hogpen-*-manylinux_2_*_x86_64.whl")).absolute()
         self.call("python", "-m", "pip", "install", "--no-index", "--no-deps", wheel)
 
-    def call(self, program, *arguments, status=0):
+    def call(self, program, *arguments, status=0, **variables):
         done = subprocess.run(
             [self.venv / "bin" / program, *arguments],
             cwd=self.scratch,
-            env={"PATH": os.defpath, "HOME": str(self.scratch)},
+            env={"PATH": os.defpath, "HOME": str(self.scratch), **variables},
             capture_output=True,
             text=True,
             timeout=command.PATIENCE,
@@ -84,6 +84,37 @@ class WheelTest(command.CommandTest):
             "import hogpen; print(hogpen.run('catch.yaml', {'stop.steps': 99}, quiet=True).steps)"
         )
         self.assertEqual(self.call("python", "-c", script), "99\n")
+
+    def test_the_torch_engine_is_built_once_for_a_newer_pytorch(self):
+        # The build's own PyTorch under a later number. tools/try_installs has the real thing.
+        newer = self.site / "torch"
+        newer.mkdir()
+        real = Path(importlib.util.find_spec("torch").origin).parent
+        for name in ("__init__.py", "include", "lib"):
+            (newer / name).symlink_to(real / name)
+        (newer / "version.py").write_text("__version__ = '2.100.0+cpu'\n")
+        self.call("hogpen", "init", "catch")
+        run = ("hogpen", "run", "catch.yaml", "engine=torch", "stop.steps=2000", "actors.count=1")
+
+        said = self.call("python", "-m", *run, status=1, CXX="no-such-compiler")
+        self.assertIn("for PyTorch 2.100.0+cpu: cannot run no-such-compiler; install g++", said)
+        self.assertIn("building the torch engine for PyTorch 2.100.0+cpu", self.call(*run))
+        said = self.call(*run, CXX="no-such-compiler")
+        self.assertNotIn("building", said)
+        self.assertIn("LibTorch", said)
+
+    def test_it_has_the_licences_of_what_it_links(self):
+        (folder,) = self.site.glob("hogpen-*.dist-info/licenses")
+        for name in (
+            "cli11",
+            "fmt",
+            "libboost-headers",
+            "nlohmann_json",
+            "plotly.js",
+            "yaml-cpp-static",
+            "zlib",
+        ):
+            self.assertRegex((folder / f"{name}.txt").read_text(), "(?i)permission|redistribution")
 
 
 class InitTest(command.CommandTest):

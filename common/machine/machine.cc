@@ -52,11 +52,18 @@ void TightenFromGroup(const fs::path& group, ControlGroupLimits& limits) {
   Tighten(limits.memory_bytes, ReadLimit(group / "memory.limit_in_bytes"));
 }
 
+// As the driver numbers them: CUDA 13.0, and the attributes of a compute capability.
+constexpr int kOldestDriver = 13000;
+constexpr int kMajor = 75;
+constexpr int kMinor = 76;
+
 struct GpuList {
   bool has_driver;
+  int version;
   int error;
   int count;
   std::array<std::array<char, 128>, 64> names;
+  std::array<int, 64> architectures;
 };
 
 // Uses the driver's own library, which is there whenever a GPU is, so nothing need link CUDA.
@@ -67,14 +74,25 @@ void AskDriver(GpuList& list) {
   const auto count = reinterpret_cast<int (*)(int*)>(dlsym(driver, "cuDeviceGetCount"));
   const auto get = reinterpret_cast<int (*)(int*, int)>(dlsym(driver, "cuDeviceGet"));
   const auto name = reinterpret_cast<int (*)(char*, int, int)>(dlsym(driver, "cuDeviceGetName"));
-  if (init == nullptr || count == nullptr || get == nullptr || name == nullptr) return;
+  const auto version = reinterpret_cast<int (*)(int*)>(dlsym(driver, "cuDriverGetVersion"));
+  const auto ask = reinterpret_cast<int (*)(int*, int, int)>(dlsym(driver, "cuDeviceGetAttribute"));
+  if (init == nullptr || count == nullptr || get == nullptr || name == nullptr ||
+      version == nullptr || ask == nullptr)
+    return;
   list.has_driver = true;
+  version(&list.version);
   list.error = init(0);
   if (list.error == 0) list.error = count(&list.count);
   list.count = std::min<int>(list.count, list.names.size());
   for (int i = 0; i < list.count; ++i) {
     int device = 0;
-    if (get(&device, i) == 0) name(list.names[i].data(), list.names[i].size() - 1, device);
+    if (get(&device, i) != 0) continue;
+    name(list.names[i].data(), list.names[i].size() - 1, device);
+    int major = 0;
+    int minor = 0;
+    ask(&major, kMajor, device);
+    ask(&minor, kMinor, device);
+    list.architectures[i] = (10 * major) + minor;
   }
 }
 
@@ -84,7 +102,16 @@ void ProbeGpus(Machine& machine) {
     AskDriver(list[0]);
     return 0;
   }).Join();
-  for (int i = 0; i < list->count; ++i) machine.gpus.emplace_back(list->names[i].data());
+  if (list->count > 0 && list->version < kOldestDriver) {
+    machine.why_no_gpu = "the NVIDIA driver is for CUDA " + std::to_string(list->version / 1000) +
+                         "." + std::to_string(list->version % 1000 / 10) +
+                         ", and hogpen needs one for 13.0, which is release 580 or newer";
+    return;
+  }
+  for (int i = 0; i < list->count; ++i) {
+    machine.gpus.emplace_back(list->names[i].data());
+    machine.architectures.push_back(list->architectures[i]);
+  }
   if (!machine.gpus.empty()) return;
   machine.why_no_gpu = list->has_driver ? "the NVIDIA driver offers no GPU (CUDA status " +
                                               std::to_string(list->error) + ")"

@@ -20,6 +20,7 @@ struct Machine {
   std::string kernel;
   std::vector<std::string> gpus;
   std::string why_no_gpu;
+  std::vector<int> architectures;  // Of the GPUs, if known: 90 for compute capability 9.0.
 };
 
 // With `probe_gpus` the driver is asked from a short-lived child, so that the caller has not

@@ -29,12 +29,37 @@ constexpr int kAutoServerStreams = 4;
 constexpr int64_t kLargestAutoBatch = 4096;
 constexpr int64_t kWarmupRollouts = 50;
 
+// The oldest compute capabilities: of CUDA 13, and with the fused engine's tensor core
+// instructions.
+constexpr int kOldestGpu = 75;
+constexpr int kOldestFusedGpu = 80;
+
+// Empty, or the end of a sentence.
+std::string WhyTooOld(const Machine& machine, size_t index, int oldest) {
+  if (index >= machine.architectures.size() || machine.architectures[index] >= oldest) return "";
+  return fmt::format("{} has compute capability {:.1f}, and it takes {:.1f} or more",
+                     machine.gpus[index], machine.architectures[index] / 10.0, oldest / 10.0);
+}
+
+void ChooseEngineForOldGpu(Config& config, const Machine& machine,
+                           std::vector<std::string>& notes) {
+  const std::string why = WhyTooOld(machine, config.device->index, kOldestFusedGpu);
+  if (why.empty() || config.engine == EngineKind::kTorch) return;
+  if (config.engine) {
+    config.Refuse("engine",
+                  "the fused engine cannot run here: " + why + "; use engine=torch or auto");
+  }
+  config.engine = EngineKind::kTorch;
+  notes.push_back("engine: auto chose torch, as fused cannot run here: " + why);
+}
+
 void ResolveDevice(Config& config, const Machine& machine, std::vector<std::string>& notes) {
   const bool has_gpu = !machine.gpus.empty();
   if (!config.device) {
-    config.device = DeviceSetting{.gpu = has_gpu};
-    notes.push_back(has_gpu ? "device: auto chose cuda, as there is a GPU"
-                            : "device: auto fell back to the CPU, as " + machine.why_no_gpu);
+    const std::string why = has_gpu ? WhyTooOld(machine, 0, kOldestGpu) : machine.why_no_gpu;
+    config.device = DeviceSetting{.gpu = has_gpu && why.empty()};
+    notes.push_back(config.device->gpu ? "device: auto chose cuda, as there is a GPU"
+                                       : "device: auto fell back to the CPU, as " + why);
   }
   if (!config.device->gpu) {
     if (config.precision != Precision::kBfloat16 || machine.bfloat16) return;
@@ -52,6 +77,10 @@ void ResolveDevice(Config& config, const Machine& machine, std::vector<std::stri
   }
   int& index = config.device->index;
   index = (index + config.rank.local_index) % static_cast<int>(machine.gpus.size());
+  if (const std::string why = WhyTooOld(machine, index, kOldestGpu); !why.empty()) {
+    config.Refuse("device", "this GPU is too old: " + why + "; use device=cpu");
+  }
+  ChooseEngineForOldGpu(config, machine, notes);
 }
 
 void ResolveActors(Config& config, const Machine& machine) {

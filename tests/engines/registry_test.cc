@@ -57,16 +57,16 @@ TEST(TorchWheelTest, AMissingPythonIsNamed) {
 
 TEST(TorchWheelTest, APythonWithoutTorchIsToldWhatToInstall) {
   EXPECT_THAT([] { FindTorchWheel(FakePython("")); },
-              ThrowsMessage<RunError>(
-                  AllOf(HasSubstr("has no torch package"), HasSubstr("pip install torch=="))));
+              ThrowsMessage<RunError>(AllOf(HasSubstr("has no torch package"),
+                                            HasSubstr("pip install --upgrade torch"))));
 }
 
-TEST(TorchWheelTest, AnotherVersionIsRefused) {
+TEST(TorchWheelTest, AnOlderVersionIsRefused) {
   const fs::path wheel = fs::path(testing::TempDir()) / "torch";
   fs::create_directories(wheel);
   std::ofstream(wheel / "__init__.py") << "\n";
   std::ofstream(wheel / "version.py") << "__all__ = ['__version__']\n__version__ = '1.13.1+cpu'\n";
-  EXPECT_THAT([&] { FindTorchWheel(FakePython(wheel / "__init__.py")); },
+  EXPECT_THAT([&] { FindTorchWheel(FakePython(wheel)); },
               ThrowsMessage<RunError>(HasSubstr("is version 1.13.1+cpu")));
 }
 

@@ -124,3 +124,8 @@ def libraries() -> Path:
 def plotly() -> Path:
     """Returns the folder that holds plotly.js and its licence."""
     return from_wheel("plotly", pins.PLOTLY, ("plotly.min.js", "LICENSE.txt"))
+
+
+def auditwheel() -> Path:
+    """Returns the folder that holds auditwheel and patchelf."""
+    return from_pypi("auditwheel", pins.AUDITWHEEL) / "bin"

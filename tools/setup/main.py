@@ -68,8 +68,10 @@ def main(arguments: list[str]) -> int:
                 print(components.libraries())
             case ["path", "plotly"]:
                 print(components.plotly())
+            case ["path", "auditwheel"]:
+                print(components.auditwheel())
             case _:
-                say("expected: bazel ... | python ... | path python | path libraries | path plotly")
+                say("expected: bazel ... | python ... | path {python,libraries,plotly,auditwheel}")
                 return 2
     except (SetupError, OSError) as error:
         say(str(error))

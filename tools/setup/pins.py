@@ -41,6 +41,7 @@ PYTHON = (
     "tensorboard==2.22.0",
 )
 CONDA_CLIENT = ("py-rattler==0.30.0",)
+AUDITWHEEL = ("auditwheel==6.8.2", "patchelf==0.19.3.0")
 # Only for the plotly.js in its wheel, which reports embed.
 PLOTLY = "plotly==6.3.1"
 

@@ -1,4 +1,4 @@
-"""Usage: pack.py VERSION BUNDLE METADATA README WHEEL
+"""Usage: pack.py VERSION BUNDLE METADATA README WHEEL LICENCE...
 
 Makes a wheel of a bundle: its Python package, with the rest in that package's _bundle folder.
 """
@@ -39,10 +39,14 @@ def _record(name: str, data: bytes) -> str:
     return f"{name},sha256={digest},{len(data)}\n"
 
 
-def pack(version: str, bundle: Path, metadata: Path, readme: Path, wheel: Path) -> None:
-    members, info = _members(bundle), f"hogpen-{version}.dist-info"
+def metadata(version: str, template: Path, readme: Path) -> bytes:
     facts = {"version": version, "torch": pins.TORCH_VERSION, "readme": readme.read_text("utf-8")}
-    members[f"{info}/METADATA"] = metadata.read_text().format(**facts).encode()
+    return template.read_text().format(**facts).encode()
+
+
+def write(version: str, members: dict[str, bytes], described: bytes, wheel: Path) -> None:
+    info = f"hogpen-{version}.dist-info"
+    members[f"{info}/METADATA"] = described
     members[f"{info}/WHEEL"] = _WHEEL.encode()
     members[f"{info}/entry_points.txt"] = _ENTRY_POINTS.encode()
     records = "".join(_record(name, data) for name, data in members.items())
@@ -53,6 +57,14 @@ def pack(version: str, bundle: Path, metadata: Path, readme: Path, wheel: Path) 
             runs = data.startswith((b"\x7fELF", b"#!"))
             entry.external_attr = (0o100755 if runs else 0o100644) << 16
             archive.writestr(entry, data, zipfile.ZIP_DEFLATED)
+
+
+def pack(
+    version: str, bundle: Path, template: Path, readme: Path, wheel: Path, *licences: Path
+) -> None:
+    folder = f"hogpen-{version}.dist-info/licenses"
+    members = _members(bundle) | {f"{folder}/{path.name}": path.read_bytes() for path in licences}
+    write(version, members, metadata(version, template, readme), wheel)
 
 
 if __name__ == "__main__":

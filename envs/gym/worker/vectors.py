@@ -37,6 +37,8 @@ class Vector(Stepper):
         self._spends_steps = spends_steps_on_resets(vector)
         # The members whose next step is their reset.
         self._resetting = np.zeros(exchange.count, np.bool_)
+        # A copy of the masks, since the owner may write over its tables.
+        self._legal = np.ones_like(exchange.observations.masks)
         self._screen = screen
         self._frame: Any = None
         self._lives: Any = None
@@ -62,7 +64,7 @@ class Vector(Stepper):
         exchange = self._exchange
         # All of them step, as a step of fewer is followed by a reset. The rest have no action yet.
         for spare in range(count, exchange.count):
-            mask = None if self._masks is None else exchange.observations.masks[spare]
+            mask = None if self._masks is None else self._legal[spare]
             exchange.actions.choose_first(spare, mask)
         actions = exchange.actions.batch()
         observations, rewards, terminated, truncated, info = self._vector.step(actions)
@@ -103,7 +105,7 @@ class Vector(Stepper):
     def _write_masks(self, observations: Any, info: dict[str, Any], chosen: Any) -> None:
         if self._masks is not None and (members := np.flatnonzero(chosen).tolist()):
             flags = self._masks.of_vector(self._vector, observations, info, members)
-            self._exchange.observations.masks[members] = flags
+            self._exchange.observations.masks[members] = self._legal[members] = flags
 
     def _write_last(self, observations: Any, info: dict[str, Any], members: list[int]) -> None:
         vector, last = self._vector, self._exchange.last_observations

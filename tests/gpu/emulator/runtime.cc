@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <cstdlib>
 #include <cstring>
 #include <functional>
 #include <string>
@@ -73,6 +74,16 @@ GpuLimits CurrentLimits() {
 extern "C" {
 
 int cuInit(unsigned) { return 0; }
+int cuDriverGetVersion(int* version) {
+  const char* const named = std::getenv("EMULATED_DRIVER");
+  return Give(version, named == nullptr ? 13000 : std::stoi(named));
+}
+// The major and the minor compute capability.
+int cuDeviceGetAttribute(int* value, int attribute, int) {
+  const char* const named = std::getenv("EMULATED_ARCHITECTURE");
+  const int architecture = named == nullptr ? 80 : std::stoi(named);
+  return Give(value, attribute == 75 ? architecture / 10 : architecture % 10);
+}
 int cuDeviceGetCount(int* count) { return Give(count, 1); }
 int cuDeviceGet(int* device, int) { return Give(device, 0); }
 int cuDeviceGetName(char* name, int size, int) {

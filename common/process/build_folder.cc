@@ -1,0 +1,71 @@
+#include "common/process/build_folder.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdlib>
+#include <thread>
+
+#include "common/clock.h"
+#include "common/error.h"
+#include "common/files/cache.h"
+#include "common/files/input_file.h"
+#include "common/process/child_process.h"
+
+namespace hogpen {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int kNoCompiler = 127;
+constexpr size_t kMostMessageBytes = 4000;
+
+}  // namespace
+
+BuildFolder::BuildFolder(const fs::path& cache, double seconds) : deadline_(Now() + seconds) {
+  std::string name = cache / "building-XXXXXX";
+  std::error_code error;
+  fs::create_directories(cache, error);
+  if (error || mkdtemp(name.data()) == nullptr) {
+    throw UsageError(WithErrno("cannot write to " + cache.string(), error ? error.value() : errno) +
+                     "; set HOGPEN_CACHE to another folder");
+  }
+  folder_ = name;
+}
+
+BuildFolder::~BuildFolder() {
+  std::error_code ignored;
+  fs::remove_all(folder_, ignored);
+}
+
+void BuildFolder::Compile(std::vector<std::string> words) const {
+  const std::string compiler = Variable("CXX").empty() ? "c++" : Variable("CXX");
+  words.insert(words.begin(), {compiler, "-std=c++20", "-fPIC"});
+  std::vector<char*> arguments(words.size() + 1);
+  for (size_t i = 0; i < words.size(); ++i) arguments[i] = words[i].data();
+  const std::string log = File("messages.txt");
+  ChildProcess child([&] {
+    const int file = open(log.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    if (file >= 0 && dup2(file, STDOUT_FILENO) >= 0 && dup2(file, STDERR_FILENO) >= 0)
+      execvp(arguments[0], arguments.data());
+    return kNoCompiler;
+  });
+  for (; !child.Poll(); std::this_thread::sleep_for(std::chrono::milliseconds(2))) {
+    if (Now() > deadline_)
+      throw UsageError(compiler + " is taking too long; raise deadlines.startup");
+  }
+  if (child.Join() == 0) return;
+  if (child.Join() == W_EXITCODE(kNoCompiler, 0)) {
+    throw UsageError(fmt::format(
+        "cannot run {}; install g++ 12 or newer, or name a C++20 compiler in CXX", compiler));
+  }
+  std::string messages = ReadText(log);
+  messages.resize(std::min(messages.size(), messages.rfind('\n', kMostMessageBytes)));
+  throw UsageError("it does not compile:\n" + messages);
+}
+
+}  // namespace hogpen
