@@ -34,7 +34,7 @@ bool AllFinite(std::span<const float> values) {
 std::string Naming(const Leaf& leaf) { return leaf.name.empty() ? "" : " in " + Quoted(leaf.name); }
 
 std::string Who(const EnvironmentKind& kind, int64_t slot) {
-  const std::string environment = fmt::format("environment {}", slot / kind.agents());
+  std::string environment = fmt::format("environment {}", slot / kind.agents());
   if (kind.agent_names.empty()) return environment;
   return fmt::format("agent {} of {}", Quoted(kind.agent_names[slot % kind.agents()]), environment);
 }

@@ -3,6 +3,7 @@
 #define HOGPEN_GPU_DEVICE_ARENA_H_
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "gpu/cuda_memory.h"
@@ -22,7 +23,8 @@ class DeviceArena {
   }
   template <typename T>
   T* Copy(const std::vector<T>& values) {
-    return static_cast<T*>(Allocate(values.size() * sizeof(T), values.data()));
+    return static_cast<T*>(
+        Allocate(values.size() * sizeof(T), std::as_bytes(std::span(values)).data()));
   }
 
  private:

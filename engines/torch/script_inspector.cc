@@ -28,16 +28,16 @@ namespace {
 
 using Json = nlohmann::json;
 using torch::autograd::Edge;
-using torch::autograd::Node;
+using BackwardNode = torch::autograd::Node;
 
 constexpr int kRows = 3;
 
-Shape ShapeAt(const Node& node, size_t index) {
+Shape ShapeAt(const BackwardNode& node, size_t index) {
   return C10_AS_INTARRAYREF_SLOW(node.input_metadata(index).shape_as_dim_vector()).vec();
 }
 
 // The multiply-adds behind each output of a matrix product or a convolution, else 0.
-int64_t FanIn(const Node& node) {
+int64_t FanIn(const BackwardNode& node) {
   const std::string name = node.name();
   const bool conv = name == "ConvolutionBackward0";
   const bool biased = name == "AddmmBackward0" || name == "BaddbmmBackward0";
@@ -51,9 +51,9 @@ int64_t FanIn(const Node& node) {
 ScriptCost Cost(const at::Tensor& output) {
   ScriptCost cost;
   uint64_t earliest = std::numeric_limits<uint64_t>::max();
-  std::set<const Node*> seen = {nullptr};
-  for (std::vector<const Node*> pending = {output.grad_fn().get()}; !pending.empty();) {
-    const Node* const node = pending.back();
+  std::set<const BackwardNode*> seen = {nullptr};
+  for (std::vector<const BackwardNode*> pending = {output.grad_fn().get()}; !pending.empty();) {
+    const BackwardNode* const node = pending.back();
     pending.pop_back();
     if (!seen.insert(node).second) continue;
     for (const Edge& edge : node->next_edges()) pending.push_back(edge.function.get());
@@ -74,7 +74,7 @@ ScriptCost Cost(const at::Tensor& output) {
 bool EndsInLinear(const at::Tensor& output) {
   const std::set<std::string> reshapes = {"Alias",      "Clone",     "ReshapeAlias", "Squeeze",
                                           "UnsafeView", "Unsqueeze", "View"};
-  for (const Node* node = output.grad_fn().get(); node != nullptr;
+  for (const BackwardNode* node = output.grad_fn().get(); node != nullptr;
        node = node->next_edge(0).function.get()) {
     const std::string operation = node->name().substr(0, node->name().find("Backward"));
     if (!reshapes.contains(operation)) return operation == "Addmm" || operation == "Mm";

@@ -75,7 +75,7 @@ void TryBatch(const PluginLibrary& library, const std::string& options,
   vector->Reset({});
   require("hogpen_batch_reset", RequireValidObservations);
 
-  const ActionDecoder decoder(kind.actions, kind.has_masks, /*squashes=*/false);
+  const ActionDecoder decoder(kind.actions, kind.has_masks, /*squashed=*/false);
   const Distribution& policy = decoder.distribution();
   const std::vector<float> outputs(policy.log_std_at(policy.continuous));
   std::vector<int32_t> choices(policy.choices);

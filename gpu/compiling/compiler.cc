@@ -36,7 +36,7 @@ void* LoadNvrtc() {
   return folder.empty() ? nullptr : dlopen((folder / "lib" / name).c_str(), RTLD_NOW | RTLD_LOCAL);
 }
 
-#define HOGPEN_NVRTC(function) reinterpret_cast<decltype(function)*>(dlsym(nvrtc, #function))
+#define HOGPEN_NVRTC(function) (reinterpret_cast<decltype(function)*>(dlsym(nvrtc, #function)))
 
 }  // namespace
 

@@ -35,8 +35,8 @@ void WriteCode(const fs::path& file, const std::string& code) {
     const fs::path own = fmt::format("{}.{}", file.string(), gettid());
     WriteAtomically(own, Fingerprint(code) + code);
     fs::rename(own, file);
-  } catch (
-      const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): the next run compiles again.
+  } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch)
+    // The next run compiles again.
   }
 }
 

@@ -134,8 +134,7 @@ std::optional<Evaluation> Evaluator::Play(int64_t steps, int episodes, StreamKey
   if (!games) return std::nullopt;
   has_scored_ = true;
   const double sum = std::reduce(games->scores.begin(), games->scores.end());
-  const Evaluation evaluation{
-      steps, episodes, sum / episodes, games->cut_short, {agent_names_, *games}};
+  Evaluation evaluation{steps, episodes, sum / episodes, games->cut_short, {agent_names_, *games}};
   on_score_(evaluation);
   return evaluation;
 }

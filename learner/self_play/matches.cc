@@ -25,7 +25,7 @@ Matches::Matches(const Config& config, const Architecture& architecture, const O
                  int slots)
     : pool_(pool),
       model_(architecture, config.seed),
-      engine_(LoadEngine(*config.engine, /*gpu=*/false)({.model = &model_})),
+      engine_(LoadEngine(*config.engine, /*on_gpu=*/false)({.model = &model_})),
       inputs_(engine_->MakeInputBuffer({.rows = slots})),
       predictor_(engine_->MakePredictor({.max_rows = slots})) {}
 

@@ -1,6 +1,7 @@
 """Under sync, several ranks make the batch that one rank would."""
 
 import os
+import shutil
 import signal
 
 import torch
@@ -29,6 +30,7 @@ class RanksBatchTest(RanksCase):
                     self.assertEqual(first.result()[field], one.result()[field])
                 self.assertGreater(one.result()["updates"], 0)
                 self.assert_agree(ranks)
+                shutil.rmtree(first.folder)
 
     def test_a_dead_actor_costs_one_batch_and_fewer_ranks_resume(self):
         settings = (*SETTINGS, "eval.every=none", "stop.steps=1e15", "report_seconds=0.02")

@@ -179,6 +179,7 @@ bool DensePlan::Place(int64_t scratch_bytes) {
 void DensePlan::KeepGradients() {
   const int budget = spec_.narrow() ? 160 : 100;
   std::vector<DenseLayer*> by_size;
+  by_size.reserve(layers_.size());
   for (Layer& layer : layers_) by_size.push_back(&layer.layout);
   std::ranges::stable_sort(by_size, {},
                            [](const DenseLayer* layer) { return layer->inputs * layer->outputs; });

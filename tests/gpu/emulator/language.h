@@ -10,6 +10,8 @@
 
 #include "tests/gpu/emulator/block.h"
 
+// These names are CUDA's.
+// NOLINTBEGIN(bugprone-reserved-identifier, bugprone-macro-*, readability-identifier-naming)
 #undef __device__
 #undef __global__
 #undef __shared__
@@ -79,6 +81,7 @@ inline unsigned __ballot_sync(unsigned /*lanes*/, bool vote) {
     votes = (votes >> 1) | static_cast<unsigned>(each << 31);
   return votes;
 }
+// NOLINTEND(bugprone-reserved-identifier, bugprone-macro-*, readability-identifier-naming)
 
 inline std::byte* SharedMemory() { return emulator::Here().shared; }
 inline uint32_t TwoBfloat16(float low, float high) {
