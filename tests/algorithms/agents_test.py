@@ -1,6 +1,7 @@
 """Several agents and self-play, from the configuration to `predict`."""
 
 import json
+import uuid
 
 import hogpen
 import numpy as np
@@ -16,7 +17,8 @@ SELF_PLAY = ("learn.self_play={enabled: true, pool: 3, save_every: 2k, swap_ever
 
 class AgentsTest(command.CommandTest):
     def launch(self, game, *overrides, steps=6000, **options):
-        config = self.scratch / "run.yaml"
+        # A file for each run, since an earlier one may still be reading its own.
+        config = self.scratch / f"{uuid.uuid4()}.yaml"
         settings = {
             "task": "learn",
             "env": game if ":" in game else f"pettingzoo:games:{game}",
