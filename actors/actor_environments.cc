@@ -14,15 +14,17 @@ constexpr size_t kMostAgentReturns = InfoNumber::kMost / 2;
 }  // namespace
 
 ActorEnvironments::ActorEnvironments(const ActorContext& context, const EnvironmentKind& kind,
-                                     bool masks)
+                                     bool masks, const std::optional<GpuRows>& gpu_rows)
     : context_(context),
       kind_(kind),
       share_(context.config, context.index, context.group),
       key_(context.config.learn.update == UpdateMode::kSync
                ? context.EnvironmentKey(Purpose::kEnvironment, share_.first / share_.agents)
                : context.Key(Purpose::kEnvironment)),
-      environments_(
-          kind.make({.count = share_.count / share_.agents, .masks = masks, .key = key_})),
+      environments_(kind.make({.count = share_.count / share_.agents,
+                               .masks = masks,
+                               .key = key_,
+                               .gpu_rows = gpu_rows ? &*gpu_rows : nullptr})),
       tables_(environments_->tables()),
       lengths_(share_.count),
       agent_returns_(std::min(kind.agent_names.size(), kMostAgentReturns)),

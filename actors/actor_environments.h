@@ -16,7 +16,8 @@ namespace hogpen {
 class ActorEnvironments {
  public:
   // Starts them. `kind` outlives it.
-  ActorEnvironments(const ActorContext& context, const EnvironmentKind& kind, bool masks);
+  ActorEnvironments(const ActorContext& context, const EnvironmentKind& kind, bool masks,
+                    const std::optional<GpuRows>& gpu_rows = std::nullopt);
 
   const StepTables& tables() const { return tables_; }
 

@@ -25,7 +25,7 @@ class DeviceActor : public Actor {
         if (!turn.any) co_return;
         learner_.Submit(turn);
       }
-      const Turn next(context_, turn.first + (turn.stride * settings.rollout), turn.stride, 0);
+      const Turn next = turn.Next(context_);
       if (queues && next.any && !context_.sync->Holds(next.first)) learner_.Submit(turn = next);
 
       const double began = Now();

@@ -35,11 +35,15 @@ bool HasDeviceBatch(const Config& config) {
          config.actors.layout != LayoutKind::kProcesses;
 }
 
+bool PlaysOnDevice(const Config& config) {
+  return config.learn.env_device == EnvironmentDevice::kCuda && !config.simulates_on_gpu;
+}
+
 DeviceLearner::DeviceLearner(const ActorContext& context, const EnvironmentKind& kind,
-                             const ModelInterface& interface)
+                             const ModelInterface& interface, std::optional<float> byte_scale)
     : context_(context),
       settings_(context.config.learn),
-      steps_environments_(settings_.env_device == EnvironmentDevice::kCuda),
+      steps_environments_(PlaysOnDevice(context.config)),
       algorithm_(MakeAlgorithm(settings_, interface.actions.distribution())),
       batch_(context.engine.ShareBatch(
           {.envs = static_cast<int>(EnvironmentShare(context.config, 0, 0).in_rank),
@@ -56,7 +60,10 @@ DeviceLearner::DeviceLearner(const ActorContext& context, const EnvironmentKind&
            .key = context.EnvironmentKey(Purpose::kEnvironment, 0),
            .continuous = interface.observations.Continuous(),
            .environment = steps_environments_ ? kind.device_source.get() : nullptr,
-           .slot_bytes = kind.slot_bytes})) {}
+           .slot_bytes = kind.slot_bytes,
+           .byte_scale = byte_scale,
+           .fed_on_gpu =
+               settings_.env_device == EnvironmentDevice::kCuda && !steps_environments_})) {}
 
 DeviceLearner::~DeviceLearner() {
   try {

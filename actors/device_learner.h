@@ -17,11 +17,14 @@ namespace hogpen {
 // Whether a learn run keeps its batch on the GPU. Its device, engine and layout are resolved.
 bool HasDeviceBatch(const Config& config);
 
+// Whether that batch steps its environments too, which are then a C++ header.
+bool PlaysOnDevice(const Config& config);
+
 // All that it is given outlives it. Only the first actor submits.
 class DeviceLearner {
  public:
   DeviceLearner(const ActorContext& context, const EnvironmentKind& kind,
-                const ModelInterface& interface);
+                const ModelInterface& interface, std::optional<float> byte_scale = std::nullopt);
   DeviceLearner(const DeviceLearner&) = delete;
   DeviceLearner& operator=(const DeviceLearner&) = delete;
   // A run that is stopped still counts the turns that are changing its weights.
@@ -34,9 +37,10 @@ class DeviceLearner {
   int in_flight() const { return static_cast<int>(turns_.size()); }
   // Waits for the oldest turn, and counts it. Throws RunError if training has diverged.
   Routine Finish();
+  // The same, once batch() is Ready().
+  void Count();
 
  private:
-  void Count();
   void CountSteps(const BatchTurn& turn, const BatchReport& report);
 
   ActorContext context_;

@@ -115,9 +115,8 @@ class LearnTask : public Task {
 
   std::unique_ptr<Actor> MakeActor(const ActorContext& context) const override {
     if (HasDeviceBatch(context.config)) {
-      return context.config.learn.env_device == EnvironmentDevice::kCuda
-                 ? MakeDeviceActor(context, kind_, interface_)
-                 : MakeFeedingActor(context, kind_, interface_);
+      return PlaysOnDevice(context.config) ? MakeDeviceActor(context, kind_, interface_)
+                                           : MakeFeedingActor(context, kind_, interface_);
     }
     const EnvironmentShare share(context.config, context.index, context.group);
     return std::make_unique<LearnActor>(context, kind_, interface_, share.count);

@@ -60,12 +60,17 @@ class SyncExchange {
     // every actor. They mean nothing if the attempt is abandoned() afterwards.
     void Sum(std::span<double> values) const;
 
+    // To the meeting that lies so many before its own. It may go on without them, if it has no
+    // sums.
+    bool AllHaveCome(uint64_t earlier = 0) const {
+      return exchange_.AllHaveCome(position() - earlier);
+    }
+
     bool Ready() override { return (asks_ ? Answered() : AllHaveCome()) || abandoned(); }
     void Wait() override;
 
    private:
     uint64_t position() const { return (attempt_ << kMeetingBits) + meetings_; }
-    bool AllHaveCome() const { return exchange_.AllHaveCome(position()); }
     bool Answered() const { return exchange_.shared_->answered.load() >= position(); }
 
     const SyncExchange& exchange_;

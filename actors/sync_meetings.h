@@ -19,6 +19,10 @@ class SyncMeetings {
   Routine NextTurn(Turn& turn);
   // Replaces each value with its sum over this rank's actors; with a `topic`, over all ranks'.
   Routine Sum(std::span<double> values = {}, Topic topic = Topic::kNone);
+  // Comes to a meeting, and goes on without the others. After that there is no Sum or NextTurn.
+  void Pass() { member_.Meet(); }
+  // Whether all have passed the one that lies so many before this actor's last.
+  bool AllHavePassed(size_t earlier) const { return member_.AllHaveCome(earlier); }
   // Whether an actor has been replaced since the turn began, so that all give the batch up.
   bool abandoned() const { return member_.abandoned(); }
 

@@ -19,6 +19,10 @@ struct Turn {
         any(context.Allowed(first, 1) > 0),
         whole(context.Allowed(first + (envs * context.config.learn.rollout) - 1, 1) > 0) {}
 
+  Turn Next(const ActorContext& context) const {
+    return {context, first + (stride * context.config.learn.rollout), stride, offset};
+  }
+
   int64_t first = 0;
   int64_t stride = 0;
   int64_t offset = 0;

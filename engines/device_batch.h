@@ -6,6 +6,7 @@
 #ifndef HOGPEN_ENGINES_DEVICE_BATCH_H_
 #define HOGPEN_ENGINES_DEVICE_BATCH_H_
 
+#include <array>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -43,6 +44,7 @@ struct DeviceBatchSpec {
   double gamma = 1;  // For the rewards' normaliser.
   bool normalize_advantages = false;
   // Whether it trains on a copy, while feeders fill the next batch with the weights from before.
+  // They then need not wait for each other: see DeviceBatch::taken.
   bool overlap = false;
   Distribution policy;
   Objective objective;
@@ -51,6 +53,10 @@ struct DeviceBatchSpec {
   // Defines hogpen::DeviceSlot, as envs/source/device_source.h says. Null with feeders.
   const KernelSource* environment = nullptr;
   size_t slot_bytes = 0;
+  // If given, feeders take a byte for each of an observation's floats, and multiply it by this.
+  std::optional<float> byte_scale;
+  // Whether feeders take observations from the GPU's memory: see BatchFeeder::ShareObservations.
+  bool fed_on_gpu = false;
 };
 
 struct BatchTurn {
@@ -102,12 +108,15 @@ class BatchFeeder : public Pending {
   // are read where an episode was truncated.
   virtual std::span<std::byte> observations() = 0;
   virtual std::span<std::byte> last_observations() const = 0;
+  // With fed_on_gpu those two are empty. This is the CUDA IPC handle of both, end to end.
+  virtual std::array<std::byte, 64> ShareObservations() const = 0;
 
   // For each `step` in turn, up to the spec's number of them, at which nothing is chosen.
   virtual void Submit(const BatchTurn& turn, int step) = 0;
 };
 
-// Any thread may make a feeder. The rest is for one thread, and Ready() is of the oldest turn.
+// Any thread may make a feeder, or ask for taken(). The rest is for one thread, and Ready() is of
+// the oldest turn.
 class DeviceBatch : public Pending {
  public:
   static constexpr int kMostTurns = 2;
@@ -118,10 +127,13 @@ class DeviceBatch : public Pending {
   // turn may follow before the first is taken, if the environments are on the GPU and there is no
   // target_kl.
   virtual void Submit(const BatchTurn& turn) = 0;
-  // Ready once the oldest turn has been played. With overlap, feeders may go on from then.
+  // Ready once the oldest turn has been played.
   virtual Pending& played() = 0;
   // Once Ready(). Counts the updates in the SharedModel.
   virtual BatchReport Take() = 0;
+  // So many turns have been. A feeder may begin its next once all its earlier ones are among them,
+  // or with overlap all but one.
+  virtual int64_t taken() const = 0;
 };
 
 }  // namespace hogpen

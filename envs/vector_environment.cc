@@ -7,6 +7,7 @@ namespace {
 
 Columns ObservationColumns(const EnvironmentKind& kind, const VectorSpec& spec) {
   Columns columns = kind.observations.columns();
+  for (Column& column : columns) column.width = spec.gpu_rows != nullptr ? 0 : column.width;
   columns.push_back({"mask", ColumnType::kUint8, spec.masks ? kind.actions.MaskWidth() : 0});
   return columns;
 }

@@ -58,12 +58,22 @@ struct Picture {
   std::vector<uint8_t> rgb;  // Row by row from the top, three bytes to a pixel.
 };
 
+// The memory of a GPU that takes a vector's observations, and then its last ones, as a model's
+// rows.
+struct GpuRows {
+  std::array<std::byte, 64> handle{};  // For CUDA IPC.
+  std::string places;                  // From ObservationEncoder.
+};
+
 struct VectorSpec {
   int count = 1;  // Of environments.
   bool pictures = false;
   bool masks = false;  // Needs EnvironmentKind::has_masks.
   // For what environments draw while they are made: environment i has i added to the index.
   StreamKey key{};
+  // Needs EnvironmentKind::gpu, and is read only while the vector is made. The memory outlives the
+  // vector, whose tables then have no observations.
+  const GpuRows* gpu_rows = nullptr;
 };
 
 struct EnvironmentKind;
@@ -137,6 +147,7 @@ struct EnvironmentKind {
   // Null unless it is a header, which may compile for a GPU: see envs/source/device_source.h.
   std::shared_ptr<const KernelSource> device_source;
   size_t slot_bytes = 0;
+  std::optional<int> gpu;      // The one that its observations are on, if it is a simulator there.
   bool stacks_frames = false;  // Whether an observation's first axis is its last few frames.
   std::vector<std::string> agent_names;  // Empty for an environment of one agent.
   bool sits_out = false;                 // Always with several agents.

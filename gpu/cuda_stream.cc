@@ -57,9 +57,11 @@ class CudaEvent : public Event {
 
 }  // namespace
 
-CudaStream::CudaStream(int gpu) : gpu_(gpu) {
+CudaStream::CudaStream(int gpu, bool background) : gpu_(gpu) {
   const DeviceScope device(gpu);
-  Check(cudaStreamCreateWithFlags(&handle_, cudaStreamNonBlocking), "make a CUDA stream");
+  // The default priority is the lowest there is, and lower numbers go first.
+  Check(cudaStreamCreateWithPriority(&handle_, cudaStreamNonBlocking, background ? 0 : -1),
+        "make a CUDA stream");
 }
 
 CudaStream::~CudaStream() {

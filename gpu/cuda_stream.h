@@ -32,7 +32,8 @@ cudaStream_t CurrentStream();
 // never waits for the default stream.
 class CudaStream : public Stream {
  public:
-  explicit CudaStream(int gpu);
+  // A background stream's blocks start only when no other stream's are waiting.
+  explicit CudaStream(int gpu, bool background = false);
   ~CudaStream() override;
 
   [[nodiscard]] std::unique_ptr<Scope> Enter() override;

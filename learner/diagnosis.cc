@@ -16,10 +16,6 @@ constexpr double kPeakSeconds = 0.03;
 // Beyond this share, making anything else faster gains little.
 constexpr double kFull = 0.7;
 
-bool StepsOnDevice(const Config& config) {
-  return config.learn.env_device == EnvironmentDevice::kCuda;
-}
-
 int ComputingThreads(const Plan& plan) {
   const ActorSettings& actors = plan.config.actors;
   int threads = actors.layout == LayoutKind::kAsync ? 1 : *actors.count;
@@ -116,7 +112,7 @@ const char* WaitingAdvice(const Plan& plan) {
   const bool learns = config.task == TaskKind::kLearn;
   if (config.replays())
     return "Actors and the learner wait for each other: try more learn.total_envs.";
-  if (StepsOnDevice(config)) return "The GPU waits for evaluations: try a larger eval.every.";
+  if (PlaysOnDevice(config)) return "The GPU waits for evaluations: try a larger eval.every.";
   if (*config.actors.count * config.rank.sharing_count > plan.machine.cores &&
       config.actors.layout != LayoutKind::kAsync) {
     return "Actors wait for a core: try fewer of them.";
@@ -166,7 +162,8 @@ std::optional<Limit> MeasureLimit(const Plan& plan, const Sample& from, const Sa
                        .peak = MeasureFmaPeak(ComputingThreads(plan), kPeakSeconds).flops});
   }
   const bool infer = config.task == TaskKind::kInfer;
-  if (infer ? config.infer.resident : StepsOnDevice(config)) return std::nullopt;
+  if (infer ? config.infer.resident : config.learn.env_device == EnvironmentDevice::kCuda)
+    return std::nullopt;
   const std::optional<double> peak = gpu::MeasureBusRate(config.device->index);
   if (!peak) return std::nullopt;
   const InputBufferSpec buffer{.stacks = infer && config.infer.newest_frame ? 1 : 0};

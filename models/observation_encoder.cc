@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstring>
 #include <functional>
+#include <nlohmann/json.hpp>
 #include <numeric>
 
 #include "objectives/scaling.h"
@@ -101,6 +102,19 @@ std::vector<int> ObservationEncoder::Seen() const {
   std::vector<int> columns(parts_.size());
   std::ranges::transform(parts_, columns.begin(), &Part::column);
   return columns;
+}
+
+std::string ObservationEncoder::Places() const {
+  nlohmann::json places;
+  for (size_t i = 0; i < parts_.size(); ++i) {
+    const bool bytes =
+        (input_.parts.empty() ? input_.type : input_.parts[i].type) == InputType::kUint8;
+    places.push_back({{"leaf", parts_[i].column},
+                      {"bytes", bytes},
+                      {"scale", converts_ && !bytes ? parts_[i].leaf.scale : 1},
+                      {"channels_last", parts_[i].leaf.channels_last}});
+  }
+  return places.dump();
 }
 
 std::vector<bool> ObservationEncoder::Continuous() const {

@@ -9,6 +9,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "common/spaces/space.h"
@@ -28,6 +29,8 @@ class ObservationEncoder {
   const InputSpec& input() const { return input_; }
   // The leaves that the model sees, by their place in the space.
   std::vector<int> Seen() const;
+  // How each of those lies in a row, as JSON, for a worker that encodes Boxes on a GPU.
+  std::string Places() const;
   // For each value of a row, whether it comes from a Box.
   std::vector<bool> Continuous() const;
 

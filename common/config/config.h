@@ -275,6 +275,7 @@ struct Config {
   // As in the EnvironmentKind, once that is known.
   int agents_per_env = 1;
   bool sits_out = false;
+  bool simulates_on_gpu = false;
   // Whether the run goes on from one that squashed its values, which "auto" then keeps to.
   bool continues_squashed = false;
 

@@ -250,8 +250,9 @@ void AddLearningKeys(KeyList& keys) {
            "The arithmetic of training. bfloat16 keeps float32 weights, and needs the fused engine "
            "on a GPU.");
   keys.Add(HOGPEN_KEY(learn.env_device), Or("auto", Choice<EnvironmentDevice>()),
-           "Where an environment that is a C++ header steps. auto: cuda under sync with the fused "
-           "engine on a GPU, unless more than one actor is asked for.");
+           "Where an environment that is a C++ header steps, and whether the observations of a "
+           "simulator on the GPU stay there. auto: cuda under sync with the fused engine on a GPU, "
+           "unless more than one actor is asked for.");
   keys.Add(HOGPEN_KEY(learn.gamma), Real(0, 1), "The discount.");
   keys.For(OnPolicy);
   keys.Add(HOGPEN_KEY(learn.lambda), Real(0, 1),

@@ -110,6 +110,7 @@ std::vector<std::string> WorkerVariables() {
   for (char** variable = environ; *variable != nullptr; ++variable) add_unless_set(*variable);
   add_unless_set("PYTHONHASHSEED=0");  // The order of a set would differ from run to run.
   add_unless_set("PYGAME_HIDE_SUPPORT_PROMPT=1");
+  add_unless_set("XLA_PYTHON_CLIENT_PREALLOCATE=false");  // JAX would take most of a GPU in each.
   add_unless_set("SDL_AUDIODRIVER=dummy");
   return variables;
 }

@@ -163,6 +163,7 @@ EnvironmentKind FindGymEnvironment(Config& config) {
   }
   setup.update({{"spaces", spaces},
                 {"stepper", facts["stepper"]},
+                {"arrays", facts["arrays"]},
                 {"agents", kind.agents()},
                 {"masks", facts["masks"]},
                 {"episodic_life", *gym.episodic_life}});
@@ -172,6 +173,8 @@ EnvironmentKind FindGymEnvironment(Config& config) {
   if (const json& rate = facts["steps_per_second"]; rate.is_number()) kind.steps_per_second = rate;
   if (const json& goal = facts["solved_at"]; goal.is_number()) kind.solved_at = goal;
   kind.stacks_frames = facts["stacks_frames"];
+  if (const json& arrays = facts["arrays"]; !arrays.is_null() && arrays["gpu"].is_number())
+    kind.gpu = arrays["gpu"];
   return kind;
 }
 

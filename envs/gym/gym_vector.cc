@@ -121,6 +121,10 @@ class GymVector : public VectorEnvironment {
     setup["first_seeds"] = seeds;
     setup["pictures"] = spec.pictures;
     if (!spec.masks) setup["masks"] = nullptr;
+    if (spec.gpu_rows != nullptr) {
+      setup["gpu_rows"] = {{"handle", spec.gpu_rows->handle},
+                           {"places", nlohmann::json::parse(spec.gpu_rows->places)}};
+    }
     setup["offsets"] = {{"extras", Offsets(extras_)},
                         {"actions", Offsets(tables_.actions)},
                         {"observations", Offsets(tables_.observations)},

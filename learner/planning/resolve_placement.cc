@@ -16,7 +16,7 @@ using Notes = std::vector<std::string>;
 // A launch costs as much as stepping so many environments that are C++ headers.
 constexpr int kHeaderEnvsPerActor = 256;
 
-// Each of these two completes a sentence, or is empty.
+// Each of these three completes a sentence, or is empty.
 std::string WhyNoDeviceBatch(const Config& config) {
   if (!config.device->gpu) return "the device is the CPU";
   if (config.engine != EngineKind::kFused) return "the engine is torch";
@@ -27,12 +27,25 @@ std::string WhyNoDeviceBatch(const Config& config) {
   return config.actors.layout == LayoutKind::kServer ? "the layout is server" : "";
 }
 
+std::string WhyNotFedOnGpu(const Config& config, const EnvironmentKind& environment) {
+  if (environment.gpu != config.device->index)
+    return fmt::format("its arrays are on cuda:{}, and the model is not", *environment.gpu);
+  const auto can_stay = [&](const Leaf& leaf) {
+    return leaf.kind == LeafKind::kBox || (leaf.in_mask && config.learn.masks == true);
+  };
+  return std::ranges::all_of(environment.observations.leaves(), can_stay)
+             ? ""
+             : "a part of its observation is not a Box";
+}
+
 std::string WhyNotOnDevice(const Config& config, const EnvironmentKind& environment,
                            const Architecture& architecture, const GivenPlacement& given) {
-  if (!environment.device_source) return "the environment is not a C++ header";
+  if (!environment.device_source && !environment.gpu)
+    return "the environment is neither a C++ header nor a vector with arrays on a GPU";
   if (std::string why = WhyNoDeviceBatch(config); !why.empty()) return why;
   if (given.actors > 1) return "actors.count is above 1";
   if (*config.learn.overlap) return "learn.overlap is on";
+  if (environment.gpu) return WhyNotFedOnGpu(config, environment);
   if (environment.observations.leaves()[0].type == ColumnType::kUint8 &&
       architecture.input().type != InputType::kUint8) {
     return "its pixels are normalised";
@@ -44,15 +57,22 @@ void ResolveEnvironmentDevice(Config& config, const EnvironmentKind& environment
                               const Architecture& architecture, const GivenPlacement& given,
                               Notes& notes) {
   std::optional<EnvironmentDevice>& place = config.learn.env_device;
+  config.simulates_on_gpu = environment.gpu.has_value();
   if (place == EnvironmentDevice::kCpu) return;
   std::string why = WhyNotOnDevice(config, environment, architecture, given);
-  if (why.empty()) why = WhyNotCompiled(*environment.device_source);
+  if (why.empty() && !environment.gpu) why = WhyNotCompiled(*environment.device_source);
   if (place && !why.empty()) {
     config.Refuse("learn.env_device", "the environments cannot step on a GPU, as " + why +
                                           (why.ends_with('\n') ? "" : "; ") +
                                           "use learn.env_device=auto");
   }
-  if (!place && config.device->gpu && environment.device_source) {
+  if (!place && environment.gpu) {
+    notes.push_back(
+        why.empty()
+            ? "learn.env_device: auto chose cuda, so observations stay on the GPU"
+            : "learn.env_device: auto chose cpu, so observations are copied to the host, as " +
+                  why);
+  } else if (!place && config.device->gpu && environment.device_source) {
     notes.push_back(
         why.empty() ? "learn.env_device: auto chose cuda, so that whole iterations run on the GPU"
                     : "learn.env_device: auto chose cpu, as " + why);
@@ -100,9 +120,10 @@ std::optional<int> ResolvePlacement(Config& config, const EnvironmentKind& envir
                                            : config.actors.count};
   ResolveEnvironmentDevice(config, environment, architecture, fixed, notes);
   RequireGpuSettings(config, given, notes);
-  if (fixed.actors || !HasDeviceBatch(config)) return std::nullopt;
-  if (config.learn.env_device == EnvironmentDevice::kCuda) return 1;
-  if (!config.learn.total_envs) return std::nullopt;
+  if (fixed.actors) return std::nullopt;
+  // Several simulators would take turns at their GPU.
+  if (config.learn.env_device == EnvironmentDevice::kCuda || environment.gpu) return 1;
+  if (!HasDeviceBatch(config) || !config.learn.total_envs) return std::nullopt;
   const int each = environment.device_source ? kHeaderEnvsPerActor : 1;
   return std::clamp(*config.learn.total_envs / each, 1, machine.cores);
 }

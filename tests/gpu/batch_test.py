@@ -89,6 +89,28 @@ class BatchTest(GpuCase):
             self.assertEqual(plain.metrics()[-1]["stats"]["approx_kl"] < 1e-9, True)
             self.assertEqual(ahead.metrics()[-1]["stats"]["approx_kl"] < 1e-9, same)
 
+    def test_with_overlap_the_number_of_actors_changes_no_bit(self):
+        case = (*STACKS, "model=[flatten, gru: 8]", "learn.overlap=true", "stop.steps=3000")
+        one, *others = self.together(
+            "pendulum.yaml",
+            (*ON_HOST, *case),
+            ("actors.count=1",),
+            ("actors.count=5",),
+            ("actors.layout=async",),
+        )
+        self.assertEqual(one.result()["updates"], 60)
+        for run in others:
+            self.assertEqual(run.weights(), one.weights())
+
+    def test_pixels_that_the_gpu_turns_into_floats_are_those_of_the_host(self):
+        # Frames of 16 bytes are read four at a time, and those of 9 are not.
+        odd = self.scratch / "odd.h"
+        odd.write_text(CONVEYOR.read_text().replace("4 * 4", "3 * 3").replace("3, 4, 4", "3, 3, 3"))
+        for file in (CONVEYOR, odd):
+            case = (*STACKS, f"env=source:{file}", "learn.normalize.observations=true")
+            cpu, fed = self.together("pendulum.yaml", case, ("device=cpu",), ON_HOST)
+            torch.testing.assert_close(weights(fed), weights(cpu), rtol=0, atol=2e-5)
+
     def test_an_interrupt_saves_whole_batches_and_the_run_resumes(self):
         endless = (*SMALL, *LONG, *ON_DEVICE, "stop.steps=1e15", "report_seconds=0.1")
         run = self.start("pendulum.yaml", *endless).under_way()

@@ -83,8 +83,10 @@ void BatchMemory::CopyTo(const BatchMemory& other, cudaStream_t stream) const {
   gpu::StartCopy(other.memory_, memory_, bytes_, stream);
 }
 
-void BatchMemory::CarryOver(cudaStream_t stream) const {
-  gpu::StartCopy(view_.Row(0, 0), view_.Row(view_.steps, 0), view_.envs * view_.row_bytes, stream);
+void BatchMemory::CarryOver(const BatchMemory& before, int first, int count,
+                            cudaStream_t stream) const {
+  gpu::StartCopy(view_.Row(0, first), before.view_.Row(view_.steps, first), count * view_.row_bytes,
+                 stream);
 }
 
 }  // namespace hogpen::fused

@@ -32,8 +32,8 @@ class BatchMemory {
 
   // These only start their copies.
   void CopyTo(const BatchMemory& other, cudaStream_t stream) const;
-  // Makes the observations after the last step those of the first.
-  void CarryOver(cudaStream_t stream) const;
+  // Makes some environments' rows after the last step of `before` those of this one's first.
+  void CarryOver(const BatchMemory& before, int first, int count, cudaStream_t stream) const;
 
  private:
   int64_t features_;

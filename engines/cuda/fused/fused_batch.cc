@@ -1,6 +1,8 @@
 #include "engines/cuda/fused/fused_batch.h"
 
 #include <algorithm>
+#include <array>
+#include <atomic>
 #include <cstring>
 #include <deque>
 #include <optional>
@@ -65,22 +67,24 @@ class FusedBatch : public DeviceBatch {
         settings_(reinterpret_cast<TurnSettings*>(
             arena_.Zeros<std::byte>(static_cast<int64_t>(settings_bytes_)))),
         first_normalizer_(NormalizerOf(model_.observation_moments().Sum())),
-        played_(arena_, spec_, model_.architecture().input(), first_normalizer_),
         online_(engine.OnDevice(model_.weights(Weights::kOnline))),
-        acting_weights_(online_),
-        latest_normalizer_(played_.normalizer()),
-        stream_(engine.spec().gpu) {
+        stream_(engine.spec().gpu, /*background=*/true) {
     if (spec_.overlap) {
+      for (float*& weights : acting_weights_) {
+        weights = arena_.Zeros<float>(model_.architecture().flat_size());
+        gpu::CopyAndWait(weights, online_, model_.weights(Weights::kOnline).size_bytes(), set_up);
+        AddStage(weights);
+      }
       trained_.emplace(arena_, spec_, model_.architecture().input(), first_normalizer_);
       latest_normalizer_ = arena_.Copy(first_normalizer_);
-      acting_weights_ = arena_.Zeros<float>(model_.architecture().flat_size());
-      gpu::CopyAndWait(acting_weights_, online_, model_.weights(Weights::kOnline).size_bytes(),
-                       set_up);
+    } else {
+      AddStage(online_);
+      latest_normalizer_ = stages_[0].memory.normalizer();
     }
-    learner_.emplace(engine, spec_, trained_ ? *trained_ : played_, settings_, latest_normalizer_,
-                     set_up);
+    learner_.emplace(engine, spec_, trained_ ? *trained_ : stages_[0].memory, settings_,
+                     latest_normalizer_, set_up);
     if (spec_.environment != nullptr) {
-      player_.emplace(spec_, played_, Acting(), &settings_->acting);
+      player_.emplace(spec_, stages_[0].memory, stages_[0].network, &settings_->acting);
       play_.emplace(set_up, [this](cudaStream_t stream) { player_->Play(stream); });
     }
     for (int i = 0; i < kMostTurns; ++i) {
@@ -92,32 +96,34 @@ class FusedBatch : public DeviceBatch {
 
   std::unique_ptr<BatchFeeder> MakeFeeder(int first, int count) override {
     return engine_.SetUp(
-        [&] { return MakeFusedFeeder(engine_.spec(), spec_, played_, Acting(), first, count); });
+        [&] { return MakeFusedFeeder(engine_.spec(), spec_, stages_, first, count); });
   }
 
   void Submit(const BatchTurn& turn) override {
     const gpu::DeviceScope device(engine_.spec().gpu);
     cudaStream_t stream = stream_.handle();
+    const size_t stage = submitted_ % stages_.size();
+    const BatchMemory& played = stages_[stage].memory;
     Flight& flight = flights_[submitted_++ % kMostTurns];
     const bool trains = turn.steps == int64_t{spec_.envs} * spec_.steps;
     Describe(turn, flight);
     planned_updates_ += flight.planned_updates = trains ? updates_ : 0;
     gpu::StartCopy(settings_, flight.settings.data(), settings_bytes_, stream);
     if (play_) play_->Launch(stream);
-    const bool carries =
-        model_.architecture().input().state > 0 || (player_ && player_->needs_carry());
-    if (trained_) {
-      played_.CopyTo(*trained_, stream);
-      if (carries) played_.CarryOver(stream);
-      gpu::StartCopy(acting_weights_, online_, model_.weights(Weights::kOnline).size_bytes(),
-                     stream);
-      if (!first_normalizer_.empty())
-        gpu::StartCopy(played_.normalizer(), latest_normalizer_,
-                       sizeof(float) * first_normalizer_.size(), stream);
-    }
+    if (trained_) played.CopyTo(*trained_, stream);
     flight.played.Record(stream);
     learner_->Learn(trains, stream);
-    if (carries && !trained_) played_.CarryOver(stream);
+    if (trained_) {
+      // For the turn after the next.
+      gpu::StartCopy(acting_weights_[stage], online_, model_.weights(Weights::kOnline).size_bytes(),
+                     stream);
+      if (!first_normalizer_.empty()) {
+        gpu::StartCopy(played.normalizer(), latest_normalizer_,
+                       sizeof(float) * first_normalizer_.size(), stream);
+      }
+    }
+    if (player_ && (model_.architecture().input().state > 0 || player_->needs_carry()))
+      played.CarryOver(played, 0, spec_.envs, stream);
     flight.done.Record(stream);
   }
 
@@ -157,15 +163,18 @@ class FusedBatch : public DeviceBatch {
         .most_reward = most,
         .terminated = sum(StepSums::kTerminated) > 0};
   }
+  int64_t taken() const override { return taken_; }
 
  private:
   Flight& oldest() { return flights_[taken_ % kMostTurns]; }
 
-  NetworkSpec Acting() const {
-    return played_.Normalizing({.architecture = &model_.architecture(),
-                                .weights = acting_weights_,
-                                .precision = engine_.spec().precision,
-                                .set_up = arena_.stream()});
+  void AddStage(const float* weights) {
+    Stage& stage = stages_.emplace_back(
+        BatchMemory(arena_, spec_, model_.architecture().input(), first_normalizer_));
+    stage.network = stage.memory.Normalizing({.architecture = &model_.architecture(),
+                                              .weights = weights,
+                                              .precision = engine_.spec().precision,
+                                              .set_up = arena_.stream()});
   }
 
   void Describe(const BatchTurn& turn, const Flight& flight) const {
@@ -193,19 +202,19 @@ class FusedBatch : public DeviceBatch {
   gpu::DeviceArena arena_;
   TurnSettings* settings_;
   std::vector<float> first_normalizer_;
-  BatchMemory played_;
-  std::optional<BatchMemory> trained_;  // With overlap.
   float* online_;
-  // With overlap these two are copies.
-  float* acting_weights_;
-  float* latest_normalizer_;
+  std::deque<Stage> stages_;
+  // With overlap there are two stages, and these three are copies.
+  std::array<float*, 2> acting_weights_{};
+  std::optional<BatchMemory> trained_;
+  float* latest_normalizer_ = nullptr;
   std::optional<BatchLearner> learner_;
   std::optional<DevicePlayer> player_;
   std::optional<gpu::Graph> play_;
   gpu::CudaStream stream_;
   std::deque<Flight> flights_;
   int64_t submitted_ = 0;  // Turns.
-  int64_t taken_ = 0;
+  std::atomic<int64_t> taken_ = 0;
   int64_t planned_updates_ = 0;  // Of those in flight.
 };
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
 #include <cstring>
 #include <optional>
 #include <thread>
@@ -25,10 +26,15 @@ namespace {
 constexpr double kSecondsBeforeAsking = 0.002;
 constexpr int kPausesBeforeYielding = 200;
 
-// Of an image whose channels may be a stack of frames. Else 0.
-int64_t FrameBytes(const InputSpec& input) {
+// What a feeder is given of one observation.
+int64_t FedBytes(const DeviceBatchSpec& spec, const InputSpec& input) {
+  return spec.byte_scale ? ElementCount(input.shape) : input.observation_bytes();
+}
+
+// Of an image on the host whose channels may be a stack of frames. Else 0.
+int64_t FrameBytes(const DeviceBatchSpec& spec, const InputSpec& input) {
   const bool stack = input.parts.size() < 2 && input.shape.size() == 3 && input.shape[0] > 1;
-  return stack ? input.observation_bytes() / input.shape[0] : 0;
+  return stack && !spec.fed_on_gpu ? FedBytes(spec, input) / input.shape[0] : 0;
 }
 
 // Writes past the caches, as the bus reads memory far faster than it reads a core's cache.
@@ -45,61 +51,25 @@ void CopyForBus(std::byte* to, const std::byte* from, int64_t size) {
 
 class FusedFeeder : public BatchFeeder {
  public:
-  FusedFeeder(const EngineSpec& engine, const DeviceBatchSpec& spec, const BatchMemory& memory,
-              NetworkSpec network, int first, int count)
+  FusedFeeder(const EngineSpec& engine, const DeviceBatchSpec& spec,
+              const std::deque<Stage>& stages, int first, int count)
       : gpu_(engine.gpu),
+        first_(first),
         count_(count),
-        row_bytes_(network.architecture->input().observation_bytes()),
-        frame_bytes_(FrameBytes(network.architecture->input())),
-        current_(count * row_bytes_),
-        previous_(frame_bytes_ > 0 ? count * row_bytes_ : 0),
+        stages_(stages),
+        input_(stages[0].network.architecture->input()),
+        row_bytes_(FedBytes(spec, input_)),
+        frame_bytes_(FrameBytes(spec, input_)),
+        current_(spec.fed_on_gpu ? 0 : count * row_bytes_),
+        previous_(frame_bytes_ > 0 ? current_.size() : 0),
         blocks_(Acting{.count = count}.blocks()),
-        arena_(network.set_up),
+        arena_(stages[0].network.set_up),
         pinned_(Table::Bytes(RolloutColumns::ColumnsFor(spec.policy), 2 * count) +
                 Table::Bytes(OtherColumns(), 1)),
         table_(RolloutColumns::ColumnsFor(spec.policy), 2 * count, pinned_.data()),
         others_(OtherColumns(), 1, pinned_.data() + table_.bytes().size()) {
-    using enum RolloutColumns::Field;
-    const int columns = network.architecture->outputs();
-    const int mask_bytes = spec.policy.masked ? spec.policy.logits : 0;
-    network.rows = 2 * count;
-    network.outputs = arena_.Zeros<float>(int64_t{network.rows} * columns);
-    const Arrival arrival{.batch = memory.view(),
-                          .first = first,
-                          .count = count,
-                          .observation_bytes = row_bytes_,
-                          .frame_bytes = frame_bytes_,
-                          .mask_bytes = mask_bytes,
-                          .number = &number(),
-                          .observations = others_.row<std::byte>(kObservations),
-                          .last_observations = others_.row<std::byte>(kLastObservations),
-                          .continues = others_.row<uint8_t>(kContinues),
-                          .rewards = table_.row<float>(kReward),
-                          .endings = table_.row<Ending>(kEnding),
-                          .masks = table_.row<uint8_t>(kMask),
-                          .own_number = arena_.Zeros<StepNumber>(),
-                          .rows = arena_.Zeros<int32_t>(network.rows),
-                          .own_masks = arena_.Zeros<uint8_t>(int64_t{network.rows} * mask_bytes)};
-    const Acting acting{.batch = memory.view(),
-                        .policy = spec.policy,
-                        .first = first,
-                        .count = count,
-                        .number = arrival.own_number,
-                        .outputs = network.outputs,
-                        .columns = columns,
-                        .masks = arrival.own_masks,
-                        .scratch = arena_.Zeros<float>(int64_t{count} * spec.policy.logits),
-                        .choices = table_.row<int32_t>(kChoices),
-                        .samples = table_.row<float>(kSample),
-                        .tickets = others_.row<uint32_t>(kTickets)};
-    network_ = MakeNetwork(network);
-    graph_.emplace(network.set_up,
-                   [this, arrival, acting,
-                    rows = memory.Rows(arrival.rows, network.rows)](cudaStream_t stream) {
-                     Receive(arrival, stream);
-                     network_->Predict({&rows, 1}, stream);
-                     Act(acting, stream);
-                   });
+    if (spec.fed_on_gpu) on_gpu_.emplace(2 * row_bytes_ * count);
+    for (const Stage& stage : stages) Record(spec, stage);
     if (engine.wait == GpuWait::kSleep) sleep_.emplace(GpuWait::kSleep);
   }
   ~FusedFeeder() override {
@@ -111,6 +81,10 @@ class FusedFeeder : public BatchFeeder {
   std::span<std::byte> last_observations() const override {
     return others_.column<std::byte>(kLastObservations);
   }
+  std::array<std::byte, 64> ShareObservations() const override {
+    const gpu::DeviceScope device(gpu_);
+    return std::bit_cast<std::array<std::byte, 64>>(on_gpu_->Share());
+  }
 
   void Submit(const BatchTurn& turn, int step) override {
     Send(step);
@@ -119,8 +93,8 @@ class FusedFeeder : public BatchFeeder {
     ++number().ticket;
     const gpu::DeviceScope device(gpu_);
     stream_ = gpu::CurrentStream();
-    if (step == 0) network_->Refresh(stream_);
-    graph_->Launch(stream_);
+    if (step == 0) BeginTurn();
+    graphs_[stage_].Launch(stream_);
     if (sleep_) sleep_->Record(stream_);
     ask_at_ = Now() + kSecondsBeforeAsking;
   }
@@ -150,10 +124,67 @@ class FusedFeeder : public BatchFeeder {
     return {{"number", ColumnType::kUint8, sizeof(StepNumber)},
             {"tickets", ColumnType::kInt32, blocks_},
             {"continues", ColumnType::kUint8, count_},
-            {"observations", ColumnType::kUint8, count_ * row_bytes_},
-            {"last_observations", ColumnType::kUint8, count_ * row_bytes_}};
+            {"observations", ColumnType::kUint8, std::ssize(current_)},
+            {"last_observations", ColumnType::kUint8, std::ssize(current_)}};
   }
   StepNumber& number() const { return *others_.row<StepNumber>(kNumber); }
+
+  // Makes the graph of a step on that stage.
+  void Record(const DeviceBatchSpec& spec, const Stage& stage) {
+    using enum RolloutColumns::Field;
+    NetworkSpec network = stage.network;
+    const int columns = network.architecture->outputs();
+    const int mask_bytes = spec.policy.masked ? spec.policy.logits : 0;
+    network.rows = 2 * count_;
+    network.outputs = arena_.Zeros<float>(int64_t{network.rows} * columns);
+    const Arrival arrival{
+        .batch = stage.memory.view(),
+        .first = first_,
+        .count = count_,
+        .observation_bytes = row_bytes_,
+        .frame_bytes = frame_bytes_,
+        .mask_bytes = mask_bytes,
+        .widens = spec.byte_scale.has_value(),
+        .scale = spec.byte_scale.value_or(1),
+        .number = &number(),
+        .observations = on_gpu_ ? on_gpu_->data() : others_.row<std::byte>(kObservations),
+        .last_observations = on_gpu_ ? on_gpu_->data() + (count_ * row_bytes_)
+                                     : others_.row<std::byte>(kLastObservations),
+        .continues = others_.row<uint8_t>(kContinues),
+        .rewards = table_.row<float>(kReward),
+        .endings = table_.row<Ending>(kEnding),
+        .masks = table_.row<uint8_t>(kMask),
+        .own_number = arena_.Zeros<StepNumber>(),
+        .rows = arena_.Zeros<int32_t>(network.rows),
+        .own_masks = arena_.Zeros<uint8_t>(int64_t{network.rows} * mask_bytes)};
+    const Acting acting{.batch = stage.memory.view(),
+                        .policy = spec.policy,
+                        .first = first_,
+                        .count = count_,
+                        .number = arrival.own_number,
+                        .outputs = network.outputs,
+                        .columns = columns,
+                        .masks = arrival.own_masks,
+                        .scratch = arena_.Zeros<float>(int64_t{count_} * spec.policy.logits),
+                        .choices = table_.row<int32_t>(kChoices),
+                        .samples = table_.row<float>(kSample),
+                        .tickets = others_.row<uint32_t>(kTickets)};
+    const Network& made = *networks_.emplace_back(MakeNetwork(network));
+    graphs_.emplace_back(network.set_up, [&made, arrival, acting,
+                                          rows = stage.memory.Rows(arrival.rows, network.rows)](
+                                             cudaStream_t stream) {
+      Receive(arrival, stream);
+      made.Predict({&rows, 1}, stream);
+      Act(acting, stream);
+    });
+  }
+
+  void BeginTurn() {
+    const BatchMemory& before = stages_[stage_].memory;
+    stage_ = turns_++ % stages_.size();
+    if (input_.state > 0) stages_[stage_].memory.CarryOver(before, first_, count_, stream_);
+    networks_[stage_]->Refresh(stream_);
+  }
 
   // The acquire pairs with the fence before a ticket is written.
   bool Answered() const {
@@ -163,6 +194,7 @@ class FusedFeeder : public BatchFeeder {
   }
 
   void Send(int step) {
+    if (on_gpu_) return;
     std::byte* const to = others_.row<std::byte>(kObservations);
     frame_bytes_ > 0 ? SendStacks(to, step) : CopyForBus(to, current_.data(), std::ssize(current_));
     _mm_sfence();
@@ -182,7 +214,12 @@ class FusedFeeder : public BatchFeeder {
   }
 
   int gpu_;
+  int first_;
   int count_;
+  const std::deque<Stage>& stages_;
+  size_t stage_ = 0;  // Of the turn under way.
+  size_t turns_ = 0;  // That it has begun.
+  const InputSpec& input_;
   int64_t row_bytes_;
   int64_t frame_bytes_;
   std::vector<std::byte> current_;
@@ -192,8 +229,10 @@ class FusedFeeder : public BatchFeeder {
   gpu::PinnedMemory pinned_;
   Table table_;
   Table others_;
-  std::unique_ptr<Network> network_;
-  std::optional<gpu::Graph> graph_;
+  std::optional<gpu::DeviceMemory> on_gpu_;  // Observations and the last ones, if they are.
+  // For each stage.
+  std::vector<std::unique_ptr<Network>> networks_;
+  std::deque<gpu::Graph> graphs_;
   cudaStream_t stream_ = nullptr;
   double ask_at_ = 0;
   std::optional<gpu::Completion> sleep_;
@@ -202,9 +241,9 @@ class FusedFeeder : public BatchFeeder {
 }  // namespace
 
 std::unique_ptr<BatchFeeder> MakeFusedFeeder(const EngineSpec& engine, const DeviceBatchSpec& spec,
-                                             const BatchMemory& memory, const NetworkSpec& network,
-                                             int first, int count) {
-  return std::make_unique<FusedFeeder>(engine, spec, memory, network, first, count);
+                                             const std::deque<Stage>& stages, int first,
+                                             int count) {
+  return std::make_unique<FusedFeeder>(engine, spec, stages, first, count);
 }
 
 }  // namespace hogpen::fused

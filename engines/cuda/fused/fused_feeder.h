@@ -2,6 +2,7 @@
 #ifndef HOGPEN_ENGINES_CUDA_FUSED_FUSED_FEEDER_H_
 #define HOGPEN_ENGINES_CUDA_FUSED_FUSED_FEEDER_H_
 
+#include <deque>
 #include <memory>
 
 #include "engines/cuda/fused/batch_memory.h"
@@ -9,10 +10,15 @@
 
 namespace hogpen::fused {
 
-// Within CudaEngine::SetUp. `network` has all but its rows and its outputs.
+// Where turns are played, and with what.
+struct Stage {
+  BatchMemory memory;
+  NetworkSpec network;  // All but its rows and its outputs.
+};
+
+// Within CudaEngine::SetUp. It uses the stages in rotation, one for each turn. They outlive it.
 std::unique_ptr<BatchFeeder> MakeFusedFeeder(const EngineSpec& engine, const DeviceBatchSpec& spec,
-                                             const BatchMemory& memory, const NetworkSpec& network,
-                                             int first, int count);
+                                             const std::deque<Stage>& stages, int first, int count);
 
 }  // namespace hogpen::fused
 

@@ -10,8 +10,22 @@ namespace {
 template <int kBytes>
 using WordOf = std::conditional_t<kBytes == 1, uint8_t, Vector<uint32_t, (kBytes + 3) / 4>>;
 
+// A word as the batch stores it.
+template <bool kWidens, typename Word>
+__device__ auto Stored(const Arrival& arrival, const Word& word) {
+  if constexpr (kWidens) {
+    Vector<float, sizeof(Word)> floats;
+#pragma unroll
+    for (size_t i = 0; i < sizeof(Word); ++i)
+      floats.values[i] = static_cast<float>(word.values[i]) * arrival.scale;
+    return floats;
+  } else {
+    return word;
+  }
+}
+
 // Word `index` of the feeder's observations. All threads of the block call it.
-template <typename Word>
+template <typename Word, bool kWidens>
 __device__ void ReceiveWord(const Arrival& arrival, int64_t index) {
   __shared__ int step;
   const auto words = static_cast<unsigned>(arrival.observation_bytes / sizeof(Word));
@@ -22,18 +36,19 @@ __device__ void ReceiveWord(const Arrival& arrival, int64_t index) {
   const bool exists = env < arrival.count;
   const bool known = exists && frame > 0 && word + frame < words && arrival.continues[env] != 0;
   // Both cross the bus at once.
-  const Word value =
-      exists && !known ? reinterpret_cast<const Word*>(arrival.observations)[index] : Word();
+  auto value = Stored<kWidens>(
+      arrival,
+      exists && !known ? reinterpret_cast<const Word*>(arrival.observations)[index] : Word());
   if (threadIdx.x == 0) step = arrival.number->step;
   __syncthreads();
   const auto row = [&](int at) {
-    return reinterpret_cast<Word*>(arrival.batch.Row(at, arrival.first + env));
+    return reinterpret_cast<decltype(value)*>(arrival.batch.Row(at, arrival.first + env));
   };
   if (exists) row(step)[word] = known ? row(step - 1)[word + frame] : value;
 }
 
 // Whole warps call it, a lane for each environment before `end`.
-template <typename Word>
+template <typename Word, bool kWidens>
 __device__ void ReceiveOutcomes(const Arrival& arrival, const StepNumber& number, int own,
                                 int end) {
   const BatchView& batch = arrival.batch;
@@ -55,8 +70,9 @@ __device__ void ReceiveOutcomes(const Arrival& arrival, const StepNumber& number
   for (unsigned lanes = __ballot_sync(~0U, truncated); lanes != 0; lanes &= lanes - 1) {
     const int env = own - Lane() + __ffs(static_cast<int>(lanes)) - 1;
     for (int64_t word = Lane(); word < words; word += kWarp) {
-      reinterpret_cast<Word*>(batch.LastRow(arrival.first + env))[word] =
-          reinterpret_cast<const Word*>(arrival.last_observations)[(env * words) + word];
+      auto value = Stored<kWidens>(
+          arrival, reinterpret_cast<const Word*>(arrival.last_observations)[(env * words) + word]);
+      reinterpret_cast<decltype(value)*>(batch.LastRow(arrival.first + env))[word] = value;
     }
   }
 }
@@ -93,15 +109,15 @@ HOGPEN_ANY_DEVICE int OutcomeBlocks(const Arrival& arrival) {
 }
 
 // The first blocks have a thread for each environment, and the rest one for each word.
-template <typename Word>
+template <typename Word, bool kWidens = false>
 __global__ void ReceiveKernel(const Arrival __grid_constant__ arrival) {
   if (static_cast<int>(blockIdx.x) < OutcomeBlocks(arrival)) {
     const StepNumber number = *arrival.number;
     if (ThreadIndex() == 0) *arrival.own_number = number;
-    ReceiveOutcomes<Word>(arrival, number, static_cast<int>(ThreadIndex()), arrival.count);
+    ReceiveOutcomes<Word, kWidens>(arrival, number, static_cast<int>(ThreadIndex()), arrival.count);
     return;
   }
-  ReceiveWord<Word>(arrival, ThreadIndex() - (int64_t{OutcomeBlocks(arrival)} * kThreads));
+  ReceiveWord<Word, kWidens>(arrival, ThreadIndex() - (int64_t{OutcomeBlocks(arrival)} * kThreads));
 }
 
 // The first warp acts, and the others pass recurrent states on.
@@ -133,6 +149,10 @@ void Receive(const Arrival& arrival, cudaStream_t stream) {
   const int bytes = arrival.word_bytes();
   auto* kernel = bytes == 1 ? ReceiveKernel<WordOf<1>> : ReceiveKernel<WordOf<4>>;
   if (bytes > 4) kernel = bytes == 8 ? ReceiveKernel<WordOf<8>> : ReceiveKernel<WordOf<16>>;
+  if (arrival.widens) {
+    kernel = bytes == 1 ? ReceiveKernel<Vector<uint8_t, 1>, true>
+                        : ReceiveKernel<Vector<uint8_t, 4>, true>;
+  }
   gpu::Launch(kernel,
               {gpu::Blocks(arrival.count * arrival.observation_bytes / bytes, kThreads) +
                OutcomeBlocks(arrival)},

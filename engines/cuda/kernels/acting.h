@@ -17,10 +17,12 @@ struct StepNumber {
   uint32_t ticket = 0;
 };
 
-// Takes a step from a feeder's pinned memory.
+// Takes a step from a feeder's memory.
 struct Arrival {
   // The most that can be read at once.
   int word_bytes() const {
+    if (widens)
+      return (observation_bytes | frame_bytes) % 4 == 0 && batch.row_bytes % 16 == 0 ? 4 : 1;
     const int64_t all = observation_bytes | frame_bytes | batch.row_bytes;
     return all % 16 == 0 ? 16 : (all % 8 == 0 ? 8 : (all % 4 == 0 ? 4 : 1));
   }
@@ -33,6 +35,8 @@ struct Arrival {
   // size. Only its newest is read.
   int64_t frame_bytes = 0;
   int mask_bytes = 0;
+  bool widens = false;  // Whether each byte becomes a float, times `scale`.
+  float scale = 1;
 
   const StepNumber* number = nullptr;
   const std::byte* observations = nullptr;

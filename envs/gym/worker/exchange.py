@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import functools
 import math
 import mmap
-import operator
 import struct
 from typing import Any
 
@@ -14,9 +12,11 @@ from numpy.typing import NDArray
 
 from . import masks
 from .actions import Actions, column_type
+from .arrays import Arrays
 from .errors import RefusalError
+from .gpu_rows import GpuRows, SharedMemory
 from .info import Numbers
-from .spaces import Path, Tree, leaves, place
+from .spaces import Path, Tree, leaves, member, pick, place
 
 # The flags of a slot. The first two end its episode, and with GAME_OVER its score is final.
 TERMINATED, TRUNCATED, GAME_OVER, IDLE = 1, 2, 4, 8
@@ -97,23 +97,26 @@ class _Column:
         )
 
     def pick(self, observation: Any) -> Any:
-        try:
-            return functools.reduce(operator.getitem, self.path, observation)
-        except (LookupError, TypeError):
-            raise self.misfit(f"a {type(observation).__name__} with nothing") from None
+        if (part := pick(observation, self.path)) is None and self.path:
+            raise self.misfit(f"a {type(observation).__name__} with nothing")
+        return part
+
+
+def _masks(memory: mmap.mmap, offsets: list[int], setup: dict[str, Any]) -> NDArray[Any]:
+    flags = masks.width(setup["spaces"]["actions"]) if setup["masks"] else 0
+    return _array(memory, offsets[-1], np.bool_, (setup["count"] * setup["agents"], flags))
 
 
 class Observations:
     def __init__(self, memory: mmap.mmap, offsets: list[int], setup: dict[str, Any]) -> None:
-        count, spaces = setup["count"] * setup["agents"], setup["spaces"]
+        count = setup["count"] * setup["agents"]
         self._columns = [
             _Column(memory, offset, count, path, leaf)
             for offset, (path, leaf) in zip(
-                offsets[:-1], leaves(spaces["observations"]), strict=True
+                offsets[:-1], leaves(setup["spaces"]["observations"]), strict=True
             )
         ]
-        flags = masks.width(spaces["actions"]) if setup["masks"] else 0
-        self.masks = _array(memory, offsets[-1], np.bool_, (count, flags))
+        self.masks = _masks(memory, offsets, setup)
 
     def write(self, first: int, observations: list[Any]) -> None:
         for column in self._columns:
@@ -131,6 +134,39 @@ class Observations:
         """Takes those of a vector environment."""
         for column in self._columns:
             column.write(0, column.pick(batch))
+
+    def write_members(self, batch: Any, members: list[int]) -> None:
+        for index in members:
+            self.write(index, [member(batch, index)])
+
+
+class _GpuObservations(Observations):
+    """Only the masks are on the host."""
+
+    def __init__(self, rows: GpuRows, flags: NDArray[Any]) -> None:
+        self._rows = rows
+        self.masks = flags
+
+    def write_batch(self, batch: Any) -> None:
+        self._rows.write_batch(batch)
+
+    def write_members(self, batch: Any, members: list[int]) -> None:
+        # One copy of all takes less than one of each, and the others' rows are current or unread.
+        if members:
+            self.write_batch(batch)
+
+
+def _observations(
+    memory: mmap.mmap, tables: tuple[list[int], ...], setup: dict[str, Any]
+) -> list[Observations]:
+    if "gpu_rows" not in setup:
+        return [Observations(memory, offsets, setup) for offsets in tables]
+    arrays = Arrays(setup["arrays"])
+    shared = SharedMemory(setup["arrays"]["gpu"], setup["gpu_rows"]["handle"])
+    return [
+        _GpuObservations(GpuRows(shared, nth, arrays, setup), _masks(memory, offsets, setup))
+        for nth, offsets in enumerate(tables)
+    ]
 
 
 class Exchange:
@@ -153,8 +189,8 @@ class Exchange:
                 for offset, (_, leaf) in zip(offsets["actions"], leaves(actions), strict=True)
             ],
         )
-        self.observations = Observations(memory, offsets["observations"], setup)
-        self.last_observations = Observations(memory, offsets["last_observations"], setup)
+        tables = (offsets["observations"], offsets["last_observations"])
+        self.observations, self.last_observations = _observations(memory, tables, setup)
 
 
 def encode_picture(frame: Any) -> bytes:

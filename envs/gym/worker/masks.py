@@ -9,6 +9,7 @@ import numpy as np
 from gymnasium.vector import VectorEnv
 from numpy.typing import NDArray
 
+from .arrays import to_host
 from .errors import RefusalError
 from .spaces import MASK, Tree, choices, leaves, member
 
@@ -133,5 +134,5 @@ class Masks:
 def vector_masks(vector: Any) -> Any:
     for holder in (vector, vector.unwrapped):
         if hasattr(holder, _METHOD):
-            return getattr(holder, _METHOD)()
+            return to_host(getattr(holder, _METHOD)())
     return list(vector.unwrapped.call(_METHOD))

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import math
+import operator
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -49,6 +51,14 @@ def mapped(function: Callable[[Any], Any], value: Any) -> Any:
     if isinstance(value, tuple):
         return tuple(mapped(function, part) for part in value)
     return function(value)
+
+
+def pick(observation: Any, path: Path) -> Any:
+    """Its part at `path`, or None."""
+    try:
+        return functools.reduce(operator.getitem, path, observation)
+    except (LookupError, TypeError):
+        return None
 
 
 def member(batch: Any, index: int) -> Any:

@@ -12,6 +12,7 @@ from . import chance, masks, scores
 from .actions import first_action
 from .agent_spaces import AgentSpaces
 from .agents import Agents, probe_agents
+from .arrays import Arrays, HostView, describe_arrays
 from .errors import RefusalError
 from .exchange import Exchange
 from .singles import Singles
@@ -58,6 +59,7 @@ def _probe_gymnasium(env: Any, source: Source, setup: dict[str, Any]) -> dict[st
     return {
         "spaces": spaces,
         "stepper": "vector" if vector else "singles",
+        "arrays": describe_arrays(observation) if vector else None,
         "masks": mask_source,
         "reports_lives": "lives" in info,
         "agents": [],
@@ -71,13 +73,17 @@ def _probe_gymnasium(env: Any, source: Source, setup: dict[str, Any]) -> dict[st
 def probe(source: Source, setup: dict[str, Any]) -> dict[str, Any]:
     env = source.make(1, pictures=False)
     facts = probe_agents(env, setup) if has_agents(env) else _probe_gymnasium(env, source, setup)
-    return facts | {
-        "notes": scores.notes(env),
-        "episodic_life": source.has_lives,
-        "steps_per_second": source.steps_per_second(env),
-        "solved_at": source.solved_at(env),
-        "stacks_frames": source.stacks_frames(env),
-    }
+    return (
+        {"arrays": None}
+        | facts
+        | {
+            "notes": scores.notes(env),
+            "episodic_life": source.has_lives,
+            "steps_per_second": source.steps_per_second(env),
+            "solved_at": source.solved_at(env),
+            "stacks_frames": source.stacks_frames(env),
+        }
+    )
 
 
 def make_stepper(source: Source, exchange: Exchange, setup: dict[str, Any]) -> Stepper:
@@ -93,7 +99,10 @@ def make_stepper(source: Source, exchange: Exchange, setup: dict[str, Any]) -> S
     count, pictures, seeds = exchange.count, setup["pictures"], setup["first_seeds"]
     if setup["stepper"] == "vector":
         screen = source.make_screen() if pictures else None
-        return Vector(make(count, pictures, seeds[0]), screen, exchange, setup)
+        vector = make(count, pictures, seeds[0])
+        if setup["arrays"]:
+            vector = HostView(vector, Arrays(setup["arrays"]), "gpu_rows" not in setup)
+        return Vector(vector, screen, exchange, setup)
     envs = [make(1, pictures and index == 0, seed) for index, seed in enumerate(seeds)]
     if len({id(env.unwrapped) for env in envs}) < count:
         raise RefusalError("it returned the same environment twice, but must make a new one")

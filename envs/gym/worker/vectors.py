@@ -16,7 +16,9 @@ from .stepper import Stepper, started
 
 
 def _autoreset_mode(env: Any) -> str:
-    mode = env.metadata.get("autoreset_mode", "NextStep")
+    # gymnax's wrapper does not say.
+    is_gymnax = type(env.unwrapped).__module__.startswith("gymnax.")
+    mode = env.metadata.get("autoreset_mode", "SameStep" if is_gymnax else "NextStep")
     name = str(getattr(mode, "value", mode))
     if name not in ("NextStep", "SameStep", "Disabled"):
         raise RefusalError(f"its autoreset_mode is {mode!r}, which is not an AutoresetMode")
@@ -94,10 +96,9 @@ class Vector(Stepper):
         elif not self._restarts_itself and ended.any():
             observations, info = self._vector.reset(options={"reset_mask": ended.copy()})
             self._write_masks(observations, info, ended)
-            for index in np.flatnonzero(ended).tolist():
-                exchange.observations.write(index, [member(observations, index)])
-                if lives is not None:
-                    lives[index] = info["lives"][index]
+            exchange.observations.write_members(observations, np.flatnonzero(ended).tolist())
+            if lives is not None:
+                lives[ended] = np.asarray(info["lives"])[ended]
         self._lives = lives
         if self._screen is not None:
             self._frame = self._screen.step(actions[:1])[0][0, 0]
@@ -115,10 +116,10 @@ class Vector(Stepper):
                     'its autoreset_mode is SameStep, but its info has no "final_obs"'
                 )
             vector, observations, info = None, info["final_obs"], info.get("final_info", {})
-        for index in members:
-            observation = member(observations, index)
-            last.write(index, [observation])
-            if self._masks is not None:
+        last.write_members(observations, members)
+        if self._masks is not None:
+            for index in members:
+                observation = member(observations, index)
                 last.masks[index] = self._masks.of_last(vector, observation, info, index)
 
     def draw(self) -> Any:

@@ -1,12 +1,14 @@
 // As much of CUDA's runtime and driver as `fused` calls. Work is done by the time it is submitted.
 #include <cuda_runtime_api.h>
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <cstdlib>
 #include <cstring>
 #include <functional>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -35,6 +37,21 @@ cudaError_t Submit(cudaStream_t stream, std::function<void()> work) {
       : work();
   return cudaSuccess;
 }
+
+// Those that cudaMalloc has mapped for it.
+std::span<std::byte> PagesOf(void* memory) {
+  std::byte* const pages =
+      static_cast<std::byte*>(memory) - (reinterpret_cast<uintptr_t>(memory) % kPage) - kPage;
+  return {pages, *reinterpret_cast<size_t*>(pages)};
+}
+
+// What an IPC handle holds.
+struct SharedPages {
+  pid_t process;
+  int file;
+  size_t size;
+  ptrdiff_t offset;
+};
 
 template <typename T>
 cudaError_t Give(T* place, T value) {
@@ -114,9 +131,8 @@ cudaError_t cudaMalloc(void** memory, size_t bytes) {
   return Give<void*>(memory, pages + size - kPage - bytes);
 }
 cudaError_t cudaFree(void* memory) {
-  std::byte* const pages =
-      static_cast<std::byte*>(memory) - (reinterpret_cast<uintptr_t>(memory) % kPage) - kPage;
-  munmap(pages, *reinterpret_cast<size_t*>(pages));
+  const std::span<std::byte> pages = PagesOf(memory);
+  munmap(pages.data(), pages.size());
   return cudaSuccess;
 }
 cudaError_t cudaHostAlloc(void** memory, size_t bytes, unsigned) {
@@ -128,7 +144,32 @@ cudaError_t cudaHostUnregister(void*) { return cudaSuccess; }
 cudaError_t cudaHostGetDevicePointer(void** mapped, void* memory, unsigned) {
   return Give(mapped, memory);
 }
-cudaError_t cudaIpcGetMemHandle(cudaIpcMemHandle_t*, void*) { return cudaErrorNotSupported; }
+// Moves the pages into a file, which stays open. Only a Python worker can open the handle.
+cudaError_t cudaIpcGetMemHandle(cudaIpcMemHandle_t* handle, void* memory) {
+  const std::span<std::byte> pages = PagesOf(memory);
+  const SharedPages shared{getpid(), memfd_create("emulated", MFD_CLOEXEC), pages.size() - kPage,
+                           static_cast<std::byte*>(memory) - pages.data()};
+  if (write(shared.file, pages.data(), shared.size) < 0) return cudaErrorMapBufferObjectFailed;
+  mmap(pages.data(), shared.size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, shared.file, 0);
+  std::memcpy(handle, &shared, sizeof(shared));
+  return cudaSuccess;
+}
+int cuIpcOpenMemHandle_v2(std::byte** memory, cudaIpcMemHandle_t handle, unsigned) {
+  SharedPages shared{};
+  std::memcpy(&shared, &handle, sizeof(shared));
+  const std::string path =
+      "/proc/" + std::to_string(shared.process) + "/fd/" + std::to_string(shared.file);
+  void* const pages = mmap(nullptr, shared.size, PROT_READ | PROT_WRITE, MAP_SHARED,
+                           open(path.c_str(), O_RDWR | O_CLOEXEC), 0);
+  return pages == MAP_FAILED ? 1 : Give(memory, static_cast<std::byte*>(pages) + shared.offset);
+}
+int cuDevicePrimaryCtxRetain(void**, int) { return 0; }
+int cuCtxSetCurrent(void*) { return 0; }
+int cuStreamSynchronize(void*) { return 0; }
+int cuMemcpyDtoD_v2(void* to, const void* from, size_t bytes) {
+  std::memcpy(to, from, bytes);
+  return 0;
+}
 cudaError_t cudaIpcOpenMemHandle(void**, cudaIpcMemHandle_t, unsigned) {
   return cudaErrorNotSupported;
 }
@@ -141,7 +182,7 @@ cudaError_t cudaMemsetAsync(void* to, int value, size_t bytes, cudaStream_t stre
   return Submit(stream, [=] { std::memset(to, value, bytes); });
 }
 
-cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned) {
+cudaError_t cudaStreamCreateWithPriority(cudaStream_t* stream, unsigned, int) {
   return Give(stream, new CUstream_st);
 }
 cudaError_t cudaStreamDestroy(cudaStream_t stream) { return Delete(stream); }

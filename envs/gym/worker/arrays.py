@@ -1,0 +1,107 @@
+"""Vector environments whose arrays are PyTorch's or JAX's, on a GPU or not."""
+
+from __future__ import annotations
+
+import importlib
+from typing import Any
+
+import numpy as np
+from gymnasium.vector import VectorWrapper
+
+from .spaces import MASK, mapped
+
+_LIBRARIES = {"torch": "torch", "jaxlib": "jax.numpy"}
+_DLPACK_CUDA = 2
+# Under these keys an info has the last observations of episodes. The second is gymnax's.
+_FINAL = ("final_obs", "final_observation")
+
+
+def _library_of(array: Any) -> str | None:
+    packages = (kind.__module__.partition(".")[0] for kind in type(array).__mro__)
+    return next((_LIBRARIES[name] for name in packages if name in _LIBRARIES), None)
+
+
+def describe_arrays(observations: Any) -> dict[str, Any] | None:
+    """Their library and their GPU, if any. None for NumPy's."""
+    parts: list[Any] = []
+    mapped(parts.append, observations)
+    for array in filter(_library_of, parts):
+        kind, index = array.__dlpack_device__()
+        return {"library": _library_of(array), "gpu": index if kind == _DLPACK_CUDA else None}
+    return None
+
+
+def to_host(value: Any) -> Any:
+    """Makes NumPy's of an array, or of each in a dict or a tuple."""
+
+    def convert(array: Any) -> Any:
+        library = _library_of(array)
+        if library == "torch":
+            array = array.detach().cpu()
+            return (array.float() if array.is_floating_point() else array).numpy()
+        return array if library is None else np.asarray(array)
+
+    return mapped(convert, value)
+
+
+class Arrays:
+    """Makes arrays of the library that `describe_arrays` has found."""
+
+    def __init__(self, described: dict[str, Any]) -> None:
+        self.library = importlib.import_module(described["library"])
+        self.gpu: int | None = described["gpu"]
+        self.is_torch = described["library"] == "torch"
+
+    def dense(self, array: Any, dtype: Any) -> Any:
+        """Where the environment's arrays are, with its values in order."""
+        if self.is_torch:
+            return self.library.as_tensor(array).detach().to(self.gpu, dtype).contiguous()
+        return self.library.asarray(array, dtype)
+
+    def from_host(self, value: Any) -> Any:
+        """JAX takes NumPy's as they are, and so does an environment on a CPU."""
+        if self.gpu is None or not self.is_torch:
+            return value
+        return mapped(lambda array: self.dense(array, None), value)
+
+
+class HostView(VectorWrapper):
+    """Shows NumPy's arrays in place of the library's. Observations may stay as they are."""
+
+    def __init__(self, vector: Any, arrays: Arrays, copies_observations: bool) -> None:
+        super().__init__(vector)
+        self._arrays = arrays
+        self._copies = copies_observations
+
+    def _observations(self, batch: Any) -> Any:
+        if self._copies:
+            return to_host(batch)
+        has_mask = isinstance(batch, dict) and MASK in batch
+        return batch | {MASK: to_host(batch[MASK])} if has_mask else batch
+
+    def _info(self, info: Any, any_truncated: bool) -> Any:
+        """Copies only what hogpen reads, as an info may hold all of a simulator's state."""
+        if not isinstance(info, dict):
+            return info
+        found = {}
+        for key, value in info.items():
+            if key in _FINAL:
+                found[_FINAL[0]] = self._observations(value) if any_truncated else None
+            elif key == MASK or getattr(value, "shape", None) == (self.num_envs,):
+                found[key] = to_host(value)
+            elif isinstance(value, dict):
+                found[key] = self._info(value, any_truncated)
+        return found
+
+    def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> Any:
+        if options is None:
+            observations, info = self.env.reset(seed=seed)
+        else:
+            observations, info = self.env.reset(options=self._arrays.from_host(options))
+        return self._observations(observations), self._info(info, any_truncated=False)
+
+    def step(self, actions: Any) -> Any:
+        observations, *results, info = self.env.step(self._arrays.from_host(actions))
+        rewards, terminated, truncated = map(to_host, results)
+        info = self._info(info, bool(np.any(truncated)))
+        return self._observations(observations), rewards, terminated, truncated, info

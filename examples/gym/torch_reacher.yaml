@@ -1,0 +1,7 @@
+# A simulator in PyTorch. With a GPU, its observations stay there.
+task: learn
+env: gym:torch_reacher:Reacher
+device: auto
+learn: {algorithm: ppo, total_envs: 1024, rollout: 32, minibatches: 16, epochs: 4, learning_rate: 2e-3}
+eval: {every: 250k}
+stop: {mean_return: 4, steps: 10M}
