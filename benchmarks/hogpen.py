@@ -32,6 +32,8 @@ class Result:
     curve: tuple[tuple[float, float], ...] = ()
     # The mean of the ranks' averagings, of their weights or of a gradient.
     averaging_seconds: float | None = None
+    # Over the second half of the reports. In the first, the evaluation's worker is still starting.
+    settled_steps_per_second: float | None = None
 
 
 def page_data(page: Path) -> Any:
@@ -43,6 +45,15 @@ def _curve(folder: Path, startup: float) -> tuple[tuple[float, float], ...]:
     page = folder / "report.html"
     points = page_data(page)["curve"] if page.exists() else []
     return tuple((startup + at["seconds"], at["mean_return"]) for at in points)
+
+
+def _settled_rate(folder: Path) -> float | None:
+    metrics = folder / "metrics.jsonl"
+    lines = metrics.read_text().splitlines() if metrics.exists() else []
+    if len(lines) < 3:
+        return None
+    middle, last = json.loads(lines[(len(lines) - 1) // 2]), json.loads(lines[-1])
+    return float((last["steps"] - middle["steps"]) / (last["seconds"] - middle["seconds"]))
 
 
 def read_result(folder: Path, wall_seconds: float) -> Result:
@@ -64,6 +75,7 @@ def read_result(folder: Path, wall_seconds: float) -> Result:
             training_return=result.get("mean_return_100"),
             curve=_curve(folder, result.get("startup_seconds", 0)),
             averaging_seconds=averaging["seconds"] / averaging["count"] if averaging else None,
+            settled_steps_per_second=_settled_rate(folder),
         )
     except (OSError, KeyError, TypeError, ValueError) as error:
         raise MeasurementError(f"cannot read the run's folder: {error!r}") from error

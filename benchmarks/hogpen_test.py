@@ -5,7 +5,7 @@ import unittest
 from pathlib import Path
 
 from benchmarks.child import MeasurementError
-from benchmarks.hogpen import Hogpen
+from benchmarks.hogpen import Hogpen, read_result
 
 _RESULT = {"status": "finished", "steps": 10, "steps_per_second": 5.0, "engine": "fused"}
 
@@ -37,6 +37,14 @@ class HogpenTest(unittest.TestCase):
         )
         self.assertEqual((result.steps_per_second, result.precision), (5, "bfloat16"))
         self.assertIsNone(result.mean_return)
+
+    def test_the_settled_rate_leaves_out_the_first_half(self):
+        folder = self.program.parent
+        (folder / "result.json").write_text(json.dumps(_RESULT))
+        (folder / "config.yaml").touch()
+        reports = [{"seconds": at, "steps": steps} for at, steps in enumerate((0, 1, 2, 12, 22))]
+        (folder / "metrics.jsonl").write_text("\n".join(map(json.dumps, reports)))
+        self.assertEqual(read_result(folder, 5).settled_steps_per_second, 10)
 
     def test_an_unfinished_run_gives_no_rate(self):
         with self.assertRaisesRegex(MeasurementError, "interrupted"):

@@ -38,16 +38,20 @@ def _row(plan: Plan, name: str) -> dict[str, object]:
     python = python_of("envpool") if name.startswith("envpool:") else plan.hogpen.python
     hogpen, processes = Hogpen(plan.hogpen.program, python), max(plan.processes)
     settings = [f"env={name}", f"gym.kwargs={json.dumps(kwargs)}", f"model={model}", *_TRAINING]
-    settings += [f"learn.envs={envs}", f"actors.count={processes}"]
+    settings += [
+        f"learn.envs={envs}",
+        f"actors.count={processes}",
+        f"report_seconds={plan.seconds / 4}",
+    ]
     module = "gym_loop" if name.startswith("gym:") else "world_loop"
     loop: list[object] = [python, "-m", f"benchmarks.baselines.{module}", name.removeprefix("gym:")]
     loop += [json.dumps(kwargs), envs, processes, plan.seconds]
     returns = []
 
     def train() -> float:
-        result = hogpen.run_for(plan.seconds, None, settings)
+        result = hogpen.run_for(2 * plan.seconds, None, settings)
         returns.append(result.training_return)
-        return result.steps_per_second
+        return result.settled_steps_per_second or result.steps_per_second
 
     def play() -> float:
         return float(child.run(loop, plan.seconds + child.STARTUP_SECONDS).split()[0])
