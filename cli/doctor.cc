@@ -72,7 +72,9 @@ void ShowLibraries(const Machine& machine, Advice& advice) {
     LoadEngine(EngineKind::kTorch, BuiltWithCuda() && !machine.gpus.empty());
     WriteRow("torch", LoadedTorchVersion());
   } catch (const RunError& error) {
-    WriteRow("torch", TorchVersion() + " or newer is wanted, but does not load");
+    WriteRow("torch", TorchVersion().empty()
+                          ? "not in this build"
+                          : TorchVersion() + " or newer is wanted, but does not load");
     advice.push_back(std::string("Only engine=fused can run: ") + error.what());
   }
 }

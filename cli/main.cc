@@ -87,9 +87,10 @@ int Main(int argc, char** argv) {
 
   CLI::App app("Reinforcement learning with many actors and one shared model.", "hogpen");
   app.require_subcommand(1);
-  app.set_version_flag("--version", std::string("hogpen ") + Version() + ", for PyTorch " +
-                                        TorchVersion() +
-                                        (BuiltWithCuda() ? ", with CUDA" : ", without CUDA"));
+  app.set_version_flag("--version",
+                       std::string("hogpen ") + Version() +
+                           (TorchVersion().empty() ? ", without PyTorch" : ", for PyTorch ") +
+                           TorchVersion() + (BuiltWithCuda() ? ", with CUDA" : ", without CUDA"));
   app.footer(
       "Exit status: 0 done, 1 the run failed, 2 bad usage or configuration, 128 + signal "
       "after an interrupted run.");

@@ -22,7 +22,8 @@ namespace fs = std::filesystem;
 fs::path FindModule(const std::string& name) {
   const fs::path program = fs::read_symlink("/proc/self/exe");
   std::error_code unreadable;
-  fs::path in_runfiles = fs::path(program.string() + ".runfiles/hogpen/engines") / name;
+  fs::path in_runfiles =
+      fs::path(program.string() + ".runfiles/" HOGPEN_REPOSITORY "/engines") / name;
   for (fs::path folder = program.parent_path();; folder = folder.parent_path()) {
     const fs::path module = folder / "engines" / name;
     if (fs::exists(module, unreadable)) return module;
@@ -31,6 +32,14 @@ fs::path FindModule(const std::string& name) {
   if (fs::exists(in_runfiles, unreadable)) return in_runfiles;
   throw RunError("cannot find engines/" + name + " beside or above " + program.string() +
                  "; to move hogpen, build //:bundle and unpack all of it");
+}
+
+fs::path FindTorchModule(bool on_gpu) {
+  if (TorchVersion().empty()) {
+    throw RunError(
+        "this hogpen was built without PyTorch; `tools/bazel build //:hogpen` builds all of it");
+  }
+  return FindModule(on_gpu ? "libhogpen_cuda.so" : "libhogpen_torch.so");
 }
 
 template <typename Function>
@@ -62,7 +71,7 @@ EngineFactory LoadEngine(EngineKind kind, bool on_gpu) {
     return LoadEntry<decltype(hogpen_engine_factory)>("libhogpen_fused.so",
                                                       "hogpen_engine_factory")();
   }
-  const fs::path path = FindModule(on_gpu ? "libhogpen_cuda.so" : "libhogpen_torch.so");
+  const fs::path path = FindTorchModule(on_gpu);
   void* const module = LoadWithLibTorch(path, on_gpu);
   return FindEntry<decltype(hogpen_engine_factory)>(module, path, "hogpen_engine_factory")();
 }
@@ -75,7 +84,7 @@ std::string WhyNotCompiled(const KernelSource& source) {
 }
 
 ScriptInspector LoadScriptInspector() {
-  const fs::path path = FindModule("libhogpen_torch.so");
+  const fs::path path = FindTorchModule(/*on_gpu=*/false);
   void* const module = LoadWithLibTorch(path, /*needs_cuda=*/false);
   return FindEntry<decltype(hogpen_script_inspector)>(module, path, "hogpen_script_inspector")();
 }

@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 #include <link.h>
-#include <torch/headeronly/version.h>
 
 #include <cstring>
 #include <fstream>

@@ -7,7 +7,7 @@
 
 namespace hogpen {
 
-// The version that the build used, and the oldest one that loads.
+// The version that the build used, and the oldest one that loads. Empty if it used none.
 std::string TorchVersion();
 // Empty until LibTorch is loaded.
 std::string LoadedTorchVersion();

@@ -33,10 +33,18 @@ def digest(parts: Sequence[str]) -> str:
     return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:12]
 
 
+def _entry(name: str, pins: Sequence[str]) -> Path:
+    return cache_root() / f"{name}-{digest(pins)}"
+
+
+def is_installed(name: str, pins: Sequence[str]) -> bool:
+    return (_entry(name, pins) / _MARKER).exists()
+
+
 def ensure(name: str, pins: Sequence[str], install: Callable[[Path], None]) -> Path:
     """Returns the entry for `pins`, having `install` fill an empty folder if there is none."""
-    folder = cache_root() / f"{name}-{digest(pins)}"
-    if (folder / _MARKER).exists():
+    folder = _entry(name, pins)
+    if is_installed(name, pins):
         return folder
     folder.parent.mkdir(parents=True, exist_ok=True)
     with folder.with_suffix(".lock").open("w") as lock:
@@ -45,7 +53,7 @@ def ensure(name: str, pins: Sequence[str], install: Callable[[Path], None]) -> P
         except BlockingIOError:
             say(f"waiting for another process to install {name}")
             fcntl.flock(lock, fcntl.LOCK_EX)
-        if (folder / _MARKER).exists():
+        if is_installed(name, pins):
             return folder
         # An installer that outlives this process keeps the lock, and so its folder, until it ends.
         os.set_inheritable(lock.fileno(), True)

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tools.setup import pins
-from tools.setup.cache import SetupError
+from tools.setup.cache import SetupError, is_installed
 from tools.setup.installers import from_conda_forge, from_pypi, from_wheel
 
 
@@ -102,6 +102,12 @@ def has_pinned_torch() -> bool:
         return False
     version = re.search(r"__version__ = ['\"]([^+'\"]+)", (package / "version.py").read_text())
     return version is not None and version[1] == pins.TORCH_VERSION
+
+
+def torch_is_at_hand() -> bool:
+    """Whether `python` would have nothing to install."""
+    chosen = bool(os.environ.get("HOGPEN_PYTHON"))
+    return chosen or has_pinned_torch() or is_installed("pytorch", pins.PYTHON)
 
 
 def python() -> Path:

@@ -3,10 +3,11 @@
 import os
 import shlex
 import signal
+import sys
 from pathlib import Path
 from typing import NoReturn
 
-from tools.setup import components, debian
+from tools.setup import components, debian, first_run
 from tools.setup.cache import SetupError, cache_root, digest, say
 
 
@@ -36,7 +37,10 @@ def _bazel(arguments: list[str]) -> NoReturn:
         _become(bazel.program, arguments)
     rules = debian.bazel_rules()
     libraries = components.libraries()
-    python = components.python()
+    torch = os.environ.get("HOGPEN_TORCH") != "0" and not first_run.does_without_torch(arguments)
+    if not torch:
+        say("building without PyTorch and Gymnasium; `tools/bazel build //:hogpen` adds them")
+    python = components.python() if torch else Path(sys.executable)
     bazelrc = _write_bazelrc(
         [
             ("startup", f"--output_user_root={cache_root() / 'output'}"),
@@ -44,6 +48,7 @@ def _bazel(arguments: list[str]) -> NoReturn:
             ("common", f"--repo_env=HOGPEN_LIBRARIES={libraries}"),
             ("common", f"--repo_env=HOGPEN_PLOTLY={components.plotly()}"),
             ("common", f"--repo_env=HOGPEN_PYTHON={python}"),
+            ("common", f"--repo_env=HOGPEN_TORCH={torch:d}"),
             ("build", f"--test_env=HOGPEN_PYTHON={python}"),
             *(("common", f"--override_repository={name}={path}") for name, path in rules.items()),
         ]
