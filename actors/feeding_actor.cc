@@ -83,9 +83,10 @@ class FeedingActor : public Actor {
     const auto taken = [&] { return learner_.batch().taken() >= turns; };
     Until news(context_.sync->news(), [&] { return taken() || CanSubmit(); });
     for (Tend(); !taken(); Tend()) {
-      const bool trains = learner_.in_flight() > 0;
+      const bool in_flight = learner_.in_flight() > 0;
+      const bool trains = leads() ? in_flight : meetings_.AllHavePassed(1);
       track_.Switch(trains ? Activity::kBackward : Activity::kWaiting);
-      co_yield trains ? static_cast<Pending&>(learner_.batch()) : news;
+      co_yield in_flight ? static_cast<Pending&>(learner_.batch()) : news;
     }
   }
 

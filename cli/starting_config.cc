@@ -91,6 +91,8 @@ std::string StartingConfig(const std::string& env) {
   if (large) text += "device: auto  # A GPU, if there is one.\n";
   text += "learn:\n  algorithm: ppo\n" + Batches(inputs, large) +
           "  gamma: 0.99  # Rewards count for about 1 / (1 - gamma) steps ahead.\n";
+  if (inputs.environment.agents() == 2)
+    text += "  # self_play: {enabled: true}  # If the two agents are opponents.\n";
   if (IsFaint(inputs))
     text += "  normalize: {observations: true}  # The image's values are small.\n";
   text += large ? "eval: {every: 500k, episodes: 4, final_episodes: 16}\nstop:\n  steps: 10M\n"

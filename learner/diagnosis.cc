@@ -96,6 +96,8 @@ const char* ModelAdvice(const Plan& plan, const std::optional<Limit>& limit) {
 }
 
 const char* EnvironmentAdvice(const Plan& plan) {
+  if (plan.config.simulates_on_gpu)
+    return "A simulator on a GPU gains from a larger learn.total_envs.";
   if (CoreIsFree(plan))
     return "Try more actors, as there are free cores; a faster model would gain little.";
   if (plan.config.actors.layout == LayoutKind::kAsync) {

@@ -12,7 +12,11 @@ EMULATED = "HOGPEN_UNDER_TEST" in os.environ
 DEVICE = "cpu" if EMULATED else "cuda"
 if EMULATED:
     torch.Tensor.__dlpack_device__ = lambda _self: (2, 0)
+    torch.Tensor.__dlpack__ = lambda self, stream: torch.utils.dlpack.to_dlpack(self)
     torch.Tensor.to = lambda self, _device, dtype: self if dtype is None else self.type(dtype)
+else:
+    # Whoever takes the observations then has to wait for them.
+    torch.cuda.set_stream(torch.cuda.Stream())
 
 IMAGE = spaces.Box(0, 255, (5, 5, 3), np.uint8)
 SPACES = {
@@ -77,6 +81,11 @@ class Counters(VectorEnv):
         self.counts, self.ages = self.counts + actions, self.ages + 1
         results = (self.counts % 4 / 4, self.counts > 8, self.ages > 4)
         info, shown = {"count": self.counts}, self.observe()
+        if self.shows == "dict":
+            # As Gymnasium's own vectors have them.
+            ended = (results[1] | results[2]).tolist()
+            each = [{key: part[i] for key, part in shown.items()} for i in range(self.num_envs)]
+            shown = [last if end else None for last, end in zip(each, ended, strict=True)]
         if self.metadata["autoreset_mode"] == "Disabled":
             return shown, *results, info
         return self.restart(results[1] | results[2]), *results, info | {"final_obs": shown}

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
 from typing import Any
 
 import numpy as np
 from gymnasium.vector import VectorWrapper
 
-from .spaces import MASK, mapped
+from .spaces import FINAL, MASK, mapped
 
 _LIBRARIES = {"torch": "torch", "jaxlib": "jax.numpy"}
 _DLPACK_CUDA = 2
-# Under these keys an info has the last observations of episodes. The second is gymnax's.
-_FINAL = ("final_obs", "final_observation")
 
 
 def _library_of(array: Any) -> str | None:
@@ -21,13 +20,20 @@ def _library_of(array: Any) -> str | None:
     return next((_LIBRARIES[name] for name in packages if name in _LIBRARIES), None)
 
 
+def _gpu_of(array: Any) -> int | None:
+    try:
+        kind, index = array.__dlpack_device__()
+    except BufferError:  # It is spread over several devices.
+        return None
+    return int(index) if kind == _DLPACK_CUDA else None
+
+
 def describe_arrays(observations: Any) -> dict[str, Any] | None:
     """Their library and their GPU, if any. None for NumPy's."""
     parts: list[Any] = []
     mapped(parts.append, observations)
     for array in filter(_library_of, parts):
-        kind, index = array.__dlpack_device__()
-        return {"library": _library_of(array), "gpu": index if kind == _DLPACK_CUDA else None}
+        return {"library": _library_of(array), "gpu": _gpu_of(array)}
     return None
 
 
@@ -48,15 +54,28 @@ class Arrays:
     """Makes arrays of the library that `describe_arrays` has found."""
 
     def __init__(self, described: dict[str, Any]) -> None:
-        self.library = importlib.import_module(described["library"])
+        self._name: str = described["library"]
         self.gpu: int | None = described["gpu"]
-        self.is_torch = described["library"] == "torch"
+        self.is_torch = self._name == "torch"
+
+    @functools.cached_property
+    def library(self) -> Any:
+        """Imported after the user's module, as some simulators insist on being first."""
+        return importlib.import_module(self._name)
 
     def dense(self, array: Any, dtype: Any) -> Any:
         """Where the environment's arrays are, with its values in order."""
         if self.is_torch:
             return self.library.as_tensor(array).detach().to(self.gpu, dtype).contiguous()
         return self.library.asarray(array, dtype)
+
+    def stacked(self, members: list[Any]) -> Any:
+        """A batch of these observations."""
+        if isinstance(first := members[0], dict):
+            return {key: self.stacked([each[key] for each in members]) for key in first}
+        if isinstance(first, tuple):
+            return tuple(self.stacked(list(parts)) for parts in zip(*members, strict=True))
+        return self.library.stack([self.dense(each, None) for each in members])
 
     def from_host(self, value: Any) -> Any:
         """JAX takes NumPy's as they are, and so does an environment on a CPU."""
@@ -79,17 +98,29 @@ class HostView(VectorWrapper):
         has_mask = isinstance(batch, dict) and MASK in batch
         return batch | {MASK: to_host(batch[MASK])} if has_mask else batch
 
+    def _final(self, value: Any) -> Any:
+        """Takes a batch, or as Gymnasium has it an observation or None for each member."""
+        if not (
+            isinstance(value, list) or (isinstance(value, np.ndarray) and value.dtype == object)
+        ):
+            return self._observations(value)
+        if self._copies:
+            return [to_host(each) for each in value]
+        spare = next(each for each in value if each is not None)
+        members = [spare if each is None else each for each in value]
+        return self._observations(self._arrays.stacked(members))
+
     def _info(self, info: Any, any_truncated: bool) -> Any:
         """Copies only what hogpen reads, as an info may hold all of a simulator's state."""
         if not isinstance(info, dict):
             return info
         found = {}
         for key, value in info.items():
-            if key in _FINAL:
-                found[_FINAL[0]] = self._observations(value) if any_truncated else None
+            if key in FINAL:
+                found[key] = self._final(value) if any_truncated else None
             elif key == MASK or getattr(value, "shape", None) == (self.num_envs,):
                 found[key] = to_host(value)
-            elif isinstance(value, dict):
+            else:
                 found[key] = self._info(value, any_truncated)
         return found
 

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from . import masks
 from .actions import Actions, column_type
-from .arrays import Arrays
 from .errors import RefusalError
 from .gpu_rows import GpuRows, SharedMemory
 from .info import Numbers
@@ -161,10 +160,9 @@ def _observations(
 ) -> list[Observations]:
     if "gpu_rows" not in setup:
         return [Observations(memory, offsets, setup) for offsets in tables]
-    arrays = Arrays(setup["arrays"])
     shared = SharedMemory(setup["arrays"]["gpu"], setup["gpu_rows"]["handle"])
     return [
-        _GpuObservations(GpuRows(shared, nth, arrays, setup), _masks(memory, offsets, setup))
+        _GpuObservations(GpuRows(shared, nth, setup), _masks(memory, offsets, setup))
         for nth, offsets in enumerate(tables)
     ]
 

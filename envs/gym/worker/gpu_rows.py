@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import functools
 import math
 from typing import Any
 
@@ -33,16 +34,20 @@ _open_capsule = ctypes.PYFUNCTYPE(ctypes.POINTER(_Tensor), ctypes.py_object, cty
 
 
 class SharedMemory:
-    """Another process's memory on a GPU."""
+    """Another process's memory on a GPU.
+
+    It starts CUDA only when it is first written, as the user's module may choose the devices.
+    """
 
     def __init__(self, gpu: int, handle: list[int]) -> None:
-        self._driver = ctypes.CDLL("libcuda.so.1")
-        context, address = ctypes.c_void_p(), ctypes.c_uint64()
-        self._call("cuInit", 0)
-        self._call("cuDevicePrimaryCtxRetain", ctypes.byref(context), gpu)
-        self._call("cuCtxSetCurrent", context)
-        self._call("cuIpcOpenMemHandle_v2", ctypes.byref(address), _Handle(tuple(handle)), 1)
-        self._address = address.value
+        self._gpu = gpu
+        self._handle = _Handle(tuple(handle))
+        self._context = ctypes.c_void_p()
+        self._address = ctypes.c_uint64()
+
+    @functools.cached_property
+    def _driver(self) -> ctypes.CDLL:
+        return ctypes.CDLL("libcuda.so.1")
 
     def _call(self, function: str, *arguments: Any) -> None:
         if status := getattr(self._driver, function)(*arguments):
@@ -53,23 +58,27 @@ class SharedMemory:
 
     def write(self, offset: int, array: Any) -> None:
         """Returns when it is done. The array is dense."""
-        # Its library makes the default stream wait for its values.
-        capsule = array.__dlpack__()
+        if not self._address:
+            self._call("cuDevicePrimaryCtxRetain", ctypes.byref(self._context), self._gpu)
+        self._call("cuCtxPushCurrent_v2", self._context)
+        if not self._address:
+            self._call("cuIpcOpenMemHandle_v2", ctypes.byref(self._address), self._handle, 1)
+        # Its library makes the default stream, which is number 1, wait for its values.
+        capsule = array.__dlpack__(stream=1)
         tensor = _open_capsule(capsule, b"dltensor").contents
-        ends = (self._address + offset, tensor.data + tensor.byte_offset, array.nbytes)
+        ends = (self._address.value + offset, tensor.data + tensor.byte_offset, array.nbytes)
         self._call("cuMemcpyDtoD_v2", *map(ctypes.c_uint64, ends))
         self._call("cuStreamSynchronize", None)
+        self._call("cuCtxPopCurrent_v2", ctypes.byref(ctypes.c_void_p()))
 
 
 class GpuRows:
     """Makes the rows that models/observation_encoder.cc would, for the nth table in `memory`."""
 
-    def __init__(
-        self, memory: SharedMemory, nth: int, arrays: Arrays, setup: dict[str, Any]
-    ) -> None:
+    def __init__(self, memory: SharedMemory, nth: int, setup: dict[str, Any]) -> None:
         self._memory = memory
         self._nth = nth
-        self._arrays = arrays
+        self._arrays = Arrays(setup["arrays"])
         self._count: int = setup["count"]
         self._leaves = list(leaves(setup["spaces"]["observations"]))
         self._places: list[dict[str, Any]] = setup["gpu_rows"]["places"]
@@ -79,6 +88,12 @@ class GpuRows:
         if (shape := tuple(getattr(array, "shape", ()))) != wanted:
             raise RefusalError(
                 f"it gave observations of shape {shape}{place(path)}, but its space makes {wanted}"
+            )
+        # Checking the values of a wider type would stall the GPU.
+        if leaf.get("bytes") and array.dtype.itemsize != 1:
+            raise RefusalError(
+                f"it gave observations of type {array.dtype}{place(path)}, but its space has "
+                f"{leaf['dtype']}"
             )
         return array
 
@@ -93,7 +108,7 @@ class GpuRows:
     def _joined(self, parts: list[Any]) -> Any:
         library, columns = self._arrays.library, []
         for part in parts:
-            columns.append(part.reshape(self._count, -1).view(library.uint8))
+            columns.append(part.reshape(-1).view(library.uint8).reshape(self._count, -1))
             if padding := -math.prod(columns[-1].shape[1:]) % 4:
                 columns.append(self._arrays.dense(np.zeros((self._count, padding)), library.uint8))
         return library.concatenate(columns, axis=1)

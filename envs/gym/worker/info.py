@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .scores import RECORDED
-from .spaces import MASK
+from .spaces import FINAL, MASK
 
 _MOST, _NAME_BYTES, _ENTRY_BYTES = 64, 64, 96
 _NUMBERS = (float, int, np.floating, np.integer, np.bool_)
@@ -58,7 +58,7 @@ class Numbers:
         """Takes that of a vector environment's step, for the members that are `chosen`."""
         for key, values in info.items():
             # The first is the mask of another key.
-            if (str(key)[:1] == "_" and str(key)[1:] in info) or key == "final_obs":
+            if (str(key)[:1] == "_" and str(key)[1:] in info) or key in FINAL:
                 continue
             if _is_entered(key, values, prefix):
                 self.add_batch(values, chosen, ended, f"{prefix}{key}.")

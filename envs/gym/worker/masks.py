@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from .arrays import to_host
 from .errors import RefusalError
+from .scores import layers
 from .spaces import MASK, Tree, choices, leaves, member
 
 _METHOD = "action_masks"
@@ -132,7 +133,7 @@ class Masks:
 
 
 def vector_masks(vector: Any) -> Any:
-    for holder in (vector, vector.unwrapped):
-        if hasattr(holder, _METHOD):
+    for holder in layers(vector):
+        if isinstance(holder, VectorEnv) and hasattr(holder, _METHOD):
             return to_host(getattr(holder, _METHOD)())
     return list(vector.unwrapped.call(_METHOD))

@@ -73,7 +73,8 @@ def recorded(info: Any, member: int | None = None) -> float:
         return math.nan
     if member is None:
         return float(episode["r"])
-    return float(episode["r"][member]) if info[f"_{key}"][member] else math.nan
+    present = f"_{key}" not in info or info[f"_{key}"][member]
+    return float(episode["r"][member]) if present else math.nan
 
 
 def recorded_in_vector(info: dict[str, Any], member: int) -> float:

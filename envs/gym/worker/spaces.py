@@ -18,6 +18,8 @@ Tree = dict[str, Any]
 Path = tuple[Any, ...]
 
 MASK = "action_mask"
+# Under one of these keys a vector's info has the last observations. The second is gymnax's.
+FINAL = ("final_obs", "final_observation")
 _MOST_ACTIONS = 65_536
 _MOST_VALUES = 1 << 26
 _KINDS = "Box, Discrete, MultiDiscrete, MultiBinary, or a Dict or Tuple of those"

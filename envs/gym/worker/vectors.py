@@ -11,13 +11,13 @@ from . import scores
 from .errors import RefusalError
 from .exchange import GAME_OVER, IDLE, TERMINATED, TRUNCATED, Exchange
 from .pools import Pool
-from .spaces import member
+from .spaces import FINAL, member
 from .stepper import Stepper, started
 
 
 def _autoreset_mode(env: Any) -> str:
     # gymnax's wrapper does not say.
-    is_gymnax = type(env.unwrapped).__module__.startswith("gymnax.")
+    is_gymnax = any(kind.__module__.startswith("gymnax.") for kind in type(env.unwrapped).__mro__)
     mode = env.metadata.get("autoreset_mode", "SameStep" if is_gymnax else "NextStep")
     name = str(getattr(mode, "value", mode))
     if name not in ("NextStep", "SameStep", "Disabled"):
@@ -111,11 +111,11 @@ class Vector(Stepper):
     def _write_last(self, observations: Any, info: dict[str, Any], members: list[int]) -> None:
         vector, last = self._vector, self._exchange.last_observations
         if self._restarts_itself and members:
-            if "final_obs" not in info:
+            if (key := next(filter(info.__contains__, FINAL), None)) is None:
                 raise RefusalError(
                     'its autoreset_mode is SameStep, but its info has no "final_obs"'
                 )
-            vector, observations, info = None, info["final_obs"], info.get("final_info", {})
+            vector, observations, info = None, info[key], info.get("final_info", {})
         last.write_members(observations, members)
         if self._masks is not None:
             for index in members:

@@ -164,7 +164,8 @@ int cuIpcOpenMemHandle_v2(std::byte** memory, cudaIpcMemHandle_t handle, unsigne
   return pages == MAP_FAILED ? 1 : Give(memory, static_cast<std::byte*>(pages) + shared.offset);
 }
 int cuDevicePrimaryCtxRetain(void**, int) { return 0; }
-int cuCtxSetCurrent(void*) { return 0; }
+int cuCtxPushCurrent_v2(void*) { return 0; }
+int cuCtxPopCurrent_v2(void**) { return 0; }
 int cuStreamSynchronize(void*) { return 0; }
 int cuMemcpyDtoD_v2(void* to, const void* from, size_t bytes) {
   std::memcpy(to, from, bytes);
