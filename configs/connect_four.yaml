@@ -9,8 +9,10 @@ learn:
   rollout: 64
   minibatches: 8
   epochs: 3
-  learning_rate: 1e-3
-  entropy_weight: 0.02
+  learning_rate: 2e-3
+  gamma: 0.9
+  # Varied games teach it the replies to moves that no good player would make.
+  entropy_weight: 0.05
   decay_steps: 1M
-eval: {every: 100k, episodes: 100, final_episodes: 1000}
+eval: {every: 250k, episodes: 100, final_episodes: 1000}
 stop: {steps: 1M}

@@ -36,5 +36,5 @@ learn:
   # This makes the ball stand out from all that never moves.
   normalize: {observations: true}
 # Two good players can rally for ever, so a game counts with the score that it has at max_steps.
-eval: {every: 100_000, episodes: 2, final_episodes: 8, max_steps: 4000}
+eval: {every: 250_000, episodes: 2, final_episodes: 8, max_steps: 4000}
 stop: {mean_return: 18, steps: 10_000_000}

@@ -67,6 +67,13 @@ class SimulatorTest(GpuCase):
         self.assertEqual(stayed["DtoH"] + stayed["HtoD"], 10 * ENVS * (8 + 4 + 2 + 8))
         self.assertGreater(copied["DtoH"], 10 * ENVS * observation)
 
+    def test_the_example_in_pytorch_is_learned(self):
+        if "HOGPEN_UNDER_TEST" in os.environ:
+            self.skipTest("the emulator is too slow")
+        example = Path("examples/simulators/torch_reacher.yaml").absolute()
+        run = self.run_to_end(example, "learn.env_device=cuda")
+        self.assertEqual(run.result()["reason"], "stop.mean_return")
+
     def copies(self, trace):
         sizes = collections.Counter()
         for event in json.loads(trace.read_text())["traceEvents"]:

@@ -43,7 +43,9 @@ def _environment() -> dict[str, str]:
         **os.environ,
         "HOGPEN_PYTHON": sys.executable,
         "LD_LIBRARY_PATH": ":".join(filter(None, folders)),
-        "PYTHONPATH": ":".join(filter(None, [str(_ROOT), os.environ.get("PYTHONPATH")])),
+        "PYTHONPATH": ":".join(
+            filter(None, [str(_ROOT), str(_ROOT / "python"), os.environ.get("PYTHONPATH")])
+        ),
         "TEST_SRCDIR": str(_ROOT.parent),
         "TEST_WORKSPACE": _ROOT.name,
     }

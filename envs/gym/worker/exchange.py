@@ -65,7 +65,7 @@ class _Column:
         if not (joinable and self._write_joined(observations)):
             self._convert(observations, self._rows[first:])
 
-    def scatter(self, slots: list[int], observations: list[Any]) -> None:
+    def scatter(self, slots: list[int], observations: Any) -> None:
         rows = np.empty((len(slots), *self._shape), self._rows.dtype)
         self._convert(observations, rows)
         self._rows[slots] = rows
@@ -135,6 +135,15 @@ class Observations:
             column.write(0, column.pick(batch))
 
     def write_members(self, batch: Any, members: list[int]) -> None:
+        """Takes a vector environment's batch, or a list that has at least those."""
+        if (
+            isinstance(batch, np.ndarray)
+            and batch.dtype != object
+            and members
+            and not self._columns[0].path
+        ):
+            self._columns[0].scatter(members, batch[members])
+            return
         for index in members:
             self.write(index, [member(batch, index)])
 
@@ -179,7 +188,7 @@ class Exchange:
         self.scores = _array(memory, scores, np.float64, (slots,))
         # Zero at the start of a step or a reset.
         self.endings = _array(memory, endings, np.uint8, (slots,))
-        self.numbers = Numbers(memory)
+        self.numbers = Numbers(memory, self.count)
         self.actions = Actions(
             actions,
             [

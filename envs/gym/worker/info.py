@@ -21,9 +21,17 @@ def _is_entered(key: object, value: object, prefix: str) -> bool:
     return isinstance(value, dict) and key not in _SKIPPED and prefix.count(".") < _DEEPEST
 
 
+def _both(first: Any, second: Any) -> Any:
+    """The members that are in two masks, of which None has all."""
+    if first is None or second is None:
+        return second if first is None else first
+    return first & second
+
+
 class Numbers:
-    def __init__(self, memory: mmap.mmap) -> None:
+    def __init__(self, memory: mmap.mmap, count: int) -> None:
         self._memory = memory
+        self._batch = (count,)
         self._sums = memoryview(memory)[: _MOST * _ENTRY_BYTES].cast("d")
         # Where in `_sums` each name's figures start.
         self._places: dict[str, int] = {}
@@ -54,20 +62,32 @@ class Numbers:
             elif _is_entered(key, value, prefix):
                 self.add(value, ended, f"{prefix}{key}.")
 
+    def _add_array(self, name: str, values: Any, final: bool) -> None:
+        if not math.isfinite(total := float(np.add.reduce(values, dtype=float))):
+            values = values[np.isfinite(values)]
+            total = float(values.sum(dtype=float))
+        if len(values):
+            self._add(name, total, len(values), final)
+
     def add_batch(self, info: dict[str, Any], chosen: Any, ended: Any, prefix: str = "") -> None:
-        """Takes that of a vector environment's step, for the members that are `chosen`."""
+        """Takes that of a vector environment's step, for the members that are `chosen`.
+
+        None stands for all as `chosen`, and for none as `ended`. That is most steps, and each call
+        of NumPy that it spares is worth a microsecond or more.
+        """
         for key, values in info.items():
             # The first is the mask of another key.
             if (str(key)[:1] == "_" and str(key)[1:] in info) or key in FINAL:
                 continue
             if _is_entered(key, values, prefix):
                 self.add_batch(values, chosen, ended, f"{prefix}{key}.")
-            elif getattr(values, "shape", None) == chosen.shape and values.dtype.kind in "biufO":
+            elif getattr(values, "shape", None) == self._batch and values.dtype.kind in "biufO":
                 if values.dtype.kind == "O":  # Gymnasium keeps NumPy's flags as objects.
                     values = np.array(
                         [at if isinstance(at, _NUMBERS) else math.nan for at in values], float
                     )
-                present = chosen & info.get(f"_{key}", True) & np.isfinite(values)
-                for final, members in ((False, present), (True, present & ended)):
-                    if len(taken := values[members]):
-                        self._add(f"{prefix}{key}", taken.sum(dtype=float), len(taken), final)
+                present = _both(chosen, info.get(f"_{key}"))
+                taken = values if present is None else values[present]
+                self._add_array(f"{prefix}{key}", taken, False)
+                if ended is not None:
+                    self._add_array(f"{prefix}{key}", values[_both(present, ended)], True)

@@ -77,6 +77,11 @@ def recorded(info: Any, member: int | None = None) -> float:
     return float(episode["r"][member]) if present else math.nan
 
 
+def any_recorded(info: dict[str, Any]) -> bool:
+    """Whether `recorded_in_vector` may find a score."""
+    return any(key in info for key in (*RECORDED, "final_info"))
+
+
 def recorded_in_vector(info: dict[str, Any], member: int) -> float:
     inner = recorded(info.get("final_info"), member)
     return recorded(info, member) if math.isnan(inner) else inner

@@ -71,37 +71,48 @@ class Vector(Stepper):
         actions = exchange.actions.batch()
         observations, rewards, terminated, truncated, info = self._vector.step(actions)
         exchange.rewards[:] = rewards
-        acted = ~self._resetting
-        exchange.rewards[self._resetting] = 0
-        ended = np.logical_or(terminated, truncated) & acted
-        # One that restarts itself moves the last step's info aside, and gives that of the reset.
-        moved = ended & ("final_info" in info)
-        exchange.numbers.add_batch(info, acted & ~moved, ended)
-        if moved.any() and isinstance(info["final_info"], dict):
-            exchange.numbers.add_batch(info["final_info"], moved, ended)
+        ended = np.logical_or(terminated, truncated)
+        acted = None  # All.
+        if self._spends_steps:
+            acted = ~self._resetting
+            exchange.rewards[self._resetting] = 0
+            ended &= acted
+            self._resetting = ended
+        over = np.flatnonzero(ended).tolist()
+        self._add_numbers(info, acted, ended if over else None)
         lives = np.array(info["lives"]) if self._counts_lives else None
-        if lives is not None:
-            exchange.endings[acted & (lives < self._lives)] = TERMINATED
-        if ended.any():
+        if lives is not None and lives.tobytes() != self._lives.tobytes():
+            lost = lives < self._lives
+            exchange.endings[lost if acted is None else lost & acted] = TERMINATED
+        if over:
             flags = np.where(terminated, TERMINATED, 0) | np.where(truncated, TRUNCATED, 0)
             exchange.endings[ended] = flags[ended] | GAME_OVER | (IDLE * self._spends_steps)
             cut_short = np.logical_and(truncated, ended)
             self._write_last(observations, info, np.flatnonzero(cut_short).tolist())
-            for index in np.flatnonzero(ended).tolist():
+            for index in over if scores.any_recorded(info) else ():
                 exchange.scores[index] = scores.recorded_in_vector(info, index)
         exchange.observations.write_batch(observations)
-        self._write_masks(observations, info, ~ended | self._restarts_itself)
-        if self._spends_steps:
-            self._resetting = ended
-        elif not self._restarts_itself and ended.any():
+        if self._masks is not None:
+            self._write_masks(observations, info, ~ended | self._restarts_itself)
+        if over and not (self._spends_steps or self._restarts_itself):
             observations, info = self._vector.reset(options={"reset_mask": ended.copy()})
             self._write_masks(observations, info, ended)
-            exchange.observations.write_members(observations, np.flatnonzero(ended).tolist())
+            exchange.observations.write_members(observations, over)
             if lives is not None:
                 lives[ended] = np.asarray(info["lives"])[ended]
         self._lives = lives
         if self._screen is not None:
             self._frame = self._screen.step(actions[:1])[0][0, 0]
+
+    def _add_numbers(self, info: dict[str, Any], acted: Any, ended: Any) -> None:
+        numbers = self._exchange.numbers
+        # One that restarts itself moves the last step's info aside, and gives that of the reset.
+        if ended is None or "final_info" not in info:
+            numbers.add_batch(info, acted, ended)
+            return
+        numbers.add_batch(info, ~ended if acted is None else acted & ~ended, ended)
+        if isinstance(info["final_info"], dict):
+            numbers.add_batch(info["final_info"], ended, ended)
 
     def _write_masks(self, observations: Any, info: dict[str, Any], chosen: Any) -> None:
         if self._masks is not None and (members := np.flatnonzero(chosen).tolist()):
