@@ -66,9 +66,15 @@ class Sac : public ReplayAlgorithm {
     value(step.observation(), step.Extra(0, size_), StepGraph::kTrained);
     value(step.observation(), now.action, StepGraph::kHeld);
     value(step.next_observation(), next.action, StepGraph::kTarget);
+    int temperature = graph.Add({.operation = Operation::kTensor, .tensors = {log_temperature}});
+    // The setting then holds, whatever a checkpoint or a file of weights has.
+    if (const double given = std::log(settings_.temperature); settings_.fixed_temperature) {
+      temperature = graph.Add({.operation = Operation::kClamp,
+                               .inputs = {temperature},
+                               .settings = {{"a", given}, {"b", given}}});
+    }
     results.insert(results.end(),
-                   {graph.Add({.operation = Operation::kTensor, .tensors = {log_temperature}}),
-                    now.unsquashed, now.log_std, next.unsquashed, next.log_std});
+                   {temperature, now.unsquashed, now.log_std, next.unsquashed, next.log_std});
     return step.Finish(given.heads(), results);
   }
 

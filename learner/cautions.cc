@@ -43,8 +43,8 @@ std::vector<std::string> FindCautions(const Plan& plan, const SharedModel& model
   if (to.updates == from.updates && learn.replays()) {
     cautions.push_back(
         fmt::format("none of these {} steps was trained on, as the replay was still filling; run "
-                    "for longer, or lower learn.replay.start",
-                    steps));
+                    "for longer{}",
+                    steps, from.steps == 0 ? ", or lower learn.replay.start" : ""));
   } else if (to.updates == from.updates) {
     cautions.push_back(
         fmt::format("none of these {} steps was trained on, as a batch takes {}; run for longer, "

@@ -22,4 +22,8 @@ std::vector<std::string> Pythons() {
   return {"python3", built};
 }
 
+std::string AdviceOfBuild() {
+  return HOGPEN_TORCH == 0 ? "; or `tools/bazel build //:hogpen` installs it for hogpen" : "";
+}
+
 }  // namespace hogpen

@@ -74,7 +74,7 @@ json ProbeInSomePython(const Config& config, const std::string& setup,
       problem = fmt::format("{}; set HOGPEN_PYTHON to a Python that has gymnasium", error.what());
     }
   }
-  config.Refuse("env", TitleOf(config.env) + ": " + problem);
+  config.Refuse("env", TitleOf(config.env) + ": " + problem + AdviceOfBuild());
 }
 
 // Height and width are the two sizes that are equal, or else the two larger ones.

@@ -42,8 +42,8 @@ Study::Study(const SearchResults& so_far, int64_t seed) : memory_(kMessageBytes)
   if (!worker_) {
     throw UsageError(
         fmt::format("a search needs Optuna; run `{} -m pip install optuna`, or set HOGPEN_PYTHON "
-                    "to a Python that has it",
-                    Pythons().front()));
+                    "to a Python that has it{}",
+                    Pythons().front(), AdviceOfBuild()));
   }
   for (const Trial& trial : so_far.trials) {
     Ask(trial);

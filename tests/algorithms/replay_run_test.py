@@ -85,6 +85,13 @@ class RunTest(ReplayCase):
         self.assertIn("no replay was saved, so updates wait for 200 new steps", out)
         self.assertEqual(updates, 1100)
 
+    def test_a_fixed_temperature_holds_over_that_of_a_checkpoint(self):
+        first = self.learn(*SAC, *SMALL, "stop.steps=300", "report_seconds=1000").finish()
+        fixed = ("learn={temperature: 0.01, fixed_temperature: true}", "stop.steps=400")
+        fixed += ("report_seconds=1000", "--resume")
+        run = self.learn(*SAC, *SMALL, *fixed, folder=first.folder).finish()
+        self.assertAlmostEqual(run.metrics()[-1]["stats"]["temperature"], 0.01, places=5)
+
     def test_damage_costs_only_the_steps_that_it_hits(self):
         def flip(file):
             data = bytearray(file.read_bytes())

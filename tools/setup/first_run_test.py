@@ -30,9 +30,12 @@ class FirstRunTest(unittest.TestCase):
 
     def test_only_a_run_of_a_built_in_environment_does_without(self):
         self.assertTrue(self.does_without("seed=3", "learn.gamma=0.5"))
-        for line in ("env: GYM:CartPole-v1", "engine: torch", "device: cuda", 'model: "nets/a.pt"'):
+        for line in ("env: GYM:CartPole-v1", "engine: torch", "device: cuda", "model: {file: a}"):
             self.assertFalse(self.does_without(text=CATCH + line), line)
             self.assertFalse(self.does_without(line.replace(": ", "=")), line)
+        self.assertFalse(self.does_without("model.file=net.model"))
+        self.assertFalse(self.does_without("precision=bfloat16"))
+        self.assertTrue(first_run.does_without_torch(["shutdown"]))
         for arguments in ("build //:hogpen", "test //...", "run //:hogpen -- tune run.yaml"):
             self.assertFalse(first_run.does_without_torch(arguments.split()), arguments)
 

@@ -38,9 +38,9 @@ def _bazel(arguments: list[str]) -> NoReturn:
     rules = debian.bazel_rules()
     libraries = components.libraries()
     torch = os.environ.get("HOGPEN_TORCH") != "0" and not first_run.does_without_torch(arguments)
-    if not torch:
+    if not torch and "run" in arguments:
         say("building without PyTorch and Gymnasium; `tools/bazel build //:hogpen` adds them")
-    python = components.python() if torch else Path(sys.executable)
+    python = components.python() if torch or "HOGPEN_PYTHON" in os.environ else Path(sys.executable)
     bazelrc = _write_bazelrc(
         [
             ("startup", f"--output_user_root={cache_root() / 'output'}"),
