@@ -147,7 +147,7 @@ void ResolveEngine(Config& config, const Architecture& architecture, Notes& note
   if (short_on_cpu && fused) {
     config.Refuse(
         "precision",
-        "on a CPU the fused engine has only float32; use precision=auto, or engine=torch or auto");
+        "on a CPU the fused engine has only float32; use engine=torch or auto, or precision=auto");
   }
   if (gpu && fused && config.gpu.pinning != Pinning::kPersistent) {
     config.Refuse("gpu.pinning", "the fused engine keeps its inputs pinned; use engine=torch");
