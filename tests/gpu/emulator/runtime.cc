@@ -149,8 +149,11 @@ cudaError_t cudaIpcGetMemHandle(cudaIpcMemHandle_t* handle, void* memory) {
   const std::span<std::byte> pages = PagesOf(memory);
   const SharedPages shared{getpid(), memfd_create("emulated", MFD_CLOEXEC), pages.size() - kPage,
                            static_cast<std::byte*>(memory) - pages.data()};
-  if (write(shared.file, pages.data(), shared.size) < 0) return cudaErrorMapBufferObjectFailed;
-  mmap(pages.data(), shared.size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, shared.file, 0);
+  if (write(shared.file, pages.data(), shared.size) < 0 ||
+      mmap(pages.data(), shared.size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, shared.file,
+           0) == MAP_FAILED) {
+    return cudaErrorMapBufferObjectFailed;
+  }
   std::memcpy(handle, &shared, sizeof(shared));
   return cudaSuccess;
 }
