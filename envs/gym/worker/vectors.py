@@ -78,7 +78,7 @@ class Vector(Stepper):
             exchange.rewards[self._resetting] = 0
             ended &= acted
             self._resetting = ended
-        over = np.flatnonzero(ended).tolist()
+        over = ended.nonzero()[0].tolist()
         self._add_numbers(info, acted, ended if over else None)
         lives = np.array(info["lives"]) if self._counts_lives else None
         if lives is not None and lives.tobytes() != self._lives.tobytes():
