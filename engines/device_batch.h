@@ -44,7 +44,7 @@ struct DeviceBatchSpec {
   double gamma = 1;  // For the rewards' normaliser.
   bool normalize_advantages = false;
   // Whether it trains on a copy, while feeders fill the next batch with the weights from before.
-  // They then need not wait for each other: see DeviceBatch::taken.
+  // They then need not wait for each other: see DeviceBatch::taken. PPO corrects for that lag.
   bool overlap = false;
   Distribution policy;
   Objective objective;

@@ -21,7 +21,6 @@ from benchmarks.table import Column, Table
 _TIMEOUT_SECONDS = 600
 # A run that is timed is scored only at its end.
 _UNSCORED = ("eval.every=none", "stop.mean_return=none")
-_OVERLAPPED = "learn={env_device: cpu, overlap: true, rollout: 64, minibatches: 16}"
 _PONG = ("ALE/Pong-v5", '{"repeat_action_probability": 0}')
 
 _COLUMNS = (
@@ -121,7 +120,7 @@ def bricks(plan: Plan) -> Table:
     cases = {
         "On the device": ("bricks", ()),
         "On the host": ("bricks", ("learn.env_device=cpu",)),
-        "On the host, overlapped": ("bricks", (_OVERLAPPED,)),
+        "On the host, overlapped": ("bricks", ("learn.env_device=cpu", "learn.overlap=true")),
         "GRU, on the device": ("bricks_gru", ()),
     }
     rows = [

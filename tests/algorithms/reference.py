@@ -155,22 +155,31 @@ class Reference:
         rewards, threshold = self.scaled(batch["reward"], batch["ended"])
         values = batch["value"] = self.value(batch["x"], batch["mask"])
         # Each is a sequence of one step.
-        later = self.value(after[:, :, None], batch["next_mask"][:, :, None])[:, :, 0]
+        later = self.next_values(batch, after[:, :, None], batch["next_mask"][:, :, None])
+        if self.algorithm == "ppo":
+            batch["old"] = self.log_probabilities(batch)
+        weights = self.importance(batch)
         errors = rewards + gamma * later * ~batch["terminated"] - values
         advantages, later = torch.zeros_like(errors), 0
         for t in reversed(range(errors.shape[1])):
             later = errors[:, t] + gamma * self.settings["lambda"] * later * ~batch["ended"][:, t]
             advantages[:, t] = later
-        batch["target"] = advantages + values
-        self.explained = float(1 - advantages.var() / batch["target"].var())
+            later = later * weights[:, t]
+        batch["target"] = weights * advantages + values
+        self.explained = float(1 - (weights * advantages).var() / batch["target"].var())
         if self.settings["normalize"]["advantages"]:
             advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
-        batch["advantage"] = advantages
-        if self.algorithm == "ppo":
-            batch["old"], _ = self.policy(
-                batch["x"], batch["mask"], batch["chosen"], batch["sample"]
-            )
+        batch["advantage"] = weights * advantages
         return batch, threshold
+
+    def next_values(self, batch, after, mask):
+        return self.value(after, mask)[:, :, 0]
+
+    def log_probabilities(self, batch):
+        return self.policy(batch["x"], batch["mask"], batch["chosen"], batch["sample"])[0]
+
+    def importance(self, batch):
+        return torch.ones_like(batch["reward"])
 
     def loss(self, part, threshold, left):
         """`left` is what the decay leaves of the clip."""
@@ -226,6 +235,33 @@ class Reference:
             kl = np.mean([each.get("approx_kl", 0) for each in self.stats[-parts:]])
             if kl > (settings["target_kl"] or np.inf):
                 break
+
+
+class Overlapped(Reference):
+    """PPO on batches that were played before the one before them was learned from."""
+
+    def __init__(self, kind, settings, weights):
+        super().__init__(kind, settings, weights)
+        self.actor = Reference(kind, settings, weights)
+        self.least_weight = 1
+
+    def normalized(self, x):
+        return self.actor.normalized(x)
+
+    def next_values(self, batch, after, mask):
+        now, then = (Reference.next_values(each, batch, after, mask) for each in (self, self.actor))
+        return torch.where(batch["ended"], then, now)
+
+    def importance(self, batch):
+        weights = (batch["old"] - self.actor.log_probabilities(batch)).exp().clamp(max=1)
+        self.least_weight = min(self.least_weight, float(weights.min()))
+        return weights
+
+    def prepare(self, steps):
+        prepared = super().prepare(steps)
+        self.actor.weights = {name: each.detach().clone() for name, each in self.weights.items()}
+        self.actor.observed = self.observed[:-1]
+        return prepared
 
 
 class Recurrent(Reference):

@@ -39,13 +39,8 @@ SETTINGS = {
 RAW = {"observations": False, "rewards": False, "advantages": False}
 
 
-class UpdateTest(command.CommandTest):
-    # tests/gpu runs the same cases with others.
-    PLACES = (
-        ("engine=fused", "actors.count=2"),
-        # Under a server, minibatches are split over the actors however small they are.
-        ("engine=torch", "actors={count: 3, layout: server}"),
-    )
+class UpdateCase(command.CommandTest):
+    PLACES = ()
 
     def check(self, kind, mask="", cell="", **changes):
         self.cell = cell
@@ -76,7 +71,7 @@ class UpdateTest(command.CommandTest):
         if not hasattr(self, "initial") or self.initial[0] != (kind, mask, settings):
             self.initial = (
                 (kind, mask, settings),
-                self.train(kind, mask, settings, 1, "actors.count=1")[2],
+                self.train(kind, mask, settings | {"overlap": False}, 1, "actors.count=1")[2],
             )
         rollout = settings["rollout"]
         run, diary, weights = self.train(kind, mask, settings, ROUNDS * ENVS * rollout, *place)
@@ -90,9 +85,9 @@ class UpdateTest(command.CommandTest):
         ends = [env[rollout - 1] for env in steps]
         self.assertFalse(all(step["truncated"] or step["terminated"] for step in ends))
 
-        plain = (reference.Recurrent if self.cell else reference.Reference)(
-            kind, settings, self.initial[1]
-        )
+        make = reference.Recurrent if self.cell else reference.Reference
+        make = reference.Overlapped if settings.get("overlap") else make
+        plain = make(kind, settings, self.initial[1])
         for first in range(0, ROUNDS * rollout, rollout):
             plain.learn([env[first : first + rollout] for env in steps], SEED, first * ENVS)
         self.assertEqual(run.result()["updates"], len(plain.stats))
@@ -110,6 +105,15 @@ class UpdateTest(command.CommandTest):
         for name, value in stats.items():
             self.assertAlmostEqual(value, np.mean([each[name] for each in plain.stats]), 3, name)
         return plain
+
+
+class UpdateTest(UpdateCase):
+    # tests/gpu runs the same cases with others.
+    PLACES = (
+        ("engine=fused", "actors.count=2"),
+        # Under a server, minibatches are split over the actors however small they are.
+        ("engine=torch", "actors={count: 3, layout: server}"),
+    )
 
     def test_ppo_on_discrete_spaces_with_a_mask_in_the_info(self):
         learned = self.check("discrete", "info")

@@ -5,6 +5,7 @@
 #include <variant>
 #include <vector>
 
+#include "engines/cuda/fused/dense_network.h"
 #include "gpu/launch.h"
 
 namespace hogpen::fused {
@@ -21,6 +22,11 @@ template <typename Loss>
 int ThresholdPlace(const Loss& /*loss*/) {
   if constexpr (requires { &Loss::threshold; }) return offsetof(Loss, threshold);
   return -1;
+}
+
+// Clipping around the policy that acted would undo the last batch's updates, which came after it.
+bool CorrectsLag(const DeviceBatchSpec& spec) {
+  return spec.overlap && std::holds_alternative<ClippedSurrogateLoss>(spec.objective);
 }
 
 }  // namespace
@@ -51,13 +57,16 @@ BatchLearner::BatchLearner(const CudaEngine& engine, const DeviceBatchSpec& spec
                     reinterpret_cast<const OptimizerStep*>(settings + 1),
                     arena_.Zeros<OptimizerStep>(spec.minibatches),
                     results};
-  step_.emplace(memory.Normalizing({.architecture = &model.architecture(),
-                                    .weights = engine.OnDevice(model.weights(Weights::kOnline)),
-                                    .precision = engine.spec().training_precision,
-                                    .rows = counts[0],
-                                    .set_up = set_up,
-                                    .objective = &spec.objective,
-                                    .sequence = spec.sequence}));
+  NetworkSpec network =
+      memory.Normalizing({.architecture = &model.architecture(),
+                          .weights = engine.OnDevice(model.weights(Weights::kOnline)),
+                          .precision = engine.spec().training_precision,
+                          .rows = counts[0],
+                          .set_up = set_up});
+  if (CorrectsLag(spec)) PlanReassessment(spec, network);
+  network.objective = &spec.objective;
+  network.sequence = spec.sequence;
+  step_.emplace(network);
   epoch_.emplace(set_up, [&, epoch, results, counts = arena_.Copy(counts)](cudaStream_t stream) {
     BeginEpoch(epoch, stream);
     for (int64_t i = 0; i < spec.minibatches; ++i) {
@@ -81,11 +90,32 @@ BatchLearner::BatchLearner(const CudaEngine& engine, const DeviceBatchSpec& spec
                     });
 }
 
+void BatchLearner::PlanReassessment(const DeviceBatchSpec& spec, NetworkSpec network) {
+  const BatchView& batch = turn_.batch;
+  const int columns = network.architecture->outputs();
+  network.outputs = arena_.Zeros<float>(int64_t{network.rows} * columns);
+  current_ = MakeNetwork(network);
+  reassess_.emplace(network.set_up, [=, this, policy = spec.policy](cudaStream_t stream) {
+    current_->Refresh(stream);
+    // With the states after the last step.
+    const int64_t end = batch.Index(batch.steps + 1, 0);
+    for (int64_t first = 0; first < end; first += network.rows) {
+      const RowList rows{.count = static_cast<int>(std::min<int64_t>(network.rows, end - first)),
+                         .row_bytes = batch.row_bytes,
+                         .part_count = 1,
+                         .parts = {{{batch.rows + (first * batch.row_bytes)}}}};
+      current_->Predict({&rows, 1}, stream);
+      Reassess({batch, policy, first, rows.count, network.outputs, columns}, stream);
+    }
+  });
+}
+
 Assessment BatchLearner::PlanAssessment(const DeviceBatchSpec& spec, const SharedModel& model) {
   Assessment job{turn_};
   job.gamma = spec.gamma;
   job.normalize_rewards = model.return_moments().features() > 0;
   job.normalize_advantages = spec.normalize_advantages;
+  job.weighted = CorrectsLag(spec);
   job.threshold_at =
       std::visit([](const auto& loss) { return ThresholdPlace(loss); }, spec.objective);
   job.running = arena_.Zeros<RunningEpisode>(spec.envs);
@@ -117,6 +147,7 @@ std::optional<ObservationTally> BatchLearner::PlanTally(const DeviceBatchSpec& s
 }
 
 void BatchLearner::Learn(bool trains, cudaStream_t stream) const {
+  if (reassess_) reassess_->Launch(stream);
   assess_->Launch(stream);
   for (int epoch = 0; trains && epoch < epochs_; ++epoch) epoch_->Launch(stream);
   conclude_->Launch(stream);

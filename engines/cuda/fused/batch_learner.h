@@ -4,6 +4,7 @@
 
 #include <cuda_runtime_api.h>
 
+#include <memory>
 #include <optional>
 
 #include "engines/cuda/fused/batch_memory.h"
@@ -25,6 +26,8 @@ class BatchLearner {
   void Learn(bool trains, cudaStream_t stream) const;
 
  private:
+  // Makes the graph that goes through the batch with `network`, so many rows at a time.
+  void PlanReassessment(const DeviceBatchSpec& spec, NetworkSpec network);
   Assessment PlanAssessment(const DeviceBatchSpec& spec, const SharedModel& model);
   std::optional<ObservationTally> PlanTally(const DeviceBatchSpec& spec, const SharedModel& model,
                                             float* normalizer);
@@ -33,6 +36,8 @@ class BatchLearner {
   gpu::DeviceArena arena_;
   TurnView turn_;
   std::optional<TrainingStep> step_;
+  std::unique_ptr<Network> current_;
+  std::optional<gpu::Graph> reassess_;
   std::optional<gpu::Graph> assess_;
   std::optional<gpu::Graph> epoch_;
   std::optional<gpu::Graph> conclude_;

@@ -56,6 +56,7 @@ BatchMemory::BatchMemory(gpu::DeviceArena& arena, const DeviceBatchSpec& spec,
            .values = table_.row<float>(kValue),
            .next_values = table_.row<float>(kNextValue),
            .log_probabilities = table_.row<float>(kLogProbability),
+           .weights = table_.row<float>(kWeight),
            .targets = table_.row<float>(kTarget),
            .advantages = table_.row<float>(kAdvantage)};
   if (normalizer.empty()) return;

@@ -26,6 +26,26 @@ __device__ void ReadAhead(const TurnView& job, const T*... columns) {
   if (bits == ~0U) job.progress->listed_from = 0;
 }
 
+// A thread has a row.
+__global__ void ReassessKernel(const Reassessment __grid_constant__ job) {
+  if (ThreadIndex() >= job.count) return;
+  const BatchView& batch = job.batch;
+  const Distribution& policy = job.policy;
+  const int64_t index = job.first + ThreadIndex();
+  const float* const outputs = job.outputs + (ThreadIndex() * job.columns);
+  const float value = outputs[policy.value_at()];
+  if (index >= batch.envs && batch.endings[index - batch.envs] == Ending::kNone)
+    batch.next_values[index - batch.envs] = value;
+  if (index >= batch.Index(batch.steps, 0)) return;
+  const float now = policy.LogProbability(
+      outputs,
+      {batch.choices + (index * policy.choices), batch.samples + (index * policy.continuous),
+       policy.masked ? batch.masks + (index * policy.logits) : nullptr});
+  batch.values[index] = value;
+  batch.weights[index] = expf(fminf(now - batch.log_probabilities[index], 0));
+  batch.log_probabilities[index] = now;
+}
+
 // A block is one warp, and a lane has an environment.
 __global__ void TallyKernel(const Assessment __grid_constant__ job) {
   const BatchView& batch = job.batch;
@@ -139,6 +159,7 @@ __global__ void ReturnKernel(const Assessment __grid_constant__ job) {
                    .endings = batch.endings,
                    .values = batch.values,
                    .next_values = batch.next_values,
+                   .weights = job.weighted ? batch.weights : nullptr,
                    .targets = batch.targets,
                    .advantages = batch.advantages},
                   env);
@@ -176,19 +197,28 @@ __global__ void AdvantageKernel(const Assessment __grid_constant__ job) {
 #pragma unroll
   for (int i = 0; i < AdvantageSums::kSize; ++i) all.sums[i] = sums[i];
   if (ThreadIndex() == 0) job.progress->figures.explained_variance = all.ExplainedVariance();
-  if (!job.normalize_advantages) return;
-  const double mean = all.Mean();
-  const double factor = all.Factor();
+  if (!job.changes_advantages()) return;
+  const double mean = job.normalize_advantages ? all.Mean() : 0;
+  const double factor = job.normalize_advantages ? all.Factor() : 1;
   const int64_t size = batch.Index(batch.steps, 0);
   for (int64_t index = 8 * ThreadIndex(); index < size; index += 8 * ThreadCount()) {
     Eight values = LoadEight({batch.advantages}, index, size - index);
 #pragma unroll
     for (int i = 0; i < 8; ++i) values[i] = static_cast<float>((values[i] - mean) * factor);
+    if (job.weighted) {
+      const Eight weights = LoadEight({batch.weights}, index, size - index);
+#pragma unroll
+      for (int i = 0; i < 8; ++i) values[i] *= weights[i];
+    }
     StoreEight({batch.advantages}, index, size - index, values);
   }
 }
 
 }  // namespace
+
+void Reassess(const Reassessment& reassessment, cudaStream_t stream) {
+  gpu::Launch(ReassessKernel, {gpu::Blocks(reassessment.count, kThreads)}, reassessment, stream);
+}
 
 void Assess(const Assessment& assessment, cudaStream_t stream) {
   const gpu::LaunchShape by_environment{.across = assessment.warps(), .threads = kWarp};
@@ -198,7 +228,7 @@ void Assess(const Assessment& assessment, cudaStream_t stream) {
   gpu::Launch(SettleKernel, {}, assessment, stream);
   gpu::Launch(ReturnKernel, by_environment, assessment, stream);
   gpu::Launch(AdvantageKernel,
-              {assessment.normalize_advantages
+              {assessment.changes_advantages()
                    ? std::min<int64_t>(blocks, 2 * gpu::CurrentLimits().processors)
                    : 1},
               assessment, stream);

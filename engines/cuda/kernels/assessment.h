@@ -20,10 +20,12 @@ struct RunningEpisode {
 
 struct Assessment : TurnView {
   int64_t warps() const { return (batch.envs + 31) / 32; }
+  HOGPEN_ANY_DEVICE bool changes_advantages() const { return normalize_advantages || weighted; }
 
   double gamma = 1;
   bool normalize_rewards = false;
   bool normalize_advantages = false;
+  bool weighted = false;  // Whether the batch has been through Reassess.
   int threshold_at = -1;  // In the bytes of a loss that has one.
 
   RunningEpisode* running = nullptr;
@@ -34,6 +36,19 @@ struct Assessment : TurnView {
   AdvantageSums* advantage_sums = nullptr;
 };
 
+// Some rows of a batch that older weights played, with the outputs that the model has for them now.
+struct Reassessment {
+  BatchView batch;
+  Distribution policy;
+  int64_t first = 0;
+  int count = 0;
+  const float* outputs = nullptr;
+  int columns = 0;
+};
+
+// Replaces their values and log-probabilities, and gives them importance weights. The values that
+// truncations gave stay as they were.
+void Reassess(const Reassessment& reassessment, cudaStream_t stream);
 // Also begins the turn's figures.
 void Assess(const Assessment& assessment, cudaStream_t stream);
 

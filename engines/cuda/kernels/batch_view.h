@@ -73,6 +73,7 @@ struct BatchView {
   float* values = nullptr;
   float* next_values = nullptr;
   float* log_probabilities = nullptr;
+  float* weights = nullptr;
   float* targets = nullptr;
   float* advantages = nullptr;
 };
