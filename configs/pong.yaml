@@ -23,9 +23,9 @@ learn:
   precision: bfloat16
   # The emulator is the limit, so it goes on while the last batch is trained on.
   overlap: true
-  total_envs: 64
-  rollout: 32
-  minibatches: 4
+  total_envs: 256
+  rollout: 16
+  minibatches: 8
   epochs: 4
   learning_rate: 5e-4
   gamma: 0.98
@@ -36,5 +36,5 @@ learn:
   # This makes the ball stand out from all that never moves.
   normalize: {observations: true}
 # Two good players can rally for ever, so a game counts with the score that it has at max_steps.
-eval: {every: 250_000, episodes: 2, final_episodes: 8, max_steps: 4000}
+eval: {every: 200_000, episodes: 2, final_episodes: 8, workers: 4, max_steps: 4000}
 stop: {mean_return: 18, steps: 10_000_000}

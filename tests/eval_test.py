@@ -60,6 +60,17 @@ class EvalTest(command.CommandTest):
                 {path: path.stat().st_mtime_ns for path in (run, *run.rglob("*"))}, before
             )
 
+    def test_several_workers_play_the_same_episodes(self):
+        settings = ("env=gym:CartPole-v1", "model=[gru: 8]", "stop.mean_return=none")
+        episodes = "eval={episodes: 3, final_episodes: 200, max_steps: 60, workers: 3}"
+        run = self.trained(*settings, episodes)
+        one, three = (self.scores(run, f"eval.workers={count}") for count in (1, 3))
+        self.assertGreater(len(set(one["returns"])), 1)
+        self.assertEqual(three, one)
+        final = json.loads((run / "result.json").read_text())["eval"]
+        for field in ("mean_return", "cut_short"):
+            self.assertEqual(final[field], one[field])
+
     def test_flags_choose_the_episodes_and_the_figures_sum_them_up(self):
         run = self.trained()
         scores = self.scores(run)

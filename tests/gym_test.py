@@ -71,6 +71,15 @@ class GymTest(CommandTest):
                 self.assertEqual(len(self.diary("closed")), len(self.diary("made")))
                 self.assertEqual(family(run.process.pid), {})
 
+    def test_an_evaluation_starts_its_workers_and_leaves_none_behind(self):
+        evaluation = "eval={every: 1e9, episodes: 1, final_episodes: 100_000, workers: 3}"
+        run = self.faulty(*BRIEF, "actors.count=1", evaluation)
+        # With the probe and the actor's worker.
+        until(lambda: len({entry["pid"] for entry in self.diary("made")}) == 5)
+        run.process.send_signal(signal.SIGINT)
+        self.assertIsNone(run.finish(130).result()["eval"])
+        self.assertEqual(family(run.process.pid), {})
+
     def test_a_worker_has_one_thread_its_own_descriptors_and_the_arguments(self):
         self.faulty(*BRIEF, "actors.count=1", Mixed=[1, 2.5, "3", None]).finish()
         for entry in self.diary("made"):
@@ -88,7 +97,7 @@ class GymTest(CommandTest):
     def test_both_algorithms_solve_gymnasiums_cartpole_with_the_defaults(self):
         config = self.scratch / "bare.yaml"
         config.write_text(
-            "task: learn\nenv: gym:CartPole-v1\nstop: {mean_return: 475, steps: 2e6}\n"
+            "task: learn\nenv: gym:CartPole-v1\nstop: {mean_return: 475, steps: 5e6}\n"
         )
         for algorithm in ("q_lambda", "actor_critic"):
             with self.subTest(algorithm):

@@ -183,6 +183,7 @@ struct EvalSettings {
   int final_episodes = 100;
   int64_t max_steps = 30'000;
   double cpu_share = 0.1;
+  int workers = 1;
 };
 
 struct CheckpointSettings {

@@ -132,8 +132,8 @@ void AddGeneralKeys(KeyList& keys) {
            "Groups of environments in each actor, which take turns: one steps while another waits "
            "for the model. auto: 2 under server, except with lockstep, sync or replay; else 1.");
   keys.Add(HOGPEN_KEY(actors.pin), Or("auto", Flag()),
-           "Keep each actor, with its Python workers, on one core. auto: for processes that are "
-           "exactly as many as the cores.");
+           "Keep each actor, with its Python workers, on one core. auto: if they are exactly as "
+           "many as the cores, and are processes or feed a GPU from Python workers.");
   keys.For(Pooled);
   keys.Add(HOGPEN_KEY(actors.streams), Or("auto", Int(1, 256)),
            "The streams that async lends to its actors, or that server runs batches on. auto: on "
@@ -377,6 +377,9 @@ void AddEvaluationKeys(KeyList& keys) {
   keys.Add(HOGPEN_KEY(eval.cpu_share), Real(0.001, 1),
            "Periodic evaluations are put off so as to take about this share of the run's CPU time "
            "at most. Not under lockstep or sync without stop.seconds, which repeat exactly.");
+  keys.For(Gym);
+  keys.Add(HOGPEN_KEY(eval.workers), Int(1, 256),
+           "Python workers that play an evaluation's rounds side by side. It changes no score.");
 }
 
 void AddRunKeys(KeyList& keys) {

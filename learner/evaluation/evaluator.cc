@@ -27,7 +27,7 @@ Evaluator::Evaluator(const Config& config, const EnvironmentKind& environment,
       track_(track),
       stream_(engine.device().MakeStream()),
       player_(environment, interface, engine, EvaluationVector(config, environment),
-              config.eval.max_steps, track),
+              config.eval.max_steps, EvaluationWorkers(config), track),
       agent_names_(environment.agent_names),
       on_score_(std::move(on_score)),
       budget_(config.restarts),
@@ -37,13 +37,13 @@ Evaluator::Evaluator(const Config& config, const EnvironmentKind& environment,
                    EvaluationVector(config, environment).count * environment.agents());
 }
 
-// An evaluation keeps one core busy, with its environments' process.
+// An evaluation keeps a core busy for each worker.
 bool Evaluator::WithinShare() const {
   if (config_.learn.in_step() && config_.learn.overlap != true && !config_.stop.seconds)
     return true;
   const double share = config_.eval.cpu_share;
-  return share == 1 ||
-         seconds_ + last_seconds_ <= share * cores_ * (Now() - *began_at_ + last_seconds_);
+  return share == 1 || player_.WorkersFor(config_.eval.episodes) * (seconds_ + last_seconds_) <=
+                           share * cores_ * (Now() - *began_at_ + last_seconds_);
 }
 
 void Evaluator::EvaluateIfDue(const std::function<void()>& release) {

@@ -4,10 +4,22 @@
 
 #include "actors/environment_share.h"
 #include "common/clock.h"
+#include "common/config/env_prefixes.h"
 #include "envs/validation.h"
 #include "learner/evaluation/background_environment.h"
 
 namespace hogpen {
+namespace {
+
+// Returns false if it is cancelled.
+bool Await(Pending& work, const Player::Cancel& cancel) {
+  for (; !work.Ready(); work.Wait()) {
+    if (cancel()) return false;
+  }
+  return true;
+}
+
+}  // namespace
 
 VectorSpec EvaluationVector(const Config& config, const EnvironmentKind& kind) {
   const EvalSettings& eval = config.eval;
@@ -20,12 +32,15 @@ VectorSpec EvaluationVector(const Config& config, const EnvironmentKind& kind) {
       .key = {.seed = static_cast<uint64_t>(config.seed), .purpose = Purpose::kFinalEvaluation}};
 }
 
+int EvaluationWorkers(const Config& config) {
+  return IsPythonEnv(config.env) ? config.eval.workers : 1;
+}
+
 Player::Player(const EnvironmentKind& kind, const ModelInterface& interface, Engine& engine,
-               const VectorSpec& batch, int64_t max_steps, Track track)
+               const VectorSpec& batch, int64_t max_steps, int workers, Track track)
     : kind_(kind),
       interface_(interface),
       model_(engine.model()),
-      state_(engine.model().architecture(), batch.count * kind.agents()),
       spec_(batch),
       envs_(batch.count),
       agents_(kind.agents()),
@@ -40,134 +55,40 @@ Player::Player(const EnvironmentKind& kind, const ModelInterface& interface, Eng
       uniform_(outputs_),
       scratch_(interface.actions.distribution().logits) {
   spec_.masks = interface.actions.distribution().masked;
+  for (int worker = 0; worker < workers; ++worker)
+    courts_.push_back({.state = {model_.architecture(), envs_ * agents_}});
 }
 
-void Player::StartEnvironments() {
-  if (!batch_) batch_ = MakeInBackground(kind_, spec_);
+int Player::WorkersFor(int games) const {
+  return std::min(static_cast<int>(courts_.size()), ((games - 1) / envs_) + 1);
+}
+
+void Player::Start(Court& court) const {
+  if (!court.batch) court.batch = MakeInBackground(kind_, spec_);
+}
+
+void Player::CloseEnvironments() {
+  for (Court& court : courts_) court.batch.reset();
 }
 
 std::optional<Games> Player::Play(int games, StreamKey key, const Cancel& cancel,
-                                  const std::function<void(VectorEnvironment&)>& watch) {
-  Games result{.opposed = opponent_.has_value()};
+                                  const Watch& watch) {
+  Games played{.opposed = opponent_.has_value()};
+  played.by_agent.resize(games, AgentScores(agents_));
   over_.Set(0);
   steps_.Set(0);
-  // In rounds, as taking the first games to end would favour short ones.
-  bool played = true;
-  StartEnvironments();
   normalizer_.Freeze(model_.observation_moments().Get(SharedMoments::kSnapshot));
+  track_.Switch(Activity::kWaiting);
+  bool finished = false;
   try {
-    track_.Switch(Activity::kWaiting);
-    played = Await(cancel);  // The start, or a call that was given up on.
-    ready_at_ = Now();
-    for (; played && over_.get() < games; key.index += envs_) {
-      track_.Switch(Activity::kEnvironment);
-      batch_->StartReset(key);
-      streams_.clear();
-      // The host tells them from the streams of training.
-      for (int slot = 0; slot < envs_ * agents_; ++slot) {
-        streams_.emplace_back(StreamKey{.seed = key.seed,
-                                        .purpose = Purpose::kAction,
-                                        .host = -1,
-                                        .index = (key.index * agents_) + slot});
-      }
-      played = Await(cancel) && PlayRound(std::min<int>(envs_, games - std::ssize(result.scores)),
-                                          cancel, watch, result);
-    }
+    finished = PlayRounds(key, cancel, watch, played);
   } catch (...) {
-    batch_.reset();
+    CloseEnvironments();
     throw;
   }
   track_.Switch(Activity::kWaiting);
-  if (!played) return std::nullopt;
-  return result;
-}
-
-bool Player::Await(const Cancel& cancel) {
-  for (; !batch_->Ready(); batch_->Wait()) {
-    if (cancel()) return false;
-  }
-  return true;
-}
-
-void Player::Predict() {
-  const StepTables& tables = batch_->tables();
-  const int slots = envs_ * agents_;
-  track_.Switch(Activity::kInference);
-  for (int slot = 0; slot < slots; ++slot) {
-    if (tables.transitions[slot].idle) continue;
-    state_.Fill(observations_->bytes(slot), slot, [&](std::span<std::byte> encoded) {
-      interface_.observations.Encode(tables.observations, slot, encoded);
-      normalizer_.Apply(encoded);
-    });
-  }
-  predictor_->Submit(Rows{observations_.get(), 0, slots});
-  predictor_->Finish();
-  state_.Advance(predictor_->outputs());
-  if (!opponent_ || opponent_->predictor == nullptr) return;
-  std::ranges::copy(observations_->bytes(0, slots), opponent_->inputs->bytes(0, slots).begin());
-  opponent_->predictor->Submit(Rows{opponent_->inputs, 0, slots});
-  opponent_->predictor->Finish();
-}
-
-void Player::Act(int64_t first) {
-  Predict();
-  track_.Switch(Activity::kEnvironment);
-  const StepTables& tables = batch_->tables();
-  const Distribution& policy = interface_.actions.distribution();
-  for (int slot = 0; slot < envs_ * agents_; ++slot) {
-    if (tables.transitions[slot].idle) {
-      state_.Reset(slot);
-      continue;
-    }
-    const bool opposes = Opposes(first + (slot / agents_), slot % agents_);
-    const Predictor* const model = opposes ? opponent_->predictor : predictor_.get();
-    const float* const outputs =
-        model != nullptr ? &model->outputs()[slot * outputs_] : uniform_.data();
-    const uint8_t* const mask = StepTables::Mask(tables.observations, slot);
-    samples_ || opposes ? policy.Sample(outputs, mask, streams_[slot], scratch_.data(),
-                                        choices_.data(), sample_.data())
-                        : policy.Mode(outputs, mask, choices_.data(), sample_.data());
-    interface_.actions.Decode(choices_.data(), sample_.data(), tables.actions, slot);
-  }
-}
-
-bool Player::Score(int env, AgentScores& scores) {
-  bool over = false;
-  for (int agent = 0; agent < agents_; ++agent) {
-    const Transition& transition = batch_->tables().transitions[(env * agents_) + agent];
-    if (transition.outcome.ended()) state_.Reset((env * agents_) + agent);
-    if (transition.score || transition.score_so_far) {
-      scores[agent] = transition.score ? transition.score : transition.score_so_far;
-    } else if (!transition.pending) {
-      scores[agent] = scores[agent].value_or(0) + transition.outcome.reward;
-    }
-    over |= transition.score.has_value();
-  }
-  return over;
-}
-
-bool Player::PlayRound(int games, const Cancel& cancel,
-                       const std::function<void(VectorEnvironment&)>& watch, Games& played) {
-  const int64_t first = std::ssize(played.scores);
-  played.by_agent.resize(first + games, AgentScores(agents_));
-  std::vector<bool> over(games);
-  state_.ResetAll();
-  RequireValidObservations(kind_, batch_->tables(), envs_);
-  for (int64_t step = 0; step < max_steps_ && std::ranges::count(over, true) < games; ++step) {
-    if (cancel()) return false;
-    if (watch) watch(*batch_);
-    Act(first);
-    batch_->Step(envs_);
-    if (!Await(cancel)) return false;
-    RequireValidStep(kind_, batch_->tables(), envs_);
-    for (int env = 0; env < games; ++env) {
-      if (over[env]) continue;
-      over[env] = Score(env, played.by_agent[first + env]);
-      steps_.Add(1);
-      if (over[env]) over_.Add(1);
-    }
-  }
-  for (int64_t game = first; game < first + games; ++game) {
+  if (!finished) return std::nullopt;
+  for (int game = 0; game < games; ++game) {
     double sum = 0;
     int count = 0;
     for (int agent = 0; agent < agents_; ++agent) {
@@ -177,9 +98,136 @@ bool Player::PlayRound(int games, const Cancel& cancel,
     }
     played.scores.push_back(sum / std::max(count, 1));
   }
-  played.cut_short += static_cast<int>(std::ranges::count(over, false));
-  over_.Set(std::ssize(played.scores));
+  return played;
+}
+
+// In rounds, as taking the first games to end would favour short ones.
+bool Player::PlayRounds(StreamKey key, const Cancel& cancel, const Watch& watch, Games& played) {
+  const int games = static_cast<int>(played.by_agent.size());
+  const int workers = WorkersFor(games);
+  for (int worker = 0; worker < workers; ++worker) {
+    Start(courts_[worker]);
+    courts_[worker].over.clear();
+  }
+  int dealt = 0;  // Games.
+  int busy = 0;   // Courts.
+  for (int worker = 0; dealt < games || busy > 0; worker = (worker + 1) % workers) {
+    Court& court = courts_[worker];
+    // A free one may still be starting, or be at a call that was given up on.
+    if (!court.busy() && (dealt == games || (busy > 0 && !court.batch->Ready()))) continue;
+    if (!Await(*court.batch, cancel)) return false;
+    if (!court.busy()) {
+      if (dealt == 0) ready_at_ = Now();
+      const int count = std::min(envs_, games - dealt);
+      BeginRound(court, dealt, count, key);
+      dealt += count;
+      ++busy;
+    } else if (!Collect(court, played)) {
+      --busy;
+    } else {
+      if (cancel()) return false;
+      if (watch) watch(*court.batch);
+      Act(court);
+      court.batch->Step(envs_);
+      ++court.steps;
+    }
+  }
   return true;
+}
+
+void Player::BeginRound(Court& court, int first, int games, StreamKey key) {
+  track_.Switch(Activity::kEnvironment);
+  key.index += first;
+  court.batch->StartReset(key);
+  court.state.ResetAll();
+  court.first = first;
+  court.steps = 0;
+  court.over.assign(games, false);
+  court.streams.clear();
+  // The host tells them from the streams of training.
+  for (int slot = 0; slot < envs_ * agents_; ++slot) {
+    court.streams.emplace_back(StreamKey{.seed = key.seed,
+                                         .purpose = Purpose::kAction,
+                                         .host = -1,
+                                         .index = (key.index * agents_) + slot});
+  }
+}
+
+bool Player::Collect(Court& court, Games& played) {
+  if (court.steps == 0) {
+    RequireValidObservations(kind_, court.batch->tables(), envs_);
+    return true;
+  }
+  RequireValidStep(kind_, court.batch->tables(), envs_);
+  for (int env = 0; env < std::ssize(court.over); ++env) {
+    if (court.over[env]) continue;
+    court.over[env] = Score(court, env, played.by_agent[court.first + env]);
+    steps_.Add(1);
+    if (court.over[env]) over_.Add(1);
+  }
+  const int open = static_cast<int>(std::ranges::count(court.over, false));
+  if (open > 0 && court.steps < max_steps_) return true;
+  played.cut_short += open;
+  over_.Add(open);
+  court.over.clear();
+  return false;
+}
+
+void Player::Predict(Court& court) {
+  const StepTables& tables = court.batch->tables();
+  const int slots = envs_ * agents_;
+  track_.Switch(Activity::kInference);
+  for (int slot = 0; slot < slots; ++slot) {
+    if (tables.transitions[slot].idle) continue;
+    court.state.Fill(observations_->bytes(slot), slot, [&](std::span<std::byte> encoded) {
+      interface_.observations.Encode(tables.observations, slot, encoded);
+      normalizer_.Apply(encoded);
+    });
+  }
+  predictor_->Submit(Rows{observations_.get(), 0, slots});
+  predictor_->Finish();
+  court.state.Advance(predictor_->outputs());
+  if (!opponent_ || opponent_->predictor == nullptr) return;
+  std::ranges::copy(observations_->bytes(0, slots), opponent_->inputs->bytes(0, slots).begin());
+  opponent_->predictor->Submit(Rows{opponent_->inputs, 0, slots});
+  opponent_->predictor->Finish();
+}
+
+void Player::Act(Court& court) {
+  Predict(court);
+  track_.Switch(Activity::kEnvironment);
+  const StepTables& tables = court.batch->tables();
+  const Distribution& policy = interface_.actions.distribution();
+  for (int slot = 0; slot < envs_ * agents_; ++slot) {
+    if (tables.transitions[slot].idle) {
+      court.state.Reset(slot);
+      continue;
+    }
+    const bool opposes = Opposes(court.first + (slot / agents_), slot % agents_);
+    const Predictor* const model = opposes ? opponent_->predictor : predictor_.get();
+    const float* const outputs =
+        model != nullptr ? &model->outputs()[slot * outputs_] : uniform_.data();
+    const uint8_t* const mask = StepTables::Mask(tables.observations, slot);
+    samples_ || opposes ? policy.Sample(outputs, mask, court.streams[slot], scratch_.data(),
+                                        choices_.data(), sample_.data())
+                        : policy.Mode(outputs, mask, choices_.data(), sample_.data());
+    interface_.actions.Decode(choices_.data(), sample_.data(), tables.actions, slot);
+  }
+}
+
+bool Player::Score(Court& court, int env, AgentScores& scores) const {
+  bool over = false;
+  for (int agent = 0; agent < agents_; ++agent) {
+    const Transition& transition = court.batch->tables().transitions[(env * agents_) + agent];
+    if (transition.outcome.ended()) court.state.Reset((env * agents_) + agent);
+    if (transition.score || transition.score_so_far) {
+      scores[agent] = transition.score ? transition.score : transition.score_so_far;
+    } else if (!transition.pending) {
+      scores[agent] = scores[agent].value_or(0) + transition.outcome.reward;
+    }
+    over |= transition.score.has_value();
+  }
+  return over;
 }
 
 }  // namespace hogpen

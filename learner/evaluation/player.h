@@ -4,6 +4,7 @@
 #define HOGPEN_LEARNER_EVALUATION_PLAYER_H_
 
 #include <cstdint>
+#include <deque>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -31,6 +32,9 @@ inline constexpr int kMostEvaluationEnvs = 25;
 // The environments of a resolved run's evaluations.
 VectorSpec EvaluationVector(const Config& config, const EnvironmentKind& kind);
 
+// How many such vectors they may have. Any but Python's would step on the player's own thread.
+int EvaluationWorkers(const Config& config);
+
 // It draws its actions from a model's policy, or without one at random. Both have a row for each
 // slot.
 struct Opponent {
@@ -38,21 +42,26 @@ struct Opponent {
   Predictor* predictor = nullptr;
 };
 
-// One thread uses it at a time, but any may ask for its progress.
+// A round is one game in each environment of a vector, and each of its workers has a vector. One
+// thread uses it at a time, but any may ask for its progress.
 class Player {
  public:
   using Cancel = std::function<bool()>;
+  using Watch = std::function<void(VectorEnvironment&)>;
 
   Player(const EnvironmentKind& kind, const ModelInterface& interface, Engine& engine,
-         const VectorSpec& batch, int64_t max_steps, Track track = {});
+         const VectorSpec& batch, int64_t max_steps, int workers = 1, Track track = {});
 
   // Empty if `cancel` says to give up. `watch` sees the environments before each step. If they fail
   // it throws RunError, and the next call starts new ones.
   std::optional<Games> Play(int games, StreamKey key, const Cancel& cancel,
-                            const std::function<void(VectorEnvironment&)>& watch = nullptr);
+                            const Watch& watch = nullptr);
   // Of the last call of Play: when its environments were ready, by Now(), and how far it is.
   double ready_at() const { return ready_at_; }
   GamesProgress progress() const { return {over_.get(), steps_.get()}; }
+
+  // How many play so many games.
+  int WorkersFor(int games) const;
 
   // From now on it draws actions from the policy, whose model must have a distribution's heads.
   void Sample() { samples_ = true; }
@@ -61,28 +70,40 @@ class Player {
   void Face(Opponent opponent) { opponent_ = opponent; }
 
   // In the background, ahead of Play.
-  void StartEnvironments();
+  void StartEnvironments() { Start(courts_.front()); }
   // Blocks while the environments close. Play would start new ones.
-  void CloseEnvironments() { batch_.reset(); }
+  void CloseEnvironments();
 
  private:
+  // A worker's vector, and the round that it plays.
+  struct Court {
+    bool busy() const { return !over.empty(); }
+
+    RecurrentState state;
+    std::unique_ptr<VectorEnvironment> batch;
+    int first = 0;  // The number of its first game.
+    int64_t steps = 0;
+    std::vector<bool> over;       // For each game.
+    std::vector<Random> streams;  // For each slot.
+  };
+
   bool Opposes(int64_t game, int agent) const { return opponent_ && game % 2 != agent; }
-  void Predict();
-  // Fills the environments' table of actions. The first has game number `first`.
-  void Act(int64_t first);
+  void Start(Court& court) const;
+  // Returns false if it is cancelled.
+  bool PlayRounds(StreamKey key, const Cancel& cancel, const Watch& watch, Games& played);
+  void BeginRound(Court& court, int first, int games, StreamKey key);
+  // Takes in the reset or the step that has finished. Returns whether the round goes on.
+  bool Collect(Court& court, Games& played);
   // Takes a step's transitions into an environment's scores. Returns whether its game is over.
-  bool Score(int env, AgentScores& scores);
-  // These two return false if they are cancelled.
-  bool Await(const Cancel& cancel);
-  // Plays one game in each of the first `games` environments.
-  bool PlayRound(int games, const Cancel& cancel,
-                 const std::function<void(VectorEnvironment&)>& watch, Games& played);
+  bool Score(Court& court, int env, AgentScores& scores) const;
+  void Predict(Court& court);
+  // Fills the environments' table of actions.
+  void Act(Court& court);
 
   EnvironmentKind kind_;
   const ModelInterface& interface_;
   const SharedModel& model_;
   InputNormalizer normalizer_;
-  RecurrentState state_;
   VectorSpec spec_;
   int envs_;
   int agents_;
@@ -95,10 +116,9 @@ class Player {
   std::vector<float> sample_;
   bool samples_ = false;
   std::optional<Opponent> opponent_;
-  std::vector<float> uniform_;   // The outputs of a policy that prefers nothing.
-  std::vector<Random> streams_;  // For each slot of the round.
+  std::vector<float> uniform_;  // The outputs of a policy that prefers nothing.
   std::vector<float> scratch_;
-  std::unique_ptr<VectorEnvironment> batch_;
+  std::deque<Court> courts_;
   double ready_at_ = 0;
   Tally<int64_t> over_;
   Tally<int64_t> steps_;

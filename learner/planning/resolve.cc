@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <utility>
 
+#include "actors/device_learner.h"
 #include "actors/environment_share.h"
 #include "actors/paced_replay.h"
 #include "actors/registry.h"
 #include "common/config/config_names.h"
+#include "common/config/env_prefixes.h"
 #include "common/error.h"
 #include "engines/registry.h"
 #include "envs/registry.h"
@@ -111,16 +113,20 @@ void ResolveActors(Config& config, const Machine& machine) {
                                 *actors.count);
     }
   }
-  if (!actors.pin) {
-    // With fewer, two runs on one machine would pick the same cores and leave others idle.
-    actors.pin = actors.layout == LayoutKind::kProcesses && !config.replays() &&
-                 *actors.count * config.rank.sharing_count == machine.allowed_cores;
-  }
   if (!actors.streams) {
     const int most = gpu ? (served ? kAutoServerStreams : kAutoGpuActors) : (cores + 1) / 2;
     actors.streams = std::min(most, *actors.count * *actors.groups);
   }
   CheckLayout(config);
+}
+
+bool GainsFromPinning(const Config& config, const Machine& machine) {
+  // With fewer, two runs on one machine would pick the same cores and leave others idle.
+  if (*config.actors.count * config.rank.sharing_count != machine.allowed_cores) return false;
+  if (config.actors.layout == LayoutKind::kProcesses) return !config.replays();
+  // The scheduler would often wake a worker on a busy core, and leave that of its actor idle.
+  return config.task == TaskKind::kLearn && IsPythonEnv(config.env) && !config.simulates_on_gpu &&
+         HasDeviceBatch(config) && config.actors.layout != LayoutKind::kAsync;
 }
 
 void NoteCrowding(const Config& config, const Machine& machine, std::vector<std::string>& notes) {
@@ -219,6 +225,7 @@ void CheckMemory(const Plan& plan) {
 
 Plan Resolve(Config config, const Machine& machine, std::optional<EnvironmentKind> environment) {
   std::vector<std::string> notes;
+  ForgetWhatTheDeviceDecided(config);
   const GivenPlacement placement{!config.device,
                                  !config.precision || !config.origins.contains("precision"),
                                  config.actors.count};
@@ -244,6 +251,7 @@ Plan Resolve(Config config, const Machine& machine, std::optional<EnvironmentKin
       task = MakeTask(config, environment);
     }
   }
+  if (!given.pin) config.actors.pin = GainsFromPinning(config, machine);
   NoteCrowding(config, machine, notes);
   ResolveSequence(config, architecture.input().state > 0, notes);
   if (config.learn.sequence) CheckRecurrence(config, *environment);

@@ -111,6 +111,21 @@ void RequireGpuSettings(Config& config, const GivenPlacement& given, Notes& note
 
 }  // namespace
 
+void ForgetWhatTheDeviceDecided(Config& config) {
+  if (config.task != TaskKind::kLearn || !config.Overridden("device")) return;
+  LearnSettings& learn = config.learn;
+  const auto forget = [&](auto& value, const char* key) {
+    if (!config.Overridden(key)) value.reset();
+  };
+  if (learn.precision == Precision::kBfloat16 && config.precision == learn.precision)
+    forget(config.precision, "precision");
+  if (config.actors.layout == LayoutKind::kStreams) forget(config.actors.layout, "actors.layout");
+  if (learn.env_device != EnvironmentDevice::kCuda) return;
+  forget(learn.env_device, "learn.env_device");
+  // Without a total, it decides the number of environments.
+  if (learn.total_envs) forget(config.actors.count, "actors.count");
+}
+
 std::optional<int> ResolvePlacement(Config& config, const EnvironmentKind& environment,
                                     const Architecture& architecture, const Machine& machine,
                                     const GivenPlacement& given, Notes& notes) {

@@ -20,6 +20,10 @@ struct GivenPlacement {
   std::optional<int> actors;
 };
 
+// A GPU run's config.yaml spells out what followed from its device. If that is overridden, such
+// keys are "auto" again.
+void ForgetWhatTheDeviceDecided(Config& config);
+
 // The device, the actors and the engine are resolved. Returns the number of actors that the run
 // should have instead, if any.
 std::optional<int> ResolvePlacement(Config& config, const EnvironmentKind& environment,

@@ -43,6 +43,7 @@ void ForgetTraining(Config& config) {
   config.stop = {.steps = 1};
   config.checkpoint.keep = 0;
   config.learn.rollout = config.learn.minibatches = 1;
+  config.learn.sequence.reset();
   config.learn.replay.size = config.learn.replay.batch = 1;
   config.learn.overlap = false;
 }
@@ -145,7 +146,7 @@ Games SavedRun::Play(const std::function<void(const GamesProgress&)>& on_progres
   // The evaluator's batch: one of another size may round differently.
   const VectorSpec batch = EvaluationVector(plan_.config, *plan_.environment);
   Player player(*plan_.environment, *plan_.task->Interface(), *engine_, batch,
-                plan_.config.eval.max_steps);
+                plan_.config.eval.max_steps, EvaluationWorkers(plan_.config));
   if (sample_) player.Sample();
   const auto report = [&] {
     on_progress(player.progress());

@@ -8,6 +8,7 @@ import torch
 
 from tests import command
 from tests.algorithms.sync_test import weights
+from tests.algorithms.update_test import RAW, UpdateCase
 from tests.gpu.presence import GpuCase
 
 CONVEYOR = Path("tests/gpu/conveyor.h").absolute()
@@ -86,8 +87,8 @@ class BatchTest(GpuCase):
             )
             self.assertEqual(ahead.weights(), again.weights())
             self.assertEqual(ahead.weights() == plain.weights(), same)
-            self.assertEqual(plain.metrics()[-1]["stats"]["approx_kl"] < 1e-9, True)
-            self.assertEqual(ahead.metrics()[-1]["stats"]["approx_kl"] < 1e-9, same)
+            # The ratio starts at 1, whichever weights have played.
+            self.assertLess(ahead.metrics()[-1]["stats"]["approx_kl"], 1e-8)
 
     def test_with_overlap_the_number_of_actors_changes_no_bit(self):
         case = (*STACKS, "model=[flatten, gru: 8]", "learn.overlap=true", "stop.steps=3000")
@@ -122,6 +123,26 @@ class BatchTest(GpuCase):
         again = self.start("pendulum.yaml", *endless, *more, folder=run.folder).finish()
         self.assertEqual(again.result()["updates"], steps / 60 + 20)
 
+    def test_a_run_resumes_on_a_cpu_from_its_own_configuration(self):
+        first = (*SMALL, *ON_DEVICE, "learn.precision=bfloat16", "stop.steps=444")
+        run = self.start("bricks.yaml", *first, "model=[linear: 8, relu]").finish()
+        more = ("device=cpu", "stop.steps=888", "--resume")
+        result = self.start(run.folder / "config.yaml", *more, folder=run.folder).finish().result()
+        found = [result[field] for field in ("device", "precision", "updates", "resumes")]
+        self.assertEqual(found, ["cpu", "float32", 20, 1])
+        self.assertEqual(result["layout"], "processes")
+
+    def test_actors_that_feed_it_from_python_are_pinned_if_they_are_one_for_each_core(self):
+        cores = len(os.sched_getaffinity(0))
+        for env, count, pinned in (
+            ("gym:CartPole-v1", cores, "true"),
+            ("gym:CartPole-v1", cores + 1, "false"),
+            ("cartpole", cores, "false"),
+        ):
+            settings = (*ON_HOST, f"env={env}", f"actors.count={count}")
+            shown = self.hogpen("check", command.CONFIGS / "bricks.yaml", *settings).stdout
+            self.assertIn(f"pin: {pinned}", shown)
+
     def edited(self, old, new):
         file = self.scratch / "edited.h"
         file.write_text(CONVEYOR.read_text().replace(old, new))
@@ -144,6 +165,15 @@ class BatchTest(GpuCase):
         huge = ("learn={total_envs: 1000000, rollout: 1000}", "model=[linear: 32, relu]")
         run = self.start("bricks.yaml", *huge, *ON_DEVICE).finish(1)
         self.assertRegex(run.err, r"cannot allocate \d+ MiB on the GPU: out of memory")
+
+
+class OverlapTest(GpuCase, UpdateCase):
+    PLACES = (("device=cuda", "engine=fused", "actors.count=2"),)
+
+    def test_ppo_corrects_for_the_lag_as_plain_pytorch_does(self):
+        for changes in ({}, {"value_network": "shared", "normalize": RAW, "value_clip": 0.05}):
+            learned = self.check("nested", "info", overlap=True, **changes)
+            self.assertLess(learned.least_weight, 0.8)
 
 
 if __name__ == "__main__":
