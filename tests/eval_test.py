@@ -67,6 +67,7 @@ class EvalTest(command.CommandTest):
         one, three = (self.scores(run, f"eval.workers={count}") for count in (1, 3))
         self.assertGreater(len(set(one["returns"])), 1)
         self.assertEqual(three, one)
+        self.assertEqual(one["notes"], [])
         final = json.loads((run / "result.json").read_text())["eval"]
         for field in ("mean_return", "cut_short"):
             self.assertEqual(final[field], one[field])

@@ -379,7 +379,7 @@ void AddEvaluationKeys(KeyList& keys) {
            "at most. Not under lockstep or sync without stop.seconds, which repeat exactly.");
   keys.For(Gym);
   keys.Add(HOGPEN_KEY(eval.workers), Int(1, 256),
-           "Python workers that play an evaluation's rounds side by side. It changes no score.");
+           "Python workers that play an evaluation's rounds side by side.");
 }
 
 void AddRunKeys(KeyList& keys) {

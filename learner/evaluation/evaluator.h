@@ -66,7 +66,7 @@ class Evaluator {
   // The final evaluation of the snapshot, unless `cancel` says to give up.
   std::optional<Evaluation> Final(int64_t steps, const Cancel& cancel);
 
-  void StartEnvironments() { player_.StartEnvironments(); }
+  void StartEnvironments() { player_.StartEnvironments(config_.eval.final_episodes); }
   void CloseEnvironments() { player_.CloseEnvironments(); }
 
   // Rises while an evaluation is alive.

@@ -1,6 +1,8 @@
 #include "learner/evaluation/player.h"
 
 #include <algorithm>
+#include <chrono>
+#include <thread>
 
 #include "actors/environment_share.h"
 #include "common/clock.h"
@@ -11,13 +13,8 @@
 namespace hogpen {
 namespace {
 
-// Returns false if it is cancelled.
-bool Await(Pending& work, const Player::Cancel& cancel) {
-  for (; !work.Ready(); work.Wait()) {
-    if (cancel()) return false;
-  }
-  return true;
-}
+// Between looks at several workers, of which any may answer first.
+constexpr auto kPause = std::chrono::microseconds(100);
 
 }  // namespace
 
@@ -63,12 +60,17 @@ int Player::WorkersFor(int games) const {
   return std::min(static_cast<int>(courts_.size()), ((games - 1) / envs_) + 1);
 }
 
-void Player::Start(Court& court) const {
-  if (!court.batch) court.batch = MakeInBackground(kind_, spec_);
+void Player::StartEnvironments(int games) {
+  for (int worker = 0; worker < WorkersFor(games); ++worker) {
+    if (!courts_[worker].batch) courts_[worker].batch = MakeInBackground(kind_, spec_);
+  }
 }
 
 void Player::CloseEnvironments() {
-  for (Court& court : courts_) court.batch.reset();
+  std::vector<std::jthread> closing;
+  for (size_t worker = 1; worker < courts_.size(); ++worker)
+    closing.emplace_back([&batch = courts_[worker].batch] { batch.reset(); });
+  courts_.front().batch.reset();
 }
 
 std::optional<Games> Player::Play(int games, StreamKey key, const Cancel& cancel,
@@ -101,46 +103,49 @@ std::optional<Games> Player::Play(int games, StreamKey key, const Cancel& cancel
   return played;
 }
 
-// In rounds, as taking the first games to end would favour short ones.
+// In rounds, as taking the first games to end would favour short ones. Which worker plays a round
+// does not depend on timing, since an environment may carry something from game to game.
 bool Player::PlayRounds(StreamKey key, const Cancel& cancel, const Watch& watch, Games& played) {
   const int games = static_cast<int>(played.by_agent.size());
   const int workers = WorkersFor(games);
+  StartEnvironments(games);
+  std::vector<Court*> open;
   for (int worker = 0; worker < workers; ++worker) {
-    Start(courts_[worker]);
-    courts_[worker].over.clear();
+    Court& court = *open.emplace_back(&courts_[worker]);
+    court.first = worker * envs_;
+    court.over.clear();
   }
-  int dealt = 0;  // Games.
-  int busy = 0;   // Courts.
-  for (int worker = 0; dealt < games || busy > 0; worker = (worker + 1) % workers) {
-    Court& court = courts_[worker];
-    // A free one may still be starting, or be at a call that was given up on.
-    if (!court.busy() && (dealt == games || (busy > 0 && !court.batch->Ready()))) continue;
-    if (!Await(*court.batch, cancel)) return false;
-    if (!court.busy()) {
-      if (dealt == 0) ready_at_ = Now();
-      const int count = std::min(envs_, games - dealt);
-      BeginRound(court, dealt, count, key);
-      dealt += count;
-      ++busy;
-    } else if (!Collect(court, played)) {
-      --busy;
-    } else {
-      if (cancel()) return false;
-      if (watch) watch(*court.batch);
-      Act(court);
-      court.batch->Step(envs_);
-      ++court.steps;
+  while (!open.empty()) {
+    if (cancel()) return false;
+    bool moved = false;
+    for (Court* const court : open) {
+      // One without a round may still be starting, or be at a call that was given up on.
+      if (!court->batch->Ready()) continue;
+      moved = true;
+      if (court->over.empty()) {
+        if (court->first == 0) ready_at_ = Now();
+        BeginRound(*court, std::min(envs_, games - court->first), key);
+      } else if (Collect(*court, played)) {
+        if (watch) watch(*court->batch);
+        Act(*court);
+        court->batch->Step(envs_);
+        ++court->steps;
+      } else {
+        court->first += workers * envs_;
+      }
     }
+    std::erase_if(open, [&](const Court* court) { return court->first >= games; });
+    if (!moved)
+      open.size() == 1 ? open.front()->batch->Wait() : std::this_thread::sleep_for(kPause);
   }
   return true;
 }
 
-void Player::BeginRound(Court& court, int first, int games, StreamKey key) {
+void Player::BeginRound(Court& court, int games, StreamKey key) {
   track_.Switch(Activity::kEnvironment);
-  key.index += first;
+  key.index += court.first;
   court.batch->StartReset(key);
   court.state.ResetAll();
-  court.first = first;
   court.steps = 0;
   court.over.assign(games, false);
   court.streams.clear();

@@ -51,6 +51,9 @@ class Player {
 
   Player(const EnvironmentKind& kind, const ModelInterface& interface, Engine& engine,
          const VectorSpec& batch, int64_t max_steps, int workers = 1, Track track = {});
+  Player(const Player&) = delete;
+  Player& operator=(const Player&) = delete;
+  ~Player() { CloseEnvironments(); }
 
   // Empty if `cancel` says to give up. `watch` sees the environments before each step. If they fail
   // it throws RunError, and the next call starts new ones.
@@ -69,29 +72,26 @@ class Player {
   // From now on the policy has only seat i % 2 of game i, in a game of two.
   void Face(Opponent opponent) { opponent_ = opponent; }
 
-  // In the background, ahead of Play.
-  void StartEnvironments() { Start(courts_.front()); }
+  // In the background, ahead of a Play of so many games.
+  void StartEnvironments(int games);
   // Blocks while the environments close. Play would start new ones.
   void CloseEnvironments();
 
  private:
   // A worker's vector, and the round that it plays.
   struct Court {
-    bool busy() const { return !over.empty(); }
-
     RecurrentState state;
     std::unique_ptr<VectorEnvironment> batch;
     int first = 0;  // The number of its first game.
     int64_t steps = 0;
-    std::vector<bool> over;       // For each game.
+    std::vector<bool> over;       // For each game. Empty between rounds.
     std::vector<Random> streams;  // For each slot.
   };
 
   bool Opposes(int64_t game, int agent) const { return opponent_ && game % 2 != agent; }
-  void Start(Court& court) const;
   // Returns false if it is cancelled.
   bool PlayRounds(StreamKey key, const Cancel& cancel, const Watch& watch, Games& played);
-  void BeginRound(Court& court, int first, int games, StreamKey key);
+  void BeginRound(Court& court, int games, StreamKey key);
   // Takes in the reset or the step that has finished. Returns whether the round goes on.
   bool Collect(Court& court, Games& played);
   // Takes a step's transitions into an environment's scores. Returns whether its game is over.

@@ -225,7 +225,7 @@ void CheckMemory(const Plan& plan) {
 
 Plan Resolve(Config config, const Machine& machine, std::optional<EnvironmentKind> environment) {
   std::vector<std::string> notes;
-  ForgetWhatTheDeviceDecided(config);
+  ForgetTheGpu(config, machine, notes);
   const GivenPlacement placement{!config.device,
                                  !config.precision || !config.origins.contains("precision"),
                                  config.actors.count};

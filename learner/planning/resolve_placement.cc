@@ -1,6 +1,7 @@
 #include "learner/planning/resolve_placement.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
@@ -111,19 +112,32 @@ void RequireGpuSettings(Config& config, const GivenPlacement& given, Notes& note
 
 }  // namespace
 
-void ForgetWhatTheDeviceDecided(Config& config) {
-  if (config.task != TaskKind::kLearn || !config.Overridden("device")) return;
-  LearnSettings& learn = config.learn;
+void ForgetTheGpu(Config& config, const Machine& machine, Notes& notes) {
+  const bool on_gpu = config.device ? config.device->gpu : !machine.gpus.empty();
+  if (config.task != TaskKind::kLearn || !config.Overridden("device") || on_gpu) return;
+  std::vector<const char*> keys;
   const auto forget = [&](auto& value, const char* key) {
-    if (!config.Overridden(key)) value.reset();
+    if (!value || config.Overridden(key)) return;
+    value.reset();
+    keys.push_back(key);
   };
-  if (learn.precision == Precision::kBfloat16 && config.precision == learn.precision)
+  LearnSettings& learn = config.learn;
+  if (learn.precision == Precision::kBfloat16 && config.precision == learn.precision &&
+      config.origins.contains("precision")) {
     forget(config.precision, "precision");
-  if (config.actors.layout == LayoutKind::kStreams) forget(config.actors.layout, "actors.layout");
-  if (learn.env_device != EnvironmentDevice::kCuda) return;
-  forget(learn.env_device, "learn.env_device");
-  // Without a total, it decides the number of environments.
-  if (learn.total_envs) forget(config.actors.count, "actors.count");
+  }
+  if (config.actors.layout == LayoutKind::kStreams) {
+    forget(config.actors.layout, "actors.layout");
+    forget(config.actors.pin, "actors.pin");
+  }
+  if (learn.env_device == EnvironmentDevice::kCuda) {
+    forget(learn.env_device, "learn.env_device");
+    // Without a total, it decides the number of environments.
+    if (learn.total_envs) forget(config.actors.count, "actors.count");
+  }
+  if (keys.empty()) return;
+  notes.push_back(fmt::format("these are auto here, as the file has them for a GPU: {}",
+                              fmt::join(keys, ", ")));
 }
 
 std::optional<int> ResolvePlacement(Config& config, const EnvironmentKind& environment,

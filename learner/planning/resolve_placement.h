@@ -20,9 +20,9 @@ struct GivenPlacement {
   std::optional<int> actors;
 };
 
-// A GPU run's config.yaml spells out what followed from its device. If that is overridden, such
-// keys are "auto" again.
-void ForgetWhatTheDeviceDecided(Config& config);
+// A GPU run's config.yaml spells out what followed from its device. If an override moves the run to
+// the CPU, such keys are "auto" again.
+void ForgetTheGpu(Config& config, const Machine& machine, std::vector<std::string>& notes);
 
 // The device, the actors and the engine are resolved. Returns the number of actors that the run
 // should have instead, if any.

@@ -43,7 +43,7 @@ void ForgetTraining(Config& config) {
   config.stop = {.steps = 1};
   config.checkpoint.keep = 0;
   config.learn.rollout = config.learn.minibatches = 1;
-  config.learn.sequence.reset();
+  if (config.learn.sequence) config.learn.sequence = 1;
   config.learn.replay.size = config.learn.replay.batch = 1;
   config.learn.overlap = false;
 }

@@ -127,10 +127,12 @@ class BatchTest(GpuCase):
         first = (*SMALL, *ON_DEVICE, "learn.precision=bfloat16", "stop.steps=444")
         run = self.start("bricks.yaml", *first, "model=[linear: 8, relu]").finish()
         more = ("device=cpu", "stop.steps=888", "--resume")
-        result = self.start(run.folder / "config.yaml", *more, folder=run.folder).finish().result()
+        again = self.start(run.folder / "config.yaml", *more, folder=run.folder).finish()
+        result = again.result()
         found = [result[field] for field in ("device", "precision", "updates", "resumes")]
         self.assertEqual(found, ["cpu", "float32", 20, 1])
         self.assertEqual(result["layout"], "processes")
+        self.assertIn("learn.env_device, actors.count", again.out)
 
     def test_actors_that_feed_it_from_python_are_pinned_if_they_are_one_for_each_core(self):
         cores = len(os.sched_getaffinity(0))
