@@ -175,17 +175,12 @@ def pong(plan: Plan) -> Table:
     if plan.machine.gpu is None:
         return Table("pong: skipped, as it needs a GPU", _COLUMNS)
     bare = Series("The emulator alone")
-
-    def emulate() -> None:
-        for _ in range(plan.repeats):
-            bare.take(partial(_emulator, plan))
-
     # Before and after, as the machine's speed drifts.
-    emulate()
+    bare.take(partial(_emulator, plan))
     try:
         row = _of_sweep("hogpen", scores.measure(plan, "pong")[1])
     except MeasurementError as error:
         row = {"name": "hogpen", "error": str(error)}
-    emulate()
+    bare.take(partial(_emulator, plan))
     row["share_of_limit"] = ratio(_median(row), bare.median)
     return Table("pong: to a greedy mean return of 18", _COLUMNS, [bare.cells(), row])

@@ -87,6 +87,7 @@ class BatchTest(GpuCase):
             )
             self.assertEqual(ahead.weights(), again.weights())
             self.assertEqual(ahead.weights() == plain.weights(), same)
+            self.assertLess(plain.metrics()[-1]["stats"]["approx_kl"], 1e-9)
             # The ratio starts at 1, whichever weights have played.
             self.assertLess(ahead.metrics()[-1]["stats"]["approx_kl"], 1e-8)
 
