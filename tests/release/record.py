@@ -1,46 +1,53 @@
-"""Writes the files that release_test.py holds every later version to.
+"""Writes the files that the tests in this folder hold every later version to.
 
 Run it once for each release, with that release's command and Python package:
 `tools/python tests/release/record.py bazel-bin/hogpen tests/release/VERSION`.
 """
 
+import json
 import os
 import re
-import shutil
 import subprocess
 import sys
-import zipfile
 from pathlib import Path
 
 import hogpen
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-ROOT = Path(__file__).absolute().parents[2]
+HERE = Path(__file__).absolute().parent
 COMMON = """task: learn
 actors: {count: 2}
-eval: {every: 1024, episodes: 2, final_episodes: 5}
+eval: {every: 512, episodes: 2, final_episodes: 20}
 checkpoint: {keep: 1}
 tensorboard: false
-stop: {steps: 2048}
-learn.update: lockstep
+stop: {steps: 1024}
 """
-SMALL = "model: [linear: 8, layer_norm, relu]\n"
-CRITIC = "learn.algorithm: actor_critic\n"
-CONV = "model: [conv: {channels: 2, kernel: 6, stride: 6}, tanh]\n"
+SMALL = "model: [linear: 8, tanh]\n"
+PPO = "learn: {algorithm: ppo, total_envs: 4, rollout: 32, minibatches: 2, learning_rate: 0.01}\n"
+REPLAY = "learn.replay: {size: 2000, start: 200, batch: 16}\n"
+WORLD = "env: gym:stored_worlds:{}\ngym.path: []\n"
 RUNS = {
-    "q_lambda": "env: cartpole\n" + SMALL,
-    "q_lambda_conv": "env: catch\nlearn: {target_every: 512, reward_scale: 0.5}\n" + CONV,
-    "q_lambda_layer_list": "env: cartpole\nmodel: {file: chain.model}\nlearn.optimizer: rmsprop\n",
-    "q_lambda_torchscript": "env: cartpole\nmodel: {file: skip.model}\n",
-    "q_lambda_gym": "env: gym:FrozenLake-v1\ngym.path: []\n" + SMALL,
-    "q_lambda_plugin": "env: plugin:libgrid.so\nmodel: []\n",
-    "actor_critic": "env: cartpole\nlearn: {epochs: 2, minibatches: 4}\n" + SMALL + CRITIC,
-    "actor_critic_conv": "env: catch\nlearn.squash_values: false\n" + CONV + CRITIC,
-    "actor_critic_layer_list": "env: cartpole\nmodel: {file: chain.model}\n" + CRITIC,
-    "actor_critic_torchscript": "env: cartpole\nmodel: {file: skip.model}\n" + CRITIC,
+    "default": "env: cartpole\n",
+    "ppo_lstm": "env: cartpole_positions\nmodel: [lstm: 8]\n" + PPO,
+    "ppo_wide": WORLD.format("Wide") + SMALL + PPO,
+    "ppo_table": WORLD.format("Table") + "learn.optimizer: sgd\n" + PPO,
+    "q_lambda_masked": WORLD.format("Masked") + SMALL + "learn.algorithm: q_lambda\n",
+    "sac": "env: pendulum\nlearn.algorithm: sac\n" + SMALL + REPLAY,
+    "dqn": "env: cartpole\nlearn.algorithm: dqn\n" + SMALL + REPLAY,
+    "dqn_parts": WORLD.format("Parts")
+    + "model: [linear: 2]\nlearn: {algorithm: dqn, replay: {size: 80, start: 40, batch: 16}}\n",
+    "graph_module": "env: cartpole\nmodel: {file: graph.model}\n" + PPO,
+    "aten_module": "env: cartpole\nmodel: {file: aten.model}\n" + PPO,
+    "self_play": "env: pettingzoo:stored_worlds:Duel\ngym.path: []\n"
+    + "learn.self_play: {enabled: true, save_every: 256, swap_every: 256}\n"
+    + SMALL
+    + PPO,
 }
-SWEEP = "env: cartpole\nsweep: {seed: [1, 2], repeats: 1, warmup: 0}\n" + SMALL
+SEARCH = """env: cartpole
+search: {learn.learning_rate: {log: [1e-4, 1e-2]}, trials: 2, seeds: 1}
+"""
 
 
 class Skip(nn.Module):
@@ -52,41 +59,31 @@ class Skip(nn.Module):
         return x + torch.tanh(self.branch(x))
 
 
-def drop_source_paths(archive: Path) -> None:
-    with zipfile.ZipFile(archive) as old:
-        members = {name: old.read(name) for name in old.namelist() if "debug_pkl" not in name}
-    with zipfile.ZipFile(archive, "w") as new:
-        for name, content in members.items():
-            new.writestr(name, content)
+def record_outputs(run: Path) -> None:
+    """What the release's own `load_policy` makes of a few inputs, some of them far out."""
+    policy = hogpen.load_policy(run)
+    size = int(np.prod(policy.input_shape))
+    inputs = torch.tensor([[1e-5], [0.3], [-40.0]]) * torch.arange(1, size + 1).cos()
+    outputs = policy.step(inputs.reshape(3, *policy.input_shape), None)[0]
+    (run / "outputs.json").write_text(json.dumps(torch.cat(outputs, 1).tolist()) + "\n")
 
 
 def main(command: Path, folder: Path) -> None:
-    shutil.copytree(
-        ROOT / "configs",
-        folder / "configs",
-        ignore=lambda _, names: [
-            name for name in names if not name.endswith(".yaml") and name != "sweeps"
-        ],
-    )
-    (folder / "plugin").mkdir()
-    for source in ("envs/plugin/hogpen_plugin.h", "examples/plugin/grid.c"):
-        shutil.copy(ROOT / source, folder / "plugin")
     os.chdir(folder)
-    subprocess.run(
-        ["cc", "-shared", "-fPIC", "-Iplugin", "plugin/grid.c", "-olibgrid.so"], check=True
-    )
+    os.environ["PYTHONPATH"] = str(HERE)
     torch.manual_seed(0)
-    hogpen.export(nn.Sequential(nn.Linear(4, 8), nn.Tanh()), "chain.model", (4,))
-    hogpen.export(Skip(), "skip.model", (4,))
-    drop_source_paths(Path("skip.model"))
+    hogpen.export(Skip(), "graph.model", (4,))
+    hogpen.export(nn.Sequential(nn.Linear(4, 8), nn.Dropout(0.1), nn.Softplus()), "aten.model", (4,))
     for name, settings in RUNS.items():
         Path(f"{name}.yaml").write_text(COMMON + settings)
         subprocess.run([command, "run", f"{name}.yaml", "--out", name, "--no-report"], check=True)
-    Path("sweep.yaml").write_text(COMMON + SWEEP)
-    subprocess.run([command, "sweep", "sweep.yaml", "--out", "sweep"], check=True)
-    for unwanted in ("libgrid.so", "sweep/report.html", *folder.glob("sweep/*/*/output.txt")):
-        Path(unwanted).unlink()
-    for config in folder.glob("*/*.yaml"):
+        record_outputs(Path(name))
+    Path("search.yaml").write_text(COMMON + SMALL + SEARCH)
+    subprocess.run([command, "search", "search.yaml", "--out", "search"], check=True)
+    for pattern in ("report.html", "*/*/output.txt", "*/*/*.safetensors"):
+        for unwanted in Path("search").glob(pattern):
+            unwanted.unlink()
+    for config in folder.rglob("*.yaml"):
         config.write_text(re.sub(re.escape(f"{folder}/"), "", config.read_text()))
 
 

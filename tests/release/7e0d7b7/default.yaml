@@ -1,0 +1,7 @@
+task: learn
+actors: {count: 2}
+eval: {every: 512, episodes: 2, final_episodes: 20}
+checkpoint: {keep: 1}
+tensorboard: false
+stop: {steps: 1024}
+env: cartpole

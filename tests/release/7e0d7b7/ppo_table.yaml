@@ -1,0 +1,10 @@
+task: learn
+actors: {count: 2}
+eval: {every: 512, episodes: 2, final_episodes: 20}
+checkpoint: {keep: 1}
+tensorboard: false
+stop: {steps: 1024}
+env: gym:stored_worlds:Table
+gym.path: []
+learn.optimizer: sgd
+learn: {algorithm: ppo, total_envs: 4, rollout: 32, minibatches: 2, learning_rate: 0.01}
