@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <exception>
 #include <utility>
@@ -58,9 +59,10 @@ DeviceLearner::DeviceLearner(const ActorContext& context, const EnvironmentKind&
            .policy = interface.actions.distribution(),
            .objective = algorithm_->Loss(),
            .key = context.EnvironmentKey(Purpose::kEnvironment, 0),
-           .continuous = interface.observations.Continuous(),
+           .counted = interface.observations.Counted(),
            .environment = steps_environments_ ? kind.device_source.get() : nullptr,
            .slot_bytes = kind.slot_bytes,
+           .scales_actions = std::ranges::count(kind.actions.leaves()[0].scaled, false) == 0,
            .byte_scale = byte_scale,
            .fed_on_gpu =
                settings_.env_device == EnvironmentDevice::kCuda && !steps_environments_})) {}

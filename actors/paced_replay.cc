@@ -11,9 +11,13 @@ ReplayShape ReplayShapeOf(const Config& config, const ModelInterface& interface)
   const Distribution& policy = interface.actions.distribution();
   const int64_t lanes = EnvironmentShare(config, 0, 0).in_rank;
   const int stack = *settings.stack;
+  // A step takes a slot, and an episode's start a stack of them.
+  const int64_t size = config.stop.steps && *config.stop.steps < settings.size / 2
+                           ? std::min(settings.size, 2 * (*config.stop.steps + (lanes * stack)))
+                           : settings.size;
   // The least has room for a whole return between the starts of two episodes.
   const int64_t capacity =
-      std::max<int64_t>((settings.size + lanes - 1) / lanes, (4 * stack) + settings.n_step);
+      std::max<int64_t>((size + lanes - 1) / lanes, (4 * stack) + settings.n_step);
   return {static_cast<int>(lanes),
           capacity,
           stack,

@@ -12,7 +12,7 @@
 namespace hogpen {
 namespace {
 
-// Steps between two exchanges of the normaliser's statistics.
+// Steps between two exchanges of the normalisers' statistics.
 constexpr int kNormalizerSteps = 8;
 
 class ReplayActor : public Actor {
@@ -57,10 +57,6 @@ class ReplayActor : public Actor {
       ForActing([&](int first, int rows) {
         normalizers_.Normalize(inputs_->bytes(first, rows), /*acted_on=*/true);
       });
-      if (round % kNormalizerSteps == 0) {
-        normalizers_.PublishObservations();
-        normalizers_.RefreshObservations();
-      }
       const int64_t run_step = context_.scoreboard.RunStep(step);
       const int64_t acted_at = context_.engine.model().updates();
       const bool predicts = run_step >= context_.config.learn.replay.start;
@@ -84,6 +80,7 @@ class ReplayActor : public Actor {
         if (!tables_.transitions[slot].pending) Keep(slot, acted_at);
         StartIfNew(slot);
       }
+      if (round % kNormalizerSteps == 0) normalizers_.Exchange();
       // Only now, so that the updates which these steps call for can draw them.
       environments_.Count(count, step);
       context_.exchange.work().Ring();
@@ -133,6 +130,7 @@ class ReplayActor : public Actor {
     const TakenStep step{
         actions_.row<std::byte>(policy_.choices > 0 ? Rollout::kChoices : Rollout::kSample, env),
         outcome.reward, acted_at};
+    normalizers_.CountReward(outcome.reward);
     has_kept_ = true;
     in_episode_[env] = !outcome.ended();
     if (!outcome.ended()) return table.Continue(Lane(env), step, Current(env));

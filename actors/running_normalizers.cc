@@ -7,52 +7,91 @@
 
 namespace hogpen {
 
+namespace {
+
+// As kReturnGrowth, of the largest single reward.
+constexpr double kRewardGrowth = 100;
+
+}  // namespace
+
 RunningNormalizers::RunningNormalizers(const ActorContext& context,
                                        const ObservationEncoder& encoder, int envs)
     : settings_(context.config.learn),
       model_(context.engine.model()),
       actor_(context.index),
-      continuous_(encoder.Continuous()),
-      observations_(model_.observation_moments().features()),
+      places_(model_.observation_moments().features() > 0 ? encoder.Counted()
+                                                          : std::vector<int32_t>()),
+      inputs_(encoder.input()),
+      observations_(std::ssize(places_) - std::ranges::count(places_, -1)),
       discounted_(envs) {
-  inputs_.Freeze(model_.observation_moments().Sum());
+  for (int32_t feature = 0; feature < std::ssize(places_); ++feature) {
+    if (places_[feature] >= 0) counted_.push_back({feature, places_[feature]});
+  }
+  TakeUp();
 }
 
 void RunningNormalizers::Normalize(std::span<std::byte> rows, bool acted_on) {
-  if (model_.observation_moments().features() == 0) return;
-  if (acted_on)
-    observations_.Add(
-        std::span(reinterpret_cast<const float*>(rows.data()), rows.size() / sizeof(float)));
+  if (places_.empty()) return;
+  if (acted_on && !counted_.empty()) {
+    const int64_t row_bytes = model_.architecture().input().observation_bytes();
+    winsorized_.resize(rows.size() / row_bytes * counted_.size());
+    float* to = winsorized_.data();
+    for (const std::byte* row = rows.data(); row < rows.data() + rows.size(); row += row_bytes) {
+      for (const auto [feature, place] : counted_) {
+        *to++ = Winsorized(reinterpret_cast<const float*>(row)[place], inputs_.mean(feature),
+                           inputs_.factor(feature));
+      }
+    }
+    observations_.Add<float>(winsorized_);
+  }
   inputs_.Apply(rows);
 }
 
 void RunningNormalizers::PublishObservations() {
-  if (model_.observation_moments().features() == 0) return;
-  Moments& latest = latest_observations_ = observations_.Take();
-  for (size_t i = 0; i < continuous_.size(); ++i) {
-    if (continuous_[i]) continue;
-    // These leave a flag as it is.
-    latest.means[i] = 0;
-    latest.squares[i] = latest.count;
+  if (places_.empty()) return;
+  const Moments own = observations_.Take();
+  Moments& latest = latest_observations_ = Moments(std::ssize(places_));
+  latest.count = own.count;
+  latest.rough = rough_;
+  // A mean of 0 and a deviation of 1 leave the other values as they are.
+  std::ranges::fill(latest.squares, own.count);
+  for (size_t i = 0; i < counted_.size(); ++i) {
+    latest.means[counted_[i].feature] = own.means[i];
+    latest.squares[counted_[i].feature] = own.squares[i];
   }
   model_.observation_moments().Add(actor_, latest);
 }
 
-void RunningNormalizers::Publish(const Rollout& rollout) {
+void RunningNormalizers::PublishRewards() {
+  if (model_.return_moments().features() == 0) return;
+  Moments& latest = latest_returns_ = returns_.Take();
+  latest.rough = RoughRewards(rewards_so_far_.peak, rewards_so_far_.rough, latest.peak);
+  // An outlier among them must not live on in the returns that follow.
+  if (latest.rough) std::ranges::fill(discounted_, 0);
+  model_.return_moments().Add(actor_, latest);
+}
+
+float RunningNormalizers::Limit(double growth) const {
+  return RewardLimit(static_cast<float>(settings_.reward_clip.value_or(INFINITY)),
+                     rewards_so_far_.peak, growth);
+}
+
+void RunningNormalizers::Publish(Rollout& rollout) {
   PublishObservations();
   if (model_.return_moments().features() == 0) return;
-  const auto clip = static_cast<float>(settings_.reward_clip.value_or(INFINITY));
+  rollout.reward_limit = Limit(kReturnGrowth);
   for (int64_t first = 0; first < rollout.size(); first += rollout.envs) {
     of_step_.clear();
     for (int env = 0; env < rollout.envs; ++env) {
       if (rollout.pending(first + env)) continue;
-      of_step_.push_back((settings_.gamma * discounted_[env]) +
-                         ClippedReward(rollout.at(Rollout::kReward, first + env), clip));
+      of_step_.push_back(
+          (settings_.gamma * discounted_[env]) +
+          ClippedReward(rollout.at(Rollout::kReward, first + env), rollout.reward_limit));
       discounted_[env] = rollout.ending(first + env) == Ending::kNone ? of_step_.back() : 0;
     }
     if (!of_step_.empty()) returns_.Add<double>(of_step_);
   }
-  model_.return_moments().Add(actor_, latest_returns_ = returns_.Take());
+  PublishRewards();
 }
 
 Moments RunningNormalizers::Current(const SharedMoments& shared, const Moments& latest) const {
@@ -63,18 +102,34 @@ Moments RunningNormalizers::Current(const SharedMoments& shared, const Moments& 
   return moments;
 }
 
-void RunningNormalizers::RefreshObservations() {
-  if (model_.observation_moments().features() == 0) return;
-  inputs_.Freeze(Current(model_.observation_moments(), latest_observations_));
+void RunningNormalizers::TakeUp() {
+  if (!places_.empty()) {
+    const Moments seen = Current(model_.observation_moments(), latest_observations_);
+    inputs_.Freeze(seen, places_);
+    rough_ = RoughObservations(seen.count, seen.rough);
+  }
+  if (model_.return_moments().features() > 0)
+    rewards_so_far_ = Current(model_.return_moments(), latest_returns_);
 }
 
 void RunningNormalizers::Refresh(Rollout& rollout) {
-  RefreshObservations();
+  TakeUp();
   if (model_.return_moments().features() == 0) return;
-  const Moments returns = Current(model_.return_moments(), latest_returns_);
-  rollout.reward_scale = RewardFactor(returns.means[0], returns.Deviation(0));
+  rollout.reward_scale = RewardFactor(rewards_so_far_.means[0], rewards_so_far_.Deviation(0));
   rollout.largest_return =
-      static_cast<float>(returns.peak * rollout.reward_scale * settings_.reward_scale);
+      static_cast<float>(rewards_so_far_.peak * rollout.reward_scale * settings_.reward_scale);
+}
+
+void RunningNormalizers::CountReward(float reward) {
+  if (reward == 0 || model_.return_moments().features() == 0) return;
+  const float counted = ClippedReward(reward, Limit(kRewardGrowth));
+  returns_.Add(std::span(&counted, 1));
+}
+
+void RunningNormalizers::Exchange() {
+  PublishObservations();
+  PublishRewards();
+  TakeUp();
 }
 
 }  // namespace hogpen

@@ -11,6 +11,7 @@
 
 #include "actors/task.h"
 #include "algorithms/rollout.h"
+#include "models/input_normalizer.h"
 #include "models/observation_encoder.h"
 #include "objectives/moments.h"
 
@@ -27,24 +28,40 @@ class RunningNormalizers {
   // Standardises rows that have just been encoded. They count in the statistics if `acted_on`.
   void Normalize(std::span<std::byte> rows, bool acted_on);
 
-  // Adds a whole rollout to the shared statistics.
-  void Publish(const Rollout& rollout);
-  // Takes those up, for the rollout's rewards and for the next one's observations.
+  // Adds a whole rollout to the shared statistics, and gives it the limit that its rewards had.
+  void Publish(Rollout& rollout);
+  // Takes the shared statistics up, for the rollout's rewards and for the next one's observations.
   void Refresh(Rollout& rollout);
-  // The same two, for the observations alone.
-  void PublishObservations();
-  void RefreshObservations();
+
+  // With a replay the statistics are of single rewards, less the zeros.
+  void CountReward(float reward);
+  // Publishes what has been counted since the last call, and takes the shared statistics up.
+  void Exchange();
 
  private:
+  // An input that the statistics are kept of.
+  struct Counted {
+    int32_t feature;
+    int32_t place;  // Among the floats of a row.
+  };
+
+  void PublishObservations();
+  void PublishRewards();
+  void TakeUp();
   // `latest` is what this actor has just published.
   Moments Current(const SharedMoments& shared, const Moments& latest) const;
+  float Limit(double growth) const;
 
   const LearnSettings& settings_;
   const SharedModel& model_;
   int actor_;
-  std::vector<bool> continuous_;
+  std::vector<int32_t> places_;  // From ObservationEncoder::Counted.
+  std::vector<Counted> counted_;
   InputNormalizer inputs_;
-  MomentsBuilder observations_;
+  bool rough_ = true;  // Whether the observations that are counted now are.
+  std::vector<float> winsorized_;
+  MomentsBuilder observations_;  // Of `counted_`.
+  Moments rewards_so_far_;
   MomentsBuilder returns_{1};
   std::vector<double> discounted_;  // The return so far, of each environment's episode.
   std::vector<double> of_step_;     // Those of one step, less the pending.

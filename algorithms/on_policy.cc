@@ -1,5 +1,6 @@
 #include "algorithms/on_policy.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "objectives/scaling.h"
@@ -18,6 +19,7 @@ Routine EstimateReturns(const LearnSettings& settings, const Rollout& rollout,
                         BatchTrainer& trainer, bool weighted) {
   ReturnRule rule = ReturnRuleOf(settings);
   rule.reward_scale *= rollout.reward_scale;
+  rule.reward_clip = std::min(rule.reward_clip, rollout.reward_limit);
   Trajectories steps = rollout.trajectories();
   if (weighted) steps.weights = &rollout.at(Rollout::kWeight, 0);
   for (int env = 0; env < rollout.envs; ++env) LambdaReturns(rule, steps, env);

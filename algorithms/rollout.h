@@ -2,6 +2,7 @@
 #ifndef HOGPEN_ALGORITHMS_ROLLOUT_H_
 #define HOGPEN_ALGORITHMS_ROLLOUT_H_
 
+#include <cmath>
 #include <cstdint>
 #include <memory>
 
@@ -35,8 +36,9 @@ struct Rollout : RolloutColumns {
 
   int64_t run_step = 0;  // The steps of all actors when it began, for schedules.
   int64_t acted_at = 0;  // SharedModel::updates() then.
-  // With learn.normalize.rewards: what rewards are multiplied by, and the largest magnitude that a
-  // discounted return has had, in those units.
+  // With learn.normalize.rewards: the limit on a reward's magnitude, what rewards are multiplied
+  // by, and the largest magnitude that a discounted return has had, in those units.
+  float reward_limit = INFINITY;
   float reward_scale = 1;
   float largest_return = 0;
 };

@@ -75,7 +75,7 @@ Result RunHere(const Request& request,
   if (request.folder.empty()) throw UsageError("the request has no folder");
   Config config = request.config.empty() ? ParseConfig("{}", "the request", request.overrides)
                                          : ReadConfig(request.config, request.overrides);
-  if (request.resume) KeepValueUnits(request.folder, config);
+  if (request.resume) PrepareToResume(request.folder, config);
   const Plan plan = Resolve(config, UsableMachine(!config.device || config.device->gpu),
                             find(LowerCase(config.env)));
   if (request.resume && HasFinished(request.folder, KeptConfig(plan))) {

@@ -61,14 +61,12 @@ def read_result(folder: Path, wall_seconds: float) -> Result:
         result = json.loads((folder / "result.json").read_text())
         if result["status"] != "finished":
             raise MeasurementError(f'the status is "{result["status"]}"; expected "finished"')
-        config = (folder / "config.yaml").read_text()
-        precision = re.search(r"^precision: (\w+)", config, re.MULTILINE)
         averaging = result.get("averaging")
         return Result(
             steps=int(result["steps"]),
             steps_per_second=float(result["steps_per_second"]),
             engine=result["engine"],
-            precision=precision[1] if precision else None,
+            precision=result.get("precision"),
             mean_return=(result.get("eval") or {}).get("mean_return"),
             wall_seconds=wall_seconds,
             latency_us=result.get("latency_us") or {},

@@ -57,8 +57,12 @@ fs::path NewFolder(const fs::path& config_file) {
   }
 }
 
+fs::path FolderOf(const fs::path& file) {
+  return file.has_parent_path() ? file.parent_path() : ".";
+}
+
 fs::path FolderOfRun(const fs::path& config_file) {
-  fs::path folder = config_file.has_parent_path() ? config_file.parent_path() : ".";
+  fs::path folder = FolderOf(config_file);
   if (config_file.filename() == kConfigFile && fs::exists(folder / kMetricsFile)) return folder;
   throw UsageError("--resume needs the run's folder: add --out DIR, or give DIR/config.yaml");
 }
@@ -117,7 +121,8 @@ int RunCommand(const ConfigArguments& arguments, const std::string& folder,
                const RunArguments& run) {
   Config config = ReadConfig(arguments.file, arguments.overrides);
   config.rank = RankFromEnvironment();
-  if (run.resume && !folder.empty()) KeepValueUnits(folder, config);
+  if (run.resume)
+    PrepareToResume(folder.empty() ? FolderOf(arguments.file) : fs::path(folder), config);
   Plan plan = Resolve(config);
   // A reader of the progress that goes away must not take the run with it.
   std::signal(SIGPIPE, SIG_IGN);
@@ -150,9 +155,8 @@ int RunCommand(const ConfigArguments& arguments, const std::string& folder,
 
 int SweepCommand(const ConfigArguments& arguments, const std::string& folder) {
   LeaveJob();
-  ConfigFile file = ReadConfigFile(arguments.file, arguments.overrides);
-  if (!folder.empty()) file.config.continues_squashed = HoldsSquashedSweep(folder);
-  const SweepPlan plan = PlanSweep(file.config, file.sweep);
+  const ConfigFile file = ReadConfigFile(arguments.file, arguments.overrides);
+  const SweepPlan plan = PlanSweep(file.config, file.sweep, HeldConfigs(folder));
   std::signal(SIGPIPE, SIG_IGN);
   const fs::path path = folder.empty() ? NewFolder(arguments.file) : fs::path(folder);
   SweepConsole console(path);
@@ -182,7 +186,7 @@ int TuneCommand(const ConfigArguments& arguments, const TuneSettings& settings,
 
 int SearchCommand(const ConfigArguments& arguments, const std::string& folder) {
   LeaveJob();
-  const SearchPlan plan(ReadConfigFile(arguments.file, arguments.overrides));
+  const SearchPlan plan(ReadConfigFile(arguments.file, arguments.overrides), FirstTrialOf(folder));
   std::signal(SIGPIPE, SIG_IGN);
   const fs::path path = folder.empty() ? NewFolder(arguments.file) : fs::path(folder);
   SearchConsole console(plan);

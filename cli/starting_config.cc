@@ -74,7 +74,7 @@ std::string Batches(const ExampleInputs& inputs, bool large) {
 }  // namespace
 
 std::string StartingConfig(const std::string& env) {
-  Config config{.env = env, .learn = {.algorithm = AlgorithmKind::kPpo}, .source = "init"};
+  Config config{.env = env, .source = "init"};
   const ExampleInputs inputs = Examine(config);
   const InputSpec& input = inputs.interface.observations.input();
   const bool large = !input.IsVector() && ElementCount(input.shape) >= kLargeImage;

@@ -3,7 +3,7 @@
 
 namespace hogpen {
 
-// "0.1.0 (commit 1a2b3c4)". Only a build from a git checkout of hogpen itself knows its commit.
+// "0.2.0 (commit 1a2b3c4)". Only a build from a git checkout of hogpen itself knows its commit.
 const char* Version();
 
 }  // namespace hogpen

@@ -14,6 +14,7 @@ learn:
   rollout: 16
   lambda: 0.95
   reward_scale: 0.1
+  normalize: {observations: false}
   learning_rate: 1e-3
   epsilon: {end: 0.1, steps: 100_000}
 eval: {every: 10_000}

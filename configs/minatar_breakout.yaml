@@ -15,8 +15,6 @@ learn:
   rollout: 16
   minibatches: 4
   lambda: 0.65
-  reward_scale: 0.5
-  squash_values: true
   learning_rate: 5e-4
   decay_steps: 5_000_000
   epsilon: {end: 0.1, steps: 500_000}

@@ -49,10 +49,11 @@ struct DeviceBatchSpec {
   Distribution policy;
   Objective objective;
   StreamKey key;                 // Of the first environment, for any purpose.
-  std::vector<bool> continuous;  // The features of an observation that a normaliser may change.
+  std::vector<int32_t> counted;  // As ObservationEncoder::Counted.
   // Defines hogpen::DeviceSlot, as envs/source/device_source.h says. Null with feeders.
   const KernelSource* environment = nullptr;
   size_t slot_bytes = 0;
+  bool scales_actions = true;  // As Leaf::scaled, for that environment.
   // If given, feeders take a byte for each of an observation's floats, and multiply it by this.
   std::optional<float> byte_scale;
   // Whether feeders take observations from the GPU's memory: see BatchFeeder::ShareObservations.

@@ -126,6 +126,8 @@ struct DeviceModelHandle {
 struct EngineSpec {
   const SharedModel* model = nullptr;  // Outlives the engine.
   OptimizerSettings optimizer;
+  // Whether a module is trained in its train mode, and not as it acts, in eval mode.
+  bool train_mode = true;
   int gpu = 0;  // This and the rest, but for the precision, are for engines on a GPU.
   Precision precision = Precision::kFloat32;
   Precision training_precision = Precision::kFloat32;  // Only `fused` has another.

@@ -21,7 +21,7 @@ namespace hogpen {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ScriptTensor, name, shape, constant, tied_to)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ScriptCost, flops, first_flops, conv_flops, activations)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Script, tensors, outputs, ends_in_linear, draws_random_numbers,
-                                   cost)
+                                   draws_in_eval_mode, cost)
 
 namespace {
 

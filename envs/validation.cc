@@ -69,12 +69,19 @@ void RequireWithinSpace(const EnvironmentKind& kind, const Table& table, int fir
   }
 }
 
-void RequireLegalAction(const EnvironmentKind& kind, const uint8_t* mask, int slot) {
+// An entry of several that has no legal value, such as a cell without a unit, takes its first, as
+// in Gymnasium. Being the only choice, that has no gradient.
+void RequireLegalAction(const EnvironmentKind& kind, const Table& observations, int slot) {
+  auto* mask = observations.row<uint8_t>(static_cast<int>(observations.columns().size()) - 1, slot);
   for (const int64_t size : kind.actions.choices()) {
     if (std::count(mask, mask + size, 0) == size) {
-      throw RunError(Who(kind, slot) +
-                     " gave an action mask that leaves no legal action in an episode that goes "
-                     "on; allow one, or end the episode");
+      const std::vector<Leaf>& leaves = kind.actions.leaves();
+      if (leaves.size() == 1 && leaves[0].kind == LeafKind::kDiscrete) {
+        throw RunError(Who(kind, slot) +
+                       " gave an action mask that leaves no legal action in an episode that goes "
+                       "on; allow one, or end the episode");
+      }
+      *mask = 1;
     }
     mask += size;
   }
@@ -89,7 +96,7 @@ void RequireValidObservations(const EnvironmentKind& kind, const StepTables& tab
   for (int slot = 0; (masked || kind.sits_out) && slot < slots; ++slot) {
     if (tables.transitions[slot].idle) continue;
     if (kind.sits_out) RequireWithinSpace(kind, tables.observations, slot, 1);
-    if (masked) RequireLegalAction(kind, StepTables::Mask(tables.observations, slot), slot);
+    if (masked) RequireLegalAction(kind, tables.observations, slot);
   }
 }
 

@@ -7,13 +7,11 @@
 
 #include "actors/scoreboard.h"
 #include "learner/planning/resolve.h"
-#include "models/shared_model.h"
 
 namespace hogpen {
 
 // `from` and `to` are the counters at this launch's start and at its end.
-std::vector<std::string> FindCautions(const Plan& plan, const SharedModel& model,
-                                      const Totals& from, const Totals& to);
+std::vector<std::string> FindCautions(const Plan& plan, const Totals& from, const Totals& to);
 
 }  // namespace hogpen
 

@@ -177,6 +177,7 @@ class Learner {
                    make_engine,
                    {.model = &model_,
                     .optimizer = config_.learn.optimizer,
+                    .train_mode = !config_.trains_in_eval_mode(),
                     .gpu = config_.device->index,
                     .precision = *config_.precision,
                     .training_precision = config_.task == TaskKind::kLearn ? config_.learn.precision
@@ -444,7 +445,7 @@ class Learner {
         result_.end.totals.steps == resumption_.state.Sum().steps)
       return;
     if (config_.task == TaskKind::kLearn) {
-      result_.cautions = FindCautions(plan_, model_, resumption_.state.Sum(), result_.end.totals);
+      result_.cautions = FindCautions(plan_, resumption_.state.Sum(), result_.end.totals);
       std::ranges::move(FindTrouble(plan_, result_, scoreboard_),
                         std::back_inserter(result_.cautions));
     }

@@ -74,9 +74,8 @@ class Signs {
     const Distribution& policy = plan_.task->Interface()->actions.distribution();
     double least =
         policy.continuous * (std::log(kLeastDeviation) + 0.5 + Distribution::kHalfLogTwoPi);
-    for (const auto& [count, size] : std::span(policy.runs).first(policy.run_count)) {
-      least += kLeastEntropyShare * count * std::log(size);
-    }
+    for (const int64_t size : plan_.environment->actions.choices())
+      least += kLeastEntropyShare * std::log(size);
     if (entropy.empty() || entropy.back() >= least) return;
     found_.push_back(
         fmt::format("the entropy is gone ({:.2g}), so the policy no longer explores; if the return "

@@ -10,34 +10,37 @@
 namespace hogpen {
 
 ActionDecoder::ActionDecoder(const Space& space, bool masked, bool squashed)
-    : leaves_(space.leaves()), distribution_{.masked = masked, .squashed = squashed} {
-  for (const Leaf& leaf : leaves_)
+    : space_(space), distribution_{.masked = masked, .squashed = squashed} {
+  std::vector<int64_t> sizes;
+  for (const int column : space.order()) {
+    const Leaf& leaf = space.leaves()[column];
     distribution_.continuous += static_cast<int32_t>(leaf.low.size());
-  for (const int64_t size : space.choices()) {
-    if (distribution_.AddChoice(static_cast<int32_t>(size))) continue;
-    throw UsageError(fmt::format(
-        "the number of options changes over {} times from one discrete action to the next; put "
-        "those of one size side by side, with an ActionWrapper in gym.wrappers",
-        Distribution::kMaxRuns - 1));
+    sizes.insert(sizes.end(), leaf.sizes.begin(), leaf.sizes.end());
   }
+  if (distribution_.SetChoices(sizes.data(), static_cast<int>(sizes.size()))) return;
+  throw UsageError(fmt::format(
+      "the number of options changes over {} times from one discrete action to the next, in no "
+      "pattern that repeats; put those of one size side by side, with an ActionWrapper in "
+      "gym.wrappers",
+      Distribution::kMaxRuns - 1));
 }
 
 void ActionDecoder::Decode(const int32_t* choices, const float* sample, const Table& actions,
                            int64_t row) const {
-  int column = 0;
-  for (const Leaf& leaf : leaves_) {
+  for (const int column : space_.order()) {
+    const Leaf& leaf = space_.leaves()[column];
     if (leaf.kind != LeafKind::kBox) {
-      auto* value = actions.row<int64_t>(column++, row);
+      auto* value = actions.row<int64_t>(column, row);
       for (const int64_t start : leaf.starts) *value++ = start + *choices++;
       continue;
     }
-    auto* const values = actions.row<float>(column++, row);
+    auto* const values = actions.row<float>(column, row);
     for (size_t i = 0; i < leaf.low.size(); ++i) {
       const float value = *sample++;
       if (!std::isfinite(value)) {
         throw RunError("training diverged (an action is not finite); lower learn.learning_rate");
       }
-      values[i] = ToBounds(value, leaf.low[i], leaf.high[i]);
+      values[i] = ToBounds(value, leaf.low[i], leaf.high[i], leaf.scaled[i]);
     }
   }
 }

@@ -25,7 +25,7 @@ class ActionDecoder {
   void Decode(const int32_t* choices, const float* sample, const Table& actions, int64_t row) const;
 
  private:
-  std::vector<Leaf> leaves_;
+  Space space_;
   Distribution distribution_;
 };
 

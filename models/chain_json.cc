@@ -7,22 +7,12 @@
 #include "common/error.h"
 #include "common/suggestion.h"
 #include "models/described_input.h"
+#include "models/layers.h"
 
 namespace hogpen {
 namespace {
 
 using Json = nlohmann::json;
-
-Json ToJson(const Layer& layer) {
-  const LayerSpec& spec = layer.spec;
-  Json json = {{"kind", NameOf(spec.kind)}};
-  if (layer.weight.size > 0) json["name"] = layer.name;
-  if (spec.outputs > 0) json["outputs"] = spec.outputs;
-  if (spec.kind == LayerKind::kConv) {
-    json.update({{"kernel", spec.kernel}, {"stride", spec.stride}, {"padding", spec.padding}});
-  }
-  return json;
-}
 
 LayerSpec ToLayer(const Json& json) {
   const auto kind = json.at("kind").get<std::string>();
@@ -45,16 +35,6 @@ LayerSpec ToLayer(const Json& json) {
 }
 
 }  // namespace
-
-Json ChainToJson(const Chain& chain) {
-  Json json = {{"layers", Json::array()}, {"heads", Json::array()}};
-  for (size_t i = 0; i + 1 < chain.layers.size(); ++i)
-    json["layers"].push_back(ToJson(chain.layers[i]));
-  for (const Head& head : chain.heads) {
-    json["heads"].push_back({{"name", head.name}, {"outputs", head.outputs}});
-  }
-  return json;
-}
 
 DescribedModel ReadChain(const Json& json, const InputSpec& input) {
   DescribedModel model{.graph = Graph(input)};

@@ -4,12 +4,10 @@
 
 #include <nlohmann/json_fwd.hpp>
 
-#include "models/chain.h"
 #include "models/description.h"
 
 namespace hogpen {
 
-nlohmann::json ChainToJson(const Chain& chain);
 DescribedModel ReadChain(const nlohmann::json& json, const InputSpec& input);
 
 }  // namespace hogpen

@@ -5,7 +5,6 @@
 #include "common/config/config_names.h"
 #include "common/error.h"
 #include "common/suggestion.h"
-#include "models/chain.h"
 #include "models/chain_json.h"
 #include "models/copy_names.h"
 #include "models/described_input.h"
@@ -20,6 +19,15 @@ using Json = nlohmann::json;
 constexpr const char* kKey = "hogpen_model";
 constexpr int kChainFormat = 1;
 constexpr int kGraphFormat = 2;
+
+// Copying JSON, or writing it, takes a call for each level.
+Json Parse(const std::string& text) {
+  const auto limit = [](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
+    if (depth > 64) throw UsageError(kDamagedDescription);
+    return true;
+  };
+  return Json::parse(text, limit, /*allow_exceptions=*/false);
+}
 
 DescribedModel FromJson(const Json& json, const InputSpec& input) {
   const Json& format = json.at("format");
@@ -36,12 +44,10 @@ DescribedModel FromJson(const Json& json, const InputSpec& input) {
 
 }  // namespace
 
-void DescribeModel(const Architecture& architecture, bool normalized, TensorFile& file) {
-  // A reader of the first format knows of no normaliser, and would compute wrongly.
-  const std::optional<Chain> chain = normalized ? std::nullopt : AsChain(architecture);
-  Json json = chain ? ChainToJson(*chain) : GraphToJson(architecture.graph());
+void DescribeModel(const Architecture& architecture, TensorFile& file) {
+  Json json = GraphToJson(architecture.graph());
   const InputSpec& input = architecture.input();
-  json["format"] = chain ? kChainFormat : kGraphFormat;
+  json["format"] = kGraphFormat;
   json["input"] = {{"shape", input.shape}, {"type", NameOf(input.type)}, {"scale", input.scale}};
   if (const Script* script = architecture.script()) json["script"] = ScriptName(script->archive);
   for (const Head& head : architecture.heads()) json["outputs"].push_back(head.outputs);
@@ -58,16 +64,19 @@ DescribedModel ReadDescription(const TensorFile& file, const InputSpec& input) {
         "weights");
   }
   try {
-    // Copying JSON, or writing it, takes a call for each level.
-    return FromJson(Json::parse(text->second,
-                                [](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
-                                  if (depth > 64) throw UsageError(kDamagedDescription);
-                                  return true;
-                                }),
-                    input);
+    return FromJson(Parse(text->second), input);
   } catch (const Json::exception&) {
     throw UsageError(kDamagedDescription);
   }
+}
+
+std::optional<std::string> DescriptionOfRun(const TensorFile& file) {
+  const auto text = file.metadata.find(kKey);
+  if (text == file.metadata.end()) return std::nullopt;
+  Json json = Parse(text->second);
+  if (!json.is_object() || !json.contains("outputs")) return std::nullopt;
+  for (const char* graph : {"nodes", "tensors"}) json.erase(graph);
+  return json.dump();
 }
 
 std::string ObstacleOf(const Node& aten) { return Json::parse(aten.program).at("obstacle"); }

@@ -3,6 +3,7 @@
 #ifndef HOGPEN_MODELS_DESCRIPTION_H_
 #define HOGPEN_MODELS_DESCRIPTION_H_
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,11 +20,15 @@ struct DescribedModel {
   bool value_network = false;
 };
 
-// So that hogpen.load_policy can rebuild the model. `normalized` says that its inputs are.
-void DescribeModel(const Architecture& architecture, bool normalized, TensorFile& file);
+// So that hogpen.load_policy can rebuild the model.
+void DescribeModel(const Architecture& architecture, TensorFile& file);
 
 // Throws UsageError if the file describes no model that takes `input`.
 DescribedModel ReadDescription(const TensorFile& file, const InputSpec& input);
+
+// The JSON less the graph, so what it says of inputs, outputs and spaces. Empty unless a run wrote
+// the file.
+std::optional<std::string> DescriptionOfRun(const TensorFile& file);
 
 // What the module of an `aten` node has that no other operation computes.
 std::string ObstacleOf(const Node& aten);

@@ -10,7 +10,7 @@ int64_t InputPart::bytes() const {
 }
 
 bool InputSpec::IsVector() const {
-  return shape.size() == 1 && std::ranges::none_of(parts, &InputPart::image);
+  return (shape.size() == 1 || table) && std::ranges::none_of(parts, &InputPart::image);
 }
 
 bool InputSpec::uniform() const {

@@ -41,9 +41,10 @@ struct InputSpec {
   float scale = 1.0F;
   // Those of a Dict or Tuple, end to end. If there are several, each has its own type and scale.
   std::vector<InputPart> parts;
-  int64_t state = 0;  // Floats that the model carries from one step to the next.
+  int64_t state = 0;   // Floats that the model carries from one step to the next.
+  bool table = false;  // Whether it has an image's shape and is none.
 
-  // Whether it is a vector, and no part of it an image.
+  // Whether neither it nor any part of it is an image.
   bool IsVector() const;
   // Whether a row is just `shape` values of `type`.
   bool uniform() const;

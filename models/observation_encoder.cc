@@ -7,8 +7,6 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 
-#include "objectives/scaling.h"
-
 namespace hogpen {
 namespace {
 
@@ -69,9 +67,11 @@ ObservationEncoder::ObservationEncoder(const Space& space, bool skips_mask, bool
   const std::vector<Leaf>& leaves = space.leaves();
   skips_mask = skips_mask && !std::ranges::all_of(leaves, &Leaf::in_mask);
   int64_t size = 0;
-  for (int column = 0; column < std::ssize(leaves); ++column) {
+  for (int index = 0; index < std::ssize(leaves); ++index) {
+    const int column = space.order()[index];
     const Leaf& leaf = leaves[column];
-    if (skips_mask && leaf.in_mask) continue;
+    if (skips_mask && leaf.in_mask && !leaf.shown) continue;
+    seen_.push_back(index);
     const bool one_hot = leaf.kind == LeafKind::kDiscrete || leaf.kind == LeafKind::kMultiDiscrete;
     parts_.push_back(
         {leaf, column, one_hot ? std::reduce(leaf.sizes.begin(), leaf.sizes.end()) : leaf.width()});
@@ -81,6 +81,7 @@ ObservationEncoder::ObservationEncoder(const Space& space, bool skips_mask, bool
   const bool one_box = parts_.size() == 1 && first.kind == LeafKind::kBox;
   converts_ = floats || !one_box;
   input_.shape = one_box ? ModelShape(first) : Shape{size};
+  input_.table = input_.shape.size() > 1 && first.image == false;
   if (!converts_) {
     input_.type = first.type == ColumnType::kUint8 ? InputType::kUint8 : InputType::kFloat32;
     input_.scale = first.scale;
@@ -91,17 +92,12 @@ ObservationEncoder::ObservationEncoder(const Space& space, bool skips_mask, bool
     const bool box = leaf.kind == LeafKind::kBox;
     InputPart& named = input_.parts.emplace_back(
         InputPart{leaf.name, box ? ModelShape(leaf) : Shape{part.size}, input_.type, input_.scale,
-                  /*image=*/box && leaf.shape.size() >= 3, leaf.critic_only});
-    if (floats || !named.image || leaf.type != ColumnType::kUint8) continue;
+                  /*image=*/leaf.image.value_or(box && leaf.shape.size() >= 3), leaf.critic_only});
+    const bool stays = !floats || (leaf.raw && !one_box);
+    if (!stays || !named.image || leaf.type != ColumnType::kUint8) continue;
     named.type = InputType::kUint8;
     named.scale = leaf.scale;
   }
-}
-
-std::vector<int> ObservationEncoder::Seen() const {
-  std::vector<int> columns(parts_.size());
-  std::ranges::transform(parts_, columns.begin(), &Part::column);
-  return columns;
 }
 
 std::string ObservationEncoder::Places() const {
@@ -117,11 +113,17 @@ std::string ObservationEncoder::Places() const {
   return places.dump();
 }
 
-std::vector<bool> ObservationEncoder::Continuous() const {
-  std::vector<bool> flags;
-  for (const Part& part : parts_)
-    flags.insert(flags.end(), part.size, part.leaf.kind == LeafKind::kBox);
-  return flags;
+std::vector<int32_t> ObservationEncoder::Counted() const {
+  std::vector<int32_t> places;
+  int64_t first = 0;
+  for (size_t i = 0; i < parts_.size(); ++i) {
+    const auto& [leaf, column, size] = parts_[i];
+    const bool counted = leaf.kind == LeafKind::kBox && !leaf.raw;
+    for (int64_t k = 0; k < size; ++k)
+      places.push_back(counted ? static_cast<int32_t>(first + k) : -1);
+    if (i + 1 < parts_.size()) first += input_.parts[i].bytes() / int64_t{sizeof(float)};
+  }
+  return places;
 }
 
 void ObservationEncoder::Encode(const Table& observations, int64_t first,
@@ -148,24 +150,6 @@ void ObservationEncoder::Encode(const Table& observations, int64_t first,
           to += input_.parts[i].bytes();
         }
       }
-    }
-  }
-}
-
-void InputNormalizer::Freeze(const Moments& moments) {
-  means_.assign(moments.means.begin(), moments.means.end());
-  factors_.resize(means_.size());
-  for (int64_t i = 0; i < moments.features(); ++i) {
-    factors_[i] = ObservationFactor(moments.Deviation(i));
-  }
-}
-
-void InputNormalizer::Apply(std::span<std::byte> rows) const {
-  if (means_.empty()) return;
-  auto* value = reinterpret_cast<float*>(rows.data());
-  for (const float* const end = value + (rows.size() / sizeof(float)); value < end;) {
-    for (size_t i = 0; i < means_.size(); ++i, ++value) {
-      *value = Standardized(*value, means_[i], factors_[i]);
     }
   }
 }

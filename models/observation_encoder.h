@@ -15,7 +15,6 @@
 #include "common/spaces/space.h"
 #include "common/spaces/table.h"
 #include "models/input_spec.h"
-#include "objectives/moments.h"
 
 namespace hogpen {
 
@@ -23,16 +22,18 @@ namespace hogpen {
 class ObservationEncoder {
  public:
   // With `skips_mask`, the model does not see an "action_mask" entry, unless there is no other.
-  // With `floats`, rows are scaled float32 whatever the space, as a normaliser needs them.
+  // With `floats`, rows are scaled float32, as a normaliser needs them. Only an image of bytes that
+  // is Leaf::raw, beside other parts, then stays as it is.
   ObservationEncoder(const Space& space, bool skips_mask, bool floats);
 
   const InputSpec& input() const { return input_; }
   // The leaves that the model sees, by their place in the space.
-  std::vector<int> Seen() const;
+  const std::vector<int>& Seen() const { return seen_; }
   // How each of those lies in a row, as JSON, for a worker that encodes Boxes on a GPU.
   std::string Places() const;
-  // For each value of a row, whether it comes from a Box.
-  std::vector<bool> Continuous() const;
+  // For each of the model's inputs, its place among the floats of a row if a normaliser keeps
+  // statistics of it, and else -1.
+  std::vector<int32_t> Counted() const;
 
   // Fills `rows` from as many of the table's, from `first` on. They must lie within their space.
   void Encode(const Table& observations, int64_t first, std::span<std::byte> rows) const;
@@ -45,20 +46,9 @@ class ObservationEncoder {
   };
 
   std::vector<Part> parts_;
+  std::vector<int> seen_;
   InputSpec input_;
   bool converts_;  // Whether rows are anything but one Box, with its own type and scale.
-};
-
-// Standardises rows of floats by statistics that it holds still. One thread uses it at a time.
-class InputNormalizer {
- public:
-  void Freeze(const Moments& moments);
-  // Does nothing after statistics of no features.
-  void Apply(std::span<std::byte> rows) const;
-
- private:
-  std::vector<float> means_;
-  std::vector<float> factors_;
 };
 
 }  // namespace hogpen

@@ -1,6 +1,7 @@
 #include "models/presets.h"
 
 #include <algorithm>
+#include <array>
 
 namespace hogpen {
 namespace {
@@ -42,6 +43,25 @@ std::map<std::string, std::vector<LayerSpec>> Presets() {
       {"mlp", {Linear(64), norm, relu, Linear(64), norm, relu}},
       {"mlp_tanh", {Linear(64), tanh, Linear(64), tanh}},
   };
+}
+
+std::vector<LayerSpec> FitPreset(std::vector<LayerSpec> layers, const Shape& input, bool pads) {
+  if (input.size() == 1) return layers;
+  if (layers.front().kind == LayerKind::kLinear)
+    layers.insert(layers.begin(), {LayerKind::kFlatten});
+  std::array sides = {input[1], input[2]};
+  for (LayerSpec& layer : layers) {
+    if (layer.kernel == 0) continue;
+    const auto slack = [&](int64_t side) {
+      return side + (2 * int64_t{layer.padding}) - layer.kernel;
+    };
+    const auto leaves_out = [&](int64_t side) {
+      return slack(side) % layer.stride > layer.padding;
+    };
+    while (pads && std::ranges::any_of(sides, leaves_out)) ++layer.padding;
+    for (int64_t& side : sides) side = (slack(side) / layer.stride) + 1;
+  }
+  return layers;
 }
 
 std::string PresetFor(const Shape& input) {

@@ -13,6 +13,11 @@ namespace hogpen {
 
 std::map<std::string, std::vector<LayerSpec>> Presets();
 
+// A preset's layers for an input of that shape. They start with a flatten if they take a vector and
+// it is none. With `pads`, a convolution gets as much more padding as it needs to read the last
+// rows and columns.
+std::vector<LayerSpec> FitPreset(std::vector<LayerSpec> layers, const Shape& input, bool pads);
+
 // The name of the preset that suits an input.
 std::string PresetFor(const Shape& input);
 

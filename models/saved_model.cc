@@ -17,7 +17,8 @@ using Json = nlohmann::json;
 constexpr const char* kKey = "hogpen_normalizers";
 constexpr const char* kMean = "normalizer/mean";
 constexpr const char* kDeviation = "normalizer/deviation";
-constexpr int kFormat = 1;
+constexpr int kClippingFormat = 1;
+constexpr int kFormat = 2;
 constexpr const char* kDamaged = "its normalisers are damaged, or of another model";
 
 double Number(const Json& json, bool may_be_negative = false) {
@@ -29,6 +30,7 @@ double Number(const Json& json, bool may_be_negative = false) {
 Moments ReadObservations(const TensorFile& file, const Json& json, int64_t features) {
   Moments moments(features);
   moments.count = Number(json.at("count"));
+  moments.rough = json.value("rough", false);
   for (const char* name : {kMean, kDeviation}) {
     if (!file.tensors.contains(name) || std::ssize(file.tensors.at(name).values) != features) {
       throw UsageError(kDamaged);
@@ -45,6 +47,7 @@ Moments ReadReturns(const Json& json) {
   Moments moments(1);
   moments.count = Number(json.at("count"));
   moments.peak = Number(json.at("peak"));
+  moments.rough = json.value("rough", moments.peak == 0);
   moments.means[0] = Number(json.at("mean"), /*may_be_negative=*/true);
   moments.squares[0] = std::pow(Number(json.at("deviation")), 2) * moments.count;
   return moments;
@@ -59,6 +62,7 @@ TensorFile ToTensorFile(const SharedModel& model, Weights which) {
     return which == Weights::kSnapshot ? moments.Get(SharedMoments::kSnapshot) : moments.Sum();
   };
   Json json;
+  int format = kFormat;
   if (const Moments moments = read(model.observation_moments()); moments.features() > 0) {
     const Shape& shape = model.architecture().input().shape;
     file.tensors[kMean] = {shape, {moments.means.begin(), moments.means.end()}};
@@ -66,19 +70,21 @@ TensorFile ToTensorFile(const SharedModel& model, Weights which) {
     for (int64_t i = 0; i < moments.features(); ++i) {
       deviations.values.push_back(static_cast<float>(moments.Deviation(i)));
     }
-    json["observations"] = {{"count", moments.count}};
+    json["observations"] = {{"count", moments.count}, {"rough", moments.rough}};
+    if (moments.clips) format = kClippingFormat;
   }
   if (const Moments moments = read(model.return_moments()); moments.features() > 0) {
     json["returns"] = {{"count", moments.count},
                        {"mean", moments.means[0]},
                        {"deviation", moments.Deviation(0)},
-                       {"peak", moments.peak}};
+                       {"peak", moments.peak},
+                       {"rough", moments.rough}};
   }
   if (!json.empty()) {
-    json["format"] = kFormat;
+    json["format"] = format;
     file.metadata[kKey] = json.dump();
   }
-  DescribeModel(model.architecture(), NormalizesObservations(file), file);
+  DescribeModel(model.architecture(), file);
   return file;
 }
 
@@ -103,10 +109,13 @@ void RestoreNormalizers(const TensorFile& file, const SharedModel& model) {
   }
   try {
     const Json json = Json::parse(file.metadata.at(kKey));
-    if (json.at("format") != kFormat) throw UsageError("its normalisers need a newer hogpen");
+    const bool clips = json.at("format") == kClippingFormat;
+    if (!clips && json["format"] != kFormat)
+      throw UsageError("its normalisers need a newer hogpen");
     if (NormalizesObservations(file)) {
-      observations.Inherit(
-          ReadObservations(file, json.at("observations"), observations.features()));
+      Moments moments = ReadObservations(file, json.at("observations"), observations.features());
+      moments.clips = clips;
+      observations.Inherit(moments);
     }
     if (json.contains("returns") && model.return_moments().features() > 0) {
       model.return_moments().Inherit(ReadReturns(json["returns"]));

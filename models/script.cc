@@ -14,6 +14,7 @@ Graph ScriptGraph(const InputSpec& input, const std::shared_ptr<const Script>& s
       .settings = {{"outputs", std::reduce(script->outputs.begin(), script->outputs.end(), 0.0)},
                    {"state", 0.0},
                    {"random", script->draws_random_numbers ? 1.0 : 0.0},
+                   {"random_in_eval", script->draws_in_eval_mode ? 1.0 : 0.0},
                    {"flops", cost.flops},
                    {"first_flops", cost.first_flops},
                    {"conv_flops", cost.conv_flops},

@@ -33,6 +33,7 @@ struct Script {
   std::vector<int> outputs;  // Values for each row, in each tensor that it returns.
   bool ends_in_linear = false;
   bool draws_random_numbers = false;
+  bool draws_in_eval_mode = false;
   ScriptCost cost;
 };
 

@@ -36,7 +36,15 @@ struct Distribution {
     int32_t count = 0;
     int32_t size = 0;
   };
+  // Consecutive runs, whose pattern comes so many times, as for each cell of a grid.
+  struct Block {
+    int32_t first_run = 0;
+    int32_t runs = 0;
+    int32_t times = 0;
+  };
+
   static constexpr int kMaxRuns = 64;
+  static constexpr int kMaxBlocks = 8;
   static constexpr float kHalfLogTwoPi = 0.918938533F;
   // The limits of the log standard deviation, if it is squashed.
   static constexpr float kLeastLogStd = -20;
@@ -47,20 +55,12 @@ struct Distribution {
   int32_t continuous = 0;
   bool masked = false;
   bool squashed = false;
-  int32_t run_count = 0;
+  int32_t block_count = 0;
+  std::array<Block, kMaxBlocks> blocks{};
   std::array<Run, kMaxRuns> runs{};
 
-  // False if there is no room for it.
-  bool AddChoice(int32_t size) {
-    if (run_count == 0 || runs[run_count - 1].size != size) {
-      if (run_count == kMaxRuns) return false;
-      runs[run_count++].size = size;
-    }
-    ++runs[run_count - 1].count;
-    ++choices;
-    logits += size;
-    return true;
-  }
+  // Gives it choices of these sizes. False if their pattern does not fit. For the host.
+  bool SetChoices(const int64_t* sizes, int count);
 
   // Places in a row of outputs.
   HOGPEN_ANY_DEVICE int mean_at(int i) const { return logits + i; }
@@ -70,10 +70,15 @@ struct Distribution {
   // Calls `each` with the number of each choice, its Categorical and the place of its logits.
   template <typename Each>
   HOGPEN_ANY_DEVICE void ForEachChoice(const float* outputs, const uint8_t* mask, Each each) const {
-    for (int run = 0, index = 0, first = 0; run < run_count; ++run) {
-      const int size = runs[run].size;
-      for (int i = 0; i < runs[run].count; ++i, first += size) {
-        each(index++, Categorical{outputs + first, masked ? mask + first : nullptr, size}, first);
+    for (int block = 0, index = 0, first = 0; block < block_count; ++block) {
+      for (int time = 0; time < blocks[block].times; ++time) {
+        for (int k = 0; k < blocks[block].runs; ++k) {
+          const Run run = runs[blocks[block].first_run + k];
+          for (int i = 0; i < run.count; ++i, first += run.size) {
+            each(index++, Categorical{outputs + first, masked ? mask + first : nullptr, run.size},
+                 first);
+          }
+        }
       }
     }
   }

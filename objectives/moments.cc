@@ -9,12 +9,39 @@ double Moments::Deviation(int64_t feature) const {
 }
 
 void Moments::Merge(const Moments& other) {
-  if (other.count == 0) return;
+  clips |= other.clips;
+  if (other.count == 0 || (count > 0 && other.rough && !rough)) return;
+  if (count == 0 || (rough && !other.rough)) {
+    const bool either_clips = clips;
+    *this = other;
+    clips = either_clips;
+    return;
+  }
   for (size_t i = 0; i < means.size(); ++i) {
     MergeFeature(count, means[i], squares[i], other.count, other.means[i], other.squares[i]);
   }
   count += other.count;
   peak = std::max(peak, other.peak);
+}
+
+std::vector<double> Moments::ToNumbers() const {
+  std::vector<double> numbers = {count, peak, rough ? 1.0 : 0.0, clips ? 1.0 : 0.0};
+  numbers.reserve(NumberCount(features()));
+  numbers.insert(numbers.end(), means.begin(), means.end());
+  numbers.insert(numbers.end(), squares.begin(), squares.end());
+  return numbers;
+}
+
+Moments Moments::FromNumbers(std::span<const double> numbers) {
+  Moments moments;
+  moments.count = numbers[0];
+  moments.peak = numbers[1];
+  moments.rough = numbers[2] != 0;
+  moments.clips = numbers[3] != 0;
+  const std::span<const double> rest = numbers.subspan(NumberCount(0));
+  moments.means.assign(rest.begin(), rest.begin() + (std::ssize(rest) / 2));
+  moments.squares.assign(rest.begin() + moments.features(), rest.end());
+  return moments;
 }
 
 Moments MomentsBuilder::Take() {

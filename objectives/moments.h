@@ -39,6 +39,17 @@ struct Moments {
   double Deviation(int64_t feature) const;
   void Merge(const Moments& other);
 
+  // For shared memory and other ranks: all of it as numbers, and back.
+  static int64_t NumberCount(int64_t features) { return 4 + (2 * features); }
+  std::vector<double> ToNumbers() const;
+  static Moments FromNumbers(std::span<const double> numbers);
+
+  // The first samples have no limits to keep an outlier in. They only set the limits for later
+  // ones, and a merge with those drops them.
+  bool rough = false;
+  // Whether the model is from a file of normaliser format 1, and so has learned inputs that are
+  // clipped at 10 deviations. A merge keeps that.
+  bool clips = false;
   double count = 0;
   double peak = 0;  // The largest magnitude of any feature.
   std::vector<double> means;

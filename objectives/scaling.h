@@ -8,19 +8,55 @@
 
 namespace hogpen {
 
-inline constexpr float kObservationClip = 10;
-inline constexpr double kObservationEpsilon = 1e-8;
-
-// The deviation is first rounded as a saved model rounds it, so that it gives the same bits.
-HOGPEN_ANY_DEVICE inline float ObservationFactor(double deviation) {
+// A value that has never varied has the factor 0, so that nothing depends on its unit. The
+// deviation is first rounded as a saved model rounds it, so that it gives the same bits. `clips` is
+// Moments::clips.
+HOGPEN_ANY_DEVICE inline float ObservationFactor(double deviation, bool clips) {
   deviation = static_cast<float>(deviation);
-  return static_cast<float>(1 / sqrt((deviation * deviation) + kObservationEpsilon));
+  const auto factor = static_cast<float>(1 / sqrt((deviation * deviation) + (clips ? 1e-8 : 0)));
+  return std::isfinite(factor) ? factor : 0;
 }
 
-HOGPEN_ANY_DEVICE inline float Standardized(float value, float mean, float factor) {
+// Beyond 5 deviations the result grows as the logarithm. So it stays small enough for a model, and
+// two rare values stay apart.
+HOGPEN_ANY_DEVICE inline float Standardized(float value, float mean, float factor, bool clips) {
+  constexpr float kLinear = 5;
+  constexpr float kClip = 10;
+  constexpr float kFarthest = 1e30F;
   value = (value - mean) * factor;
-  return value < -kObservationClip ? -kObservationClip
-                                   : (value > kObservationClip ? kObservationClip : value);
+  const float size = fabsf(value);
+  if (!(size > kLinear)) return value;
+  return copysignf(
+      clips ? fminf(size, kClip) : kLinear * (1 + logf(fminf(size, kFarthest) / kLinear)), value);
+}
+
+// What an observation's value counts as in the statistics, so that an outlier cannot take them
+// over. Values that stay far out widen the deviation, and with it this limit.
+HOGPEN_ANY_DEVICE inline float Winsorized(float value, float mean, float factor) {
+  constexpr float kMostDeviations = 30;
+  const float distance = (value - mean) * factor;
+  return fabsf(distance) > kMostDeviations ? mean + (copysignf(kMostDeviations, distance) / factor)
+                                           : value;
+}
+
+// Whether observations that are counted now are Moments::rough, given the statistics so far.
+HOGPEN_ANY_DEVICE inline bool RoughObservations(double count, bool rough) {
+  constexpr double kEnoughForLimits = 256;
+  return count == 0 || (rough && count < kEnoughForLimits);
+}
+
+// A reward counts as no more than this many times the largest discounted return so far. One huge
+// reward then leaves the others their weight, and one that recurs soon counts in full.
+inline constexpr double kReturnGrowth = 10;
+
+HOGPEN_ANY_DEVICE inline float RewardLimit(float clip, double peak, double growth) {
+  return peak > 0 ? static_cast<float>(fmin(double{clip}, growth * peak)) : clip;
+}
+
+// Whether rewards whose largest magnitude was `own_peak` are Moments::rough, given the statistics
+// before them. Zeros alone must not replace the only rewards that have been seen.
+HOGPEN_ANY_DEVICE inline bool RoughRewards(double peak, bool rough, double own_peak) {
+  return peak == 0 || (rough && own_peak == 0);
 }
 
 // From the statistics of discounted returns. No constant is added, so that the scale of the rewards

@@ -1,4 +1,5 @@
-// The loss of DQN (Mnih et al., 2015), with double Q-learning (van Hasselt et al., 2016).
+// The loss of DQN (Mnih et al., 2015), with double Q-learning (van Hasselt et al., 2016). It is
+// half the squared error: the paper's clipped error settles below the mean of a rare large reward.
 //
 // A row of outputs has the values of a state's actions, and the target network's of the state that
 // followed. If it is doubled, the online network's of that one come last.
@@ -38,10 +39,10 @@ struct TemporalDifferenceLoss {
   HOGPEN_ANY_DEVICE float operator()(const LossRow& row) const {
     const int choice = *row.label<int32_t>(kChoice);
     const float weight = *row.label<float>(kWeight);
-    float slope = 0;
-    const float loss = weight * SmoothL1(Error(row), 1, slope);
+    const float error = Error(row);
+    const float loss = weight * error * error / 2;
     for (int i = 0; i < row.columns; ++i)
-      row.gradient[i] = i == choice ? row.share * weight * slope : 0;
+      row.gradient[i] = i == choice ? row.share * weight * error : 0;
     row.statistics[0] += loss;
     row.statistics[1] += row.outputs[choice];
     return loss;

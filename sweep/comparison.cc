@@ -9,6 +9,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "common/config/choices.h"
 #include "common/config/config_keys.h"
 #include "common/config/config_reader.h"
 #include "common/config/config_writer.h"
@@ -227,7 +228,7 @@ SweepResults ReadSamples(const std::filesystem::path& folder) {
   // The last interval is cut short, and has the actors' stopping in it.
   if (!rates.empty()) rates.pop_back();
   if (rates.empty()) rates.push_back(run.steps_per_second);
-  const Config config = ReadConfig(folder / "config.yaml", {});
+  const Config config = AsLaunched(ReadConfigFile(folder / "config.yaml", {}));
   PointResult point{
       .name = "run", .config = ToYaml(config), .target_return = config.stop.mean_return};
   for (const double rate : rates) {

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "common/clock.h"
+#include "common/config/config_reader.h"
 #include "common/config/config_writer.h"
 #include "learner/interrupts.h"
 #include "sweep/forecast.h"
@@ -157,7 +158,7 @@ class Sweeper {
         .folder = fmt::format("samples/{:03}-seed{}-{}", job.point + 1, job.seed, job.repeat + 1)};
     const fs::path folder = path_ / sample.folder;
     Config config = *plan_.configs[job.point];
-    config.seed = job.seed;
+    ApplySetting({"seed", std::to_string(job.seed), config.source}, config);
     if (!warm_[job.point] && results_.warmup_seconds > 0 && plan_.results.parallel == 1) {
       Config brief = config;
       brief.stop = {.seconds = std::max(results_.warmup_seconds, 0.001)};
@@ -168,7 +169,7 @@ class Sweeper {
     warm_[job.point] = true;
     running_.push_back(
         {job.point, sample,
-         std::make_unique<MeasuredRun>(ToYaml(config), *config.device, folder, gpus_)});
+         std::make_unique<MeasuredRun>(GivenAsYaml(config), *config.device, folder, gpus_)});
     return true;
   }
 

@@ -55,14 +55,13 @@ void RequireAbsent(const std::filesystem::path& folder, std::initializer_list<co
   }
 }
 
-bool HoldsSquashedSweep(const std::filesystem::path& folder) {
-  if (std::error_code unreadable; !std::filesystem::exists(folder / "sweep.json", unreadable))
-    return false;
-  return std::ranges::any_of(ReadSweepResults(folder).points, [](const PointResult& point) {
-    const auto asked = point.settings.find("learn.squash_values");
-    return point.config.find("squash_values: true") != std::string::npos &&
-           (asked == point.settings.end() || asked->second == "auto");
-  });
+std::vector<std::string> HeldConfigs(const std::filesystem::path& folder) {
+  std::vector<std::string> configs;
+  std::error_code unreadable;
+  if (folder.empty() || !std::filesystem::exists(folder / "sweep.json", unreadable)) return configs;
+  const SweepResults held = ReadSweepResults(folder);
+  for (const PointResult& point : held.points) configs.push_back(point.config);
+  return configs;
 }
 
 SweepFolder::SweepFolder(std::filesystem::path path)

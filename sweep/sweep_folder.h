@@ -5,6 +5,8 @@
 #include <cstddef>
 #include <filesystem>
 #include <initializer_list>
+#include <string>
+#include <vector>
 
 #include "common/files/folder_lock.h"
 #include "sweep/results.h"
@@ -39,8 +41,8 @@ class SweepFolder {
 // Throws UsageError if `folder` has any of these, which a new user of it would overwrite.
 void RequireAbsent(const std::filesystem::path& folder, std::initializer_list<const char*> names);
 
-// For Config::continues_squashed.
-bool HoldsSquashedSweep(const std::filesystem::path& folder);
+// For PlanSweep: the configuration of each point of the folder's sweep, if it has one.
+std::vector<std::string> HeldConfigs(const std::filesystem::path& folder);
 
 }  // namespace hogpen
 

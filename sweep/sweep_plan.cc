@@ -6,6 +6,7 @@
 #include <array>
 
 #include "common/config/algorithm_defaults.h"
+#include "common/config/choices.h"
 #include "common/config/config_keys.h"
 #include "common/config/config_names.h"
 #include "common/config/config_reader.h"
@@ -63,10 +64,16 @@ std::map<std::string, std::string> ChosenWork(const Config& given, const Config&
 
 // `runs` are wanted at once. Returns how many of this point's would fit.
 int AddPoint(const Config& base, const SweepSettings& sweep, const ListedPoint& listed,
-             const Machine& machine, int runs, SweepPlan& plan) {
+             const std::vector<std::string>& held, const Machine& machine, int runs,
+             SweepPlan& plan) {
   PointResult& point = plan.results.points.emplace_back(PointResult{.name = listed.name});
   std::optional<Config>& resolved = plan.configs.emplace_back();
   Config given = Configure(base, listed);
+  if (const size_t index = plan.configs.size() - 1; index < held.size() && !held[index].empty()) {
+    const ConfigFile stored = ParseConfigFile(held[index], "sweep.json");
+    if (stored.config.format != Config().format) KeepChoices(stored, Keep::kLearning, given);
+    AdoptKept(given);
+  }
   ApplyAlgorithmDefaults(given);
   for (const std::string& key : plan.results.keys) point.settings[key] = ValueOf(given, key);
   Config config;
@@ -75,7 +82,7 @@ int AddPoint(const Config& base, const SweepSettings& sweep, const ListedPoint& 
     Plan alone = Resolve(given, machine);
     if (const std::optional<int> actors = ActorsWhenSharing(given, alone, runs)) {
       Config sharing = given;
-      sharing.actors.count = actors;
+      ApplySetting({"actors.count", std::to_string(*actors), sweep.place}, sharing);
       alone = Resolve(sharing, machine);
     }
     config = alone.config;
@@ -90,7 +97,8 @@ int AddPoint(const Config& base, const SweepSettings& sweep, const ListedPoint& 
     if (!config.stop.steps) {
       config.Refuse("stop.steps", "weak scaling gives each actor stop.steps; set stop.steps");
     }
-    *config.stop.steps *= point.actors;
+    ApplySetting({"stop.steps", std::to_string(*config.stop.steps * point.actors), sweep.place},
+                 config);
   }
   point.oversubscribed = point.actors > machine.cores && config.actors.layout != LayoutKind::kAsync;
   point.target_return = config.stop.mean_return;
@@ -111,7 +119,8 @@ SweepMachine Describe(const Machine& machine) {
 
 }  // namespace
 
-SweepPlan PlanSweep(const Config& base, const SweepSettings& sweep, const Machine& machine) {
+SweepPlan PlanSweep(const Config& base, const SweepSettings& sweep, const Machine& machine,
+                    const std::vector<std::string>& held) {
   if (sweep.place.empty()) {
     base.Refuse("", "there is no sweep section; add one, such as sweep: {actors.count: [1, 2, 4]}");
   }
@@ -143,7 +152,7 @@ SweepPlan PlanSweep(const Config& base, const SweepSettings& sweep, const Machin
       std::min<int64_t>(samples, sweep.parallel.value_or(timed ? 1 : machine.cores)));
   results.parallel = runs;
   for (const ListedPoint& point : points) {
-    const int fitting = AddPoint(base, sweep, point, machine, runs, plan);
+    const int fitting = AddPoint(base, sweep, point, held, machine, runs, plan);
     if (!sweep.parallel) results.parallel = std::min(results.parallel, fitting);
   }
   if (std::ranges::count(results.points, "", &PointResult::skipped) == 0) {
@@ -152,12 +161,13 @@ SweepPlan PlanSweep(const Config& base, const SweepSettings& sweep, const Machin
   return plan;
 }
 
-SweepPlan PlanSweep(const Config& base, const SweepSettings& sweep) {
+SweepPlan PlanSweep(const Config& base, const SweepSettings& sweep,
+                    const std::vector<std::string>& held) {
   const bool wants_gpu = std::ranges::any_of(Expand(sweep), [&](const ListedPoint& point) {
     const std::optional<DeviceSetting> device = Configure(base, point).device;
     return !device || device->gpu;
   });
-  return PlanSweep(base, sweep, UsableMachine(wants_gpu));
+  return PlanSweep(base, sweep, UsableMachine(wants_gpu), held);
 }
 
 }  // namespace hogpen

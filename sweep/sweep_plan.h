@@ -3,6 +3,7 @@
 #define HOGPEN_SWEEP_SWEEP_PLAN_H_
 
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "common/config/config.h"
@@ -18,11 +19,14 @@ struct SweepPlan {
 };
 
 // Each listed point with each cell of the grid, whose last key changes fastest. Throws UsageError
-// if there are too many points, or none that can run.
-SweepPlan PlanSweep(const Config& base, const SweepSettings& sweep, const Machine& machine);
+// if there are too many points, or none that can run. `held` has the configurations of
+// a sweep that goes on. If a release with other defaults began it, its points keep their choices.
+SweepPlan PlanSweep(const Config& base, const SweepSettings& sweep, const Machine& machine,
+                    const std::vector<std::string>& held = {});
 
 // The same for this machine. It may fork, so call it before starting any thread.
-SweepPlan PlanSweep(const Config& base, const SweepSettings& sweep);
+SweepPlan PlanSweep(const Config& base, const SweepSettings& sweep,
+                    const std::vector<std::string>& held = {});
 
 }  // namespace hogpen
 

@@ -8,7 +8,6 @@
 #include <string>
 #include <thread>
 
-#include "models/chain.h"
 #include "tests/scripted_task.h"
 
 namespace hogpen {
@@ -17,9 +16,9 @@ namespace hogpen {
 // answer that is stale, or someone else's, fails the actor.
 inline Routine CheckOwnAnswers(Stage& stage) {
   const SharedModel& model = stage.context.engine.model();
-  const Layer layer = AsChain(model.architecture())->layers[0];
-  const float weight = model.weights(Weights::kOnline)[layer.weight.offset];
-  const float bias = model.weights(Weights::kOnline)[layer.bias.offset];
+  const std::vector<NamedTensor> tensors = model.architecture().Tensors();
+  const float weight = model.weights(Weights::kOnline)[tensors[0].slot.offset];
+  const float bias = model.weights(Weights::kOnline)[tensors[1].slot.offset];
   Random random(stage.context.Key(Purpose::kInput));
   while (stage.context.Claim(1) > 0) {
     const int rows = 1 + random.Below(Stage::kRows);

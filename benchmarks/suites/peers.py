@@ -23,6 +23,21 @@ _LIKE_APPO = (
     "model=[conv: {channels: 16, kernel: 3}, relu, flatten, linear: 128, relu]",
     f"learn={{algorithm: actor_critic, envs: {_ENVS}, rollout: 16, minibatches: 1, epochs: 1}}",
 )
+# RL Zoo's settings, as peers/sb3.py has them.
+_LIKE_SB3 = {
+    "total_envs": 8,
+    "rollout": 32,
+    "minibatches": 1,
+    "epochs": 20,
+    "gamma": 0.98,
+    "lambda": 0.8,
+    "learning_rate": 1e-3,
+    "decay_steps": 100_000,
+    "clip_decays": True,
+    "entropy_weight": 0,
+    "value_weight": 1,
+    "normalize": {"observations": False, "rewards": False},
+}
 _SERIAL = ("--serial_mode=True",)
 
 _SOLVE_COLUMNS = (
@@ -56,8 +71,10 @@ def _peer_solves(peer: str, module: str, mode: str, flags: tuple[str, ...], seed
     return (report["solved_at"] or math.inf) - launched_at, curve
 
 
-def _hogpen_solves(plan: Plan, env: str, seed: int) -> _Solving:
-    result = plan.hogpen.run("cartpole", [f"env={env}", f"seed={seed}"], _TIMEOUT_SECONDS)
+def _hogpen_solves(plan: Plan, learn: dict[str, Any], seed: int) -> _Solving:
+    settings = [f"env=gym:{ENVIRONMENT}", f"learn={json.dumps(learn)}", f"seed={seed}"]
+    settings += ["eval.every=8192", f"stop.mean_return={TARGET}"]
+    result = plan.hogpen.run(None, settings, _TIMEOUT_SECONDS)
     return result.wall_seconds if (result.mean_return or 0) >= TARGET else math.inf, result.curve
 
 
@@ -91,8 +108,8 @@ def solve(plan: Plan) -> Table:
         "Sample Factory, serial": partial(
             _peer_solves, "sample_factory", "appo", "cartpole", _SERIAL
         ),
-        f"hogpen, gym:{ENVIRONMENT}": partial(_hogpen_solves, plan, f"gym:{ENVIRONMENT}"),
-        "hogpen, cartpole": partial(_hogpen_solves, plan, "cartpole"),
+        "hogpen PPO, Stable-Baselines3's settings": partial(_hogpen_solves, plan, _LIKE_SB3),
+        "hogpen PPO, its defaults": partial(_hogpen_solves, plan, {}),
     }
     group = [Series(name) for name in measures]
     curves: dict[str, list[plots.Curve]] = {name: [] for name in measures}

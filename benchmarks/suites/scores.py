@@ -19,29 +19,21 @@ _TIMEOUT_SECONDS = 6 * 3600
 _CURVE_POINTS = 50
 _CLEANRL, _ZOO, _MINATAR = "CleanRL's PPO, 1 M", "RL Zoo's PPO, ", "MinAtar's DQN, 5 M"
 
-# The score, and whose it is after how many steps.
+# For runs of a fixed length: the final score, and whose it is after how many steps.
 PUBLISHED: dict[str, tuple[float, str]] = {
-    "cartpole_positions": (493, _ZOO + "100 k"),
     "halfcheetah": (1443, _CLEANRL),
-    "halfcheetah_sac": (9635, "CleanRL's SAC, 1 M"),
     "hopper": (2383, _CLEANRL),
     "lunar_lander": (242, _ZOO + "1 M"),
     "lunar_lander_continuous": (271, _ZOO + "1 M"),
-    "lunar_lander_dqn": (154, "RL Zoo's DQN, 100 k"),
-    "lunar_lander_sac": (260, "RL Zoo's SAC, 500 k"),
     "minatar_breakout": (10, _MINATAR),
-    "minatar_breakout_ppo": (10, _MINATAR),
     "minatar_space_invaders": (44, _MINATAR),
-    "minigrid_door_key": (0.96, _ZOO + "100 k"),
-    "mountain_car": (-101, "RL Zoo's DQN, 120 k"),
-    "pendulum": (-172, _ZOO + "100 k"),
     "pendulum_sac": (-157, "RL Zoo's SAC, 20 k"),
-    "popgym_repeat_previous": (1.0, "POPGym's GRU"),
     "walker2d": (2288, _CLEANRL),
 }
 # The packages of benchmarks/peers/install.py, by the module that a configuration says to install.
 _PACKAGES = {"mujoco": "physics", "Box2D": "physics", "minigrid": "memory", "popgym": "memory"}
-_TABLE = re.compile(r"^\| Configuration \|.*?\n\n", re.MULTILINE | re.DOTALL)
+_WHOLE = "## Runs of a fixed length"
+_TABLE = re.compile(rf"^{_WHOLE}$.*?(?=^## Curves$)", re.MULTILINE | re.DOTALL)
 
 _COLUMNS = (
     Column("each", "greedy return of each seed", "{}"),
@@ -97,21 +89,21 @@ def measure(plan: Plan, name: str) -> tuple[dict[str, Any], list[Any]]:
 
 
 def markdown(names: list[str], rows: dict[str, dict[str, Any]]) -> str:
-    lines = [
-        "| Configuration | Algorithm | Stops at | Steps | Greedy return | Of each seed"
-        " | In training | Published | By, after steps |",
-        "|---|---|--:|--:|--:|--:|--:|--:|---|",
-    ]
-    for name in names:
+    """A run that stops at a goal has no final score, so it stands beside no published one."""
+    start = "| Configuration | Algorithm | Steps | Greedy return | Of each seed | In training |"
+    whole = [f"{start} Published | By, after steps |", "|---|---|--:|--:|--:|--:|--:|---|"]
+    to_goal = [f"{start} Goal |", "|---|---|--:|--:|--:|--:|--:|"]
+    for name in (name for name in names if name in rows):
+        row = rows[name]
+        steps = f"{row['steps'] / 1000:,.0f} k"
+        cells = [f"`{name}`", row["algorithm"], steps, f"{row['median']:,.4g}", row["each"]]
+        line = f"| {' | '.join(cells)} | {row['training']:,.4g} |"
+        if row["stops_at"] is not None:
+            to_goal.append(f"{line} {row['stops_at']:g} |")
+            continue
         score, source = PUBLISHED.get(name, (None, ""))
-        cells = ["not run", *[""] * 5]
-        if row := rows.get(name):
-            target = "" if row["stops_at"] is None else f"{row['stops_at']:g}"
-            figures = (f"**{row['median']:,.4g}**", row["each"], f"{row['training']:,.4g}")
-            cells = [row["algorithm"], target, f"{row['steps'] / 1000:,.0f} k", *figures]
-        published = "" if score is None else f"{score:,g}"
-        lines.append(f"| `{name}` | {' | '.join(cells)} | {published} | {source} |")
-    return "\n".join(lines) + "\n\n"
+        whole.append(f"{line} {'' if score is None else f'{score:,g}'} | {source} |")
+    return "\n".join([_WHOLE, "", *whole, "", "## Runs that stop at a goal", "", *to_goal, "", ""])
 
 
 def _write(docs: Path, name: str, row: dict[str, Any]) -> None:

@@ -30,7 +30,6 @@ const std::vector<AlgorithmDefault>& AlgorithmDefaults() {
       {kDqn, "learn.epsilon.steps", "20000"},
       {kDqn, "learn.replay.batch", "128"},
       {kDqn, "learn.replay.updates_per_step", "0.5"},
-      {kDqn, "learn.replay.n_step", "3"},
       {kDqn, "eval.every", "5000"},
       {kSac, "learn.learning_rate", "0.0003"},
       {kSac, "learn.total_envs", "4"},
@@ -42,8 +41,12 @@ const std::vector<AlgorithmDefault>& AlgorithmDefaults() {
 }
 
 void ApplyAlgorithmDefaults(Config& config) {
+  if (config.task != TaskKind::kLearn) return;
+  if (!config.learn.algorithm) config.learn.algorithm = LearnSettings().algorithm;
   for (const auto& [algorithm, path, value] : AlgorithmDefaults()) {
-    if (algorithm != config.learn.algorithm || config.origins.contains(path)) continue;
+    if (algorithm != config.learn.algorithm || config.origins.contains(path) ||
+        config.kept.contains(path))
+      continue;
     // Only one batch or one replay can be split over any number of actors without changing what is
     // learned.
     const bool splits = config.learn.update == UpdateMode::kSync || config.learn.replays();

@@ -17,7 +17,7 @@ struct AlgorithmDefault {
 
 const std::vector<AlgorithmDefault>& AlgorithmDefaults();
 
-// Sets the keys that were not given, if the algorithm is known.
+// Sets the keys of a learning run that were neither given nor kept.
 void ApplyAlgorithmDefaults(Config& config);
 
 }  // namespace hogpen

@@ -2,13 +2,15 @@
 // own (common/config/algorithm_defaults.h). common/config/config_keys.cc gives each member its key,
 // range and meaning.
 //
-// An empty optional means "auto" or "none". learner/planning/resolve.h replaces every "auto".
+// An empty optional means "auto" or "none". learner/planning/resolve.h replaces every "auto" that
+// has one answer.
 #ifndef HOGPEN_COMMON_CONFIG_CONFIG_H_
 #define HOGPEN_COMMON_CONFIG_CONFIG_H_
 
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -92,6 +94,7 @@ struct EpsilonSettings {
 
 struct NormalizeSettings {
   std::optional<bool> observations;
+  std::optional<bool> images;
   std::optional<bool> rewards;
   bool advantages = false;
 };
@@ -133,7 +136,7 @@ struct LearnSettings {
   // Whether all actors take their rollouts together.
   bool in_step() const { return update == UpdateMode::kLockstep || update == UpdateMode::kSync; }
 
-  std::optional<AlgorithmKind> algorithm;
+  std::optional<AlgorithmKind> algorithm = AlgorithmKind::kPpo;
   UpdateMode update = UpdateMode::kHogwild;
   OptimizerSettings optimizer;
   double learning_rate = 1e-3;
@@ -163,6 +166,7 @@ struct LearnSettings {
   Initialization init = Initialization::kUniform;
   std::optional<ValueNetwork> value_network;
   double log_std = 0;
+  std::optional<bool> scale_actions;
   double clip = 0.2;
   bool clip_decays = false;
   std::optional<double> value_clip;
@@ -243,7 +247,7 @@ struct DeadlineSettings {
 };
 
 struct Config {
-  int format = 1;
+  int format = 2;
   TaskKind task = TaskKind::kLearn;
   std::string env;
   GymSettings gym;
@@ -277,14 +281,24 @@ struct Config {
   int agents_per_env = 1;
   bool sits_out = false;
   bool simulates_on_gpu = false;
-  // Whether the run goes on from one that squashed its values, which "auto" then keeps to.
-  bool continues_squashed = false;
+  // The files of weights that a resumed or scored run may start from, the preferred one first.
+  std::vector<std::string> trained;
+  // Whether presets get more padding where they need it. Not for weights that were trained without.
+  bool pads_presets = true;
 
   // For messages: the file, and where each key that was given came from ("run.yaml:7").
   std::string source = "configuration";
   std::map<std::string, std::string> origins;
+  // Once it is resolved: what the keys that were given had been before, as YAML.
+  std::map<std::string, std::string> given;
+  // The keys that have what an earlier launch of the run chose.
+  std::set<std::string> kept;
 
   bool replays() const { return task == TaskKind::kLearn && learn.replays(); }
+  // PPO's ratio starts at 1 only if a module is trained as it acts, without dropout.
+  bool trains_in_eval_mode() const {
+    return task == TaskKind::kLearn && learn.algorithm == AlgorithmKind::kPpo;
+  }
   // Whether several ranks make one batch, instead of averaging their weights.
   bool batch_spans_ranks() const { return rank.count > 1 && learn.update == UpdateMode::kSync; }
 

@@ -42,7 +42,8 @@ bool Sac(const Config& config) {
 bool EpsilonGreedy(const Config& config) {
   return Learn(config) && !ActorCritic(config) && !Sac(config);
 }
-bool Squashable(const Config& config) { return OnPolicy(config) && !Ppo(config); }
+bool Squashed(const Config& config) { return Learn(config) && config.learn.squash_values == true; }
+bool MayActContinuously(const Config& config) { return ActorCritic(config) || Sac(config); }
 bool CountsByActor(const Config& config) { return Learn(config) && !config.learn.total_envs; }
 bool Plugged(const Config& config) {
   return Learn(config) && LowerCase(config.env).starts_with("plugin:");
@@ -92,7 +93,7 @@ class KeyList {
 
 void AddGeneralKeys(KeyList& keys) {
   keys.For(Always);
-  keys.Add(HOGPEN_KEY(format), Int(1, 1), "The version of the configuration format.");
+  keys.Add(HOGPEN_KEY(format), Int(1, 2), "The version of the configuration format.");
   keys.Add(HOGPEN_KEY(task), Choice<TaskKind>(), "What the actors do.").required = true;
   keys.For(Learn);
   keys.Add(HOGPEN_KEY(env),
@@ -105,6 +106,7 @@ void AddGeneralKeys(KeyList& keys) {
   keys.For(Always);
   keys.Add(HOGPEN_KEY(model), Or("auto", ModelLayers()),
            "The layers before the output head, or the file of a PyTorch module. auto: for vectors "
+           "and tables "
            "mlp, or mlp_tanh with ppo, or mlp_wide with sac; "
            "atari for images of 64x64 or more, small_conv from 16x16, else tiny_conv.");
   keys.For(Learn);
@@ -158,7 +160,8 @@ void AddGymKeys(KeyList& keys) {
            "Where Python looks first for modules. auto: the caller's folder and the "
            "configuration's.");
   keys.Add(HOGPEN_KEY(gym.channels_last), Or("auto", Flag()),
-           "Whether an image comes as height x width x channels. auto: judged by its shape.");
+           "Whether an image comes as height x width x channels. auto: each image is judged by its "
+           "shape.");
   keys.Add(HOGPEN_KEY(gym.scale), Or("auto", Real(1e-12, 1e12)),
            "Multiplies observations. auto: 1/255 for uint8 that goes up to 255, else 1.");
   keys.Add(HOGPEN_KEY(gym.episodic_life), Or("auto", Flag()),
@@ -166,7 +169,8 @@ void AddGymKeys(KeyList& keys) {
            "ALE/ and envpool: IDs.");
   keys.For(PettingZoo);
   keys.Add(HOGPEN_KEY(agents.identity), Or("auto", Flag()),
-           "Tell the policy which of PettingZoo's agents it is. auto: if their spaces differ.");
+           "Tell the policy which of PettingZoo's agents it is. auto: if there are several, as "
+           "docs/agents.md says.");
   keys.Add(HOGPEN_KEY(agents.state), Flag(),
            "Show the environment's state() to the value network, and not to the policy.");
 }
@@ -198,8 +202,7 @@ void AddSyntheticTaskKeys(KeyList& keys) {
 void AddLearningKeys(KeyList& keys) {
   keys.For(Learn);
   keys.Add(HOGPEN_KEY(learn.algorithm), Or("auto", Choice<AlgorithmKind>()),
-           "The learning algorithm. auto: q_lambda for a Discrete action, a Box or Discrete "
-           "observation and one agent, else ppo.");
+           "The learning algorithm. auto is the default.");
   keys.For(OnPolicy);
   keys.Add(HOGPEN_KEY(learn.update), Choice<UpdateMode>(),
            "How gradients become updates. hogwild: each actor applies its own, without locks. "
@@ -222,7 +225,8 @@ void AddLearningKeys(KeyList& keys) {
            "Steps over which the learning rate first rises linearly from zero. auto: 50 rollouts "
            "for each actor, but 0 with one or two actors, a layer_norm, sync, ppo or replay.");
   keys.Add(HOGPEN_KEY(learn.decay_steps), Or("none", Count(1)),
-           "Steps over which the learning rate falls linearly to zero.");
+           "Steps over which the learning rate falls linearly to zero. It is stretched to a larger "
+           "stop.steps, and ends a run that has none.");
   keys.For(CountsByActor);
   keys.Add(HOGPEN_KEY(learn.envs), Int(1, 4096), "Environments in each group of an actor.");
   keys.For(Learn);
@@ -263,25 +267,27 @@ void AddLearningKeys(KeyList& keys) {
            "Multiplies rewards in the targets. Reported returns are never scaled.");
   keys.Add(HOGPEN_KEY(learn.reward_clip), Or("none", Real(1e-6, 1e9)),
            "Limits the size of a reward in the targets, before it is scaled.");
-  keys.For(Squashable);
+  keys.For(Squashed);
   keys.Add(HOGPEN_KEY(learn.squash_values), Or("auto", Flag()),
-           "Learn about the square root of each large value. This undervalues rare large rewards. "
-           "auto: only to resume a run that did.");
+           "Only in what older releases stored: values are learned as about their square root. A "
+           "new run has no use for it.");
   keys.For(Learn);
   keys.Add(HOGPEN_KEY(learn.normalize.observations), Or("auto", Flag()),
-           "Standardise Box observations by a running mean and deviation. auto: for ppo on "
-           "vectors, and with a model or weights from a file only if the file has the statistics.");
-  keys.For(OnPolicy);
+           "Standardise Box observations by a running mean and deviation. auto: true, but with a "
+           "model or weights from a file only if the file has the statistics.");
+  keys.Add(HOGPEN_KEY(learn.normalize.images), Or("auto", Flag()),
+           "Standardise images that already lie within 0 and 1 too. auto: only if "
+           "learn.normalize.observations is set to true.");
   keys.Add(HOGPEN_KEY(learn.normalize.rewards), Or("auto", Flag()),
-           "Divide rewards by the running deviation of the discounted return. auto: unless "
-           "learn.reward_scale, learn.reward_clip or learn.squash_values has been changed.");
+           "Divide rewards by a running scale, so that their unit does not matter. auto: unless "
+           "learn.reward_scale, learn.reward_clip or learn.fixed_temperature is set.");
   keys.For(ActorCritic);
   keys.Add(HOGPEN_KEY(learn.normalize.advantages), Flag(),
            "Standardise the advantages of each rollout, or under sync of each batch.");
   keys.For(Learn);
   keys.Add(HOGPEN_KEY(learn.masks), Or("auto", Flag()),
-           "Keep to the environment's action mask. auto: if there is one, for ppo, dqn or several "
-           "agents.");
+           "Whether the environment has an action mask, which is then always kept to. A run is "
+           "refused if true or false does not hold.");
   keys.Add(HOGPEN_KEY(learn.init), Choice<Initialization>(),
            "The initial weights: as torch.nn draws them, or orthogonal with a small policy head.");
   keys.Add(HOGPEN_KEY(learn.max_grad_norm), Or("none", Real(1e-6, 1e9)),
@@ -306,6 +312,11 @@ void AddLearningKeys(KeyList& keys) {
   keys.Add(
       HOGPEN_KEY(learn.log_std), Real(-20, 20),
       "The first log standard deviation of continuous actions, whose bounds count as -1 and 1.");
+  keys.For(MayActContinuously);
+  keys.Add(
+      HOGPEN_KEY(learn.scale_actions), Or("auto", Flag()),
+      "Whether the policy's -1 and 1 stand for a continuous action's bounds, or these only clip "
+      "it. auto: true, except for bounds of +-100,000 or more, which are taken to mean none.");
   keys.For(Ppo);
   keys.Add(HOGPEN_KEY(learn.clip), Real(1e-6, 1e9),
            "How far the ratio of new to old probability may move from 1 and still be rewarded.");
@@ -334,14 +345,16 @@ void AddSelfPlayKeys(KeyList& keys) {
 void AddReplayKeys(KeyList& keys) {
   keys.For(Replays);
   keys.Add(HOGPEN_KEY(learn.replay.size), Count(1),
-           "The steps that replay keeps. An episode's start takes the room of one, or of a stack.");
+           "The most steps that replay keeps; an episode's start takes the room of one, or of a "
+           "stack. Unless it is given, it is lowered to fit into half of the memory.");
   keys.Add(HOGPEN_KEY(learn.replay.batch), Int(1, kMaxRows), "Steps in each update.");
   keys.Add(HOGPEN_KEY(learn.replay.start), Count(0),
            "Steps of random actions before the first update.");
   keys.Add(HOGPEN_KEY(learn.replay.updates_per_step), Real(1e-6, 1000),
            "Updates for each step after those, over all actors. Actors wait for them.");
   keys.Add(HOGPEN_KEY(learn.replay.n_step), Int(1, 1000),
-           "Rewards that a target sums before it bootstraps.");
+           "Rewards that a target sums before it bootstraps. Above 1 it learns sooner, but counts "
+           "the cost of exploring.");
   keys.Add(HOGPEN_KEY(learn.replay.priority), Real(0, 1),
            "A step is drawn in proportion to this power of its last error. 0 is uniform, and 0.6 "
            "is usual otherwise.");
@@ -360,7 +373,7 @@ void AddReplayKeys(KeyList& keys) {
            "The head is a state's value plus advantages. Not for a module that has its own head.");
   keys.For(Sac);
   keys.Add(HOGPEN_KEY(learn.temperature), Real(1e-9, 1e6),
-           "The first weight of the entropy bonus.");
+           "The first weight of the entropy bonus, beside rewards as they are scaled.");
   keys.Add(HOGPEN_KEY(learn.fixed_temperature), Flag(), "Keep it as it is, and do not learn it.");
   keys.Add(HOGPEN_KEY(learn.target_entropy), Or("auto", Real(-1e6, 1e6)),
            "The entropy that the temperature steers to, with bounds of -1 and 1. auto: minus the "

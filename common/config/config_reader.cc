@@ -8,6 +8,7 @@
 #include <string_view>
 #include <utility>
 
+#include "common/config/chosen_section.h"
 #include "common/config/config_keys.h"
 #include "common/config/key_lookup.h"
 #include "common/config/section_reader.h"
@@ -42,6 +43,39 @@ void Apply(const YamlValue& value, ConfigFile& file, std::set<std::string>& give
                    cramped ? "put a space after the colon" : Suggest("", NamesUnder(path + ".")));
   }
   for (const YamlValue::Entry& entry : value.Entries()) Apply(entry.value, file, given);
+}
+
+void ListChosen(const YamlValue& value, std::vector<Setting>& settings, std::string& checksums) {
+  const std::string path = value.path().substr(std::min(value.path().size(), kChosen.size() + 1));
+  if (path == kChecksums) {
+    checksums = value.Text();
+  } else if (const Key* key = FindKey(path)) {
+    settings.push_back(ReadSetting(*key, value));
+  } else if (NamesUnder(path.empty() ? "" : path + ".").empty()) {
+    RefuseUnknown(value, path);
+  } else if (!value.IsNull()) {
+    for (const YamlValue::Entry& entry : value.Entries())
+      ListChosen(entry.value, settings, checksums);
+  }
+}
+
+// After the rest of the file.
+void ApplyChosen(const YamlValue& section, ConfigFile& file) {
+  std::vector<Setting> settings;
+  std::string checksums;
+  ListChosen(section, settings, checksums);
+  for (const Setting& setting : settings) {
+    if (checksums.find(ChecksumOf(setting.key, setting.value)) != std::string::npos) {
+      file.chosen.push_back(setting);
+    } else if (file.config.origins.contains(setting.key) &&
+               FindKey(setting.key)->write(file.config) != "auto") {
+      throw UsageError(
+          fmt::format("{}: {} has been edited here, but is given at {}; change it there",
+                      setting.place, setting.key, file.config.origins[setting.key]));
+    } else {
+      ApplySetting(setting, file.config);
+    }
+  }
 }
 
 std::string Trimmed(const std::string& text) {
@@ -99,12 +133,20 @@ void ApplyOverride(const std::string& text, ConfigFile& file) {
   }
 }
 
-ConfigFile Parse(const std::string& text, const std::string& source,
-                 const std::vector<std::string>& overrides) {
+}  // namespace
+
+ConfigFile ParseConfigFile(const std::string& text, const std::string& source,
+                           const std::vector<std::string>& overrides) {
   ConfigFile file{.config = {.source = source}};
   if (const YamlValue root = YamlValue::ParseFile(text, source); !root.IsNull()) {
     std::set<std::string> given;
-    for (const YamlValue::Entry& entry : root.Entries()) Apply(entry.value, file, given);
+    const std::vector<YamlValue::Entry> entries = root.Entries();
+    for (const YamlValue::Entry& entry : entries) {
+      if (entry.key != kChosen) Apply(entry.value, file, given);
+    }
+    for (const YamlValue::Entry& entry : entries) {
+      if (entry.key == kChosen) ApplyChosen(entry.value, file);
+    }
   }
   for (const std::string& change : overrides) ApplyOverride(change, file);
   RefuseKeysSweptTwice(file.sweep);
@@ -118,11 +160,9 @@ ConfigFile Parse(const std::string& text, const std::string& source,
   return file;
 }
 
-}  // namespace
-
 Config ParseConfig(const std::string& text, const std::string& source,
                    const std::vector<std::string>& overrides) {
-  return Parse(text, source, overrides).config;
+  return ParseConfigFile(text, source, overrides).config;
 }
 
 ConfigFile ReadConfigFile(const std::filesystem::path& file,
@@ -138,7 +178,7 @@ ConfigFile ReadConfigFile(const std::filesystem::path& file,
     throw UsageError(fmt::format("{}: a configuration may have {} KiB at most", file.string(),
                                  kMaxFileBytes >> 10));
   }
-  return Parse(text, file.string(), overrides);
+  return ParseConfigFile(text, file.string(), overrides);
 }
 
 Config ReadConfig(const std::filesystem::path& file, const std::vector<std::string>& overrides) {
@@ -151,6 +191,7 @@ void ApplySetting(const Setting& setting, Config& config) {
   if (key == nullptr) RefuseUnknown(value, setting.key);
   key->read(config, value);
   config.origins[setting.key] = setting.place;
+  config.given.erase(setting.key);
 }
 
 }  // namespace hogpen

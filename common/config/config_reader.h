@@ -19,6 +19,9 @@ struct ConfigFile {
   Config config;
   SweepSettings sweep;
   SearchSettings search;
+  // The `chosen` section of a run's config.yaml, which `config` does not have. A value that has
+  // been edited there counts as given instead.
+  std::vector<Setting> chosen;
 };
 
 // An override of a swept or searched key fixes its value, and takes it out of that section.
@@ -29,6 +32,8 @@ ConfigFile ReadConfigFile(const std::filesystem::path& file,
 Config ReadConfig(const std::filesystem::path& file, const std::vector<std::string>& overrides);
 
 // `source` is the name that messages give the text.
+ConfigFile ParseConfigFile(const std::string& text, const std::string& source,
+                           const std::vector<std::string>& overrides = {});
 Config ParseConfig(const std::string& text, const std::string& source,
                    const std::vector<std::string>& overrides = {});
 

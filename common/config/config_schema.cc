@@ -76,6 +76,8 @@ std::string KeysAsJsonSchema() {
   for (const auto& key : SweepKeys()) {
     Add(definitions, "run", "sweep." + key.name, Described(key.schema, key.help, key.write({})));
   }
+  Add(definitions, "run", "chosen",
+      {{"description", "In a run's config.yaml: what hogpen chose."}, {"type", "object"}});
   Add(definitions, "point", "name", {{"type", {"string", "number"}}});
   Add(definitions, "run", "sweep.points", {{"type", "array"}, {"items", Reference("point")}});
 

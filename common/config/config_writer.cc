@@ -4,11 +4,14 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 #include <functional>
+#include <map>
 #include <stdexcept>
 #include <string_view>
 
 #include "common/config/algorithm_defaults.h"
+#include "common/config/chosen_section.h"
 #include "common/config/config_keys.h"
 #include "common/config/config_types.h"
 #include "common/config/same_meaning.h"
@@ -34,12 +37,20 @@ bool DefaultDepends(const Key& key) {
          std::ranges::count(AlgorithmDefaults(), key.path, &AlgorithmDefault::key) > 0;
 }
 
-std::string WriteKeys(const Config& config, const std::function<bool(const Key&)>& wanted) {
+bool IsGiven(const Config& config, const Key& key) {
+  // Where Python found the modules is no choice that a run from another folder could make again.
+  return config.origins.contains(key.path) || (key.path == "gym.path" && config.gym.path);
+}
+
+// `margin` starts each line.
+std::string WriteKeys(const Config& config, const std::function<bool(const Key&)>& wanted,
+                      const std::map<std::string, std::string>& instead = {},
+                      const std::string& margin = "") {
   std::string yaml;
   std::string previous;
   for (const Key& key : Keys()) {
     if (!wanted(key)) continue;
-    std::string indent;
+    std::string indent = margin;
     size_t start = 0;
     for (size_t dot = key.path.find('.'); dot != std::string::npos;
          dot = key.path.find('.', start)) {
@@ -49,7 +60,8 @@ std::string WriteKeys(const Config& config, const std::function<bool(const Key&)
       indent += "  ";
       start = dot + 1;
     }
-    const std::string value = key.write(config);
+    const std::string value = boost::replace_all_copy(
+        instead.contains(key.path) ? instead.at(key.path) : key.write(config), "\n", "\n" + margin);
     yaml += indent + key.path.substr(start) + (value.starts_with('\n') ? ":" : ": ") + value + "\n";
     previous = key.path;
   }
@@ -84,7 +96,36 @@ std::string ToYaml(const Config& config) {
 }
 
 std::string GivenAsYaml(const Config& config) {
-  return WriteKeys(config, [&](const Key& key) { return config.origins.contains(key.path); });
+  return WriteKeys(config, [&](const Key& key) { return IsGiven(config, key); }, config.given);
+}
+
+std::string ToRunYaml(Config config) {
+  config.format = Config().format;
+  config.given.erase("format");
+  config.origins.emplace("format", config.source);
+  const auto chosen = [&](const Key& key) {
+    if (!key.applies(config)) return false;
+    if (!IsGiven(config, key)) return true;
+    return config.given.contains(key.path) && config.given.at(key.path) != key.write(config);
+  };
+  std::string checksums;
+  for (const Key& key : Keys()) {
+    if (chosen(key)) checksums += ChecksumOf(key.path, ValueOf(config, key.path)) + "-";
+  }
+  return fmt::format(
+      "{}# What hogpen chose for the other keys. A resumed run keeps to it, and a new run chooses "
+      "anew.\n# A value that you edit here counts as given.\n{}:\n{}  {}: \"{}\"\n",
+      GivenAsYaml(config), kChosen, WriteKeys(config, chosen, {}, "  "), kChecksums, checksums);
+}
+
+void RememberGiven(Config& config) {
+  config.given.clear();
+  for (const Key& key : Keys()) {
+    // A path stays as it is resolved, so that it leads to the same file from anywhere.
+    const bool path = key.path == "env" || key.path == "weights" || key.path == "gym.path" ||
+                      (key.path == "model" && config.model && !config.model->file.empty());
+    if (config.origins.contains(key.path) && !path) config.given[key.path] = key.write(config);
+  }
 }
 
 std::string ToYaml(const Config& config, const SweepSettings& sweep) {
@@ -125,7 +166,8 @@ std::vector<std::string> Changes(const Config& before, const Config& now) {
   std::vector<std::string> changes;
   for (const Key& key : Keys()) {
     // gym.path follows the caller's folder.
-    if (!key.applies(before) || !key.applies(now) || key.path == "gym.path") continue;
+    if (!key.applies(before) || !key.applies(now) || key.path == "gym.path" || key.path == "format")
+      continue;
     if (!before.origins.contains(key.path) && !now.origins.contains(key.path)) continue;
     const std::string old_value = ValueOf(before, key.path);
     const std::string new_value = ValueOf(now, key.path);

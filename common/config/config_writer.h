@@ -13,8 +13,12 @@ namespace hogpen {
 // Every key that applies to the run. Reading the text back gives the same run.
 std::string ToYaml(const Config& config);
 
-// Only the keys that were given.
+// Only the keys that were given, as they were given.
 std::string GivenAsYaml(const Config& config);
+// A run's config.yaml, from its resolved configuration: those keys, and then the section `chosen`.
+std::string ToRunYaml(Config config);
+// Before it is resolved: fills Config::given.
+void RememberGiven(Config& config);
 
 // With the `sweep` section, and with every key that was given: it may apply to a point.
 std::string ToYaml(const Config& config, const SweepSettings& sweep);

@@ -9,10 +9,10 @@ namespace hogpen {
 // Bounds further apart than this only say that there are none, as the largest float does.
 inline constexpr float kWidestRange = 1e9;
 
-// With two bounds, -1 and 1 stand for those, so one standard deviation suits any range.
-HOGPEN_ANY_DEVICE inline float ToBounds(float draw, float low, float high) {
+// If `scaled`, -1 and 1 stand for the bounds, so one standard deviation suits any range.
+HOGPEN_ANY_DEVICE inline float ToBounds(float draw, float low, float high, bool scaled) {
   const float range = high - low;
-  if (range <= kWidestRange) draw = (low + (range / 2)) + (range / 2 * draw);
+  if (scaled) draw = (low + (range / 2)) + (range / 2 * draw);
   return draw < low ? low : (high < draw ? high : draw);
 }
 

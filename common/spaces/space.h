@@ -4,6 +4,7 @@
 #define HOGPEN_COMMON_SPACES_SPACE_H_
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -26,9 +27,15 @@ struct Leaf {
   // For a Box of actions: each entry's bounds, which may be infinite.
   std::vector<float> low;
   std::vector<float> high;
+  // And whether a policy's -1 and 1 stand for those. If not, its draw is only clipped to them.
+  std::vector<bool> scaled;
   // For observations: what a model sees is the value times `scale`, with channels first.
   float scale = 1;
   bool channels_last = false;
+  // Whether it gets convolutions by default. Empty where only its number of dimensions says so.
+  std::optional<bool> image;
+  bool raw = false;          // A normaliser leaves it as it is.
+  bool shown = false;        // The model sees it even if it is in the mask.
   bool in_mask = false;      // Part of an observation's "action_mask" entry.
   bool critic_only = false;  // The policy does not see it. Such leaves come last.
 
@@ -40,6 +47,8 @@ class Space {
   Space() = default;
   // From the tree as JSON, which docs/graphs.md specifies.
   explicit Space(std::string json);
+  // As a model takes the space `stored`: the tree has the same leaves, in any order.
+  Space(std::string json, const Space& stored);
 
   static Space Discrete(int64_t size);
   // A Box of observations, and one of actions.
@@ -47,7 +56,10 @@ class Space {
   static Space Bounded(const std::vector<float>& low, const std::vector<float>& high);
 
   const std::string& json() const { return json_; }
+  // In the order of their columns.
   const std::vector<Leaf>& leaves() const { return leaves_; }
+  // The column of each of the tree's leaves.
+  const std::vector<int>& order() const { return order_; }
   // Whether it is one leaf of that kind, and no Dict or Tuple.
   bool Is(LeafKind kind) const;
 
@@ -59,6 +71,7 @@ class Space {
  private:
   std::string json_;
   std::vector<Leaf> leaves_;
+  std::vector<int> order_;
   std::vector<int64_t> choices_;
 };
 

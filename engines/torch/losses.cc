@@ -28,19 +28,34 @@ Policy Evaluate(const Distribution& policy, const at::Tensor& outputs, const Lab
   Policy result{zeros, zeros, outputs.select(1, policy.value_at())};
   int64_t choice = 0;
   int64_t first = 0;
-  for (const auto& [count, size] : std::span(policy.runs).first(policy.run_count)) {
-    const auto part = [&, count = count, size = size](const at::Tensor& all) {
-      return all.narrow(1, first, count * size).reshape({-1, count, size});
+  for (const Distribution::Block& block : std::span(policy.blocks).first(policy.block_count)) {
+    const auto runs = std::span(policy.runs).subspan(block.first_run, block.runs);
+    int64_t choices = 0;
+    int64_t width = 0;
+    for (const Distribution::Run& run : runs) {
+      choices += run.count;
+      width += int64_t{run.count} * run.size;
+    }
+    const auto by_time = [&](const at::Tensor& all, int64_t start, int64_t size) {
+      return all.narrow(1, start, block.times * size).reshape({-1, block.times, size});
     };
-    at::Tensor logits = part(outputs);
-    if (policy.masked) logits = logits.masked_fill(part(labels[2]).eq(0), -INFINITY);
-    const at::Tensor logs = logits.log_softmax(2);
-    const at::Tensor chosen = labels[0].narrow(1, choice, count).to(at::kLong).unsqueeze(2);
-    result.log_probability = result.log_probability.add(logs.gather(2, chosen).sum({1, 2}));
-    result.entropy =
-        result.entropy.sub(logs.exp().mul(logs.masked_fill(logs.isneginf(), 0)).sum({1, 2}));
-    choice += count;
-    first += count * size;
+    at::Tensor logits = by_time(outputs, first, width);
+    if (policy.masked)
+      logits = logits.masked_fill(by_time(labels[2], first, width).eq(0), -INFINITY);
+    const at::Tensor chosen = by_time(labels[0], choice, choices).to(at::kLong).unsqueeze(3);
+    for (int64_t place = 0, index = 0; const auto [count, size] : runs) {
+      const at::Tensor logs = logits.narrow(2, place, int64_t{count} * size)
+                                  .reshape({-1, block.times, count, size})
+                                  .log_softmax(3);
+      result.log_probability =
+          result.log_probability.add(logs.gather(3, chosen.narrow(2, index, count)).sum({1, 2, 3}));
+      result.entropy =
+          result.entropy.sub(logs.exp().mul(logs.masked_fill(logs.isneginf(), 0)).sum({1, 2, 3}));
+      place += int64_t{count} * size;
+      index += count;
+    }
+    choice += block.times * choices;
+    first += block.times * width;
   }
   if (policy.continuous == 0) return result;
   const at::Tensor means = outputs.narrow(1, policy.mean_at(0), policy.continuous);
@@ -111,8 +126,7 @@ TorchLoss Of(const TemporalDifferenceLoss& loss, const at::Tensor& outputs, cons
       parts[1].gather(1, chooser.argmax(1, /*keepdim=*/true)).masked_fill(discount.eq(0), 0);
   const at::Tensor values = parts[0].gather(1, labels[Loss::kChoice].to(at::kLong));
   const at::Tensor targets = labels[Loss::kReward].addcmul(discount, future).detach();
-  const at::Tensor mean =
-      at::huber_loss(values, targets, at::Reduction::None).mul(labels[Loss::kWeight]).mean();
+  const at::Tensor mean = values.sub(targets).square().mul(labels[Loss::kWeight]).mean().div(2);
   return {mean, {mean, values.detach().mean()}};
 }
 

@@ -24,14 +24,18 @@ at::Tensor FloatsAt(const at::Tensor& bytes, int64_t offset, int64_t count) {
 
 }  // namespace
 
-Network::Network(const Graph& graph, const at::Tensor& flat, bool training, at::ScalarType type)
+Network::Network(const Graph& graph, const at::Tensor& flat, bool training, at::ScalarType type,
+                 bool train_mode)
     : graph_(graph), training_(training), type_(type), last_reader_(graph.nodes().size()) {
   for (const Parameter& parameter : graph.parameters())
     shared_.push_back(BorrowSlot(parameter.slot, flat));
   for (const Node& node : graph.nodes()) {
     for (const int input : node.inputs) last_reader_[input] = nodes_.size();
+    // cuDNN has no gradient for a recurrent layer in eval mode, so TorchScript leaves train mode
+    // only if it draws random numbers there.
+    const bool mode = training && (train_mode || (node.script && node.Real("random", 0) == 0));
     nodes_.push_back(
-        kBinders.at(static_cast<size_t>(node.operation))({node, training, flat.device(), shared_}));
+        kBinders.at(static_cast<size_t>(node.operation))({node, mode, flat.device(), shared_}));
   }
   for (size_t i = 0; i < shared_.size(); ++i) {
     parameters_.push_back(shared_[i].to(type));

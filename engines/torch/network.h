@@ -15,9 +15,10 @@ namespace hogpen {
 // One thread uses an instance at a time. It runs on the device of `flat`.
 class Network {
  public:
-  // `graph` and the memory of `flat` outlive it. Training needs float32.
+  // `graph` and the memory of `flat` outlive it. Training needs float32. `train_mode` is
+  // EngineSpec's.
   Network(const Graph& graph, const at::Tensor& flat, bool training,
-          at::ScalarType type = at::kFloat);
+          at::ScalarType type = at::kFloat, bool train_mode = true);
 
   // What Forward computes with, in the order of BorrowTrained. In training they take gradients.
   const std::vector<at::Tensor>& trained() const { return trained_; }

@@ -112,6 +112,8 @@ class Inspection {
     const at::Tensor& rows = batches.front();
     const at::Tensor random_state = at::detail::getDefaultCPUGenerator().get_state();
     script_.outputs = Sizes(Try(rows, /*training=*/false));
+    script_.draws_in_eval_mode =
+        !random_state.equal(at::detail::getDefaultCPUGenerator().get_state());
     const std::vector<at::Tensor> trained = Try(rows, /*training=*/true);
     if (Sizes(trained) != script_.outputs) {
       throw UsageError("its outputs have other sizes in train mode than in eval mode");

@@ -89,17 +89,13 @@ void FindBoxes(json& space, std::vector<json*>& boxes) {
   for (json& part : space["parts"]) FindBoxes(part, boxes);
 }
 
-// Resolves gym.channels_last and gym.scale, and gives them to each Box.
+// Gives each Box its scale and the order of its channels.
 Space AsModelsSeeIt(json space, Config& config) {
   GymSettings& gym = config.gym;
   std::vector<json*> boxes;
   FindBoxes(space, boxes);
   const auto is_image = [](const json* box) { return box->at("shape").size() >= 3; };
-  const auto image = std::ranges::find_if(boxes, is_image);
-  if (!gym.channels_last) {
-    gym.channels_last = image != boxes.end() && LooksChannelsLast((*image)->at("shape"));
-  }
-  if (*gym.channels_last && image == boxes.end()) {
+  if (gym.channels_last == true && std::ranges::none_of(boxes, is_image)) {
     config.Refuse("gym.channels_last",
                   config.env + " has no channels in its observations; use gym.channels_last=auto");
   }
@@ -110,7 +106,8 @@ Space AsModelsSeeIt(json space, Config& config) {
   // One number cannot stand for the scales of several parts, so there it multiplies them.
   for (json* box : boxes) {
     (*box)["scale"] = *gym.scale * (box == &space ? 1 : own_scale(*box));
-    (*box)["channels_last"] = *gym.channels_last && is_image(box);
+    (*box)["channels_last"] =
+        is_image(box) && gym.channels_last.value_or(LooksChannelsLast(box->at("shape")));
   }
   if (boxes.empty()) space["scale"] = *gym.scale;
   return Space(Dump(space));

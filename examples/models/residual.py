@@ -26,7 +26,7 @@ run = hogpen.run(
         "env": "cartpole",
         "model": {"file": "residual.model"},
         "actors": {"layout": "processes", "count": 2},
-        "learn": {"lambda": 0.95, "reward_scale": 0.1},
+        "learn": {"algorithm": "q_lambda"},
         "stop": {"mean_return": 200, "steps": 5_000_000},
     }
 )

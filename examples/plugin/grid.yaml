@@ -2,5 +2,5 @@
 task: learn
 env: plugin:grid.so
 plugin: {options: size=8}
-learn: {gamma: 0.9, lambda: 0.5}
+learn: {gamma: 0.9}
 stop: {mean_return: 1, steps: 5_000_000}

@@ -3,7 +3,7 @@
 import gymnasium
 import hogpen
 
-config = {"task": "learn", "env": "cartpole", "learn": {"lambda": 0.95, "reward_scale": 0.1}}
+config = {"task": "learn", "env": "cartpole"}
 run = hogpen.run(config, {"stop.mean_return": 475, "stop.steps": 5_000_000})
 print(run.status, run.steps, run.eval)
 

@@ -16,6 +16,7 @@
 #include "engines/engine.h"
 #include "envs/vector_environment.h"
 #include "learner/evaluation/games.h"
+#include "models/input_normalizer.h"
 #include "models/model_interface.h"
 #include "models/recurrent_state.h"
 
@@ -103,7 +104,7 @@ class Player {
   EnvironmentKind kind_;
   const ModelInterface& interface_;
   const SharedModel& model_;
-  InputNormalizer normalizer_;
+  InputNormalizer normalizer_{model_.architecture().input()};
   VectorSpec spec_;
   int envs_;
   int agents_;

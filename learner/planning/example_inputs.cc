@@ -14,10 +14,11 @@ namespace {
 
 constexpr int kRows = 8;
 
-ModelInterface InterfaceFor(Config& config, const EnvironmentKind& kind) {
+ModelInterface InterfaceFor(Config& config, EnvironmentKind& kind) {
   std::vector<std::string> notes;
+  // Rows are then floats throughout.
+  config.learn.normalize.images = true;
   ResolveAlgorithm(config, kind, notes);
-  // A normaliser's rows are floats throughout.
   return {kind.observations, kind.actions, *config.learn.masks, /*normalizes=*/true};
 }
 

@@ -61,10 +61,7 @@ class HeadFitter {
       : config_(config), heads_(std::move(heads)), notes_(notes) {}
 
   Architecture Fit(DescribedModel model) {
-    if (std::ranges::any_of(model.graph.nodes(),
-                            [](const Node& node) { return node.Real("random", 0) != 0; })) {
-      notes_.emplace_back("model: the module draws random numbers, which seed does not decide");
-    }
+    CheckChance(model.graph);
     DecideValueNetwork(model.value_network);
     DecideHead(model.outputs, model.ends_in_linear);
     for (Head& head : heads_) head = Renamed(head, model.graph);
@@ -76,6 +73,24 @@ class HeadFitter {
   }
 
  private:
+  void CheckChance(const Graph& graph) {
+    const auto any = [&](const char* setting) {
+      return std::ranges::any_of(graph.nodes(),
+                                 [&](const Node& node) { return node.Real(setting, 0) != 0; });
+    };
+    if (!any("random")) return;
+    if (config_.trains_in_eval_mode() && any("random_in_eval") && config_.trained.empty()) {
+      throw UsageError(
+          "it draws random numbers in eval mode too, so ppo could not compute an action's "
+          "probability again; make them depend on self.training, as nn.Dropout does, and trace a "
+          "module in eval mode");
+    }
+    notes_.emplace_back(
+        config_.trains_in_eval_mode() && !any("random_in_eval")
+            ? "model: ppo trains the module in eval mode, as it acts, so dropout is off"
+            : "model: the module draws random numbers, which seed does not decide");
+  }
+
   std::string Needed() const {
     if (heads_.size() == 1)
       return fmt::format("{} outputs, one for each action", heads_[0].outputs);

@@ -10,6 +10,7 @@
 #include "actors/paced_replay.h"
 #include "actors/registry.h"
 #include "common/config/config_names.h"
+#include "common/config/config_writer.h"
 #include "common/config/env_prefixes.h"
 #include "common/error.h"
 #include "engines/registry.h"
@@ -19,6 +20,7 @@
 #include "learner/planning/resolve_learning.h"
 #include "learner/planning/resolve_model.h"
 #include "learner/planning/resolve_placement.h"
+#include "learner/planning/resolve_spaces.h"
 #include "learner/saving/checkpoint.h"
 
 namespace hogpen {
@@ -205,6 +207,17 @@ int64_t AutoWarmupSteps(const Config& config, const Architecture& architecture) 
          learn.rollout;
 }
 
+void FitReplay(Plan& plan) {
+  Config& config = plan.config;
+  const ReplayShape shape = ReplayShapeOf(config, *plan.task->Interface());
+  const int64_t room = plan.machine.memory_bytes / 2 / config.rank.local_count;
+  if (config.origins.contains("learn.replay.size") || shape.bytes() <= static_cast<double>(room))
+    return;
+  config.learn.replay.size = std::max<int64_t>(1, room / shape.slot_bytes());
+  plan.notes.push_back(fmt::format("learn.replay.size is {} here, which takes half of the memory",
+                                   config.learn.replay.size));
+}
+
 void CheckMemory(const Plan& plan) {
   const auto [shared, each] = EstimateMemory(plan);
   const int actors = *plan.config.actors.count * plan.config.rank.local_count;
@@ -226,11 +239,13 @@ void CheckMemory(const Plan& plan) {
 Plan Resolve(Config config, const Machine& machine, std::optional<EnvironmentKind> environment) {
   std::vector<std::string> notes;
   ForgetTheGpu(config, machine, notes);
+  RememberGiven(config);
   const GivenPlacement placement{!config.device,
                                  !config.precision || !config.origins.contains("precision"),
                                  config.actors.count};
   ResolveDevice(config, machine, notes);
   if (config.task == TaskKind::kLearn) {
+    KeepIdentity(config);
     if (!environment) environment = FindEnvironment(config);
     notes.insert(notes.end(), environment->notes.begin(), environment->notes.end());
     ResolveAlgorithm(config, *environment, notes);
@@ -238,7 +253,7 @@ Plan Resolve(Config config, const Machine& machine, std::optional<EnvironmentKin
   const ActorSettings given = config.actors;
   ResolveActors(config, machine);
   ResolveTask(config, machine);
-  if (config.task == TaskKind::kLearn) CheckDecay(config, notes);
+  if (config.task == TaskKind::kLearn) ResolveDecay(config, notes);
   std::shared_ptr<const Task> task = MakeTask(config, environment);
   auto [architecture, origin] = ResolveModel(config, *task, notes);
   if (config.task == TaskKind::kLearn) {
@@ -264,6 +279,7 @@ Plan Resolve(Config config, const Machine& machine, std::optional<EnvironmentKin
     plan.config.server.max_batch =
         static_cast<int>(std::min(requests * plan.Demand().predicted_rows, kLargestAutoBatch));
   }
+  if (plan.config.replays()) FitReplay(plan);
   CheckMemory(plan);
   return plan;
 }

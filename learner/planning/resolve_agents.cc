@@ -57,19 +57,10 @@ void ResolveAgents(Config& config, const EnvironmentKind& environment,
                    std::vector<std::string>& notes) {
   config.agents_per_env = environment.agents();
   config.sits_out = environment.sits_out;
-  if (environment.needs_masks && !*config.learn.masks) {
-    config.Refuse("learn.masks",
-                  "some agents have fewer actions than others, and a mask hides the rest; use "
-                  "learn.masks=auto");
-  }
   if (std::ranges::any_of(environment.observations.leaves(), &Leaf::critic_only))
     RequireOwnCritic(config);
   if (config.learn.self_play.enabled) {
     CheckSelfPlay(config);
-    // Past versions would get their inputs in today's units.
-    if (!config.learn.normalize.observations && !config.weights &&
-        (!config.model || config.model->file.empty()))
-      config.learn.normalize.observations = false;
   } else if (environment.agents() == 2 && environment.takes_turns) {
     notes.emplace_back(
         "if these two agents play against each other, their mean return says nothing; "

@@ -8,11 +8,11 @@
 #include "common/config/algorithm_defaults.h"
 #include "common/config/config_keys.h"
 #include "common/config/config_names.h"
+#include "common/config/pickled_env.h"
 #include "common/error.h"
 #include "learner/planning/resolve_agents.h"
 #include "learner/planning/resolve_replay.h"
-#include "models/observation_encoder.h"
-#include "models/saved_model.h"
+#include "learner/planning/resolve_spaces.h"
 
 namespace hogpen {
 namespace {
@@ -22,28 +22,14 @@ using Notes = std::vector<std::string>;
 // Row numbers are 32 bits wide.
 constexpr int64_t kMaxRolloutRows = 1 << 30;
 
-void ChooseAlgorithm(Config& config, const EnvironmentKind& environment, Notes& notes) {
-  const Space& actions = environment.actions;
-  const Space& observations = environment.observations;
-  std::optional<AlgorithmKind>& algorithm = config.learn.algorithm;
-  if (!algorithm) {
-    const char* reason = nullptr;
-    if (environment.agents() > 1) reason = "environment has several agents";
-    if (!observations.Is(LeafKind::kBox) && !observations.Is(LeafKind::kDiscrete)) {
-      reason = "observation is no Box or Discrete";
-    }
-    if (!actions.Is(LeafKind::kDiscrete)) reason = "action is not Discrete";
-    algorithm = reason == nullptr ? AlgorithmKind::kQLambda : AlgorithmKind::kPpo;
-    if (reason != nullptr)
-      notes.push_back(fmt::format("learn.algorithm: auto chose ppo, as the {}", reason));
-  }
+void CheckActions(const Config& config, const Space& actions) {
   if (config.learn.learns_action_values() &&
       (actions.leaves().size() > 1 || actions.choices().size() != 1)) {
     config.Refuse(
         "learn.algorithm",
         fmt::format(
             "{} needs one discrete action, which {} does not have; use learn.algorithm=ppo{}",
-            NameOf(*algorithm), config.env,
+            NameOf(*config.learn.algorithm), config.env,
             config.replays() && IsBounded(actions) ? " or sac" : ""));
   }
 }
@@ -53,6 +39,7 @@ void ChooseEnvironmentCount(Config& config, Notes& notes) {
   if (!config.learn.total_envs || !config.origins.contains("learn.envs")) return;
   if (config.Overridden("learn.envs") && !config.Overridden("learn.total_envs")) {
     config.learn.total_envs.reset();
+    config.given.erase("learn.total_envs");
   } else if (config.Overridden("learn.envs") == config.Overridden("learn.total_envs")) {
     notes.emplace_back("learn.envs has no effect, as learn.total_envs is given too");
   }
@@ -66,60 +53,41 @@ void ResolveMasks(Config& config, const EnvironmentKind& environment, Notes& not
         config.env +
             R"( has no mask for discrete actions: neither an "action_mask" in its info or its observation, nor a method action_masks; use learn.masks=auto)");
   }
-  if (masks) return;
-  masks = environment.has_masks && (config.learn.algorithm == AlgorithmKind::kPpo ||
-                                    config.replays() || environment.agents() > 1);
-  if (!environment.has_masks) return;
-  notes.emplace_back(*masks ? "learn.masks: auto keeps to the environment's action mask"
-                            : "learn.masks: the environment's action mask is not used; "
-                              "learn.masks=true would keep to it");
+  // Format 1 has the key in every file that a run stored, and false where it had no effect.
+  if (masks == false && environment.has_masks && config.format != 1) {
+    config.Refuse(
+        "learn.masks",
+        TitleOf(config.env) +
+            " has an action mask, and every algorithm keeps to it; remove learn.masks, or "
+            "hide the mask with a wrapper");
+  }
+  if (environment.has_masks && masks != true)
+    notes.emplace_back("learn.masks: auto keeps to the environment's action mask");
+  if (masks) config.given.erase("learn.masks");
+  masks = environment.has_masks;
 }
 
 void ResolveValueUnits(Config& config, Notes& notes) {
   LearnSettings& learn = config.learn;
-  const bool ppo = learn.algorithm == AlgorithmKind::kPpo;
-  const bool left_alone =
-      learn.reward_scale == 1 && !learn.reward_clip && (ppo || !learn.squash_values);
-  if (ppo || !learn.squash_values) {
-    learn.squash_values =
-        !ppo && config.continues_squashed && left_alone && learn.normalize.rewards != true;
-    if (*learn.squash_values) {
-      notes.emplace_back(
-          "learn.squash_values: auto keeps to the squashed values of the run so far, which "
-          "undervalue rare large rewards");
-    }
+  const bool stored = config.kept.contains("learn.squash_values") || config.format == 1;
+  const bool can_squash =
+      learn.algorithm == AlgorithmKind::kQLambda || learn.algorithm == AlgorithmKind::kActorCritic;
+  if (learn.squash_values == true && !(stored && can_squash)) {
+    notes.emplace_back("learn.squash_values has no effect on a new run; remove it");
+    learn.squash_values = false;
   }
-  if (!learn.normalize.rewards) learn.normalize.rewards = left_alone && !*learn.squash_values;
-}
-
-// What is wrong with the file is said when it is read as a model or as weights.
-bool FileNormalizes(const Config& config, const std::string& path) {
-  try {
-    return NormalizesObservations(ReadSafetensors(config.Locate(path)));
-  } catch (const UsageError&) {
-    return false;
-  }
-}
-
-void ResolveObservations(Config& config, const EnvironmentKind& environment) {
-  std::optional<bool>& normalize = config.learn.normalize.observations;
-  if (normalize) return;
-  // Weights have learned their inputs one way, and a user's module may rely on the raw values.
-  const std::string file = config.weights.value_or(config.model ? config.model->file : "");
-  if (!file.empty()) {
-    normalize = FileNormalizes(config, file);
-    return;
-  }
-  const ObservationEncoder encoder(environment.observations, *config.learn.masks, /*floats=*/true);
-  normalize = config.learn.algorithm == AlgorithmKind::kPpo && encoder.input().IsVector() &&
-              std::ranges::count(encoder.Continuous(), true) > 0;
+  // Each of these is given for the rewards' own unit.
+  const bool own_unit = learn.reward_scale != 1 || learn.reward_clip ||
+                        learn.squash_values == true ||
+                        (learn.algorithm == AlgorithmKind::kSac && learn.fixed_temperature);
+  if (!learn.normalize.rewards) learn.normalize.rewards = !own_unit;
 }
 
 // A file may hold settings for several algorithms, but an override is meant for this run.
 void NoteIdleSettings(const Config& config, Notes& notes) {
   for (const Key& key : Keys()) {
-    if (key.path.starts_with("learn.") && key.path != "learn.envs" && config.Overridden(key.path) &&
-        !key.applies(config)) {
+    if (key.path.starts_with("learn.") && key.path != "learn.envs" &&
+        key.path != "learn.squash_values" && config.Overridden(key.path) && !key.applies(config)) {
       notes.push_back(
           fmt::format("{} has no effect on {}", key.path, NameOf(*config.learn.algorithm)));
     }
@@ -131,26 +99,34 @@ void NoteIdleSettings(const Config& config, Notes& notes) {
 
 }  // namespace
 
-void ResolveAlgorithm(Config& config, const EnvironmentKind& environment, Notes& notes) {
-  ChooseAlgorithm(config, environment, notes);
+void ResolveAlgorithm(Config& config, EnvironmentKind& environment, Notes& notes) {
   ApplyAlgorithmDefaults(config);
-  if (config.replays()) PrepareReplay(config, environment);
+  CheckActions(config, environment.actions);
   ChooseEnvironmentCount(config, notes);
   ResolveMasks(config, environment, notes);
+  ResolveSpaces(config, environment, notes);
+  if (config.replays()) PrepareReplay(config, environment);
   ResolveAgents(config, environment, notes);
   ResolveValueUnits(config, notes);
-  ResolveObservations(config, environment);
   if (config.replays()) ResolveStack(config, environment, notes);
   NoteIdleSettings(config, notes);
 }
 
-void CheckDecay(const Config& config, Notes& notes) {
-  const std::optional<int64_t> end = config.learn.decay_steps;
-  if (!end || (config.stop.steps && *config.stop.steps <= *end)) return;
-  notes.push_back(
-      fmt::format("learn.decay_steps: the learning rate is zero from step {} on, so nothing is "
-                  "learned after that; raise learn.decay_steps, or set stop.steps={}",
-                  *end, *end));
+void ResolveDecay(Config& config, Notes& notes) {
+  std::optional<int64_t>& end = config.learn.decay_steps;
+  std::optional<int64_t>& steps = config.stop.steps;
+  if (!end || (steps && *steps <= *end)) return;
+  if (steps) {
+    notes.push_back(
+        fmt::format("learn.decay_steps is stretched from {} to the run's {} steps, so that the "
+                    "learning rate is never zero",
+                    *end, *steps));
+    end = steps;
+    return;
+  }
+  notes.push_back(fmt::format(
+      "stop.steps is {}, where learn.decay_steps has brought the learning rate to zero", *end));
+  steps = end;
 }
 
 void CheckBatches(const Config& config) {

@@ -10,16 +10,16 @@
 
 namespace hogpen {
 
-// Both throw UsageError. This one comes first: it picks the algorithm, takes that one's defaults,
-// and replaces each "auto" that follows from the environment.
-void ResolveAlgorithm(Config& config, const EnvironmentKind& environment,
+// All of these throw UsageError. This one comes first: it takes the algorithm's defaults, replaces
+// each "auto" that follows from the environment, and gives that its spaces as the model takes them.
+void ResolveAlgorithm(Config& config, EnvironmentKind& environment,
                       std::vector<std::string>& notes);
 
 // With the actors resolved: checks that each has environments, and each minibatch has steps.
 void CheckBatches(const Config& config);
 
-// Notes that the run may go on past learn.decay_steps.
-void CheckDecay(const Config& config, std::vector<std::string>& notes);
+// With the stop keys resolved: keeps the run from going on at a learning rate of zero.
+void ResolveDecay(Config& config, std::vector<std::string>& notes);
 
 // After CheckBatches.
 void ResolveSequence(Config& config, bool recurrent, std::vector<std::string>& notes);

@@ -29,11 +29,13 @@ auto Blaming(const Config& config, const std::string& key, const std::string& fi
   }
 }
 
-std::vector<LayerSpec> LayersOf(const std::string& preset, const std::vector<LayerSpec>& layers) {
+std::vector<LayerSpec> LayersOf(const Config& config, const std::string& preset,
+                                const std::vector<LayerSpec>& layers, const Shape& input) {
   if (preset.empty()) return layers;
   Names names;
   for (const auto& each : Presets()) names.push_back(each.first);
-  if (std::ranges::count(names, preset) > 0) return Presets().at(preset);
+  if (std::ranges::count(names, preset) > 0)
+    return FitPreset(Presets().at(preset), input, config.pads_presets);
   const bool path = preset.find_first_of("./") != std::string::npos;
   throw UsageError("unknown model " + Quoted(preset) + "; " +
                    (path ? "give a file as model: {file: PATH}" : Suggest(preset, names)));
@@ -58,7 +60,8 @@ EncoderLayers ResolveEncoders(Config& config, const InputSpec& input, Notes& not
       throw UsageError(fmt::format("the model sees no part {} of the observation; {}", Quoted(name),
                                    Suggest(name, names)));
     }
-    encoders[name] = LayersOf(encoder.preset, encoder.layers);
+    encoders[name] = LayersOf(config, encoder.preset, encoder.layers,
+                              std::ranges::find(input.parts, name, &InputPart::name)->shape);
   }
   return encoders;
 }
@@ -72,7 +75,7 @@ Architecture FromLayers(Config& config, const Task& task, Notes& notes) {
           ? Blaming(config, "encoders", "", [&] { return ResolveEncoders(config, input, notes); })
           : EncoderLayers();
   if (!config.model) {
-    const bool features = !encoders.empty() || input.shape.size() == 1;
+    const bool features = !encoders.empty() || input.shape.size() == 1 || input.table;
     const bool sac = learns && config.learn.algorithm == AlgorithmKind::kSac;
     const char* const for_features = ppo ? "mlp_tanh" : (sac ? "mlp_wide" : "mlp");
     config.model = ModelSetting{.preset = features ? for_features : PresetFor(input.shape)};
@@ -82,9 +85,11 @@ Architecture FromLayers(Config& config, const Task& task, Notes& notes) {
         ppo && input.IsVector() ? ValueNetwork::kSeparate : ValueNetwork::kShared;
   }
   return Blaming(config, "model", "", [&] {
-    return task.Complete(Architecture(input, LayersOf(config.model->preset, config.model->layers),
-                                      task.Heads(), WantsValueNetwork(config, task.Heads()),
-                                      encoders));
+    // What encoders give is a vector.
+    const Shape shape = encoders.empty() ? input.shape : Shape{1};
+    return task.Complete(
+        Architecture(input, LayersOf(config, config.model->preset, config.model->layers, shape),
+                     task.Heads(), WantsValueNetwork(config, task.Heads()), encoders));
   });
 }
 

@@ -91,6 +91,8 @@ void RequireGpuSettings(Config& config, const GivenPlacement& given, Notes& note
                            const char* instead) {
     if (!moved || config.Overridden(key))
       config.Refuse(key, fmt::format("{}; use {}={}", problem, key, instead));
+    // The run's config.yaml cannot tell the override from the rest, and would be refused.
+    if (!given.any_device || config.device->gpu || config.rank.count > 1) config.given.erase(key);
     notes.push_back(fmt::format("{} is {} here: {}", key, instead, problem));
   };
   if (learn.precision == Precision::kBfloat16 &&

@@ -11,9 +11,7 @@ namespace hogpen {
 
 bool IsBounded(const Space& actions) {
   return std::ranges::all_of(actions.leaves(), [](const Leaf& leaf) {
-    return leaf.kind == LeafKind::kBox &&
-           std::ranges::equal(leaf.low, leaf.high,
-                              [](float low, float high) { return high - low <= kWidestRange; });
+    return leaf.kind == LeafKind::kBox && std::ranges::count(leaf.scaled, false) == 0;
   });
 }
 
@@ -21,13 +19,21 @@ void PrepareReplay(Config& config, const EnvironmentKind& environment) {
   LearnSettings& learn = config.learn;
   const Space& actions = environment.actions;
   if (learn.algorithm == AlgorithmKind::kSac && !IsBounded(actions)) {
-    config.Refuse("learn.algorithm",
-                  fmt::format("sac needs continuous actions with both bounds, which {} does not "
-                              "have; use learn.algorithm=ppo{}",
-                              config.env, actions.Is(LeafKind::kDiscrete) ? " or dqn" : ""));
+    const bool only_wide = std::ranges::all_of(actions.leaves(), [](const Leaf& leaf) {
+      return leaf.kind == LeafKind::kBox &&
+             std::ranges::equal(leaf.low, leaf.high,
+                                [](float low, float high) { return high - low <= kWidestRange; });
+    });
+    config.Refuse(
+        "learn.algorithm",
+        fmt::format("sac needs continuous actions with both bounds, which {} does not "
+                    "have; use learn.algorithm=ppo{}",
+                    config.env,
+                    only_wide ? ", or learn.scale_actions=true if its very wide bounds are real"
+                              : (actions.Is(LeafKind::kDiscrete) ? " or dqn" : "")));
   }
   learn.update = UpdateMode::kLearner;
-  learn.overlap = learn.squash_values = learn.normalize.rewards = false;
+  learn.overlap = false;
   if (!learn.warmup_steps) learn.warmup_steps = 0;
 }
 

@@ -51,18 +51,12 @@ std::string Settings(const Plan& plan) {
 
 // Every rank's, in their order.
 std::vector<Moments> GatherMoments(RankGroup& group, const Moments& own) {
-  std::vector<double> numbers = {own.count, own.peak};
-  numbers.insert(numbers.end(), own.means.begin(), own.means.end());
-  numbers.insert(numbers.end(), own.squares.begin(), own.squares.end());
+  std::vector<double> numbers = own.ToNumbers();
   const std::span bytes(reinterpret_cast<char*>(numbers.data()), numbers.size() * sizeof(double));
   std::vector<Moments> all;
   for (const std::string& message : group.GatherAlike({bytes.data(), bytes.size()})) {
     message.copy(bytes.data(), bytes.size());
-    Moments& moments = all.emplace_back(own.features());
-    moments.count = numbers[0];
-    moments.peak = numbers[1];
-    std::copy_n(&numbers[2], own.features(), moments.means.begin());
-    std::copy_n(&numbers[2 + own.features()], own.features(), moments.squares.begin());
+    all.push_back(Moments::FromNumbers(numbers));
   }
   return all;
 }

@@ -1,13 +1,16 @@
 #include "learner/saving/replay_file.h"
 
 #include <fmt/format.h>
+#include <unistd.h>
 #include <zlib.h>
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdio>
 #include <cstring>
 #include <fstream>
 #include <functional>
+#include <memory>
 #include <nlohmann/json.hpp>
 #include <optional>
 
@@ -51,31 +54,48 @@ int64_t PlaceOf(const ReplayShape& shape, int lane, int64_t number) {
          (((lane * shape.capacity) + (number % shape.capacity)) * shape.slot_bytes());
 }
 
-// Calls `each` with the sound slots of a lane, oldest first.
-void ReadLane(std::ifstream& file, const ReplayShape& shape, int lane, int64_t most,
+// Calls `each` with the newest `most` sound slots of a lane, oldest first. Returns whether those
+// are all.
+bool ReadLane(int file, const ReplayShape& shape, int lane, int64_t most,
               const std::function<void(int64_t, const std::byte*)>& each) {
-  std::vector<std::byte> slot(shape.slot_bytes());
-  SlotHead head;
-  const auto read = [&](int64_t index) {
-    if (!file.read(reinterpret_cast<char*>(slot.data()), std::ssize(slot))) return false;
-    std::memcpy(&head, slot.data(), sizeof(head));
-    return head.number > 0 && head.number % shape.capacity == index &&
-           head.checksum == SlotChecksum(slot.data(), std::ssize(slot));
-  };
-  const auto seek = [&](int64_t number) {
-    file.clear();
-    file.seekg(PlaceOf(shape, lane, number));
+  const int64_t size = shape.slot_bytes();
+  const int64_t start = PlaceOf(shape, lane, 0);
+  std::vector<std::byte> chunk(std::max<int64_t>(1, kChunkBytes / size) * size);
+  const auto visit = [&](int64_t index, int64_t end, const auto& work) {
+    while (index < end) {
+      // A table that never filled is mostly a hole in the file.
+      const int64_t data = lseek(file, start + (index * size), SEEK_DATA);
+      if (data < 0) return;
+      index = (data - start) / size;
+      if (index >= end) return;
+      const int64_t count =
+          pread(file, chunk.data(), std::min(std::ssize(chunk), (end - index) * size),
+                start + (index * size)) /
+          size;
+      if (count <= 0) return;
+      for (int64_t i = 0; i < count; ++i, ++index) {
+        const std::byte* const slot = &chunk[i * size];
+        SlotHead head;
+        std::memcpy(&head, slot, sizeof(head));
+        if (head.number > 0 && head.number % shape.capacity == index &&
+            head.checksum == SlotChecksum(slot, size))
+          work(head.number, slot);
+      }
+    }
   };
   int64_t newest = 0;
-  seek(0);
-  for (int64_t index = 0; index < shape.capacity && file; ++index) {
-    if (read(index)) newest = std::max(newest, head.number);
-  }
+  visit(0, shape.capacity,
+        [&](int64_t number, const std::byte* /*slot*/) { newest = std::max(newest, number); });
   const int64_t first = std::max<int64_t>(1, newest - std::min(most, shape.capacity) + 1);
-  for (int64_t number = first; number <= newest; ++number) {
-    if (number == first || number % shape.capacity == 0) seek(number);
-    if (read(number % shape.capacity) && head.number == number) each(number, slot.data());
+  for (int64_t number = first; number <= newest;) {
+    const int64_t index = number % shape.capacity;
+    const int64_t count = std::min(newest - number + 1, shape.capacity - index);
+    visit(index, index + count, [&](int64_t found, const std::byte* slot) {
+      if (found >= number && found < number + count) each(found, slot);
+    });
+    number += count;
   }
+  return most >= std::min(newest, shape.capacity);
 }
 
 }  // namespace
@@ -89,10 +109,13 @@ ReplayFile::ReplayFile(const fs::path& folder, const Replay& replay, const std::
 ReplayFile::Loaded ReplayFile::Load(const fs::path& earlier) {
   aside_ = earlier / kReplayFile;
   if (fs::exists(aside_)) return {.note = "the saved replay is of other settings"};
-  std::ifstream file(path_, std::ios::binary);
-  if (!file) return {.note = "no replay was saved"};
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> stream(std::fopen(path_.c_str(), "rbe"),
+                                                               &std::fclose);
+  if (!stream) return {.note = "no replay was saved"};
+  const int file = fileno(stream.get());
   std::string text(kHeaderBytes, ' ');
-  file.read(text.data(), kHeaderBytes);
+  if (pread(file, text.data(), kHeaderBytes, 0) < 0)
+    return {.note = WithErrno("cannot read " + path_.string())};
   const Json header = Json::parse(text, nullptr, /*allow_exceptions=*/false);
   const auto count = [&](const char* name) {
     return header.is_object() && header.contains(name) && header[name].is_number_integer()
@@ -112,22 +135,25 @@ ReplayFile::Loaded ReplayFile::Load(const fs::path& earlier) {
     return {.note = "the saved replay has other observations or actions"};
 
   in_place_ = old == own;
-  // Otherwise the old lanes follow each other, with a gap before each, and are cut into new ones.
-  const int64_t most = in_place_ ? own.capacity : (own.lanes * own.capacity / old.lanes) - 1;
-  if (own.lanes * own.capacity >= old.lanes * old.capacity) aside_.clear();
+  // With another number of lanes, the old ones follow each other, with a gap before each, and are
+  // cut into new ones.
+  const bool same_lanes = old.lanes == own.lanes;
+  const int64_t most = same_lanes ? own.capacity : (own.lanes * own.capacity / old.lanes) - 1;
+  bool whole = true;
   int64_t steps = 0;
   int64_t next = 0;
   for (int lane = 0; lane < old.lanes; ++lane) {
     std::optional<int64_t> shift;
-    ReadLane(file, old, lane, most, [&](int64_t number, const std::byte* slot) {
+    whole &= ReadLane(file, old, lane, most, [&](int64_t number, const std::byte* slot) {
       if (reinterpret_cast<const SlotHead*>(slot)->back > 0) ++steps;
-      if (in_place_) return replay_.Restore(lane, saved_[lane] = number, slot);
+      if (same_lanes) return replay_.Restore(lane, saved_[lane] = number, slot);
       if (!shift) shift = next - number;
       const int64_t place = number + *shift;
       replay_.Restore(static_cast<int>(place / own.capacity), (place % own.capacity) + 1, slot);
       next = place + 2;
     });
   }
+  if (whole) aside_.clear();
   return {steps, fmt::format("the replay has {} saved steps", steps)};
 }
 

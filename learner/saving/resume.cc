@@ -10,8 +10,10 @@
 #include <string_view>
 #include <utility>
 
+#include "common/config/choices.h"
 #include "common/config/config_reader.h"
 #include "common/config/config_writer.h"
+#include "common/config/env_prefixes.h"
 #include "common/config/pickled_env.h"
 #include "common/config/same_meaning.h"
 #include "common/error.h"
@@ -41,10 +43,14 @@ fs::path LastSettings(const fs::path& folder) {
   return folder / (fs::exists(folder / kLaunchedFile) ? kLaunchedFile : kConfigFile);
 }
 
+Config LastConfig(const fs::path& folder) {
+  return AsLaunched(ReadConfigFile(LastSettings(folder), {}));
+}
+
 // Returns whether scores still compare with those so far.
 bool CheckSettings(const fs::path& folder, const Config& config, Resumption& resumption) {
   if (!fs::exists(LastSettings(folder))) return true;
-  const Config before = ReadConfig(LastSettings(folder), {});
+  const Config before = LastConfig(folder);
   const auto same = [&](const char* key) {
     return SameMeaning(key, ValueOf(before, key), ValueOf(config, key));
   };
@@ -64,7 +70,7 @@ bool CheckSettings(const fs::path& folder, const Config& config, Resumption& res
     return !std::ranges::all_of(keys, same);
   };
   if (changed({"learn.reward_scale", "learn.reward_clip", "learn.gamma"}) ||
-      before.learn.squash_values.value_or(false) != config.learn.squash_values ||
+      before.learn.squash_values.value_or(false) != config.learn.squash_values.value_or(false) ||
       before.learn.normalize.rewards.value_or(false) != config.learn.normalize.rewards) {
     resumption.notes.emplace_back(
         "the model's values are in the old units, so it has to learn them again");
@@ -167,12 +173,21 @@ void SetAside(const fs::path& folder, std::vector<fs::path> files, Resumption& r
 
 }  // namespace
 
-void KeepValueUnits(const fs::path& folder, Config& config) {
+void PrepareToResume(const fs::path& folder, Config& config) {
   std::error_code unreadable;
   if (!fs::exists(folder / kMetricsFile, unreadable) ||
       !fs::exists(LastSettings(folder), unreadable))
     return;
-  config.continues_squashed = ReadConfig(LastSettings(folder), {}).learn.squash_values == true;
+  const ConfigFile stored = ReadConfigFile(LastSettings(folder), {});
+  // Resume refuses another run's folder, and says why. A file's name cannot tell until it is
+  // resolved.
+  const std::string& env = stored.config.env;
+  const bool in_file = PickleOf(env) || (!IsPythonEnv(env) && env.find(':') != std::string::npos);
+  if (stored.config.task != config.task ||
+      (!in_file && !SameMeaning("env", ValueOf(stored.config, "env"), ValueOf(config, "env"))))
+    return;
+  KeepChoices(stored, Keep::kLearning, config);
+  for (const fs::path& checkpoint : ListCheckpoints(folder)) config.trained.push_back(checkpoint);
 }
 
 bool HasFinished(const fs::path& folder, const Config& config) {
@@ -181,7 +196,7 @@ bool HasFinished(const fs::path& folder, const Config& config) {
   }
   const std::string result = Contents(folder / kResultFile);
   return Member(result, "status") == "finished" && Member(result, "reason") != kStoppedByCallback &&
-         Changes(ReadConfig(LastSettings(folder), {}), config).empty();
+         Changes(LastConfig(folder), config).empty();
 }
 
 Resumption Resume(const fs::path& folder, const Config& config, const SharedModel& model) {

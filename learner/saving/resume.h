@@ -20,9 +20,9 @@ struct Resumption {
   std::vector<std::string> notes;
 };
 
-// Before a configuration that resumes the folder's run, if there is one, is resolved: has "auto"
-// keep to the units that the run's values are in.
-void KeepValueUnits(const std::filesystem::path& folder, Config& config);
+// Before a configuration that resumes the folder's run, if there is one, is resolved: has it keep
+// to that run's choices, and to the way in which its weights take the spaces.
+void PrepareToResume(const std::filesystem::path& folder, Config& config);
 
 // Whether the folder's run has reached a stop key, with the same settings, and so needs no
 // resuming. Throws UsageError for a task that cannot be resumed.

@@ -104,7 +104,7 @@ RunFolder::RunFolder(std::filesystem::path path, const Plan& plan, const SharedM
   }
   last_sample_ = {resumption_.state.seconds, resumption_.state.Sum()};
   metrics_.emplace(path_ / kMetricsFile, OutputFile::Existing::kContinue);
-  const std::string settings = ToYaml(KeepModelFiles(plan, path_));
+  const std::string settings = ToRunYaml(KeepModelFiles(plan, path_));
   WriteAtomically(path_ / kConfigFile, settings);
   if (learns) WriteAtomically(path_ / kLaunchedFile, settings);
   if (learns && plan.config.tensorboard) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "common/config/choices.h"
 #include "common/config/config_names.h"
 #include "common/config/config_reader.h"
 #include "common/error.h"
@@ -41,50 +42,13 @@ void ForgetTraining(Config& config) {
   config.actors = {.layout = LayoutKind::kThreads, .count = 1};
   config.gpu = {};
   config.stop = {.steps = 1};
+  config.learn.decay_steps.reset();
+  config.learn.clip_decays = false;
   config.checkpoint.keep = 0;
   config.learn.rollout = config.learn.minibatches = 1;
   if (config.learn.sequence) config.learn.sequence = 1;
   config.learn.replay.size = config.learn.replay.batch = 1;
   config.learn.overlap = false;
-}
-
-Plan ResolveForPlay(const SavedRunSpec& spec) {
-  const fs::path file = spec.folder / "config.yaml";
-  if (!Exists(file)) {
-    throw UsageError(
-        fmt::format("there is no {}; give the folder that `hogpen run` wrote", file.string()));
-  }
-  Config config = ReadConfig(file, spec.overrides);
-  if (config.task != TaskKind::kLearn) {
-    config.Refuse("task", fmt::format("task {} has no policy to score; only task learn has",
-                                      NameOf(config.task)));
-  }
-  ForgetTraining(config);
-  if (config.Overridden("eval.episodes") && !config.Overridden("eval.final_episodes")) {
-    config.eval.final_episodes = config.eval.episodes;
-  }
-
-  const bool wants_gpu = !config.device || config.device->gpu;
-  const Machine machine = UsableMachine(wants_gpu);
-  std::vector<std::string> notes;
-  if (config.device && wants_gpu && !config.Overridden("device") &&
-      std::cmp_greater_equal(config.device->index, machine.gpus.size())) {
-    const DeviceSetting used =
-        std::exchange(*config.device, DeviceSetting{.gpu = !machine.gpus.empty()});
-    notes.push_back(fmt::format(
-        "the run used {}, but {}; this plays on {}, where rounding may change the scores",
-        NameOf(used), machine.gpus.empty() ? machine.why_no_gpu : "there is no such GPU here",
-        NameOf(*config.device)));
-  }
-  const bool on_cpu = machine.gpus.empty() || (config.device && !config.device->gpu);
-  if (on_cpu && !config.Overridden("precision")) config.precision = Precision::kFloat32;
-  // Nothing is trained.
-  config.learn.precision = Precision::kFloat32;
-  config.learn.env_device = EnvironmentDevice::kCpu;
-  config.learn.overlap = false;
-  Plan plan = Resolve(std::move(config), machine);
-  plan.notes.insert(plan.notes.begin(), notes.begin(), notes.end());
-  return plan;
 }
 
 fs::path FindWeights(const SavedRunSpec& spec, std::vector<std::string>& notes) {
@@ -107,11 +71,54 @@ fs::path FindWeights(const SavedRunSpec& spec, std::vector<std::string>& notes) 
   return checkpoints.front();
 }
 
+Plan ResolveForPlay(const SavedRunSpec& spec) {
+  const fs::path file = spec.folder / "config.yaml";
+  if (!Exists(file)) {
+    throw UsageError(
+        fmt::format("there is no {}; give the folder that `hogpen run` wrote", file.string()));
+  }
+  const ConfigFile stored = ReadConfigFile(file, spec.overrides);
+  Config config = stored.config;
+  if (config.task != TaskKind::kLearn) {
+    config.Refuse("task", fmt::format("task {} has no policy to score; only task learn has",
+                                      NameOf(config.task)));
+  }
+  KeepChoices(stored, Keep::kAll, config);
+  AdoptKept(config);
+  ForgetTraining(config);
+  std::vector<std::string> notes;
+  config.trained = {FindWeights(spec, notes)};
+  if (config.Overridden("eval.episodes") && !config.Overridden("eval.final_episodes")) {
+    config.eval.final_episodes = config.eval.episodes;
+  }
+
+  const bool wants_gpu = !config.device || config.device->gpu;
+  const Machine machine = UsableMachine(wants_gpu);
+  if (config.device && wants_gpu && !config.Overridden("device") &&
+      std::cmp_greater_equal(config.device->index, machine.gpus.size())) {
+    const DeviceSetting used =
+        std::exchange(*config.device, DeviceSetting{.gpu = !machine.gpus.empty()});
+    notes.push_back(fmt::format(
+        "the run used {}, but {}; this plays on {}, where rounding may change the scores",
+        NameOf(used), machine.gpus.empty() ? machine.why_no_gpu : "there is no such GPU here",
+        NameOf(*config.device)));
+  }
+  const bool on_cpu = machine.gpus.empty() || (config.device && !config.device->gpu);
+  if (on_cpu && !config.Overridden("precision")) config.precision = Precision::kFloat32;
+  // Nothing is trained.
+  config.learn.precision = Precision::kFloat32;
+  config.learn.env_device = EnvironmentDevice::kCpu;
+  config.learn.overlap = false;
+  Plan plan = Resolve(std::move(config), machine);
+  plan.notes.insert(plan.notes.begin(), notes.begin(), notes.end());
+  return plan;
+}
+
 }  // namespace
 
 SavedRun::SavedRun(const SavedRunSpec& spec)
     : plan_(ResolveForPlay(spec)),
-      weights_(FindWeights(spec, plan_.notes)),
+      weights_(plan_.config.trained.front()),
       sample_(spec.sample),
       model_(plan_.architecture, plan_.config.seed,
              {.observations = *plan_.config.learn.normalize.observations}) {

@@ -7,7 +7,7 @@
 namespace hogpen {
 namespace {
 
-// Batches between two readings of the normaliser's statistics.
+// Batches between two readings of the normalisers' statistics.
 constexpr int kNormalizerBatches = 8;
 // Keeps a step whose error was nothing from never being drawn again.
 constexpr double kLeastError = 1e-6;
@@ -21,6 +21,7 @@ ReplayBatches::ReplayBatches(const LearnSettings& settings, const ReplayAlgorith
       model_(engine.model()),
       random_(random),
       priorities_(replay),
+      normalizer_(model_.architecture().input()),
       inputs_(engine.MakeInputBuffer({.rows = 2 * settings.replay.batch, .training = true})),
       action_(replay.shape().action_bytes),
       mask_(replay.shape().mask_bytes) {
@@ -33,13 +34,22 @@ ReplayBatches::ReplayBatches(const LearnSettings& settings, const ReplayAlgorith
   }
 }
 
+void ReplayBatches::ReadNormalizers() {
+  if (model_.observation_moments().features() > 0)
+    normalizer_.Freeze(model_.observation_moments().Sum());
+  span_ = {settings_.replay.n_step, static_cast<float>(settings_.gamma),
+           static_cast<float>(settings_.reward_scale),
+           static_cast<float>(settings_.reward_clip.value_or(INFINITY))};
+  if (model_.return_moments().features() == 0) return;
+  // A reward is trained on as the statistics have counted it.
+  const Moments rewards = model_.return_moments().Sum();
+  span_.reward_clip = static_cast<float>(rewards.peak);
+  span_.reward_scale /= static_cast<float>(std::hypot(rewards.means[0], rewards.Deviation(0)));
+}
+
 const ReplayBatches::Batch* ReplayBatches::Draw() {
   priorities_.CatchUp();
-  if (model_.observation_moments().features() > 0 && drawn_ % kNormalizerBatches == 0)
-    normalizer_.Freeze(model_.observation_moments().Sum());
-  const ReturnSpan span{settings_.replay.n_step, static_cast<float>(settings_.gamma),
-                        static_cast<float>(settings_.reward_scale),
-                        static_cast<float>(settings_.reward_clip.value_or(INFINITY))};
+  if (drawn_ % kNormalizerBatches == 0) ReadNormalizers();
   const int64_t stride = model_.architecture().input().flag_offset();
   const auto now = static_cast<uint32_t>(model_.updates());
   Batch& batch = batches_[drawn_ % 2];
@@ -47,7 +57,7 @@ const ReplayBatches::Batch* ReplayBatches::Draw() {
   for (int64_t i = 0; i < std::ssize(batch.rows); ++i) {
     const std::span<std::byte> row = inputs_->bytes(batch.rows[i]);
     ReplayedStep step{row.data(), row.data() + stride, action_.data(), mask_.data()};
-    const std::optional<Priorities::Place> place = priorities_.Draw(random_, span, step);
+    const std::optional<Priorities::Place> place = priorities_.Draw(random_, span_, step);
     if (!place) return nullptr;
     batch.places[i] = *place;
     // A saved replay may be a moment younger than its checkpoint.

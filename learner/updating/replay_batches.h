@@ -13,7 +13,7 @@
 #include "algorithms/replay_algorithm.h"
 #include "common/config/config.h"
 #include "engines/engine.h"
-#include "models/observation_encoder.h"
+#include "models/input_normalizer.h"
 
 namespace hogpen {
 
@@ -38,6 +38,7 @@ class ReplayBatches {
   void Prioritize(const Batch& batch, std::span<const float> outputs);
 
  private:
+  void ReadNormalizers();
   void Weigh(const Batch& batch) const;
 
   const LearnSettings& settings_;
@@ -46,6 +47,7 @@ class ReplayBatches {
   Random random_;
   Priorities priorities_;
   InputNormalizer normalizer_;
+  ReturnSpan span_;
   std::unique_ptr<InputBuffer> inputs_;
   std::vector<Batch> batches_;
   int64_t drawn_ = 0;

@@ -1,7 +1,10 @@
 #include "learner/updating/replay_updater.h"
 
+#include <algorithm>
+#include <cmath>
 #include <utility>
 
+#include "actors/huge_values.h"
 #include "algorithms/registry.h"
 #include "algorithms/schedules.h"
 
@@ -54,6 +57,11 @@ void ReplayUpdater::Update() {
   next_ = batches_.Draw();
   track_.Switch(Activity::kBackward);
   trainer_->Finish();
+  if (!IsFinite(trainer_->result())) {
+    const float reward = std::ranges::max(batch.labels.column<float>(ReplayAlgorithm::kReward), {},
+                                          [](float each) { return std::abs(each); });
+    BlameHugeValues(0, reward / static_cast<float>(settings_.reward_scale), 1, settings_);
+  }
   Count(trainer_->result(), batch.age);
   if (replay_.MayStep()) replay_.updated().Ring();
   if (settings_.replay.priority > 0) batches_.Prioritize(batch, trainer_->outputs());

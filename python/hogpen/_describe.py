@@ -29,6 +29,8 @@ def _ends_in_linear(result: fx.Node) -> bool:
 def _habits(signature: Signature, found: Trace) -> dict[str, int]:
     arguments = [found.values[node] for node in found.inputs]
     generator = torch.get_rng_state()
+    signature.eval()(*arguments)
+    random = {"random_in_eval": int(not generator.equal(torch.get_rng_state()))}
     with FlopCounterMode(display=False) as counter:
         signature.train()(*arguments)
     signature.eval()
@@ -40,7 +42,7 @@ def _habits(signature: Signature, found: Trace) -> dict[str, int]:
         "conv_flops": sum(count for op, count in counts.items() if "conv" in str(op)),
         "activations": sum(value.numel() for value in values if isinstance(value, Tensor)),
     }
-    random = {"random": int(not generator.equal(torch.get_rng_state()))}
+    random["random"] = int(not generator.equal(torch.get_rng_state()))
     return random | {name: total // len(arguments[0]) for name, total in totals.items()}
 
 

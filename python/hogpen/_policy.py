@@ -16,6 +16,7 @@ from torch import Tensor, nn
 from ._agents import Agent
 from ._errors import UsageError
 from ._graph import Graph, rows, state_size
+from ._normalizer import normalizer_clips, standardized
 from ._onnx import write_onnx
 from ._results import StrPath
 from ._spaces import Spaces
@@ -25,9 +26,6 @@ from ._torchscript import load_script
 DESCRIPTION = "hogpen_model"
 
 Layer = dict[str, Any]
-
-# As in models/observation_encoder.h.
-_NORMALIZED_CLIP, _VARIANCE_EPSILON = 10.0, 1e-8
 
 _WEIGHTLESS: dict[str, type[nn.Module]] = {"relu": nn.ReLU, "tanh": nn.Tanh, "flatten": nn.Flatten}
 
@@ -71,8 +69,10 @@ class Policy(nn.Module):
         description: Mapping[str, Any],
         tensors: Mapping[str, Tensor],
         script: nn.Module | None = None,
+        clips: bool = False,
     ) -> None:
         super().__init__()
+        self._clips = clips
         self.input_shape: tuple[int, ...] = tuple(description["input"]["shape"])
         self.input_scale: float = description["input"].get("scale", 1.0)
         self.state_size = state_size(description)
@@ -93,8 +93,7 @@ class Policy(nn.Module):
         """The outputs of each head, and the next state if there is any."""
         inputs = batch.float() * self.input_scale
         if self.mean is not None and self.deviation is not None:
-            factor = (self.deviation.double().square() + _VARIANCE_EPSILON).rsqrt().float()
-            inputs = ((inputs - self.mean) * factor).clamp(-_NORMALIZED_CLIP, _NORMALIZED_CLIP)
+            inputs = standardized(inputs, self.mean, self.deviation, self._clips)
         if isinstance(self.body, Graph):
             values, state = self.body(inputs, state)
         else:
@@ -216,6 +215,6 @@ def load_policy(path: StrPath) -> Policy:
         if description["format"] not in (1, 2):
             raise UsageError(f"the format of {path} needs a newer hogpen")
         script = _script(path, description["script"], tensors) if "script" in description else None
-        return Policy(description, tensors, script).eval()
+        return Policy(description, tensors, script, normalizer_clips(metadata)).eval()
     except (KeyError, IndexError, TypeError, ValueError, RuntimeError) as error:
         raise UsageError(f"{path} is damaged, or its module is: {error!r}") from error

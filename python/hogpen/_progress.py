@@ -75,7 +75,7 @@ class Progress:
             self._figures["eval"] = f"{report.evals[-1].mean_return:.4g}"
         if self._bar is None:
             config = (self._folder / "config.yaml").read_text(encoding="utf-8", errors="replace")
-            total = re.search(r"^stop:\n  steps: (\d+)", config, re.MULTILINE)
+            total = re.search(r"^ *stop:\n +steps: (\d+)", config, re.MULTILINE)
             live = sys.stderr.isatty() or "ipykernel" in sys.modules
             self._bar = self._tqdm(
                 total=total and int(total[1]),

@@ -105,12 +105,18 @@ def _flags(mask: Any, tree: Tree, count: int) -> NDArray[Any]:
     return np.concatenate([_flags(*pair, count) for pair in zip(mask, parts, strict=True)], 1)
 
 
+def _masked(logits: Tensor, legal: Tensor) -> Tensor:
+    """An entry with no legal value takes its first."""
+    first = torch.arange(logits.shape[1]) == 0
+    return logits.masked_fill(~(legal | (first & ~legal.any(1, keepdim=True))), -torch.inf)
+
+
 def _bounded(leaf: Tree, sample: Tensor) -> Tensor:
     low, high = (
         np.array([none if bound is None else bound for bound in leaf[name]], np.float64)
         for name, none in (("low", -np.inf), ("high", np.inf))
     )
-    scaled = high - low <= _WIDEST_RANGE
+    scaled = np.array(leaf.get("scaled", high - low <= _WIDEST_RANGE))
     half, start = np.where(scaled, (high - low) / 2, 1), np.where(scaled, low, 0)
     values = torch.tensor(start) + torch.tensor(half) * (
         sample.double() + torch.tensor(scaled * 1.0)
@@ -216,7 +222,7 @@ class Spaces:
             raise UsageError(
                 f"the mask needs {sum(self.choices)} flags for each of {count} observations"
             ) from None
-        if not all(part.any(1).all() for part in np.split(flags, np.cumsum(self.choices), 1)[:-1]):
+        if [leaf["kind"] for _, leaf in self.action_leaves()] == ["Discrete"] and not flags.any(1).all():
             raise UsageError("the mask leaves no legal action")
         return torch.tensor(flags)
 
@@ -224,11 +230,12 @@ class Spaces:
         """A batch for each leaf of the actions, from the outputs of the model's heads."""
         draws = draws and len(outputs) > 1
         logits, sample = outputs[0][:, : sum(self.choices)], outputs[0][:, sum(self.choices) :]
+        parts = logits.split(self.choices, 1) if self.choices else ()
         if mask is not None:
-            logits = logits.masked_fill(~mask, -torch.inf)
+            parts = tuple(map(_masked, parts, mask.split(self.choices, 1)))
         chosen = [
             torch.multinomial(part.softmax(1), 1) if draws else part.argmax(1, keepdim=True)
-            for part in (logits.split(self.choices, 1) if self.choices else ())
+            for part in parts
         ]
         if self._squashed:
             if draws:

@@ -15,7 +15,7 @@ from ._process import execute
 from ._progress import Callback, Progress
 from ._results import Run, StrPath, read_run
 
-_DEFAULTS = {"task": "learn", "learn.algorithm": "ppo", "report_seconds": 0.5}
+_DEFAULTS = {"task": "learn", "report_seconds": 0.5}
 
 
 def _is_module(model: object) -> bool:

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "common/config/choices.h"
 #include "common/config/config_reader.h"
 #include "common/config/config_writer.h"
 #include "common/config/pickled_env.h"
@@ -102,7 +103,7 @@ Json RunData(const fs::path& folder) {
                {"training", ToJson(curves.training)},
                {"curve", ToJson(curves.evaluation)}};
   if (result.value("task", "") != "learn") return data;
-  const Config config = ReadConfig(folder / "config.yaml", {});
+  const Config config = AsLaunched(ReadConfigFile(folder / "config.yaml", {}));
   data["learning"] = {
       {"env", TitleOf(config.env)},
       {"algorithm", ValueOf(config, "learn.algorithm")},

@@ -9,6 +9,7 @@
 #include <set>
 #include <string>
 
+#include "common/config/choices.h"
 #include "common/config/config_keys.h"
 #include "common/config/config_reader.h"
 #include "common/config/config_writer.h"
@@ -61,9 +62,9 @@ std::vector<fs::path> RunsIn(const fs::path& folder) {
 }
 
 Settings SettingsOf(const Config& config, const fs::path& folder) {
-  constexpr std::array<std::string_view, 8> kIncidental = {
-      "seed",        "gym.path", "report_seconds", "tensorboard",
-      "checkpoint.", "trace.",   "deadlines.",     "restarts."};
+  constexpr std::array<std::string_view, 9> kIncidental = {
+      "format",      "seed",   "gym.path",   "report_seconds", "tensorboard",
+      "checkpoint.", "trace.", "deadlines.", "restarts."};
   Settings settings;
   for (const Key& key : Keys()) {
     const auto names = [&](std::string_view start) { return key.path.starts_with(start); };
@@ -204,7 +205,7 @@ Json GroupRuns(const std::vector<fs::path>& folders) {
   for (const fs::path& folder : folders) {
     bool any = false;
     for (const fs::path& run : RunsIn(folder)) {
-      const Config config = ReadConfig(run / "config.yaml", {});
+      const Config config = AsLaunched(ReadConfigFile(run / "config.yaml", {}));
       if (config.task != TaskKind::kLearn) continue;
       any = true;
       if (!seen.insert(fs::canonical(run)).second) continue;

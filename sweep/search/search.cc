@@ -7,6 +7,7 @@
 #include <cmath>
 #include <list>
 #include <memory>
+#include <set>
 #include <thread>
 
 #include "common/clock.h"
@@ -47,23 +48,27 @@ struct Running {
 };
 
 // Empty if trials of one are trials of the other.
-std::string Difference(const SearchResults& held, const SearchResults& planned) {
+std::string Difference(const SearchResults& held, const SearchResults& planned,
+                       const std::set<std::string>& kept) {
   if (held.space != planned.space) return "its ranges or choices differ";
   if (held.goal != planned.goal) return "search.goal differs";
   if (held.seeds != planned.seeds) return "search.seeds differs";
-  const std::vector<std::string> changes =
-      Changes(ParseConfig(held.config, kSearchFile), ParseConfig(planned.config, "the plan"));
+  Config now = ParseConfig(planned.config, "the plan");
+  for (const std::string& key : kept) now.origins.erase(key);
+  const std::vector<std::string> changes = Changes(ParseConfig(held.config, kSearchFile), now);
   return changes.empty() ? "" : "this one changes " + changes.front();
 }
 
-SearchResults Resume(const fs::path& folder, SearchResults planned) {
+SearchResults Resume(const fs::path& folder, const SearchPlan& plan) {
+  SearchResults planned = plan.EmptyResults();
   if (!fs::exists(folder / kSearchFile)) {
     RequireAbsent(
         folder, {kBestConfigFile, "trials", "fresh", "sweep.json", "metrics.jsonl", "report.html"});
     return planned;
   }
   SearchResults held = ReadSearchResults(folder);
-  if (const std::string difference = Difference(held, planned); !difference.empty()) {
+  if (const std::string difference = Difference(held, planned, plan.resolved().kept);
+      !difference.empty()) {
     throw UsageError(folder.string() + " holds a different search: " + difference +
                      kChooseAnotherFolder);
   }
@@ -79,7 +84,7 @@ class Searcher {
         folder_(folder),
         observer_(observer),
         lock_(folder, "search"),
-        results_(Resume(folder, plan.EmptyResults())),
+        results_(Resume(folder, plan)),
         study_(results_, plan.resolved().seed) {}
 
   SearchOutcome Run() {
@@ -263,6 +268,19 @@ class Searcher {
 };
 
 }  // namespace
+
+std::optional<ConfigFile> FirstTrialOf(const fs::path& folder) {
+  std::error_code unreadable;
+  if (folder.empty() || !fs::exists(folder / kSearchFile, unreadable)) return std::nullopt;
+  const SearchResults held = ReadSearchResults(folder);
+  for (const Trial& trial : held.trials) {
+    for (const TrialRun& run : trial.runs) {
+      const fs::path file = folder / run.folder / "config.yaml";
+      if (fs::exists(file, unreadable)) return ReadConfigFile(file, {});
+    }
+  }
+  return std::nullopt;
+}
 
 SearchOutcome RunSearch(const SearchPlan& plan, const fs::path& folder, SearchObserver& observer) {
   return Searcher(plan, folder, observer).Run();

@@ -4,6 +4,7 @@
 #define HOGPEN_SWEEP_SEARCH_SEARCH_H_
 
 #include <filesystem>
+#include <optional>
 
 #include "sweep/search/search_plan.h"
 #include "sweep/search/search_results.h"
@@ -24,6 +25,9 @@ struct SearchOutcome {
   SearchResults results;
   int signal = 0;  // The one that stopped the search early, if any.
 };
+
+// The configuration of the first run of the folder's search, if it has one.
+std::optional<ConfigFile> FirstTrialOf(const std::filesystem::path& folder);
 
 // Throws UsageError if `folder` cannot be used for this search, and RunError if no trial can
 // finish.

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "common/config/choices.h"
 #include "common/config/config_names.h"
 #include "common/config/config_writer.h"
 #include "common/config/key_lookup.h"
@@ -39,7 +40,8 @@ std::string Rounded(const SearchAxis& axis, double value) {
 
 }  // namespace
 
-SearchPlan::SearchPlan(const ConfigFile& file) : given_(file.config), search_(file.search) {
+SearchPlan::SearchPlan(const ConfigFile& file, const std::optional<ConfigFile>& first_trial)
+    : given_(file.config), search_(file.search) {
   if (search_.axes.empty()) {
     given_.Refuse("",
                   "there is nothing to search; add a section such as search: {learn.learning_rate: "
@@ -47,6 +49,17 @@ SearchPlan::SearchPlan(const ConfigFile& file) : given_(file.config), search_(fi
   }
   if (given_.task != TaskKind::kLearn)
     given_.Refuse("task", "only task learn has a return to search for; use hogpen tune for speed");
+  if (first_trial && first_trial->config.format != Config().format &&
+      !Searches("learn.algorithm")) {
+    KeepChoices(*first_trial, Keep::kLearning, given_);
+    // The trial's own value is no choice of the search's.
+    for (const SearchAxis& axis : search_.axes) {
+      if (given_.kept.erase(axis.key) > 0)
+        FindKey(axis.key)->read(
+            given_, YamlValue::ParseArgument(ValueOf(file.config, axis.key), axis.place, axis.key));
+    }
+    AdoptKept(given_);
+  }
   const StopSettings& stop = given_.stop;
   const bool by_time = search_.goal == SearchGoal::kSecondsToTarget;
   if (by_time && (!stop.mean_return || (!stop.steps && !stop.seconds))) {
@@ -80,7 +93,7 @@ SearchPlan::SearchPlan(const ConfigFile& file) : given_(file.config), search_(fi
       IsTimed(plan.config) || std::ranges::any_of(search_.axes, IsAboutSpeed, &SearchAxis::key);
   const int runs = search_.parallel.value_or(timed ? 1 : plan.machine.cores);
   if (!Searches("actors.") && !Searches("learn.update") && !Searches("learn.algorithm")) {
-    // A run's config.yaml has the number that auto chose for it alone.
+    // A config.yaml of format 1 has the number that auto chose for it alone.
     Config open = given_;
     if (!given_.Overridden("actors.count")) open.actors.count.reset();
     actors_ = ActorsWhenSharing(open, plan, runs);

@@ -16,8 +16,9 @@ namespace hogpen {
 class SearchPlan {
  public:
   // It may fork, so make it before starting any thread. Throws UsageError if there is nothing to
-  // search, or the configuration as given cannot run.
-  explicit SearchPlan(const ConfigFile& file);
+  // search, or the configuration as given cannot run. If a release with other defaults ran
+  // `first_trial`, the search keeps to that run's choices.
+  SearchPlan(const ConfigFile& file, const std::optional<ConfigFile>& first_trial);
 
   const SearchSettings& settings() const { return search_; }
   const Config& resolved() const { return resolved_; }  // What a run without any setting is.

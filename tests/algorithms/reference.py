@@ -60,7 +60,7 @@ class Reference:
             for leaf, _ in worlds.leaves(self.seen)
         ]
         self.from_box = torch.tensor(np.concatenate(flags) & settings["normalize"]["observations"])
-        self.observed, self.returns, self.discounted = [], [], 0
+        self.first, self.observed, self.returns, self.discounted, self.batches = [], [], [], 0, 0
         self.stats = []
 
     def network(self, x, prefix, head):
@@ -94,11 +94,23 @@ class Reference:
             terms.append((Normal(means[..., i], self.weights["log_std"][i].exp()), sample[..., i]))
         return sum(each.log_prob(x) for each, x in terms), sum(each.entropy() for each, _ in terms)
 
+    def statistics(self):
+        """Of the observations. Those of the first batches only set the limits for later ones."""
+        variance, mean = torch.var_mean(torch.cat(self.observed or self.first), 0, correction=0)
+        return mean, variance.sqrt()
+
     def normalized(self, x):
-        if not self.observed:
-            return torch.where(self.from_box, x.clamp(-10, 10), x)
-        variance, mean = torch.var_mean(torch.cat(self.observed), 0, correction=0)
-        return torch.where(self.from_box, ((x - mean) / (variance + 1e-8).sqrt()).clamp(-10, 10), x)
+        if not self.first:
+            return x * ~self.from_box
+        mean, deviation = self.statistics()
+        z = ((x - mean) / deviation).nan_to_num(0, 0, 0)
+        return torch.where(self.from_box, z.where(z.abs() <= 5, 5 * z.sign() * (1 + (z.abs() / 5).log())), x)
+
+    def observe(self, x):
+        if self.first:
+            mean, deviation = self.statistics()
+            x = x.clamp(mean - 30 * deviation, mean + 30 * deviation).where(deviation > 0, x)
+        (self.first if sum(map(len, self.first)) < 256 else self.observed).append(x)
 
     def columns(self, steps):
         """`steps` has a list for each environment. Each tensor is environments x steps x ..."""
@@ -135,6 +147,12 @@ class Reference:
         """The rewards, and the threshold of smooth-L1."""
         if not self.settings["normalize"]["rewards"]:
             return rewards, 1.0
+        self.batches += 1
+        if self.returns:
+            limit = 10 * torch.cat(self.returns).abs().max()
+            rewards = rewards.clamp(-limit, limit)
+        if self.batches == 2:  # The first has only set that limit.
+            self.returns, self.discounted = [], 0
         for reward, over in zip(rewards.T, ended.T, strict=True):
             self.returns.append(self.settings["gamma"] * self.discounted + reward)
             self.discounted = self.returns[-1] * ~over
@@ -150,7 +168,7 @@ class Reference:
             self.normalized(batch["x"]),
             self.normalized(batch["next"]),
         )
-        self.observed.append(raw.flatten(0, 1))
+        self.observe(raw.flatten(0, 1))
         batch["x"], after = self.with_state(batch, after)
         rewards, threshold = self.scaled(batch["reward"], batch["ended"])
         values = batch["value"] = self.value(batch["x"], batch["mask"])

@@ -93,7 +93,7 @@ class Dqn(Replayed):
             targets = batch["reward"] + batch["discount"] * later.gather(1, best)[:, 0]
         chosen = batch["action"].long()[:, None] - self.actions.start
         values = self.values(self.weights, batch["x"]).gather(1, chosen)[:, 0]
-        loss = (share * F.smooth_l1_loss(values, targets, reduction="none")).mean()
+        loss = (share * (values - targets).square() / 2).mean()
         loss.backward()
         return (values - targets).abs(), {"value_loss": loss, "action_value": values.mean()}
 

@@ -19,6 +19,7 @@ SETTINGS = {
     "max_grad_norm": 0.8,
     "tau": 0.3,
     "target_every": None,
+    "normalize": {"observations": False, "rewards": False},
 }
 # Only the last step calls for updates, so all of them draw from the same steps.
 REPLAY = {"size": 100, "batch": 11, "start": STEPS - 1, "updates_per_step": UPDATES}

@@ -17,7 +17,8 @@ constexpr int kCapacity = 300;
 
 Distribution PolicyOf(const std::vector<int>& sizes, int continuous, bool masked) {
   Distribution policy{.continuous = continuous, .masked = masked};
-  for (const int size : sizes) policy.AddChoice(size);
+  const std::vector<int64_t> choices(sizes.begin(), sizes.end());
+  policy.SetChoices(choices.data(), static_cast<int>(choices.size()));
   return policy;
 }
 

@@ -58,7 +58,7 @@ TEST(CategoricalTest, EpsilonIsTheChanceOfAnyLegalAction) {
 
 TEST(DistributionTest, ALogitOfMinusInfinityHasNoEntropyAndNoGradient) {
   Distribution policy;
-  policy.AddChoice(3);
+  policy.SetChoices(std::array<int64_t, 1>{3}.data(), 1);
   const std::array outputs = {1.0F, -INFINITY, 1.0F, 0.0F};
   const int32_t choice = 2;
   std::array<float, 4> gradient{};

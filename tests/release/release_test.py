@@ -1,4 +1,4 @@
-"""What a release wrote still loads, scores, resumes and repeats. record.py wrote the files."""
+"""What commit bf584d7 wrote still loads, scores, resumes and repeats."""
 
 import json
 import os
@@ -62,7 +62,8 @@ class ReleaseTest(command.CommandTest):
     def test_lockstep_gives_the_same_weights(self):
         for name in RUNS:
             with self.subTest(name):
-                self.succeed("run", f"{name}/config.yaml", "--out", f"{name}-again", "--no-report")
+                plain = "learn.normalize={observations: false, rewards: false}"
+                self.succeed("run", f"{name}/config.yaml", plain, "--out", f"{name}-again")
                 stored = load_file(self.scratch / name / "model.safetensors")
                 again = load_file(self.scratch / f"{name}-again" / "model.safetensors")
                 # Another instruction set rounds differently. A step moves a weight by 1e-3.
@@ -87,7 +88,6 @@ class ReleaseTest(command.CommandTest):
                 if "task: learn" in resolved:
                     self.assertIn("algorithm: q_lambda", resolved)
                     self.assertIn("update: hogwild", resolved)
-                    self.assertNotIn("rewards: true", resolved)
         for name in ("processes_vs_threads", "time_to_solve"):
             self.assertIn("# sweep points", self.succeed("check", f"configs/sweeps/{name}.yaml"))
 

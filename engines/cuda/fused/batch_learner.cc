@@ -14,7 +14,8 @@ namespace {
 std::vector<FeatureMoments> FeaturesOf(const Moments& moments) {
   std::vector<FeatureMoments> features(moments.features());
   for (size_t i = 0; i < features.size(); ++i)
-    features[i] = {moments.count, moments.means[i], moments.squares[i], moments.peak};
+    features[i] = {moments.count, moments.means[i], moments.squares[i], moments.peak,
+                   moments.rough};
   return features;
 }
 
@@ -135,15 +136,15 @@ std::optional<ObservationTally> BatchLearner::PlanTally(const DeviceBatchSpec& s
   const int64_t parts =
       std::clamp<int64_t>(4 * gpu::CurrentLimits().processors / gpu::Blocks(features, kWarp), 1,
                           gpu::Blocks(int64_t{spec.envs} * spec.steps, kThreads));
-  return ObservationTally{
-      turn_,
-      static_cast<int>(features),
-      arena_.Copy(std::vector<uint8_t>(spec.continuous.begin(), spec.continuous.end())),
-      static_cast<int>(parts),
-      arena_.Zeros<FeatureMoments>(parts * features),
-      arena_.Copy(FeaturesOf(model.observation_moments().Sum())),
-      normalizer,
-      normalizer + features};
+  return ObservationTally{turn_,
+                          static_cast<int>(features),
+                          arena_.Copy(spec.counted),
+                          model.observation_moments().Sum().clips,
+                          static_cast<int>(parts),
+                          arena_.Zeros<FeatureMoments>(parts * features),
+                          arena_.Copy(FeaturesOf(model.observation_moments().Sum())),
+                          normalizer,
+                          normalizer + features};
 }
 
 void BatchLearner::Learn(bool trains, cudaStream_t stream) const {

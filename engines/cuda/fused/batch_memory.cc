@@ -31,18 +31,22 @@ const Random* StreamsOf(gpu::DeviceArena& arena, const DeviceBatchSpec& spec, Pu
 }
 
 BatchMemory::BatchMemory(gpu::DeviceArena& arena, const DeviceBatchSpec& spec,
-                         const InputSpec& input, const std::vector<float>& normalizer)
+                         const SharedModel& model, const std::vector<float>& normalizer)
     : features_(std::ssize(normalizer) / 2),
+      clips_(model.observation_moments().Sum().clips),
       table_bytes_(
           Table::Bytes(RolloutColumns::ColumnsFor(spec.policy), int64_t{spec.envs} * spec.steps)),
-      bytes_(table_bytes_ + RowsBytes(spec, input) + (sizeof(float) * normalizer.size())),
+      bytes_(table_bytes_ + RowsBytes(spec, model.architecture().input()) +
+             (sizeof(float) * normalizer.size())),
       memory_(arena.Zeros<std::byte>(static_cast<int64_t>(bytes_))),
       table_(RolloutColumns::ColumnsFor(spec.policy), int64_t{spec.envs} * spec.steps, memory_),
       buffer_(arena.Copy(std::vector<const std::byte*>{memory_ + table_bytes_})) {
   using enum RolloutColumns::Field;
+  const InputSpec& input = model.architecture().input();
   view_ = {.envs = spec.envs,
            .steps = spec.steps,
            .action_values = std::holds_alternative<ActionValueLoss>(spec.objective),
+           .scales_actions = spec.scales_actions,
            .rows = memory_ + table_bytes_,
            .row_bytes = input.row_bytes(),
            .flag_offset = input.flag_offset(),
@@ -77,6 +81,7 @@ TableView BatchMemory::Labels(const Objective& objective) const {
 NetworkSpec BatchMemory::Normalizing(NetworkSpec network) const {
   network.means = normalizer_;
   network.factors = normalizer_ + features_;
+  network.clips = clips_;
   return network;
 }
 

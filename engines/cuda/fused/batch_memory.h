@@ -8,6 +8,7 @@
 #include "engines/cuda/fused/network.h"
 #include "engines/cuda/kernels/batch_view.h"
 #include "engines/device_batch.h"
+#include "models/shared_model.h"
 
 namespace hogpen::fused {
 
@@ -17,7 +18,7 @@ const Random* StreamsOf(gpu::DeviceArena& arena, const DeviceBatchSpec& spec, Pu
 class BatchMemory {
  public:
   // `normalizer` is its means and then its factors, or empty.
-  BatchMemory(gpu::DeviceArena& arena, const DeviceBatchSpec& spec, const InputSpec& input,
+  BatchMemory(gpu::DeviceArena& arena, const DeviceBatchSpec& spec, const SharedModel& model,
               const std::vector<float>& normalizer);
 
   const BatchView& view() const { return view_; }
@@ -37,6 +38,7 @@ class BatchMemory {
 
  private:
   int64_t features_;
+  bool clips_;
   size_t table_bytes_;
   size_t bytes_;
   std::byte* memory_;  // The table, the observations and the normaliser.

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <span>
 #include <variant>
 
 #include "engines/cuda/fused/schedule.h"
@@ -43,11 +44,16 @@ Distribution PolicyOf(const Loss& loss) {
 }
 
 std::string TextOf(const Distribution& policy) {
+  std::string blocks;
   std::string runs;
-  for (int i = 0; i < policy.run_count; ++i)
-    runs += fmt::format("{{{}, {}}}, ", policy.runs[i].count, policy.runs[i].size);
-  return fmt::format("{{{}, {}, {}, {}, {}, {}, {{{{{}}}}}}}", policy.choices, policy.logits,
-                     policy.continuous, policy.masked, policy.squashed, policy.run_count, runs);
+  for (const auto& [first, count, times] : std::span(policy.blocks).first(policy.block_count)) {
+    blocks += fmt::format("{{{}, {}, {}}}, ", first, count, times);
+    for (const Distribution::Run& run : std::span(policy.runs).subspan(first, count))
+      runs += fmt::format("{{{}, {}}}, ", run.count, run.size);
+  }
+  return fmt::format("{{{}, {}, {}, {}, {}, {}, {{{{{}}}}}, {{{{{}}}}}}}", policy.choices,
+                     policy.logits, policy.continuous, policy.masked, policy.squashed,
+                     policy.block_count, blocks, runs);
 }
 
 void Append(Offsets& offsets, const Offsets& more) {
@@ -237,7 +243,8 @@ struct Model {{
 }
 
 DenseWeights DensePlan::Bind(WeightForms& forms) const {
-  DenseWeights weights{.scaling = {spec_.architecture->input().scale, spec_.means, spec_.factors}};
+  DenseWeights weights{
+      .scaling = {spec_.architecture->input().scale, spec_.means, spec_.factors, spec_.clips}};
   for (size_t i = 0; i < layers_.size(); ++i) {
     const Layer& layer = layers_[i];
     weights.layers[i] = {

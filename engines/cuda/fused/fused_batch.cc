@@ -13,22 +13,16 @@
 #include "engines/cuda/fused/device_player.h"
 #include "engines/cuda/fused/fused_feeder.h"
 #include "gpu/cuda_completion.h"
+#include "models/input_normalizer.h"
 
 namespace hogpen::fused {
 namespace {
-
-// The means and then the factors.
-std::vector<float> NormalizerOf(const Moments& moments) {
-  std::vector<float> values(moments.means.begin(), moments.means.end());
-  for (int64_t i = 0; i < moments.features(); ++i)
-    values.push_back(ObservationFactor(moments.Deviation(i)));
-  return values;
-}
 
 Moments MomentsOf(std::span<const FeatureMoments> features) {
   Moments moments;
   for (const FeatureMoments& feature : features) {
     moments.count = feature.count;
+    moments.rough = feature.rough;
     if (!std::isnan(moments.peak)) moments.peak = std::max(feature.peak, moments.peak);
     moments.means.push_back(feature.mean);
     moments.squares.push_back(feature.squares);
@@ -66,7 +60,7 @@ class FusedBatch : public DeviceBatch {
         arena_(set_up),
         settings_(reinterpret_cast<TurnSettings*>(
             arena_.Zeros<std::byte>(static_cast<int64_t>(settings_bytes_)))),
-        first_normalizer_(NormalizerOf(model_.observation_moments().Sum())),
+        first_normalizer_(NormalizerOf(model_.observation_moments().Sum(), spec_.counted)),
         online_(engine.OnDevice(model_.weights(Weights::kOnline))),
         stream_(engine.spec().gpu, /*background=*/true) {
     if (spec_.overlap) {
@@ -75,7 +69,7 @@ class FusedBatch : public DeviceBatch {
         gpu::CopyAndWait(weights, online_, model_.weights(Weights::kOnline).size_bytes(), set_up);
         AddStage(weights);
       }
-      trained_.emplace(arena_, spec_, model_.architecture().input(), first_normalizer_);
+      trained_.emplace(arena_, spec_, model_, first_normalizer_);
       latest_normalizer_ = arena_.Copy(first_normalizer_);
     } else {
       AddStage(online_);
@@ -169,8 +163,7 @@ class FusedBatch : public DeviceBatch {
   Flight& oldest() { return flights_[taken_ % kMostTurns]; }
 
   void AddStage(const float* weights) {
-    Stage& stage = stages_.emplace_back(
-        BatchMemory(arena_, spec_, model_.architecture().input(), first_normalizer_));
+    Stage& stage = stages_.emplace_back(BatchMemory(arena_, spec_, model_, first_normalizer_));
     stage.network = stage.memory.Normalizing({.architecture = &model_.architecture(),
                                               .weights = weights,
                                               .precision = engine_.spec().precision,

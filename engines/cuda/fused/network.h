@@ -28,6 +28,7 @@ struct NetworkSpec {
   // If the rows have yet to be normalised.
   const float* means = nullptr;
   const float* factors = nullptr;
+  bool clips = false;  // As in Moments.
 
   float* outputs = nullptr;              // To predict: Architecture::outputs() for each row.
   const Objective* objective = nullptr;  // To train. Only its alternative matters.

@@ -128,8 +128,8 @@ Feed Schedule::FeedFor(const InputRun& run, int64_t first_feature, Offsets sourc
             .bytes = run.type == InputType::kUint8,
             .scaling = {run.scale},
             .size = static_cast<int>(sources.size())};
-  if (spec_.means != nullptr && first_feature >= 0)
-    feed.scaling = {1, spec_.means + first_feature, spec_.factors + first_feature};
+  if (spec_.means != nullptr && first_feature >= 0 && !feed.bytes)
+    feed.scaling = {1, spec_.means + first_feature, spec_.factors + first_feature, spec_.clips};
   if ((run.offset | graph().input().row_bytes()) % (feed.bytes ? 4 : 16) == 0 &&
       HasLongRuns(sources)) {
     feed.run = 4;

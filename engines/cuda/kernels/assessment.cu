@@ -52,11 +52,14 @@ __global__ void TallyKernel(const Assessment __grid_constant__ job) {
   ReadAhead(job, batch.rewards, batch.endings);
   const bool has_one = ThreadIndex() < batch.envs;
   const int env = has_one ? static_cast<int>(ThreadIndex()) : batch.envs - 1;
-  const float clip = job.settings->returns.reward_clip;
+  const FeatureMoments& before = job.progress->returns;
+  const float clip = RewardLimit(job.settings->returns.reward_clip, before.peak, kReturnGrowth);
   const int64_t first = job.settings->acting.first;
   const int64_t counted = job.settings->steps;
-  const double origin = job.progress->returns.mean;
+  // A rough mean may be an outlier's, beside which the others' distances would round away.
+  const double origin = before.rough ? 0 : before.mean;
   RunningEpisode episode = job.running[env];
+  if (before.rough) episode.discounted = 0;
   StepSums own{{0, 0, 0, 0, 0, -INFINITY, -INFINITY, 0}};
   double (&sums)[StepSums::kSize] = own.values;
   for (int step = 0; step < batch.steps; ++step) {
@@ -128,10 +131,11 @@ __global__ void SettleKernel(const Assessment __grid_constant__ job) {
     FeatureMoments& own = figures.returns = {
         static_cast<double>(job.settings->steps), all.values[StepSums::kDistances],
         all.values[StepSums::kSquares], all.values[StepSums::kPeak]};
-    CenterFeature(own.count, total.mean, own.mean, own.squares);
-    MergeFeature(total.count, total.mean, total.squares, own.count, own.mean, own.squares);
-    total.count += own.count;
-    total.peak = fmax(total.peak, own.peak);
+    CenterFeature(own.count, total.rough ? 0 : total.mean, own.mean, own.squares);
+    own.rough = RoughRewards(total.peak, total.rough, own.peak);
+    float& clip = job.settings->returns.reward_clip;
+    clip = RewardLimit(clip, total.peak, kReturnGrowth);
+    total.Merge(own);
     job.progress->returns = total;
     figures.reward_scale = RewardFactor(total.mean, sqrt(total.squares / total.count));
     const float scale = job.settings->returns.reward_scale *= figures.reward_scale;

@@ -59,6 +59,7 @@ struct BatchView {
   int envs = 0;
   int steps = 0;
   bool action_values = false;  // Whether the outputs are, and not a policy and a value.
+  bool scales_actions = true;  // As Leaf::scaled, for environments on the GPU.
   std::byte* rows = nullptr;
   int64_t row_bytes = 0;
   int64_t flag_offset = 0;

@@ -24,7 +24,7 @@ __device__ Ending StepSlot(const BatchView& batch, int step, int env, Slot& slot
   if constexpr (Slot::kContinuous) {
     float action[Slot::kActions];
     for (int i = 0; i < Slot::kActions; ++i)
-      action[i] = ToBounds(drawn[i], Slot::kLow, Slot::kHigh);
+      action[i] = ToBounds(drawn[i], Slot::kLow, Slot::kHigh, batch.scales_actions);
     return take(static_cast<const float*>(action));
   } else {
     return take(*chosen);

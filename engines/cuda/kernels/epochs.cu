@@ -75,7 +75,13 @@ __device__ const float* Observation(const BatchView& batch, int64_t row) {
   return reinterpret_cast<const float*>(batch.rows + (row * batch.row_bytes));
 }
 
-// Distances are from the first observation, as in MomentsBuilder. The grid is (features, parts).
+// Distances are from this, as in MomentsBuilder.
+__device__ float Origin(const ObservationTally& job, int64_t feature) {
+  return Winsorized(Observation(job.batch, 0)[job.counted[feature]], job.means[feature],
+                    job.factors[feature]);
+}
+
+// The grid is (features, parts).
 __global__ void ObservationKernel(const ObservationTally __grid_constant__ job) {
   __shared__ double shares[3][kThreads];
   const int across = Least(job.features, kWarp);
@@ -83,15 +89,19 @@ __global__ void ObservationKernel(const ObservationTally __grid_constant__ job) 
   const int sharer = static_cast<int>(threadIdx.x) / across;
   const int feature = static_cast<int>((blockIdx.x * across) + (threadIdx.x % across));
   const bool has_one = feature < job.features && sharer < down;
-  const double origin = has_one ? Observation(job.batch, 0)[feature] : 0;
+  const int place = has_one ? job.counted[feature] : -1;
+  const double origin = place >= 0 ? Origin(job, feature) : 0;
+  const float mean = place >= 0 ? job.means[feature] : 0;
+  const float factor = place >= 0 ? job.factors[feature] : 0;
   FeatureMoments own;
 #pragma unroll 8
   for (int64_t row = (blockIdx.y * down) + sharer;
-       has_one && row < job.batch.Index(job.batch.steps, 0); row += gridDim.y * down) {
-    const double value = Observation(job.batch, row)[feature];
+       place >= 0 && row < job.batch.Index(job.batch.steps, 0); row += gridDim.y * down) {
+    const float given = Observation(job.batch, row)[place];
+    const double value = Winsorized(given, mean, factor);
     own.mean += value - origin;
     own.squares += (value - origin) * (value - origin);
-    own.peak = Larger()(own.peak, fabs(value));
+    own.peak = Larger()(own.peak, fabs(double{given}));
   }
   shares[0][threadIdx.x] = own.mean;
   shares[1][threadIdx.x] = own.squares;
@@ -118,15 +128,17 @@ __global__ void NormalizerKernel(const ObservationTally __grid_constant__ job) {
   own = {static_cast<double>(job.batch.Index(job.batch.steps, 0)), OverWarp(own.mean, Plus()),
          OverWarp(own.squares, Plus()), OverWarp(own.peak, Larger())};
   if (Lane() > 0) return;
-  CenterFeature(own.count, Observation(job.batch, 0)[feature], own.mean, own.squares);
-  // These leave a flag as it is.
-  if (job.continuous[feature] == 0) own = {own.count, 0, own.count, own.peak};
-  job.settings->observations[feature] = own;
+  if (job.counted[feature] >= 0) {
+    CenterFeature(own.count, Origin(job, feature), own.mean, own.squares);
+  } else {
+    own.squares = own.count;  // A mean of 0 and a deviation of 1 leave the value as it is.
+  }
   FeatureMoments& total = job.totals[feature];
-  MergeFeature(total.count, total.mean, total.squares, own.count, own.mean, own.squares);
-  total.count += own.count;
+  own.rough = RoughObservations(total.count, total.rough);
+  job.settings->observations[feature] = own;
+  total.Merge(own);
   job.means[feature] = static_cast<float>(total.mean);
-  job.factors[feature] = ObservationFactor(sqrt(total.squares / total.count));
+  job.factors[feature] = ObservationFactor(sqrt(total.squares / total.count), job.clips);
 }
 
 // One block.

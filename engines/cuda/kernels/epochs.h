@@ -29,7 +29,8 @@ void EndEpoch(const Epoch& epoch, cudaStream_t stream);
 // Adds a batch's observations to their normaliser.
 struct ObservationTally : TurnView {
   int features = 0;
-  const uint8_t* continuous = nullptr;
+  const int32_t* counted = nullptr;  // As in DeviceBatchSpec.
+  bool clips = false;
   int parts = 1;
   FeatureMoments* sums = nullptr;    // parts x features.
   FeatureMoments* totals = nullptr;  // Over the run.

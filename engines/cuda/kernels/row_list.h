@@ -42,12 +42,14 @@ struct RowList {
 // From a stored value to the one that the model sees.
 struct Scaling {
   HOGPEN_ANY_DEVICE float operator()(float value, int feature) const {
-    return means != nullptr ? Standardized(value, means[feature], factors[feature]) : value * scale;
+    return means != nullptr ? Standardized(value, means[feature], factors[feature], clips)
+                            : value * scale;
   }
 
   float scale = 1;
   const float* means = nullptr;  // Of a normaliser, if the rows have not been through it.
   const float* factors = nullptr;
+  bool clips = false;
 };
 
 }  // namespace hogpen::fused

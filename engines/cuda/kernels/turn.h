@@ -7,15 +7,27 @@
 
 #include "engines/cuda/kernels/batch_view.h"
 #include "engines/device_batch.h"
+#include "objectives/moments.h"
 #include "objectives/optimizer_rule.h"
 
 namespace hogpen::fused {
 
+// One feature of a Moments.
 struct FeatureMoments {
+  // As Moments::Merge, for samples that were counted after these.
+  HOGPEN_ANY_DEVICE void Merge(const FeatureMoments& later) {
+    if (rough && !later.rough) *this = {};
+    MergeFeature(count, mean, squares, later.count, later.mean, later.squares);
+    count += later.count;
+    peak = fmax(peak, later.peak);
+    rough = later.rough;
+  }
+
   double count = 0;
   double mean = 0;
   double squares = 0;
   double peak = 0;
+  bool rough = false;
 };
 
 // Sums over the steps of some environments.

@@ -2,13 +2,42 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <span>
 #include <utility>
 
-#include "models/chain.h"
-
 namespace hogpen {
 namespace {
+
+struct Layer {
+  LayerSpec spec;
+  Shape input;
+  Shape output;
+  TensorSlot weight;  // These two have no size where a layer has no such tensor.
+  TensorSlot bias;
+};
+
+// Of a graph that is a plain list of layers.
+std::vector<Layer> LayersOf(const Graph& graph) {
+  const std::map<Operation, LayerKind> kinds = {
+      {Operation::kConv, LayerKind::kConv},           {Operation::kLinear, LayerKind::kLinear},
+      {Operation::kLayerNorm, LayerKind::kLayerNorm}, {Operation::kRelu, LayerKind::kRelu},
+      {Operation::kTanh, LayerKind::kTanh},           {Operation::kReshape, LayerKind::kFlatten}};
+  std::vector<Layer> layers;
+  for (const Node& node : std::span(graph.nodes()).subspan(1)) {
+    Layer& layer = layers.emplace_back(
+        Layer{{kinds.at(node.operation)}, graph.shape(node.inputs[0]), node.shape});
+    if (node.tensors.empty()) continue;
+    layer.weight = graph.slot(node, 0);
+    layer.bias = graph.slot(node, 1);
+    layer.spec.outputs = static_cast<int>(layer.weight.shape[0]);
+    if (node.operation != Operation::kConv) continue;
+    layer.spec.kernel = static_cast<int>(layer.weight.shape[2]);
+    layer.spec.stride = static_cast<int>(node.Int("stride"));
+    layer.spec.padding = static_cast<int>(node.Int("padding"));
+  }
+  return layers;
+}
 
 using Values = std::vector<double>;
 
@@ -130,7 +159,7 @@ Values InputRow(const InputSpec& input, const InputBuffer& buffer, int64_t row) 
 }  // namespace
 
 Reference ComputeReference(const SharedModel& model, const TrainingBatch& batch) {
-  const std::vector<Layer> layers = AsChain(model.architecture())->layers;
+  const std::vector<Layer> layers = LayersOf(model.architecture().graph());
   const std::span<const float> w = model.weights(Weights::kOnline);
   const int64_t rows = std::ssize(batch.rows);
   Reference result{.gradient = Values(w.size())};

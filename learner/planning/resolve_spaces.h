@@ -1,0 +1,24 @@
+// From an environment's spaces to the way that the model takes them.
+#ifndef HOGPEN_LEARNER_PLANNING_RESOLVE_SPACES_H_
+#define HOGPEN_LEARNER_PLANNING_RESOLVE_SPACES_H_
+
+#include <string>
+#include <vector>
+
+#include "common/config/config.h"
+#include "envs/vector_environment.h"
+
+namespace hogpen {
+
+// Before the environment is made, since its spaces depend on it: has agents.identity follow the
+// weights that the run starts from.
+void KeepIdentity(Config& config);
+
+// Decides for each part whether it is an image and whether it is standardised, and for each action
+// what its bounds stand for. Saved weights have decided already. Throws UsageError if those were
+// trained on other spaces, or if bounds can be read in two ways. Needs learn.masks resolved.
+void ResolveSpaces(Config& config, EnvironmentKind& environment, std::vector<std::string>& notes);
+
+}  // namespace hogpen
+
+#endif  // HOGPEN_LEARNER_PLANNING_RESOLVE_SPACES_H_
