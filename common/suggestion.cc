@@ -7,6 +7,8 @@
 #include <numeric>
 #include <vector>
 
+#include "common/credentials.h"
+
 namespace hogpen {
 namespace {
 
@@ -58,8 +60,10 @@ std::string Suggest(std::string_view word, std::span<const std::string> candidat
 }
 
 std::string Quoted(std::string_view text) {
-  return fmt::format("{:?}{}", text.substr(0, kLongestShown),
-                     text.size() > kLongestShown ? "..." : "");
+  // First, as a URL that is cut short no longer shows where its password is.
+  const std::string shown = WithoutCredentials(text);
+  return fmt::format("{:?}{}", shown.substr(0, kLongestShown),
+                     shown.size() > kLongestShown ? "..." : "");
 }
 
 }  // namespace hogpen

@@ -11,13 +11,38 @@
 #include "common/error.h"
 
 namespace hogpen {
+namespace {
 
-OutputFile::OutputFile(std::filesystem::path path, Existing existing)
+void Replace(const std::filesystem::path& path, const std::vector<std::string_view>& pieces,
+             OutputFile::Readers readers) {
+  const std::filesystem::path partial = path.string() + kPartialExtension;
+  unlink(partial.c_str());
+  try {
+    OutputFile file(partial, OutputFile::Existing::kRefuse, readers);
+    for (const std::string_view piece : pieces) file.Append(piece);
+    file.Sync();
+    if (std::rename(partial.c_str(), path.c_str()) != 0) {
+      throw RunError(WithErrno("cannot write " + path.string()));
+    }
+  } catch (const RunError&) {
+    unlink(partial.c_str());
+    throw;
+  }
+  // So that the new name outlasts a power cut, where the file system offers that.
+  const int folder = open((path.parent_path() / ".").c_str(), O_RDONLY | O_CLOEXEC);
+  if (folder < 0) return;
+  fsync(folder);
+  close(folder);
+}
+
+}  // namespace
+
+OutputFile::OutputFile(std::filesystem::path path, Existing existing, Readers readers)
     : path_(std::move(path)),
       descriptor_(open(
           path_.c_str(),
           O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | (existing == Existing::kRefuse ? O_EXCL : 0),
-          0666)) {
+          readers == Readers::kOwner ? 0600 : 0666)) {
   if (descriptor_ < 0) Fail();
 }
 
@@ -61,24 +86,11 @@ void WriteAtomically(const std::filesystem::path& path, std::string_view bytes) 
 
 void WriteAtomically(const std::filesystem::path& path,
                      const std::vector<std::string_view>& pieces) {
-  const std::filesystem::path partial = path.string() + kPartialExtension;
-  unlink(partial.c_str());
-  try {
-    OutputFile file(partial);
-    for (const std::string_view piece : pieces) file.Append(piece);
-    file.Sync();
-    if (std::rename(partial.c_str(), path.c_str()) != 0) {
-      throw RunError(WithErrno("cannot write " + path.string()));
-    }
-  } catch (const RunError&) {
-    unlink(partial.c_str());
-    throw;
-  }
-  // So that the new name outlasts a power cut, where the file system offers that.
-  const int folder = open((path.parent_path() / ".").c_str(), O_RDONLY | O_CLOEXEC);
-  if (folder < 0) return;
-  fsync(folder);
-  close(folder);
+  Replace(path, pieces, OutputFile::Readers::kByUmask);
+}
+
+void WritePrivately(const std::filesystem::path& path, std::string_view bytes) {
+  Replace(path, {bytes}, OutputFile::Readers::kOwner);
 }
 
 }  // namespace hogpen

@@ -12,8 +12,10 @@ namespace hogpen {
 class OutputFile {
  public:
   enum class Existing : uint8_t { kRefuse, kContinue };
+  enum class Readers : uint8_t { kByUmask, kOwner };
 
-  explicit OutputFile(std::filesystem::path path, Existing existing = Existing::kRefuse);
+  explicit OutputFile(std::filesystem::path path, Existing existing = Existing::kRefuse,
+                      Readers readers = Readers::kByUmask);
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
   ~OutputFile();
@@ -41,6 +43,8 @@ void WriteAtomically(const std::filesystem::path& path, std::string_view bytes);
 // The same, for bytes in several pieces.
 void WriteAtomically(const std::filesystem::path& path,
                      const std::vector<std::string_view>& pieces);
+// The same, for a file that may hold credentials: at no time can anyone but its owner read it.
+void WritePrivately(const std::filesystem::path& path, std::string_view bytes);
 
 }  // namespace hogpen
 
