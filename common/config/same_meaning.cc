@@ -13,8 +13,18 @@ namespace hogpen {
 
 namespace {
 
+// What stands for a value of one of Python's types: see envs/gym/worker/arguments.py.
+YAML::Node Content(const YAML::Node& node) {
+  for (const char* type : {"!tuple", "!path", "!numpy", "!python"}) {
+    if (node.IsMap() && node[type].IsDefined()) return node[type];
+  }
+  return node;
+}
+
 // The order of a map's keys says nothing, and neither do the digits of a fraction.
-bool SameTree(const YAML::Node& a, const YAML::Node& b) {
+bool SameTree(const YAML::Node& first, const YAML::Node& second) {
+  const YAML::Node a = Content(first);
+  const YAML::Node b = Content(second);
   if (a.Type() != b.Type() || a.size() != b.size()) return false;
   if (a.IsScalar()) {
     double x = 0;
@@ -44,6 +54,10 @@ YAML::Node Wrappers(const std::string& json) {
 
 bool SameEnvironment(const std::string& a, const std::string& b) {
   if (PickleOf(a) && PickleOf(b)) return PickleOf(a)->filename() == PickleOf(b)->filename();
+  if (NamesHeaderCopy(a) || NamesHeaderCopy(b)) {
+    // A run that kept no copy cannot tell whether its header has been edited.
+    return AreVersionsOfOne(a, b) && (a == b || NamesHeaderCopy(a) != NamesHeaderCopy(b));
+  }
   const size_t colon = a.find(':');
   const std::string kind = LowerCase(a.substr(0, colon));
   if (colon != b.find(':') || kind != LowerCase(b.substr(0, colon))) return false;

@@ -97,6 +97,22 @@ void EmitText(YAML::Emitter& json, const std::string& text) {
   json << YAML::EscapeAsJson << YAML::DoubleQuoted << text;
 }
 
+bool IsQuoted(const YAML::Node& scalar) {
+  return scalar.Tag() == "!" || scalar.Tag() == "tag:yaml.org,2002:str";
+}
+
+// Whether a map, or one that it merges in, has `key` without quotes. Its merges must be sound.
+bool HasBareKey(const YAML::Node& node, const std::string& key) {
+  if (node.IsSequence()) {
+    return std::any_of(node.begin(), node.end(),
+                       [&](const YAML::Node& map) { return HasBareKey(map, key); });
+  }
+  for (const auto& pair : node) {
+    if (pair.first.Scalar() == key) return !IsQuoted(pair.first);
+  }
+  return node["<<"].IsDefined() && HasBareKey(node["<<"], key);
+}
+
 // 0x1F, 0o17 or 0b101, in decimal.
 std::optional<std::string> JsonRadixNumber(const std::string& word, const YamlValue& value) {
   static const std::regex kNumber("(?:\\+|(-))?0(?:x([0-9a-f]+)|o([0-7]+)|b([01]+))");
@@ -270,16 +286,21 @@ void YamlValue::EmitJson(YAML::Emitter& json, int depth) const {
   if (depth > kMaxJsonDepth) {
     Refuse(fmt::format("this value contains itself, or is nested over {} deep", kMaxJsonDepth));
   }
-  const bool quoted = IsScalar() && (node_.Tag() == "!" || node_.Tag() == "tag:yaml.org,2002:str");
+  const bool quoted = IsScalar() && IsQuoted(node_);
   if (IsList()) {
+    // The second is PyYAML's. envs/gym/worker/arguments.py reads what they become.
+    const bool tuple = node_.Tag() == "!tuple" || node_.Tag() == "tag:yaml.org,2002:python/tuple";
+    if (tuple) EmitText(json << YAML::Flow << YAML::BeginMap, "!tuple");
     json << YAML::Flow << YAML::BeginSeq;
     for (const YamlValue& item : Items()) item.EmitJson(json, depth + 1);
     json << YAML::EndSeq;
+    if (tuple) json << YAML::EndMap;
   } else if (IsMap()) {
     std::vector<Entry> entries;
     int merges_left = kMaxMerges;
     Collect(entries, merges_left, /*keep_case=*/true);
     json << YAML::Flow << YAML::BeginMap;
+    std::set<std::string> numbers;
     for (const auto& [key, value] : entries) {
       YAML::Emitter name;
       EmitText(name, key);
@@ -287,7 +308,15 @@ void YamlValue::EmitJson(YAML::Emitter& json, int depth) const {
         value.Refuse(fmt::format("this key is over {} bytes, quotes and escapes included",
                                  kMaxJsonKeyBytes));
       }
-      EmitText(json, key);
+      const std::optional<std::string> number =
+          HasBareKey(node_, key) ? JsonNumber(Child(YAML::Node(key), node_, path_)) : std::nullopt;
+      if (!number || *number == "NaN") {
+        EmitText(json, key);
+      } else if (numbers.insert(*number).second) {
+        json << *number;
+      } else {
+        value.Refuse(fmt::format("the key {} is given twice; keep one", *number));
+      }
       value.EmitJson(json, depth + 1);
     }
     json << YAML::EndMap;
