@@ -6,6 +6,7 @@
 #include "common/config/pickled_env.h"
 #include "common/files/input_file.h"
 #include "common/files/output_file.h"
+#include "envs/source/header_copy.h"
 #include "learner/planning/resolve_model.h"
 #include "models/copy_names.h"
 #include "models/orthogonal.h"
@@ -31,6 +32,11 @@ Config NameCopies(const Plan& plan, const Each& each) {
   }
   if (config.weights) config.weights = keep(ToSafetensors(plan.origin->from_weights), WeightsName);
   if (const auto pickle = PickleOf(config.env)) config.env = "gym:" + pickle->filename().string();
+  if (const auto header = HeaderOf(config.env)) {
+    const HeaderCopy copy = CopyOfHeader(*header);
+    for (const auto& [name, text] : copy.files) each(name, text);
+    config.env = "source:" + copy.header.string();
+  }
   return config;
 }
 
@@ -81,9 +87,10 @@ Config KeptConfig(const Plan& plan) {
 
 Config KeepModelFiles(const Plan& plan, const std::filesystem::path& folder) {
   if (const auto pickle = PickleOf(plan.config.env)) {
-    WriteAtomically(folder / pickle->filename(), ReadText(*pickle));
+    WritePrivately(folder / pickle->filename(), ReadText(*pickle));
   }
   return NameCopies(plan, [&](const std::string& name, const std::string& bytes) {
+    MakeFolder((folder / name).parent_path());
     WriteAtomically(folder / name, bytes);
   });
 }

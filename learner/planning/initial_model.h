@@ -14,7 +14,8 @@ namespace hogpen {
 SharedModel InitialModel(const Plan& plan);
 
 // The plan's configuration as a run's config.yaml has it. In place of the model's file, the
-// initial weights and a pickled environment it names copies beside it, so the folder can be moved.
+// initial weights, a pickled environment and a header it names copies beside it, so the folder can
+// be moved.
 Config KeptConfig(const Plan& plan);
 
 // Writes those copies into `folder`, which exists, and returns KeptConfig.
