@@ -48,9 +48,8 @@ bool CheckSettings(const fs::path& folder, const Config& config, Resumption& res
   const auto same = [&](const char* key) {
     return SameMeaning(key, ValueOf(before, key), ValueOf(config, key));
   };
-  // A script may have edited its environment, as it could a module that `env` names.
-  const bool edited =
-      PickleOf(before.env) && PickleOf(config.env) && TitleOf(before.env) == TitleOf(config.env);
+  // A script or a header may have been edited, as a module that `env` names could be.
+  const bool edited = AreVersionsOfOne(before.env, config.env);
   for (const char* key : {"task", "env", "learn.algorithm"}) {
     if (same(key) || (edited && std::string_view(key) == "env")) continue;
     throw UsageError(fmt::format(
@@ -150,9 +149,9 @@ void SetAside(const fs::path& folder, std::vector<fs::path> files, Resumption& r
   } while (fs::exists(earlier));
   MakeFolder(earlier);
   const std::string launched = Contents(LastSettings(folder));
-  WriteAtomically(earlier / kConfigFile, launched);
+  WritePrivately(earlier / kConfigFile, launched);
   if (const std::string now = Contents(folder / kConfigFile); !now.empty() && now != launched) {
-    WriteAtomically(earlier / kEditedFile, now);
+    WritePrivately(earlier / kEditedFile, now);
   }
   CutMetrics(folder, resumption.state, earlier);
   for (const char* name : {kResultFile, kModelFile, kTraceFile}) files.push_back(folder / name);

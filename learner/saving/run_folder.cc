@@ -12,6 +12,7 @@
 #include "common/config/config_names.h"
 #include "common/config/config_writer.h"
 #include "common/config/pickled_env.h"
+#include "common/credentials.h"
 #include "common/error.h"
 #include "learner/planning/initial_model.h"
 #include "learner/saving/run_files.h"
@@ -105,8 +106,8 @@ RunFolder::RunFolder(std::filesystem::path path, const Plan& plan, const SharedM
   last_sample_ = {resumption_.state.seconds, resumption_.state.Sum()};
   metrics_.emplace(path_ / kMetricsFile, OutputFile::Existing::kContinue);
   const std::string settings = ToYaml(KeepModelFiles(plan, path_));
-  WriteAtomically(path_ / kConfigFile, settings);
-  if (learns) WriteAtomically(path_ / kLaunchedFile, settings);
+  WritePrivately(path_ / kConfigFile, settings);
+  if (learns) WritePrivately(path_ / kLaunchedFile, settings);
   if (learns && plan.config.tensorboard) {
     tensorboard_.emplace(path_, resumption_.launch, last_sample_.totals.steps);
   }
@@ -179,7 +180,7 @@ void RunFolder::AppendMetrics(const Sample& sample, const Events& events) {
   }
   for (const Evaluation& each : events.evaluations) line["evals"].push_back(ToJson(each));
   for (const auto& [name, cause] : events.restarts) {
-    line["restarts"].push_back({{"name", name}, {"cause", cause}});
+    line["restarts"].push_back({{"name", name}, {"cause", WithoutCredentials(cause)}});
   }
   metrics_->Append(Dump(line, -1));
   if (tensorboard_) AppendScalars(sample, interval, events);
@@ -219,7 +220,7 @@ void RunFolder::WriteResult(const RunResult& result) const {
   for (const auto& [track, seconds] : result.time.learner) learner_time[track] = Shares(seconds);
   const Json json = {{"format", kFormat},
                      {"status", NameOf(result.status)},
-                     {"reason", result.reason},
+                     {"reason", WithoutCredentials(result.reason)},
                      {"task", NameOf(config.task)},
                      {"env", learns ? Json(TitleOf(config.env)) : Json()},
                      {"algorithm", learns ? Json(NameOf(*config.learn.algorithm)) : Json()},
