@@ -21,6 +21,7 @@
 #include "common/config/config_schema.h"
 #include "common/config/config_writer.h"
 #include "common/config/yaml_value.h"
+#include "common/credentials.h"
 #include "common/error.h"
 #include "common/suggestion.h"
 #include "learner/learner.h"
@@ -91,7 +92,7 @@ int CheckSweep(const ConfigFile& file) {
     if (point.skipped.empty()) continue;
     text += fmt::format("# skipped {}: {}\n", Label(point, planned.label_keys), point.skipped);
   }
-  return Print(text + ToYaml(file.config, file.sweep));
+  return Print(WithoutCredentials(text + ToYaml(file.config, file.sweep)));
 }
 
 // Null for a run of one rank. Plans anew if the ranks turn out to have cores of their own.
@@ -224,7 +225,7 @@ int CheckCommand(const ConfigArguments& arguments) {
   const Plan plan = Resolve(file.config);
   std::string text;
   for (const std::string& note : plan.notes) text += "# " + note + "\n";
-  return Print(text + ToYaml(plan.config));
+  return Print(WithoutCredentials(text + ToYaml(plan.config)));
 }
 
 int SchemaCommand() { return Print(KeysAsJsonSchema()); }

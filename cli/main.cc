@@ -2,10 +2,14 @@
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <iostream>
+#include <span>
+#include <sstream>
+#include <string_view>
 
 #include "cli/commands.h"
 #include "cli/compare.h"
@@ -15,7 +19,9 @@
 #include "cli/init.h"
 #include "common/clock.h"
 #include "common/config/config_types.h"
+#include "common/credentials.h"
 #include "common/error.h"
+#include "common/files/input_file.h"
 #include "common/suggestion.h"
 #include "common/version.h"
 #include "engines/registry.h"
@@ -33,6 +39,28 @@ std::function<std::string(std::string)> AsSeconds(const std::string& flag, doubl
   };
 }
 
+// Any user of the machine can read a command line, so credentials are better given in a file.
+void AddOverridesFile(CLI::App& command, std::vector<std::string>& overrides) {
+  const auto read = [&overrides](const std::string& file) {
+    std::istringstream lines(ReadText(file));
+    for (std::string line; std::getline(lines, line);) {
+      if (line.find_first_not_of(" \t\r") != std::string::npos) overrides.push_back(line);
+    }
+  };
+  command.add_option_function<std::string>("--overrides", read, "More overrides, one on each line")
+      ->type_name("FILE");
+}
+
+// From what `ps` shows.
+void EraseCredentials(std::span<char*> words) {
+  for (char* const word : words) {
+    const std::string_view text = word;
+    const size_t equals = text.find('=');
+    if (equals == std::string_view::npos || WithoutCredentials(text) == text) continue;
+    std::fill(word + equals + 1, word + text.size(), '*');
+  }
+}
+
 CLI::App* AddConfigCommand(CLI::App& app, const char* name, const char* help,
                            ConfigArguments& arguments) {
   CLI::App* command = app.add_subcommand(name, help);
@@ -41,6 +69,7 @@ CLI::App* AddConfigCommand(CLI::App& app, const char* name, const char* help,
       ->type_name("");
   command->add_option("OVERRIDE", arguments.overrides, "key.path=value, such as actors.count=4")
       ->type_name("");
+  AddOverridesFile(*command, arguments.overrides);
   command->footer("\"hogpen keys\" lists every key.");
   return command;
 }
@@ -50,6 +79,7 @@ CLI::App* AddEvalCommand(CLI::App& app, EvalArguments& arguments) {
   eval->add_option("DIR", arguments.folder, "The run's folder")->required()->type_name("");
   eval->add_option("OVERRIDE", arguments.overrides, "key.path=value, such as device=cpu")
       ->type_name("");
+  AddOverridesFile(*eval, arguments.overrides);
   CLI::Option* best = eval->add_flag("--best", arguments.best, "Use DIR/best.safetensors");
   eval->add_option("--weights", arguments.weights, "Use these weights, such as a checkpoint")
       ->type_name("FILE")
@@ -184,6 +214,7 @@ int Main(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     throw UsageError(std::string(error.what()) + "; see hogpen --help");
   }
+  EraseCredentials({argv, static_cast<size_t>(argc)});
   if (trace) config.overrides.emplace_back("trace.enabled=true");
   if (init->parsed()) return InitCommand(starting);
   if (schema->parsed()) return SchemaCommand();

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "common/credentials.h"
+
 namespace hogpen {
 namespace {
 
@@ -25,7 +27,7 @@ std::string Table(const std::vector<Cells>& rows, size_t text_columns) {
   std::vector<std::string> lines(rows.size() + 1);
   for (size_t at = 0; at < rows.front().size(); ++at) {
     std::vector<std::string> column = {rows.front()[at].first};
-    for (const Cells& row : rows) column.push_back(row[at].second);
+    for (const Cells& row : rows) column.push_back(WithoutCredentials(row[at].second));
     AddColumn(column, at < text_columns || at + 1 == rows.front().size(), lines);
   }
   std::string table;

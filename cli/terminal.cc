@@ -8,6 +8,8 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "common/credentials.h"
+
 namespace hogpen {
 namespace {
 
@@ -39,7 +41,7 @@ std::string Paint(bool colour, const char* style, const std::string& text) {
 
 void Write(const std::string& text, std::FILE* stream) {
   if (drops_stalled_output && !HasRoom(stream)) return;
-  std::fputs(text.c_str(), stream);
+  std::fputs(WithoutCredentials(text).c_str(), stream);
   std::fflush(stream);
 }
 

@@ -52,7 +52,7 @@ int Execute(const char* const* arguments, const char* output) {
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
-  const int file = open(output, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+  const int file = open(output, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
   if (file >= 0 && dup2(file, STDOUT_FILENO) >= 0 && dup2(file, STDERR_FILENO) >= 0) {
     execv(arguments[0], const_cast<char* const*>(arguments));
   }
@@ -163,7 +163,7 @@ MeasuredRun::MeasuredRun(const std::string& yaml, const DeviceSetting& device,
   const fs::path request = folder_ / kRequestFile;
   const fs::path output = folder_ / kOutputFile;
   const fs::path program = fs::read_symlink("/proc/self/exe");
-  WriteAtomically(request, yaml);
+  WritePrivately(request, yaml);
   const std::array<const char*, 7> arguments = {
       program.c_str(), "run", request.c_str(), "--out", folder_.c_str(), "--no-report", nullptr};
   usage_ = std::make_unique<Usage>(device, gpus);

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <string_view>
 
+#include "common/credentials.h"
 #include "sweep/report/recommendation.h"
 #include "sweep/summary.h"
 
@@ -20,7 +21,7 @@ class Row {
     const bool formula =
         first != std::string::npos && std::string_view("=+-@").find(text[first]) != text.npos;
     std::string cell = formula ? "\"'" : "\"";
-    for (const char c : text) cell.append(c == '"' ? 2 : 1, c);
+    for (const char c : WithoutCredentials(text)) cell.append(c == '"' ? 2 : 1, c);
     Add(column, text.empty() ? "" : cell + "\"");
   }
 

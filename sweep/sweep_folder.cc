@@ -88,7 +88,7 @@ SweepResults SweepFolder::Resume(SweepResults planned) const {
 }
 
 void SweepFolder::Write(const SweepResults& results) {
-  WriteAtomically(path_ / "sweep.json", ToJson(results));
+  WritePrivately(path_ / "sweep.json", ToJson(results));
   WriteAtomically(path_ / "sweep.csv", ToCsv(results));
   std::filesystem::remove(path_ / kJournalFile);
   written_ = results.points.size();

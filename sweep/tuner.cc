@@ -159,7 +159,7 @@ class Tuner {
                             : "no run finished in time; give more with --seconds");
     }
     const Config& best = configs_[leaders[0]];
-    WriteAtomically(path_ / kBest, ToYaml(best));
+    WritePrivately(path_ / kBest, ToYaml(best));
     // Only the last can have been cut off before its first sample.
     if (results_.points.back().samples.empty()) results_.points.pop_back();
     folder_.Write(results_);

@@ -5,13 +5,16 @@
 
 #include <utility>
 
+#include "common/credentials.h"
 #include "common/error.h"
 #include "envs/plugin/hogpen_batch.h"
 
 namespace hogpen {
 
-PluginLibrary::PluginLibrary(std::string path)
-    : path_(std::move(path)), handle_(dlopen(path_.c_str(), RTLD_NOW | RTLD_LOCAL)) {
+PluginLibrary::PluginLibrary(std::string path, const std::string& options)
+    : path_(std::move(path)),
+      credentials_(CredentialsIn(options)),
+      handle_(dlopen(path_.c_str(), RTLD_NOW | RTLD_LOCAL)) {
   if (handle_ == nullptr) {
     std::string reason = dlerror();
     if (reason.starts_with(path_ + ": ")) reason.erase(0, path_.size() + 2);
@@ -41,7 +44,7 @@ void PluginLibrary::Check(const char* function, const char* error) const {
 }
 
 void PluginLibrary::Fail(const std::string& problem) const {
-  throw RunError(fmt::format("plugin {}: {}", path_, problem));
+  throw RunError(fmt::format("plugin {}: {}", path_, WithoutCredentials(problem, credentials_)));
 }
 
 }  // namespace hogpen

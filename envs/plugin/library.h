@@ -4,13 +4,15 @@
 #define HOGPEN_ENVS_PLUGIN_LIBRARY_H_
 
 #include <string>
+#include <vector>
 
 namespace hogpen {
 
 class PluginLibrary {
  public:
-  // Loads it for good. It may start threads, so this process must not fork afterwards.
-  explicit PluginLibrary(std::string path);
+  // Loads it for good. It may start threads, so this process must not fork afterwards. Its errors
+  // do not show the credentials in `options`.
+  PluginLibrary(std::string path, const std::string& options);
 
   // Whether it has the interface of hogpen_batch.h, and not that of hogpen_plugin.h.
   bool batched() const { return batched_; }
@@ -27,6 +29,7 @@ class PluginLibrary {
   void* Symbol(const char* name, bool optional) const;
 
   std::string path_;
+  std::vector<std::string> credentials_;
   void* handle_;
   bool batched_ = false;
 };

@@ -34,7 +34,7 @@ constexpr const char* kChanged =
 EnvironmentKind OfSingles(const std::string& path, const std::string& options,
                           const hogpen_spec& spec) {
   EnvironmentKind kind = KindOf(ObservationOf(spec), Space::Discrete(spec.actions), [=] {
-    auto instance = std::make_unique<PluginInstance>(PluginLibrary(path), options);
+    auto instance = std::make_unique<PluginInstance>(PluginLibrary(path, options), options);
     if (!Alike(instance->spec(), spec)) instance->Fail(kChanged);
     return instance;
   });
@@ -45,7 +45,7 @@ EnvironmentKind OfSingles(const std::string& path, const std::string& options,
 EnvironmentKind OfBatches(const std::string& path, const std::string& options,
                           const std::string& description) {
   return BatchKind(description, [=](int count) {
-    const PluginLibrary library(path);
+    const PluginLibrary library(path, options);
     auto batch = std::make_unique<PluginBatch>(library, options, count);
     if (batch->description() != description) library.Fail(kChanged);
     return batch;

@@ -100,7 +100,7 @@ PluginFacts ProbePlugin(const std::string& path, const std::string& options, dou
   const std::span description(reinterpret_cast<char*>(memory.bytes().data()), kDescriptionBytes);
   ProbeInChild("plugin " + path, seconds, [&](std::atomic<const char*>& stage) {
     stage = "while it was loaded, or in hogpen_create";
-    const PluginLibrary library(path);
+    const PluginLibrary library(path, options);
     if (library.batched()) return TryBatch(library, options, stage, description);
     PluginInstance plugin(library, options);
     spec[0] = plugin.spec();

@@ -9,6 +9,7 @@
 #include "common/config/config_reader.h"
 #include "common/config/config_writer.h"
 #include "common/config/pickled_env.h"
+#include "common/credentials.h"
 #include "common/error.h"
 #include "common/files/input_file.h"
 #include "common/files/output_file.h"
@@ -50,7 +51,14 @@ Json ReadMetrics(const fs::path& file) {
   });
 }
 
-void WritePage(const Json& data, const fs::path& file) {
+void HideCredentials(Json& data) {
+  if (data.is_string()) data = WithoutCredentials(data.get_ref<const std::string&>());
+  if (!data.is_structured()) return;
+  for (Json& part : data) HideCredentials(part);
+}
+
+void WritePage(Json data, const fs::path& file) {
+  HideCredentials(data);
   std::string page(PageBeforeData());
   for (const char letter : data.dump(-1, ' ', false, Json::error_handler_t::replace)) {
     // Without a "<", no text can end the script element that holds it.

@@ -13,6 +13,7 @@
 #include "common/config/config_reader.h"
 #include "common/config/config_writer.h"
 #include "common/config/pickled_env.h"
+#include "common/credentials.h"
 #include "common/error.h"
 #include "models/safetensors.h"
 #include "sweep/results_json.h"
@@ -68,7 +69,7 @@ Settings SettingsOf(const Config& config, const fs::path& folder) {
   for (const Key& key : Keys()) {
     const auto names = [&](std::string_view start) { return key.path.starts_with(start); };
     if (key.applies(config) && std::ranges::none_of(kIncidental, names))
-      settings[key.path] = ValueOf(config, key.path);
+      settings[key.path] = WithoutCredentials(ValueOf(config, key.path));
   }
   // A module's file is named after its first weights too, which differ from seed to seed.
   if (const fs::path file = config.model ? config.model->file : "";
@@ -173,7 +174,7 @@ Json DescribeAll(const Groups& groups) {
     for (const auto& [settings, runs] : groups) {
       const std::string value = *values.insert(Lookup(settings, key)).first;
       // A fingerprint says nothing to people.
-      if (key == "env" && PickleOf(value)) {
+      if (key == "env" && (PickleOf(value) || NamesHeaderCopy(value))) {
         longer.push_back(labels[longer.size()] + " env as in " +
                          first_with.emplace(value, runs[0].folder).first->second);
         continue;

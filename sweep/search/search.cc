@@ -91,7 +91,7 @@ class Searcher {
   }
 
  private:
-  void Save() const { WriteAtomically(folder_ / kSearchFile, ToJson(results_)); }
+  void Save() const { WritePrivately(folder_ / kSearchFile, ToJson(results_)); }
 
   // These three return false if the search was interrupted.
   bool TryAll() {
@@ -135,7 +135,7 @@ class Searcher {
     // Of equals the first, so a trial has to beat the configuration as given.
     const Trial& winner = *std::ranges::max_element(
         results_.confirmations, {}, [&](const Trial& each) { return results_.Score(each); });
-    WriteAtomically(folder_ / kBestConfigFile, plan_.Best(winner));
+    WritePrivately(folder_ / kBestConfigFile, plan_.Best(winner));
     results_.winner = winner.number;
     Save();
     return true;
