@@ -9,6 +9,7 @@
 #include <nlohmann/json.hpp>
 
 #include "common/config/pickled_env.h"
+#include "common/credentials.h"
 #include "common/worker/python_choice.h"
 #include "envs/gym/gym_vector.h"
 
@@ -137,6 +138,7 @@ EnvironmentKind FindGymEnvironment(Config& config) {
                 {"pickled", pickle.has_value()},
                 {"kwargs", gym.kwargs},
                 {"wrappers", gym.wrappers},
+                {"credentials", CredentialsIn(gym.kwargs + gym.wrappers)},
                 {"path", *gym.path},
                 {"omit", gym.omit},
                 {"identity", config.agents.identity ? json(*config.agents.identity) : json()},

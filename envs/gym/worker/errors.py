@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import traceback
+from collections.abc import Sequence
 
 # An actor's error holds 2,047 bytes, and the owner adds a line.
 _MOST_BYTES = 1800
@@ -36,7 +37,13 @@ def _in_library(frame: traceback.FrameSummary) -> bool:
     return "-packages/" in frame.filename or frame.filename.startswith((standard, "<frozen"))
 
 
-def _format(error: BaseException, libraries: bool) -> str:
+def _hidden(text: str, credentials: Sequence[str]) -> str:
+    for each in credentials:
+        text = text.replace(each, "***")
+    return text
+
+
+def _format(error: BaseException, libraries: bool, credentials: Sequence[str]) -> str:
     report = traceback.TracebackException.from_exception(error)
     link: traceback.TracebackException | None = report
     while link is not None:
@@ -45,17 +52,19 @@ def _format(error: BaseException, libraries: bool) -> str:
             frame for frame in frames if libraries or frame is frames[-1] or not _in_library(frame)
         ]
         link = link.__cause__ or link.__context__
-    parts = (_shortened(part, _MOST_MESSAGE_BYTES, 500) for part in report.format())
+    parts = (
+        _shortened(_hidden(part, credentials), _MOST_MESSAGE_BYTES, 500) for part in report.format()
+    )
     return "".join(parts).rstrip()
 
 
-def describe(error: BaseException) -> str:
+def describe(error: BaseException, credentials: Sequence[str]) -> str:
     """The traceback. A long one loses libraries' frames, then its start, and is printed whole."""
     # Gymnasium's says what to install.
     if isinstance(error, RefusalError) or type(error).__name__ == "DependencyNotInstalled":
-        return _shortened(str(error), _MOST_BYTES, _MOST_BYTES // 2)
-    text = _format(error, libraries=True)
+        return _shortened(_hidden(str(error), credentials), _MOST_BYTES, _MOST_BYTES // 2)
+    text = _format(error, libraries=True, credentials=credentials)
     if len(text.encode()) > _MOST_BYTES or "[...]" in text:
-        traceback.print_exception(type(error), error, error.__traceback__, file=sys.stderr)
-        text = _shortened(_format(error, libraries=False), _MOST_BYTES, 35)
+        sys.stderr.write(_hidden("".join(traceback.format_exception(error)), credentials))
+        text = _shortened(_format(error, libraries=False, credentials=credentials), _MOST_BYTES, 35)
     return "Python raised an exception:\n" + text

@@ -64,7 +64,7 @@ def _probe(setup: dict[str, Any], closing: contextlib.ExitStack) -> dict[str, An
         return {"missing": str(error)}
     except BaseException as error:
         key = error.key if isinstance(error, RefusalError) else "env"
-        return {"refusal": describe(error), "key": key}
+        return {"refusal": describe(error, setup["credentials"]), "key": key}
 
 
 def _serve(setup: dict[str, Any], closing: contextlib.ExitStack) -> None:
@@ -100,4 +100,4 @@ def main() -> None:
             else:
                 owner.reply(json.dumps(_probe(setup, closing)).encode())
         except BaseException as error:
-            owner.reply(describe(error).encode(), failed=True)
+            owner.reply(describe(error, setup["credentials"]).encode(), failed=True)

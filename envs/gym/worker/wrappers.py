@@ -13,6 +13,7 @@ from typing import Any
 import gymnasium
 from gymnasium.vector import VectorEnv
 
+from .arguments import fit_arguments
 from .errors import RefusalError
 
 
@@ -50,15 +51,7 @@ def parameters(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
 
 
 def call(function: Callable[..., Any], *arguments: Any, kwargs: dict[str, Any]) -> Any:
-    """YAML has only lists, so one becomes a tuple where the parameter is annotated as that."""
-    declared = parameters(function)
-
-    def fitted(name: str, value: Any) -> Any:
-        annotation = str(declared[name].annotation).lower() if name in declared else ""
-        wants_tuple = "tuple" in annotation and "list" not in annotation
-        return tuple(value) if wants_tuple and isinstance(value, list) else value
-
-    return function(*arguments, **{name: fitted(name, value) for name, value in kwargs.items()})
+    return function(*arguments, **fit_arguments(kwargs, parameters(function)))
 
 
 def has_agents(env: Any) -> bool:
