@@ -12,7 +12,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from ._arguments import Yaml, to_argument, visit_arguments
 from ._errors import RunError, UsageError
+from ._files import write_private
 from ._process import execute
 from ._results import (
     Run,
@@ -41,15 +43,26 @@ def _plain(value: object) -> object:
     raise UsageError(f"a configuration cannot hold a {type(value).__name__}")
 
 
-def _to_yaml(value: object) -> str:
+def _write(value: object) -> str:
+    if isinstance(value, Yaml):
+        return value.text
+    if isinstance(value, dict):
+        pairs = (f"{_write(str(key))}: {_write(each)}" for key, each in value.items())
+        return f"{{{', '.join(pairs)}}}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_write, value))}]"
     return json.dumps(value, ensure_ascii=False, default=_plain)
+
+
+def _to_yaml(value: object, path: str = "") -> str:
+    return _write(visit_arguments(value, lambda _, name, each: Yaml(to_argument(each, name)), path))
 
 
 def _override(key: str, value: object) -> str:
     if not re.fullmatch(r"\w[\w.]*", key):
         raise UsageError(f"{key!r} is not a key; an override looks like {{'actors.count': 4}}")
     try:
-        return f"{key}={_to_yaml(value)}"
+        return f"{key}={_to_yaml(value, f'.{key}')}"
     except UsageError as error:
         schedule = callable(value) and key.endswith("learning_rate")
         raise UsageError(
@@ -81,20 +94,33 @@ def output_folder(out: StrPath | None, name: str) -> Iterator[Path]:
 
 
 @contextlib.contextmanager
+def _private_file(name: str, text: str) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as scratch:
+        write_private(Path(scratch, name), text.encode(errors="surrogateescape"))
+        yield Path(scratch, name)
+
+
+@contextlib.contextmanager
+def _override_arguments(overrides: Settings | None) -> Iterator[list[str]]:
+    """They may hold credentials, and anyone can read a command line."""
+    lines = "".join(f"{_override(key, value)}\n" for key, value in (overrides or {}).items())
+    with _private_file("overrides", lines) as file:
+        yield ["--overrides", str(file)] if lines else []
+
+
+@contextlib.contextmanager
 def config_arguments(config: Settings | StrPath, overrides: Settings | None) -> Iterator[list[str]]:
     """The command's words for them. Paths are absolute, so that none reads as an option."""
-    changes = [_override(key, value) for key, value in (overrides or {}).items()]
-    if not isinstance(config, Mapping):
-        yield [str(Path(config).absolute()), *changes]
-        return
-    with tempfile.TemporaryDirectory() as scratch:
-        file = Path(scratch, "config.yaml")
-        file.write_text(_to_yaml(config), encoding="utf-8")
-        try:
-            yield [str(file), *changes]
-        except UsageError as error:
-            place = re.escape(str(file)) + r"(:\d+)?"
-            raise UsageError(re.sub(place, "config", str(error))) from None
+    with _override_arguments(overrides) as changes:
+        if not isinstance(config, Mapping):
+            yield [str(Path(config).absolute()), *changes]
+            return
+        with _private_file("config.yaml", _to_yaml(config)) as file:
+            try:
+                yield [str(file), *changes]
+            except UsageError as error:
+                place = re.escape(str(file)) + r"(:\d+)?"
+                raise UsageError(re.sub(place, "config", str(error))) from None
 
 
 def _show_error(line: str) -> None:
@@ -181,8 +207,8 @@ def evaluate(
 ) -> Scores:
     """Scores a saved run, as `hogpen eval` does. `video` ends in .mp4 or .gif."""
     words = ["eval", str(Path(folder).absolute()), "--json"]
-    words += [_override(key, value) for key, value in (overrides or {}).items()]
     options = {"episodes": episodes, "seed": seed, "video": video}
     words += [f"--{name}={value}" for name, value in options.items() if value is not None]
     words += [f"--{name}" for name, on in (("best", best), ("sample", sample)) if on]
-    return to_scores(answer(words))
+    with _override_arguments(overrides) as changes:
+        return to_scores(answer([*words, *changes]))

@@ -1,55 +1,40 @@
-"""Sends the caller's environment to a run. envs/gym/worker/pickles.py receives it."""
+"""Gives a run the caller's environment: by its name if that says it all, and else pickled."""
 
-import contextlib
-import dataclasses
 import functools
-import json
-import pickle
 import re
 import subprocess
 import sys
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from ._arguments import OMIT, Yaml, to_argument, visit_arguments
 from ._errors import UsageError
-from ._pickling import dumps, fingerprint, own_folders
+from ._files import write_private
+from ._origins import environment_bases, find, is_environment, own_folders, registry
+from ._parcel import Parcel
 
+# A configuration has room for 64 KiB of them. A larger one is pickled with the environment.
+_MOST_ARGUMENT_BYTES = 48 << 10
 _IN_FRESH_PYTHON = "import sys, gymnasium; print(ascii(gymnasium.registry.get(sys.argv[1])))"
-
-
-def _registry() -> dict[str, Any]:
-    return dict(getattr(sys.modules.get("gymnasium"), "registry", {}))
 
 
 def _registered(name: str) -> str | None:
     """Its whole ID. Without a version it is the latest."""
-    specs = [spec for spec in _registry().values() if name == spec.id.rpartition("-v")[0]]
+    specs = [spec for spec in registry().values() if name == spec.id.rpartition("-v")[0]]
     latest = max(specs, key=lambda spec: spec.version or 0, default=None)
-    return name if name in _registry() else latest and latest.id
+    return name if name in registry() else latest and latest.id
 
 
 def _is_stock(name: str) -> bool:
     """Whether Gymnasium has the ID by itself, and just as it is registered here."""
-    spec = _registry()[name]
+    spec = registry()[name]
     if not str(spec.entry_point).startswith("gymnasium."):
         return False
     fresh = subprocess.run(
         [sys.executable, "-c", _IN_FRESH_PYTHON, name], capture_output=True, check=False
     )
     return fresh.stdout.decode(errors="replace").strip() == ascii(spec)
-
-
-def _portable(spec: Any) -> Any:
-    """A worker's __main__ is not the caller's."""
-    if not str(spec.entry_point).startswith("__main__:"):
-        return spec
-    found = getattr(sys.modules["__main__"], spec.entry_point.partition(":")[2], None)
-    return spec if found is None else dataclasses.replace(spec, entry_point=found)
-
-
-def _bases() -> tuple[type, ...]:
-    names = (("gymnasium", "Env"), ("pettingzoo", "AECEnv"), ("pettingzoo", "ParallelEnv"))
-    return tuple(getattr(sys.modules[home], name) for home, name in names if home in sys.modules)
 
 
 def _title(env: Any) -> str:
@@ -66,7 +51,7 @@ def _title(env: Any) -> str:
     if name != "<lambda>":
         return name
     # It is named after what it makes.
-    base = _bases()
+    base = environment_bases()
     wrapper = getattr(sys.modules.get("gymnasium"), "Wrapper", ())
     code = env.__code__
     held = [cell.cell_contents for cell in env.__closure__ or ()]
@@ -78,62 +63,92 @@ def _title(env: Any) -> str:
     return "env"
 
 
-def is_instance(env: object) -> bool:
-    return isinstance(env, _bases())
-
-
-def _maker(env: Any) -> str | bytes:
-    if isinstance(env, str):
-        return env
-    if is_instance(env):
-        copy = functools.partial(pickle.loads, dumps(env, "this environment"))
-        return dumps(copy, "this environment")
-    if not callable(env):
-        raise UsageError(
-            "env must be an ID, a gymnasium.Env or one of PettingZoo's, or a class or function "
-            f"that makes one, not a {type(env).__name__}; hogpen makes the many copies itself"
-        )
-    return dumps(env, f"{_title(env)}, or something that it refers to,")
-
-
 def _file_name(title: str) -> str:
     return re.sub(r"[^\w.-]+", "_", title)
 
 
-def _write(env: Any, folder: Path) -> Path:
-    maker, specs = _maker(env), {}
-    for name, spec in _registry().items():
-        with contextlib.suppress(*([] if name == maker else [UsageError])):
-            specs[name] = dumps(_portable(spec), name)
-    sent = maker.encode() if isinstance(maker, str) else maker
-    used = [
-        _portable(spec)
-        for name, spec in _registry().items()
-        if name in specs and name.encode() in sent
-    ]
-    modules = [sys.modules.get(str(spec.entry_point).partition(":")[0]) for spec in used]
-    title = _file_name(_title(env))[:60]
-    file = folder / f"{title}-{fingerprint((env, used, modules))}.pkl"
-    header = json.dumps({"format": 1, "python": "{}.{}".format(*sys.version_info)})
-    file.write_bytes(f"{header}\n".encode() + pickle.dumps((specs, maker)))
+def _is_own_kind(env: str) -> bool:
+    """Whether it is built in, a plugin or a header."""
+    if env.startswith(("plugin:", "source:")):
+        return True
+    return not (_registered(env) or re.search(r"[A-Z:/]|-v\d", env))
+
+
+def _find_named(env: str) -> Any:
+    """The ID or the factory that `env` names, if this process has it."""
+    if env.startswith("envpool:"):
+        return None
+    if env.startswith("pettingzoo:"):
+        module, _, name = env.removeprefix("pettingzoo:").partition(":")
+        return find(module, name) if name else find(module, "parallel_env") or find(module, "env")
+    module, _, name = env.removeprefix("gym:").rpartition(":")
+    return _registered(name) or (find(module, name) if module else None)
+
+
+def _pack(env: Any, beside: Sequence[object], bound: Mapping[str, Any]) -> Parcel:
+    if is_environment(env):
+        return Parcel(env, "this environment", makes_env=True, beside=beside)
+    if not callable(env) and not isinstance(env, str):
+        raise UsageError(
+            "env must be an ID, a gymnasium.Env or one of PettingZoo's, or a class or function "
+            f"that makes one, not a {type(env).__name__}; hogpen makes the many copies itself"
+        )
+    what = f"{_title(env)}, or something that it refers to,"
+    if bound:
+        if isinstance(env, str):
+            env = functools.partial(sys.modules["gymnasium"].make, env)
+        env = functools.partial(env, **bound)
+    return Parcel(env, what, makes_env=True, beside=beside)
+
+
+def _sort_arguments(
+    overrides: dict[str, Any], binds: bool
+) -> tuple[dict[str, Any], list[object], dict[str, Any]]:
+    """The overrides that stay, what they give the workers, and arguments too large for them."""
+    beside: list[object] = []
+    bound: dict[str, Any] = {}
+
+    def sort(wrapper: str | None, name: str, value: Any) -> object:
+        beside.extend([value, find(*(wrapper or "").rpartition(":")[::2])])
+        written = Yaml(to_argument(value, name))
+        if binds and wrapper is None and len(written.text) > _MOST_ARGUMENT_BYTES:
+            bound[name] = value
+            return OMIT
+        return written
+
+    return visit_arguments(overrides, sort), beside, bound
+
+
+def _write(parcel: Parcel, title: str, scratch: Path, resumed: Path | None) -> Path:
+    file = scratch / f"{title}-{parcel.fingerprint}.pkl"
+    # The name is what tells a run whether its environment has changed.
+    for kept in resumed.glob(f"{title}-*.pkl") if resumed else ():
+        in_use = kept.name.encode() in kept.with_name("config.yaml").read_bytes()
+        if in_use and parcel.means_the_same_as(kept):
+            file = scratch / kept.name
+    write_private(file, parcel.to_bytes())
     return file
 
 
-def describe_environment(env: Any, scratch: Path) -> tuple[str, dict[str, Any]]:
-    """Its title and its settings. They may name a file that this writes in `scratch`."""
-    if isinstance(env, str) and env.startswith(("pettingzoo:", "envpool:")):
-        return _file_name(env.rpartition(":")[2]), {"env": env, "gym.path": own_folders()}
+def describe_environment(
+    env: Any, overrides: dict[str, Any], scratch: Path, resumed: Path | None
+) -> tuple[str, dict[str, Any], dict[str, Any]]:
+    """Its title, its settings and the overrides. They may name a new file in `scratch`."""
+    if isinstance(env, str) and _is_own_kind(env):
+        return Path(env.rpartition(":")[2]).stem, {"env": env}, overrides
+    path, parcel = {"gym.path": own_folders()}, None
+    found = _find_named(env) if isinstance(env, str) else env
+    binds = found is not None and not is_environment(found)
+    overrides, beside, bound = _sort_arguments(overrides, binds)
     if isinstance(env, str):
-        registered = _registered(env.removeprefix("gym:"))
-        if registered and not _is_stock(registered):
-            env = registered
-        elif env.startswith(("plugin:", "source:")) or not (
-            registered or re.search(r"[A-Z:/]|-v\d", env)
-        ):
-            return Path(env.rpartition(":")[2]).stem, {"env": env}
-        else:
-            name = env.removeprefix("gym:")
-            title = _file_name(name.rpartition(":")[2])
-            return title, {"env": f"gym:{name}", "gym.path": own_folders()}
-    file = _write(env, scratch)
-    return file.stem.rpartition("-")[0], {"env": f"gym:{file}", "gym.path": own_folders()}
+        name = env.removeprefix("gym:")
+        if found is not None:
+            parcel = _pack(found, beside, bound)
+        # A worker finds by name what is in a module, or what Gymnasium has by itself.
+        is_plain = parcel and not (bound or parcel.changes_modules)
+        if not parcel or (is_plain and (":" in name or _is_stock(found))):
+            family = "" if name.startswith(("pettingzoo:", "envpool:")) else "gym:"
+            return _file_name(name.rpartition(":")[2]), {"env": family + name, **path}, overrides
+    title = _file_name(_title(found))[:60]
+    file = _write(parcel or _pack(found, beside, bound), title, scratch, resumed)
+    return title, {"env": f"gym:{file}", **path}, overrides

@@ -1,86 +1,141 @@
-"""Pickles the caller's code for the actors, and tells whether two pickles mean the same."""
+"""Pickles the caller's code and values for the workers."""
 
+import contextlib
+import ctypes
 import io
 import os
 import random
-import re
-import site
 import sys
 import types
-import zlib
-from pathlib import Path
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import cloudpickle
 import numpy as np
 
+from . import _rebuilding
+from ._digest import beyond_variables
 from ._errors import UsageError
+from ._origins import find, is_own, is_script
 
-# cloudpickle gives each class such a name, which is new in every process.
-_CLASS_ID = re.compile(rb"\x8c [0-9a-f]{32}")
+
+class Call:
+    """It is unpickled as the result of the call. `then` gets that and `state`."""
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        *arguments: object,
+        then: Callable[[Any, Any], None] | None = None,
+        state: object = None,
+    ) -> None:
+        self._reduced = (function, arguments, *((state, None, None, then) if then else ()))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._reduced
+
+
+class Substitutes:
+    """What is sent in place of certain values."""
+
+    def __init__(self) -> None:
+        self.by_id: dict[int, tuple[object, object]] = {}
+        self.by_code: set[types.FunctionType] = set()
+        """Functions whose names mean other code in a worker."""
+
+    def add(self, value: object, substitute: object) -> None:
+        self.by_id[id(value)] = value, substitute
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    """Sends generators without their state, which all copies of an environment would share."""
+    def __init__(self, file: io.BytesIO, substitutes: Substitutes) -> None:
+        super().__init__(file)
+        self._substitutes = substitutes
+
+    def persistent_id(self, value: Any) -> object:
+        """Unlike `reducer_override`, this is asked about dicts too."""
+        known = self._substitutes.by_id
+        is_new_dict = type(value) is dict and id(value) not in known
+        if is_new_dict and (own := beyond_variables(value)) is not value:
+            self._substitutes.add(value, Call(_rebuilding.variables, own))
+        return known[id(value)][1] if id(value) in known else None
 
     def reducer_override(self, value: Any) -> Any:
-        if type(value) is np.random.Generator:
+        kind = type(value)
+        if kind is type(os.environ):
+            return getattr, (os, "environb" if value is os.environb else "environ")
+        # All copies of an environment would share a generator's state.
+        if kind is np.random.Generator:
             return np.random.default_rng, ()
-        if type(value) in (np.random.RandomState, random.Random):
-            return type(value), ()
-        return super().reducer_override(value)
+        if kind in (np.random.RandomState, random.Random):
+            return kind, ()
+        if issubclass(kind, ctypes.CDLL):
+            return kind, (value._name,)
+        if kind is types.FunctionType:
+            return self._function(value)
+        reduced = super().reducer_override(value)
+        is_scripts = issubclass(kind, type) and value.__module__ == "__main__"
+        if is_scripts and find("__main__", value.__qualname__) is value:
+            # By this name a worker knows the class again, also in what an earlier launch sent.
+            *before, _, extra = reduced[1]
+            return reduced[0], (*before, f"__main__.{value.__qualname__}", extra), *reduced[2:]
+        return reduced
+
+    def _function(self, function: types.FunctionType) -> Any:
+        by_code = function in self._substitutes.by_code
+        reduce = self._dynamic_function_reduce if by_code else super().reducer_override
+        reduced = reduce(function)
+        module = str(function.__globals__.get("__name__"))
+        shares = getattr(sys.modules.get(module), "__dict__", None) is function.__globals__
+        if reduced is NotImplemented or not shares or is_script(module):
+            return reduced
+        if not by_code and not is_own(module):
+            return reduced
+        # It goes on sharing the globals of its module, where cloudpickle would give it copies.
+        maker, (code, _, *rest), (own, state), *others = reduced
+        arguments = code, Call(_rebuilding.globals_of, module), *rest
+        return maker, arguments, (own, state | {"__globals__": {}}), *others
 
 
-class _Fingerprinter(_Pickler):
-    """Leaves out where code stands, and adds the text of the files that a pickle only names."""
-
-    def __init__(self, file: io.BytesIO, folders: list[str]) -> None:
-        super().__init__(file)
-        self._folders = tuple(os.path.join(folder, "") for folder in folders)
-
-    def persistent_id(self, value: Any) -> Any:
-        if isinstance(value, types.CodeType):
-            return value.co_code, value.co_consts, value.co_names
-        if isinstance(value, (set, frozenset)) and all(isinstance(each, str) for each in value):
-            return sorted(value)
-        if not isinstance(value, (type, types.FunctionType, types.ModuleType)):
-            return None
-        name = value.__name__ if isinstance(value, types.ModuleType) else value.__module__
-        file = getattr(sys.modules.get(name), "__file__", None) or ""
-        installed = file.startswith(_installed_folders())
-        if name == "__main__" or installed or not file.startswith(self._folders):
-            return None
-        # A function that is made within one of those files is sent whole.
-        if "<locals>" in getattr(value, "__qualname__", "") or not os.path.isfile(file):
-            return None
-        return name, value.__name__, Path(file).read_bytes()
-
-
-def _installed_folders() -> tuple[str, ...]:
-    return (sys.base_prefix + "/lib", *site.getsitepackages(), site.getusersitepackages())
-
-
-def own_folders() -> list[str]:
-    """Where the caller finds modules that a fresh Python would not."""
-    folders = dict.fromkeys(map(os.path.abspath, [*sys.path, "."]))
-    known = _installed_folders()
-    return [each for each in folders if os.path.exists(each) and not each.startswith(known)]
-
-
-def dumps(value: object, what: str) -> bytes:
-    file = io.BytesIO()
+@contextlib.contextmanager
+def _unimportable_by_value() -> Iterator[None]:
+    running = {sys.modules[name].__name__ for name in list(sys.modules) if is_script(name)}
+    running.discard("__main__")
+    names = {_rebuilding.__name__, *running} - cloudpickle.list_registry_pickle_by_value()
+    for name in names:
+        cloudpickle.register_pickle_by_value(sys.modules[name])
     try:
-        _Pickler(file).dump(value)
-    except Exception as error:
-        raise UsageError(
-            f"cannot send {what} to the actors: {error}. Give a function that makes the "
-            "environment, and open files, connections and the like in there"
-        ) from error
+        yield
+    finally:
+        for name in names:
+            cloudpickle.unregister_pickle_by_value(sys.modules[name])
+
+
+def dump_steps(steps: list[tuple[str, object]], substitutes: Substitutes) -> bytes:
+    """For `load_steps`. Each value comes with what to call it, and they may share parts."""
+    file = io.BytesIO()
+    pickler = _Pickler(file, substitutes)
+    with _unimportable_by_value():
+        for what, value in steps:
+            try:
+                pickler.dump(value)
+            except Exception as error:
+                raise UsageError(
+                    f"cannot send {what} to the actors: {error}. Give a function that makes the "
+                    "environment, and open files, connections and the like in there"
+                ) from error
     return file.getvalue()
 
 
-def fingerprint(value: object) -> str:
-    """Of something that `dumps` takes."""
-    file = io.BytesIO()
-    _Fingerprinter(file, own_folders()).dump(value)
-    return f"{zlib.crc32(_CLASS_ID.sub(b'', file.getvalue())):08x}"
+def can_send(value: object, substitutes: Substitutes) -> bool:
+    try:
+        dump_steps([("", value)], substitutes)
+    except UsageError:
+        return False
+    return True
+
+
+def self_contained(steps: bytes) -> bytes:
+    """For a plain `pickle.loads`."""
+    with _unimportable_by_value():
+        return bytes(cloudpickle.dumps(Call(_rebuilding.load_steps, steps)))

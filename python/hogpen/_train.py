@@ -24,15 +24,15 @@ def _is_module(model: object) -> bool:
 
 
 def _check(env: Any, model: Any, overrides: Settings, callback: object) -> None:
-    from ._environment import is_instance
+    from ._origins import is_environment
 
-    if is_instance(model):
+    if is_environment(model):
         raise UsageError("the environment comes first, and no policy's name: train(env, model)")
     if callable(model) and not _is_module(model):
         raise UsageError("model must be a module, such as Net(), and not what makes one")
     if model is not None and "model" in overrides:
         raise UsageError("give the model either as model= or in config, not as both")
-    if is_instance(env) and any(key.startswith("gym.kwargs") for key in overrides):
+    if is_environment(env) and any(key.startswith("gym.kwargs") for key in overrides):
         raise UsageError("this environment is made already; give its class with gym.kwargs")
     if callback is not None and not callable(callback):
         raise UsageError(
@@ -105,12 +105,13 @@ def train(
     given = {"learn.algorithm": algorithm, "stop.steps": steps, "seed": seed}
     with contextlib.ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        title, settings = describe_environment(env, scratch)
+        resumed = Path(out) if resume and out and Path(out, "metrics.jsonl").exists() else None
+        title, settings, overrides = describe_environment(env, overrides, scratch, resumed)
         settings |= {key: value for key, value in given.items() if value is not None}
         base: dict[str, Any] | Path = _DEFAULTS | settings
         # What is not given again stays as it was.
-        if resume and out is not None and Path(out, "metrics.jsonl").exists():
-            base, overrides = Path(out, "config.yaml"), settings | overrides
+        if resumed:
+            base, overrides = resumed / "config.yaml", settings | overrides
         chosen = _model_settings(model, base, overrides, scratch)
         if isinstance(base, Path):
             overrides = chosen | overrides

@@ -14,19 +14,17 @@ import gymnasium
 from .errors import MissingPackageError, RefusalError
 
 
-def unpickle(path: str) -> Any:
-    """Registers the IDs that the script had, and returns its factory or one of those IDs."""
+def unpack(data: bytes) -> Any:
+    """Sets what the script had set in its modules, registers its IDs, and returns its value."""
     if importlib.util.find_spec("cloudpickle") is None:
         raise MissingPackageError("cloudpickle")
+    line, _, content = data.partition(b"\n")
     try:
-        with open(path, "rb") as file:
-            header, content = json.loads(file.readline()), file.read()
+        header = json.loads(line)
         version, python = header["format"], header["python"]
-    except OSError as error:
-        raise RefusalError(f"cannot read it: {error.strerror}") from None
     except (ValueError, KeyError, TypeError):
         raise RefusalError("hogpen.train did not write it, or it is damaged") from None
-    if version != 1:
+    if version not in (1, 2):
         raise RefusalError(f"it has format {version}, which needs a newer hogpen")
     if python != "{}.{}".format(*sys.version_info):
         raise RefusalError(
@@ -35,6 +33,8 @@ def unpickle(path: str) -> Any:
         )
     # A package that is imported later registers its IDs a second time.
     warnings.filterwarnings("ignore", ".*Overriding environment")
+    if version == 2:
+        return pickle.loads(content)
     specs, maker = pickle.loads(content)
     for name, spec in specs.items():
         try:
@@ -44,3 +44,13 @@ def unpickle(path: str) -> Any:
             if name == maker:
                 raise
     return maker if isinstance(maker, str) else pickle.loads(maker)
+
+
+def unpickle(path: str) -> Any:
+    """Returns the script's factory, or one of its IDs."""
+    try:
+        with open(path, "rb") as file:
+            data = file.read()
+    except OSError as error:
+        raise RefusalError(f"cannot read it: {error.strerror}") from None
+    return unpack(data)

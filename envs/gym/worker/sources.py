@@ -7,7 +7,6 @@ import dataclasses
 import functools
 import importlib
 import inspect
-import json
 import logging
 import sys
 from collections.abc import Callable, Iterator
@@ -15,10 +14,16 @@ from types import ModuleType
 from typing import Any
 
 import gymnasium
-from gymnasium.envs.registration import find_highest_version, get_env_id, parse_env_id
+from gymnasium.envs.registration import (
+    find_highest_version,
+    get_env_id,
+    load_env_creator,
+    parse_env_id,
+)
 from gymnasium.vector import VectorEnv
 from gymnasium.wrappers import FrameStackObservation
 
+from .arguments import fit_arguments, read_arguments
 from .errors import MissingPackageError, RefusalError
 from .pickles import unpickle
 from .pools import Pool
@@ -38,8 +43,7 @@ class Source:
         self._closing = closing
 
     def _kwargs(self) -> dict[str, Any]:
-        # Afresh, as an environment may change what it is given.
-        return dict(json.loads(self._setup["kwargs"]))
+        return dict(read_arguments(self._setup["kwargs"]))
 
     def _make_bare(self, count: int, pictures: bool) -> Any:
         raise NotImplementedError
@@ -48,7 +52,7 @@ class Source:
         """One environment, or else a vector environment of `count`."""
         env = self._make_bare(count, pictures)
         try:
-            for item in json.loads(self._setup["wrappers"]):
+            for item in read_arguments(self._setup["wrappers"]):
                 env = wrap(env, item, self._setup["path"])
         finally:
             self._closing.callback(env.close)
@@ -80,7 +84,10 @@ class _Registered(Source):
         self._spec = dataclasses.replace(gymnasium.registry[name], order_enforce=False)
 
     def _make_bare(self, count: int, pictures: bool) -> Any:
-        kwargs = {"disable_env_checker": True} | self._kwargs()
+        entry, given = self._spec.entry_point, self._kwargs()
+        creator = load_env_creator(entry) if isinstance(entry, str) else entry
+        given = fit_arguments(given, parameters(creator) if creator else {}, self._spec.kwargs)
+        kwargs = {"disable_env_checker": True} | given
         if pictures:
             try:
                 return gymnasium.make(self._spec, **kwargs | {"render_mode": "rgb_array"})
@@ -126,7 +133,7 @@ class _Atari(_Registered):
 
     def _make_bare(self, count: int, pictures: bool) -> Any:
         emulators = self._emulators(count)
-        return RestartOnRequest(emulators) if json.loads(self._setup["wrappers"]) else emulators
+        return RestartOnRequest(emulators) if self._setup["wrappers"] != "[]" else emulators
 
     def make_screen(self) -> Any:
         screen = self._emulators(1, grayscale=False, img_height=210, img_width=160, stack_num=1)
@@ -316,7 +323,7 @@ def find_source(setup: dict[str, Any], closing: contextlib.ExitStack) -> Source:
             return _from_registry(maker, setup, closing)
         return _Factory(maker, setup, closing)
     where, _, name = setup["id"].rpartition(":")
-    draws = setup.get("pictures") or "render_mode" in json.loads(setup["kwargs"])
+    draws = setup.get("pictures") or '"render_mode":' in setup["kwargs"]
     if not where:
         _register(name, draws)
     # After the packages above, which a user's file must not hide.
