@@ -21,6 +21,9 @@ bool PettingZoo(const Config& config) {
          (config.agents_per_env > 1 || LowerCase(config.env).starts_with("pettingzoo:") ||
           config.agents.identity == true || config.agents.state);
 }
+bool SeveralAgents(const Config& config) {
+  return PettingZoo(config) || (Learn(config) && config.agents_per_env > 1);
+}
 bool SelfPlay(const Config& config) { return Learn(config) && config.learn.self_play.enabled; }
 bool MaySelfPlay(const Config& config) {
   return SelfPlay(config) || (Learn(config) && config.agents_per_env == 2);
@@ -164,9 +167,11 @@ void AddGymKeys(KeyList& keys) {
   keys.Add(HOGPEN_KEY(gym.episodic_life), Or("auto", Flag()),
            "End an episode at each lost life. Scores are still of whole games. auto: for Atari as "
            "ALE/ and envpool: IDs.");
-  keys.For(PettingZoo);
+  keys.For(SeveralAgents);
   keys.Add(HOGPEN_KEY(agents.identity), Or("auto", Flag()),
-           "Tell the policy which of PettingZoo's agents it is. auto: if their spaces differ.");
+           "Tell the policy which agent it is. auto: as the weights that the run starts from have "
+           "it, or else yes; for a module, only if the agents' spaces differ.");
+  keys.For(PettingZoo);
   keys.Add(HOGPEN_KEY(agents.state), Flag(),
            "Show the environment's state() to the value network, and not to the policy.");
 }

@@ -21,9 +21,18 @@ ModelInterface InterfaceFor(Config& config, const EnvironmentKind& kind) {
   return {kind.observations, kind.actions, *config.learn.masks, /*normalizes=*/true};
 }
 
+// The inputs are for a module, which may have no file yet.
+EnvironmentKind FindForModule(Config& config) {
+  const std::optional<ModelSetting> given = config.model;
+  if (!given) config.model = ModelSetting{.file = "module"};
+  EnvironmentKind kind = FindEnvironment(config);
+  config.model = given;
+  return kind;
+}
+
 }  // namespace
 
-ExampleInputs::ExampleInputs(Config config) : ExampleInputs(config, FindEnvironment(config)) {}
+ExampleInputs::ExampleInputs(Config config) : ExampleInputs(config, FindForModule(config)) {}
 
 ExampleInputs::ExampleInputs(Config& config, EnvironmentKind kind)
     : environment(std::move(kind)), interface(InterfaceFor(config, environment)) {

@@ -82,7 +82,9 @@ void CheckRecurrence(const Config& config, const EnvironmentKind& environment) {
   config.Refuse(
       "model", fmt::format("a recurrent model cannot be trained {}; use one without state, and put "
                            "what it must remember into the observation",
-                           environment.takes_turns ? "on agents that take turns" : "by self-play"));
+                           environment.takes_turns
+                               ? "on agents that take turns, or are paid after they leave"
+                               : "by self-play"));
 }
 
 }  // namespace hogpen

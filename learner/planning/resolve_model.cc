@@ -63,7 +63,29 @@ EncoderLayers ResolveEncoders(Config& config, const InputSpec& input, Notes& not
   return encoders;
 }
 
+// Layers that were written for an image alone still take it when agents.identity is added. Those
+// up to its flattening become its encoder, so the agent is known from the first linear layer on.
+std::optional<Architecture> AroundIdentity(Config& config, const Task& task) {
+  const InputSpec input = task.Input();
+  if (!config.model || !config.encoders.empty() || config.agents.identity != true ||
+      input.parts.size() != 2 || input.parts[0].shape.size() != 3) {
+    return std::nullopt;
+  }
+  const std::vector<LayerSpec> layers = LayersOf(config.model->preset, config.model->layers);
+  const auto rest = std::ranges::find_if(layers, [](const LayerSpec& layer) {
+    return layer.kind == LayerKind::kLinear || layer.kind == LayerKind::kGru ||
+           layer.kind == LayerKind::kLstm;
+  });
+  if (rest == layers.begin()) return std::nullopt;
+  if (!config.learn.value_network) config.learn.value_network = ValueNetwork::kShared;
+  return task.Complete(Architecture(input, std::span(rest, layers.end()), task.Heads(),
+                                    WantsValueNetwork(config, task.Heads()),
+                                    {{input.parts[0].name, {layers.begin(), rest}}}));
+}
+
 Architecture FromLayers(Config& config, const Task& task, Notes& notes) {
+  if (auto split = Blaming(config, "model", "", [&] { return AroundIdentity(config, task); }))
+    return *std::move(split);
   const InputSpec input = task.Input();
   const bool learns = config.task == TaskKind::kLearn;
   const bool ppo = learns && config.learn.algorithm == AlgorithmKind::kPpo;
