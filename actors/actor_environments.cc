@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "envs/info_name.h"
 #include "envs/validation.h"
 
 namespace hogpen {
@@ -30,8 +31,7 @@ ActorEnvironments::ActorEnvironments(const ActorContext& context, const Environm
       agent_returns_(std::min(kind.agent_names.size(), kMostAgentReturns)),
       acted_(share_.count, 1) {
   for (size_t agent = 0; agent < agent_returns_.size(); ++agent) {
-    auto& name = agent_returns_[agent].name;
-    ("return." + kind.agent_names[agent]).copy(name.data(), name.size() - 1);
+    agent_returns_[agent] = NamedNumber("return." + kind.agent_names[agent]);
   }
   environments_->Reset(key_);
   RequireValidObservations(kind_, tables_, share_.count / share_.agents);

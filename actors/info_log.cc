@@ -1,5 +1,10 @@
 #include "actors/info_log.h"
 
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdio>
+
 namespace hogpen {
 
 int InfoLog::PlaceOf(const InfoNumber& number) {
@@ -15,7 +20,13 @@ int InfoLog::PlaceOf(const InfoNumber& number) {
 void InfoLog::Add(std::span<const InfoNumber> numbers, std::vector<int>& places) {
   for (size_t i = 0; i < numbers.size(); ++i) {
     const InfoNumber& number = numbers[i];
-    if (i == places.size()) places.push_back(PlaceOf(number));
+    if (i == places.size()) {
+      places.push_back(PlaceOf(number));
+      if (places[i] == InfoNumber::kMost && std::ranges::count(places, InfoNumber::kMost) == 1) {
+        fmt::print(stderr, "hogpen: a run logs {} names of info, so not \"{}\" or any later one\n",
+                   InfoNumber::kMost, number.name.data());
+      }
+    }
     if (places[i] == InfoNumber::kMost) continue;
     Entry& entry = entries_[places[i]];
     entry.sum.Add(number.sum);

@@ -71,13 +71,13 @@ Result StoredResult(const std::filesystem::path& folder) {
 }
 
 Result RunHere(const Request& request,
-               const std::function<std::optional<EnvironmentKind>(const std::string&)>& find) {
+               const std::function<std::optional<EnvironmentKind>(Config&)>& find) {
   if (request.folder.empty()) throw UsageError("the request has no folder");
   Config config = request.config.empty() ? ParseConfig("{}", "the request", request.overrides)
                                          : ReadConfig(request.config, request.overrides);
   if (request.resume) KeepValueUnits(request.folder, config);
-  const Plan plan = Resolve(config, UsableMachine(!config.device || config.device->gpu),
-                            find(LowerCase(config.env)));
+  const std::optional<EnvironmentKind> own = find(config);
+  const Plan plan = Resolve(config, UsableMachine(!config.device || config.device->gpu), own);
   if (request.resume && HasFinished(request.folder, KeptConfig(plan))) {
     return StoredResult(request.folder);
   }
@@ -103,7 +103,9 @@ void Record(Answer& answer, const std::function<Result()>& run) {
 
 }  // namespace
 
-struct Runner::Kind : EnvironmentKind {};
+struct Runner::Kind {
+  std::function<EnvironmentKind(Config&)> resolve;
+};
 
 void Runner::Add(const std::string& name, Kind kind) {
   if (environments_.emplace(LowerCase(name), std::make_shared<Kind>(std::move(kind))).second)
@@ -119,7 +121,9 @@ void Runner::RegisterBatch(const std::string& name, const BatchSpec& spec, Batch
   } catch (const std::invalid_argument& error) {
     throw std::invalid_argument("environment " + Quoted(name) + ": " + error.what());
   }
-  Add(name, {BatchKind(description, std::move(make))});
+  Add(name, {[description, make = std::move(make)](Config& config) {
+        return BatchKind(description, make, config);
+      }});
 }
 
 void Runner::Register(const std::string& name, EnvironmentType type) {
@@ -131,8 +135,10 @@ void Runner::Register(const std::string& name, EnvironmentType type) {
   require(std::ranges::all_of(type.shape, fits) && fits(type.actions),
           "sizes and actions from 1 to 1,048,576");
   require(type.make != nullptr, "a function to make it");
-  Add(name, {KindOf(Space::Box(type.shape), Space::Discrete(type.actions),
-                    [make = std::move(type.make)] { return std::make_unique<Adapter>(make()); })});
+  EnvironmentKind kind =
+      KindOf(Space::Box(type.shape), Space::Discrete(type.actions),
+             [make = std::move(type.make)] { return std::make_unique<Adapter>(make()); });
+  Add(name, {[kind = std::move(kind)](Config& /*config*/) { return kind; }});
 }
 
 Result Runner::Run(const Request& request) const {
@@ -144,9 +150,10 @@ Result Runner::Run(const Request& request) const {
     // A signal kills a caller that has a thread which does not block it. The run is still saved.
     prctl(PR_SET_PDEATHSIG, kCallerGone);
     for (const int signal : {SIGXFSZ, SIGTTOU}) std::signal(signal, SIG_IGN);
-    const auto find = [this](const std::string& name) -> std::optional<EnvironmentKind> {
+    const auto find = [this](Config& config) -> std::optional<EnvironmentKind> {
+      const std::string name = LowerCase(config.env);
       if (!environments_.contains(name)) return std::nullopt;
-      return *environments_.at(name);
+      return environments_.at(name)->resolve(config);
     };
     Record(answer[0], [&] { return RunHere(request, find); });
     std::fflush(nullptr);

@@ -4,28 +4,33 @@
 
 namespace hogpen {
 
-Transition RewardLedger::Start(bool acts) {
-  *this = {};
-  acts_ = acts;
+Transition RewardLedger::Start(size_t slot, bool acts) {
+  accounts_[slot] = {.acts = acts};
   return {.pending = true, .idle = !acts};
 }
 
-Transition RewardLedger::Step(const SlotEvent& event) {
-  const bool acted = std::exchange(acts_, event.acts_next);
-  const bool terminated = event.terminated || (event.game_over && !event.truncated);
-  if (acted) owed_ = 0;
+Transition RewardLedger::Step(size_t slot, const SlotEvent& event) {
+  auto& [acts, owed, left, score] = accounts_[slot];
+  const bool acted = std::exchange(acts, event.acts_next);
+  if (acted) owed = 0;
   // A reward from before an agent's first action counts in its score alone.
-  if (owed_) *owed_ += event.reward;
-  if (acted || event.reward != 0 || event.terminated || event.truncated) {
-    score_ = event.score.value_or(score_.value_or(0) + event.reward);
+  if (owed) *owed += event.reward;
+  if (left && event.reward != 0) waits_ = true;
+  if (acted || event.reward != 0 || event.terminated || event.truncated || event.score) {
+    score = event.score.value_or(score.value_or(0) + event.reward);
   }
-  Transition transition{.score_so_far = score_, .pending = true, .idle = !acts_};
-  if (owed_ && (acts_ || terminated || event.truncated)) {
-    transition.outcome = {static_cast<float>(*owed_), terminated, event.truncated};
+  if (owed && !left && (event.terminated || event.truncated || event.game_over)) {
+    left = {.terminated = event.terminated || !event.truncated, .truncated = event.truncated};
+  }
+  Transition transition{.score_so_far = score, .pending = true, .idle = !acts};
+  if (owed && (acts || event.game_over || (left && !waits_))) {
+    transition.outcome = left.value_or(Outcome{});
+    transition.outcome.reward = static_cast<float>(*owed);
     transition.pending = false;
-    owed_.reset();
+    owed.reset();
   }
-  if (event.game_over) transition.score = std::exchange(score_, std::nullopt);
+  if (acts || event.game_over) left.reset();
+  if (event.game_over) transition.score = std::exchange(score, std::nullopt);
   return transition;
 }
 

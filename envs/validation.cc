@@ -69,14 +69,14 @@ void RequireWithinSpace(const EnvironmentKind& kind, const Table& table, int fir
   }
 }
 
+// One of several choices may have no legal value, as an empty cell of a grid has no orders.
 void RequireLegalAction(const EnvironmentKind& kind, const uint8_t* mask, int slot) {
-  for (const int64_t size : kind.actions.choices()) {
-    if (std::count(mask, mask + size, 0) == size) {
-      throw RunError(Who(kind, slot) +
-                     " gave an action mask that leaves no legal action in an episode that goes "
-                     "on; allow one, or end the episode");
-    }
-    mask += size;
+  const std::vector<Leaf>& leaves = kind.actions.leaves();
+  if (leaves.size() > 1 || leaves[0].kind != LeafKind::kDiscrete) return;
+  if (const int64_t size = leaves[0].sizes[0]; std::count(mask, mask + size, 0) == size) {
+    throw RunError(Who(kind, slot) +
+                   " gave an action mask that leaves no legal action in an episode that goes "
+                   "on; allow one, or end the episode");
   }
 }
 

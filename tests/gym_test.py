@@ -142,7 +142,7 @@ class GymTest(CommandTest):
         kwargs = f"gym.kwargs={json.dumps({'folder': str(self.scratch)})}"
         checked = self.check("env=gym:subjects:Faulty", SUBJECTS, kwargs, "sweep.seed=[1, 2, 3]")
         self.assertEqual(checked.returncode, 0, checked.stderr)
-        self.assertEqual(len(self.diary("made")), 1)
+        self.assertEqual(len({entry["pid"] for entry in self.diary("made")}), 1)
 
     def test_an_exception_arrives_with_its_traceback(self):
         for layout in ("processes", "threads"):

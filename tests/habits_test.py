@@ -70,24 +70,17 @@ class HabitsTest(CommandTest):
                 self.assertEqual(first["eval"], again["eval"])
                 self.assertNotAlmostEqual(first["eval"]["mean_return"], first["mean_return_100"], 5)
 
-    def test_a_mask_that_would_be_misread_or_missed_is_named(self):
+    def test_a_mask_that_would_be_misread_is_named(self):
         config = self.scratch / "run.yaml"
         config.write_text(CONFIG)
-        for kwargs, text in (
-            ("{mask: [0, -.inf], at_reset: true}", "has the value -inf"),
-            ("{mask: [1, 0], at_reset: false}", "not after all"),
-        ):
-            done = self.hogpen(
-                "run",
-                config,
-                "env=gym:habits:OddMask",
-                f"gym.kwargs={kwargs}",
-                "learn.algorithm=ppo",
-                "--out",
-                self.scratch / text,
-            )
-            self.assertEqual(done.returncode, 1)
-            self.assertIn(text, done.stderr)
+        settings = (
+            "env=gym:habits:OddMask",
+            "gym.kwargs={mask: [0, -.inf]}",
+            "learn.algorithm=ppo",
+        )
+        done = self.hogpen("run", config, *settings, "--out", self.scratch / "out")
+        self.assertEqual(done.returncode, 1)
+        self.assertIn("has the value -inf", done.stderr)
 
     def test_the_score_is_the_one_that_was_recorded_beneath_reward_wrappers(self):
         game = "length: 6, pay: 10"
@@ -114,14 +107,6 @@ class HabitsTest(CommandTest):
         self.assertIn("4 cut short", run.out)
         self.assertEqual(self.scored(run)["cut_short"], 4)
         self.assertEqual(self.scored(run, "eval.max_steps=10")["cut_short"], 0)
-
-    def test_normalising_wrappers_are_named_before_the_run(self):
-        out = self.learn(
-            "habits:Steady", "gym.wrappers=[NormalizeObservation, NormalizeReward]"
-        ).out
-        header = out.partition("\n\n")[0]
-        self.assertIn("learn.normalize.observations", header)
-        self.assertIn("learn.normalize.rewards", header)
 
     def test_atari_takes_vector_wrappers_of_observations(self):
         # Games of 100 steps, so that many restart.

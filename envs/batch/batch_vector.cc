@@ -9,9 +9,14 @@
 
 #include "common/error.h"
 #include "envs/reward_ledger.h"
+#include "envs/trained_observations.h"
 
 namespace hogpen {
 namespace {
+
+using nlohmann::json;
+
+constexpr const char* kIdentity = "agent_identity";
 
 bool Acts(const SlotStatus& status) {
   return !(status.idle || status.terminated || status.truncated);
@@ -20,15 +25,16 @@ bool Acts(const SlotStatus& status) {
 class BatchVector : public VectorEnvironment {
  public:
   BatchVector(const EnvironmentKind& kind, const VectorSpec& spec, Picture blank,
-              std::unique_ptr<BatchEnvironment> batch)
+              std::optional<int> identity, std::unique_ptr<BatchEnvironment> batch)
       : agents_(kind.agents()),
         takes_turns_(kind.takes_turns),
+        identity_(identity),
         blank_(std::move(blank)),
         batch_(std::move(batch)),
         tables_(kind, spec),
         randoms_(spec.count, Random(0)),
         statuses_(tables_.transitions.size()),
-        ledgers_(statuses_.size()),
+        ledger_(kind, statuses_.size()),
         events_(statuses_.size()),
         unused_masks_(kind.has_masks && !spec.masks ? statuses_.size() * kind.actions.MaskWidth()
                                                     : 0) {
@@ -36,8 +42,9 @@ class BatchVector : public VectorEnvironment {
     for (int i = 0; i < std::ssize(kind.actions.leaves()); ++i)
       actions_.push_back(tables_.actions.row<std::byte>(i));
     const int arrays = static_cast<int>(kind.observations.leaves().size());
-    for (int i = 0; i < arrays; ++i)
-      observations_.push_back(tables_.observations.row<std::byte>(i));
+    for (int i = 0; i < arrays; ++i) {
+      if (i != identity_) observations_.push_back(tables_.observations.row<std::byte>(i));
+    }
     shown_ = {actions_, observations_,
               spec.masks ? tables_.observations.row<uint8_t>(arrays) : unused_masks_.data(),
               statuses_};
@@ -51,15 +58,17 @@ class BatchVector : public VectorEnvironment {
       randoms_[env] = Random(key);
       starting_.push_back(env);
     }
+    Identify();
     Start();
     for (size_t slot = 0; slot < statuses_.size(); ++slot) {
-      tables_.transitions[slot] = ledgers_[slot].Start(Acts(statuses_[slot]));
+      tables_.transitions[slot] = ledger_.Start(slot, Acts(statuses_[slot]));
     }
   }
 
   void Step(int count) override {
     if (count == 0) return;
     std::ranges::fill(statuses_, SlotStatus{});
+    Identify();
     batch_->Step(count, shown_);
     starting_.clear();
     for (int env = 0; env < count; ++env) {
@@ -77,8 +86,8 @@ class BatchVector : public VectorEnvironment {
     if (!starting_.empty()) Start();
     for (int slot = 0; slot < count * agents_; ++slot) {
       events_[slot].acts_next = Acts(statuses_[slot]);
-      tables_.transitions[slot] = ledgers_[slot].Step(events_[slot]);
-      if (takes_turns_ || !ledgers_[slot].owes()) continue;
+      tables_.transitions[slot] = ledger_.Step(slot, events_[slot]);
+      if (takes_turns_ || !ledger_.awaits_turn(slot)) continue;
       throw RunError(
           fmt::format("agent {} is idle, but its episode has not ended; set takes_turns in the "
                       "environment's spec",
@@ -97,6 +106,11 @@ class BatchVector : public VectorEnvironment {
  private:
   std::span<SlotStatus> SlotsOf(int env) {
     return std::span(statuses_).subspan(env * agents_, agents_);
+  }
+
+  void Identify() const {
+    for (int slot = 0; identity_ && slot < std::ssize(statuses_); ++slot)
+      *tables_.observations.row<int64_t>(*identity_, slot) = slot % agents_;
   }
 
   void Start() {
@@ -126,12 +140,13 @@ class BatchVector : public VectorEnvironment {
 
   int agents_;
   bool takes_turns_;
+  std::optional<int> identity_;  // The column that says which agent a slot is.
   Picture blank_;
   std::unique_ptr<BatchEnvironment> batch_;
   StepTables tables_;
   std::vector<Random> randoms_;  // Each environment's seeds.
   std::vector<SlotStatus> statuses_;
-  std::vector<RewardLedger> ledgers_;
+  RewardLedger ledger_;
   std::vector<SlotEvent> events_;
   std::vector<uint8_t> unused_masks_;
   std::vector<const void*> actions_;
@@ -141,22 +156,54 @@ class BatchVector : public VectorEnvironment {
   std::vector<uint64_t> seeds_;
 };
 
+// As envs/gym/worker/agent_spaces.py does. Returns the new column.
+int AddIdentity(json& space, const json& agents) {
+  if (!space.contains("parts")) {
+    space = {{"kind", "Dict"},
+             {"keys", json::array({"observation"})},
+             {"parts", json::array({space})},
+             {"wraps", true}};
+  }
+  json& parts = space["parts"];
+  const auto column =
+      std::ranges::count_if(parts, [](const json& part) { return !part.contains("critic_only"); });
+  json identity = json::parse(Space::Discrete(std::ssize(agents)).json());
+  identity["identity"] = true;
+  parts.insert(parts.begin() + column, identity);
+  space["keys"].insert(space["keys"].begin() + column, kIdentity);
+  space["agents"] = agents;
+  return static_cast<int>(column);
+}
+
+EnvironmentKind KindFor(json described, BatchFactory make, bool identifies) {
+  std::optional<int> identity;
+  if (identifies) identity = AddIdentity(described["observations"], described["agents"]);
+  EnvironmentKind kind{.observations = Space(described["observations"].dump()),
+                       .actions = Space(described["actions"].dump()),
+                       .has_masks = described["masks"],
+                       .steps_per_second = described["steps_per_second"],
+                       .agent_names = described["agents"],
+                       .takes_turns = described["takes_turns"]};
+  kind.sits_out = kind.agents() > 1;
+  const Picture blank{described["picture"][0], described["picture"][1]};
+  kind.make = [spaces = kind, blank, identity, make = std::move(make)](const VectorSpec& spec) {
+    return std::make_unique<BatchVector>(spaces, spec, blank, identity, make(spec.count));
+  };
+  return kind;
+}
+
 }  // namespace
 
 EnvironmentKind BatchKind(const std::string& description, BatchFactory make) {
-  const nlohmann::json json = nlohmann::json::parse(description);
-  EnvironmentKind kind{.observations = Space(json["observations"].dump()),
-                       .actions = Space(json["actions"].dump()),
-                       .has_masks = json["masks"],
-                       .steps_per_second = json["steps_per_second"],
-                       .agent_names = json["agents"],
-                       .takes_turns = json["takes_turns"]};
-  kind.sits_out = kind.agents() > 1;
-  const Picture blank{json["picture"][0], json["picture"][1]};
-  kind.make = [spaces = kind, blank, make = std::move(make)](const VectorSpec& spec) {
-    return std::make_unique<BatchVector>(spaces, spec, blank, make(spec.count));
-  };
-  return kind;
+  return KindFor(json::parse(description), std::move(make), /*identifies=*/false);
+}
+
+EnvironmentKind BatchKind(const std::string& description, BatchFactory make, Config& config) {
+  const json described = json::parse(description);
+  const json keys = described["observations"].value("keys", json::array());
+  const bool may = described["agents"].size() > 1 && std::ranges::count(keys, json(kIdentity)) == 0;
+  config.agents.identity = may && SettledIdentity(config).value_or(!HasModule(config));
+  return KindFor(described, std::move(make), *config.agents.identity);
 }
 
 }  // namespace hogpen

@@ -4,6 +4,7 @@
 
 #include <string>
 
+#include "common/config/config.h"
 #include "envs/batch/batch_environment.h"
 #include "envs/vector_environment.h"
 
@@ -11,6 +12,8 @@ namespace hogpen {
 
 // `description` is from DescribeBatch.
 EnvironmentKind BatchKind(const std::string& description, BatchFactory make);
+// The same for a run. It resolves agents.identity, and adds that to the observations.
+EnvironmentKind BatchKind(const std::string& description, BatchFactory make, Config& config);
 
 }  // namespace hogpen
 

@@ -11,6 +11,7 @@
 #include "common/config/pickled_env.h"
 #include "common/worker/python_choice.h"
 #include "envs/gym/gym_vector.h"
+#include "envs/trained_observations.h"
 
 namespace hogpen {
 
@@ -37,7 +38,7 @@ std::vector<std::string> ImportFolders(const Config& config) {
   return folders;
 }
 
-// What worker/main.py's probe says. It takes most of a second, and a sweep asks for every point.
+// What worker/probe.py finds. It takes most of a second, and a sweep asks for every point.
 json Probe(const PythonWorker::Launch& launch, const std::string& setup) {
   static std::mutex mutex;
   static std::map<std::pair<std::string, std::string>, json> answers;
@@ -46,7 +47,19 @@ json Probe(const PythonWorker::Launch& launch, const std::string& setup) {
   if (answer.is_null()) {
     PythonWorker worker(launch, setup, MemoryFile(""));
     worker.Finish();
-    answer = json::parse(worker.reply());
+    json found = json::parse(worker.reply());
+    while (found.contains("next")) {
+      const json if_it_dies = found["next"];
+      found.erase("next");
+      try {
+        worker.Request(0, /*starting=*/true);
+        worker.Finish();
+        found.update(json::parse(worker.reply()));
+      } catch (const RunError&) {
+        found.update(if_it_dies);
+      }
+    }
+    answer = found;
   }
   return answer;
 }
@@ -66,7 +79,8 @@ json ProbeInSomePython(const Config& config, const std::string& setup,
       if (!answer.contains("missing")) return answer;
       if (!problem.empty()) continue;
       problem = fmt::format(
-          "{0} lacks a package that it needs; run `{0} -m pip install {1}`, or set HOGPEN_PYTHON "
+          "{0} lacks a package that it needs, or has too old a version; run `{0} -m pip install "
+          "{1}`, or set HOGPEN_PYTHON "
           "to a Python that has it",
           python, answer["missing"].get<std::string>());
     } catch (const PythonNotFound& error) {
@@ -116,6 +130,41 @@ Space AsModelsSeeIt(json space, Config& config) {
   return Space(Dump(space));
 }
 
+// Whether the run's weights have learned what any normalising wrappers gave them, as in hogpen 0.1.
+bool ReliesOnWrappers(const Config& config) {
+  const json stored = StoredObservations(config);
+  return stored.is_object() && !stored.contains("unwrapped") && !config.Overridden("gym.wrappers");
+}
+
+// Turns hogpen's normalisers on, for the wrappers that the worker has stopped.
+void TakeOverNormalizing(const json& normalized, Config& config, std::vector<std::string>& notes) {
+  for (const std::string what : normalized) {
+    const bool observations = what == "observations";
+    std::optional<bool>& setting =
+        observations ? config.learn.normalize.observations : config.learn.normalize.rewards;
+    if (!setting) setting = true;
+    notes.push_back(
+        fmt::format("gym: {} and any clip after it are turned off, {} learn.normalize.{} {}{}",
+                    observations ? "NormalizeObservation" : "NormalizeReward",
+                    *setting ? "and" : "as", what, *setting ? "does their job" : "is false",
+                    observations ? "; give the policy observations without them" : ""));
+  }
+}
+
+std::vector<std::string> NotesOn(const json& facts, const Config& config) {
+  std::vector<std::string> notes;
+  if (const json& why = facts["alone"]; why.is_string()) {
+    notes.push_back("gym: each copy of the environment gets a process of its own, as " +
+                    why.get<std::string>());
+  }
+  if (facts["agents"].size() > 1 && !facts["identity"].get<bool>() && !config.agents.identity) {
+    notes.emplace_back(
+        "agents.identity: auto leaves the observation as it is; with true, a module gets a dict "
+        "that also says which agent acts");
+  }
+  return notes;
+}
+
 }  // namespace
 
 EnvironmentKind FindGymEnvironment(Config& config) {
@@ -132,6 +181,7 @@ EnvironmentKind FindGymEnvironment(Config& config) {
   gym.path = ImportFolders(config);
   const std::optional<fs::path> pickle = PickleOf(config.env);
   if (pickle) config.env = "gym:" + config.Locate(*pickle);
+  const std::optional<bool> identity = SettledIdentity(config);
   json setup = {{"family", family},
                 {"id", pickle ? config.env.substr(4) : id},
                 {"pickled", pickle.has_value()},
@@ -139,7 +189,9 @@ EnvironmentKind FindGymEnvironment(Config& config) {
                 {"wrappers", gym.wrappers},
                 {"path", *gym.path},
                 {"omit", gym.omit},
-                {"identity", config.agents.identity ? json(*config.agents.identity) : json()},
+                {"identity", identity ? json(*identity) : json()},
+                {"module", HasModule(config)},
+                {"takes_over", !ReliesOnWrappers(config)},
                 {"state", config.agents.state}};
   PythonWorker::Launch launch{.archive = GymWorkerArchive(),
                               .name = "hogpen-gym",
@@ -147,16 +199,19 @@ EnvironmentKind FindGymEnvironment(Config& config) {
                               .deadlines = config.deadlines};
   const json facts = ProbeInSomePython(config, Dump(setup), launch);
   const json& spaces = facts["spaces"];
-  EnvironmentKind kind{.observations = AsModelsSeeIt(spaces["observations"], config),
+  json observations = spaces["observations"];
+  if (setup["takes_over"].get<bool>()) observations["unwrapped"] = facts["normalized"];
+  EnvironmentKind kind{.observations = AsModelsSeeIt(observations, config),
                        .actions = Space(Dump(spaces["actions"])),
                        .has_masks = !facts["masks"].is_null(),
-                       .notes = facts["notes"],
+                       .notes = NotesOn(facts, config),
                        .agent_names = facts["agents"],
                        .sits_out = facts["sits_out"],
                        .takes_turns = facts["takes_turns"],
                        .needs_masks = facts["needs_masks"]};
+  TakeOverNormalizing(facts["normalized"], config, kind.notes);
   config.agents.identity = facts["identity"].get<bool>();
-  if (!gym.episodic_life) gym.episodic_life = facts["episodic_life"].get<bool>();
+  if (!gym.episodic_life) gym.episodic_life = facts["is_emulator"].get<bool>();
   if (*gym.episodic_life && !facts["reports_lives"].get<bool>()) {
     config.Refuse("gym.episodic_life",
                   config.env + " has no \"lives\" in its info; use gym.episodic_life=auto");
@@ -166,10 +221,11 @@ EnvironmentKind FindGymEnvironment(Config& config) {
                 {"arrays", facts["arrays"]},
                 {"agents", kind.agents()},
                 {"masks", facts["masks"]},
+                {"has_masks", kind.has_masks},
+                {"is_emulator", facts["is_emulator"]},
                 {"episodic_life", *gym.episodic_life}});
-  kind.make = [recipe = GymRecipe{launch, Dump(setup), kind}](const VectorSpec& spec) {
-    return MakeGymVector(recipe, spec);
-  };
+  kind.make = [recipe = GymRecipe{launch, Dump(setup), kind, facts["alone"].is_string()}](
+                  const VectorSpec& spec) { return MakeGymVector(recipe, spec); };
   if (const json& rate = facts["steps_per_second"]; rate.is_number()) kind.steps_per_second = rate;
   if (const json& goal = facts["solved_at"]; goal.is_number()) kind.solved_at = goal;
   kind.stacks_frames = facts["stacks_frames"];

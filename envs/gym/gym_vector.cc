@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <memory>
 #include <nlohmann/json.hpp>
 #include <utility>
+#include <vector>
 
+#include "envs/info_name.h"
 #include "envs/reward_ledger.h"
 
 namespace hogpen {
@@ -21,7 +24,7 @@ constexpr uint8_t kTruncated = 2;
 constexpr uint8_t kGameOver = 4;
 constexpr uint8_t kIdle = 8;
 
-// The shared memory has the numbers of the info, a table of these, and then the step's tables.
+// The shared memory has each worker's sums of info, a table of these, and then the step's tables.
 // It has a row for each slot, and the first seeds are those of the environments.
 enum Extra : uint8_t { kSeeds, kRewards, kScores, kEndings };
 
@@ -32,8 +35,17 @@ Columns ExtraColumns() {
           {"endings", ColumnType::kUint8}};
 }
 
-constexpr size_t kInfoBytes = InfoNumber::kMost * sizeof(InfoNumber);
-static_assert(sizeof(InfoNumber) == 96, "worker/info.py has its layout");
+// As in worker/info.py.
+struct InfoFigures {
+  double sum;
+  double count;
+  double final_sum;
+  double final_count;
+};
+
+// One more than a run logs, so that the log can say which is the first that it leaves out.
+constexpr size_t kMostNames = InfoNumber::kMost + 1;
+constexpr size_t kInfoBytes = ((kMostNames * sizeof(InfoFigures)) + 63) / 64 * 64;
 
 void DrawSeeds(StreamKey key, std::span<int32_t> seeds) {
   for (int32_t& seed : seeds) {
@@ -47,13 +59,19 @@ class GymVector : public VectorEnvironment {
   GymVector(const GymRecipe& recipe, const VectorSpec& spec)
       : count_(spec.count),
         agents_(recipe.spaces.agents()),
-        ledgers_(static_cast<size_t>(count_) * agents_),
-        memory_(kInfoBytes + Table::Bytes(ExtraColumns(), std::ssize(ledgers_)) +
+        share_(recipe.alone ? 1 : count_),
+        ledger_(recipe.spaces, slots()),
+        memory_((count_ / share_ * kInfoBytes) + Table::Bytes(ExtraColumns(), slots()) +
                 StepTables::Bytes(recipe.spaces, spec)),
-        extras_(ExtraColumns(), std::ssize(ledgers_), memory_.bytes().data() + kInfoBytes),
+        extras_(ExtraColumns(), slots(), memory_.bytes().data() + (count_ / share_ * kInfoBytes)),
         tables_(recipe.spaces, spec, extras_.bytes().data() + extras_.bytes().size()),
-        worker_(recipe.launch, Setup(recipe, spec), memory_.file()) {
-    worker_.Finish();
+        workers_(count_ / share_) {
+    for (int index = 0; index < std::ssize(workers_); ++index) {
+      workers_[index].process =
+          std::make_unique<PythonWorker>(recipe.launch, Setup(recipe, spec, index), memory_.file());
+    }
+    busy_ = workers_[0].process.get();
+    for (const Worker& worker : workers_) worker.process->Finish();
   }
 
   const StepTables& tables() const override { return tables_; }
@@ -61,7 +79,8 @@ class GymVector : public VectorEnvironment {
   void StartReset(StreamKey key) override {
     DrawSeeds(key, extras_.column<int32_t>(kSeeds).first(count_));
     std::ranges::fill(extras_.column<uint8_t>(kEndings), 0);
-    worker_.Request(kReset, std::exchange(starting_, false));
+    for (const Worker& worker : workers_) worker.process->Request(kReset, starting_);
+    starting_ = false;
     resetting_ = true;
   }
 
@@ -69,26 +88,35 @@ class GymVector : public VectorEnvironment {
     if (count == 0) return;
     std::ranges::fill(extras_.column<uint8_t>(kEndings), 0);
     std::ranges::fill(extras_.column<double>(kScores), NAN);
-    for (InfoNumber& number : Numbers()) number = {.name = number.name};
-    worker_.Request(count);
-    stepping_ = count * agents_;
+    for (int first = 0; first < count; first += share_) {
+      workers_[first / share_].process->Request(std::min(share_, count - first));
+    }
+    stepping_ = count;
   }
 
   bool Ready() override {
-    if (!worker_.Ready()) return false;
+    for (const Worker& worker : workers_) {
+      if (worker.process->Ready()) continue;
+      busy_ = worker.process.get();
+      return false;
+    }
     if (std::exchange(resetting_, false)) CollectStarts();
-    Collect(std::exchange(stepping_, 0));
+    if (const int count = std::exchange(stepping_, 0); count > 0) {
+      Collect(count * agents_);
+      CollectInfo(count);
+    }
     return true;
   }
 
-  void Wait() override { worker_.Wait(); }
+  void Wait() override { busy_->Wait(); }
 
-  std::span<const InfoNumber> info() const override { return Numbers(); }
+  std::span<const InfoNumber> info() const override { return numbers_; }
 
   std::optional<Picture> Draw() override {
-    worker_.Request(kDraw, /*starting=*/true);  // The first picture loads libraries.
-    worker_.Finish();
-    const std::string_view reply = worker_.reply();
+    PythonWorker& first = *workers_[0].process;
+    first.Request(kDraw, /*starting=*/true);  // The first picture loads libraries.
+    first.Finish();
+    const std::string_view reply = first.reply();
     if (reply.empty()) return std::nullopt;
     Picture picture{.rgb = {reply.begin() + (2 * sizeof(int)), reply.end()}};
     std::memcpy(&picture.width, reply.data(), sizeof(int));
@@ -97,38 +125,47 @@ class GymVector : public VectorEnvironment {
   }
 
  private:
-  // Those that the worker has named so far.
-  std::span<InfoNumber> Numbers() const {
-    auto* const first = reinterpret_cast<InfoNumber*>(memory_.bytes().data());
-    return {first, std::find_if(first, first + InfoNumber::kMost,
-                                [](const InfoNumber& number) { return number.name[0] == 0; })};
-  }
+  struct Worker {
+    std::unique_ptr<PythonWorker> process;
+    std::vector<size_t> places;  // In numbers_, of each name that it has given.
+  };
 
-  // Where each column starts in the shared memory.
-  std::vector<int64_t> Offsets(const Table& table) const {
+  int64_t slots() const { return int64_t{count_} * agents_; }
+
+  // Where each column's `row` is in the shared memory.
+  std::vector<int64_t> Offsets(const Table& table, int64_t row) const {
     std::vector<int64_t> offsets(table.columns().size());
     for (int i = 0; i < std::ssize(offsets); ++i)
-      offsets[i] = table.row<std::byte>(i) - memory_.bytes().data();
+      offsets[i] = table.row<std::byte>(i, row) - memory_.bytes().data();
     return offsets;
   }
 
-  std::string Setup(const GymRecipe& recipe, const VectorSpec& spec) const {
+  // A worker sees only the rows of its own environments.
+  std::string Setup(const GymRecipe& recipe, const VectorSpec& spec, int worker) const {
+    const int first = worker * share_;
     nlohmann::json setup = nlohmann::json::parse(recipe.setup);
-    setup["count"] = spec.count;
+    setup["count"] = share_;
     setup["run_seed"] = spec.key.seed;
-    std::vector<int32_t> seeds(spec.count);
-    DrawSeeds(spec.key, seeds);
+    std::vector<int32_t> seeds(share_);
+    StreamKey key = spec.key;
+    key.index += first;
+    DrawSeeds(key, seeds);
     setup["first_seeds"] = seeds;
-    setup["pictures"] = spec.pictures;
+    setup["pictures"] = spec.pictures && worker == 0;
+    setup["most_names"] = kMostNames;
     if (!spec.masks) setup["masks"] = nullptr;
     if (spec.gpu_rows != nullptr) {
       setup["gpu_rows"] = {{"handle", spec.gpu_rows->handle},
                            {"places", nlohmann::json::parse(spec.gpu_rows->places)}};
     }
-    setup["offsets"] = {{"extras", Offsets(extras_)},
-                        {"actions", Offsets(tables_.actions)},
-                        {"observations", Offsets(tables_.observations)},
-                        {"last_observations", Offsets(tables_.last_observations)}};
+    const int64_t slot = int64_t{first} * agents_;
+    std::vector<int64_t> extras = Offsets(extras_, slot);
+    extras[kSeeds] = Offsets(extras_, first)[kSeeds];
+    setup["offsets"] = {{"info", worker * kInfoBytes},
+                        {"extras", extras},
+                        {"actions", Offsets(tables_.actions, slot)},
+                        {"observations", Offsets(tables_.observations, slot)},
+                        {"last_observations", Offsets(tables_.last_observations, slot)}};
     return setup.dump();
   }
 
@@ -137,8 +174,8 @@ class GymVector : public VectorEnvironment {
   }
 
   void CollectStarts() {
-    for (int slot = 0; slot < std::ssize(ledgers_); ++slot) {
-      tables_.transitions[slot] = ledgers_[slot].Start(!Has(slot, kIdle));
+    for (int slot = 0; slot < slots(); ++slot) {
+      tables_.transitions[slot] = ledger_.Start(slot, !Has(slot, kIdle));
     }
   }
 
@@ -146,25 +183,57 @@ class GymVector : public VectorEnvironment {
     for (int slot = 0; slot < slots; ++slot) {
       const double score = *extras_.row<double>(kScores, slot);
       tables_.transitions[slot] =
-          ledgers_[slot].Step({.reward = *extras_.row<double>(kRewards, slot),
-                               .terminated = Has(slot, kTerminated),
-                               .truncated = Has(slot, kTruncated),
-                               .acts_next = !Has(slot, kIdle),
-                               .game_over = Has(slot, kGameOver),
-                               .score = std::isnan(score) ? std::nullopt : std::optional(score)});
+          ledger_.Step(slot, {.reward = *extras_.row<double>(kRewards, slot),
+                              .terminated = Has(slot, kTerminated),
+                              .truncated = Has(slot, kTruncated),
+                              .acts_next = !Has(slot, kIdle),
+                              .game_over = Has(slot, kGameOver),
+                              .score = std::isnan(score) ? std::nullopt : std::optional(score)});
+    }
+  }
+
+  // The reply to a step has the names that are new, each followed by a zero.
+  void LearnNames(Worker& worker) {
+    for (std::string_view names = worker.process->reply(); !names.empty();) {
+      const size_t end = names.find('\0');
+      const InfoNumber named = NamedNumber(names.substr(0, end));
+      names.remove_prefix(end + 1);
+      const auto known = std::ranges::find(numbers_, named.name, &InfoNumber::name);
+      worker.places.push_back(known - numbers_.begin());
+      if (known == numbers_.end()) numbers_.push_back(named);
+    }
+  }
+
+  void CollectInfo(int count) {
+    for (InfoNumber& number : numbers_)
+      number.sum = number.count = number.final_sum = number.final_count = 0;
+    for (int index = 0; index * share_ < count; ++index) {
+      LearnNames(workers_[index]);
+      auto* figures = reinterpret_cast<InfoFigures*>(memory_.bytes().data() + (index * kInfoBytes));
+      for (const size_t place : workers_[index].places) {
+        const InfoFigures given = std::exchange(*figures++, {});
+        InfoNumber& number = numbers_[place];
+        number.sum += given.sum;
+        number.count += given.count;
+        number.final_sum += given.final_sum;
+        number.final_count += given.final_count;
+      }
     }
   }
 
   int count_;
   int agents_;
-  std::vector<RewardLedger> ledgers_;
+  int share_;  // The environments of each worker.
+  RewardLedger ledger_;
   MappedFile memory_;
   Table extras_;
   StepTables tables_;
-  PythonWorker worker_;
+  std::vector<Worker> workers_;
+  PythonWorker* busy_ = nullptr;  // The last that Ready found at work.
+  std::vector<InfoNumber> numbers_;
   bool starting_ = true;
   bool resetting_ = false;
-  int stepping_ = 0;  // Slots in the step under way.
+  int stepping_ = 0;  // Environments in the step under way.
 };
 
 }  // namespace

@@ -1,4 +1,4 @@
-// A vector whose environments live in a Python worker of its own.
+// A vector whose environments live in a Python worker of its own, or in one each.
 #ifndef HOGPEN_ENVS_GYM_GYM_VECTOR_H_
 #define HOGPEN_ENVS_GYM_GYM_VECTOR_H_
 
@@ -15,6 +15,7 @@ struct GymRecipe {
   PythonWorker::Launch launch;
   std::string setup;       // A JSON object, for the worker.
   EnvironmentKind spaces;  // Without `make`.
+  bool alone = false;      // Whether each environment needs a process of its own.
 };
 
 std::unique_ptr<VectorEnvironment> MakeGymVector(const GymRecipe& recipe, const VectorSpec& spec);

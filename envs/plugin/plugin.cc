@@ -42,14 +42,14 @@ EnvironmentKind OfSingles(const std::string& path, const std::string& options,
   return kind;
 }
 
-EnvironmentKind OfBatches(const std::string& path, const std::string& options,
-                          const std::string& description) {
-  return BatchKind(description, [=](int count) {
+EnvironmentKind OfBatches(const std::string& path, const std::string& description, Config& config) {
+  const auto make = [=, options = config.plugin.options](int count) {
     const PluginLibrary library(path);
     auto batch = std::make_unique<PluginBatch>(library, options, count);
     if (batch->description() != description) library.Fail(kChanged);
     return batch;
-  });
+  };
+  return BatchKind(description, make, config);
 }
 
 }  // namespace
@@ -65,7 +65,7 @@ EnvironmentKind Plugin(Config& config) {
   }
   config.env = std::string(kPluginPrefix) + path;
   EnvironmentKind kind = facts.batch.empty() ? OfSingles(path, config.plugin.options, facts.spec)
-                                             : OfBatches(path, config.plugin.options, facts.batch);
+                                             : OfBatches(path, facts.batch, config);
   kind.foreign = true;
   return kind;
 }

@@ -9,6 +9,7 @@
 #include <boost/crc.hpp>
 #include <chrono>
 #include <ctime>
+#include <limits>
 
 namespace hogpen {
 namespace {
@@ -24,6 +25,8 @@ constexpr int kSummaryValue = 1;
 constexpr int kValueTag = 1;
 constexpr int kValueNumber = 2;
 constexpr int kStatusStart = 1;
+
+constexpr double kLargest = std::numeric_limits<float>::max();
 
 template <typename T>
 std::string Raw(T value) {
@@ -67,8 +70,8 @@ EventFile::EventFile(const std::filesystem::path& folder, int launch, int64_t st
 void EventFile::Append(int64_t step, const Scalars& scalars) {
   std::string summary;
   for (const auto& [tag, value] : scalars) {
-    summary += Field(kSummaryValue,
-                     Field(kValueTag, tag) + Field(kValueNumber, static_cast<float>(value)));
+    const auto number = static_cast<float>(std::clamp(value, -kLargest, kLargest));
+    summary += Field(kSummaryValue, Field(kValueTag, tag) + Field(kValueNumber, number));
   }
   step_ = std::max(step_, step);
   Write(step_, Field(kEventSummary, summary));

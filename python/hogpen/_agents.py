@@ -37,7 +37,9 @@ class Agent:
         self._actions: Tree = description.get("action_space", {})
         names = self._observations.get("agents", [])
         matters = _differs(self._observations) or _differs(self._actions)
-        if matters and str(name) not in names:
+        if names and name is not None and str(name) not in names:
+            raise UsageError(f"there is no agent {name!r}; pass agent= one of {names}")
+        if matters and name is None:
             raise UsageError(f"this policy needs to know the agent; pass agent= one of {names}")
         self._index = names.index(str(name)) if matters else 0
 

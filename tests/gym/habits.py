@@ -139,12 +139,12 @@ class Global(Steady):
 
 
 class OddMask(Steady):
-    def __init__(self, mask, at_reset):
+    def __init__(self, mask):
         super().__init__()
-        self.info, self.at_reset = {"action_mask": np.array(mask)}, at_reset
+        self.info = {"action_mask": np.array(mask)}
 
     def reset(self, *, seed=None, options=None):
-        return super().reset()[0], self.info if self.at_reset else {}
+        return super().reset()[0], self.info
 
     def step(self, action):
         return *super().step(action)[:4], self.info

@@ -104,6 +104,11 @@ def owner() -> str:
     return Path(f"/proc/{os.getppid()}/comm").read_text().strip()
 
 
+def is_probed() -> bool:
+    """Whether this worker is the one that looks at an environment before a run."""
+    return any(name.endswith("_worker.probe") for name in sys.modules)
+
+
 class Remote(Counter):
     """Cannot step while the file `outage` exists, for every owner or for `only` one."""
 
@@ -126,7 +131,7 @@ class StuckOnce(Counter):
         self.marker, self.rounds = Path(marker), 0
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
-        self.rounds += seed is not None
+        self.rounds += seed is not None and not is_probed()
         if self.rounds == 2 and "actor" not in owner() and not self.marker.exists():
             self.marker.touch()
             signal.pause()
@@ -134,7 +139,7 @@ class StuckOnce(Counter):
 
 
 class Faulty(Counter):
-    """Does `fault` at its third step, and keeps a diary in `folder`."""
+    """Does `fault` at its third step in a run, and keeps a diary in `folder`."""
 
     def __init__(self, fault: str = "", folder: str = "", **others: Any) -> None:
         super().__init__()
@@ -154,7 +159,7 @@ class Faulty(Counter):
 
     def step(self, action: Any) -> Any:
         result = super().step(action)
-        if self.state[0] != 3 or not self.fault:
+        if self.state[0] != 3 or not self.fault or is_probed():
             return result
         self.note(self.fault)
         return getattr(self, self.fault)(result)

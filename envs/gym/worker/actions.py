@@ -21,19 +21,18 @@ def _bounds(leaf: Tree) -> list[NDArray[Any]]:
     ]
 
 
-def _first_values(tree: Tree, mask: NDArray[Any] | None) -> list[NDArray[Any]]:
+def _values(tree: Tree, mask: NDArray[Any] | None, turn: int = 0) -> list[NDArray[Any]]:
+    """Legal ones, for each leaf. With `turn` 0 the first, and for a Box those nearest to zero."""
     columns, first = [], 0
     for _, leaf in leaves(tree):
         values = np.zeros(leaf["shape"], column_type(leaf))
         for index, size in enumerate(choices(leaf)):
             start = leaf["starts"][index] if "starts" in leaf else 0
-            values.flat[index] = start + (
-                0 if mask is None else mask[first : first + size].argmax()
-            )
+            legal = range(size) if mask is None else mask[first : first + size].nonzero()[0]
+            values.flat[index] = start + (legal[turn % len(legal)] if len(legal) else 0)
             first += size
         if leaf["kind"] == "Box":
-            low, high = _bounds(leaf)
-            values[...] = np.clip(values, low, high)
+            values[...] = np.clip(values + np.sin(turn) / 2, *_bounds(leaf))
         columns.append(values)
     return columns
 
@@ -83,11 +82,11 @@ class Actions:
         return assemble(self._tree, (column.batch() for column in self._columns))
 
     def choose_first(self, row: int, mask: NDArray[Any] | None) -> None:
-        """Gives one environment the action of `first_action`."""
-        for array, values in zip(self._arrays, _first_values(self._tree, mask), strict=True):
+        """Gives one environment the first legal action."""
+        for array, values in zip(self._arrays, _values(self._tree, mask), strict=True):
             array[row] = values
 
 
-def first_action(tree: Tree, mask: NDArray[Any] | None = None) -> Actions:
-    """For one environment: the first legal value of each choice, and the Box nearest to zero."""
-    return Actions(tree, [values[None] for values in _first_values(tree, mask)])
+def some_action(tree: Tree, mask: NDArray[Any] | None, turn: int) -> Actions:
+    """A legal one for one environment, which depends on `turn`."""
+    return Actions(tree, [values[None] for values in _values(tree, mask, turn)])

@@ -77,12 +77,18 @@ def _state_tree(env: Any) -> Tree:
     return describe_observations(space, ()) | {"critic_only": True}
 
 
+class _Indices(dict[Any, int]):
+    def __missing__(self, agent: Any) -> int:
+        raise RefusalError(f"it has an agent {agent!r} that is not among its possible_agents")
+
+
 class AgentSpaces:
     def __init__(self, env: Any, setup: dict[str, Any]) -> None:
         self.agents: list[Any] = list(getattr(env, "possible_agents", ()))
         self.names = [str(agent) for agent in self.agents]
         if not self.names or len(set(self.names)) < len(self.names):
             raise RefusalError("its possible_agents must list each agent that can ever act, once")
+        self.indices = _Indices({agent: index for index, agent in enumerate(self.agents)})
         self.own = [
             describe_spaces(env.observation_space(agent), env.action_space(agent), setup["omit"])
             for agent in self.agents
@@ -93,7 +99,10 @@ class AgentSpaces:
         self._widths = actions.get("padded") if actions["kind"] == "Box" else None
         self.needs_masks = "padded" in actions and actions["kind"] == "Discrete"
         differ = self._pads or "padded" in actions
-        self.identity: bool = differ if setup["identity"] is None else setup["identity"]
+        # A module takes the observation that it was written for.
+        wanted = differ or (len(self.agents) > 1 and not setup["module"])
+        wanted = wanted and _IDENTITY not in self._seen.get("keys", ())
+        self.identity: bool = wanted if setup["identity"] is None else setup["identity"]
         self.has_state: bool = setup["state"]
 
         added = {}
@@ -112,13 +121,22 @@ class AgentSpaces:
             tree = tree | {"keys": [*tree["keys"], key], "parts": [*tree["parts"], part]}
         self.shared = {"actions": actions, "observations": tree | {"agents": self.names}}
 
+    def state(self, env: Any) -> Any:
+        try:
+            return env.state() if self.has_state else None
+        except NotImplementedError:
+            raise RefusalError(
+                "it has no state(); use agents.state=false", "agents.state"
+            ) from None
+
     def observation(self, index: int, own: Any, state: Any) -> Any:
         """From that of agent number `index` to that of the policy."""
         try:
             seen = _padded(self._seen, own) if self._pads else own
             if not (self.identity or self.has_state):
                 return seen
-            return {**({_OWN: seen} if self._wraps else seen), _IDENTITY: index, _STATE: state}
+            added = {_IDENTITY: index} if self.identity else {}
+            return {_STATE: state, **({_OWN: seen} if self._wraps else seen), **added}
         except (LookupError, TypeError, ValueError):
             raise RefusalError(
                 f'the observation of "{self.names[index]}" does not fit its space'

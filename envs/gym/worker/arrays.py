@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from gymnasium.vector import VectorWrapper
 
+from .errors import RefusalError
 from .spaces import FINAL, MASK, mapped
 
 _LIBRARIES = {"torch": "torch", "jaxlib": "jax.numpy"}
@@ -28,11 +29,16 @@ def _gpu_of(array: Any) -> int | None:
     return int(index) if kind == _DLPACK_CUDA else None
 
 
+def parts_of(value: Any) -> list[Any]:
+    """The leaves of an observation."""
+    parts: list[Any] = []
+    mapped(parts.append, value)
+    return parts
+
+
 def describe_arrays(observations: Any) -> dict[str, Any] | None:
     """Their library and their GPU, if any. None for NumPy's."""
-    parts: list[Any] = []
-    mapped(parts.append, observations)
-    for array in filter(_library_of, parts):
+    for array in filter(_library_of, parts_of(observations)):
         return {"library": _library_of(array), "gpu": _gpu_of(array)}
     return None
 
@@ -48,6 +54,15 @@ def to_host(value: Any) -> Any:
         return array if library is None else np.asarray(array)
 
     return mapped(convert, value)
+
+
+def number(reward: Any) -> float:
+    if type(reward) is float:
+        return reward
+    try:
+        return float(reward.item() if hasattr(reward, "item") else np.asarray(reward).item())
+    except (TypeError, ValueError, RuntimeError):
+        raise RefusalError(f"it gave the reward {reward!r}, which is not one number") from None
 
 
 class Arrays:

@@ -73,17 +73,15 @@ def take_over() -> None:
     sys.meta_path.insert(0, _TorchSeeder())
 
 
-def adopt_generators() -> None:
+def adopt_generators(seeded_too: bool = False) -> None:
     """Has `seed` reach the generators that have been made without a seed so far."""
     for each in gc.get_objects():
         if issubclass(type(each), np.random.BitGenerator):
-            if (
-                isinstance(entropy := getattr(each.seed_seq, "entropy", None), int)
-                and entropy in _issued
-            ):
+            entropy = getattr(each.seed_seq, "entropy", None)
+            if seeded_too or (isinstance(entropy, int) and entropy in _issued):
                 _unseeded.append(each)
-        elif type(each) is random.Random and vars(each).get("_hogpen_unseeded"):
-            _unseeded.append(each)
+        elif type(each) is random.Random and each is not _entropy:
+            _unseeded.extend([each] * (seeded_too or vars(each).get("_hogpen_unseeded", False)))
     bit_generators: Any = np.random.bit_generator
     bit_generators.randbits = _entropy.getrandbits
 

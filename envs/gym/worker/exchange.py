@@ -188,7 +188,7 @@ class Exchange:
         self.scores = _array(memory, scores, np.float64, (slots,))
         # Zero at the start of a step or a reset.
         self.endings = _array(memory, endings, np.uint8, (slots,))
-        self.numbers = Numbers(memory, self.count)
+        self.numbers = Numbers(memory, setup)
         self.actions = Actions(
             actions,
             [

@@ -24,11 +24,24 @@ class Game:
         self.rewards: dict[Any, Any] = {}
         # Flags, observation and info of the agents whose episodes have ended.
         self.ended: dict[Any, tuple[int, Any, Any]] = {}
+        # Those whose episodes had ended before, and that have not come back.
+        self.gone: set[Any] = set()
 
-    def reset(self, seed: int | None) -> None:
-        raise NotImplementedError
+    def start(self, seed: int | None) -> None:
+        self.ended, self.gone = {}, set()
+        self._reset(seed)
+        if not self.due:
+            raise RefusalError("none of its agents can act after a reset")
 
     def step(self, actions: dict[Any, Any]) -> None:
+        if self.ended or self.gone:
+            self.gone = self.gone.union(self.ended).difference(self.due)
+        self._step(actions)
+
+    def _reset(self, seed: int | None) -> None:
+        raise NotImplementedError
+
+    def _step(self, actions: dict[Any, Any]) -> None:
         raise NotImplementedError
 
 
@@ -42,11 +55,10 @@ class _Parallel(Game):
                 "it must give its observations as a dict, with one for each of its agents"
             ) from None
 
-    def reset(self, seed: int | None) -> None:
-        self.ended = {}
+    def _reset(self, seed: int | None) -> None:
         self._find_due(*started(self.env.reset(seed=seed)))
 
-    def step(self, actions: dict[Any, Any]) -> None:
+    def _step(self, actions: dict[Any, Any]) -> None:
         result = self.env.step(actions)
         try:
             observations, rewards, terminated, truncated, infos = result
@@ -62,21 +74,29 @@ class _Parallel(Game):
         except (TypeError, ValueError, AttributeError):
             raise RefusalError(f"{STEP_RESULT}, each a dict by agent") from None
         self._find_due(observations, infos)
+        # Many go on saying that an agent has ended, which it does only once.
+        for agent in self.gone:
+            self.ended.pop(agent, None)
 
 
 class _InTurn(Game):
     takes_turns = True
 
+    def __init__(self, env: Any) -> None:
+        super().__init__(env)
+        # What each has earned that `last` has yet to tell it. Only those that are alive have one.
+        self._untold: dict[Any, Any] = {}
+
     def _find_due(self) -> None:
         """`last` gives an agent all that it has earned since it acted."""
-        env, self.due, self.rewards, self.ended = self.env, {}, {}, {}
+        env, self.due, self.ended = self.env, {}, {}
         while env.agents:
             agent = env.agent_selection
             observation, reward, terminated, truncated, info = env.last()
             if not (terminated or truncated):
                 self.rewards.setdefault(agent, reward)
-                self.due[agent] = observation, info
-                return
+                self.due[agent], self._untold[agent] = (observation, info), 0
+                break
             if agent in self.ended:
                 raise RefusalError(
                     f'its agent "{agent}" has ended, but step(None) does not remove it; begin '
@@ -84,14 +104,25 @@ class _InTurn(Game):
                 )
             self.rewards[agent] = reward
             self.ended[agent] = ending(terminated, truncated), observation, info
+            self._untold.pop(agent, None)
             env.step(None)
+        for agent in self._untold.keys() - env.agents:  # It was removed without a last turn.
+            self.rewards[agent] = self._untold.pop(agent)
+            self.ended[agent] = TERMINATED, None, {}
 
-    def reset(self, seed: int | None) -> None:
+    def _reset(self, seed: int | None) -> None:
         self.env.reset(seed=seed)
+        self.rewards, self._untold = {}, {}
         self._find_due()
 
-    def step(self, actions: dict[Any, Any]) -> None:
-        self.env.step(*actions.values())
+    def _step(self, actions: dict[Any, Any]) -> None:
+        env, self.rewards = self.env, {}
+        env.step(*actions.values())
+        for agent, reward in getattr(env, "rewards", {}).items():
+            if agent in self._untold:
+                self._untold[agent] += reward
+            elif agent in self.gone and agent not in env.agents:
+                self.rewards[agent] = reward
         self._find_due()
 
 

@@ -30,9 +30,10 @@ def _prepare(setup: dict[str, Any]) -> None:
         gc.freeze()
         gc.enable()
     if gymnasium.__version__.startswith("0."):
-        raise MissingPackageError("--upgrade gymnasium")
-    from . import chance
+        raise MissingPackageError("'gymnasium>=1.0'")
+    from . import adapting, chance
 
+    adapting.reach_members()
     chance.take_over()
     # What a module draws as it is imported is the same in every worker, as in one script.
     chance.seed(setup.get("run_seed", 0))
@@ -53,18 +54,31 @@ def _warnings_unseen() -> Iterator[None]:
             warnings.showwarning = show
 
 
-def _probe(setup: dict[str, Any], closing: contextlib.ExitStack) -> dict[str, Any]:
+def _findings(setup: dict[str, Any], closing: contextlib.ExitStack) -> Iterator[dict[str, Any]]:
     try:
         _prepare(setup)
+        from .probe import probe
         from .sources import find_source
-        from .steppers import probe
 
-        return probe(find_source(setup, closing), setup)
+        yield from probe(find_source(setup, closing), setup)
     except MissingPackageError as error:
-        return {"missing": str(error)}
+        yield {"missing": str(error)}
+    except GeneratorExit:
+        raise
     except BaseException as error:
         key = error.key if isinstance(error, RefusalError) else "env"
-        return {"refusal": describe(error), "key": key}
+        yield {"refusal": describe(error), "key": key}
+
+
+def _probe(setup: dict[str, Any]) -> None:
+    """Replies with some findings at first, and with more to each request."""
+    # A simulator that exists once may object to being closed for each copy.
+    with contextlib.suppress(Exception), contextlib.ExitStack() as closing:
+        requests = owner.requests()
+        for findings in _findings(setup, closing):
+            owner.reply(json.dumps(findings).encode())
+            if next(requests, None) is None:
+                return
 
 
 def _serve(setup: dict[str, Any], closing: contextlib.ExitStack) -> None:
@@ -88,7 +102,10 @@ def _serve(setup: dict[str, Any], closing: contextlib.ExitStack) -> None:
             stepper.reset()
         else:
             stepper.step(request)
-        owner.done()
+        if exchange.numbers.new_names:
+            owner.reply(exchange.numbers.take_new_names())
+        else:
+            owner.done()
 
 
 def main() -> None:
@@ -98,6 +115,6 @@ def main() -> None:
             if "count" in setup:
                 _serve(setup, closing)
             else:
-                owner.reply(json.dumps(_probe(setup, closing)).encode())
+                _probe(setup)
         except BaseException as error:
             owner.reply(describe(error).encode(), failed=True)

@@ -1,4 +1,4 @@
-"""Finds an environment's action mask, and flattens it into a flag for each value of each choice."""
+"""Reads an environment's action mask, as a flag for each value of each choice."""
 
 from __future__ import annotations
 
@@ -6,42 +6,40 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from gymnasium.vector import VectorEnv
+from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorEnv
 from numpy.typing import NDArray
 
 from .arrays import to_host
 from .errors import RefusalError
-from .scores import layers
-from .spaces import MASK, Tree, choices, leaves, member
+from .spaces import Tree, choices, leaves, member, pick
+from .wrappers import chain
 
-_METHOD = "action_masks"
+# The holder and the keys within it, or METHOD, its name and whether it takes an agent.
+Place = list[Any]
+OBSERVATION, INFO, METHOD = "observation", "info", "method"
+# Keys that hold either flags or the legal actions themselves.
+LISTED = ("legal_actions", "valid_actions", "avail_actions", "available_actions")
 
 
 def width(actions: Tree) -> int:
     return sum(sum(choices(leaf)) for _, leaf in leaves(actions))
 
 
-def _has_method(env: Any) -> bool:
-    if not isinstance(env, VectorEnv):
-        return bool(env.has_wrapper_attr(_METHOD))
-    bare: Any = env.unwrapped
-    if hasattr(env, _METHOD) or hasattr(bare, _METHOD):
-        return True
-    return hasattr(bare, "call") and all(bare.call("has_wrapper_attr", _METHOD))
-
-
-def find_source(env: Any, spaces: dict[str, Tree], info: dict[str, Any]) -> str | None:
-    if width(spaces["actions"]) == 0:
-        return None
-    if MASK in spaces["observations"].get("keys", ()):
-        return "observation"
-    if MASK in info:
-        return "info"
-    return "method" if _has_method(env) else None
+def attribute(env: Any, name: str) -> Any:
+    """That of the outermost layer that has it, or None. For a vector's members, a function."""
+    for layer in (*chain(env), env.unwrapped):
+        if (found := getattr(layer, name, None)) is not None:
+            return found
+    bare = env.unwrapped
+    if isinstance(bare, (SyncVectorEnv, AsyncVectorEnv)) and all(
+        bare.call("has_wrapper_attr", name)
+    ):
+        return lambda: list(bare.call(name))
+    return None
 
 
 def _as_flags(mask: NDArray[Any]) -> NDArray[Any]:
-    if mask.dtype.kind == "f" and not mask.min() >= 0:
+    if mask.dtype.kind in "fi" and not mask.min() >= 0:
         raise RefusalError(
             f"its action mask has the value {mask.min()}, but needs 1 for a legal action and 0 for "
             "any other"
@@ -67,16 +65,47 @@ def _flags(mask: Any, tree: Tree) -> NDArray[Any]:
     return np.concatenate([_flags(part, inner) for part, inner in zip(mask, parts, strict=True)])
 
 
+def _listed(name: str, given: Any, tree: Tree) -> Any:
+    """Flags, from either those or a list of the legal values of a Discrete."""
+    values, size = np.asarray(sorted(given) if isinstance(given, set) else given), width(tree)
+    if values.ndim != 1:
+        raise ValueError(name)
+    if values.size == size and np.isin(values, (0, 1)).all():
+        # [0, 1] could be either, and then the name decides.
+        repeats = len(set(values.tolist())) < size
+        if repeats or values.dtype.kind in "bf" or name.startswith("avail"):
+            return values
+    if tree["kind"] != "Discrete" or not np.isin(values, tree["starts"][0] + np.arange(size)).all():
+        raise ValueError(name)
+    return np.isin(tree["starts"][0] + np.arange(size), values)
+
+
+def _of_members(holder: Any, path: list[Any], members: list[int]) -> list[Any]:
+    """From a vector's observations or info, where "_key" says which members have "key"."""
+    parent = pick(holder, tuple(path[:-1]))
+    batch, present = (to_host(pick(parent, (key,))) for key in (path[-1], f"_{path[-1]}"))
+    return [
+        None if batch is None or (present is not None and not present[at]) else member(batch, at)
+        for at in members
+    ]
+
+
 class Masks:
-    def __init__(self, source: str, actions: Tree) -> None:
-        self._source = source
+    """Reads the first of its places that has a mask. Where none has, every action is legal."""
+
+    def __init__(self, source: dict[str, Any], actions: Tree) -> None:
+        self._places: list[Place] = source["places"]
+        self._observed = any(place[0] == OBSERVATION for place in self._places)
+        self._methods: dict[str, Any] = {}
         self._actions = actions
         self._shape = (width(actions),)
 
-    def _flattened(self, mask: Any) -> NDArray[Any]:
-        if type(mask) is np.ndarray and mask.shape == self._shape:
-            return _as_flags(mask)
+    def _flattened(self, mask: Any, place: Place) -> NDArray[Any]:
         try:
+            if place[-1] in LISTED:
+                mask = _listed(place[-1], mask, self._actions)
+            if type(mask) is np.ndarray and mask.shape == self._shape and mask.dtype != object:
+                return _as_flags(mask)
             flags = _flags(mask, self._actions)
         except (TypeError, ValueError, IndexError):
             flags = None
@@ -88,52 +117,68 @@ class Masks:
             )
         return flags
 
-    def _missing(self, last: bool) -> NDArray[Any]:
-        # No action follows an episode's last observation, so many give no mask with it.
-        if not last:
-            raise RefusalError(
-                f'its info has an "{MASK}" after some steps or resets, but not after all'
-            )
-        return np.ones(self._shape, np.bool_)
+    def _or_all(self, flags: NDArray[Any] | None) -> NDArray[Any]:
+        return np.ones(self._shape, np.bool_) if flags is None else flags
 
-    def of_one(self, env: Any, observation: Any, info: Any, last: bool = False) -> NDArray[Any]:
-        holder = observation if self._source == "observation" else info
-        if self._source == "method":
-            mask = self._flattened(env.get_wrapper_attr(_METHOD)())
-        else:
-            mask = self._flattened(holder[MASK]) if MASK in holder else self._missing(last)
+    def given(self, env: Any, observation: Any, info: Any, agent: Any) -> NDArray[Any] | None:
+        """For a vector, its first member's. Methods are not asked without an `env`."""
+        if isinstance(env, VectorEnv):
+            return self._given_in_vector(env, observation, info, [0])[0]
+        for place in self._places:
+            if place[0] != METHOD:
+                mask = pick(observation if place[0] == OBSERVATION else info, tuple(place[1:]))
+            elif env is None:
+                continue
+            else:
+                mask = attribute(env, place[1])
+                if callable(mask):
+                    mask = mask(agent) if place[2] else mask()
+                if agent is not None and isinstance(mask, Mapping) and not place[2]:
+                    mask = mask.get(agent)
+            if mask is not None:
+                return self._flattened(mask, place)
+        return None
+
+    def of_one(
+        self, env: Any, observation: Any, info: Any, last: bool = False, agent: Any = None
+    ) -> NDArray[Any]:
+        mask = self._or_all(self.given(env, observation, info, agent))
         return _opened(mask) if last else mask
 
-    def _of_members(
-        self, vector: Any, info: Any, members: list[int], last: bool
-    ) -> list[NDArray[Any]]:
-        if self._source == "method":
-            batch, given = None if vector is None else vector_masks(vector), None
-        else:
-            batch, given = info.get(MASK), info.get(f"_{MASK}")
-        return [
-            self._missing(last)
-            if batch is None or (given is not None and not given[index])
-            else self._flattened(member(batch, index))
-            for index in members
-        ]
+    def _method(self, vector: Any, name: str) -> Any:
+        """Finding one takes a call of each member, so it is kept."""
+        if not callable(self._methods.get(name)):
+            self._methods[name] = attribute(vector, name)
+        return self._methods[name]
+
+    def _given_in_vector(
+        self, vector: Any, observations: Any, info: Any, members: list[int]
+    ) -> list[NDArray[Any] | None]:
+        found: list[NDArray[Any] | None] = [None] * len(members)
+        for place in self._places:
+            if not (missing := [nth for nth, flags in enumerate(found) if flags is None]):
+                break
+            if place[0] != METHOD:
+                holder, path = observations if place[0] == OBSERVATION else info, place[1:]
+            elif vector is None:
+                continue
+            else:
+                batch = self._method(vector, place[1])
+                holder, path = {METHOD: batch() if callable(batch) else batch}, [METHOD]
+            for nth, mask in zip(
+                missing, _of_members(holder, path, [members[nth] for nth in missing]), strict=True
+            ):
+                found[nth] = None if mask is None else self._flattened(mask, place)
+        return found
 
     def of_vector(
         self, vector: Any, observations: Any, info: Any, members: list[int]
     ) -> list[NDArray[Any]]:
-        if self._source == "observation":
-            return [self._flattened(member(observations[MASK], index)) for index in members]
-        return self._of_members(vector, info, members, last=False)
+        return list(map(self._or_all, self._given_in_vector(vector, observations, info, members)))
 
     def of_last(self, vector: Any, observation: Any, info: Any, index: int) -> NDArray[Any]:
         """For a member's last observation. There is no `vector` if it has restarted since."""
-        if self._source == "observation":
-            return _opened(self._flattened(observation[MASK]))
-        return _opened(self._of_members(vector, info, [index], last=True)[0])
-
-
-def vector_masks(vector: Any) -> Any:
-    for holder in layers(vector):
-        if isinstance(holder, VectorEnv) and hasattr(holder, _METHOD):
-            return to_host(getattr(holder, _METHOD)())
-    return list(vector.unwrapped.call(_METHOD))
+        flags = self.given(None, to_host(observation), None, None) if self._observed else None
+        if flags is None:
+            flags = self._given_in_vector(vector, None, info, [index])[0]
+        return _opened(self._or_all(flags))

@@ -6,8 +6,10 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector import VectorEnv
 from gymnasium.vector.utils import batch_space
+
+from .restarts import on_request
 
 # What a pool tells of its own bookkeeping.
 _UNLOGGED = ("env_id", "players", "elapsed_step")
@@ -32,7 +34,7 @@ class Pool(VectorEnv):
         self._unused_seeds: list[int] | None = seeds
         self._latest: Any = None
         self.num_envs = len(seeds)
-        self.metadata = {"autoreset_mode": AutoresetMode.DISABLED}
+        self.metadata = on_request()
         self.render_mode = getattr(self._pool, "render_mode", None)
         self.single_observation_space = self._pool.observation_space
         self.single_action_space = self._pool.action_space

@@ -4,8 +4,15 @@ from __future__ import annotations
 
 from typing import Any
 
+import gymnasium
 import numpy as np
-from gymnasium.vector import AutoresetMode, VectorWrapper
+from gymnasium.vector import VectorWrapper
+
+
+def on_request() -> dict[str, Any]:
+    """The metadata of a vector that waits for a reset_mask. Gymnasium 1.0 has no name for that."""
+    modes = getattr(gymnasium.vector, "AutoresetMode", None)
+    return {"autoreset_mode": "Disabled" if modes is None else modes.DISABLED}
 
 
 class RestartOnRequest(VectorWrapper):
@@ -16,7 +23,7 @@ class RestartOnRequest(VectorWrapper):
 
     def __init__(self, vector: Any) -> None:
         super().__init__(vector)
-        self.metadata = vector.metadata | {"autoreset_mode": AutoresetMode.DISABLED}
+        self.metadata = vector.metadata | on_request()
         self._starts: Any = None
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> Any:

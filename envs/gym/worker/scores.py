@@ -1,85 +1,140 @@
-"""Finds a game's own score beneath the wrappers that change its rewards."""
+"""Finds a game's own score beneath the wrappers that change its rewards or end it early."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
 from typing import Any
 
-import gymnasium
-from gymnasium.vector import VectorWrapper
-from gymnasium.wrappers import NormalizeReward, RecordEpisodeStatistics
+from gymnasium import wrappers
+from numpy.typing import NDArray
 
-_RAW = "unnormalized_episode"
-# The keys of an info under which recorders leave a score.
-RECORDED = ("episode", _RAW)
-_NOTES = {
-    "NormalizeObservation": "NormalizeObservation's statistics are neither shared nor saved, so "
-    "evaluation sees other inputs than training did; use learn.normalize.observations=true instead",
-    "NormalizeReward": "NormalizeReward's statistics are neither shared nor saved, so actors learn "
-    "in different units; use learn.normalize.rewards=true instead",
-}
+from .arrays import number, to_host
+from .wrappers import chain
 
+# What `keep` adds to an info: the game's score until now, and after a reset that of the game
+# which it has closed, or NaN if the game goes on.
+SO_FAR, CLOSED = "hogpen_score", "hogpen_closed_score"
+# Where an environment may put a score itself.
+EPISODE = "episode"
 
-def layers(env: Any) -> Iterator[Any]:
-    """From the outermost wrapper to the environment, and on into a vector's first member."""
-    yield env
-    if isinstance(env, (gymnasium.Wrapper, VectorWrapper)):
-        yield from layers(env.env)
-    elif isinstance(env, gymnasium.vector.SyncVectorEnv):
-        yield from layers(env.envs[0])
+_RECORDERS = (
+    wrappers.RecordEpisodeStatistics,
+    wrappers.NormalizeReward,
+    wrappers.vector.RecordEpisodeStatistics,
+    wrappers.vector.NormalizeReward,
+)
 
 
-def notes(env: Any) -> list[str]:
-    names = {kind.__name__ for layer in layers(env) for kind in type(layer).__mro__}
-    return [f"gym: {note}" for name, note in _NOTES.items() if name in names]
+def _is_monitor(layer: Any) -> bool:
+    return any(
+        kind.__name__ == "Monitor" and kind.__module__.startswith("stable_baselines3.")
+        for kind in type(layer).__mro__
+    )
 
 
-def find_recorder(env: Any) -> Any:
-    """The innermost RecordEpisodeStatistics of a single environment, or None.
-
-    NormalizeReward gets one beneath it, as sums of what it gives mean nothing.
-    """
-    kinds = (RecordEpisodeStatistics, NormalizeReward)
-    found = [layer for layer in layers(env) if isinstance(layer, kinds)]
-    if not found:
-        return None
-    if isinstance(found[-1], RecordEpisodeStatistics):
-        return found[-1]
-    found[-1].env = RecordEpisodeStatistics(found[-1].env, stats_key=_RAW)
-    return found[-1].env
+def _ends_lives(layer: Any) -> bool:
+    """Whether it is EpisodicLifeEnv, of which many libraries have a copy."""
+    return "was_real_done" in vars(layer)
 
 
-def record_beneath_normalizer(vector: Any) -> None:
-    """The same for a vector environment's NormalizeReward."""
-    wrappers = gymnasium.wrappers.vector
-    found = [
+def _marks(env: Any) -> list[Any]:
+    """The wrappers beneath which the score is the game's own, outermost first."""
+    return [
         layer
-        for layer in layers(vector)
-        if isinstance(
-            layer,
-            (wrappers.NormalizeReward, wrappers.RecordEpisodeStatistics, RecordEpisodeStatistics),
-        )
+        for layer in chain(env)[:-1]
+        if isinstance(layer, _RECORDERS) or _is_monitor(layer) or _ends_lives(layer)
     ]
-    if found and isinstance(found[-1], wrappers.NormalizeReward):
-        found[-1].env = wrappers.RecordEpisodeStatistics(found[-1].env, stats_key=_RAW)
+
+
+class _Tally:
+    """Stands in for a single environment's `step` and `reset`, and adds up its rewards."""
+
+    def __init__(self, env: Any) -> None:
+        self.score = 0.0
+        self.closed: float | None = None
+        self._step, self._reset = env.step, env.reset
+        env.step, env.reset = self.step, self.reset
+
+    def step(self, action: Any) -> Any:
+        before = self.score  # A step may call itself, for an opponent's move.
+        result = self._step(action)
+        self.score = before + number(result[1])
+        return result
+
+    def reset(self, **options: Any) -> Any:
+        self.closed = self.score if self.closed is None else self.closed
+        result = self._reset(**options)
+        self.score = 0.0
+        return result
+
+
+class _Reporter:
+    """The same for the outermost wrapper, to whose info it adds the score."""
+
+    def __init__(self, env: Any, marks: list[Any]) -> None:
+        self._lives = list(filter(_ends_lives, marks))
+        self._tally = _Tally(marks[-1].env)
+        self._restart = marks[-1].reset
+        self._step, self._reset = env.step, env.reset
+        env.step, env.reset = self.step, self.reset
+
+    def step(self, action: Any) -> Any:
+        *result, info = self._step(action)
+        return *result, {**info, SO_FAR: self._tally.score}
+
+    def reset(self, **options: Any) -> Any:
+        # A seed asks for a new game, where a wrapper would go on to the next life.
+        seeded = options.get("seed") is not None
+        for layer in self._lives if seeded else ():
+            layer.was_real_done = True
+        self._tally.closed = None
+        observation, info = self._reset(**options)
+        if seeded and self._tally.closed is None:
+            self._restart(**options)
+            observation, info = self._reset(**options)
+        closed = math.nan if self._tally.closed is None else self._tally.closed
+        return observation, {**info, SO_FAR: self._tally.score, CLOSED: closed}
+
+
+def keep(env: Any) -> None:
+    """Has a single environment report its score, if that may not be the sum of its rewards."""
+    if marks := _marks(env):
+        for monitor in filter(_is_monitor, marks):
+            monitor.allow_early_resets = True  # An evaluation's rounds start afresh.
+        _Reporter(env, marks)
+
+
+def tally_vector(vector: Any, sums: NDArray[Any], at_base: bool) -> bool:
+    """Has each step add the members' own rewards to `sums`, if those may not be the vector's.
+
+    Gymnasium's own sums will not do: a reset of some members clears those of all.
+    """
+    if at_base and vector is not vector.unwrapped:
+        inner = vector.unwrapped
+    elif marks := _marks(vector):
+        inner = marks[-1].env
+    else:
+        return False
+    plain = inner.step
+
+    def step(actions: Any) -> Any:
+        result = plain(actions)
+        sums[:] += to_host(result[1])
+        return result
+
+    inner.step = step
+    return True
 
 
 def recorded(info: Any, member: int | None = None) -> float:
-    """What a recorder has put in the info of an episode's last step, or NaN."""
-    key = _RAW if isinstance(info, dict) and _RAW in info else "episode"
-    episode = info.get(key) if isinstance(info, dict) else None
+    """The score that an environment has put in the info of an episode's last step, or NaN."""
+    episode = info.get(EPISODE) if isinstance(info, dict) else None
     if not isinstance(episode, dict) or "r" not in episode:
         return math.nan
     if member is None:
-        return float(episode["r"])
-    present = f"_{key}" not in info or info[f"_{key}"][member]
-    return float(episode["r"][member]) if present else math.nan
-
-
-def any_recorded(info: dict[str, Any]) -> bool:
-    """Whether `recorded_in_vector` may find a score."""
-    return any(key in info for key in (*RECORDED, "final_info"))
+        return number(episode["r"])
+    present = f"_{EPISODE}" not in info or info[f"_{EPISODE}"][member]
+    return number(episode["r"][member]) if present else math.nan
 
 
 def recorded_in_vector(info: dict[str, Any], member: int) -> float:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
-from . import chance, scores
+from . import chance, mask_search, scores
+from .arrays import number
 from .errors import RefusalError
 from .exchange import GAME_OVER, TERMINATED, Exchange, ending
 from .sources import Source
-from .stepper import STEP_RESULT, Stepper, number, render, started
+from .stepper import STEP_RESULT, Stepper, render, started
 
 
 class Singles(Stepper):
@@ -18,11 +20,11 @@ class Singles(Stepper):
         super().__init__(exchange, setup)
         self._envs = envs
         self._source = source
-        self._recorders = [scores.find_recorder(env) for env in envs]
         self._steps = [env.step for env in envs]
         self._lives = [0] * len(envs)
-        # One item is quicker to reach through this than through NumPy.
+        # One item is quicker to reach through these than through NumPy.
         self._endings = exchange.endings.data
+        self._scores: Any = exchange.scores.data
 
     def reset(self) -> None:
         for index, seed in enumerate(self._seeds()):
@@ -46,8 +48,12 @@ class Singles(Stepper):
                 observation, reward, terminated, truncated, info = result
             except (TypeError, ValueError):
                 raise RefusalError(STEP_RESULT) from None
-            if info:
+            if info and isinstance(info, dict):
                 exchange.numbers.add(info, terminated or truncated)
+                if scores.SO_FAR in info:
+                    self._scores[len(observations)] = info[scores.SO_FAR]
+                if self._lacks_masks and not (terminated or truncated):
+                    mask_search.require_none(info)
             if terminated or truncated:
                 observation, info = self._restart(len(observations), result)
             elif counts_lives:
@@ -67,30 +73,24 @@ class Singles(Stepper):
             exchange.rewards[:count] = rewards
         except (TypeError, ValueError):
             exchange.rewards[:count] = [number(reward) for reward in rewards]
-        if self._recorders[0] is not None:
-            for index, recorder in enumerate(self._recorders[:count]):
-                if not self._endings[index] & GAME_OVER:
-                    exchange.scores[index] = number(recorder.episode_returns)
 
     def _restart(self, index: int, last_step: Any) -> tuple[Any, Any]:
         observation, _, terminated, truncated, info = last_step
-        env, exchange, recorder = self._envs[index], self._exchange, self._recorders[index]
+        env, exchange = self._envs[index], self._exchange
         self._endings[index] = GAME_OVER | ending(terminated, truncated)
         if truncated:
             exchange.last_observations.write(index, [observation])
             if self._masks is not None:
                 mask = self._masks.of_one(env, observation, info, last=True)
                 exchange.last_observations.masks[index] = mask
-        if recorder is None:
-            exchange.scores[index] = scores.recorded(info)
-            observation, info = env.reset()
+        recorded = scores.recorded(info)
+        observation, info = env.reset()
+        if not info or scores.CLOSED not in info:
+            self._scores[index] = recorded
+        elif math.isnan(info[scores.CLOSED]):
+            self._endings[index] ^= GAME_OVER
         else:
-            exchange.scores[index] = number(recorder.episode_returns)
-            began = recorder.episode_start_time
-            observation, info = env.reset()
-            # A wrapper that ends an episode at each lost life does not pass that reset on.
-            if recorder.episode_start_time == began and not truncated:
-                self._endings[index] = TERMINATED
+            self._scores[index] = info[scores.CLOSED]
         self._lives[index] = info["lives"] if self._counts_lives else 0
         return observation, info
 

@@ -23,8 +23,7 @@ from .errors import MissingPackageError, RefusalError
 from .pickles import unpickle
 from .pools import Pool
 from .restarts import RestartOnRequest
-from .scores import layers
-from .wrappers import call, import_module, is_environment, parameters, suggestion, wrap
+from .wrappers import call, import_module, is_environment, layers, parameters, suggestion, wrap
 
 
 class Source:
@@ -283,6 +282,8 @@ def _from_registry(name: str, setup: dict[str, Any], closing: contextlib.ExitSta
     if name.startswith("ALE/"):
         if spec.vector_entry_point is None:
             raise MissingPackageError("--upgrade ale-py")
+        if not hasattr(gymnasium.vector, "AutoresetMode"):  # ale-py's vector imports it.
+            raise MissingPackageError("'gymnasium>=1.1'")
         return _Atari(name, setup, closing)
     return _Registered(name, setup, closing)
 

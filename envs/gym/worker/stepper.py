@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
 from . import chance, masks
 from .errors import RefusalError
 from .exchange import Exchange
@@ -17,13 +15,6 @@ def started(result: Any) -> tuple[Any, dict[str, Any]]:
     if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)):
         raise RefusalError("its reset must return (observation, info)")
     return result
-
-
-def number(reward: Any) -> float:
-    try:
-        return float(np.asarray(reward).item())
-    except (TypeError, ValueError):
-        raise RefusalError(f"it gave the reward {reward!r}, which is not one number") from None
 
 
 def render(env: Any) -> Any:
@@ -39,6 +30,8 @@ class Stepper:
         self._masks = (
             masks.Masks(setup["masks"], setup["spaces"]["actions"]) if setup["masks"] else None
         )
+        # Whether a mask that turns up would go unused.
+        self._lacks_masks = not setup["has_masks"] and masks.width(setup["spaces"]["actions"]) > 0
         self._counts_lives: bool = setup["episodic_life"]
 
     def _seeds(self) -> list[int]:

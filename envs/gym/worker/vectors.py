@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv
 
-from . import scores
+from . import mask_search, scores
+from .arrays import Arrays, HostView
 from .errors import RefusalError
 from .exchange import GAME_OVER, IDLE, TERMINATED, TRUNCATED, Exchange
 from .pools import Pool
@@ -34,6 +35,10 @@ def spends_steps_on_resets(vector: Any) -> bool:
 class Vector(Stepper):
     def __init__(self, vector: Any, screen: Any, exchange: Exchange, setup: dict[str, Any]) -> None:
         super().__init__(exchange, setup)
+        sums = np.zeros(exchange.count)
+        self._sums = sums if scores.tally_vector(vector, sums, setup["is_emulator"]) else None
+        if setup["arrays"]:
+            vector = HostView(vector, Arrays(setup["arrays"]), "gpu_rows" not in setup)
         self._vector = vector
         self._restarts_itself = _autoreset_mode(vector) == "SameStep"
         self._spends_steps = spends_steps_on_resets(vector)
@@ -55,6 +60,8 @@ class Vector(Stepper):
             seed = np.array(seeds)
         observations, info = started(self._vector.reset(seed=seed))
         self._resetting[:] = False
+        if self._sums is not None:
+            self._sums[:] = 0
         self._exchange.observations.write_batch(observations)
         self._write_masks(observations, info, np.ones(len(seeds), np.bool_))
         if self._counts_lives:
@@ -73,6 +80,7 @@ class Vector(Stepper):
         exchange.rewards[:] = rewards
         ended = np.logical_or(terminated, truncated)
         acted = None  # All.
+        restarted = self._resetting
         if self._spends_steps:
             acted = ~self._resetting
             exchange.rewards[self._resetting] = 0
@@ -89,13 +97,22 @@ class Vector(Stepper):
             exchange.endings[ended] = flags[ended] | GAME_OVER | (IDLE * self._spends_steps)
             cut_short = np.logical_and(truncated, ended)
             self._write_last(observations, info, np.flatnonzero(cut_short).tolist())
-            for index in over if scores.any_recorded(info) else ():
-                exchange.scores[index] = scores.recorded_in_vector(info, index)
+        if scores.SO_FAR in info:
+            self._score_by_members(info, ended, restarted)
+        elif self._sums is not None:
+            self._sums[restarted] = 0
+            exchange.scores[:] = self._sums
+            self._sums[ended] = 0
+        elif over and (scores.EPISODE in info or "final_info" in info):
+            exchange.scores[over] = [scores.recorded_in_vector(info, index) for index in over]
         exchange.observations.write_batch(observations)
         if self._masks is not None:
             self._write_masks(observations, info, ~ended | self._restarts_itself)
+        elif self._lacks_masks and not over:
+            mask_search.require_none(info)
         if over and not (self._spends_steps or self._restarts_itself):
             observations, info = self._vector.reset(options={"reset_mask": ended.copy()})
+            self._close_games(info, ended)
             self._write_masks(observations, info, ended)
             exchange.observations.write_members(observations, over)
             if lives is not None:
@@ -103,6 +120,22 @@ class Vector(Stepper):
         self._lives = lives
         if self._screen is not None:
             self._frame = self._screen.step(actions[:1])[0][0, 0]
+
+    def _score_by_members(self, info: dict[str, Any], ended: Any, restarted: Any) -> None:
+        exchange = self._exchange
+        np.copyto(exchange.scores, info[scores.SO_FAR], where=info[f"_{scores.SO_FAR}"])
+        if self._spends_steps:
+            exchange.endings[ended] ^= GAME_OVER  # Only the reset will tell.
+        self._close_games(info, restarted if self._spends_steps else ended)
+
+    def _close_games(self, info: dict[str, Any], members: Any) -> None:
+        """Takes the info of these members' resets, which may have started only another life."""
+        if scores.CLOSED in info:
+            members = members & info[f"_{scores.CLOSED}"]
+            closed = members & ~np.isnan(info[scores.CLOSED])
+            self._exchange.endings[members] &= ~np.uint8(GAME_OVER)
+            self._exchange.endings[closed] |= GAME_OVER
+            self._exchange.scores[closed] = info[scores.CLOSED][closed]
 
     def _add_numbers(self, info: dict[str, Any], acted: Any, ended: Any) -> None:
         numbers = self._exchange.numbers

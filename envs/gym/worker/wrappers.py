@@ -11,7 +11,7 @@ from types import ModuleType
 from typing import Any
 
 import gymnasium
-from gymnasium.vector import VectorEnv
+from gymnasium.vector import SyncVectorEnv, VectorEnv, VectorWrapper
 
 from .errors import RefusalError
 
@@ -65,6 +65,20 @@ def has_agents(env: Any) -> bool:
     """Whether it is one of PettingZoo's."""
     zoo = sys.modules.get("pettingzoo")
     return zoo is not None and isinstance(env, (zoo.AECEnv, zoo.ParallelEnv))
+
+
+def chain(env: Any) -> list[Any]:
+    """From the outermost of Gymnasium's wrappers to the environment."""
+    found = [env]
+    while isinstance(found[-1], (gymnasium.Wrapper, VectorWrapper)):
+        found.append(found[-1].env)
+    return found
+
+
+def layers(env: Any) -> list[Any]:
+    """The same, and on into a vector's first member."""
+    found = chain(env)
+    return found + chain(found[-1].envs[0]) if isinstance(found[-1], SyncVectorEnv) else found
 
 
 def is_environment(env: Any) -> bool:

@@ -1,0 +1,161 @@
+"""Looks at an environment before a run, and finds how a batch of them is to be stepped.
+
+Its findings come in up to three parts, each of which adds to those before. "next" says that
+another can be asked for, and is what counts as found if the process dies in the attempt.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import signal
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorEnv
+
+from . import normalizers, sharing
+from .adapting import adapt
+from .arrays import describe_arrays
+from .errors import RefusalError
+from .sources import Source
+from .steppers import spaces_of
+from .vectors import spends_steps_on_resets
+from .walks import AgentsWalk, Walk, walk_of
+from .wrappers import layers
+
+Findings = dict[str, Any]
+
+# Their environments are known to be independent, and to show any mask at once.
+_KNOWN_PACKAGES = ("gymnasium", "ale_py", "minatar")
+
+
+def _check_normalizers(env: Any, normalized: list[str], setup: dict[str, Any]) -> None:
+    def check(one: Any, kinds: list[str]) -> None:
+        walk = walk_of(one, setup)
+        for what in kinds:
+            walk.reset(0)
+            normalizers.check(one, what, lambda: walk.step(0))
+
+    if normalized and isinstance(env.unwrapped, (SyncVectorEnv, AsyncVectorEnv)):
+        with env.unwrapped.env_fns[0]() as member:
+            check(member, adapt(member, takes_over=True))
+    check(env, normalized)
+
+
+def _of_agents(walk: AgentsWalk) -> Findings:
+    spaces = walk.spaces
+    walk.reset(0)
+    spaces.state(walk.env)
+    walk.step(0)
+    return {
+        "stepper": "agents",
+        "arrays": None,
+        "reports_lives": False,
+        "agents": spaces.names,
+        "identity": spaces.identity,
+        "sits_out": True,
+        "needs_masks": spaces.needs_masks,
+    }
+
+
+def _of_gymnasium(walk: Walk, source: Source, setup: dict[str, Any]) -> Findings:
+    for key in ("identity", "state"):
+        if setup[key]:
+            raise RefusalError(f"agents.{key} is for PettingZoo's environments", f"agents.{key}")
+    vector = isinstance(walk.env, VectorEnv)
+    # An emulator takes long to reset, and has no mask.
+    if not source.has_lives:
+        walk.reset(0)
+    reports_lives = source.has_lives or "lives" in walk.info
+    if not vector:
+        walk.step(0)
+    return {
+        "stepper": "vector" if vector else "singles",
+        "arrays": describe_arrays(walk.observation) if vector else None,
+        "reports_lives": reports_lives,
+        "agents": [],
+        "identity": False,
+        "sits_out": vector and spends_steps_on_resets(walk.env),
+        "needs_masks": False,
+    }
+
+
+def _of_play(walk: Walk) -> Findings:
+    """What more steps may change."""
+    masks = walk.masks.source()
+    if not isinstance(walk, AgentsWalk):
+        return {"masks": masks, "takes_turns": False}
+    return {
+        "masks": masks or ({"places": []} if walk.spaces.needs_masks else None),
+        "takes_turns": walk.game.takes_turns or walk.pays_late,
+    }
+
+
+def _is_known(env: Any, setup: dict[str, Any]) -> bool:
+    by_id = not setup["pickled"] and ":" not in setup["id"]  # A factory may return one object.
+    packages = {type(layer).__module__.partition(".")[0] for layer in layers(env)}
+    return setup["family"] == "envpool" or (by_id and packages.issubset(_KNOWN_PACKAGES))
+
+
+def _why_alone(
+    walk: Walk, first: sharing.Trace, source: Source, setup: dict[str, Any], patience: int
+) -> str | None:
+    def allow_time() -> None:
+        signal.alarm(patience)
+
+    try:
+        allow_time()
+        twin = source.make(1, pictures=False)
+        if twin.unwrapped is walk.env.unwrapped:
+            return "it is the same object each time that it is made"
+        adapt(twin, setup["takes_over"])
+        if sharing.disturbs(walk_of(twin, setup), walk, first, allow_time):
+            return "two copies in one process change each other's episodes"
+    except (Exception, SystemExit) as error:
+        return f"two copies in one process raise {type(error).__name__}"
+    return None
+
+
+def probe(source: Source, setup: dict[str, Any]) -> Iterator[Findings]:
+    began = time.monotonic()
+    env = source.make(1, pictures=False)
+    spaces = spaces_of(env, setup)
+    normalized = adapt(env, setup["takes_over"])
+    walk = walk_of(env, setup)
+    facts = _of_agents(walk) if isinstance(walk, AgentsWalk) else _of_gymnasium(walk, source, setup)
+    _check_normalizers(env, normalized, setup)
+    facts |= {
+        "spaces": spaces,
+        "normalized": normalized,
+        "alone": None,
+        "is_emulator": source.has_lives,
+        "steps_per_second": source.steps_per_second(env),
+        "solved_at": source.solved_at(env),
+        "stacks_frames": source.stacks_frames(env),
+    }
+    if source.has_lives or facts["arrays"] or _is_known(env, setup):
+        yield facts | _of_play(walk)
+        return
+    patience = 5 + math.ceil(20 * (time.monotonic() - began))
+    yield facts | _of_play(walk) | {"next": {}}
+
+    # The alarm ends a process that hangs. A fault that one copy has alone is for the run to report.
+    signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    signal.alarm(patience)
+    first = None
+    with contextlib.suppress(Exception, SystemExit):
+        first = sharing.first_trace(walk)
+    signal.alarm(0)
+    if not facts["agents"]:  # Of several agents, only the first to act may have a mask.
+        walk.masks.refuse_if_unclear()
+    # Any other vector may well be one simulator that holds all its members.
+    if first is None or (facts["stepper"] == "vector" and type(env.unwrapped) is not SyncVectorEnv):
+        yield _of_play(walk)
+        return
+    yield _of_play(walk) | {"next": {"alone": "a second copy in one process crashes or hangs"}}
+
+    alone = _why_alone(walk, first, source, setup, patience)
+    signal.alarm(0)
+    yield _of_play(walk) | {"alone": alone}
