@@ -259,6 +259,8 @@ def _register(name: str, draws: bool) -> None:
         with contextlib.nullcontext() if draws else _without_plotting():
             _require("minatar.gym", "minatar").register_envs()
     elif name.lower().startswith("ale/") or "NoFrameskip-" in name:
+        if gymnasium.__version__.startswith("1.0."):  # ale-py would register nothing.
+            raise MissingPackageError("'gymnasium>=1.1'")
         _require("ale_py", "ale-py")
     else:
         with contextlib.suppress(ImportError):
@@ -282,8 +284,6 @@ def _from_registry(name: str, setup: dict[str, Any], closing: contextlib.ExitSta
     if name.startswith("ALE/"):
         if spec.vector_entry_point is None:
             raise MissingPackageError("--upgrade ale-py")
-        if not hasattr(gymnasium.vector, "AutoresetMode"):  # ale-py's vector imports it.
-            raise MissingPackageError("'gymnasium>=1.1'")
         return _Atari(name, setup, closing)
     return _Registered(name, setup, closing)
 
