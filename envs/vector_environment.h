@@ -43,9 +43,9 @@ struct Transition {
 
 // One of an environment's own numbers, summed over the environments of a step.
 struct InfoNumber {
-  static constexpr int kMost = 64;  // Names that a vector reports.
+  static constexpr int kMost = 256;  // Names that a vector reports.
 
-  std::array<char, 64> name{};  // Ends in a zero.
+  std::array<char, 256> name{};  // Ends in a zero.
   double sum = 0;
   double count = 0;
   double final_sum = 0;  // These two are over the episodes that ended.
