@@ -20,7 +20,6 @@
 #include "learner/planning/resolve_learning.h"
 #include "learner/planning/resolve_model.h"
 #include "learner/planning/resolve_placement.h"
-#include "learner/planning/resolve_spaces.h"
 #include "learner/saving/checkpoint.h"
 
 namespace hogpen {
@@ -245,7 +244,6 @@ Plan Resolve(Config config, const Machine& machine, std::optional<EnvironmentKin
                                  config.actors.count};
   ResolveDevice(config, machine, notes);
   if (config.task == TaskKind::kLearn) {
-    KeepIdentity(config);
     if (!environment) environment = FindEnvironment(config);
     notes.insert(notes.end(), environment->notes.begin(), environment->notes.end());
     ResolveAlgorithm(config, *environment, notes);

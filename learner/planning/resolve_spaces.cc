@@ -7,7 +7,8 @@
 
 #include "common/config/pickled_env.h"
 #include "common/error.h"
-#include "learner/planning/saved_interface.h"
+#include "learner/planning/match_space.h"
+#include "envs/trained_interface.h"
 
 namespace hogpen {
 namespace {
@@ -43,7 +44,7 @@ void FindImages(Json& tree) {
 }
 
 // `own` is the environment's tree, and `tree` has the same leaves.
-void ResolveNormalizer(Config& config, const std::optional<SavedInterface>& saved, const Space& own,
+void ResolveNormalizer(Config& config, const std::optional<TrainedInterface>& saved, const Space& own,
                        Json& tree) {
   NormalizeSettings& normalize = config.learn.normalize;
   if (!normalize.images) normalize.images = normalize.observations == true;
@@ -100,7 +101,7 @@ void ResolveBounds(const Config& config, const Space& own, Json& tree, Notes& no
   }
 }
 
-void Match(const Config& config, const SavedInterface& saved, const EnvironmentKind& environment,
+void Match(const Config& config, const TrainedInterface& saved, const EnvironmentKind& environment,
            Json& observations, Json& actions) {
   const Json& description = saved.description;
   try {
@@ -110,7 +111,7 @@ void Match(const Config& config, const SavedInterface& saved, const EnvironmentK
   } catch (const UsageError& error) {
     config.Refuse(saved.key,
                   fmt::format("{} {}; {}", saved.file, error.what(),
-                              saved.key == "env"
+                              saved.own()
                                   ? "give the environment the spaces that it had"
                                   : "to start from its tensors all the same, save them without "
                                     "the file's metadata"));
@@ -133,19 +134,8 @@ void Match(const Config& config, const SavedInterface& saved, const EnvironmentK
 
 }  // namespace
 
-void KeepIdentity(Config& config) {
-  if (config.agents.identity || config.task != TaskKind::kLearn) return;
-  const std::optional<SavedInterface> saved = ReadSavedInterface(config);
-  if (!saved || !saved->description.contains("observation_space")) return;
-  Json tree = saved->description["observation_space"];
-  if (!tree.contains("agents")) return;
-  config.agents.identity = false;
-  ForEachLeaf(tree,
-              [&](const Json& leaf) { *config.agents.identity |= leaf.contains("identity"); });
-}
-
 void ResolveSpaces(Config& config, EnvironmentKind& environment, Notes& notes) {
-  const std::optional<SavedInterface> saved = ReadSavedInterface(config);
+  const std::optional<TrainedInterface> saved = ReadTrainedInterface(config);
   Json observations = Json::parse(environment.observations.json());
   Json actions = Json::parse(environment.actions.json());
   if (!saved || saved->description.is_null()) {

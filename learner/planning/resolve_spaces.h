@@ -10,10 +10,6 @@
 
 namespace hogpen {
 
-// Before the environment is made, since its spaces depend on it: has agents.identity follow the
-// weights that the run starts from.
-void KeepIdentity(Config& config);
-
 // Decides for each part whether it is an image and whether it is standardised, and for each action
 // what its bounds stand for. Saved weights have decided already. Throws UsageError if those were
 // trained on other spaces, or if bounds can be read in two ways. Needs learn.masks resolved.

@@ -28,8 +28,7 @@ from .errors import MissingPackageError, RefusalError
 from .pickles import unpickle
 from .pools import Pool
 from .restarts import RestartOnRequest
-from .scores import layers
-from .wrappers import call, import_module, is_environment, parameters, suggestion, wrap
+from .wrappers import call, import_module, is_environment, layers, parameters, suggestion, wrap
 
 
 class Source:
@@ -267,6 +266,8 @@ def _register(name: str, draws: bool) -> None:
         with contextlib.nullcontext() if draws else _without_plotting():
             _require("minatar.gym", "minatar").register_envs()
     elif name.lower().startswith("ale/") or "NoFrameskip-" in name:
+        if gymnasium.__version__.startswith("1.0."):  # ale-py would register nothing.
+            raise MissingPackageError("'gymnasium>=1.1'")
         _require("ale_py", "ale-py")
     else:
         with contextlib.suppress(ImportError):

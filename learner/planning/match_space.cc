@@ -1,13 +1,11 @@
-#include "learner/planning/saved_interface.h"
+#include "learner/planning/match_space.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <vector>
 
 #include "common/error.h"
-#include "models/description.h"
-#include "models/saved_model.h"
+#include "envs/trained_interface.h"
 
 namespace hogpen {
 namespace {
@@ -46,7 +44,7 @@ class Matcher {
     require("low", "the lower bounds");
     require("high", "the upper bounds");
     require("padded", "the agents' sizes");
-    if (Knows(saved)) require("agents", "the agents");
+    if (HasIdentity(saved)) require("agents", "the agents");
     // How the model reads it is the weights' own, unless a key says otherwise.
     for (const char* field : {"image", "raw", "shown", "scaled"}) Take(saved, own, field);
     if (!config_.origins.contains("gym.scale")) Take(saved, own, "scale");
@@ -55,13 +53,6 @@ class Matcher {
   }
 
  private:
-  // Whether the policy is told which agent it is.
-  static bool Knows(const Json& tree) {
-    const Json parts = tree.value("parts", Json::array());
-    return std::any_of(parts.begin(), parts.end(),
-                       [](const Json& part) { return part.contains("identity"); });
-  }
-
   static void Take(const Json& saved, Json& own, const char* field) {
     own.erase(field);
     if (saved.contains(field)) own[field] = saved[field];
@@ -90,28 +81,6 @@ class Matcher {
 };
 
 }  // namespace
-
-std::optional<SavedInterface> ReadSavedInterface(const Config& config) {
-  std::vector<SavedInterface> candidates;
-  candidates.reserve(config.trained.size() + 1);
-  for (const std::string& file : config.trained) candidates.push_back({"env", file});
-  if (config.weights) {
-    candidates.push_back({"weights", config.Locate(*config.weights)});
-  } else if (config.model && !config.model->file.empty()) {
-    candidates.push_back({"model", config.Locate(config.model->file)});
-  }
-  for (SavedInterface& candidate : candidates) {
-    try {
-      const TensorFile file = ReadSafetensors(candidate.file);
-      candidate.description = Json::parse(DescriptionOfRun(file).value_or("null"));
-      candidate.normalizes = NormalizesObservations(file);
-      return candidate;
-    } catch (const UsageError&) {
-      if (candidate.key != "env") return candidate;
-    }
-  }
-  return std::nullopt;
-}
 
 Json MatchSpace(const Json& saved, Json own, const Config& config, const std::string& what) {
   try {
