@@ -19,7 +19,9 @@ SharedModel::SharedModel(Architecture architecture, uint64_t seed,
     const std::span<float> view =
         weights(Weights::kOnline).subspan(parameter.slot.offset, parameter.slot.size);
     std::ranges::fill(view, parameter.fill);
-    std::ranges::copy(parameter.values, view.begin());
+    // A constant without a name is in no file of weights, so every set has it from the start.
+    for (int set = 0; set < kWeightSets; ++set)
+      std::ranges::copy(parameter.values, Buffer(set).begin() + parameter.slot.offset);
     if (parameter.bound == 0) continue;
     for (float& value : view) value = random.Uniform(-parameter.bound, parameter.bound);
   }

@@ -17,9 +17,11 @@ OpponentPool::OpponentPool(const SharedModel& model, int size,
     : model_(model), size_(size) {
   if (!run_folder) return;
   folder_ = *run_folder / kOpponentFolder;
+  // A version starts as a copy of these, for the constants that its file does not name.
+  const std::span<const float> online = model.weights(Weights::kOnline);
   for (const std::filesystem::path& file : ListStepFiles(*folder_)) {
     if (versions_.size() == size_) break;
-    auto weights = std::make_shared<std::vector<float>>(model.architecture().flat_size());
+    auto weights = std::make_shared<std::vector<float>>(online.begin(), online.end());
     try {
       RestoreTensors(model.architecture(), ReadSafetensors(file), "", *weights);
       versions_[StepsOfFile(file)] = std::move(weights);
