@@ -21,6 +21,9 @@ namespace {
 constexpr double kLongestRest = 0.05;
 constexpr double kShortRest = 0.002;
 
+// A constant may be infinite, as in an attention mask.
+float Change(float to, float from) { return to == from ? 0 : to - from; }
+
 }  // namespace
 
 struct Averager::Report {
@@ -143,7 +146,7 @@ void Averager::Average(bool last) {
   const double start = Now();
   const std::span<float> floats = group_.floats();
   // Sending changes keeps what no rank has changed, such as a module's buffers, to the bit.
-  std::ranges::transform(CurrentWeights(), average_, floats.begin(), std::minus());
+  std::ranges::transform(CurrentWeights(), average_, floats.begin(), Change);
   group_.Sum();
   if (!std::ranges::all_of(floats, [](float value) { return std::isfinite(value); })) {
     throw RunError("the average of the ranks' weights is not finite");
@@ -152,7 +155,7 @@ void Averager::Average(bool last) {
   for (size_t i = 0; i < floats.size(); ++i) {
     average_[i] += floats[i] / count;
     // As a difference, it leaves in place what actors have learned since the weights were sent.
-    floats[i] = average_[i] - sent_[i];
+    floats[i] = Change(average_[i], sent_[i]);
   }
   engine_.AddToWeights(floats);
   ShareNormalizers(group_, engine_.model());
@@ -163,7 +166,7 @@ void Averager::Average(bool last) {
   if (!last) return;
   // Each sum rounds less than the one before, and soon not at all.
   for (int pass = 0; pass < 8 && !std::ranges::equal(CurrentWeights(), average_); ++pass) {
-    std::ranges::transform(average_, sent_, floats.begin(), std::minus());
+    std::ranges::transform(average_, sent_, floats.begin(), Change);
     engine_.AddToWeights(floats);
   }
   const std::span<const float> weights = CurrentWeights();
