@@ -7,7 +7,6 @@ docs/graphs.md specifies.
 import functools
 import math
 import operator
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -206,8 +205,10 @@ class Spaces:
     def mask(self, given: Any, count: int) -> Tensor | None:
         if given is None:
             if self.masked:
-                warnings.warn(
-                    "the policy was trained with action masks; pass action_masks", stacklevel=4
+                raise UsageError(
+                    "the policy was trained with action masks, and without one it would play "
+                    'illegal actions; pass action_masks=, such as info["action_mask"] or '
+                    "env.action_masks()"
                 )
             return None
         try:

@@ -69,15 +69,20 @@ class SpacesTest(command.CommandTest):
         torch.manual_seed(0)
         observations = [env.reset(seed=seed)[0] for seed in range(count)]
         batch = concatenate(space, observations, create_empty_array(space, count))
-        flat = {}
+        flat, one, all_rows = {}, None, None
+        if env.source not in ("", "observation"):
+            one, all_rows = np.ones(len(env.mask)), np.ones((count, len(env.mask)))
         for deterministic in (True, False):
-            actions, _ = policy.predict(batch, deterministic=deterministic)
+            actions, _ = policy.predict(batch, deterministic=deterministic, action_masks=all_rows)
             each = list(iterate(batch_space(env.action_space, count), actions))
             flat[deterministic] = [spaces.flatten(env.action_space, action) for action in each]
         for observation, in_batch in zip(observations, flat[True], strict=True):
-            alone = spaces.flatten(env.action_space, policy.predict(observation)[0])
+            alone = spaces.flatten(
+                env.action_space, policy.predict(observation, action_masks=one)[0]
+            )
             np.testing.assert_allclose(alone, in_batch, atol=1e-4)
-            self.assertIn(policy.predict(observation, deterministic=False)[0], env.action_space)
+            drawn, _ = policy.predict(observation, deterministic=False, action_masks=one)
+            self.assertIn(drawn, env.action_space)
         has_policy = isinstance(policy(torch.zeros(policy.input_shape)), tuple)
         self.assertEqual(not np.array_equal(flat[True], flat[False]), has_policy)
 
