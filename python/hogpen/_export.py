@@ -14,6 +14,7 @@ from ._check import unreached_frozen
 from ._describe import Description, describe
 from ._errors import InexpressibleError, LostGradientError, UsageError
 from ._files import write_whole
+from ._incomplete import unmark
 from ._policy import DESCRIPTION
 from ._probe import refuse_untrainable, valid_batches
 from ._results import StrPath
@@ -99,6 +100,7 @@ def export(
     path = Path(path)
     with torch.random.fork_rng(devices=[]), torch.enable_grad():
         module = copy_to_cpu(module).eval()
+        unmark(module)
         torch.default_generator.manual_seed(0)
         _require_float32(module)
         signature = Signature(module, example, state).eval()

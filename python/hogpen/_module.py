@@ -1,7 +1,7 @@
 """Lends the caller's module to a run, and gives it the trained weights."""
 
 import math
-import warnings
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,11 @@ import torch
 from torch import Tensor, nn
 
 from ._export import export
+from ._incomplete import NORMALIZER, mark_incomplete, unmark
 from ._policy import DESCRIPTION
+
+# As learner/planning/file_model.cc names it.
+_APPENDED_HEAD = re.compile(r"(appended_)*(head|policy)\.weight")
 
 
 def _example(tree: Mapping[str, Any], parts: Iterator[Tensor | None]) -> Any:
@@ -59,13 +63,14 @@ def is_kept(file: Path, run_folder: Path) -> bool:
 
 def take_back(module: nn.Module, run_folder: Path) -> None:
     trained = safetensors.torch.load_file(run_folder / "model.safetensors")
-    if "normalizer/mean" in trained:
-        warnings.warn(
-            "the module has learned from normalised observations, and the normaliser is no part of "
-            "it; act with hogpen.load_policy(run.folder)",
-            stacklevel=4,
-        )
+    unmark(module)
+    own = module.state_dict(keep_vars=True)
     with torch.no_grad():
-        for name, parameter in module.named_parameters(remove_duplicate=False):
-            if name in trained:
-                parameter.copy_(trained[name])
+        for name in own.keys() & trained.keys():
+            # A buffer of another type may hold more than its float32 copy does.
+            if not own[name].float().cpu().equal(trained[name]):
+                own[name].copy_(trained[name])
+    has_head = not any(map(_APPENDED_HEAD.fullmatch, trained.keys() - own.keys()))
+    normalizer = {name: trained[name] for name in trained if name.startswith(NORMALIZER)}
+    if normalizer or not has_head:
+        mark_incomplete(module, run_folder, has_head, normalizer)

@@ -215,7 +215,7 @@ class RunTest(TrainCase):
         self.assertTrue(list(self.scratch.glob("a/checkpoints/*")))
         self.assertFalse(module.pi.weight.equal(before))
 
-    def test_a_quiet_run_warns_of_failures_and_of_a_normaliser_that_the_module_lacks(self):
+    def test_a_quiet_run_warns_of_failures(self):
         class Brittle(gymnasium.Wrapper):
             steps = 0
 
@@ -224,12 +224,12 @@ class RunTest(TrainCase):
                 assert self.steps < 100, "worn out"
                 return self.env.step(action)
 
-        config = {"learn.normalize.observations": True, "eval.max_steps": 5}
+        config = {"eval.max_steps": 5}
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             self.learn(lambda: Brittle(gymnasium.make("CartPole-v1")), TwoHeads(), 500, config)
         said = " ".join(str(each.message) for each in caught)
-        self.assertRegex(said, "(?s)normaliser is no part of it.*failures, 1 in all.*worn out")
+        self.assertRegex(said, "(?s)failures, 1 in all.*worn out")
 
     def test_it_shows_a_bar_and_then_the_summary(self):
         shown = io.StringIO()
