@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 import importlib.abc
 import importlib.util
+import itertools
 import random
 import sys
 from collections.abc import Sequence
@@ -16,13 +17,16 @@ import numpy as np
 
 # What a generator that is given no seed starts from, in place of the system's entropy.
 _entropy = random.Random(0)
-_issued: set[int] = set()
-# Those that modules made without a seed, as they were imported.
+# The order in which generators were made without a seed, and that of each entropy that NumPy got.
+_order = itertools.count(1)
+_issued: dict[int, int] = {}
+# Those that modules made as they were imported, and environments as they were made.
 _unseeded: list[Any] = []
 
 
 def _fresh(bits: int) -> int:
-    _issued.add(value := _entropy.getrandbits(bits))
+    value = _entropy.getrandbits(bits)
+    _issued[value] = next(_order)
     return value
 
 
@@ -62,7 +66,7 @@ def take_over() -> None:
     plain_seed = random.Random.seed
 
     def seed_generator(self: Any, a: Any = None, version: int = 2) -> None:
-        self._hogpen_unseeded = a is None
+        self._hogpen_unseeded = next(_order) if a is None else None
         plain_seed(self, _entropy.getrandbits(128) if a is None else a, version)
 
     generators: Any = random
@@ -75,15 +79,18 @@ def take_over() -> None:
 
 def adopt_generators() -> None:
     """Has `seed` reach the generators that have been made without a seed so far."""
+    found: list[tuple[int, Any]] = []
     for each in gc.get_objects():
         if issubclass(type(each), np.random.BitGenerator):
             if (
                 isinstance(entropy := getattr(each.seed_seq, "entropy", None), int)
                 and entropy in _issued
             ):
-                _unseeded.append(each)
-        elif type(each) is random.Random and vars(each).get("_hogpen_unseeded"):
-            _unseeded.append(each)
+                found.append((_issued[entropy], each))
+        elif type(each) is random.Random and (place := vars(each).get("_hogpen_unseeded")):
+            found.append((place, each))
+    # The collector's own order differs between processes.
+    _unseeded.extend(each for _, each in sorted(found, key=lambda pair: pair[0]))
     bit_generators: Any = np.random.bit_generator
     bit_generators.randbits = _entropy.getrandbits
 

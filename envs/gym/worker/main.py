@@ -77,8 +77,8 @@ def _serve(setup: dict[str, Any], closing: contextlib.ExitStack) -> None:
     exchange = Exchange(owner.memory(), setup)
     with _warnings_unseen():  # The probe has shown them once.
         source = find_source(setup, closing)
-        chance.adopt_generators()
         stepper = make_stepper(source, exchange, setup)
+        chance.adopt_generators()
     owner.done()
     for request in owner.requests():
         if request == _DRAW:
