@@ -107,6 +107,7 @@ class Learner {
     Attempt([&] { FinishEvaluating(interrupts); });
     Attempt([&] { CollectEvents(); });
     Attempt([&] { SaveTrace(); });
+    unreported_.final = result_.eval;
     Attempt([&] { folder_->AppendMetrics(result_.end, unreported_); });
     if (result_.eval) Attempt([&] { folder_->AppendEvaluation(*result_.eval); });
     Attempt([&] { Diagnose(); });
@@ -444,8 +445,8 @@ class Learner {
         result_.end.totals.steps == resumption_.state.Sum().steps)
       return;
     if (config_.task == TaskKind::kLearn) {
-      result_.cautions = FindCautions(plan_, model_, resumption_.state.Sum(), result_.end.totals);
-      std::ranges::move(FindTrouble(plan_, result_, scoreboard_),
+      result_.cautions = FindTrouble(plan_, result_, scoreboard_);
+      std::ranges::move(FindCautions(plan_, model_, resumption_.state.Sum(), result_.end.totals),
                         std::back_inserter(result_.cautions));
     }
     // Measuring takes time, which saving a large model may have used up.

@@ -211,7 +211,7 @@ class ResumeTest(command.CommandTest):
         run = self.train(60_000, "learn.update=lockstep")
         scores = [each["mean_return"] for line in run.metrics() for each in line["evals"]]
         best = run.folder / "best.safetensors"
-        scores.append(run.result()["eval"]["mean_return"])
+        scores.append(run.result()["eval"]["periodic_return"])
         self.assertEqual(len(scalars(run.folder, "return/eval")), len(scores))
         self.assertEqual(float(metadata(best)["mean_return"]), max(scores))
         before = best.read_bytes()

@@ -67,10 +67,7 @@ void Evaluator::Evaluate(int64_t steps, const std::function<void()>& release) {
   TakeSnapshot(engine_);
   if (!config_.stop.mean_return) release();
   const Cancel cancel = [this] { return scoreboard_.stopping(); };
-  const StreamKey fresh{.seed = static_cast<uint64_t>(config_.seed),
-                        .purpose = Purpose::kPeriodicEvaluation,
-                        .restart = static_cast<int>(periods_done_)};
-  const std::optional<Evaluation> periodic = Play(steps, config_.eval.episodes, fresh, cancel);
+  const std::optional<Evaluation> periodic = PlayPeriodic(steps, cancel);
   if (!periodic) return;
   {
     const std::scoped_lock lock(mutex_);
@@ -79,17 +76,64 @@ void Evaluator::Evaluate(int64_t steps, const std::function<void()>& release) {
 
   const std::optional<double> goal = config_.stop.mean_return;
   if (!goal || periodic->mean_return < *goal) return;
-  if (const auto final = Final(steps, cancel); final && final->mean_return >= *goal) {
+  if (const auto final = PlayFinal(steps, cancel); final && final->mean_return >= *goal) {
     success_ = final;
+    success_->periodic_return = periodic->mean_return;
     scoreboard_.Stop();
   }
 }
 
 std::optional<Evaluation> Evaluator::Final(int64_t steps, const Cancel& cancel) {
   const std::unique_ptr<gpu::Scope> scope = stream_->Enter();
-  return Play(steps, config_.eval.final_episodes,
-              {.seed = static_cast<uint64_t>(config_.seed), .purpose = Purpose::kFinalEvaluation},
-              cancel);
+  std::optional<Evaluation> periodic;
+  if (config_.eval.every && periods_done_ > 0) periodic = PlayPeriodic(steps, cancel);
+  std::optional<Evaluation> final = PlayFinal(steps, cancel);
+  if (!final) return std::nullopt;
+  if (periodic) {
+    final->periodic_return = periodic->mean_return;
+  } else {
+    on_score_(*final);
+  }
+  return final;
+}
+
+StreamKey Evaluator::KeyOf(Purpose purpose) const {
+  return {.seed = static_cast<uint64_t>(config_.seed), .purpose = purpose};
+}
+
+// An environment may keep something across a seeded reset, such as its place in a data set or a
+// generator with a seed of its own. Its episodes then begin differently the second time.
+std::optional<Evaluation> Evaluator::PlayPeriodic(int64_t steps, const Cancel& cancel) {
+  // Goes round again only once in a launch.
+  while (true) {
+    StreamKey key = KeyOf(Purpose::kPeriodicEvaluation);
+    const std::optional<Games> games = Play(config_.eval.episodes, key, cancel);
+    if (!games) return std::nullopt;
+    const bool same_seeds = key.index == 0;
+    if (same_seeds && !opening_) opening_ = games->opening;
+    if (same_seeds && games->opening != *opening_) {
+      if (repeating_ == Repeating::kBySeed) {
+        repeating_ = Repeating::kByNewEnvironments;
+        continue;
+      }
+      repeating_ = Repeating::kNever;
+    }
+    Evaluation evaluation = Summarise(steps, *games);
+    on_score_(evaluation);
+    return evaluation;
+  }
+}
+
+std::optional<Evaluation> Evaluator::PlayFinal(int64_t steps, const Cancel& cancel) {
+  StreamKey key = KeyOf(Purpose::kFinalEvaluation);
+  const std::optional<Games> games = Play(config_.eval.final_episodes, key, cancel);
+  return games ? std::optional(Summarise(steps, *games)) : std::nullopt;
+}
+
+Evaluation Evaluator::Summarise(int64_t steps, const Games& games) const {
+  const int episodes = static_cast<int>(games.scores.size());
+  const double sum = std::reduce(games.scores.begin(), games.scores.end());
+  return {steps, episodes, sum / episodes, games.cut_short, {agent_names_, games}};
 }
 
 Events Evaluator::TakeEvents() {
@@ -102,8 +146,8 @@ void Evaluator::Tell(std::optional<Restart>& restart) {
   if (restart) events_.restarts.push_back(*std::exchange(restart, std::nullopt));
 }
 
-std::optional<Evaluation> Evaluator::Play(int64_t steps, int episodes, StreamKey key,
-                                          const Cancel& cancel) {
+std::optional<Games> Evaluator::Play(int episodes, StreamKey& key, const Cancel& cancel) {
+  if (repeating_ == Repeating::kByNewEnvironments && !cancel()) player_.CloseEnvironments();
   std::optional<Games> games;
   const Cancel beat = [&] {
     beats_.Add(1);
@@ -123,20 +167,18 @@ std::optional<Evaluation> Evaluator::Play(int64_t steps, int episodes, StreamKey
       const Restart restart{"the evaluation", std::string("failed: ") + error.what()};
       if (untold && untold->cause == restart.cause)
         throw RunError(restart.name + " " + restart.cause);
-      not_before = Now() + budget_.Spend(restart, Now(), /*has_worked=*/not_before == 0);
-      key.index += episodes;  // The same games might fail in the same way.
+      const bool first_failure = not_before == 0;
+      not_before = Now() + budget_.Spend(restart, Now(), /*has_worked=*/first_failure);
+      // The same games might fail in the same way. If they have been played, that is less likely.
+      if (!has_scored_ || !first_failure) key.index += episodes;
       Tell(untold);
       untold = restart;
       if (has_scored_) Tell(untold);
     }
   }
   Tell(untold);
-  if (!games) return std::nullopt;
-  has_scored_ = true;
-  const double sum = std::reduce(games->scores.begin(), games->scores.end());
-  Evaluation evaluation{steps, episodes, sum / episodes, games->cut_short, {agent_names_, *games}};
-  on_score_(evaluation);
-  return evaluation;
+  has_scored_ = has_scored_ || games.has_value();
+  return games;
 }
 
 }  // namespace hogpen

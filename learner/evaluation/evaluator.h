@@ -1,4 +1,6 @@
-// Greedy evaluation of a still copy of the weights, on seeds that training never sees.
+// Greedy evaluation of a still copy of the weights, on seeds that training never sees. Every
+// periodic evaluation of a run plays the same episodes, so that their scores compare. The final one
+// plays others, so that its score owes nothing to the choice among them.
 #ifndef HOGPEN_LEARNER_EVALUATION_EVALUATOR_H_
 #define HOGPEN_LEARNER_EVALUATION_EVALUATOR_H_
 
@@ -30,12 +32,15 @@ struct Evaluation {
   double mean_return = 0;
   int cut_short = 0;  // Episodes that lasted eval.max_steps.
   AgentResults agents;
+  // Of a final evaluation: what the same weights score on the periodic evaluations' episodes.
+  std::optional<double> periodic_return;
 };
 
 // What happens in a run, beside the rising of its counters.
 struct Events {
   std::vector<Evaluation> evaluations;  // The periodic ones.
   std::vector<Restart> restarts;
+  std::optional<Evaluation> final;
 };
 
 // Makes the snapshot a copy of the online weights and of the normalisers.
@@ -46,8 +51,8 @@ class Evaluator {
  public:
   using Cancel = Player::Cancel;
 
-  // The run keeps `cores` busy. `on_score` hears of each evaluation while the snapshot still holds
-  // its weights. There is a `pool` under self-play.
+  // The run keeps `cores` busy. `on_score` hears of each score by which the best weights are
+  // chosen, while the snapshot still holds its weights. There is a `pool` under self-play.
   Evaluator(const Config& config, const EnvironmentKind& environment,
             const ModelInterface& interface, Engine& engine, const Scoreboard& scoreboard,
             int cores, Track track, std::function<void(const Evaluation&)> on_score,
@@ -63,7 +68,8 @@ class Evaluator {
   // The final evaluation that stopped the run, if one did.
   const std::optional<Evaluation>& success() const { return success_; }
 
-  // The final evaluation of the snapshot, unless `cancel` says to give up.
+  // The final evaluation of the snapshot, unless `cancel` says to give up. If the run has had
+  // periodic evaluations, the snapshot first plays their episodes, to compete for the best weights.
   std::optional<Evaluation> Final(int64_t steps, const Cancel& cancel);
 
   void StartEnvironments() { player_.StartEnvironments(config_.eval.final_episodes); }
@@ -83,7 +89,15 @@ class Evaluator {
   bool WithinShare() const;
   void Evaluate(int64_t steps, const std::function<void()>& release);
   void Tell(std::optional<Restart>& restart);
-  std::optional<Evaluation> Play(int64_t steps, int episodes, StreamKey key, const Cancel& cancel);
+  StreamKey KeyOf(Purpose purpose) const;
+  std::optional<Evaluation> PlayPeriodic(int64_t steps, const Cancel& cancel);
+  std::optional<Evaluation> PlayFinal(int64_t steps, const Cancel& cancel);
+  Evaluation Summarise(int64_t steps, const Games& games) const;
+  // After a failure it may play other games, and moves `key` on to them.
+  std::optional<Games> Play(int episodes, StreamKey& key, const Cancel& cancel);
+
+  // What it takes for the environments to play the same episodes again.
+  enum class Repeating : uint8_t { kBySeed, kByNewEnvironments, kNever };
 
   const Config& config_;
   Engine& engine_;
@@ -100,6 +114,8 @@ class Evaluator {
   int64_t periods_done_;
   std::atomic<bool> busy_ = false;
   bool has_scored_ = false;
+  Repeating repeating_ = Repeating::kBySeed;
+  std::optional<size_t> opening_;  // Of this launch's first periodic evaluation.
   // Since the first call of EvaluateIfDue: the seconds of all evaluations, and of the last.
   std::optional<double> began_at_;
   double seconds_ = 0;

@@ -2,6 +2,7 @@
 #ifndef HOGPEN_LEARNER_EVALUATION_GAMES_H_
 #define HOGPEN_LEARNER_EVALUATION_GAMES_H_
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -32,6 +33,7 @@ struct Games {
   std::vector<AgentScores> by_agent;
   bool opposed = false;  // Whether the policy had only seat i % 2 of game i.
   std::vector<Match> matches;
+  size_t opening = 0;  // A hash of the observations that the first round began with.
 };
 
 }  // namespace hogpen

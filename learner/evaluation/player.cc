@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <string>
 #include <thread>
 
 #include "actors/environment_share.h"
@@ -149,11 +150,13 @@ void Player::BeginRound(Court& court, int games, StreamKey key) {
   court.steps = 0;
   court.over.assign(games, false);
   court.streams.clear();
-  // The host tells them from the streams of training.
+  // The host tells them from the streams of training, and the actor tells the periodic evaluations'
+  // from the final one's.
   for (int slot = 0; slot < envs_ * agents_; ++slot) {
     court.streams.emplace_back(StreamKey{.seed = key.seed,
                                          .purpose = Purpose::kAction,
                                          .host = -1,
+                                         .actor = key.purpose == Purpose::kFinalEvaluation ? 0 : 1,
                                          .index = (key.index * agents_) + slot});
   }
 }
@@ -161,6 +164,7 @@ void Player::BeginRound(Court& court, int games, StreamKey key) {
 bool Player::Collect(Court& court, Games& played) {
   if (court.steps == 0) {
     RequireValidObservations(kind_, court.batch->tables(), envs_);
+    if (court.first == 0) played.opening = HashObservations(court);
     return true;
   }
   RequireValidStep(kind_, court.batch->tables(), envs_);
@@ -176,6 +180,19 @@ bool Player::Collect(Court& court, Games& played) {
   over_.Add(open);
   court.over.clear();
   return false;
+}
+
+size_t Player::HashObservations(const Court& court) const {
+  const StepTables& tables = court.batch->tables();
+  const int64_t size = interface_.observations.input().observation_bytes();
+  std::string rows(size * envs_ * agents_, '\0');
+  for (int slot = 0; slot < envs_ * agents_; ++slot) {
+    if (tables.transitions[slot].idle) continue;
+    interface_.observations.Encode(
+        tables.observations, slot,
+        std::as_writable_bytes(std::span(rows)).subspan(slot * size, size));
+  }
+  return std::hash<std::string>()(rows);
 }
 
 void Player::Predict(Court& court) {

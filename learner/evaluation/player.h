@@ -94,6 +94,7 @@ class Player {
   void BeginRound(Court& court, int games, StreamKey key);
   // Takes in the reset or the step that has finished. Returns whether the round goes on.
   bool Collect(Court& court, Games& played);
+  size_t HashObservations(const Court& court) const;
   // Takes a step's transitions into an environment's scores. Returns whether its game is over.
   bool Score(Court& court, int env, AgentScores& scores) const;
   void Predict(Court& court);

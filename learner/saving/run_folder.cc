@@ -30,6 +30,7 @@ Json ToJson(const Evaluation& evaluation) {
                {"mean_return", evaluation.mean_return},
                {"steps", evaluation.steps},
                {"cut_short", evaluation.cut_short}};
+  if (evaluation.periodic_return) json["periodic_return"] = *evaluation.periodic_return;
   evaluation.agents.AddTo(json);
   return json;
 }
@@ -178,6 +179,7 @@ void RunFolder::AppendMetrics(const Sample& sample, const Events& events) {
     line["curve"].push_back({at.totals.steps, at.seconds, at.recent->mean_return});
   }
   for (const Evaluation& each : events.evaluations) line["evals"].push_back(ToJson(each));
+  if (events.final) line["final_eval"] = ToJson(*events.final);
   for (const auto& [name, cause] : events.restarts) {
     line["restarts"].push_back({{"name", name}, {"cause", cause}});
   }
