@@ -6,7 +6,9 @@
 #include <cmath>
 #include <optional>
 
+#include "actors/environment_share.h"
 #include "learner/diagnosis.h"
+#include "learner/improvement.h"
 
 namespace hogpen {
 namespace {
@@ -21,6 +23,11 @@ constexpr double kIdleModelShare = 0.2;
 // With fewer, no statistic has had time to settle.
 constexpr int64_t kUpdatesToJudge = 100;
 constexpr int kQuarters = 4;
+constexpr double kRounding = 1e-6;
+// Many a time limit is this long, so an episode that has lasted less may yet end.
+constexpr int64_t kLongEpisode = 1000;
+// A module that starts with less of a uniform choice's entropy has been trained before.
+constexpr double kUntrainedEntropyShare = 0.5;
 
 class Signs {
  public:
@@ -30,7 +37,21 @@ class Signs {
         result_(result),
         start_(result.history.samples().front().totals),
         steps_(result.end.totals.steps - start_.steps),
-        updates_(result.end.totals.updates - start_.updates) {}
+        updates_(result.end.totals.updates - start_.updates),
+        slots_(EnvironmentShare(plan.config, 0, 0).in_run) {}
+
+  // Returns whether the return never improved, though it should have.
+  bool CheckReturn() {
+    if (result_.history.At(0.75).totals.updates - start_.updates < kUpdatesToJudge) return false;
+    const std::optional<FlatReturn> flat = FindFlatReturn(result_.history, result_.eval, slots_);
+    if (!flat || StartsTrained() || IsZeroSum(*flat) || LooksSolved(*flat)) return false;
+    found_.push_back(fmt::format(
+        "the return never improved by more than chance: training episodes had {:.4g} in the first "
+        "quarter of the run and {:.4g} in the last; if rewards are rare, shape them or start some "
+        "episodes near the goal, and otherwise run for longer or try another learn.learning_rate",
+        flat->early, flat->late));
+    return true;
+  }
 
   // Returns whether the rewards could teach anything.
   bool CheckRewards(std::span<const ActorRecord> records) {
@@ -53,10 +74,16 @@ class Signs {
 
   void CheckEpisodes() {
     if (result_.end.totals.episodes > start_.episodes) return;
-    found_.push_back(
-        fmt::format("no training episode ended in {} steps; run for longer, or give the "
-                    "environment a TimeLimit",
-                    steps_));
+    const int64_t each = steps_ / slots_;
+    const std::optional<Evaluation>& eval = result_.eval;
+    const bool one_has_ended = start_.episodes > 0 || (eval && eval->cut_short < eval->episodes);
+    const int64_t longest = std::max(each, eval ? plan_.config.eval.max_steps : 0);
+    found_.push_back(fmt::format(
+        "no training episode ended in {} steps, which are {} for each environment; {}", steps_,
+        each,
+        one_has_ended || longest < kLongEpisode
+            ? "run for longer"
+            : "run for longer, or if its episodes never end, give the environment a TimeLimit"));
   }
 
   void CheckKl() {
@@ -74,9 +101,7 @@ class Signs {
     const Distribution& policy = plan_.task->Interface()->actions.distribution();
     double least =
         policy.continuous * (std::log(kLeastDeviation) + 0.5 + Distribution::kHalfLogTwoPi);
-    for (const auto& [count, size] : std::span(policy.runs).first(policy.run_count)) {
-      least += kLeastEntropyShare * count * std::log(size);
-    }
+    least += kLeastEntropyShare * UniformEntropy();
     if (entropy.empty() || entropy.back() >= least) return;
     found_.push_back(
         fmt::format("the entropy is gone ({:.2g}), so the policy no longer explores; if the return "
@@ -85,13 +110,11 @@ class Signs {
                     entropy.back(), learn_.entropy_weight));
   }
 
-  // Once a task is solved its returns hardly vary, so only the best quarter counts.
+  // Only for a run whose return never improved: a solved task's returns hardly vary, which leaves
+  // nothing to explain.
   void CheckValues() {
     const std::vector<double> explained = ByQuarter("explained_variance");
-    if (updates_ < kUpdatesToJudge || explained.empty() ||
-        std::ranges::max(explained) >= kLeastExplained) {
-      return;
-    }
+    if (explained.empty() || std::ranges::max(explained) >= kLeastExplained) return;
     found_.push_back(fmt::format(
         "the value function explains nothing: explained_variance stayed under {:g}; unless the "
         "rewards are mostly chance, try another learn.learning_rate, a lower learn.gamma{}",
@@ -116,6 +139,45 @@ class Signs {
   const std::vector<std::string>& found() const { return found_; }
 
  private:
+  // Of the policy's discrete choices.
+  double UniformEntropy() const {
+    const Distribution& policy = plan_.task->Interface()->actions.distribution();
+    double entropy = 0;
+    for (const auto& [count, size] : std::span(policy.runs).first(policy.run_count))
+      entropy += count * std::log(size);
+    return entropy;
+  }
+
+  // Such a launch may have had nothing left to gain.
+  bool StartsTrained() const {
+    const Config& config = plan_.config;
+    if (start_.steps > 0 || config.weights) return true;
+    if (!config.model || config.model->file.empty() || UniformEntropy() == 0) return false;
+    const std::vector<double> entropy = ByQuarter("entropy");
+    return !entropy.empty() && entropy.front() < kUntrainedEntropyShare * UniformEntropy();
+  }
+
+  double Score(const FlatReturn& flat) const {
+    return result_.eval ? result_.eval->mean_return : flat.late;
+  }
+
+  // Where one agent wins what another loses, their mean says nothing.
+  bool IsZeroSum(const FlatReturn& flat) const {
+    return learn_.self_play.enabled ||
+           (plan_.environment->agents() > 1 && std::abs(Score(flat)) < kRounding);
+  }
+
+  // Without a stated goal: the greedy policy earns something, or pays nothing, and training has
+  // never seen better.
+  bool LooksSolved(const FlatReturn& flat) const {
+    const double score = Score(flat);
+    const std::optional<double> goal = plan_.config.stop.mean_return ? plan_.config.stop.mean_return
+                                                                     : plan_.environment->solved_at;
+    if (goal) return score >= *goal;
+    const bool never_paid = flat.highest == 0 && flat.early == 0 && flat.late == 0;
+    return score >= 0 && !never_paid && score >= flat.highest - (kRounding * score);
+  }
+
   // The statistic's mean in each quarter of the launch that had an update.
   std::vector<double> ByQuarter(const std::string& name) const {
     const std::vector<std::string> names = plan_.task->Statistics();
@@ -135,6 +197,7 @@ class Signs {
   const Totals& start_;
   int64_t steps_;
   int64_t updates_;
+  int64_t slots_;
   std::vector<std::string> found_;
 };
 
@@ -145,13 +208,14 @@ std::vector<std::string> FindTrouble(const Plan& plan, const RunResult& result,
   const std::optional<double> goal = plan.config.stop.mean_return;
   if (goal && result.eval && result.eval->mean_return >= *goal) return {};
   Signs signs(plan, result);
+  const bool flat = signs.CheckReturn();
   signs.CheckEpisodes();
   if (signs.CheckRewards(scoreboard.records())) {
     // Each of these is about rollouts, or about an entropy that no temperature steers.
     if (plan.config.learn.replays()) return signs.found();
     signs.CheckKl();
     signs.CheckEntropy();
-    signs.CheckValues();
+    if (flat) signs.CheckValues();
     signs.CheckUpdates();
   }
   return signs.found();
