@@ -5,13 +5,11 @@ import json
 import re
 import sys
 import warnings
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ._results import Metrics, to_metrics
-
-Callback = Callable[[Metrics], object]
+from ._backlog import Backlog, Callback
+from ._results import Metrics, Reports
 
 # A log gets the whole bar again each time.
 _LOG_SECONDS = 10
@@ -37,14 +35,15 @@ class Progress:
     """Make it before the run starts."""
 
     def __init__(self, folder: Path, callback: Callback | None, quiet: bool, scratch: Path) -> None:
-        self._folder, self._callback, self._scratch = folder, callback, f"{scratch}/"
+        self._folder, self._scratch = folder, f"{scratch}/"
+        self._backlog = None if callback is None else Backlog(callback)
         self._metrics = folder / "metrics.jsonl"
         self._earlier_launch = _last_launch(self._metrics)
         self._tqdm = None if quiet else _tqdm()
         self._bar: Any = None
         self._figures: dict[str, str] = {}
         self._inode = self._offset = 0
-        self._stopping = False
+        self._reports = Reports(self._metrics)
         self.started = False
 
     def _new_reports(self) -> list[Metrics]:
@@ -52,7 +51,7 @@ class Progress:
             inode = self._metrics.stat().st_ino
             # A run that resumes replaces the file.
             if inode != self._inode:
-                self._inode, self._offset = inode, 0
+                self._inode, self._offset, self._reports = inode, 0, Reports(self._metrics)
             with self._metrics.open("rb") as file:
                 file.seek(self._offset)
                 *lines, _unfinished = file.read().split(b"\n")
@@ -63,7 +62,7 @@ class Progress:
         for line in lines:
             # An earlier launch may have left a damaged line.
             with contextlib.suppress(ValueError, KeyError, TypeError):
-                reports.append(to_metrics(line.decode(), self._metrics))
+                reports += self._reports.of_line(line.decode())
         return [each for each in reports if each.raw.get("launch", 0) > self._earlier_launch]
 
     def _draw(self, report: Metrics) -> None:
@@ -85,16 +84,17 @@ class Progress:
                 mininterval=0.1 if live else _LOG_SECONDS,
             )
         self._bar.set_postfix(self._figures, refresh=False)
-        self._bar.update(report.steps - self._bar.n)
+        self._bar.update(max(report.steps - self._bar.n, 0))
 
-    def goes_on(self) -> bool:
-        for report in self._new_reports():
+    def goes_on(self, ended: bool) -> bool:
+        reports = self._new_reports()
+        for report in reports:
             self.started = True
             self._draw(report)
-            verdict = self._callback(report) if self._callback else None
-            # NumPy's and PyTorch's False count too, but a logger's None or 0 does not.
-            self._stopping |= getattr(verdict, "tolist", lambda at=verdict: at)() is False
-        return not self._stopping
+        if self._backlog is None:
+            return True
+        self._backlog.serve(reports, ended)
+        return not self._backlog.stopping
 
     def show(self, line: str, error: bool = False) -> None:
         if self._tqdm is None:

@@ -1,5 +1,6 @@
 """The folders of runs, sweeps and searches, as typed values. Their pages in docs/ define them."""
 
+import bisect
 import contextlib
 import dataclasses
 import json
@@ -23,11 +24,16 @@ class Evaluation:
     steps: int
     cut_short: int | None = None
     """The episodes that lasted eval.max_steps. None if the run did not count them."""
+    periodic_return: float | None = None
+    """Of a final evaluation: the same weights' score on the periodic evaluations' episodes."""
 
 
 @dataclass(frozen=True)
 class Metrics:
-    """A line of metrics.jsonl. `raw` has every field."""
+    """A report: a line of metrics.jsonl, or an evaluation at another step than its line's.
+
+    It has at most one evaluation, in `evals` or as `final_eval`. `raw` has every field.
+    """
 
     seconds: float
     steps: int
@@ -41,6 +47,7 @@ class Metrics:
     raw: Mapping[str, Any] = field(repr=False)
     mean_return_100: float | None = None
     mean_length_100: float | None = None
+    final_eval: Evaluation | None = None
 
     @property
     def stats(self) -> Mapping[str, float]:
@@ -67,6 +74,8 @@ class Metrics:
             figures |= {f"{group}/{name}": value for name, value in figures.pop(group, {}).items()}
         if self.evals:
             figures["eval_return"] = self.evals[-1].mean_return
+        if self.final_eval:
+            figures["eval_return"] = figures["final_eval_return"] = self.final_eval.mean_return
         return {name: value for name, value in figures.items() if isinstance(value, (int, float))}
 
 
@@ -89,7 +98,7 @@ class Run:
     raw: Mapping[str, Any] = field(repr=False)
 
     def to_pandas(self) -> Any:
-        """A DataFrame with the `scalars` of each line of the metrics."""
+        """A DataFrame with the `scalars` of each report, in the order of their steps."""
         return _frame(self.metrics)
 
 
@@ -176,21 +185,60 @@ def _parse(text: str, path: Path) -> Any:
     return document
 
 
-def to_metrics(text: str, path: Path) -> Metrics:
-    line = _parse(text, path)
-    return _fill(Metrics, line, evals=tuple(_fill(Evaluation, e) for e in line["evals"]), raw=line)
+def _to_metrics(line: Mapping[str, Any]) -> Metrics:
+    evals = tuple(_fill(Evaluation, each) for each in line["evals"])
+    final = _fill(Evaluation, line["final_eval"]) if "final_eval" in line else None
+    return _fill(Metrics, line, evals=evals, final_eval=final, raw=line)
+
+
+class Reports:
+    """Takes the lines of a metrics.jsonl in turn, and gives each evaluation a report at its step."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        # The running figures at every moment that the file has told of.
+        self._moments: list[dict[str, Any]] = [
+            {"steps": 0, "seconds": 0.0, "episodes": 0, "updates": 0}
+            | {"mean_return_100": None, "mean_length_100": None}
+        ]
+
+    def of_line(self, text: str) -> list[Metrics]:
+        line = _parse(text, self._path)
+        for steps, seconds, mean_return in line.get("curve", ()):
+            known = {"steps": steps, "seconds": seconds, "mean_return_100": mean_return}
+            self._moments.append(self._moments[-1] | known)
+        self._moments.append({name: line.get(name) for name in self._moments[0]})
+
+        found = [(each["steps"], {"evals": [each]}) for each in line["evals"]]
+        if final := line.pop("final_eval", None):
+            found.append((final["steps"], {"final_eval": final}))
+        line["evals"] = []
+        own = found.pop()[1] if found and found[-1][0] == line["steps"] else {}
+        apart = [self._at(steps, line) | evaluation for steps, evaluation in found]
+        return [_to_metrics(each) for each in (*apart, line | own)]
+
+    def _at(self, steps: int, line: dict[str, Any]) -> dict[str, Any]:
+        """The line as of an earlier step, without what it says of its own interval."""
+        latest = bisect.bisect_right(self._moments, steps, key=lambda moment: moment["steps"]) - 1
+        means = {"mean_return": None, "loss": None, "policy_lag": None}
+        groups: dict[str, Any] = {"stats": {}, "info": {}, "final_info": {}}
+        lists: dict[str, Any] = {"curve": [], "restarts": []}
+        return line | self._moments[latest] | means | groups | lists | {"steps": steps}
 
 
 def _read_metrics(path: Path) -> tuple[Metrics, ...]:
+    reports = Reports(path)
     with _reading(path) as text:
         # A run that was killed may have left half a line.
-        return tuple(to_metrics(line, path) for line in text.split("\n")[:-1])
+        return tuple(each for line in text.split("\n")[:-1] for each in reports.of_line(line))
 
 
 def _frame(metrics: Iterable[Metrics]) -> Any:
     import pandas
 
-    return pandas.DataFrame([line.scalars() for line in metrics])
+    # A slow evaluation is reported after later steps.
+    in_order = sorted(metrics, key=lambda report: report.steps)
+    return pandas.DataFrame([report.scalars() for report in in_order])
 
 
 def read_metrics(folder: StrPath) -> Any:

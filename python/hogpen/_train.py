@@ -9,10 +9,11 @@ import warnings
 from pathlib import Path
 from typing import Any
 
+from ._backlog import Callback
 from ._command import Settings, answer, config_arguments, output_folder, run_words
 from ._errors import HogpenError, UsageError
 from ._process import execute
-from ._progress import Callback, Progress
+from ._progress import Progress
 from ._results import Run, StrPath, read_run
 
 _DEFAULTS = {"task": "learn", "learn.algorithm": "ppo", "report_seconds": 0.5}
