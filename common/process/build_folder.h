@@ -1,10 +1,19 @@
-// Runs the user's C++ compiler, in a folder of this process's own.
+// Runs the user's C++ compiler, in a folder of this process's own. However this process ends, no
+// part of the compiler goes on running, and the folder is removed.
 #ifndef HOGPEN_COMMON_PROCESS_BUILD_FOLDER_H_
 #define HOGPEN_COMMON_PROCESS_BUILD_FOLDER_H_
 
+#include <sys/types.h>
+
+#include <atomic>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
+
+#include "common/process/child_process.h"
+#include "common/process/shared_memory.h"
+#include "common/worker/descriptor.h"
 
 namespace hogpen {
 
@@ -24,8 +33,13 @@ class BuildFolder {
   void Compile(std::vector<std::string> words) const;
 
  private:
+  void StartCleaner();
+
   std::filesystem::path folder_;
   double deadline_;
+  SharedArray<std::atomic<pid_t>> compiler_group_{1};  // 0 while no compiler runs.
+  std::optional<ChildProcess> cleaner_;
+  Descriptor lifeline_;  // The cleaner sets to work when this closes.
 };
 
 }  // namespace hogpen
