@@ -18,7 +18,7 @@ std::string_view RankWorkerArchive();  // Generated from worker/.
 namespace {
 
 // As in worker/main.py.
-enum Request : uint8_t { kJoin, kGather, kGatherAlike, kSum, kBroadcast };
+enum Request : uint8_t { kJoin, kGather, kGatherAlike, kSum, kBroadcast, kCheck };
 
 constexpr int kMaxRanks = 4096;
 // The shared memory has a message's size, the message, and from here on the floats.
@@ -58,12 +58,17 @@ Rank RankFromEnvironment() {
           .sharing_count = local_count};
 }
 
-RankGroup::RankGroup(const Config& config, size_t floats)
+RankGroup::RankGroup(const Config& config, size_t floats) : RankGroup(config, floats, Unjoined{}) {
+  Send(kJoin);
+}
+
+RankGroup::RankGroup(const Config& config, size_t floats, Unjoined /*tag*/)
     : rank_(config.rank),
       deadlines_(config.deadlines),
       memory_(kFloatsAt + (floats * sizeof(float))) {
   const nlohmann::json setup = {{"rank", rank_.index},
                                 {"count", rank_.count},
+                                {"one_host", rank_.local_count == rank_.count},
                                 {"rendezvous", config.ranks.rendezvous},
                                 {"floats_at", kFloatsAt}};
   PythonWorker::Launch launch{.archive = RankWorkerArchive(),
@@ -80,7 +85,7 @@ RankGroup::RankGroup(const Config& config, size_t floats)
       if (problem.empty()) problem = python + ": " + error.what();
       continue;
     }
-    Send(kJoin);
+    Send(kCheck);
     return;
   }
   throw RunError(
@@ -118,9 +123,10 @@ std::vector<std::string> RankGroup::Send(int32_t request, std::string_view messa
                     rank_.index, starting_ ? deadlines_.startup : deadlines_.ranks,
                     starting_ ? "startup" : "ranks"));
   } catch (const RunError& error) {
-    throw RunError(fmt::format("rank {} {}: {}", rank_.index,
-                               request == kJoin ? "cannot join the others" : "lost another rank",
-                               error.what()));
+    throw RunError(fmt::format(
+        "rank {} {}: {}", rank_.index,
+        request == kJoin || request == kCheck ? "cannot join the others" : "lost another rank",
+        error.what()));
   }
   std::vector<std::string> parts;
   for (std::string_view rest = worker_->reply(); !rest.empty();) {

@@ -28,6 +28,9 @@ class RankGroup {
   // Waits for all ranks.
   RankGroup(const Config& config, size_t floats);
 
+  // Throws what the constructor would before it waits. It neither listens nor connects.
+  static void Check(const Config& config) { const RankGroup group(config, 1, Unjoined{}); }
+
   const Rank& rank() const { return rank_; }
 
   // Every rank's message, in their order.
@@ -44,6 +47,9 @@ class RankGroup {
   void EndStartUp() { starting_ = false; }
 
  private:
+  struct Unjoined {};
+  RankGroup(const Config& config, size_t floats, Unjoined /*tag*/);
+
   std::vector<std::string> Send(int32_t request, std::string_view message = {});
 
   Rank rank_;

@@ -3,71 +3,48 @@
 from __future__ import annotations
 
 import contextlib
-import datetime
-import hashlib
 import importlib.util
 import os
 import re
 import struct
-import time
-import uuid
 from typing import Any
 
 import _hogpen_owner as owner
 
-_JOIN, _GATHER, _GATHER_ALIKE, _SUM, _BROADCAST = range(5)
-# The owner keeps the deadlines, as it can leave out the time for which the job is suspended.
-_FOREVER = datetime.timedelta(days=20)
+from .rendezvous import Rendezvous
+from .secret import Secret
 
-
-def _name_of_attempt(store: Any, rank: int, count: int) -> str:
-    """A name that the living ranks agree on, and that no earlier attempt has had.
-
-    torchrun's store outlives a failed attempt, and with it the addresses of dead ranks. Its count
-    of restarts will not do, as each host's agent counts only its own failures.
-    """
-    store.set(f"hogpen/process/{rank}", uuid.uuid4().hex)
-    while True:
-        processes = store.multi_get([f"hogpen/process/{other}" for other in range(count)])
-        # A dead rank's entry may be among them, but that rank never confirms this name.
-        name = "hogpen/" + hashlib.sha256(b"".join(processes)).hexdigest()
-        store.set(f"{name}/confirmed/{rank}", "yes")
-        if store.check([f"{name}/confirmed/{other}" for other in range(count)]):
-            return name
-        time.sleep(0.05)
-
-
-def _join(setup: dict[str, Any]) -> None:
-    # As Any, since its stubs leave out the stores and the rendezvous.
-    dist: Any = importlib.import_module("torch.distributed")
-    rank, count = setup["rank"], setup["count"]
-    store, _, _ = next(dist.rendezvous(setup["rendezvous"], rank, count, timeout=_FOREVER))
-    store = dist.PrefixStore(_name_of_attempt(store, rank, count), store)
-    dist.init_process_group("gloo", store=store, rank=rank, world_size=count, timeout=_FOREVER)
+_JOIN, _GATHER, _GATHER_ALIKE, _SUM, _BROADCAST, _CHECK = range(6)
 
 
 def _serve(setup: dict[str, Any]) -> None:
     import torch
-    import torch.distributed as dist
+
+    from .joining import join
 
     # The layout is RankGroup's: a message's size, the message, and the floats.
     memory = torch.frombuffer(owner.memory(), dtype=torch.uint8)
     size, message = memory[:8].view(torch.int64), memory[8 : setup["floats_at"]]
     floats = memory[setup["floats_at"] :].view(torch.float32)
 
+    group: Any = None
+
     def gather(mine: torch.Tensor) -> list[bytearray]:
         everyones = [bytearray(mine.nbytes) for _ in range(setup["count"])]
-        dist.all_gather([torch.frombuffer(each, dtype=mine.dtype) for each in everyones], mine)
+        outputs = [torch.frombuffer(each, dtype=mine.dtype) for each in everyones]
+        group.allgather([outputs], [mine]).wait()
         return everyones
 
     for request in owner.requests():
         parts = []
-        if request == _JOIN:
-            _join(setup)
+        if request == _CHECK:
+            rendezvous, secret = Rendezvous(setup), Secret()
+        elif request == _JOIN:
+            group, _store = join(rendezvous, secret, setup["rank"], setup["count"])
         elif request == _SUM:
-            dist.all_reduce(floats)
+            group.allreduce([floats]).wait()
         elif request == _BROADCAST:
-            dist.broadcast(floats, 0)
+            group.broadcast(floats, 0).wait()
         else:
             # Bytes, and not all_gather_object, whose pickles would let a peer run code here.
             sizes = [int(size)] * setup["count"]
@@ -76,7 +53,6 @@ def _serve(setup: dict[str, Any]) -> None:
             rows = gather(message[: max(1, *sizes)])
             parts = [row[:n] for row, n in zip(rows, sizes, strict=True)]
         owner.reply(b"".join(struct.pack("I", len(part)) + part for part in parts))
-    dist.destroy_process_group()
 
 
 def main() -> None:
