@@ -23,6 +23,7 @@
 #include "common/config/yaml_value.h"
 #include "common/error.h"
 #include "common/suggestion.h"
+#include "engines/registry.h"
 #include "learner/learner.h"
 #include "learner/planning/example_inputs.h"
 #include "learner/planning/initial_model.h"
@@ -32,6 +33,7 @@
 #include "learner/saving/run_files.h"
 #include "sweep/report/report.h"
 #include "sweep/search/search.h"
+#include "sweep/search/study.h"
 #include "sweep/summary.h"
 #include "sweep/sweep.h"
 #include "sweep/sweep_folder.h"
@@ -80,9 +82,22 @@ void TryReport(const fs::path& folder) {
   }
 }
 
+// Loads the engine as a run would. On the CPU it also has LibTorch try the model, which planning
+// does not. A GPU is left alone, as it may be in use.
+void CheckEngine(const Plan& plan) {
+  const Config& config = plan.config;
+  const EngineFactory make_engine = LoadEngine(*config.engine, config.device->gpu);
+  if (config.engine != EngineKind::kTorch || config.device->gpu) return;
+  const SharedModel model = InitialModel(plan);
+  make_engine({.model = &model, .precision = *config.precision})->MakePredictor({});
+}
+
 // What is "auto" stays so, as each point resolves it in its own way.
 int CheckSweep(const ConfigFile& file) {
-  const SweepResults planned = PlanSweep(file.config, file.sweep).results;
+  const auto [planned, configs] = PlanSweep(file.config, file.sweep);
+  for (const std::optional<Config>& config : configs) {
+    if (config) LoadEngine(*config->engine, config->device->gpu);
+  }
   std::string text = fmt::format("# sweep points: {}\n", planned.points.size());
   if (const std::string unequal = DescribeUnequalWork(planned); !unequal.empty()) {
     text += "# " + unequal + "\n";
@@ -220,8 +235,16 @@ int InputsCommand(const ConfigArguments& arguments) {
 
 int CheckCommand(const ConfigArguments& arguments) {
   const ConfigFile file = ReadConfigFile(arguments.file, arguments.overrides);
+  if (!file.search.axes.empty()) {
+    const SearchPlan search(file);
+    const Study study(search.EmptyResults(), search.resolved().seed);
+  }
   if (!file.sweep.place.empty()) return CheckSweep(file);
-  const Plan plan = Resolve(file.config);
+  Config config = file.config;
+  config.rank = RankFromEnvironment();
+  const Plan plan = Resolve(config);
+  if (config.rank.count > 1) RankGroup::Check(plan.config);
+  CheckEngine(plan);
   std::string text;
   for (const std::string& note : plan.notes) text += "# " + note + "\n";
   return Print(text + ToYaml(plan.config));
