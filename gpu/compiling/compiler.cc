@@ -38,6 +38,16 @@ void* LoadNvrtc() {
 
 #define HOGPEN_NVRTC(function) (reinterpret_cast<decltype(function)*>(dlsym(nvrtc, #function)))
 
+// The newest architecture that this NVRTC knows, among those that are no newer than the GPU's.
+int NearestTarget(void* nvrtc, int architecture) {
+  int count = 0;
+  HOGPEN_NVRTC(nvrtcGetNumSupportedArchs)(&count);
+  std::vector<int> known(count);  // In rising order.
+  HOGPEN_NVRTC(nvrtcGetSupportedArchs)(known.data());
+  const auto newer = std::ranges::upper_bound(known, architecture);
+  return newer == known.begin() ? architecture : *(newer - 1);
+}
+
 }  // namespace
 
 std::string CompilerIdentity() {
@@ -58,11 +68,13 @@ Compiled Compile(const KernelSource& source, int architecture) {
     names.push_back(name.c_str());
     texts.push_back(text.c_str());
   }
+  const int target = NearestTarget(nvrtc, architecture);
+  const bool as_ptx = target != architecture;
   // Its own cache would start CUDA, and with it threads, in a process that has yet to fork.
   std::vector<std::string> words = {
       "--std=c++20",  "--device-as-default-execution-space",
       "--fmad=false", "--disable-warnings",
-      "--no-cache",   fmt::format("--gpu-architecture=sm_{}", architecture)};
+      "--no-cache",   fmt::format("--gpu-architecture={}_{}", as_ptx ? "compute" : "sm", target)};
   for (const std::string& folder : source.folders) words.push_back("--include-path=" + folder);
   std::vector<const char*> options(words.size());
   std::ranges::transform(words, options.begin(), &std::string::c_str);
@@ -78,7 +90,11 @@ Compiled Compile(const KernelSource& source, int architecture) {
   }
   Compiled compiled;
   size_t size = 0;
-  if (status == NVRTC_SUCCESS) {
+  if (status == NVRTC_SUCCESS && as_ptx) {
+    HOGPEN_NVRTC(nvrtcGetPTXSize)(program, &size);
+    compiled.code.resize(size);
+    HOGPEN_NVRTC(nvrtcGetPTX)(program, compiled.code.data());
+  } else if (status == NVRTC_SUCCESS) {
     HOGPEN_NVRTC(nvrtcGetCUBINSize)(program, &size);
     compiled.code.resize(size);
     HOGPEN_NVRTC(nvrtcGetCUBIN)(program, compiled.code.data());

@@ -16,6 +16,7 @@ struct Compiled {
 
 // Every function is one of the device's. Of the standard library there is only what
 // standard_library.inc has. No multiply-add is fused, so that arithmetic gives the host's bits.
+// For a GPU that NVRTC does not know, the code is PTX, which the driver compiles.
 Compiled Compile(const KernelSource& source, int architecture);
 
 // Whatever else decides the code.
