@@ -288,6 +288,8 @@ class Learner {
       double pause = kWatchSeconds;
       if (started_at_ && !scoreboard_.stopping()) {
         const Sample sample = SampleAt(Now());
+        // More often at first, so that a very short run has enough samples to judge its return by.
+        pause = std::clamp((Now() - *started_at_) / 10, kWatchSeconds / 10, kWatchSeconds);
         if (config_.stop.seconds) pause = std::min(pause, *config_.stop.seconds - sample.seconds);
         if (pause <= 0 || interrupts.StopRequested()) {
           result_.reason = pause <= 0 ? "stop.seconds" : kStoppedByCallback;

@@ -24,6 +24,7 @@ constexpr double kIdleModelShare = 0.2;
 constexpr int64_t kUpdatesToJudge = 100;
 constexpr int kQuarters = 4;
 constexpr double kRounding = 1e-6;
+constexpr double kNearlyAll = 0.9;
 // Many a time limit is this long, so an episode that has lasted less may yet end.
 constexpr int64_t kLongEpisode = 1000;
 // A module that starts with less of a uniform choice's entropy has been trained before.
@@ -167,15 +168,16 @@ class Signs {
            (plan_.environment->agents() > 1 && std::abs(Score(flat)) < kRounding);
   }
 
-  // Without a stated goal: the greedy policy earns something, or pays nothing, and training has
-  // never seen better.
+  // Without a stated goal: the greedy policy pays nothing, or earns what training nearly always
+  // did, and training has never seen better.
   bool LooksSolved(const FlatReturn& flat) const {
     const double score = Score(flat);
     const std::optional<double> goal = plan_.config.stop.mean_return ? plan_.config.stop.mean_return
                                                                      : plan_.environment->solved_at;
     if (goal) return score >= *goal;
     const bool never_paid = flat.highest == 0 && flat.early == 0 && flat.late == 0;
-    return score >= 0 && !never_paid && score >= flat.highest - (kRounding * score);
+    const bool near = score == 0 || (score > 0 && flat.late >= kNearlyAll * score);
+    return near && !never_paid && score >= flat.highest - (kRounding * score);
   }
 
   // The statistic's mean in each quarter of the launch that had an update.
