@@ -12,7 +12,7 @@ Callback = Callable[[Metrics], object]
 _TURN_SECONDS = 0.05
 # A callback that has been behind for so long gets the newest report out of turn.
 _BEHIND_SECONDS = 2
-# After this much of a callback's time, from the call that said to stop, only the last reports count.
+# After this much of its time, from the call that said to stop, it gets only the final evaluation.
 _PARTING_SECONDS = 1
 
 

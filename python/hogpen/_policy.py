@@ -148,7 +148,7 @@ class Policy(nn.Module):
 
         A recurrent policy takes the state that it last returned, and starts afresh where that is
         None or `episode_start` is true. Without `action_masks`, a policy that was trained with
-        masks takes the observation's "action_mask", or else raises UsageError. Unless `deterministic`, an
+        masks takes the observation's "action_mask", or else fails. Unless `deterministic`, an
         action is drawn from the policy, with PyTorch's generator; action values have no
         distribution, and always give their best. `agent` names the PettingZoo agent that
         observes, if the policy was told that or their spaces differ.

@@ -44,7 +44,9 @@ def find_command() -> str:
     package, _, root = Path(__file__).absolute().parents[:3]
     beside = (package / "_bundle/hogpen", root / "hogpen", root / "bazel-bin/hogpen")
     on_path = (Path(folder, "hogpen").absolute() for folder in os.get_exec_path())
-    for candidate in (*([chosen] if chosen else []), *beside, *on_path):
+    candidates: list[str | Path] = [chosen] if chosen else []
+    candidates += [*beside, *on_path]
+    for candidate in candidates:
         if found := _untried(candidate):
             return found
     raise UsageError(

@@ -192,7 +192,7 @@ def _to_metrics(line: Mapping[str, Any]) -> Metrics:
 
 
 class Reports:
-    """Takes the lines of a metrics.jsonl in turn, and gives each evaluation a report at its step."""
+    """Takes the lines of a metrics.jsonl in turn. Each evaluation gets a report at its step."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
