@@ -107,6 +107,7 @@ class Learner {
     Attempt([&] { FinishEvaluating(interrupts); });
     Attempt([&] { CollectEvents(); });
     Attempt([&] { SaveTrace(); });
+    unreported_.final = result_.eval;
     Attempt([&] { folder_->AppendMetrics(result_.end, unreported_); });
     if (result_.eval) Attempt([&] { folder_->AppendEvaluation(*result_.eval); });
     Attempt([&] { Diagnose(); });
@@ -288,6 +289,8 @@ class Learner {
       double pause = kWatchSeconds;
       if (started_at_ && !scoreboard_.stopping()) {
         const Sample sample = SampleAt(Now());
+        // More often at first, so that a very short run has enough samples to judge its return by.
+        pause = std::clamp((Now() - *started_at_) / 10, kWatchSeconds / 10, kWatchSeconds);
         if (config_.stop.seconds) pause = std::min(pause, *config_.stop.seconds - sample.seconds);
         if (pause <= 0 || interrupts.StopRequested()) {
           result_.reason = pause <= 0 ? "stop.seconds" : kStoppedByCallback;
@@ -445,8 +448,8 @@ class Learner {
         result_.end.totals.steps == resumption_.state.Sum().steps)
       return;
     if (config_.task == TaskKind::kLearn) {
-      result_.cautions = FindCautions(plan_, resumption_.state.Sum(), result_.end.totals);
-      std::ranges::move(FindTrouble(plan_, result_, scoreboard_),
+      result_.cautions = FindTrouble(plan_, result_, scoreboard_);
+      std::ranges::move(FindCautions(plan_, resumption_.state.Sum(), result_.end.totals),
                         std::back_inserter(result_.cautions));
     }
     // Measuring takes time, which saving a large model may have used up.
