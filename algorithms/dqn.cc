@@ -51,11 +51,17 @@ class Dqn : public ReplayAlgorithm {
     return step.Finish(given.heads(), results);
   }
 
-  void Act(const float* outputs, const uint8_t* mask, int64_t step, Random& random,
+  // A return stops before an action that was not greedy (Watkins, 1989).
+  bool Act(const float* outputs, const uint8_t* mask, int64_t step, Random& random,
            int32_t* choices, float* /*sample*/) const override {
     const float epsilon = step < settings_.replay.start ? 1 : EpsilonAt(settings_, step);
-    *choices = Categorical{outputs, mask, loss_.actions}.EpsilonGreedy(epsilon, random);
+    const Categorical values{outputs, mask, loss_.actions};
+    *choices = values.EpsilonGreedy(epsilon, random);
+    return step < settings_.replay.start || *choices != values.Mode();
   }
+
+  // What was greedy long ago may be a mistake, which would count against a route for ever.
+  int64_t OldestOnPolicy(int64_t updates) const override { return updates * atof(getenv("SHARE")); }
 
   void Describe(const void* action, const uint8_t* next_mask, Random& /*random*/,
                 const Row& row) const override {

@@ -241,7 +241,7 @@ int InputsCommand(const ConfigArguments& arguments) {
 int CheckCommand(const ConfigArguments& arguments) {
   const ConfigFile file = ReadConfigFile(arguments.file, arguments.overrides);
   if (!file.search.axes.empty()) {
-    const SearchPlan search(file);
+    const SearchPlan search(file, std::nullopt);
     const Study study(search.EmptyResults(), search.resolved().seed);
   }
   if (!file.sweep.place.empty()) return CheckSweep(file);

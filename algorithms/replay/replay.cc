@@ -15,7 +15,8 @@ SlotHead HeadOf(int64_t number, const TakenStep& step, int back) {
   return {.number = number,
           .acted_at = static_cast<uint32_t>(step.acted_at),
           .reward = step.reward,
-          .back = static_cast<uint16_t>(back)};
+          .back = static_cast<uint16_t>(back),
+          .explored = step.explored};
 }
 
 }  // namespace
@@ -141,6 +142,7 @@ bool Replay::Read(int lane, int64_t number, const ReturnSpan& span, ReplayedStep
         !Copy(lane, last.number + ahead, 0, sizeof(next), &next))
       break;
     if (next.back != ahead) continue;
+    if (next.explored || static_cast<int32_t>(span.now - next.acted_at) > span.oldest) break;
     last = next;
     add();
     ++steps;

@@ -201,8 +201,12 @@ EnvironmentKind FindGymEnvironment(Config& config) {
   const json& spaces = facts["spaces"];
   json observations = spaces["observations"];
   if (setup["takes_over"].get<bool>()) observations["unwrapped"] = facts["normalized"];
+  json actions = spaces["actions"];
+  // Padding makes a mask too, which a policy can supply by itself.
+  if (actions.contains("padded") && !facts["masks"].is_null() && !facts["masks"]["places"].empty())
+    actions["masked"] = true;
   EnvironmentKind kind{.observations = AsModelsSeeIt(observations, config),
-                       .actions = Space(Dump(spaces["actions"])),
+                       .actions = Space(Dump(actions)),
                        .has_masks = !facts["masks"].is_null(),
                        .notes = NotesOn(facts, config),
                        .agent_names = facts["agents"],

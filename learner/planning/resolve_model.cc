@@ -74,7 +74,8 @@ std::optional<Architecture> AroundIdentity(Config& config, const Task& task) {
       input.parts.size() != 2 || input.parts[0].shape.size() != 3) {
     return std::nullopt;
   }
-  const std::vector<LayerSpec> layers = LayersOf(config, config.model->preset, config.model->layers, input.parts[0].shape);
+  const std::vector<LayerSpec> layers =
+      LayersOf(config, config.model->preset, config.model->layers, input.parts[0].shape);
   const auto rest = std::ranges::find_if(layers, [](const LayerSpec& layer) {
     return layer.kind == LayerKind::kLinear || layer.kind == LayerKind::kGru ||
            layer.kind == LayerKind::kLstm;

@@ -7,8 +7,8 @@
 
 #include "common/config/pickled_env.h"
 #include "common/error.h"
-#include "learner/planning/match_space.h"
 #include "envs/trained_interface.h"
+#include "learner/planning/match_space.h"
 
 namespace hogpen {
 namespace {
@@ -44,8 +44,8 @@ void FindImages(Json& tree) {
 }
 
 // `own` is the environment's tree, and `tree` has the same leaves.
-void ResolveNormalizer(Config& config, const std::optional<TrainedInterface>& saved, const Space& own,
-                       Json& tree) {
+void ResolveNormalizer(Config& config, const std::optional<TrainedInterface>& saved,
+                       const Space& own, Json& tree) {
   NormalizeSettings& normalize = config.learn.normalize;
   if (!normalize.images) normalize.images = normalize.observations == true;
   // Weights have learned their inputs one way, and a user's module may rely on the raw values.
@@ -109,12 +109,12 @@ void Match(const Config& config, const TrainedInterface& saved, const Environmen
         MatchSpace(description["observation_space"], observations, config, "observation");
     actions = MatchSpace(description.value("action_space", Json()), actions, config, "action");
   } catch (const UsageError& error) {
-    config.Refuse(saved.key,
-                  fmt::format("{} {}; {}", saved.file, error.what(),
-                              saved.own()
-                                  ? "give the environment the spaces that it had"
-                                  : "to start from its tensors all the same, save them without "
-                                    "the file's metadata"));
+    config.Refuse(
+        saved.key,
+        fmt::format("{} {}; {}", saved.file, error.what(),
+                    saved.own() ? "give the environment the spaces that it had"
+                                : "to start from its tensors all the same, save them without "
+                                  "the file's metadata"));
   }
   if (!environment.has_masks) return;
   std::vector<int> order = Space(actions.dump(), environment.actions).order();

@@ -9,6 +9,7 @@
 #include <sstream>
 #include <string_view>
 #include <utility>
+#include <iterator>
 
 #include "common/config/choices.h"
 #include "common/config/config_reader.h"
@@ -47,9 +48,9 @@ Config LastConfig(const fs::path& folder) {
   return AsLaunched(ReadConfigFile(LastSettings(folder), {}));
 }
 
-// Returns whether scores still compare with those so far.
-bool CheckSettings(const fs::path& folder, const Config& config, Resumption& resumption) {
-  if (!fs::exists(LastSettings(folder))) return true;
+// Returns the files that the changes outdate.
+std::vector<fs::path> CheckSettings(const fs::path& folder, const Config& config, Resumption& resumption) {
+  if (!fs::exists(LastSettings(folder))) return {};
   const Config before = LastConfig(folder);
   const auto same = [&](const char* key) {
     return SameMeaning(key, ValueOf(before, key), ValueOf(config, key));
@@ -74,10 +75,15 @@ bool CheckSettings(const fs::path& folder, const Config& config, Resumption& res
     resumption.notes.emplace_back(
         "the model's values are in the old units, so it has to learn them again");
   }
-  if (!changed({"env", "gym.kwargs", "gym.wrappers", "gym.scale", "plugin.options"})) return true;
+  if (changed({"env", "gym.kwargs", "gym.wrappers", "gym.scale", "plugin.options"})) {
+    resumption.notes.emplace_back(
+        "the environment has changed, so the best score so far no longer counts");
+    return {folder / kBestFile, folder / kCheckpointFolder / kReplayFile};
+  }
+  if (!changed({"seed", "eval.episodes", "eval.max_steps"})) return {};
   resumption.notes.emplace_back(
-      "the environment has changed, so the best score so far no longer counts");
-  return false;
+      "evaluations play other episodes now, so the best score so far no longer counts");
+  return {folder / kBestFile};
 }
 
 // Returns the checkpoints that were passed over as damaged.
@@ -200,10 +206,8 @@ bool HasFinished(const fs::path& folder, const Config& config) {
 
 Resumption Resume(const fs::path& folder, const Config& config, const SharedModel& model) {
   Resumption resumption;
-  const bool scores_compare = CheckSettings(folder, config, resumption);
-  std::vector<fs::path> outdated = Restore(folder, config, model, resumption);
-  if (!scores_compare)
-    outdated.insert(outdated.end(), {folder / kBestFile, folder / kCheckpointFolder / kReplayFile});
+  std::vector<fs::path> outdated = CheckSettings(folder, config, resumption);
+  std::ranges::move(Restore(folder, config, model, resumption), std::back_inserter(outdated));
   if (const Json steps = Member(Contents(folder / kResultFile), "steps");
       steps.is_number() && steps > resumption.state.Sum().steps) {
     resumption.notes.push_back(fmt::format(

@@ -70,6 +70,8 @@ class Agent:
         """With the actions that it lacks hidden. `given` is its own, or None."""
         if "padded" not in self._actions or self._actions["kind"] != "Discrete":
             return given
+        if given is None and "masked" in self._actions:
+            return None
         own = self._actions["padded"][self._index]
         flags = np.ones((count, own)) if given is None else given
         return _pad(flags, own, self._actions["sizes"][0], "mask")
