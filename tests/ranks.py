@@ -32,6 +32,7 @@ class RanksCase(command.CommandTest):
                 env={
                     **os.environ,
                     "GLOO_SOCKET_IFNAME": "lo",
+                    "HOGPEN_SECRET": "the secret of a test",
                     "WORLD_SIZE": str(count),
                     "RANK": str(rank),
                     **({"LOCAL_WORLD_SIZE": str(count), "LOCAL_RANK": str(rank)} if bound else {}),

@@ -114,6 +114,12 @@ class RendezvousTest(RanksCase):
         self.rank(1, **variables)
         self.assertIn("without the ranks' secret has written", first.finish(1).err)
 
+    def test_ranks_without_a_home_still_meet(self):
+        homeless = {"HOME": os.devnull, "TMPDIR": str(self.scratch)}
+        ranks = [self.rank(index, **homeless) for index in range(2)]
+        ranks[0].under_way()
+        self.stop(ranks)
+
     def test_a_weak_secret_and_a_taken_port_are_named(self):
         self.assertIn("16 characters or more", self.rank(0, HOGPEN_SECRET="short").finish(1).err)
         with socket.create_server(("127.0.0.1", self.port)):
