@@ -60,9 +60,6 @@ class Dqn : public ReplayAlgorithm {
     return step < settings_.replay.start || *choices != values.Mode();
   }
 
-  // What was greedy long ago may be a mistake, which would count against a route for ever.
-  int64_t OldestOnPolicy(int64_t updates) const override { return updates * atof(getenv("SHARE")); }
-
   void Describe(const void* action, const uint8_t* next_mask, Random& /*random*/,
                 const Row& row) const override {
     std::memcpy(row.labels.row<int32_t>(TemporalDifferenceLoss::kChoice, row.index), action,

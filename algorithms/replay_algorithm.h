@@ -42,9 +42,6 @@ class ReplayAlgorithm {
   virtual bool Act(const float* outputs, const uint8_t* mask, int64_t step, Random& random,
                    int32_t* choices, float* sample) const = 0;
 
-  // The age in updates beyond which a step's action no longer stands for the policy's own, in a
-  // return of several steps. There have been so many `updates`.
-  virtual int64_t OldestOnPolicy(int64_t /*updates*/) const { return INT32_MAX; }
   // Writes the extras and the other labels.
   virtual void Describe(const void* action, const uint8_t* next_mask, Random& random,
                         const Row& row) const = 0;

@@ -142,7 +142,7 @@ bool Replay::Read(int lane, int64_t number, const ReturnSpan& span, ReplayedStep
         !Copy(lane, last.number + ahead, 0, sizeof(next), &next))
       break;
     if (next.back != ahead) continue;
-    if (next.explored || static_cast<int32_t>(span.now - next.acted_at) > span.oldest) break;
+    if (next.explored) break;
     last = next;
     add();
     ++steps;

@@ -64,9 +64,6 @@ struct ReturnSpan {
   float gamma = 1;
   float reward_scale = 1;
   float reward_clip = 0;
-  // It is cut short too at a step that is over `oldest` updates old at the update `now`.
-  uint32_t now = 0;
-  int32_t oldest = INT32_MAX;
 };
 
 // The caller gives the memory.

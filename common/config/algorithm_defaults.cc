@@ -30,6 +30,7 @@ const std::vector<AlgorithmDefault>& AlgorithmDefaults() {
       {kDqn, "learn.epsilon.steps", "20000"},
       {kDqn, "learn.replay.batch", "128"},
       {kDqn, "learn.replay.updates_per_step", "0.5"},
+      {kDqn, "learn.replay.n_step", "3"},
       {kDqn, "eval.every", "5000"},
       {kSac, "learn.learning_rate", "0.0003"},
       {kSac, "learn.total_envs", "4"},

@@ -4,12 +4,12 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <iterator>
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <sstream>
 #include <string_view>
 #include <utility>
-#include <iterator>
 
 #include "common/config/choices.h"
 #include "common/config/config_reader.h"
@@ -49,7 +49,8 @@ Config LastConfig(const fs::path& folder) {
 }
 
 // Returns the files that the changes outdate.
-std::vector<fs::path> CheckSettings(const fs::path& folder, const Config& config, Resumption& resumption) {
+std::vector<fs::path> CheckSettings(const fs::path& folder, const Config& config,
+                                    Resumption& resumption) {
   if (!fs::exists(LastSettings(folder))) return {};
   const Config before = LastConfig(folder);
   const auto same = [&](const char* key) {

@@ -52,9 +52,6 @@ const ReplayBatches::Batch* ReplayBatches::Draw() {
   if (drawn_ % kNormalizerBatches == 0) ReadNormalizers();
   const int64_t stride = model_.architecture().input().flag_offset();
   const auto now = static_cast<uint32_t>(model_.updates());
-  span_.now = now;
-  span_.oldest = static_cast<int32_t>(
-      std::min<int64_t>(algorithm_.OldestOnPolicy(model_.updates()), INT32_MAX));
   Batch& batch = batches_[drawn_ % 2];
   int64_t ages = 0;
   for (int64_t i = 0; i < std::ssize(batch.rows); ++i) {
