@@ -37,8 +37,7 @@ class ReplayActor : public Actor {
         actions_(ActionColumns(policy_), share_.count),
         zeros_(context.engine.model().architecture().outputs()),
         last_(inputs_->bytes(0).size()),
-        in_episode_(share_.count),
-        explored_(share_.count) {}
+        in_episode_(share_.count) {}
 
   Routine Run() override {
     Observe();
@@ -121,7 +120,7 @@ class ReplayActor : public Actor {
   void Act(int env, const float* outputs, int64_t step) {
     auto* const choices = actions_.row<int32_t>(Rollout::kChoices, env);
     auto* const sample = actions_.row<float>(Rollout::kSample, env);
-    explored_[env] = algorithm_.Act(outputs, Current(env).mask, step, random_, choices, sample);
+    algorithm_.Act(outputs, Current(env).mask, step, random_, choices, sample);
     interface_.actions.Decode(choices, sample, tables_.actions, env);
   }
 
@@ -130,7 +129,7 @@ class ReplayActor : public Actor {
     const Outcome& outcome = tables_.transitions[env].outcome;
     const TakenStep step{
         actions_.row<std::byte>(policy_.choices > 0 ? Rollout::kChoices : Rollout::kSample, env),
-        outcome.reward, acted_at, explored_[env]};
+        outcome.reward, acted_at};
     normalizers_.CountReward(outcome.reward);
     has_kept_ = true;
     in_episode_[env] = !outcome.ended();
@@ -162,7 +161,6 @@ class ReplayActor : public Actor {
   std::vector<float> zeros_;     // One row's outputs.
   std::vector<std::byte> last_;  // Of an episode that was truncated.
   std::vector<bool> in_episode_;
-  std::vector<bool> explored_;  // Of each slot's last action.
   bool has_kept_ = false;
 };
 

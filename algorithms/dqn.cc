@@ -51,13 +51,10 @@ class Dqn : public ReplayAlgorithm {
     return step.Finish(given.heads(), results);
   }
 
-  // A return stops before an action that was not greedy (Watkins, 1989).
-  bool Act(const float* outputs, const uint8_t* mask, int64_t step, Random& random,
+  void Act(const float* outputs, const uint8_t* mask, int64_t step, Random& random,
            int32_t* choices, float* /*sample*/) const override {
     const float epsilon = step < settings_.replay.start ? 1 : EpsilonAt(settings_, step);
-    const Categorical values{outputs, mask, loss_.actions};
-    *choices = values.EpsilonGreedy(epsilon, random);
-    return step < settings_.replay.start || *choices != values.Mode();
+    *choices = Categorical{outputs, mask, loss_.actions}.EpsilonGreedy(epsilon, random);
   }
 
   void Describe(const void* action, const uint8_t* next_mask, Random& /*random*/,

@@ -38,8 +38,7 @@ class ReplayAlgorithm {
   virtual Objective Loss() const = 0;
 
   // At the run's `step`. Before learn.replay.start it is at random, and `outputs` are zeros.
-  // Returns TakenStep::explored.
-  virtual bool Act(const float* outputs, const uint8_t* mask, int64_t step, Random& random,
+  virtual void Act(const float* outputs, const uint8_t* mask, int64_t step, Random& random,
                    int32_t* choices, float* sample) const = 0;
 
   // Writes the extras and the other labels.

@@ -78,14 +78,11 @@ class Sac : public ReplayAlgorithm {
     return step.Finish(given.heads(), results);
   }
 
-  bool Act(const float* outputs, const uint8_t* /*mask*/, int64_t step, Random& random,
+  void Act(const float* outputs, const uint8_t* /*mask*/, int64_t step, Random& random,
            int32_t* choices, float* sample) const override {
-    if (step >= settings_.replay.start) {
-      policy_.Sample(outputs, nullptr, random, nullptr, choices, sample);
-    } else {
-      for (int i = 0; i < size_; ++i) sample[i] = random.Uniform(-1, 1);
-    }
-    return false;
+    if (step >= settings_.replay.start)
+      return policy_.Sample(outputs, nullptr, random, nullptr, choices, sample);
+    for (int i = 0; i < size_; ++i) sample[i] = random.Uniform(-1, 1);
   }
 
   // The extras are the action, and the noise of both draws.

@@ -9,6 +9,6 @@ learn:
   decay_steps: 120_000
   target_every: 600
   epsilon: {end: 0.03, steps: 5000}
-  replay: {size: 30_000, priority: 0.6}
+  replay: {size: 30_000, priority: 0.6, n_step: 3}
 eval: {every: 2500, cpu_share: 0.5}
 stop: {mean_return: -100, steps: 120_000}

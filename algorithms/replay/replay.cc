@@ -15,8 +15,7 @@ SlotHead HeadOf(int64_t number, const TakenStep& step, int back) {
   return {.number = number,
           .acted_at = static_cast<uint32_t>(step.acted_at),
           .reward = step.reward,
-          .back = static_cast<uint16_t>(back),
-          .explored = step.explored};
+          .back = static_cast<uint16_t>(back)};
 }
 
 }  // namespace
@@ -142,7 +141,6 @@ bool Replay::Read(int lane, int64_t number, const ReturnSpan& span, ReplayedStep
         !Copy(lane, last.number + ahead, 0, sizeof(next), &next))
       break;
     if (next.back != ahead) continue;
-    if (next.explored) break;
     last = next;
     add();
     ++steps;

@@ -43,7 +43,7 @@ struct SlotHead {
   float reward = 0;
   uint16_t back = 0;  // Slots since the observation that the step began at. 0 if no step led here.
   bool terminated = false;  // It then has no frame.
-  bool explored = false;    // As in TakenStep.
+  uint8_t unused = 0;
 };
 
 struct Observed {
@@ -55,12 +55,10 @@ struct TakenStep {
   const void* action = nullptr;
   float reward = 0;
   int64_t acted_at = 0;
-  bool explored = false;  // Whether the policy that is being learned would not have taken it.
 };
 
 struct ReturnSpan {
-  int steps = 1;  // At most. The end of an episode or of a lane cuts it short, and so does a step
-                  // that explored.
+  int steps = 1;  // At most. The end of an episode or of a lane cuts it short.
   float gamma = 1;
   float reward_scale = 1;
   float reward_clip = 0;

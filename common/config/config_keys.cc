@@ -357,8 +357,8 @@ void AddReplayKeys(KeyList& keys) {
   keys.Add(HOGPEN_KEY(learn.replay.updates_per_step), Real(1e-6, 1000),
            "Updates for each step after those, over all actors. Actors wait for them.");
   keys.Add(HOGPEN_KEY(learn.replay.n_step), Int(1, 1000),
-           "Rewards that a target sums before it bootstraps. With dqn it stops before an action "
-           "that was not greedy.");
+           "Rewards that a target sums before it bootstraps. Above 1 it learns sooner, but counts "
+           "the cost of exploring.");
   keys.Add(HOGPEN_KEY(learn.replay.priority), Real(0, 1),
            "A step is drawn in proportion to this power of its last error. 0 is uniform, and 0.6 "
            "is usual otherwise.");

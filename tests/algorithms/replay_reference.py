@@ -21,7 +21,6 @@ class Replayed:
         self.seen, self.actions = worlds.KINDS[kind]
         self.settings, self.replay, self.steps = settings, settings["replay"], steps
         self.weights = {name: each.double().requires_grad_() for name, each in weights.items()}
-        self.first = {name: each.double() for name, each in weights.items()}
         self.target = {name: each.double() for name, each in weights.items()}
         self.optimizer = torch.optim.Adam(
             self.weights.values(), settings["learning_rate"], eps=settings["optimizer_eps"]
@@ -33,17 +32,11 @@ class Replayed:
     def noise(self):
         return []
 
-    def explored(self, place):
-        return False
-
     def row(self):
         sums = np.cumsum(self.priorities)
         first = int(np.searchsorted(sums, sums[-1] * (next(self.bits) >> 11) / 2**53, "right"))
         reward, discount = 0, 1
-        for place, step in list(enumerate(self.steps))[first : first + self.replay["n_step"]]:
-            if place > first and self.explored(place):
-                break
-            last = step
+        for last in self.steps[first : first + self.replay["n_step"]]:
             reward += discount * last["reward"]
             discount *= 0 if last["terminated"] else self.settings["gamma"]
             if last["terminated"] or last["truncated"]:
@@ -84,13 +77,6 @@ class Replayed:
 
 
 class Dqn(Replayed):
-    def explored(self, place):
-        step = self.steps[place]
-        values = self.values(self.first, torch.tensor(spaces.flatten(self.seen, step["state"]))[None].double())[0]
-        legal = torch.tensor(1 if step["mask"] is None else step["mask"]) > 0
-        greedy = values.where(legal, -math.inf).argmax() + self.actions.start
-        return place < self.replay["start"] or step["action"] != greedy
-
     def values(self, weights, x):
         features = linear(weights, "0", x).tanh()
         values = linear(weights, "2", features)
