@@ -8,6 +8,7 @@ from benchmarks.child import MeasurementError
 from benchmarks.hogpen import Hogpen, read_result
 
 _RESULT = {"status": "finished", "steps": 10, "steps_per_second": 5.0, "engine": "fused"}
+_RESULT["precision"] = "bfloat16"
 
 
 class HogpenTest(unittest.TestCase):
@@ -26,7 +27,6 @@ class HogpenTest(unittest.TestCase):
         return self.fake(
             "pathlib.Path(sys.argv[0] + '.arguments').write_text(' '.join(sys.argv[1:-1]))",
             f"pathlib.Path(sys.argv[-1], 'result.json').write_text({json.dumps(result)!r})",
-            "pathlib.Path(sys.argv[-1], 'config.yaml').write_text('precision: bfloat16')",
         )
 
     def test_a_timed_run_lifts_the_step_limit(self):
@@ -41,7 +41,6 @@ class HogpenTest(unittest.TestCase):
     def test_the_settled_rate_leaves_out_the_first_half(self):
         folder = self.program.parent
         (folder / "result.json").write_text(json.dumps(_RESULT))
-        (folder / "config.yaml").touch()
         reports = [{"seconds": at, "steps": steps} for at, steps in enumerate((0, 1, 2, 12, 22))]
         (folder / "metrics.jsonl").write_text("\n".join(map(json.dumps, reports)))
         self.assertEqual(read_result(folder, 5).settled_steps_per_second, 10)

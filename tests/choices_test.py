@@ -62,6 +62,10 @@ class ChoicesTest(command.CommandTest):
         self.edit(run, "decay_steps: 64", "decay_steps: 99")
         self.assertIn("learn.decay_steps has been edited here", self.resume(run, status=2).err)
 
+    def test_each_actor_that_is_asked_for_gets_an_environment(self):
+        self.launch("stop: {steps: 8}")
+        self.assertIn("total_envs: 48\n", self.hogpen("check", "given.yaml", "actors.count=48").stdout)
+
     def test_a_sweeps_runs_keep_them_apart_too(self):
         config = self.scratch / "sweep.yaml"
         config.write_text(

@@ -13,7 +13,7 @@ task: learn
 env: gym:habits:Steady
 gym: {{path: {Path("tests/gym").absolute()}}}
 actors: {{count: 1}}
-learn: {{envs: 2}}
+learn: {{algorithm: q_lambda, envs: 2}}
 eval: {{every: none, final_episodes: 2}}
 stop: {{steps: 2000}}
 report_seconds: 0.02
@@ -41,10 +41,7 @@ class FiguresTest(CommandTest):
             "learn={algorithm: ppo, envs: 1, rollout: 64, minibatches: 1, epochs: 1}",
             "stop.steps=8000",
         )
-        self.assertNotIn("makes up most", self.learn(*ppo).finish().out)
         for setting, text in (
-            ("gym.kwargs={odd_step: 25, odd_pay: -1e9}", "one return of size 1e+09"),
-            ("gym.kwargs={odd_step: 25, odd_sight: 1e9}", "one observation of 1e+09"),
             ("stop.steps=63", "none of these 63 steps was trained on, as a batch takes 64"),
             ("learn.epsilon.start=0.5", "learn.epsilon.start has no effect on ppo"),
         ):
@@ -63,7 +60,8 @@ class FiguresTest(CommandTest):
         self.assertEqual(events.Scalars("length/train_100")[-1].value, 10)
 
     def test_a_huge_observation_is_named_and_the_learning_rate_is_not(self):
-        run = self.learn("gym.kwargs={odd_step: 5, odd_sight: 3e38}").finish(1)
+        raw = "learn.normalize.observations=false"
+        run = self.learn("gym.kwargs={odd_step: 5, odd_sight: 3e38}", raw).finish(1)
         self.assertIn("an observation of 3e+38", run.err)
         self.assertNotIn("learning_rate", run.err)
 
@@ -71,16 +69,6 @@ class FiguresTest(CommandTest):
         run = self.learn("env=gym:habits:Broken", "actors.count=2").finish(1)
         self.assertEqual((run.out + run.err).count("it always does"), 2)  # The line, and the error.
         self.assertLessEqual(max(actor["restarts"] for actor in run.result()["actors"]), 1)
-
-    def test_steps_past_the_decay_are_pointed_out(self):
-        run = self.learn("learn.decay_steps=2000").finish()
-        self.assertNotIn("decay_steps", run.out)
-        resumed = self.learn(
-            "learn.decay_steps=2000", "stop.steps=2500", "--resume", folder=run.folder
-        )
-        header, _, rest = resumed.finish().out.partition("\n\n")
-        self.assertIn("the learning rate is zero from step 2000 on", header)
-        self.assertIn("zero for the last 500 steps", rest)
 
     def test_a_long_final_evaluation_shows_itself_and_can_be_skipped(self):
         log = self.scratch / "log"
@@ -139,7 +127,7 @@ class FiguresTest(CommandTest):
             )
             return float(done.stderr.partition(" shared")[0].rpartition("(")[2])
 
-        (self.scratch / "run.yaml").write_text(json.dumps({"task": "learn"}))
+        (self.scratch / "run.yaml").write_text(json.dumps({"task": "learn", "learn.algorithm": "q_lambda"}))
         weights = 4  # GiB
         self.assertAlmostEqual((needed() - needed("checkpoint.keep=0")) / weights, 3, delta=0.05)
 

@@ -82,6 +82,7 @@ class MeasuringTest(SweepCase):
 
     def test_it_says_where_auto_gave_points_other_work(self):
         text = "task: learn\nenv: catch\nstop.steps: 600\nactors.count: 1\n"
+        text += "learn.algorithm: q_lambda\n"
         text += "sweep.actors.layout: [processes, server]\n"
         advice = "To compare like with like, set actors.groups, learn.overlap."
         printed = self.sweep(text, *ONCE).stdout
@@ -115,7 +116,7 @@ class MeasuringTest(SweepCase):
     def test_unsolved_seeds_are_counted(self):
         text = "task: learn\nenv: cartpole\nsweep: {stop.mean_return: [1, 1000], seeds: 2}\n"
         short = ("learn.update=lockstep", "actors.count=1", "stop.steps=3000", "eval.every=1000")
-        self.sweep(text, *ONCE, *short)
+        self.sweep(text, *ONCE, *short, "learn.algorithm=q_lambda")
         easy, impossible = self.rows()
         self.assertEqual((easy["solved"], easy["steps_to_target"]), ("2", "1024"))
         self.assertEqual((impossible["solved"], impossible["steps_to_target"]), ("0", "inf"))

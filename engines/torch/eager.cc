@@ -102,7 +102,13 @@ class EagerPredictor : public Predictor {
         flat_(backend.Shared(model_.weights(spec.weights))),
         network_(architecture_.graph(), flat_, /*training=*/false, backend.inference_type()),
         read_back_(backend.MakeReadBack(int64_t{spec.max_rows} * architecture_.outputs())) {
-    Run(ZeroRows(spec.max_rows, architecture_.input(), flat_.device()));
+    try {
+      Run(ZeroRows(spec.max_rows, architecture_.input(), flat_.device()));
+    } catch (const c10::IndexError& error) {
+      throw RunError(std::string("the model fails on observations of all zeros, on which the engine "
+                                 "warms up, so clamp what it looks up: ") +
+                     error.what_without_backtrace());
+    }
     read_back_->Finish();
   }
 

@@ -129,8 +129,7 @@ Space AsModelsSeeIt(json space, Config& config) {
 }
 
 // Whether the run's weights have learned what any normalising wrappers gave them, as in hogpen 0.1.
-bool ReliesOnWrappers(const Config& config) {
-  const std::optional<TrainedInterface> trained = ReadTrainedInterface(config);
+bool ReliesOnWrappers(const Config& config, const std::optional<TrainedInterface>& trained) {
   return trained && trained->own() && !trained->description.is_null() &&
          !trained->observations().contains("unwrapped") && !config.Overridden("gym.wrappers");
 }
@@ -180,6 +179,7 @@ EnvironmentKind FindGymEnvironment(Config& config) {
   gym.path = ImportFolders(config);
   const std::optional<fs::path> pickle = PickleOf(config.env);
   if (pickle) config.env = "gym:" + config.Locate(*pickle);
+  const std::optional<TrainedInterface> trained = ReadTrainedInterface(config);
   const std::optional<bool> identity = SettledIdentity(config);
   json setup = {{"family", family},
                 {"id", pickle ? config.env.substr(4) : id},
@@ -191,7 +191,9 @@ EnvironmentKind FindGymEnvironment(Config& config) {
                 {"omit", gym.omit},
                 {"identity", identity ? json(*identity) : json()},
                 {"module", HasModule(config)},
-                {"takes_over", !ReliesOnWrappers(config)},
+                {"takes_over", !ReliesOnWrappers(config, trained)},
+{"trained", trained ? trained->observations() : json()},
+{"shifts", config.learn.normalize.observations.value_or(!trained)},
                 {"state", config.agents.state}};
   PythonWorker::Launch launch{.archive = GymWorkerArchive(),
                               .name = "hogpen-gym",

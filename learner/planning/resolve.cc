@@ -114,6 +114,11 @@ void ResolveActors(Config& config, const Machine& machine) {
                                 *actors.count);
     }
   }
+  // A default total gives way to the actors that were asked for.
+  if (std::optional<int>& total = config.learn.total_envs;
+      total && !config.origins.contains("learn.total_envs")) {
+    total = std::max(*total, *actors.count * *actors.groups * config.rank.count);
+  }
   if (!actors.streams) {
     const int most = gpu ? (served ? kAutoServerStreams : kAutoGpuActors) : (cores + 1) / 2;
     actors.streams = std::min(most, *actors.count * *actors.groups);

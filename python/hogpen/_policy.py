@@ -115,7 +115,8 @@ class Policy(nn.Module):
         return given.reshape(len(batch), -1)
 
     def forward(self, observations: Any, state: Any = None) -> Tensor | tuple[Tensor, ...]:
-        observations = torch.as_tensor(observations)
+        if not isinstance(observations, Tensor):
+            observations = torch.as_tensor(np.asarray(observations))
         single = observations.shape == self.input_shape
         batch = observations[None] if single else observations
         if batch.shape[1:] != self.input_shape:
@@ -123,6 +124,8 @@ class Policy(nn.Module):
                 f"the policy takes observations of shape {self.input_shape}, or a batch of them, "
                 f"but got {tuple(observations.shape)}"
             )
+        if "observation_space" in self._description:
+            batch = self._spaces.shifted(batch)
         outputs, after = self.step(batch, self._state_for(state, batch))
         results = tuple(
             each[0] if single else each for each in (*outputs, after) if each is not None

@@ -59,11 +59,19 @@ def _place(path: Path) -> str:
     return f" at {'.'.join(map(str, path))!r}" if path else ""
 
 
+def _origin(leaf: Tree) -> Tensor:
+    return torch.tensor(leaf["origin"], dtype=torch.float64).reshape(leaf["shape"])
+
+
+def _channels_first(leaf: Tree, values: Tensor) -> Tensor:
+    return values.movedim(-1, -3) if leaf.get("channels_last") else values
+
+
 def _flat(leaf: Tree, batch: Tensor) -> Tensor:
     """A row of floats for each observation, not yet scaled."""
-    if leaf.get("channels_last"):
-        batch = batch.movedim(-1, -3)
-    batch = batch.reshape(-1, math.prod(leaf["shape"]))
+    if "origin" in leaf:
+        batch = batch.double() - _origin(leaf)
+    batch = _channels_first(leaf, batch).reshape(-1, math.prod(leaf["shape"]))
     if "sizes" not in leaf:
         return batch.float()
     parts = [
@@ -77,7 +85,7 @@ def _flat(leaf: Tree, batch: Tensor) -> Tensor:
 
 def _checked(leaf: Tree, path: Path, batch: NDArray[Any]) -> Tensor:
     if "sizes" not in leaf:
-        values = batch.astype(np.float32)
+        values = batch.astype(np.float64 if "origin" in leaf else np.float32)
         if not np.isfinite(values).all():
             raise UsageError(f"the observation{_place(path)} is not finite")
         if leaf.get("bytes") and (values != values.clip(0, 255).round()).any():
@@ -181,6 +189,20 @@ class Spaces:
         if unseen := math.prod(self._input_shape) - joined.shape[1]:
             joined = torch.cat([joined, joined.new_zeros(joined.shape[0], unseen)], 1)
         return joined.reshape(-1, *self._input_shape)
+
+    def shifted(self, inputs: Tensor) -> Tensor:
+        """A batch of inputs, less the origins that `join` subtracts."""
+        leaves = [leaf for _, leaf in self.seen()]
+        if not any("origin" in leaf for leaf in leaves):
+            return inputs
+        sizes = [sum(leaf.get("sizes", [])) or math.prod(leaf["shape"]) for leaf in leaves]
+        origins = [
+            torch.zeros(size, dtype=torch.float64)
+            if "origin" not in leaf
+            else _channels_first(leaf, _origin(leaf)).ravel() * (leaf["scale"] / self._input_scale)
+            for leaf, size in zip(leaves, sizes, strict=True)
+        ]
+        return inputs.double() - torch.cat(origins).reshape(self._input_shape).to(inputs.device)
 
     def encode(self, observation: Any) -> tuple[Tensor, bool]:
         """What `join` makes of it, and whether there was just one."""

@@ -102,13 +102,15 @@ class Crowd : public BatchEnvironment {
 
   void Step(int count, const BatchTables& tables) override {
     for (int slot = 0; slot < 2 * count; ++slot) {
-      auto& [shown, open] = agents_[slot];
+      auto& [shown, open, has_acted] = agents_[slot];
       if (shown != 0) {
+        has_acted = true;
         open = &(deeds_[shown] = {slot % 2, static_cast<const int64_t*>(tables.actions[0])[slot]});
       }
       const int fate = random_.Below(10);
       SlotStatus& status = tables.slots[slot] = {static_cast<float>(random_.Below(9)), fate == 0,
                                                  fate == 1, fate > 1 && fate < 5};
+      if (open == nullptr && has_acted) status.reward = 0;  // It has left.
       const float next = Show(slot, tables);
       shown = fate >= 5 ? next : 0;
       if (open == nullptr) continue;
@@ -125,6 +127,7 @@ class Crowd : public BatchEnvironment {
   struct Agent {
     float shown = 0;  // If it is to act.
     Deed* open = nullptr;
+    bool has_acted = false;
   };
 
   float Show(int slot, const BatchTables& tables) {

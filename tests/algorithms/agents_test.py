@@ -149,7 +149,7 @@ class AgentsTest(command.CommandTest):
                 'action spaces of "small" and "large" differ',
                 "gym.kwargs.actions=mixed",
             ),
-            ("Unlike", 2, "a mask hides the rest", "learn.masks=false"),
+            ("Unlike", 2, "every algorithm keeps to it", "learn.masks=false"),
             ("Unlike", 2, "which dqn lacks", "agents.state=true", "learn.algorithm=dqn"),
             ("Shifts", 2, "it has no state_space", "agents.state=true"),
             ("Shifts", 2, "self-play is for games of two agents.* has 3", *SELF_PLAY),

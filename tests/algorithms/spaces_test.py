@@ -45,7 +45,7 @@ class SpacesTest(command.CommandTest):
 
     def test_predict_plays_the_games_of_the_final_evaluation(self):
         for kind, mask, *overrides in (
-            ("discrete", "info", "learn.algorithm=q_lambda", "learn.masks=true"),
+            ("discrete", "info", "learn.algorithm=q_lambda"),
             ("discrete", "", "learn={algorithm: actor_critic, entropy_weight: 1}", "gym.scale=0.5"),
             ("box", ""),
             ("bounded", "", "learn.init=uniform"),
@@ -94,7 +94,6 @@ class SpacesTest(command.CommandTest):
             (good | {"place": np.zeros(3)}, None, r"'place' must have the shape \(2,\)"),
             (good | {"state": (0, [0, 1])}, None, "outside its Discrete space"),
             (good, [1, 1], "needs 7 flags"),
-            (good, [1, 1, 1, 1, 0, 0, 0], "no legal action"),
         ):
             with self.assertRaisesRegex(hogpen.UsageError, message):
                 policy.predict(observation, action_masks=mask)
@@ -111,11 +110,6 @@ class SpacesTest(command.CommandTest):
                 # The last step is then one of fewer environments than the vector has.
                 run = self.launch("vector", kwargs, "restarts.limit=0", "stop.steps=301").finish()
                 self.assertIn("keeps to the environment's action mask", run.out)
-
-    def test_the_older_algorithms_use_a_mask_only_when_asked(self):
-        run = self.launch("Recorder", {"kind": "discrete", "mask": "info"}, "restarts.limit=0")
-        self.assertIn("an illegal action", run.finish(1).err)
-        self.assertIn("learn.masks=true would keep to it", run.out)
 
     def test_what_cannot_be_learned_is_refused_by_name(self):
         for fault, status, message, *overrides in (

@@ -27,6 +27,15 @@ class ObservationUnitsTest(QuirkTest):
                 policy = hogpen.load_policy(run.folder)
                 self.assertEqual([policy.predict([side])[0] for side in (-1.0, 1.0)], [0, 1])
 
+    def test_a_64_bit_number_far_from_zero_keeps_its_changes(self):
+        run = self.train("Clock", {})
+        self.assertEqual(run.result()["eval"]["mean_return"], 1)
+        policy, seen = hogpen.load_policy(run.folder), [[1.8e9 - 1, 0], [1.8e9 + 1, 0]]
+        self.assertEqual(policy.predict(seen)[0].tolist(), [0, 1])
+        self.assertEqual(policy(seen)[0].argmax(1).tolist(), [0, 1])
+        weights = f"weights={run.folder}/model.safetensors"
+        self.assertEqual(self.score("Clock", {}, weights, "seed=7", steps=8), 1)
+
     def test_rare_values_stay_apart(self):
         policy = hogpen.load_policy(self.train("Gauge", {}, steps=1024).folder)
         self.assertGreater((policy([40.0])[0] - policy([50.0])[0]).abs().max(), 0)
@@ -74,6 +83,9 @@ class RulesTest(QuirkTest):
         for algorithm in ("ppo", "actor_critic", "q_lambda", "dqn"):
             with self.subTest(algorithm):
                 self.assertEqual(self.score("Tempting", {}, algorithm=algorithm), 1)
+        policy = hogpen.load_policy(self.train("Tempting", {}, steps=8).folder)
+        with self.assertRaisesRegex(hogpen.UsageError, "no legal action"):
+            policy.predict([1.0], action_masks=[0, 0, 0])
         refused = self.start_on("Tempting", {}, "learn.masks=false").finish(2)
         self.assertIn("every algorithm keeps to it", refused.err)
 

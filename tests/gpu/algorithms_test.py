@@ -9,7 +9,9 @@ from tests.algorithms import (
     memory_test,
     replay_run_test,
     replay_update_test,
+    sight_test,
     sync_test,
+    units_test,
     update_test,
 )
 from tests.python import graph_test
@@ -35,6 +37,21 @@ class SyncTest(sync_test.SyncTest):
         place("fused", "server", 5),
         place("torch", "streams", 3),
     )
+
+
+@needs_gpu
+class ObservationUnitsTest(units_test.ObservationUnitsTest):
+    PLACE = ("device=cuda",)
+
+
+@needs_gpu
+class RulesTest(units_test.RulesTest):
+    PLACE = ("device=cuda",)
+
+
+@needs_gpu
+class ImageTest(sight_test.ImageTest):
+    PLACE = ("device=cuda",)
 
 
 @needs_gpu

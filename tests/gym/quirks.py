@@ -52,6 +52,15 @@ class Gauge(OneStep):
         return -self.money * abs(float(action[0]) - self.side / 2)
 
 
+class Clock(OneStep):
+    """The side shows in a 64-bit number that float32 would round."""
+
+    observation_space = spaces.Box(-np.inf, np.inf, (2,), np.float64)
+
+    def observe(self):
+        return np.array([1.8e9 + self.side, self.np_random.normal()])
+
+
 class Lottery(OneStep):
     """Action 0 pays a sure 1. Action 1 pays 60 one time in fifteen, which is 4 on average."""
 

@@ -15,6 +15,7 @@ CARTPOLE = {
     "task": "learn",
     "env": "cartpole",
     "actors": {"count": 2},
+    "learn": {"algorithm": "q_lambda"},
     "eval": {"final_episodes": 2},
     "stop": {"steps": 1024},
 }

@@ -86,7 +86,9 @@ class ProbeTest(ModuleTest):
                 codes = torch.arange(first, first + 4.0)[:, None]
                 assert_close(hogpen.load_policy("module.bin")(codes), module(codes))
                 done = self.check(FILE, "task=backprop", "backprop={input: [1], actions: 2}")
-                self.assertEqual(done.returncode, 0, done.stderr)
+                # Only the first has a code 0.
+                self.assertEqual(done.returncode, 1 if first else 0, done.stderr)
+                self.assertEqual("fails on observations of all zeros" in done.stderr, first > 0)
 
     def test_mixing_rows_is_refused_by_export_and_by_check(self):
         for mixer in (Centred, CentredInTraining, OverTheLargest, TimesTheRows, RowsAsTime):

@@ -43,6 +43,7 @@ class _Column:
         self._rows = _array(memory, offset, dtype, (count, *self._shape))
         self._bytes = self._rows.reshape(-1).view(np.uint8).data
         self._whole = dtype != np.float32
+        self._origin = np.reshape(leaf["origin"], self._shape) if "origin" in leaf else None
 
     def _write_joined(self, observations: list[Any]) -> bool:
         """Joining arrays of bytes takes a fifth of the time that NumPy takes to stack them."""
@@ -78,7 +79,9 @@ class _Column:
         if batch.shape[1:] != self._shape or batch.dtype.kind not in "biuf":
             raise self.misfit(f"an observation of shape {batch.shape[1:]} and type {batch.dtype}")
         rows = rows[: len(batch)]
-        if batch.dtype.kind == "b":
+        if self._origin is not None:
+            rows[...] = batch - self._origin
+        elif batch.dtype.kind == "b":
             rows[...] = batch.view(np.uint8)  # NumPy copies faster than it converts.
         elif not self._whole or batch.dtype == rows.dtype:
             rows[...] = batch

@@ -15,7 +15,7 @@ from typing import Any
 
 from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorEnv
 
-from . import normalizers, sharing
+from . import normalizers, origins, sharing
 from .adapting import adapt
 from .arrays import describe_arrays
 from .errors import RefusalError
@@ -124,6 +124,10 @@ def probe(source: Source, setup: dict[str, Any]) -> Iterator[Findings]:
     walk = walk_of(env, setup)
     facts = _of_agents(walk) if isinstance(walk, AgentsWalk) else _of_gymnasium(walk, source, setup)
     _check_normalizers(env, normalized, setup)
+    if setup["trained"] is not None:
+        origins.keep(setup["trained"], spaces["observations"])
+    elif setup["shifts"] and not facts["agents"] and not facts["arrays"]:
+        origins.find(walk, spaces["observations"])
     facts |= {
         "spaces": spaces,
         "normalized": normalized,
