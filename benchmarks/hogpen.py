@@ -1,7 +1,6 @@
 """Runs `hogpen run` and reads the folder that it writes."""
 
 import json
-import re
 import sys
 import tempfile
 import time

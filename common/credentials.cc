@@ -21,15 +21,15 @@ constexpr size_t kShortestKey = 16;
 
 // "pickle" holds a Python value in gym.kwargs, which may be anything.
 constexpr auto kLastWords =
-    std::to_array<std::string_view>({"auth", "cookie", "cookies", "creds", "jwt", "pass", "pickle",
-                                     "pw", "pwd", "secrets", "sig", "signature"});
+    std::to_array<std::string_view>({"auth", "cookie", "cookies", "creds", "jwt", "login", "pass",
+                                     "pat", "pickle", "pw", "pwd", "secrets", "sig", "signature"});
 constexpr auto kEndings = std::to_array<std::string_view>(
     {"accesskey",  "accountkey",    "apikey",     "apikeys",     "appkey",
      "authkey",    "authorization", "credential", "credentials", "encryptionkey",
      "licensekey", "passphrase",    "passwd",     "password",    "privatekey",
      "secret",     "secretkey",     "signingkey", "sshkey",      "token"});
-constexpr auto kAnywhere =
-    std::to_array<std::string_view>({"accesskey", "apikey", "password", "secret"});
+constexpr auto kAnywhere = std::to_array<std::string_view>(
+    {"accesskey", "apikey", "password", "privatekey", "secret", "webhook"});
 
 struct Span {
   size_t begin = 0;
@@ -152,8 +152,10 @@ std::optional<Span> CredentialAfter(std::string_view text, size_t begin, size_t 
   const size_t closed = Skip(text, end, "\\\"'");
   const size_t sign = Skip(text, closed, " ");
   const bool assigns = sign < text.size() && (text[sign] == '=' || text[sign] == ':');
+  const bool scheme =
+      written == "Bearer" || (written == "Token" && begin > 0 && IsQuote(text[begin - 1]));
   const bool follows = sign > end && closed == end && !text.substr(sign).starts_with('-') &&
-                       (written.starts_with("--") || written == "Bearer");
+                       (written.starts_with("--") || scheme);
   if (!assigns && !follows) return std::nullopt;
   // Part of a path or of "gym:module:name".
   if (assigns && text[sign] == ':' && begin > 0 &&
@@ -162,13 +164,18 @@ std::optional<Span> CredentialAfter(std::string_view text, size_t begin, size_t 
   const size_t start = assigns ? Skip(text, sign + 1, " ") : sign;
   const Name name(written);
   const bool names_module = assigns && text[sign] == ':' && closed == end && start == sign + 1;
-  const bool sure = written == "Bearer" || name.EndsAsCredential() ||
-                    (name.MentionsCredential() && !names_module);
-  if (!sure && name.last_word != "key") return std::nullopt;
+  const bool sure =
+      scheme || name.EndsAsCredential() || (name.MentionsCredential() && !names_module);
+  // As in api_token_prod, but not in tokenizer.
+  const bool may_be = name.last_word == "key" ||
+                      (name.whole.find("token") != kNone && name.whole.find("tokeniz") == kNone);
+  if (!sure && (!may_be || (names_module && name.last_word != "key"))) return std::nullopt;
   const std::optional<Span> span = ValueAt(text, start, text.substr(end).starts_with("\":"));
   if (!span || span->begin == span->end) return std::nullopt;
   const std::string_view value = text.substr(span->begin, span->end - span->begin);
-  const bool looks_secret = value.size() >= kShortestKey && value.find(' ') == kNone;
+  const bool looks_secret = name.last_word == "key"
+                                ? value.size() >= kShortestKey && value.find(' ') == kNone
+                                : value.find_first_not_of(kDigits) != kNone;
   return sure || looks_secret ? span : std::nullopt;
 }
 

@@ -125,4 +125,11 @@ void RestoreNormalizers(const TensorFile& file, const SharedModel& model) {
   }
 }
 
+void DoubtRewardScale(const SharedModel& model) {
+  if (model.return_moments().features() == 0) return;
+  Moments moments = model.return_moments().Sum();
+  moments.rough = true;
+  model.return_moments().Inherit(moments);
+}
+
 }  // namespace hogpen

@@ -21,6 +21,9 @@ void CopyNormalizers(const TensorFile& from, TensorFile& to);
 // are damaged, or if the file's weights need standardised observations and the model has none.
 void RestoreNormalizers(const TensorFile& file, const SharedModel& model);
 
+// After that, where rewards may have another unit now: their statistics only set the first limits.
+void DoubtRewardScale(const SharedModel& model);
+
 }  // namespace hogpen
 
 #endif  // HOGPEN_MODELS_SAVED_MODEL_H_

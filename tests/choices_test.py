@@ -52,7 +52,9 @@ class ChoicesTest(command.CommandTest):
         # A new run with a scale of its own would not normalise its rewards.
         chosen = self.stored(self.resume(run, "stop.steps=128", "learn.reward_scale=2"))["chosen"]
         self.assertTrue(chosen["learn"]["normalize"]["rewards"])
-        self.assertEqual(chosen["actors"], self.stored(self.launch("stop: {steps: 8}"))["chosen"]["actors"])
+        self.assertEqual(
+            chosen["actors"], self.stored(self.launch("stop: {steps: 8}"))["chosen"]["actors"]
+        )
 
     def test_a_chosen_value_that_is_edited_counts_as_given(self):
         run = self.launch("learn: {decay_steps: 32}\nstop: {steps: 64}")
@@ -64,7 +66,9 @@ class ChoicesTest(command.CommandTest):
 
     def test_each_actor_that_is_asked_for_gets_an_environment(self):
         self.launch("stop: {steps: 8}")
-        self.assertIn("total_envs: 48\n", self.hogpen("check", "given.yaml", "actors.count=48").stdout)
+        self.assertIn(
+            "total_envs: 48\n", self.hogpen("check", "given.yaml", "actors.count=48").stdout
+        )
 
     def test_a_sweeps_runs_keep_them_apart_too(self):
         config = self.scratch / "sweep.yaml"
@@ -85,8 +89,9 @@ class ChoicesTest(command.CommandTest):
         self.assertIn("has finished already", self.resume(run).out)
 
     def test_a_run_without_a_limit_of_steps_ends_with_its_decay(self):
-        result = self.launch("learn: {decay_steps: 5000}\nstop: {seconds: 200}").result()
-        self.assertEqual((result["steps"], result["reason"]), (5000, "stop.steps"))
+        run = self.launch("learn: {decay_steps: 5000}\nstop: {seconds: 200}")
+        self.assertEqual((run.result()["steps"], run.result()["reason"]), (5000, "stop.steps"))
+        self.assertIn("has decayed to zero", self.resume(run, "stop.seconds=400", status=2).err)
 
     def test_the_replay_is_no_larger_than_the_run_and_grows_with_it(self):
         run = self.launch("learn: {algorithm: dqn, replay: {start: 100}}\nstop: {steps: 400}")

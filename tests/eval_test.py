@@ -127,7 +127,7 @@ class EvalTest(command.CommandTest):
         elsewhere = (
             "device: cuda:3\nprecision: bfloat16\nengine: fused\n"
             "actors: {layout: streams, count: 1024, groups: 8}\n"
-            "learn: {envs: 4096, rollout: 4096}\ntask: learn\nenv: cartpole\n"
+            "learn: {algorithm: q_lambda, envs: 4096, rollout: 4096}\ntask: learn\nenv: cartpole\n"
             "model: [linear: 64, layer_norm, relu, linear: 64, layer_norm, relu]\n"
         )
         (run / "config.yaml").write_text(elsewhere)

@@ -127,7 +127,9 @@ class FiguresTest(CommandTest):
             )
             return float(done.stderr.partition(" shared")[0].rpartition("(")[2])
 
-        (self.scratch / "run.yaml").write_text(json.dumps({"task": "learn", "learn.algorithm": "q_lambda"}))
+        (self.scratch / "run.yaml").write_text(
+            json.dumps({"task": "learn", "learn.algorithm": "q_lambda"})
+        )
         weights = 4  # GiB
         self.assertAlmostEqual((needed() - needed("checkpoint.keep=0")) / weights, 3, delta=0.05)
 

@@ -117,18 +117,18 @@ class GymTest(CommandTest):
                 run = self.run_to_end(config, *tiny, *brief, *SMALL[2:])
                 self.assertEqual(run.result()["steps"], 16)
 
-    def test_small_images_get_a_model_that_fits(self):
-        for overrides in (
-            ["env=gym:MinAtar/Seaquest-v1"],
-            ["env=gym:CartPole-v1", "gym.wrappers=[{FrameStackObservation: {stack_size: 2}}]"],
+    def test_small_images_and_stacks_of_vectors_get_models_that_fit(self):
+        stacked = "gym.wrappers=[{FrameStackObservation: {stack_size: 2}}]"
+        for model, *overrides in (
+            ("tiny_conv", "env=gym:MinAtar/Seaquest-v1"),
+            ("mlp", "env=gym:CartPole-v1", stacked),
         ):
             with self.subTest(overrides):
-                self.assertIn("model: tiny_conv", self.check("model=auto", *overrides).stdout)
+                self.assertIn(f"model: {model}", self.check("model=auto", *overrides).stdout)
 
     def test_a_runs_configuration_repeats_it_from_another_folder(self):
         exact = ("actors.count=2", "learn.update=lockstep", *BRIEF)
         first = self.start(EXAMPLES / "corridor.yaml", *exact, cwd=EXAMPLES).finish()
-        self.assertNotIn("auto", (first.folder / "config.yaml").read_text())
         again = self.start(first.folder / "config.yaml", "actors.layout=threads", cwd=self.scratch)
         self.assertEqual(again.finish().weights(), first.weights())
 

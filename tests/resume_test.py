@@ -70,13 +70,18 @@ class ResumeTest(command.CommandTest):
     def test_actors_take_their_schedules_from_the_resumed_step(self):
         for update in ("hogwild", "lockstep"):
             with self.subTest(update):
-                settings = (f"learn.update={update}", "learn.decay_steps=5120")
-                run = self.train(5120, *settings)
-                before = load_file(run.folder / "model.safetensors")
-                again = self.resume(run, *NO_GOAL, *settings, "stop.steps=9000").finish()
-                self.assertGreater(again.result()["updates"], 20)
-                # The learning rate has run out, so these updates move nothing.
-                np.testing.assert_equal(load_file(run.folder / "model.safetensors"), before)
+                settings = (f"learn.update={update}", "learn.learning_rate=1e-3")
+                run = self.train(400_000, *settings)
+                before, updates = (
+                    load_file(run.folder / "model.safetensors"),
+                    run.result()["updates"],
+                )
+                again = self.resume(run, *NO_GOAL, *settings, "stop.steps=404000").finish()
+                self.assertGreater(again.result()["updates"], updates + 10)
+                # A hundredth of the rate is left: all of them move less than one at the full rate.
+                after = load_file(run.folder / "model.safetensors")
+                moved = max(np.abs(after[name] - before[name]).max() for name in before)
+                self.assertTrue(0 < moved < 1e-3, moved)
 
     def test_weights_optimizer_and_target_network_come_back_whole(self):
         settings = ("learn.target_every=3000", "learn.update=lockstep")
@@ -215,10 +220,13 @@ class ResumeTest(command.CommandTest):
         self.assertEqual(len(scalars(run.folder, "return/eval")), len(scores))
         self.assertEqual(float(metadata(best)["mean_return"]), max(scores))
         before = best.read_bytes()
-        # No game of one step can score as much.
-        self.resume(run, *NO_GOAL, "stop.steps=80000", "eval.max_steps=1").finish()
-        self.assertEqual(run.result()["eval"]["mean_return"], 1)
+        ruinous = ("learn.update=lockstep", "learn.learning_rate=100")
+        self.resume(run, *NO_GOAL, *ruinous, "stop.steps=80000").finish()
+        self.assertLess(run.result()["eval"]["mean_return"], max(scores))
         self.assertEqual(best.read_bytes(), before)
+        # Shorter games are another measure.
+        self.resume(run, *NO_GOAL, "stop.steps=90000", "eval.max_steps=1").finish()
+        self.assertEqual(float(metadata(best)["mean_return"]), 1)
 
     def test_a_second_run_in_the_same_folder_is_refused(self):
         run = self.start("cartpole.yaml", *ENDLESS).under_way()

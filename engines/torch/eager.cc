@@ -105,9 +105,10 @@ class EagerPredictor : public Predictor {
     try {
       Run(ZeroRows(spec.max_rows, architecture_.input(), flat_.device()));
     } catch (const c10::IndexError& error) {
-      throw RunError(std::string("the model fails on observations of all zeros, on which the engine "
-                                 "warms up, so clamp what it looks up: ") +
-                     error.what_without_backtrace());
+      throw RunError(
+          std::string("the model fails on observations of all zeros, on which the engine "
+                      "warms up, so clamp what it looks up: ") +
+          error.what_without_backtrace());
     }
     read_back_->Finish();
   }

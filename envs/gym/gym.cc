@@ -192,8 +192,8 @@ EnvironmentKind FindGymEnvironment(Config& config) {
                 {"identity", identity ? json(*identity) : json()},
                 {"module", HasModule(config)},
                 {"takes_over", !ReliesOnWrappers(config, trained)},
-{"trained", trained ? trained->observations() : json()},
-{"shifts", config.learn.normalize.observations.value_or(!trained)},
+                {"trained", trained ? trained->observations() : json()},
+                {"shifts", config.learn.normalize.observations.value_or(!trained)},
                 {"state", config.agents.state}};
   PythonWorker::Launch launch{.archive = GymWorkerArchive(),
                               .name = "hogpen-gym",

@@ -127,7 +127,9 @@ class HeadFitter {
       }
       if (!several && heads_.size() == 2 && heads_[1].role == HeadRole::kValue &&
           outputs[0] == heads_[0].outputs && config_.task == TaskKind::kLearn) {
-        advice = "or use learn.algorithm=dqn or q_lambda if they are action values, or set append_head: true to take them as features";
+        advice =
+            "or use learn.algorithm=dqn or q_lambda if they are action values, or set append_head: "
+            "true to take them as features";
       }
       throw UsageError(
           fmt::format("{}, but this task needs {}; change the module, {}", got, Needed(), advice));

@@ -67,6 +67,7 @@ SharedModel InitialModel(const Plan& plan) {
                         model.weights(Weights::kOnline).begin() + slot.offset);
     }
   }
+  DoubtRewardScale(model);
   const std::vector<Parameter>& parameters = plan.architecture.graph().parameters();
   for (const Parameter& parameter : parameters) {
     if (parameter.copy_of < 0) continue;

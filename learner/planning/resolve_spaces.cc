@@ -7,6 +7,7 @@
 
 #include "common/config/pickled_env.h"
 #include "common/error.h"
+#include "common/spaces/bounds.h"
 #include "envs/trained_interface.h"
 #include "learner/planning/match_space.h"
 
@@ -21,6 +22,10 @@ using Notes = std::vector<std::string>;
 constexpr int64_t kImageSide = 32;
 // Bounds of plus and minus this much or more stand for "none". From a tenth of it on, they may.
 constexpr float kNoBound = 1e5F;
+// Beyond this a bound is the largest float, or as good as.
+constexpr float kLargestRange = 1e30F;
+// In standard deviations of a new policy.
+constexpr float kLargestDraw = 2;
 
 // In the tree's order.
 void ForEachLeaf(Json& tree, const std::function<void(Json&)>& each) {
@@ -28,7 +33,8 @@ void ForEachLeaf(Json& tree, const std::function<void(Json&)>& each) {
   for (Json& part : tree["parts"]) ForEachLeaf(part, each);
 }
 
-// Whether the model gets it within 0 and 1 as it is. Only Python tells of a space's bounds.
+// Whether the model gets it within 0 and 1 as it is. Of floats, only Python and the built-in
+// environments tell.
 bool IsUnit(const Json& box) {
   const double most = box.value("pixels", false) ? 255 : 1;
   return box.value("unit", box.value("bytes", false)) && box.value("scale", 1.0) * most <= 1.001;
@@ -70,12 +76,15 @@ void ResolveNormalizer(Config& config, const std::optional<TrainedInterface>& sa
   });
 }
 
-// Whether the policy's -1 and 1 stand for these bounds, which are both finite.
+// Whether the policy's -1 and 1 stand for these bounds.
 bool Scales(const Config& config, float low, float high) {
+  if (high - low > kLargestRange) return false;
   if (config.learn.scale_actions) return *config.learn.scale_actions;
-  if (low == -high && high >= kNoBound) return false;
-  const bool from_zero = std::min(std::abs(low), std::abs(high)) <= 1 || (low < 0 && high > 0);
-  if (low == -high ? high < kNoBound / 10 : (high - low < kNoBound || !from_zero)) return true;
+  const float nearest = std::abs(std::clamp(0.0F, low, high));
+  if (low == -high ? high >= kNoBound : high - low > kWidestRange && nearest <= kLargestDraw)
+    return false;
+  if (low == -high ? high < kNoBound / 10 : high - low < std::max(kNoBound, 1000 * nearest))
+    return true;
   config.Refuse(
       "learn.scale_actions",
       fmt::format("{} has an action with the bounds {:g} and {:g}, which may be its real range or "
@@ -84,15 +93,25 @@ bool Scales(const Config& config, float low, float high) {
                   TitleOf(config.env), low, high));
 }
 
+// An action that is not scaled starts near zero.
+void RequireWithinReach(const Config& config, float low, float high) {
+  if (std::abs(std::clamp(0.0F, low, high)) <= kLargestDraw) return;
+  config.Refuse(
+      "env", fmt::format("{} has an action with the bounds {:g} and {:g}, so a new policy's draws "
+                         "would all be clipped; give the action the range in which good ones lie",
+                         TitleOf(config.env), low, high));
+}
+
 void ResolveBounds(const Config& config, const Space& own, Json& tree, Notes& notes) {
   bool any_unscaled = false;
   ForEachLeaf(tree, [&, leaf = own.leaves().begin()](Json& node) mutable {
     std::vector<bool> scaled = leaf->scaled;
-    for (size_t i = 0; i < scaled.size(); ++i)
-      scaled[i] = scaled[i] && Scales(config, leaf->low[i], leaf->high[i]);
-    if (scaled == leaf++->scaled) return;
-    node["scaled"] = scaled;
-    any_unscaled = true;
+    for (size_t i = 0; i < scaled.size(); ++i) {
+      scaled[i] = Scales(config, leaf->low[i], leaf->high[i]);
+      if (!scaled[i]) RequireWithinReach(config, leaf->low[i], leaf->high[i]);
+      any_unscaled |= !scaled[i] && leaf->scaled[i];
+    }
+    if (scaled != leaf++->scaled) node["scaled"] = scaled;
   });
   if (any_unscaled && !config.learn.scale_actions) {
     notes.emplace_back(
@@ -137,6 +156,8 @@ void Match(const Config& config, const TrainedInterface& saved, const Environmen
 void ResolveSpaces(Config& config, EnvironmentKind& environment, Notes& notes) {
   const std::optional<TrainedInterface> saved = ReadTrainedInterface(config);
   Json observations = Json::parse(environment.observations.json());
+  if (environment.built_in) observations["unit"] = true;
+  const Space own(observations.dump());
   Json actions = Json::parse(environment.actions.json());
   if (!saved || saved->description.is_null()) {
     FindImages(observations);
@@ -144,7 +165,7 @@ void ResolveSpaces(Config& config, EnvironmentKind& environment, Notes& notes) {
   } else if (saved->description.contains("observation_space")) {
     Match(config, *saved, environment, observations, actions);
   }
-  ResolveNormalizer(config, saved, environment.observations, observations);
+  ResolveNormalizer(config, saved, own, observations);
   ForEachLeaf(observations, [&](Json& leaf) {
     leaf.erase("unit");
     // Presets have been padded to fit for as long as images have been marked.

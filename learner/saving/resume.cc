@@ -23,6 +23,7 @@
 #include "common/files/output_file.h"
 #include "learner/saving/checkpointer.h"
 #include "learner/saving/run_files.h"
+#include "models/saved_model.h"
 
 namespace hogpen {
 namespace {
@@ -154,6 +155,19 @@ void CutMetrics(const fs::path& folder, RunState& state, const fs::path& earlier
   WriteAtomically(folder / kMetricsFile, kept);
 }
 
+// A run without a limit of steps ends where its learning rate has decayed.
+void RequireRateLeft(const fs::path& folder, const Config& config, int64_t steps) {
+  const auto given = config.given.find("stop.steps");
+  const bool limited = given != config.given.end() && given->second != "none";
+  if (limited || !config.learn.decay_steps || steps < *config.learn.decay_steps ||
+      Member(Contents(folder / kResultFile), "status") != "finished")
+    return;
+  config.Refuse("learn.decay_steps",
+                fmt::format("the run is at step {}, where its learning rate has decayed to zero; "
+                            "set a larger stop.steps or learn.decay_steps",
+                            steps));
+}
+
 // A kill between any two steps leaves a folder that resumes.
 void SetAside(const fs::path& folder, std::vector<fs::path> files, Resumption& resumption) {
   fs::path earlier;
@@ -209,6 +223,9 @@ Resumption Resume(const fs::path& folder, const Config& config, const SharedMode
   Resumption resumption;
   std::vector<fs::path> outdated = CheckSettings(folder, config, resumption);
   std::ranges::move(Restore(folder, config, model, resumption), std::back_inserter(outdated));
+  RequireRateLeft(folder, config, resumption.state.Sum().steps);
+  if (std::ranges::count(outdated, folder / kCheckpointFolder / kReplayFile) > 0)
+    DoubtRewardScale(model);
   if (const Json steps = Member(Contents(folder / kResultFile), "steps");
       steps.is_number() && steps > resumption.state.Sum().steps) {
     resumption.notes.push_back(fmt::format(

@@ -245,7 +245,9 @@ class Spaces:
             raise UsageError(
                 f"the mask needs {sum(self.choices)} flags for each of {count} observations"
             ) from None
-        if [leaf["kind"] for _, leaf in self.action_leaves()] == ["Discrete"] and not flags.any(1).all():
+        if [leaf["kind"] for _, leaf in self.action_leaves()] == ["Discrete"] and not flags.any(
+            1
+        ).all():
             raise UsageError("the mask leaves no legal action")
         return torch.tensor(flags)
 

@@ -54,7 +54,7 @@ class LearningTest(command.CommandTest):
 
     def test_continuous_actions_get_ppo_whose_statistics_are_shown(self):
         run = self.learn("pendulum", "auto", "stop={mean_return: -250, steps: 3e6}")
-        self.assertIn("auto chose ppo, as the action is not Discrete", run.out)
+        self.assertIn("learn pendulum, ppo,", run.out)
         self.assertEqual(run.result()["reason"], "stop.mean_return")
         self.assertLessEqual(PPO_STATS, set(run.metrics()[0]["stats"]))
         tags = EventAccumulator(str(run.folder)).Reload().Tags()["scalars"]

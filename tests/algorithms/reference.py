@@ -104,7 +104,9 @@ class Reference:
             return x * ~self.from_box
         mean, deviation = self.statistics()
         z = ((x - mean) / deviation).nan_to_num(0, 0, 0)
-        return torch.where(self.from_box, z.where(z.abs() <= 5, 5 * z.sign() * (1 + (z.abs() / 5).log())), x)
+        return torch.where(
+            self.from_box, z.where(z.abs() <= 5, 5 * z.sign() * (1 + (z.abs() / 5).log())), x
+        )
 
     def observe(self, x):
         if self.first:
@@ -276,9 +278,10 @@ class Overlapped(Reference):
         return weights
 
     def prepare(self, steps):
+        before = list(self.first), list(self.observed)
         prepared = super().prepare(steps)
         self.actor.weights = {name: each.detach().clone() for name, each in self.weights.items()}
-        self.actor.observed = self.observed[:-1]
+        self.actor.first, self.actor.observed = before
         return prepared
 
 

@@ -20,7 +20,9 @@ class ImageTest(QuirkTest):
             ([1, 19, 18], "model=impala"),
         ):
             with self.subTest(shape):
-                run = self.train("Sheet", {"shape": shape}, "eval.final_episodes=1", *model, steps=8)
+                run = self.train(
+                    "Sheet", {"shape": shape}, "eval.final_episodes=1", *model, steps=8
+                )
                 policy = hogpen.load_policy(run.folder)
                 inputs = torch.rand(32, *policy.input_shape, requires_grad=True)
                 policy(inputs)[1].sum().backward()
@@ -64,7 +66,10 @@ class SavedSpacesTest(QuirkTest):
         self.assertEqual(resumed.finish().result()["eval"]["mean_return"], 1)
 
         for change, cause in (
-            ({"reach": 2}, 'at "b" with the lower bounds [-1.0], but the environment\'s has [-2.0]'),
+            (
+                {"reach": 2},
+                'at "b" with the lower bounds [-1.0], but the environment\'s has [-2.0]',
+            ),
             ({"start": 1}, 'at "a" with starts [0], but the environment\'s has [1]'),
             ({"dials": "ab", "levers": "ab"}, 'the keys ["a","b","c"]'),
         ):

@@ -105,7 +105,8 @@ class NormalizerTest(command.CommandTest):
                     "actors.count=3",
                     "stop.steps=2400",
                 )
-                self.assertEqual(self.counts(run), (2400, 2400))
+                # The first three batches of 120 observations, and the first of returns, only set limits.
+                self.assertEqual(self.counts(run), (2400 - 360, 2400 - 120))
                 saved = weights(run)
                 # The first two values are a cosine and a sine.
                 squares = saved["normalizer/mean"] ** 2 + saved["normalizer/deviation"] ** 2
@@ -127,7 +128,7 @@ class NormalizerTest(command.CommandTest):
         again = self.start(
             "pendulum.yaml", *SETTINGS, "stop.steps=700", "--resume", folder=first.folder
         )
-        self.assertEqual(self.counts(again.finish()), (700, 700))
+        self.assertEqual(self.counts(again.finish()), (700 - 280, 700 - 140))
 
 
 if __name__ == "__main__":

@@ -1,7 +1,10 @@
 """Each algorithm learns the best mean return, in any units and in spite of an outlier."""
 
+import json
+
 import hogpen
 import torch
+from safetensors import safe_open
 from safetensors.torch import load_file
 
 from tests import command
@@ -72,6 +75,15 @@ class ReplayUnitsTest(QuirkTest):
                 actions = hogpen.load_policy(run.folder).predict(seen)[0]
                 torch.testing.assert_close(actions[:, 0].tolist(), [-0.5, 0.5], rtol=0, atol=0.1)
 
+    def test_a_run_from_weights_measures_its_own_rewards(self):
+        first = self.train("Gauge", {"money": 1e6}, algorithm="dqn", steps=300)
+        start = f"weights={first.folder}/model.safetensors"
+        run = self.train("Gauge", {"money": 2}, start, algorithm="dqn", steps=300)
+        with safe_open(run.folder / "model.safetensors", "pt") as saved:
+            self.assertEqual(
+                json.loads(saved.metadata()["hogpen_normalizers"])["returns"]["mean"], 2
+            )
+
     def test_a_huge_reward_is_named_where_rewards_keep_their_unit(self):
         kwargs = {"steers": True, "when": 20, "windfall": 1e30}
         run = self.start_on("Gauge", kwargs, "learn.reward_scale=2", algorithm="sac").finish(1)
@@ -88,6 +100,12 @@ class RulesTest(QuirkTest):
             policy.predict([1.0], action_masks=[0, 0, 0])
         refused = self.start_on("Tempting", {}, "learn.masks=false").finish(2)
         self.assertIn("every algorithm keeps to it", refused.err)
+
+    def test_a_list_of_legal_actions_is_a_mask(self):
+        for kwargs in ({"method": "legal_actions"}, {"key": "legal_moves"}, {"key": "mask"}):
+            with self.subTest(kwargs):
+                run = self.train("Listing", kwargs, steps=100)
+                self.assertEqual(run.result()["mean_return_100"], 1)
 
     def test_a_large_grid_whose_empty_cells_have_no_legal_order(self):
         runs = [
@@ -116,9 +134,16 @@ class RulesTest(QuirkTest):
                 self.assertAlmostEqual(action / kwargs["target"], 1, delta=0.3)
 
     def test_bounds_that_may_be_either_are_refused(self):
-        for low, high in ((0, 1e6), (-2e4, 2e4)):
+        for low, high in ((0, 1e6), (-2e4, 2e4), (10, 1e12)):
             run = self.start_on("Aim", {"low": low, "high": high, "target": 1}).finish(2)
             self.assertIn("set learn.scale_actions=true", run.err)
+        run = self.start_on("Aim", {"low": 10, "high": 3e38, "target": 1}).finish(2)
+        self.assertIn("would all be clipped", run.err)
+
+    def test_a_narrow_band_of_huge_numbers_is_a_real_range(self):
+        run = self.train("Aim", {"low": 2e9, "high": 6e9, "target": 1}, steps=8)
+        action = hogpen.load_policy(run.folder).predict([1.0])[0][0]
+        self.assertAlmostEqual(action / 4e9, 1, delta=0.05)
 
 
 if __name__ == "__main__":

@@ -84,7 +84,8 @@ TEST(ConfigTest, AKeywordArgumentJoinsThoseOfEverySweptValue) {
 
 TEST(ConfigTest, ManyActorsWarmUpAModelWithoutLayerNorm) {
   const auto warmup = [](const std::vector<std::string>& overrides) {
-    return PlanOf("task: learn\nenv: catch\nactors.count: 8\nlearn.algorithm: q_lambda", overrides).config.learn.warmup_steps;
+    return PlanOf("task: learn\nenv: catch\nactors.count: 8\nlearn.algorithm: q_lambda", overrides)
+        .config.learn.warmup_steps;
   };
   EXPECT_EQ(warmup({}), 50 * 8 * 16 * 16);
   EXPECT_EQ(warmup({"actors.count=2"}), 0);

@@ -133,7 +133,7 @@ class BatchTest(GpuCase):
         found = [result[field] for field in ("device", "precision", "updates", "resumes")]
         self.assertEqual(found, ["cpu", "float32", 20, 1])
         self.assertEqual(result["layout"], "processes")
-        self.assertIn("learn.env_device, actors.count", again.out)
+        self.assertIn("has them for a GPU: learn.env_device", again.out)
 
     def test_actors_that_feed_it_from_python_are_pinned_if_they_are_one_for_each_core(self):
         cores = len(os.sched_getaffinity(0))

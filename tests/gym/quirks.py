@@ -166,6 +166,23 @@ class Army(OneStep):
         return float(action[unit + 1] == 1 + self.side)
 
 
+class Listing(OneStep):
+    """Action 0 is never legal, as its method or its info says under that name."""
+
+    action_space = spaces.Discrete(3)
+
+    def __init__(self, method=None, key=None):
+        self.info = {key: [0, 1, 1] if key == "mask" else [1, 2]} if key else {}
+        if method:
+            setattr(self, method, lambda: [1, 2])
+
+    def reset(self, **options):
+        return super().reset(**options)[0], self.info
+
+    def step(self, action):
+        return self.seen, float(action != 0), True, False, self.info
+
+
 class Tempting(OneStep):
     """Action 2 is never legal, and would pay most."""
 

@@ -184,6 +184,15 @@ class ForeignTest(ModuleTest):
         )
         self.assertEqual((run.engine, run.reason), ("torch", "stop.mean_return"))
 
+    def test_dropout_leaves_ppos_ratio_at_one(self):
+        module = nn.Sequential(nn.Linear(4, 64), nn.Tanh(), nn.Dropout(0.5), nn.Linear(64, 3))
+        module[-1].weight.data *= 8
+        self.export(module)
+        run = self.train_file({"learn": {"algorithm": "ppo", "learning_rate": 0}})
+        stats = [line.stats for line in run.metrics if line.stats][-1]
+        self.assertEqual(stats["clip_fraction"], 0)
+        self.assertLess(stats["approx_kl"], 1e-6)
+
     def test_dropout_acts_only_in_training(self):
         module = nn.Sequential(nn.Linear(4, 64), nn.Dropout(1), nn.Linear(64, 2))
         self.assertIn("dropout", self.export(module).reason)

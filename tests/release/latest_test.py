@@ -76,7 +76,9 @@ class LatestReleaseTest(command.CommandTest):
                     elif "replay" in learn:
                         self.assertRegex(said, r"the replay has [1-9]\d+ saved steps")
                     result = json.loads((self.scratch / name / "result.json").read_text())
-                    self.assertEqual((result["steps"], result["algorithm"]), (steps, learn["algorithm"]))
+                    self.assertEqual(
+                        (result["steps"], result["algorithm"]), (steps, learn["algorithm"])
+                    )
         self.assertGreater(len(list(self.scratch.glob("self_play/opponents/*"))), 4)
 
     def test_the_search_is_read_and_goes_on_with_its_algorithm(self):

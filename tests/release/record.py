@@ -73,7 +73,9 @@ def main(command: Path, folder: Path) -> None:
     os.environ["PYTHONPATH"] = str(HERE)
     torch.manual_seed(0)
     hogpen.export(Skip(), "graph.model", (4,))
-    hogpen.export(nn.Sequential(nn.Linear(4, 8), nn.Dropout(0.1), nn.Softplus()), "aten.model", (4,))
+    hogpen.export(
+        nn.Sequential(nn.Linear(4, 8), nn.Dropout(0.1), nn.Softplus()), "aten.model", (4,)
+    )
     for name, settings in RUNS.items():
         Path(f"{name}.yaml").write_text(COMMON + settings)
         subprocess.run([command, "run", f"{name}.yaml", "--out", name, "--no-report"], check=True)

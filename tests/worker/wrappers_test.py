@@ -38,7 +38,7 @@ class NormalizersTest(PythonEnvTest):
     def test_they_turn_the_normalisers_on_unless_their_statistics_are_frozen(self):
         layers = ("model=[linear: 4]", "learn.algorithm=actor_critic")
         settings = self.check("gym:wrapped:normalized", *layers, outer="stack")
-        self.assertRegex(settings, r"observations: true\n +rewards: true")
+        self.assertRegex(settings, r"observations: true\n +images: true\n +rewards: true")
         self.assertNotIn("NormalizeObservation", self.check("gym:wrapped:frozen"))
 
     def test_a_wrapper_that_needs_normalised_values_is_refused_by_name(self):

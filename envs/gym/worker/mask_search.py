@@ -8,7 +8,7 @@ from typing import Any
 
 from . import masks
 from .errors import RefusalError
-from .masks import INFO, LISTED, METHOD, OBSERVATION, Place
+from .masks import INFO, LISTED, METHOD, OBSERVATION, Place, name_of
 from .spaces import FINAL, Path, Tree
 from .wrappers import parameters
 
@@ -60,9 +60,12 @@ class MaskSearch:
     def _candidates(self, env: Any, observation: Any, info: Any, agent: Any) -> Iterator[Place]:
         for where, holder in ((OBSERVATION, observation), (INFO, info)):
             yield from ([where, *path] for path in _paths(holder))
+        if isinstance(info, Mapping) and "mask" in info:
+            yield [INFO, "mask"]
         # An attribute may be set only by the first step.
-        for name in _METHODS if self._steps_with + self._steps_without < 2 else ():
-            if (found := masks.attribute(env, name)) is None:
+        for name in (*_METHODS, *LISTED) if self._steps_with + self._steps_without < 2 else ():
+            found = masks.attribute(env, name)
+            if found is None or (name in LISTED and not callable(found)):
                 continue
             declared = parameters(found).values() if callable(found) else ()
             needed = [p for p in declared if p.default is p.empty and not str(p).startswith("*")]
@@ -81,12 +84,12 @@ class MaskSearch:
                 continue
             except RefusalError:
                 # Such a name may stand for something else. A bad mask under another is an error.
-                if place[-1] in (*LISTED, "mask"):
+                if name_of(place) in (*LISTED, "mask"):
                     continue
             found.append(place)
         # The usual name comes before the others in the same holder.
         order = (OBSERVATION, INFO, METHOD)
-        return sorted(found, key=lambda at: (order.index(at[0]), at[-1] in (*LISTED, "mask")))
+        return sorted(found, key=lambda at: (order.index(at[0]), name_of(at) in (*LISTED, "mask")))
 
     def look(
         self, env: Any, actions: Tree, view: tuple[Any, Any], agent: Any, after_reset: bool

@@ -17,8 +17,15 @@ from .wrappers import chain
 # The holder and the keys within it, or METHOD, its name and whether it takes an agent.
 Place = list[Any]
 OBSERVATION, INFO, METHOD = "observation", "info", "method"
-# Keys that hold either flags or the legal actions themselves.
-LISTED = ("legal_actions", "valid_actions", "avail_actions", "available_actions")
+# Keys and methods that hold either flags or the legal actions themselves.
+LISTED = (
+    *("legal_actions", "valid_actions", "avail_actions", "available_actions"),
+    *("legal_moves", "valid_moves", "get_legal_actions", "get_valid_actions"),
+)
+
+
+def name_of(place: Place) -> Any:
+    return place[1] if place[0] == METHOD else place[-1]
 
 
 def width(actions: Tree) -> int:
@@ -102,8 +109,8 @@ class Masks:
 
     def _flattened(self, mask: Any, place: Place) -> NDArray[Any]:
         try:
-            if place[-1] in LISTED:
-                mask = _listed(place[-1], mask, self._actions)
+            if name_of(place) in LISTED:
+                mask = _listed(name_of(place), mask, self._actions)
             if type(mask) is np.ndarray and mask.shape == self._shape and mask.dtype != object:
                 return _as_flags(mask)
             flags = _flags(mask, self._actions)

@@ -135,7 +135,9 @@ def _describe(space: Space[Any], path: Path, acts: bool, omit: Sequence[str] = (
         is_bytes = space.dtype in (np.uint8, np.bool_)
         pixels = is_bytes and bool(np.all(space.high == 255))
         if len(space.shape) >= 2:
-            leaf["unit"] = pixels or bool(np.all(space.low >= 0) and np.max(space.high, initial=0) == 1)
+            leaf["unit"] = pixels or bool(
+                np.all(space.low >= 0) and np.max(space.high, initial=0) == 1
+            )
         return leaf | {"kind": "Box", "bytes": is_bytes, "pixels": pixels}
     needed = "a Box of up to 4 dimensions" if isinstance(space, spaces.Box) else _KINDS
     raise RefusalError(
