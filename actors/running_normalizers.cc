@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "objectives/scaling.h"
 
@@ -23,6 +24,7 @@ RunningNormalizers::RunningNormalizers(const ActorContext& context,
                                                           : std::vector<int32_t>()),
       inputs_(encoder.input()),
       observations_(std::ssize(places_) - std::ranges::count(places_, -1)),
+      distances_(places_.size()),
       discounted_(envs) {
   for (int32_t feature = 0; feature < std::ssize(places_); ++feature) {
     if (places_[feature] >= 0) counted_.push_back({feature, places_[feature]});
@@ -38,8 +40,9 @@ void RunningNormalizers::Normalize(std::span<std::byte> rows, bool acted_on) {
     float* to = winsorized_.data();
     for (const std::byte* row = rows.data(); row < rows.data() + rows.size(); row += row_bytes) {
       for (const auto [feature, place] : counted_) {
-        *to++ = Winsorized(reinterpret_cast<const float*>(row)[place], inputs_.mean(feature),
-                           inputs_.factor(feature));
+        const float mean = inputs_.mean(feature);
+        *to = Winsorized(reinterpret_cast<const float*>(row)[place], mean, inputs_.factor(feature));
+        distances_[feature] += std::abs(double{*to++} - mean);
       }
     }
     observations_.Add<float>(winsorized_);
@@ -55,9 +58,11 @@ void RunningNormalizers::PublishObservations() {
   latest.rough = rough_;
   // A mean of 0 and a deviation of 1 leave the other values as they are.
   std::ranges::fill(latest.squares, own.count);
+  std::ranges::fill(latest.distances, own.count);
   for (size_t i = 0; i < counted_.size(); ++i) {
     latest.means[counted_[i].feature] = own.means[i];
     latest.squares[counted_[i].feature] = own.squares[i];
+    latest.distances[counted_[i].feature] = std::exchange(distances_[counted_[i].feature], 0);
   }
   model_.observation_moments().Add(actor_, latest);
 }

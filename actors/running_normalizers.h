@@ -60,7 +60,8 @@ class RunningNormalizers {
   InputNormalizer inputs_;
   bool rough_ = true;  // Whether the observations that are counted now are.
   std::vector<float> winsorized_;
-  MomentsBuilder observations_;  // Of `counted_`.
+  MomentsBuilder observations_;    // Of `counted_`.
+  std::vector<double> distances_;  // Theirs, as in Moments.
   Moments rewards_so_far_;
   MomentsBuilder returns_{1};
   std::vector<double> discounted_;  // The return so far, of each environment's episode.

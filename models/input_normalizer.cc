@@ -8,7 +8,7 @@ std::vector<float> NormalizerOf(const Moments& moments, std::span<const int32_t>
   std::vector<float> values(moments.means.begin(), moments.means.end());
   for (int64_t i = 0; i < moments.features(); ++i) {
     const bool unknown = moments.count == 0 && !counted.empty() && counted[i] >= 0;
-    values.push_back(unknown ? 0 : ObservationFactor(moments.Deviation(i), moments.clips));
+    values.push_back(unknown ? 0 : ObservationFactor(moments.Unit(i), moments.clips));
   }
   return values;
 }

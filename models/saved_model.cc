@@ -38,7 +38,10 @@ Moments ReadObservations(const TensorFile& file, const Json& json, int64_t featu
   }
   for (int64_t i = 0; i < features; ++i) {
     moments.means[i] = Number(file.tensors.at(kMean).values[i], /*may_be_negative=*/true);
-    moments.squares[i] = std::pow(Number(file.tensors.at(kDeviation).values[i]), 2) * moments.count;
+    // These sums give the same unit, also as more of the same observations join them.
+    const double unit = Number(file.tensors.at(kDeviation).values[i]);
+    moments.squares[i] = unit * unit * moments.count;
+    moments.distances[i] = unit / 2 * moments.count;
   }
   return moments;
 }
@@ -68,7 +71,7 @@ TensorFile ToTensorFile(const SharedModel& model, Weights which) {
     file.tensors[kMean] = {shape, {moments.means.begin(), moments.means.end()}};
     StoredTensor& deviations = file.tensors[kDeviation] = {shape, {}};
     for (int64_t i = 0; i < moments.features(); ++i) {
-      deviations.values.push_back(static_cast<float>(moments.Deviation(i)));
+      deviations.values.push_back(static_cast<float>(moments.Unit(i)));
     }
     json["observations"] = {{"count", moments.count}, {"rough", moments.rough}};
     if (moments.clips) format = kClippingFormat;

@@ -2,10 +2,16 @@
 
 #include <utility>
 
+#include "objectives/scaling.h"
+
 namespace hogpen {
 
 double Moments::Deviation(int64_t feature) const {
   return count > 0 ? std::sqrt(squares[feature] / count) : 1;
+}
+
+double Moments::Unit(int64_t feature) const {
+  return count > 0 ? ObservationUnit(count, squares[feature], distances[feature], clips) : 1;
 }
 
 void Moments::Merge(const Moments& other) {
@@ -19,6 +25,7 @@ void Moments::Merge(const Moments& other) {
   }
   for (size_t i = 0; i < means.size(); ++i) {
     MergeFeature(count, means[i], squares[i], other.count, other.means[i], other.squares[i]);
+    distances[i] += other.distances[i];
   }
   count += other.count;
   peak = std::max(peak, other.peak);
@@ -29,6 +36,7 @@ std::vector<double> Moments::ToNumbers() const {
   numbers.reserve(NumberCount(features()));
   numbers.insert(numbers.end(), means.begin(), means.end());
   numbers.insert(numbers.end(), squares.begin(), squares.end());
+  numbers.insert(numbers.end(), distances.begin(), distances.end());
   return numbers;
 }
 
@@ -39,8 +47,10 @@ Moments Moments::FromNumbers(std::span<const double> numbers) {
   moments.rough = numbers[2] != 0;
   moments.clips = numbers[3] != 0;
   const std::span<const double> rest = numbers.subspan(NumberCount(0));
-  moments.means.assign(rest.begin(), rest.begin() + (std::ssize(rest) / 2));
-  moments.squares.assign(rest.begin() + moments.features(), rest.end());
+  const int64_t features = std::ssize(rest) / 3;
+  moments.means.assign(rest.begin(), rest.begin() + features);
+  moments.squares.assign(rest.begin() + features, rest.end() - features);
+  moments.distances.assign(rest.end() - features, rest.end());
   return moments;
 }
 

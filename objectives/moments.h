@@ -32,15 +32,18 @@ HOGPEN_ANY_DEVICE inline void CenterFeature(double count, double origin, double&
 }
 
 struct Moments {
-  explicit Moments(int64_t features = 0) : means(features), squares(features) {}
+  explicit Moments(int64_t features = 0)
+      : means(features), squares(features), distances(features) {}
 
   int64_t features() const { return std::ssize(means); }
   // 1 before the first sample.
   double Deviation(int64_t feature) const;
+  // What an observation is divided by: ObservationUnit.
+  double Unit(int64_t feature) const;
   void Merge(const Moments& other);
 
   // For shared memory and other ranks: all of it as numbers, and back.
-  static int64_t NumberCount(int64_t features) { return 4 + (2 * features); }
+  static int64_t NumberCount(int64_t features) { return 4 + (3 * features); }
   std::vector<double> ToNumbers() const;
   static Moments FromNumbers(std::span<const double> numbers);
 
@@ -54,6 +57,8 @@ struct Moments {
   double peak = 0;  // The largest magnitude of any feature.
   std::vector<double> means;
   std::vector<double> squares;  // The sums of squared distances from the means.
+  // Of observations: the sums of distances from the means that they were standardised by.
+  std::vector<double> distances;
 };
 
 // Takes samples one by one, at a few additions for each value.

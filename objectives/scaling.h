@@ -8,6 +8,15 @@
 
 namespace hogpen {
 
+// The deviation, but wider for a value that seldom leaves its usual place. Its rare readings then
+// lie at about 4, however rare they are, and do not saturate the model. The arguments are of
+// Moments.
+HOGPEN_ANY_DEVICE inline double ObservationUnit(double count, double squares, double distances,
+                                                bool clips) {
+  const double deviation = sqrt(squares / count);
+  return clips || distances == 0 ? deviation : fmax(deviation, squares / (2 * distances));
+}
+
 // A value that has never varied has the factor 0, so that nothing depends on its unit. The
 // deviation is first rounded as a saved model rounds it, so that it gives the same bits. `clips` is
 // Moments::clips.

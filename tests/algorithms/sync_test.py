@@ -105,7 +105,7 @@ class NormalizerTest(command.CommandTest):
                     "actors.count=3",
                     "stop.steps=2400",
                 )
-                # The first three batches of 120 observations, and the first of returns, only set limits.
+                # Three batches of 120 observations, and one of returns, only set limits.
                 self.assertEqual(self.counts(run), (2400 - 360, 2400 - 120))
                 saved = weights(run)
                 # The first two values are a cosine and a sine.

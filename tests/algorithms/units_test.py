@@ -30,6 +30,12 @@ class ObservationUnitsTest(QuirkTest):
                 policy = hogpen.load_policy(run.folder)
                 self.assertEqual([policy.predict([side])[0] for side in (-1.0, 1.0)], [0, 1])
 
+    def test_a_rare_reading_is_not_magnified(self):
+        first = self.train("Seldom", {}).folder / "model.safetensors"
+        again = self.train("Seldom", {}, f"weights={first}").folder / "model.safetensors"
+        for file in (first, again):
+            self.assertAlmostEqual(5 / load_file(file)["normalizer/deviation"].item(), 4, delta=1)
+
     def test_a_64_bit_number_far_from_zero_keeps_its_changes(self):
         run = self.train("Clock", {})
         self.assertEqual(run.result()["eval"]["mean_return"], 1)

@@ -52,6 +52,13 @@ class Gauge(OneStep):
         return -self.money * abs(float(action[0]) - self.side / 2)
 
 
+class Seldom(OneStep):
+    """The reading is 0, but in every hundredth episode 4 or 5."""
+
+    def observe(self):
+        return np.float32([(4.5 + self.side / 2) * (self.resets % 100 == 50)])
+
+
 class Clock(OneStep):
     """The side shows in a 64-bit number that float32 would round."""
 

@@ -14,13 +14,23 @@ import tempfile
 from pathlib import Path
 
 
+def _expanded(files: dict[str, str]) -> dict[str, str]:
+    """With each folder, such as the wheel's, replaced by its files."""
+    return {
+        str(name / path.relative_to(source)): str(path)
+        for name, source in files.items()
+        for path in (Path(source), *Path(source).rglob("*"))
+        if path.is_file()
+    }
+
+
 def pack(files: dict[str, str], strip: str, archive: Path) -> None:
     with (
         tempfile.TemporaryDirectory() as scratch,
         gzip.GzipFile(archive, "wb", compresslevel=6, mtime=0) as compressed,
         tarfile.open(fileobj=compressed, mode="w") as tar,
     ):
-        for name, source in sorted(files.items()):
+        for name, source in sorted(_expanded(files).items()):
             path = Path(source)
             with path.open("rb") as file:
                 magic = file.read(4)

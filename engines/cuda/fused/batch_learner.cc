@@ -14,8 +14,8 @@ namespace {
 std::vector<FeatureMoments> FeaturesOf(const Moments& moments) {
   std::vector<FeatureMoments> features(moments.features());
   for (size_t i = 0; i < features.size(); ++i)
-    features[i] = {moments.count, moments.means[i], moments.squares[i], moments.peak,
-                   moments.rough};
+    features[i] = {moments.count, moments.means[i], moments.squares[i],
+                   moments.peak,  moments.rough,    moments.distances[i]};
   return features;
 }
 

@@ -26,6 +26,7 @@ Moments MomentsOf(std::span<const FeatureMoments> features) {
     if (!std::isnan(moments.peak)) moments.peak = std::max(feature.peak, moments.peak);
     moments.means.push_back(feature.mean);
     moments.squares.push_back(feature.squares);
+    moments.distances.push_back(feature.distances);
   }
   return moments;
 }

@@ -83,7 +83,7 @@ __device__ float Origin(const ObservationTally& job, int64_t feature) {
 
 // The grid is (features, parts).
 __global__ void ObservationKernel(const ObservationTally __grid_constant__ job) {
-  __shared__ double shares[3][kThreads];
+  __shared__ double shares[4][kThreads];
   const int across = Least(job.features, kWarp);
   const int down = kThreads / across;
   const int sharer = static_cast<int>(threadIdx.x) / across;
@@ -102,16 +102,19 @@ __global__ void ObservationKernel(const ObservationTally __grid_constant__ job) 
     own.mean += value - origin;
     own.squares += (value - origin) * (value - origin);
     own.peak = Larger()(own.peak, fabs(double{given}));
+    own.distances += fabs(value - mean);
   }
   shares[0][threadIdx.x] = own.mean;
   shares[1][threadIdx.x] = own.squares;
   shares[2][threadIdx.x] = own.peak;
+  shares[3][threadIdx.x] = own.distances;
   __syncthreads();
   if (!has_one || sharer > 0) return;
   for (int other = static_cast<int>(threadIdx.x) + across; other < down * across; other += across) {
     own.mean += shares[0][other];
     own.squares += shares[1][other];
     own.peak = Larger()(own.peak, shares[2][other]);
+    own.distances += shares[3][other];
   }
   job.sums[(int64_t{blockIdx.y} * job.features) + feature] = own;
 }
@@ -123,22 +126,33 @@ __global__ void NormalizerKernel(const ObservationTally __grid_constant__ job) {
   FeatureMoments own;
   for (int64_t part = Lane(); part < job.parts; part += kWarp) {
     const FeatureMoments& sums = job.sums[(part * job.features) + feature];
-    own = {0, own.mean + sums.mean, own.squares + sums.squares, Larger()(own.peak, sums.peak)};
+    own = {0,
+           own.mean + sums.mean,
+           own.squares + sums.squares,
+           Larger()(own.peak, sums.peak),
+           false,
+           own.distances + sums.distances};
   }
-  own = {static_cast<double>(job.batch.Index(job.batch.steps, 0)), OverWarp(own.mean, Plus()),
-         OverWarp(own.squares, Plus()), OverWarp(own.peak, Larger())};
+  own = {static_cast<double>(job.batch.Index(job.batch.steps, 0)),
+         OverWarp(own.mean, Plus()),
+         OverWarp(own.squares, Plus()),
+         OverWarp(own.peak, Larger()),
+         false,
+         OverWarp(own.distances, Plus())};
   if (Lane() > 0) return;
   if (job.counted[feature] >= 0) {
     CenterFeature(own.count, Origin(job, feature), own.mean, own.squares);
   } else {
-    own.squares = own.count;  // A mean of 0 and a deviation of 1 leave the value as it is.
+    // A mean of 0 and a deviation of 1 leave the value as it is.
+    own.squares = own.distances = own.count;
   }
   FeatureMoments& total = job.totals[feature];
   own.rough = RoughObservations(total.count, total.rough);
   job.settings->observations[feature] = own;
   total.Merge(own);
   job.means[feature] = static_cast<float>(total.mean);
-  job.factors[feature] = ObservationFactor(sqrt(total.squares / total.count), job.clips);
+  job.factors[feature] = ObservationFactor(
+      ObservationUnit(total.count, total.squares, total.distances, job.clips), job.clips);
 }
 
 // One block.

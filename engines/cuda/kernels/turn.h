@@ -19,6 +19,7 @@ struct FeatureMoments {
     if (rough && !later.rough) *this = {};
     MergeFeature(count, mean, squares, later.count, later.mean, later.squares);
     count += later.count;
+    distances += later.distances;
     peak = fmax(peak, later.peak);
     rough = later.rough;
   }
@@ -28,6 +29,7 @@ struct FeatureMoments {
   double squares = 0;
   double peak = 0;
   bool rough = false;
+  double distances = 0;
 };
 
 // Sums over the steps of some environments.
