@@ -5,22 +5,24 @@ Only a normaliser, which takes the mean away in any case, gets such shifted valu
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .spaces import Tree, leaves, pick
-from .walks import Walk
+
+if TYPE_CHECKING:
+    from .walks import Walk
 
 # A value gets an origin if it is this large, and all samples lie within this share of it.
 _LARGE, _NEAR = 1e4, 1e-3
 _SAMPLES = 4
 
 
-def keep(trained: Tree, tree: Tree) -> None:
-    """Gives the tree the origins that weights were trained with."""
+def keep(known: Tree, tree: Tree) -> None:
+    """Gives the tree the origins that a probe found, or that weights were trained with."""
     own = dict(leaves(tree))
-    for path, leaf in leaves(trained):
+    for path, leaf in leaves(known):
         if "origin" in leaf and own.get(path, {}).get("shape") == leaf["shape"]:
             own[path]["origin"] = leaf["origin"]
 

@@ -7,7 +7,7 @@ from typing import Any
 import gymnasium
 from gymnasium.vector import VectorEnv
 
-from . import chance
+from . import chance, origins
 from .adapting import adapt
 from .agent_spaces import AgentSpaces
 from .agents import Agents
@@ -37,7 +37,9 @@ def make_stepper(source: Source, exchange: Exchange, setup: dict[str, Any]) -> S
     def make(count: int, pictures: bool, seed: int) -> Any:
         chance.seed(seed + (1 << 31))  # Not the draws that follow the first reset.
         env = source.make(count, pictures)
-        if spaces_of(env, setup) != setup["spaces"]:
+        spaces = spaces_of(env, setup)
+        origins.keep(setup["spaces"]["observations"], spaces["observations"])
+        if spaces != setup["spaces"]:
             raise RefusalError("its spaces differ from one copy of it to the next")
         adapt(env, setup["takes_over"])
         return env
