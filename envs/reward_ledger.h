@@ -33,7 +33,8 @@ class RewardLedger {
   Transition Start(size_t slot, bool acts);
   Transition Step(size_t slot, const SlotEvent& event);
   // Whether the slot has acted, and has neither ended nor been asked to act since.
-  bool awaits_turn(size_t slot) const { return accounts_[slot].owed && !accounts_[slot].left; }
+  bool awaits_turn(size_t slot) const { return accounts_[slot].owed && !has_left(slot); }
+  bool has_left(size_t slot) const { return accounts_[slot].left.has_value(); }
 
  private:
   struct Account {

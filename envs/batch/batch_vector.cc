@@ -80,7 +80,7 @@ class BatchVector : public VectorEnvironment {
                          .terminated = status.terminated,
                          .truncated = status.truncated,
                          .game_over = over};
-        if (status.truncated) KeepLast(slot);
+        if (status.truncated && !ledger_.has_left(slot)) KeepLast(slot);
       }
     }
     if (!starting_.empty()) Start();

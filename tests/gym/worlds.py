@@ -19,7 +19,7 @@ KINDS = {
         spaces.Box(0, 255, (4, 4, 3), np.uint8),
         spaces.Tuple(
             [
-                spaces.Box(np.float32([-1, 100]), np.float32([3, np.inf])),
+                spaces.Box(np.float32([-1, 1.5]), np.float32([3, np.inf])),
                 spaces.Box(0.1, 0.3, (2, 1), np.float64),
                 spaces.Box(-2, 2, (), np.int32),
             ]

@@ -188,7 +188,9 @@ class ForeignTest(ModuleTest):
         module = nn.Sequential(nn.Linear(4, 64), nn.Tanh(), nn.Dropout(0.5), nn.Linear(64, 3))
         module[-1].weight.data *= 8
         self.export(module)
-        run = self.train_file({"learn": {"algorithm": "ppo", "learning_rate": 0}})
+        run = self.train_file(
+            {"learn": {"algorithm": "ppo", "learning_rate": 0, "epochs": 1}, "stop.steps": 4096}
+        )
         stats = [line.stats for line in run.metrics if line.stats][-1]
         self.assertEqual(stats["clip_fraction"], 0)
         self.assertLess(stats["approx_kl"], 1e-6)

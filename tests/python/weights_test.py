@@ -29,7 +29,14 @@ class WeightsTest(ModuleTest):
         checkpoint = max(first.parent.glob("checkpoints/*"))
         for overrides in ({"weights": first}, {"weights": checkpoint}, {"model": {"file": first}}):
             run = self.train({**overrides, "learn.learning_rate": 0, "seed": 1})
-            assert_close(load_file(run.folder / "model.safetensors"), load_file(first))
+            saved = load_file(run.folder / "model.safetensors")
+            # The normaliser goes on counting.
+            assert_close(
+                *(
+                    {k: v for k, v in each.items() if "/" not in k}
+                    for each in (saved, load_file(first))
+                )
+            )
 
     def test_check_names_what_does_not_fit(self):
         settings = ("model=[linear: 8, relu]", "weights=w")
