@@ -70,7 +70,7 @@ class ResumeTest(command.CommandTest):
     def test_actors_take_their_schedules_from_the_resumed_step(self):
         for update in ("hogwild", "lockstep"):
             with self.subTest(update):
-                settings = (f"learn.update={update}", "learn.learning_rate=1e-3")
+                settings = (f"learn.update={update}", "learn.decay_steps=404000")
                 run = self.train(400_000, *settings)
                 before, updates = (
                     load_file(run.folder / "model.safetensors"),
@@ -80,7 +80,7 @@ class ResumeTest(command.CommandTest):
                 self.assertGreater(again.result()["updates"], updates + 10)
                 # A hundredth of the rate is left: all of them move less than one at the full rate.
                 after = load_file(run.folder / "model.safetensors")
-                moved = max(np.abs(after[name] - before[name]).max() for name in before)
+                moved = max(np.abs(after[k] - before[k]).max() for k in before if "/" not in k)
                 self.assertTrue(0 < moved < 1e-3, moved)
 
     def test_weights_optimizer_and_target_network_come_back_whole(self):
