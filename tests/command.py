@@ -112,6 +112,11 @@ class CommandTest(unittest.TestCase):
         self.addCleanup(run.close)
         return run
 
+    def succeed(self, *arguments):
+        done = self.hogpen(*arguments)
+        self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
+        return done.stdout
+
     def run_to_end(self, config, *overrides):
         return self.start(config, *overrides).finish()
 

@@ -26,11 +26,6 @@ class LatestReleaseTest(command.CommandTest):
         patch.start()
         self.addCleanup(patch.stop)
 
-    def succeed(self, *arguments):
-        done = self.hogpen(*arguments)
-        self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
-        return done.stdout
-
     def assert_same_outputs(self, name, folder):
         policy = hogpen.load_policy(self.scratch / folder)
         size = int(np.prod(policy.input_shape))

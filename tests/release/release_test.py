@@ -25,11 +25,6 @@ class ReleaseTest(command.CommandTest):
         launched = self.scratch / "q_lambda_plugin/.launched.yaml"
         launched.write_text(launched.read_text().replace(":libgrid", f":{self.scratch}/libgrid"))
 
-    def succeed(self, *arguments):
-        done = self.hogpen(*arguments)
-        self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
-        return done.stdout
-
     def test_there_is_a_run_for_each_algorithm_and_kind_of_model(self):
         self.assertEqual(len(RUNS), 10)
 
