@@ -18,7 +18,7 @@ std::string TimeLeft(const SweepProgress& progress) {
   return "  about " + Duration(*progress.seconds_left) + " left";
 }
 
-std::string Outcome(const SweepResults& results, const Measurement& measured) {
+std::string DescribeOutcome(const SweepResults& results, const Measurement& measured) {
   if (!measured.error.empty()) return Paint(WantsColour(stdout), kRed, "failed");
   std::vector<std::string> figures;
   if (measured.run->eval_return)
@@ -74,8 +74,8 @@ void SweepConsole::Measured(const SweepResults& results, const SweepProgress& pr
   const PointResult& point = results.points[progress.point];
   const Measurement& measured = point.samples.back().measurement;
   Write(fmt::format("{}[{}/{}]  {}: {}{}\n", terminal_ ? kClearLine : "", progress.done,
-                    progress.total, Label(point, results.label_keys), Outcome(results, measured),
-                    TimeLeft(progress)));
+                    progress.total, Label(point, results.label_keys),
+                    DescribeOutcome(results, measured), TimeLeft(progress)));
 }
 
 void SweepConsole::Summarise(const SweepOutcome& outcome) {

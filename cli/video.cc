@@ -14,6 +14,7 @@
 
 #include "common/config/yaml_value.h"
 #include "common/error.h"
+#include "common/files/file_handle.h"
 #include "common/process/child_process.h"
 #include "common/suggestion.h"
 #include "common/worker/python_choice.h"
@@ -88,14 +89,9 @@ struct Encoder {
 constexpr std::array kEncoders = {Encoder{"a GIF", "pillow", kEncodeGif, 0, "GIF8"},
                                   Encoder{"an MP4", "av", kEncodeMp4, 4, "ftyp"}};
 
-struct CloseFile {
-  void operator()(FILE* file) const { std::fclose(file); }
-};
-using File = std::unique_ptr<FILE, CloseFile>;
-
 // It has no name, so nothing is left behind.
-File TemporaryFile() {
-  File file(std::tmpfile());
+FileHandle TemporaryFile() {
+  FileHandle file(std::tmpfile());
   if (!file) throw RunError(WithErrno("cannot make a temporary file"));
   return file;
 }
@@ -161,8 +157,8 @@ VideoFormat CheckVideoPath(const fs::path& path, bool gif_flag) {
 
 std::string EncodeVideo(const EpisodeFrames& episode, VideoFormat format) {
   const Encoder& encoder = kEncoders.at(static_cast<size_t>(format));
-  const File frames = TemporaryFile();
-  const File video = TemporaryFile();
+  const FileHandle frames = TemporaryFile();
+  const FileHandle video = TemporaryFile();
   for (const Picture& frame : episode.frames()) {
     std::fwrite(frame.rgb.data(), 1, frame.rgb.size(), frames.get());
   }

@@ -8,33 +8,42 @@ _JSON = Label("@hogpen_nlohmann_json//:nlohmann_json").workspace_root + "/includ
 _PartsInfo = provider(
     "A library and those below it.",
     fields = {
+        "archives": "the static libraries from outside the project",
         "headers": "the project's, private ones too",
         "objects": "of the libraries that do not call LibTorch",
         "sources": "of those that do",
     },
 )
 
-def _own_objects(target):
+def _own_libraries(target):
     return [
-        file
+        library
         for linked in target[CcInfo].linking_context.linker_inputs.to_list()
         if linked.owner == target.label
         for library in linked.libraries
-        for file in library.pic_objects
     ]
 
 def _parts_impl(target, ctx):
     deps = [dep for dep in getattr(ctx.rule.attr, "deps", []) if _PartsInfo in dep]
+    archives = []
     files = []
     objects = []
     calls_libtorch = any([dep.label.workspace_name.endswith("hogpen_libtorch") for dep in deps])
     if target.label.workspace_name == _PROJECT:
         files = ctx.rule.files.srcs + ctx.rule.files.hdrs + ctx.rule.files.textual_hdrs
-        objects = [] if calls_libtorch else _own_objects(target)
+
+        # A folder_library's sources.
+        for dep in ctx.rule.attr.implementation_deps:
+            files += dep[CcInfo].compilation_context.headers.to_list()
+        if not calls_libtorch:
+            objects = [file for library in _own_libraries(target) for file in library.pic_objects]
+    else:
+        archives = [library.pic_static_library or library.static_library for library in _own_libraries(target)]
     own = {
+        "archives": [file for file in archives if file],
         "headers": [file for file in files if file.extension == "h"],
         "objects": objects,
-        "sources": [file for file in files if calls_libtorch and file.extension == "cc"],
+        "sources": [file for file in files if calls_libtorch and file.is_source and file.extension == "cc"],
     }
     return _PartsInfo(**{
         name: depset(own[name], transitive = [getattr(dep[_PartsInfo], name) for dep in deps])
@@ -60,12 +69,22 @@ def _module_kit_impl(ctx):
         outputs = [source],
         mnemonic = "JoinSources",
     )
-    archive = ctx.actions.declare_file(ctx.attr.stem + ".a")
+    # An archive cannot hold archives, so these become one object.
     toolchain = find_cpp_toolchain(ctx)
+    outside = ctx.actions.declare_file(ctx.label.name + ".o")
+    ctx.actions.run(
+        executable = toolchain.ld_executable,
+        arguments = [ctx.actions.args().add_all(["-r", "-o", outside, "--whole-archive"]).add_all(parts.archives)],
+        inputs = depset(transitive = [parts.archives, toolchain.all_files]),
+        outputs = [outside],
+        mnemonic = "JoinArchives",
+    )
+
+    archive = ctx.actions.declare_file(ctx.attr.stem + ".a")
     ctx.actions.run(
         executable = toolchain.ar_executable,
-        arguments = [ctx.actions.args().add("qcsD").add(archive).add_all(parts.objects)],
-        inputs = depset(transitive = [parts.objects, toolchain.all_files]),
+        arguments = [ctx.actions.args().add("qcsD").add(archive).add_all(parts.objects).add(outside)],
+        inputs = depset([outside], transitive = [parts.objects, toolchain.all_files]),
         outputs = [archive],
         mnemonic = "JoinObjects",
     )

@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "common/error.h"
+#include "common/files/file_handle.h"
 #include "common/process/child_process.h"
 #include "engines/script_inspector.h"
 
@@ -27,10 +28,6 @@ namespace {
 
 // The child's exit status, which says what its answer is.
 enum Answer : uint8_t { kFindings = 0, kRefusal = 2, kNoLibTorch = 3 };
-
-struct CloseFile {
-  void operator()(FILE* file) const { std::fclose(file); }
-};
 
 std::pair<Answer, std::string> Inspect(Script& script, const Shape& input, double seconds) {
   try {
@@ -49,7 +46,7 @@ std::pair<Answer, std::string> Inspect(Script& script, const Shape& input, doubl
 }  // namespace
 
 TensorFile ProbeScript(Script& script, const Shape& input, double seconds) {
-  const std::unique_ptr<FILE, CloseFile> file(fdopen(memfd_create("script", MFD_CLOEXEC), "w+"));
+  const FileHandle file(fdopen(memfd_create("script", MFD_CLOEXEC), "w+"));
   if (!file) throw RunError(WithErrno("cannot make a file in memory"));
   const int status = ChildProcess([&]() -> int {
                        // What a module prints must not end up in the YAML of `hogpen check`.

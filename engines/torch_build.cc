@@ -10,6 +10,7 @@
 
 #include "common/error.h"
 #include "common/files/cache.h"
+#include "common/files/file_handle.h"
 #include "common/files/input_file.h"
 #include "common/process/build_folder.h"
 
@@ -17,10 +18,6 @@ namespace hogpen {
 namespace {
 
 namespace fs = std::filesystem;
-
-struct CloseFile {
-  void operator()(FILE* file) const { std::fclose(file); }
-};
 
 // The module has to share LibTorch's CUDA runtime, and its kernels are compiled for CUDA 13.
 std::vector<std::string> CudaOptions(const fs::path& wheel) {
@@ -59,7 +56,7 @@ fs::path BuildForWheel(const fs::path& library, const fs::path& wheel, const std
              "hogpen: building the torch engine for PyTorch {}; this takes a minute or two, once\n",
              version);
   // The runs of a sweep, or the ranks of a host, take turns. Without a lock each builds its own.
-  const std::unique_ptr<FILE, CloseFile> lock(std::fopen((cache / ".lock").c_str(), "ae"));
+  const FileHandle lock(std::fopen((cache / ".lock").c_str(), "ae"));
   if (lock) flock(fileno(lock.get()), LOCK_EX);
   if (fs::exists(built)) return built;
   build.Compile(std::move(words));

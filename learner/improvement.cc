@@ -16,7 +16,7 @@ constexpr double kSettlingEpisodesPerSlot = 4;
 // error, so kDoubt over their number is added, much as Student's t adds.
 constexpr double kStandardErrors = 3;
 constexpr double kDoubt = 6;
-constexpr double kRounding = 1e-6;
+constexpr double kRelativeRounding = 1e-6;
 
 // The episodes that ended between two samples.
 struct Stretch {
@@ -81,7 +81,8 @@ std::optional<FlatReturn> FindFlatReturn(const History& history,
     for (const Stretch& end : ends) {
       if (end.episodes == 0) continue;
       const double error = std::sqrt(variance * ((1 / start.episodes) + (1 / end.episodes)));
-      if (end.mean - start.mean > std::max(errors * error, kRounding * std::abs(start.mean)))
+      if (end.mean - start.mean >
+          std::max(errors * error, kRelativeRounding * std::abs(start.mean)))
         return std::nullopt;
     }
   }

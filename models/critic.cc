@@ -29,9 +29,6 @@ bool CanWiden(const Graph& graph, const Node& node) {
   return std::ranges::count_if(graph.nodes(), uses_weight) == 1;
 }
 
-// As torch.nn draws them.
-float BoundFor(int64_t fan_in) { return 1.0F / std::sqrt(static_cast<float>(fan_in)); }
-
 }  // namespace
 
 Critic::Critic(Graph& policy, int64_t action_size, const std::string& prefix)

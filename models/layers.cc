@@ -19,9 +19,6 @@ Parameter Tensor(const std::string& name, Shape shape, std::optional<float> gain
       .slot = {.shape = std::move(shape)}, .parts = {{.name = name, .gain = gain}}, .bound = bound};
 }
 
-// As torch.nn draws them.
-float BoundFor(int64_t fan_in) { return 1.0F / std::sqrt(static_cast<float>(fan_in)); }
-
 // Adds one layer. Its errors are what follows the layer's name in a sentence.
 class LayerBuilder {
  public:
@@ -171,6 +168,8 @@ int AppendList(Graph& graph, int from, std::span<const LayerSpec> layers, const 
 }
 
 }  // namespace
+
+float BoundFor(int64_t fan_in) { return 1.0F / std::sqrt(static_cast<float>(fan_in)); }
 
 int AppendLayers(Graph& graph, int from, std::span<const LayerSpec> layers,
                  const LayerNames& names) {

@@ -37,6 +37,9 @@ struct LayerNames {
   std::string title = "model";
 };
 
+// The bound of PyTorch's uniform initialization.
+float BoundFor(int64_t fan_in);
+
 // Each returns the node of its result. They throw UsageError, naming the layer, if the sizes do not
 // fit together.
 int AppendLayers(Graph& graph, int from, std::span<const LayerSpec> layers,

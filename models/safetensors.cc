@@ -24,7 +24,7 @@ static_assert(std::endian::native == std::endian::little, "safetensors is little
 using Json = nlohmann::json;
 
 constexpr const char* kMetadata = "__metadata__";
-constexpr const char* kFormat = "1";
+constexpr const char* kTensorFileFormat = "1";
 constexpr size_t kLengthBytes = sizeof(uint64_t);
 constexpr uint64_t kMaxHeaderBytes = 4 << 20;
 constexpr uint64_t kMaxFileBytes = uint64_t{32} << 30;
@@ -135,13 +135,13 @@ void CheckMetadata(const TensorFile& file, const Json& header, std::string_view 
       differs("header_crc32", [&] { return HeaderChecksum(header); })) {
     throw UsageError("it is damaged: its checksum does not match");
   }
-  if (differs("hogpen_format", [] { return kFormat; })) {
+  if (differs("hogpen_format", [] { return kTensorFileFormat; })) {
     throw UsageError("it has format " + Quoted(file.metadata.at("hogpen_format")) +
                      ", which needs a newer hogpen");
   }
 }
 
-TensorFile Parse(std::string_view bytes) {
+TensorFile ParseTensorFile(std::string_view bytes) {
   const uint64_t length = HeaderLength(bytes, bytes.size());
   const Json header =
       Json::parse(bytes.substr(kLengthBytes, length), [](int depth, Json::parse_event_t, Json&) {
@@ -195,8 +195,9 @@ std::string HeaderOf(const TensorFile& file) {
   }
   Json& metadata = header[kMetadata] = file.metadata;
   // Other libraries read "format" as the framework whose layouts the tensors have.
-  metadata.update(
-      {{"format", "pt"}, {"hogpen_format", kFormat}, {"crc32", fmt::format("{:08x}", crc)}});
+  metadata.update({{"format", "pt"},
+                   {"hogpen_format", kTensorFileFormat},
+                   {"crc32", fmt::format("{:08x}", crc)}});
   metadata["header_crc32"] = HeaderChecksum(header);
 
   std::string text = header.dump();
@@ -226,7 +227,7 @@ void WriteSafetensors(const std::filesystem::path& path, const TensorFile& file)
 }
 
 TensorFile ParseSafetensors(std::string_view bytes, const std::string& name) {
-  return Naming(name, [&] { return Parse(bytes); });
+  return Naming(name, [&] { return ParseTensorFile(bytes); });
 }
 
 TensorFile ReadSafetensors(const std::filesystem::path& path) {
@@ -247,7 +248,7 @@ TensorFile ReadSafetensors(const std::filesystem::path& path) {
     };
     // A large file of another kind is refused unread.
     HeaderLength(read_start(std::min<uint64_t>(size, kLengthBytes + 1)), size);
-    return Parse(read_start(size));
+    return ParseTensorFile(read_start(size));
   });
 }
 

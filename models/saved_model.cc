@@ -14,7 +14,7 @@ namespace {
 using Json = nlohmann::json;
 
 // The returns' statistics are metadata alone, so that a state dict has no entry for them.
-constexpr const char* kKey = "hogpen_normalizers";
+constexpr const char* kNormalizersKey = "hogpen_normalizers";
 constexpr const char* kMean = "normalizer/mean";
 constexpr const char* kDeviation = "normalizer/deviation";
 constexpr int kClippingFormat = 1;
@@ -85,7 +85,7 @@ TensorFile ToTensorFile(const SharedModel& model, Weights which) {
   }
   if (!json.empty()) {
     json["format"] = format;
-    file.metadata[kKey] = json.dump();
+    file.metadata[kNormalizersKey] = json.dump();
   }
   DescribeModel(model.architecture(), file);
   return file;
@@ -94,7 +94,8 @@ TensorFile ToTensorFile(const SharedModel& model, Weights which) {
 bool NormalizesObservations(const TensorFile& file) { return file.tensors.contains(kMean); }
 
 void CopyNormalizers(const TensorFile& from, TensorFile& to) {
-  if (from.metadata.contains(kKey)) to.metadata[kKey] = from.metadata.at(kKey);
+  if (from.metadata.contains(kNormalizersKey))
+    to.metadata[kNormalizersKey] = from.metadata.at(kNormalizersKey);
   for (const char* name : {kMean, kDeviation}) {
     if (from.tensors.contains(name)) to.tensors[name] = from.tensors.at(name);
   }
@@ -106,12 +107,12 @@ void RestoreNormalizers(const TensorFile& file, const SharedModel& model) {
     throw UsageError(
         "it was trained on standardised observations, and needs learn.normalize.observations=true");
   }
-  if (!file.metadata.contains(kKey)) {
+  if (!file.metadata.contains(kNormalizersKey)) {
     if (NormalizesObservations(file)) throw UsageError(kDamaged);
     return;
   }
   try {
-    const Json json = Json::parse(file.metadata.at(kKey));
+    const Json json = Json::parse(file.metadata.at(kNormalizersKey));
     const bool clips = json.at("format") == kClippingFormat;
     if (!clips && json["format"] != kFormat)
       throw UsageError("its normalisers need a newer hogpen");

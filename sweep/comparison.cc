@@ -24,14 +24,14 @@ constexpr double kFalseAlarms = 0.05;
 // With more noise than this, a loss of 20% would not show.
 constexpr double kBlindMargin = 1 / 0.8;
 
-struct Figure {
+struct ComparedFigure {
   const char* name;
   bool higher_is_better;
   bool gates;
   std::optional<double> (*read)(const PointResult&, const Measurement&);
 };
 
-constexpr std::array<Figure, 4> kFigures = {{
+constexpr std::array<ComparedFigure, 4> kFigures = {{
     {"steps/s", true, true,
      [](const PointResult& /*point*/, const Measurement& sample) -> std::optional<double> {
        return sample.run->steps_per_second;
@@ -52,7 +52,7 @@ constexpr std::array<Figure, 4> kFigures = {{
 }};
 
 struct Logarithms {
-  Logarithms(const PointResult& point, const Figure& figure) {
+  Logarithms(const PointResult& point, const ComparedFigure& figure) {
     std::vector<double> values;
     for (const SweepSample& sample : point.samples) {
       if (!sample.measurement.error.empty()) continue;
@@ -69,7 +69,7 @@ struct Logarithms {
   double squares = 0;
 };
 
-Difference Test(const Logarithms& before, const Logarithms& after, const Figure& figure,
+Difference Test(const Logarithms& before, const Logarithms& after, const ComparedFigure& figure,
                 double chance, double threshold) {
   Difference difference{.figure = figure.name,
                         .gates = figure.gates,
@@ -195,7 +195,7 @@ Comparison Compare(const SweepResults& before, const SweepResults& after, double
     } else {
       JudgeTarget(*first, *second, label, kFalseAlarms / gates, comparison);
     }
-    for (const Figure& figure : kFigures) {
+    for (const ComparedFigure& figure : kFigures) {
       const Logarithms a(*first, figure);
       const Logarithms b(*second, figure);
       if (a.count == 0 || b.count == 0) continue;

@@ -68,7 +68,7 @@ std::string LastLine(const fs::path& file) {
   return last;
 }
 
-std::string Ending(int status) { return "the run " + DescribeExit(status); }
+std::string DescribeEnding(int status) { return "the run " + DescribeExit(status); }
 
 Measurement ReadOutcome(const fs::path& folder, int status, const fs::path& output) {
   Measurement measurement;
@@ -83,7 +83,7 @@ Measurement ReadOutcome(const fs::path& folder, int status, const fs::path& outp
     if (measurement.run->status == "interrupted") measurement.error.insert(0, "interrupted by ");
   } else if (status != 0) {
     const std::string last = LastLine(output);
-    measurement.error = Ending(status);
+    measurement.error = DescribeEnding(status);
     if (last.starts_with("error: ")) measurement.error += last.substr(last.find(':'));
   }
   return measurement;
@@ -203,10 +203,11 @@ bool FailedByCircumstance(const Measurement& measurement) {
   }
   if (measurement.run) return measurement.run->status == "interrupted";
   // With no room at all, a run can write neither its result nor its error.
-  const std::string failed = Ending(W_EXITCODE(1, 0));
+  const std::string failed = DescribeEnding(W_EXITCODE(1, 0));
   return error == failed || error.starts_with(failed + ":") ||
-         std::ranges::any_of(std::array{SIGINT, SIGTERM, SIGHUP},
-                             [&](int signal) { return error == Ending(W_EXITCODE(0, signal)); });
+         std::ranges::any_of(std::array{SIGINT, SIGTERM, SIGHUP}, [&](int signal) {
+           return error == DescribeEnding(W_EXITCODE(0, signal));
+         });
 }
 
 }  // namespace hogpen

@@ -28,7 +28,7 @@ bool SameSettings(const std::string& held, const std::string& planned) {
 }
 
 // Empty if samples of one are samples of the other.
-std::string Difference(const SweepResults& held, const SweepResults& planned) {
+std::string DescribeDifference(const SweepResults& held, const SweepResults& planned) {
   if (held.machine != planned.machine) return "the machine or its software differs";
   if (held.repeats != planned.repeats) return "sweep.repeats differs";
   if (held.seeds != planned.seeds) return "sweep.seeds differs";
@@ -74,7 +74,8 @@ SweepResults SweepFolder::Resume(SweepResults planned) const {
   }
   SweepResults held = ReadSweepResults(path_);
   // Through JSON, as `held` has been, which alters text that is not UTF-8.
-  const std::string difference = Difference(held, ParseSweepResults(ToJson(planned), "the plan"));
+  const std::string difference =
+      DescribeDifference(held, ParseSweepResults(ToJson(planned), "the plan"));
   if (!difference.empty()) {
     throw UsageError(path_.string() + " holds a different sweep: " + difference +
                      kChooseAnotherFolder);

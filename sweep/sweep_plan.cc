@@ -107,7 +107,7 @@ int AddPoint(const Config& base, const SweepSettings& sweep, const ListedPoint& 
   return fitting;
 }
 
-SweepMachine Describe(const Machine& machine) {
+SweepMachine DescribeMachine(const Machine& machine) {
   return {.cpu = machine.cpu,
           .cores = machine.cores,
           .cpu_quota = ReadControlGroupLimits().cores,
@@ -130,7 +130,7 @@ SweepPlan PlanSweep(const Config& base, const SweepSettings& sweep, const Machin
                              .seeds = sweep.seeds,
                              .warmup_seconds = sweep.warmup,
                              .scaling = NameOf(sweep.scaling),
-                             .machine = Describe(machine)}};
+                             .machine = DescribeMachine(machine)}};
   SweepResults& results = plan.results;
   for (const ListedPoint& point : sweep.points) {
     for (const Setting& setting : point.settings) {

@@ -93,7 +93,7 @@ std::optional<bool> ReadFlag(const std::string& word) {
 
 // YAML's flow style with every text in double quotes is JSON. Unlike a JSON library, the emitter
 // also writes a number that no double holds.
-void EmitText(YAML::Emitter& json, const std::string& text) {
+void EmitJsonText(YAML::Emitter& json, const std::string& text) {
   json << YAML::EscapeAsJson << YAML::DoubleQuoted << text;
 }
 
@@ -290,7 +290,7 @@ void YamlValue::EmitJson(YAML::Emitter& json, int depth) const {
   if (IsList()) {
     // The second is PyYAML's. envs/gym/worker/arguments.py reads what they become.
     const bool tuple = node_.Tag() == "!tuple" || node_.Tag() == "tag:yaml.org,2002:python/tuple";
-    if (tuple) EmitText(json << YAML::Flow << YAML::BeginMap, "!tuple");
+    if (tuple) EmitJsonText(json << YAML::Flow << YAML::BeginMap, "!tuple");
     json << YAML::Flow << YAML::BeginSeq;
     for (const YamlValue& item : Items()) item.EmitJson(json, depth + 1);
     json << YAML::EndSeq;
@@ -303,7 +303,7 @@ void YamlValue::EmitJson(YAML::Emitter& json, int depth) const {
     std::set<std::string> numbers;
     for (const auto& [key, value] : entries) {
       YAML::Emitter name;
-      EmitText(name, key);
+      EmitJsonText(name, key);
       if (name.size() > kMaxJsonKeyBytes) {
         value.Refuse(fmt::format("this key is over {} bytes, quotes and escapes included",
                                  kMaxJsonKeyBytes));
@@ -311,7 +311,7 @@ void YamlValue::EmitJson(YAML::Emitter& json, int depth) const {
       const std::optional<std::string> number =
           HasBareKey(node_, key) ? JsonNumber(Child(YAML::Node(key), node_, path_)) : std::nullopt;
       if (!number || *number == "NaN") {
-        EmitText(json, key);
+        EmitJsonText(json, key);
       } else if (numbers.insert(*number).second) {
         json << *number;
       } else {
@@ -327,7 +327,7 @@ void YamlValue::EmitJson(YAML::Emitter& json, int depth) const {
   } else if (const std::optional<std::string> number = quoted ? std::nullopt : JsonNumber(*this)) {
     json << *number;
   } else {
-    EmitText(json, Text());
+    EmitJsonText(json, Text());
   }
   if (json.size() > kMaxJsonBytes) {
     Refuse(fmt::format("this value is over {} KiB with its aliases expanded", kMaxJsonBytes >> 10));

@@ -11,9 +11,9 @@
 #include <string>
 #include <vector>
 
+#include "common/files/descriptor.h"
 #include "common/process/child_process.h"
 #include "common/process/shared_memory.h"
-#include "common/worker/descriptor.h"
 
 namespace hogpen {
 

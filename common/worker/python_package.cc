@@ -10,6 +10,7 @@
 #include <memory>
 
 #include "common/error.h"
+#include "common/files/file_handle.h"
 
 namespace hogpen {
 namespace {
@@ -24,18 +25,13 @@ if spec and spec.submodule_search_locations:
     sys.stdout.write(next(iter(spec.submodule_search_locations)))
 )";
 
-struct CloseFile {
-  void operator()(FILE* file) const { std::fclose(file); }
-};
-using File = std::unique_ptr<FILE, CloseFile>;
-
 }  // namespace
 
 std::filesystem::path FindPythonPackage(const std::string& python, const std::string& name) {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) throw RunError(WithErrno("cannot make a pipe"));
-  const File reader(fdopen(ends[0], "r"));
-  File writer(fdopen(ends[1], "w"));
+  const FileHandle reader(fdopen(ends[0], "r"));
+  FileHandle writer(fdopen(ends[1], "w"));
   if (!reader || !writer) throw RunError(WithErrno("cannot open a pipe"));
 
   posix_spawn_file_actions_t actions;

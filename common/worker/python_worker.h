@@ -22,8 +22,8 @@
 
 #include "common/config/config.h"
 #include "common/error.h"
+#include "common/files/descriptor.h"
 #include "common/pending.h"
-#include "common/worker/descriptor.h"
 
 namespace hogpen {
 

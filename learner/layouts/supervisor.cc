@@ -13,7 +13,7 @@ namespace hogpen {
 namespace {
 
 // A longer gap between checks means that the learner was not running.
-constexpr double kLongestGap = 0.05;
+constexpr double kLongestGapBetweenChecks = 0.05;
 
 std::string Overdue(const char* what, const char* key, double limit) {
   return fmt::format("{} {:g} s; if it is only slow, raise deadlines.{}", what, limit, key);
@@ -34,7 +34,7 @@ Supervisor::Supervisor(const Config& config, const Scoreboard& scoreboard, Layou
 
 ActorPhase Supervisor::Check(int64_t learner_beats) {
   const double now = Now();
-  watched_ += std::min(now - last_check_, kLongestGap);
+  watched_ += std::min(now - last_check_, kLongestGapBetweenChecks);
   last_check_ = now;
   if (!scoreboard_.stopping()) watched_until_stop_ = watched_;
 

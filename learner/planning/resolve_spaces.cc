@@ -120,8 +120,8 @@ void ResolveBounds(const Config& config, const Space& own, Json& tree, Notes& no
   }
 }
 
-void Match(const Config& config, const TrainedInterface& saved, const EnvironmentKind& environment,
-           Json& observations, Json& actions) {
+void MatchSavedInterface(const Config& config, const TrainedInterface& saved,
+                         const EnvironmentKind& environment, Json& observations, Json& actions) {
   const Json& description = saved.description;
   try {
     observations =
@@ -163,7 +163,7 @@ void ResolveSpaces(Config& config, EnvironmentKind& environment, Notes& notes) {
     FindImages(observations);
     ResolveBounds(config, environment.actions, actions, notes);
   } else if (saved->description.contains("observation_space")) {
-    Match(config, *saved, environment, observations, actions);
+    MatchSavedInterface(config, *saved, environment, observations, actions);
   }
   ResolveNormalizer(config, saved, own, observations);
   ForEachLeaf(observations, [&](Json& leaf) {

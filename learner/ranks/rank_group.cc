@@ -18,7 +18,7 @@ std::string_view RankWorkerArchive();  // Generated from worker/.
 namespace {
 
 // As in worker/main.py.
-enum Request : uint8_t { kJoin, kGather, kGatherAlike, kSum, kBroadcast, kCheck };
+enum RankRequest : uint8_t { kJoin, kGather, kGatherAlike, kSum, kBroadcast, kCheck };
 
 constexpr int kMaxRanks = 4096;
 // The shared memory has a message's size, the message, and from here on the floats.

@@ -15,7 +15,7 @@
 #include <vector>
 
 #include "common/config/config.h"
-#include "common/worker/descriptor.h"
+#include "common/files/descriptor.h"
 #include "common/worker/python_worker.h"
 
 namespace hogpen {

@@ -21,21 +21,21 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Totals, steps, episodes, return_sum, gradient
 
 namespace {
 
-using Json = CheckedJson<>;
+using CheckpointJson = CheckedJson<>;
 
 constexpr const char* kState = "hogpen_checkpoint";
 constexpr const char* kTarget = "target/";
 // Their product fits a sum.
 constexpr int64_t kMaxCount = int64_t{1} << 50;
 
-Json ReadState(const TensorFile& file) {
+CheckpointJson ReadState(const TensorFile& file) {
   const auto found = file.metadata.find(kState);
   // A checksum is what tells a sound checkpoint, so one without it is not trusted.
   if (found == file.metadata.end() || !file.metadata.contains("crc32") ||
       !file.metadata.contains("header_crc32")) {
     throw UsageError("it is not a checkpoint");
   }
-  return Json::parse(found->second, nullptr, /*allow_exceptions=*/false);
+  return CheckpointJson::parse(found->second, nullptr, /*allow_exceptions=*/false);
 }
 
 bool Plausible(const Totals& totals) {
@@ -78,7 +78,7 @@ TensorFile ToCheckpoint(const SharedModel& model, const LearnSettings& settings,
   for (const auto& [prefix, buffer] : SavedBuffers(model, settings)) {
     if (!prefix.empty()) StoreTensors(model.architecture(), buffer, prefix, file);
   }
-  file.metadata[kState] = Json{
+  file.metadata[kState] = CheckpointJson{
       {"seconds", state.seconds},
       {"optimizer", NameOf(settings.optimizer.kind)},
       {"optimizer_steps", model.updates()},
@@ -88,7 +88,7 @@ TensorFile ToCheckpoint(const SharedModel& model, const LearnSettings& settings,
 }
 
 RunState StateOf(const TensorFile& file) {
-  const Json json = ReadState(file);
+  const CheckpointJson json = ReadState(file);
   try {
     RunState state{json.at("seconds").get<double>(), json.at("actors").get<std::vector<Totals>>()};
     if (state.seconds >= 0 && std::ssize(state.actors) <= kMaxActors &&
@@ -96,7 +96,7 @@ RunState StateOf(const TensorFile& file) {
         Plausible({.steps = json.at("optimizer_steps").get<int64_t>()})) {
       return state;
     }
-  } catch (const Json::exception& error) {
+  } catch (const CheckpointJson::exception& error) {
     throw UsageError(std::string("its record of the run is damaged: ") + error.what());
   }
   throw UsageError("its record of the run is damaged");
@@ -104,7 +104,7 @@ RunState StateOf(const TensorFile& file) {
 
 std::vector<std::string> RestoreModel(const TensorFile& file, const LearnSettings& settings,
                                       const SharedModel& model) {
-  const Json json = ReadState(file);
+  const CheckpointJson json = ReadState(file);
   const std::string optimizer = NameOf(settings.optimizer.kind);
   const bool same_optimizer = json.at("optimizer") == optimizer;
   std::vector<std::string> notes;

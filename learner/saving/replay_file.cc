@@ -24,7 +24,7 @@ namespace {
 namespace fs = std::filesystem;
 using Json = nlohmann::json;
 
-constexpr int kFormat = 1;
+constexpr int kReplayFormat = 1;
 constexpr int64_t kHeaderBytes = 4096;
 constexpr int64_t kChunkBytes = 4 << 20;
 
@@ -38,15 +38,11 @@ uint32_t SlotChecksum(const std::byte* slot, int64_t size) {
   return Checksum(slot + kAfter, size - kAfter, Checksum(slot, offsetof(SlotHead, checksum)));
 }
 
-Json HeaderOf(const ReplayShape& shape, uint32_t meaning) {
-  return {{"format", kFormat},
-          {"lanes", shape.lanes},
-          {"capacity", shape.capacity},
-          {"stack", shape.stack},
-          {"frame_bytes", shape.frame_bytes},
-          {"action_bytes", shape.action_bytes},
-          {"mask_bytes", shape.mask_bytes},
-          {"meaning", meaning}};
+Json ReplayHeader(const ReplayShape& shape, uint32_t meaning) {
+  return {{"format", kReplayFormat},          {"lanes", shape.lanes},
+          {"capacity", shape.capacity},       {"stack", shape.stack},
+          {"frame_bytes", shape.frame_bytes}, {"action_bytes", shape.action_bytes},
+          {"mask_bytes", shape.mask_bytes},   {"meaning", meaning}};
 }
 
 int64_t PlaceOf(const ReplayShape& shape, int lane, int64_t number) {
@@ -122,7 +118,7 @@ ReplayFile::Loaded ReplayFile::Load(const fs::path& earlier) {
                ? header[name].get<int64_t>()
                : 0;
   };
-  if (count("format") > kFormat) throw UsageError(path_.string() + " needs a newer hogpen");
+  if (count("format") > kReplayFormat) throw UsageError(path_.string() + " needs a newer hogpen");
   const ReplayShape& own = replay_.shape();
   ReplayShape old = own;
   old.lanes = static_cast<int>(std::clamp<int64_t>(count("lanes"), 0, 1 << 30));
@@ -131,7 +127,7 @@ ReplayFile::Loaded ReplayFile::Load(const fs::path& earlier) {
     return {.note = path_.string() + " is damaged"};
   if (count("stack") != own.stack)
     return {.note = fmt::format("the saved replay has learn.replay.stack={}", count("stack"))};
-  if (header != HeaderOf(old, meaning_))
+  if (header != ReplayHeader(old, meaning_))
     return {.note = "the saved replay has other observations or actions"};
 
   in_place_ = old == own;
@@ -162,7 +158,7 @@ void ReplayFile::Save() {
   std::ranges::fill(saved_, 0);
   const fs::path partial = path_.string() + kPartialExtension;
   fs::remove(partial);
-  std::string header = HeaderOf(replay_.shape(), meaning_).dump();
+  std::string header = ReplayHeader(replay_.shape(), meaning_).dump();
   header.resize(kHeaderBytes, ' ');
   OutputFile(partial).Append(header);
   WriteNewSlots(partial);

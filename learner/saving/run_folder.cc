@@ -20,67 +20,69 @@
 namespace hogpen {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using OrderedJson = nlohmann::ordered_json;
 
 constexpr int kFormat = 1;
 
-Json OrNull(const std::optional<double>& value) { return value ? Json(*value) : Json(); }
+OrderedJson OrNull(const std::optional<double>& value) {
+  return value ? OrderedJson(*value) : OrderedJson();
+}
 
-Json ToJson(const Evaluation& evaluation) {
-  Json json = {{"episodes", evaluation.episodes},
-               {"mean_return", evaluation.mean_return},
-               {"steps", evaluation.steps},
-               {"cut_short", evaluation.cut_short}};
+OrderedJson ToJson(const Evaluation& evaluation) {
+  OrderedJson json = {{"episodes", evaluation.episodes},
+                      {"mean_return", evaluation.mean_return},
+                      {"steps", evaluation.steps},
+                      {"cut_short", evaluation.cut_short}};
   if (evaluation.periodic_return) json["periodic_return"] = *evaluation.periodic_return;
   evaluation.agents.AddTo(json);
   return json;
 }
 
-Json ReturnOf(const std::optional<RecentEpisodes>& recent) {
-  return recent ? Json(recent->mean_return) : Json();
+OrderedJson ReturnOf(const std::optional<RecentEpisodes>& recent) {
+  return recent ? OrderedJson(recent->mean_return) : OrderedJson();
 }
 
-Json LengthOf(const std::optional<RecentEpisodes>& recent) {
-  return recent ? Json(recent->mean_length) : Json();
+OrderedJson LengthOf(const std::optional<RecentEpisodes>& recent) {
+  return recent ? OrderedJson(recent->mean_length) : OrderedJson();
 }
 
-Json Shares(const ActivitySeconds& seconds) {
+OrderedJson Shares(const ActivitySeconds& seconds) {
   const double total = std::reduce(seconds.begin(), seconds.end());
-  Json shares;
+  OrderedJson shares;
   for (size_t i = 0; total > 0 && i < seconds.size(); ++i) {
     shares[kActivityNames.at(i)] = seconds.at(i) / total;
   }
   return shares;
 }
 
-Json ToJson(const Bottleneck& bottleneck) {
+OrderedJson ToJson(const Bottleneck& bottleneck) {
   return {{"name", bottleneck.name}, {"share", bottleneck.share}, {"advice", bottleneck.advice}};
 }
 
-Json ToJson(const RanksResult& ranks) {
+OrderedJson ToJson(const RanksResult& ranks) {
   return {{"count", ranks.averages}, {"seconds", ranks.seconds}};
 }
 
-Json ToJson(const Limit& limit) {
+OrderedJson ToJson(const Limit& limit) {
   return {{"kind", limit.bus ? "bus" : "fma"},
           {"achieved", limit.achieved},
           {"peak", limit.peak},
           {"share", limit.share()}};
 }
 
-Json ToJson(const Plan& plan) {
+OrderedJson ToJson(const Plan& plan) {
   const Machine& machine = plan.machine;
   const DeviceSetting device = *plan.config.device;
   return {{"cpu", machine.cpu},
           {"cores", machine.cores},
           {"memory_bytes", machine.memory_bytes},
           {"kernel", machine.kernel},
-          {"gpu", device.gpu ? Json(machine.gpus.at(device.index)) : Json()}};
+          {"gpu", device.gpu ? OrderedJson(machine.gpus.at(device.index)) : OrderedJson()}};
 }
 
 // Error messages can hold paths, which need not be UTF-8.
-std::string Dump(const Json& json, int indent) {
-  return json.dump(indent, ' ', false, Json::error_handler_t::replace) + "\n";
+std::string Dump(const OrderedJson& json, int indent) {
+  return json.dump(indent, ' ', false, OrderedJson::error_handler_t::replace) + "\n";
 }
 
 }  // namespace
@@ -157,24 +159,24 @@ void RunFolder::AddToCurve(const Sample& sample) {
 
 void RunFolder::AppendMetrics(const Sample& sample, const Events& events) {
   const Interval interval(last_sample_, sample);
-  Json line = {{"format", kFormat},
-               {"launch", resumption_.launch},
-               {"seconds", sample.seconds},
-               {"steps", sample.totals.steps},
-               {"steps_per_second", interval.steps_per_second},
-               {"episodes", sample.totals.episodes},
-               {"updates", sample.totals.updates},
-               {"mean_return", OrNull(interval.mean_return)},
-               {"mean_return_100", ReturnOf(sample.recent)},
-               {"mean_length_100", LengthOf(sample.recent)},
-               {"loss", OrNull(interval.loss)},
-               {"policy_lag", OrNull(interval.policy_lag)},
-               {"stats", Json::object()},
-               {"info", interval.info},
-               {"final_info", interval.final_info},
-               {"curve", Json::array()},
-               {"evals", Json::array()},
-               {"restarts", Json::array()}};
+  OrderedJson line = {{"format", kFormat},
+                      {"launch", resumption_.launch},
+                      {"seconds", sample.seconds},
+                      {"steps", sample.totals.steps},
+                      {"steps_per_second", interval.steps_per_second},
+                      {"episodes", sample.totals.episodes},
+                      {"updates", sample.totals.updates},
+                      {"mean_return", OrNull(interval.mean_return)},
+                      {"mean_return_100", ReturnOf(sample.recent)},
+                      {"mean_length_100", LengthOf(sample.recent)},
+                      {"loss", OrNull(interval.loss)},
+                      {"policy_lag", OrNull(interval.policy_lag)},
+                      {"stats", OrderedJson::object()},
+                      {"info", interval.info},
+                      {"final_info", interval.final_info},
+                      {"curve", OrderedJson::array()},
+                      {"evals", OrderedJson::array()},
+                      {"restarts", OrderedJson::array()}};
   for (const auto& [name, value] : Statistics(interval)) line["stats"][name] = value;
   for (const Sample& at : std::exchange(curve_, {})) {
     line["curve"].push_back({at.totals.steps, at.seconds, at.recent->mean_return});
@@ -209,52 +211,54 @@ void RunFolder::WriteResult(const RunResult& result) const {
   const Totals& totals = result.end.totals;
   const Interval overall = result.Overall();
   const bool learns = config.task == TaskKind::kLearn;
-  Json actors = Json::array();
+  OrderedJson actors = OrderedJson::array();
   for (const ActorResult& actor : result.actors) {
     actors.push_back({{"steps", actor.steps}, {"restarts", actor.restarts}});
   }
-  const Json lag =
-      overall.policy_lag ? Json{{"mean", *overall.policy_lag}, {"max", totals.lag_max}} : Json();
-  const Json latency = result.latency ? Json{{"p50", result.latency->median * 1e6},
-                                             {"p99", result.latency->p99 * 1e6}}
-                                      : Json();
-  Json learner_time = Json::object();
+  const OrderedJson lag = overall.policy_lag
+                              ? OrderedJson{{"mean", *overall.policy_lag}, {"max", totals.lag_max}}
+                              : OrderedJson();
+  const OrderedJson latency = result.latency ? OrderedJson{{"p50", result.latency->median * 1e6},
+                                                           {"p99", result.latency->p99 * 1e6}}
+                                             : OrderedJson();
+  OrderedJson learner_time = OrderedJson::object();
   for (const auto& [track, seconds] : result.time.learner) learner_time[track] = Shares(seconds);
-  const Json json = {{"format", kFormat},
-                     {"status", NameOf(result.status)},
-                     {"reason", WithoutCredentials(result.reason)},
-                     {"task", NameOf(config.task)},
-                     {"env", learns ? Json(TitleOf(config.env)) : Json()},
-                     {"algorithm", learns ? Json(NameOf(*config.learn.algorithm)) : Json()},
-                     {"seed", config.seed},
-                     {"steps", totals.steps},
-                     {"seconds", result.end.seconds},
-                     {"steps_per_second", overall.steps_per_second},
-                     {"startup_seconds", result.startup_seconds},
-                     {"engine", NameOf(*config.engine)},
-                     {"engine_description", result.engine_description},
-                     {"device", NameOf(*config.device)},
-                     {"precision", NameOf(*config.precision)},
-                     {"layout", NameOf(*config.actors.layout)},
-                     {"actors", actors},
-                     {"ranks", config.rank.count},
-                     {"averaging", result.ranks ? ToJson(*result.ranks) : Json()},
-                     {"eval_restarts", result.eval_restarts},
-                     {"resumes", result.resumes},
-                     {"episodes", totals.episodes},
-                     {"mean_return_100", ReturnOf(result.end.recent)},
-                     {"mean_length_100", LengthOf(result.end.recent)},
-                     {"updates", totals.updates},
-                     {"policy_lag", lag},
-                     {"latency_us", latency},
-                     {"notes", result.cautions},
-                     {"bottleneck", result.bottleneck ? ToJson(*result.bottleneck) : Json()},
-                     {"limit", result.limit ? ToJson(*result.limit) : Json()},
-                     {"time", Shares(result.time.actors)},
-                     {"learner_time", learner_time},
-                     {"trace", config.trace.enabled ? Json{{"notes", result.trace_notes}} : Json()},
-                     {"eval", result.eval ? ToJson(*result.eval) : Json()},
-                     {"machine", ToJson(plan_)}};
+  const OrderedJson json = {
+      {"format", kFormat},
+      {"status", NameOf(result.status)},
+      {"reason", WithoutCredentials(result.reason)},
+      {"task", NameOf(config.task)},
+      {"env", learns ? OrderedJson(TitleOf(config.env)) : OrderedJson()},
+      {"algorithm", learns ? OrderedJson(NameOf(*config.learn.algorithm)) : OrderedJson()},
+      {"seed", config.seed},
+      {"steps", totals.steps},
+      {"seconds", result.end.seconds},
+      {"steps_per_second", overall.steps_per_second},
+      {"startup_seconds", result.startup_seconds},
+      {"engine", NameOf(*config.engine)},
+      {"engine_description", result.engine_description},
+      {"device", NameOf(*config.device)},
+      {"precision", NameOf(*config.precision)},
+      {"layout", NameOf(*config.actors.layout)},
+      {"actors", actors},
+      {"ranks", config.rank.count},
+      {"averaging", result.ranks ? ToJson(*result.ranks) : OrderedJson()},
+      {"eval_restarts", result.eval_restarts},
+      {"resumes", result.resumes},
+      {"episodes", totals.episodes},
+      {"mean_return_100", ReturnOf(result.end.recent)},
+      {"mean_length_100", LengthOf(result.end.recent)},
+      {"updates", totals.updates},
+      {"policy_lag", lag},
+      {"latency_us", latency},
+      {"notes", result.cautions},
+      {"bottleneck", result.bottleneck ? ToJson(*result.bottleneck) : OrderedJson()},
+      {"limit", result.limit ? ToJson(*result.limit) : OrderedJson()},
+      {"time", Shares(result.time.actors)},
+      {"learner_time", learner_time},
+      {"trace", config.trace.enabled ? OrderedJson{{"notes", result.trace_notes}} : OrderedJson()},
+      {"eval", result.eval ? ToJson(*result.eval) : OrderedJson()},
+      {"machine", ToJson(plan_)}};
   WriteAtomically(path_ / kResultFile, Dump(json, 2));
 }
 

@@ -9,7 +9,7 @@
 namespace hogpen {
 namespace {
 
-constexpr double kLongestWait = 0.05;
+constexpr double kLongestServerWait = 0.05;
 
 // The index of `spec` among `kinds`, to which it is added if it is new.
 int KindOf(const PredictorSpec& spec, std::vector<PredictorSpec>& kinds) {
@@ -104,7 +104,7 @@ void ModelServer::StartThread(const std::string& name, Activity activity, Reques
     while (!stopping_) {
       has_news();
       if (batch.empty()) {
-        memory_.Await(bell, has_news, std::min(next_deadline - Now(), kLongestWait));
+        memory_.Await(bell, has_news, std::min(next_deadline - Now(), kLongestServerWait));
       }
       if (batch.empty()) continue;
       track.Switch(activity);

@@ -14,14 +14,14 @@
 namespace hogpen {
 namespace {
 
-constexpr int kFormat = 1;
+constexpr int kTraceFormat = 1;
 constexpr std::array kWorkNames = {"kernel", "copy", "fill"};  // Indexed by gpu::WorkKind.
 
-using Json = nlohmann::ordered_json;
+using OrderedJson = nlohmann::ordered_json;
 
 // Names need not be UTF-8.
-std::string Dump(const Json& json) {
-  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+std::string DumpEvent(const OrderedJson& json) {
+  return json.dump(-1, ' ', false, OrderedJson::error_handler_t::replace);
 }
 
 // Viewers group tracks by "process" and "thread", which here are only numbers.
@@ -63,7 +63,7 @@ class EventWriter {
   std::string Finish(const std::vector<std::string>& notes, int64_t dropped) {
     for (const std::string& note : notes) {
       // Viewers do not show otherData.
-      Json event = Event("i", AddTrack(AddProcess("note: " + note), "note"), note);
+      OrderedJson event = Event("i", AddTrack(AddProcess("note: " + note), "note"), note);
       event.update({{"s", "t"}, {"cat", "note"}, {"ts", 0}});
       Add(event);
     }
@@ -75,10 +75,10 @@ class EventWriter {
   // The document's text before its events, and after them.
   static std::pair<std::string, std::string> Frame(const std::vector<std::string>& notes,
                                                    int64_t dropped) {
-    const std::string text =
-        Dump({{"traceEvents", Json::array()},
-              {"displayTimeUnit", "ns"},
-              {"otherData", {{"format", kFormat}, {"dropped", dropped}, {"notes", notes}}}});
+    const std::string text = DumpEvent(
+        {{"traceEvents", OrderedJson::array()},
+         {"displayTimeUnit", "ns"},
+         {"otherData", {{"format", kTraceFormat}, {"dropped", dropped}, {"notes", notes}}}});
     const size_t events = text.find(']');
     return {text.substr(0, events), text.substr(events)};
   }
@@ -88,8 +88,8 @@ class EventWriter {
     return static_cast<double>(nanoseconds) / 1000;
   }
 
-  static Json Event(const char* phase, TrackId track, std::string_view name) {
-    Json event;
+  static OrderedJson Event(const char* phase, TrackId track, std::string_view name) {
+    OrderedJson event;
     event["ph"] = phase;
     event["pid"] = track.process;
     event["tid"] = track.thread;
@@ -98,19 +98,19 @@ class EventWriter {
   }
 
   void AddName(std::string_view what, TrackId track, const std::string& name) {
-    Json event = Event("M", track, what);
+    OrderedJson event = Event("M", track, what);
     event["args"]["name"] = name;
     Add(event);
   }
 
-  void Add(const Json& event) {
+  void Add(const OrderedJson& event) {
     file_.Append(std::exchange(separator_, ",\n"));
-    file_.Append(Dump(event));
+    file_.Append(DumpEvent(event));
   }
 
   int64_t origin_;
   GzipWriter file_;
-  Json span_ = {{"ph", "X"}};  // Filled anew for each of up to millions.
+  OrderedJson span_ = {{"ph", "X"}};  // Filled anew for each of up to millions.
   const char* separator_ = "\n";
   int last_id_ = 0;
 };

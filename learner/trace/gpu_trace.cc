@@ -21,7 +21,7 @@ constexpr int64_t kMaxRefusals = 64;
 
 // In nanoseconds.
 constexpr int64_t kMillisecond = 1'000'000;
-constexpr int64_t kPoll = 2 * kMillisecond;
+constexpr int64_t kTracePoll = 2 * kMillisecond;
 // Recording resumes this long before a late window, so that resuming does not show in it.
 constexpr int64_t kLead = 500 * kMillisecond;
 // For work that is in flight when recording ends.
@@ -82,7 +82,7 @@ class GpuTrace::Recorder : public gpu::Scope {
     while (!stop.stop_requested() && !timeline_.stopped()) {
       const int64_t left = time() - NowNanoseconds();
       if (left <= 0) return true;
-      std::this_thread::sleep_for(std::chrono::nanoseconds(std::min(left, kPoll)));
+      std::this_thread::sleep_for(std::chrono::nanoseconds(std::min(left, kTracePoll)));
     }
     return false;
   }
@@ -147,7 +147,7 @@ void GpuTrace::AwaitRecords() const {
   // A process that was killed never counts itself out.
   const int64_t deadline = NowNanoseconds() + kPatience;
   while (shared_->recording > 0 && NowNanoseconds() < deadline) {
-    std::this_thread::sleep_for(std::chrono::nanoseconds(kPoll));
+    std::this_thread::sleep_for(std::chrono::nanoseconds(kTracePoll));
   }
 }
 

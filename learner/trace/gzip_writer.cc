@@ -8,7 +8,7 @@
 namespace hogpen {
 namespace {
 
-constexpr size_t kChunkBytes = size_t{1} << 16;
+constexpr size_t kGzipChunkBytes = size_t{1} << 16;
 constexpr int kGzipWindowBits = MAX_WBITS + 16;  // The 16 asks for gzip's header.
 
 }  // namespace
@@ -24,7 +24,7 @@ GzipWriter::~GzipWriter() { deflateEnd(&stream_); }
 
 void GzipWriter::Append(std::string_view text) {
   pending_ += text;
-  if (pending_.size() >= kChunkBytes) Compress(Z_NO_FLUSH);
+  if (pending_.size() >= kGzipChunkBytes) Compress(Z_NO_FLUSH);
 }
 
 std::string GzipWriter::Finish() {
@@ -35,7 +35,7 @@ std::string GzipWriter::Finish() {
 void GzipWriter::Compress(int flush) {
   stream_.next_in = reinterpret_cast<Bytef*>(pending_.data());
   stream_.avail_in = static_cast<uInt>(pending_.size());
-  std::array<char, kChunkBytes> chunk{};
+  std::array<char, kGzipChunkBytes> chunk{};
   // zlib has said all it can once it leaves room in the chunk.
   for (bool full = true; full; full = stream_.avail_out == 0) {
     stream_.next_out = reinterpret_cast<Bytef*>(chunk.data());

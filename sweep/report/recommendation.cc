@@ -20,7 +20,7 @@ constexpr int kFewestSamples = 3;
 
 enum class Basis : uint8_t { kRate, kTime, kReturn };
 
-struct Candidate {
+struct Contender {
   size_t index;
   const PointResult* point;
   const PointSummary* summary;
@@ -37,7 +37,7 @@ std::string Command(const SweepResults& results, const PointResult& point) {
   return command;
 }
 
-std::string Lead(const Candidate& best, const Candidate& other, Basis basis, const char* role) {
+std::string Lead(const Contender& best, const Contender& other, Basis basis, const char* role) {
   if (basis == Basis::kReturn) {
     return fmt::format("{}, {}, ends with a return of {}.", role, other.label,
                        Figure(other.figure.median));
@@ -53,14 +53,14 @@ std::string Lead(const Candidate& best, const Candidate& other, Basis basis, con
                      Figure(other.figure.median), by_time ? "s" : "steps/s");
 }
 
-std::string Noise(const std::vector<Candidate>& ranked, Basis basis) {
+std::string Noise(const std::vector<Contender>& ranked, Basis basis) {
   const Estimate& best = ranked[0].figure;
   if (std::min(best.count, ranked[1].figure.count) < kFewestSamples) {
     return fmt::format("The noise is unknown with fewer than {} samples of each point{}.",
                        kFewestSamples,
                        basis == Basis::kReturn ? " that differ; raise sweep.seeds" : "");
   }
-  const auto ties = std::count_if(ranked.begin() + 1, ranked.end(), [&](const Candidate& other) {
+  const auto ties = std::count_if(ranked.begin() + 1, ranked.end(), [&](const Contender& other) {
     return other.figure.low <= best.high && best.low <= other.figure.high;
   });
   if (ties == 0) return "The lead exceeds the noise: its interval overlaps no other point's.";
@@ -91,7 +91,7 @@ void AddBottleneck(const PointResult& point, std::vector<std::string>& reasons) 
   }
 }
 
-void AddCauses(const SweepResults& results, const Candidate& best,
+void AddCauses(const SweepResults& results, const Contender& best,
                std::vector<std::string>& reasons) {
   if (best.summary->efficiency && best.summary->speedup != 1.0) {
     reasons.push_back(fmt::format(
@@ -107,9 +107,9 @@ void AddCauses(const SweepResults& results, const Candidate& best,
 }
 
 // Fastest first.
-std::vector<Candidate> Candidates(const SweepResults& results,
+std::vector<Contender> Candidates(const SweepResults& results,
                                   const std::vector<PointSummary>& summaries) {
-  std::vector<Candidate> candidates;
+  std::vector<Contender> candidates;
   for (size_t i = 0; i < summaries.size(); ++i) {
     const PointSummary& summary = summaries[i];
     if (summary.status == PointStatus::kFailed || !summary.relative) continue;
@@ -121,7 +121,7 @@ std::vector<Candidate> Candidates(const SweepResults& results,
 }
 
 // Whether the points differ only in ways that cannot change what is learned.
-bool LearnAlike(const SweepResults& results, const std::vector<Candidate>& points) {
+bool LearnAlike(const SweepResults& results, const std::vector<Contender>& points) {
   const PointResult& first = *points[0].point;
   const Config config = ParseConfig(first.config, "sweep.json");
   const bool sync = config.learn.update == UpdateMode::kSync;
@@ -138,7 +138,7 @@ bool LearnAlike(const SweepResults& results, const std::vector<Candidate>& point
                                [&](std::string_view start) { return key.starts_with(start); });
   };
   return std::ranges::all_of(UnequalKeys(results), idle) &&
-         std::ranges::all_of(points, [&](const Candidate& each) {
+         std::ranges::all_of(points, [&](const Contender& each) {
            return std::ranges::all_of(each.point->settings, [&](const auto& setting) {
              const auto same = first.settings.find(setting.first);
              return idle(setting.first) ||
@@ -148,7 +148,7 @@ bool LearnAlike(const SweepResults& results, const std::vector<Candidate>& point
 }
 
 // Empty if the points can be ranked by it.
-std::string WhyNotByTime(const SweepResults& results, const std::vector<Candidate>& points) {
+std::string WhyNotByTime(const SweepResults& results, const std::vector<Contender>& points) {
   const std::optional<double> target = points[0].point->target_return;
   if (std::ranges::any_of(points,
                           [&](auto& each) { return each.point->target_return != target; })) {
@@ -162,12 +162,12 @@ std::string WhyNotByTime(const SweepResults& results, const std::vector<Candidat
 }
 
 // Among equals the fastest stays first.
-Basis Order(const SweepResults& results, std::vector<Candidate>& ranked,
+Basis Order(const SweepResults& results, std::vector<Contender>& ranked,
             std::vector<std::string>& reasons) {
   if (results.task != "learn" || results.tuned) return Basis::kRate;
   const std::string why = WhyNotByTime(results, ranked);
   if (why.empty()) {
-    for (Candidate& each : ranked) each.figure = *each.summary->seconds_to_target;
+    for (Contender& each : ranked) each.figure = *each.summary->seconds_to_target;
     std::ranges::stable_sort(ranked, {}, [](const auto& each) { return each.figure.median; });
     return Basis::kTime;
   }
@@ -177,13 +177,13 @@ Basis Order(const SweepResults& results, std::vector<Candidate>& ranked,
     return Basis::kRate;
   }
   reasons.push_back(why + ", so this ranks by the final return.");
-  for (Candidate& each : ranked)
+  for (Contender& each : ranked)
     each.figure = each.summary->final_return.value_or(Estimate{.median = -INFINITY});
   std::ranges::stable_sort(ranked, {}, [](const auto& each) { return -each.figure.median; });
   return Basis::kReturn;
 }
 
-std::string Headline(const Candidate& best, Basis basis) {
+std::string Headline(const Contender& best, Basis basis) {
   const Estimate& figure = best.figure;
   if (basis == Basis::kRate)
     return fmt::format("Use {}: {} steps/s.", best.label, Figure(figure.median));
@@ -201,15 +201,15 @@ std::string Headline(const Candidate& best, Basis basis) {
 
 Recommendation Recommend(const SweepResults& results) {
   const std::vector<PointSummary> summaries = Summarise(results);
-  std::vector<Candidate> ranked = Candidates(results, summaries);
+  std::vector<Contender> ranked = Candidates(results, summaries);
   if (ranked.empty()) return {.headline = "No recommendation: no point has run without failing."};
-  const Candidate fastest = ranked[0];
+  const Contender fastest = ranked[0];
   Recommendation made;
   std::vector<std::string>& reasons = made.reasons;
   const Basis basis = Order(results, ranked, reasons);
-  const Candidate& best = ranked[0];
+  const Contender& best = ranked[0];
   made.point = best.index;
-  for (const Candidate& each : ranked) made.order.push_back(each.index);
+  for (const Contender& each : ranked) made.order.push_back(each.index);
   made.command = Command(results, *best.point);
   made.headline = Headline(best, basis);
   if (ranked.size() == 1) {

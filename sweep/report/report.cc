@@ -26,42 +26,42 @@ namespace hogpen {
 namespace {
 
 namespace fs = std::filesystem;
-using Json = nlohmann::ordered_json;
+using OrderedJson = nlohmann::ordered_json;
 
 // More than a plot has pixels for.
 constexpr size_t kMostReports = 2000;
 
 // Evenly spaced items, ending with the last.
 template <typename Item, typename Convert>
-Json Thinned(const std::vector<Item>& items, Convert convert) {
+OrderedJson Thinned(const std::vector<Item>& items, Convert convert) {
   const size_t stride = (items.size() / kMostReports) + 1;
-  Json kept = Json::array();
+  OrderedJson kept = OrderedJson::array();
   for (size_t i = (items.size() + stride - 1) % stride; i < items.size(); i += stride)
     kept.push_back(convert(items[i]));
   return kept;
 }
 
-Json ReadMetrics(const fs::path& file) {
+OrderedJson ReadMetrics(const fs::path& file) {
   std::vector<std::string> lines;
   std::istringstream text(ReadText(file));
   for (std::string line; std::getline(text, line) && !text.eof();) lines.push_back(line);
   return Thinned(lines, [](const std::string& line) {
-    Json json = Json::parse(line);
+    OrderedJson json = OrderedJson::parse(line);
     json.erase("curve");
     return json;
   });
 }
 
-void HideCredentials(Json& data) {
+void HideCredentials(OrderedJson& data) {
   if (data.is_string()) data = WithoutCredentials(data.get_ref<const std::string&>());
   if (!data.is_structured()) return;
-  for (Json& part : data) HideCredentials(part);
+  for (OrderedJson& part : data) HideCredentials(part);
 }
 
-void WritePage(Json data, const fs::path& file) {
+void WritePage(OrderedJson data, const fs::path& file) {
   HideCredentials(data);
   std::string page(PageBeforeData());
-  for (const char letter : data.dump(-1, ' ', false, Json::error_handler_t::replace)) {
+  for (const char letter : data.dump(-1, ' ', false, OrderedJson::error_handler_t::replace)) {
     // Without a "<", no text can end the script element that holds it.
     if (letter == '<') {
       page += "\\u003c";
@@ -73,49 +73,50 @@ void WritePage(Json data, const fs::path& file) {
   WriteAtomically(file, page);
 }
 
-Json ToJson(const Recommendation& best) {
-  return {{"point", best.point ? Json(*best.point) : Json()},
+OrderedJson ToJson(const Recommendation& best) {
+  return {{"point", best.point ? OrderedJson(*best.point) : OrderedJson()},
           {"order", best.order},
           {"headline", best.headline},
           {"reasons", best.reasons},
           {"command", best.command}};
 }
 
-Json ToJson(const std::vector<CurvePoint>& curve) {
+OrderedJson ToJson(const std::vector<CurvePoint>& curve) {
   return Thinned(curve, [](const CurvePoint& at) {
-    return Json{{"steps", at.steps}, {"seconds", at.seconds}, {"mean_return", at.mean_return}};
+    return OrderedJson{
+        {"steps", at.steps}, {"seconds", at.seconds}, {"mean_return", at.mean_return}};
   });
 }
 
-Json SweepData(const SweepResults& results) {
-  Json sweep = Json::parse(hogpen::ToJson(results));
+OrderedJson SweepData(const SweepResults& results) {
+  OrderedJson sweep = OrderedJson::parse(hogpen::ToJson(results));
   for (size_t i = 0; i < results.points.size(); ++i) {
     sweep["points"][i]["label"] = Label(results.points[i], results.label_keys);
   }
   return {{"recommendation", ToJson(Recommend(results))}, {"sweep", sweep}};
 }
 
-Json SearchData(const fs::path& folder) {
+OrderedJson SearchData(const fs::path& folder) {
   const SearchResults results = ReadSearchResults(folder);
   return {{"recommendation", ToJson(Recommend(results, folder))},
-          {"search", Json::parse(hogpen::ToJson(results))}};
+          {"search", OrderedJson::parse(hogpen::ToJson(results))}};
 }
 
-Json RunData(const fs::path& folder) {
-  const Json result = Json::parse(ReadRunFigures(folder).json);
+OrderedJson RunData(const fs::path& folder) {
+  const OrderedJson result = OrderedJson::parse(ReadRunFigures(folder).json);
   const Curves curves = ReadCurves(folder);  // This also checks every line of the metrics.
-  Json data = {{"name", fs::canonical(folder).filename().string()},
-               {"result", result},
-               {"config", ReadText(folder / "config.yaml")},
-               {"metrics", ReadMetrics(folder / "metrics.jsonl")},
-               {"training", ToJson(curves.training)},
-               {"curve", ToJson(curves.evaluation)}};
+  OrderedJson data = {{"name", fs::canonical(folder).filename().string()},
+                      {"result", result},
+                      {"config", ReadText(folder / "config.yaml")},
+                      {"metrics", ReadMetrics(folder / "metrics.jsonl")},
+                      {"training", ToJson(curves.training)},
+                      {"curve", ToJson(curves.evaluation)}};
   if (result.value("task", "") != "learn") return data;
   const Config config = AsLaunched(ReadConfigFile(folder / "config.yaml", {}));
   data["learning"] = {
       {"env", TitleOf(config.env)},
       {"algorithm", ValueOf(config, "learn.algorithm")},
-      {"target", config.stop.mean_return ? Json(*config.stop.mean_return) : Json()}};
+      {"target", config.stop.mean_return ? OrderedJson(*config.stop.mean_return) : OrderedJson()}};
   return data;
 }
 

@@ -25,7 +25,7 @@ namespace hogpen {
 namespace {
 
 namespace fs = std::filesystem;
-using Json = nlohmann::ordered_json;
+using OrderedJson = nlohmann::ordered_json;
 using Settings = std::map<std::string, std::string>;
 
 constexpr size_t kMostPoints = 200;
@@ -104,7 +104,8 @@ double ValueAt(const std::vector<CurvePoint>& curve, Axis axis, double x) {
 }
 
 // From where all the curves have begun to where the last one ends.
-Json Average(const std::vector<SeedRun>& runs, std::vector<CurvePoint> Curves::* kind, Axis axis) {
+OrderedJson Average(const std::vector<SeedRun>& runs, std::vector<CurvePoint> Curves::* kind,
+                    Axis axis) {
   std::vector<const std::vector<CurvePoint>*> curves;
   std::set<double> known;
   double start = 0;
@@ -120,7 +121,7 @@ Json Average(const std::vector<SeedRun>& runs, std::vector<CurvePoint> Curves::*
     for (size_t i = 0; i < kMostPoints; ++i)
       grid[i] = std::lerp(start, *known.rbegin(), static_cast<double>(i) / (kMostPoints - 1));
   }
-  Json points = Json::array();
+  OrderedJson points = OrderedJson::array();
   std::vector<double> values(curves.size());
   for (const double x : grid) {
     std::ranges::transform(curves, values.begin(),
@@ -131,10 +132,10 @@ Json Average(const std::vector<SeedRun>& runs, std::vector<CurvePoint> Curves::*
   return points;
 }
 
-Json Describe(const std::vector<SeedRun>& runs) {
+OrderedJson Describe(const std::vector<SeedRun>& runs) {
   const Axis steps = [](const CurvePoint& at) { return static_cast<double>(at.steps); };
   const Axis seconds = [](const CurvePoint& at) { return at.seconds; };
-  Json group = {{"runs", Json::array()}, {"final_return", nullptr}};
+  OrderedJson group = {{"runs", OrderedJson::array()}, {"final_return", nullptr}};
   for (const auto& [name, kind] :
        {std::pair{"training", &Curves::training}, {"evaluation", &Curves::evaluation}}) {
     group[name] = {{"steps", Average(runs, kind, steps)},
@@ -142,8 +143,8 @@ Json Describe(const std::vector<SeedRun>& runs) {
   }
   std::vector<double> finals;
   for (const SeedRun& run : runs) {
-    Json& row = group["runs"].emplace_back(
-        Json{{"folder", run.folder}, {"seed", run.seed}, {"status", "unfinished"}});
+    OrderedJson& row = group["runs"].emplace_back(
+        OrderedJson{{"folder", run.folder}, {"seed", run.seed}, {"status", "unfinished"}});
     if (!run.result) continue;
     row.update({{"status", run.result->status},
                 {"steps", run.result->steps},
@@ -162,10 +163,10 @@ std::string Lookup(const Settings& settings, const std::string& key) {
 }
 
 // A key names the groups only if it tells apart some that those before it do not.
-Json DescribeAll(const Groups& groups) {
+OrderedJson DescribeAll(const Groups& groups) {
   std::vector<std::string> keys = {"learn.algorithm"};
   for (const Key& key : Keys()) keys.push_back(key.path);
-  Json described = Json::array();
+  OrderedJson described = OrderedJson::array();
   for (const auto& [settings, runs] : groups) described.push_back(Describe(runs));
   std::vector<std::string> labels(groups.size());
   for (const std::string& key : keys) {
@@ -200,7 +201,7 @@ Json DescribeAll(const Groups& groups) {
 
 }  // namespace
 
-Json GroupRuns(const std::vector<fs::path>& folders) {
+OrderedJson GroupRuns(const std::vector<fs::path>& folders) {
   std::map<std::string, Groups> by_environment;
   std::set<fs::path> seen;
   for (const fs::path& folder : folders) {
@@ -217,7 +218,7 @@ Json GroupRuns(const std::vector<fs::path>& folders) {
       throw UsageError("found no run of task learn in " + folder.string() +
                        ", so it has no learning curve");
   }
-  Json environments = Json::array();
+  OrderedJson environments = OrderedJson::array();
   for (const auto& [env, groups] : by_environment)
     environments.push_back({{"env", env}, {"groups", DescribeAll(groups)}});
   return {{"environments", environments}};

@@ -26,8 +26,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr auto kPoll = std::chrono::milliseconds(10);
-constexpr size_t kFinalists = 3;
+constexpr auto kTrialPoll = std::chrono::milliseconds(10);
+constexpr size_t kFinalTrials = 3;
 // Beyond any trial's, as search.seeds is at most this.
 constexpr int kFreshSeedOffset = 1000;
 // With the goal seconds_to_target, a run is given up when it has taken so many times the leader's
@@ -38,7 +38,7 @@ constexpr size_t kMostFailures = 8;
 constexpr double kReportsInRun = 40;
 
 // A trial with its current run, or one run of a confirmation.
-struct Running {
+struct RunningTrial {
   Trial trial;
   bool confirms = false;
   std::unique_ptr<MeasuredRun> run;  // Null once it is over.
@@ -48,8 +48,8 @@ struct Running {
 };
 
 // Empty if trials of one are trials of the other.
-std::string Difference(const SearchResults& held, const SearchResults& planned,
-                       const std::set<std::string>& kept) {
+std::string DescribeSearchDifference(const SearchResults& held, const SearchResults& planned,
+                                     const std::set<std::string>& kept) {
   if (held.space != planned.space) return "its ranges or choices differ";
   if (held.goal != planned.goal) return "search.goal differs";
   if (held.seeds != planned.seeds) return "search.seeds differs";
@@ -67,7 +67,7 @@ SearchResults Resume(const fs::path& folder, const SearchPlan& plan) {
     return planned;
   }
   SearchResults held = ReadSearchResults(folder);
-  if (const std::string difference = Difference(held, planned, plan.resolved().kept);
+  if (const std::string difference = DescribeSearchDifference(held, planned, plan.resolved().kept);
       !difference.empty()) {
     throw UsageError(folder.string() + " holds a different search: " + difference +
                      kChooseAnotherFolder);
@@ -103,7 +103,7 @@ class Searcher {
     int number = 0;
     for (const Trial& trial : results_.trials) number = std::max(number, trial.number);
     for (auto lacking = results_.planned - std::ssize(results_.trials); lacking > 0; --lacking) {
-      Running& next = running_.emplace_back(Running{.trial = {.number = ++number}});
+      RunningTrial& next = running_.emplace_back(RunningTrial{.trial = {.number = ++number}});
       next.trial.drawn = study_.Ask(next.trial);
       next.trial.settings = plan_.SettingsOf(next.trial.drawn);
       Start(next, plan_.resolved().seed);
@@ -117,7 +117,7 @@ class Searcher {
   bool Confirm() {
     std::vector<const Trial*> finalists = results_.Leaders();
     if (finalists.empty()) throw RunError("no trial finished" + FirstError());
-    finalists.resize(std::min(finalists.size(), kFinalists));
+    finalists.resize(std::min(finalists.size(), kFinalTrials));
     const Trial as_given;
     finalists.insert(finalists.begin(), &as_given);
     std::vector<Trial> earlier = std::exchange(results_.confirmations, {});
@@ -132,7 +132,7 @@ class Searcher {
       const int64_t seed = plan_.resolved().seed + kFreshSeedOffset + i;
       for (const Trial& each : results_.confirmations) {
         if (std::ranges::count(each.runs, seed, &TrialRun::seed) > 0) continue;
-        Start(running_.emplace_back(Running{.trial = each, .confirms = true}), seed);
+        Start(running_.emplace_back(RunningTrial{.trial = each, .confirms = true}), seed);
         if (!AwaitFewerThan(plan_.parallel())) return false;
       }
     }
@@ -148,15 +148,15 @@ class Searcher {
 
   bool AwaitFewerThan(int count) {
     while (std::ssize(running_) >= count) {
-      std::this_thread::sleep_for(kPoll);
-      for (Running& each : running_) Watch(each);
-      running_.remove_if([](const Running& each) { return !each.run; });
+      std::this_thread::sleep_for(kTrialPoll);
+      for (RunningTrial& each : running_) Watch(each);
+      running_.remove_if([](const RunningTrial& each) { return !each.run; });
       if (interrupts_.Received() != 0) return false;
     }
     return true;
   }
 
-  void Start(Running& each, int64_t seed) {
+  void Start(RunningTrial& each, int64_t seed) {
     each.record = {.seed = seed,
                    .folder = fmt::format("{}/{:03}-seed{}", each.confirms ? "fresh" : "trials",
                                          each.trial.number, seed)};
@@ -166,7 +166,7 @@ class Searcher {
                                              gpus_);
   }
 
-  void Watch(Running& each) {
+  void Watch(RunningTrial& each) {
     const std::optional<Measurement> measured = each.run->Poll();
     // A scheduler signals every process of a job, and the run may be the first to react.
     if (interrupts_.Received() != 0) return;
@@ -212,7 +212,7 @@ class Searcher {
     return study_.Report(trial, step, score) && plan_.settings().prune;
   }
 
-  bool PoorAtHalfway(Running& each) {
+  bool PoorAtHalfway(RunningTrial& each) {
     if (!each.curve) return false;
     const StopSettings& stop = plan_.resolved().stop;
     const std::vector<CurvePoint>& curve = each.curve->Read().training;
@@ -226,7 +226,7 @@ class Searcher {
     return Report(each.trial, 1, score);
   }
 
-  bool TooSlow(const Running& each) const {
+  bool TooSlow(const RunningTrial& each) const {
     return !each.confirms && plan_.settings().prune && each.record.wall_seconds > longest_seconds_;
   }
 
@@ -262,7 +262,7 @@ class Searcher {
   GpuMonitor gpus_;
   SearchResults results_;
   Study study_;
-  std::list<Running> running_;
+  std::list<RunningTrial> running_;
   double report_seconds_ = 0.25;
   double longest_seconds_ = INFINITY;  // That a trial's run may take.
 };

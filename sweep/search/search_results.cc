@@ -13,7 +13,7 @@ using Json = StoredJson;
 
 constexpr double kFellShort = -1e9;
 
-Json Write(const SearchResults& results, const std::vector<Trial>& trials) {
+Json WriteTrials(const SearchResults& results, const std::vector<Trial>& trials) {
   Json written = Json::array();
   for (const Trial& trial : trials) {
     Json runs = Json::array();
@@ -104,8 +104,8 @@ std::string ToJson(const SearchResults& results) {
                      {"seeds", results.seeds},
                      {"planned", results.planned},
                      {"winner", results.winner ? Json(*results.winner) : Json()},
-                     {"confirmations", Write(results, results.confirmations)},
-                     {"trials", Write(results, results.trials)}};
+                     {"confirmations", WriteTrials(results, results.confirmations)},
+                     {"trials", WriteTrials(results, results.trials)}};
   // Paths and error messages need not be UTF-8.
   return json.dump(1, ' ', false, Json::error_handler_t::replace) + "\n";
 }

@@ -8,7 +8,7 @@
 #include <optional>
 #include <string>
 
-#include "common/worker/descriptor.h"
+#include "common/files/descriptor.h"
 #include "common/worker/python_worker.h"
 #include "sweep/search/search_results.h"
 

@@ -1,6 +1,7 @@
 """Asks Bazel how each source is compiled, and restates that for clang."""
 
 import json
+import re
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 from tools.linters.sources import ROOT
 
 _INCLUDE_OPTIONS = ("-I", "-iquote", "-isystem")
+_INCLUDE = re.compile(r'#include "(.+)"')
 
 
 @dataclass(frozen=True)
@@ -41,12 +43,40 @@ def parse(arguments: list[str]) -> Command:
     return Command(source, tuple(flags))
 
 
+def _unity_members() -> dict[Path, list[Path]]:
+    """Returns the sources in each unit of tools/folder_library.bzl, without building the unit."""
+    expression = 'outputs(".*[.]unity[.]cc", mnemonic("FileWrite", //...))'
+    options = ("--output=jsonproto", "--include_file_write_contents")
+    answer = json.loads(_bazel("aquery", expression, *options))
+    fragments = {fragment["id"]: fragment for fragment in answer["pathFragments"]}
+    artifacts = {artifact["id"]: artifact["pathFragmentId"] for artifact in answer["artifacts"]}
+
+    def path(fragment: int | None) -> Path:
+        if fragment is None:
+            return Path()
+        name: str = fragments[fragment]["label"]
+        return path(fragments[fragment].get("parentId")) / name
+
+    return {
+        path(artifacts[action["primaryOutputId"]]): [
+            Path(name) for name in _INCLUDE.findall(action["fileContents"])
+        ]
+        for action in answer["actions"]
+    }
+
+
 def query() -> list[Command]:
     """Returns one command for each of the checkout's sources that this machine can build."""
     expression = 'mnemonic("CppCompile|CudaCompile", //...)'
     answer = _bazel("aquery", expression, "--output=jsonproto", "--noinclude_artifacts")
     commands = (parse(action["arguments"]) for action in json.loads(answer).get("actions", []))
-    return list({command.source: command for command in commands}.values())
+    members = _unity_members()
+    flags = {
+        source: command.flags
+        for command in commands
+        for source in members.get(command.source, [command.source])
+    }
+    return [Command(source, flags[source]) for source in flags]
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Builds the kernel sources for one instruction set."""
 
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//tools:folder_library.bzl", "folder_library")
 
 def kernel_library(name, title, lanes, copts = [], **kwargs):
     """Defines hogpen::cpu::<name>::kKernels.
@@ -10,17 +10,11 @@ def kernel_library(name, title, lanes, copts = [], **kwargs):
       title: The instruction set's name, for people.
       lanes: Floats in a vector.
       copts: The flags that enable the instruction set.
-      **kwargs: For cc_library.
+      **kwargs: For folder_library.
     """
-    cc_library(
+    folder_library(
         name = name,
-        srcs = native.glob(
-            [
-                "*.cc",
-                "*.h",
-            ],
-            exclude = ["kernels.h"],
-        ),
+        exclude = ["kernels.h"],
         copts = [
             "-O3",
             "-ffp-contract=fast",

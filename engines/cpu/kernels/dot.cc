@@ -10,7 +10,7 @@ constexpr int kTileRows = kRegisters == 32 ? 6 : 3;
 constexpr int kTileOutputs = 4;  // A Quad.
 // A tile's weights stay in the first-level cache, and a block of inputs in the second.
 constexpr int64_t kDepthBlock = 64 * kLanes;
-constexpr int64_t kRowBlock = 66;
+constexpr int64_t kDotRowBlock = 66;
 
 // {a0 + a1, a2 + a3, b0 + b1, b2 + b3}
 Quad AddPairs(Quad a, Quad b) {
@@ -77,8 +77,8 @@ void DotRows(const DotProducts& p, int64_t row, int64_t last, int64_t output, in
 }  // namespace
 
 void Dot(const DotProducts& products) {
-  for (int64_t row = 0; row < products.rows; row += kRowBlock) {
-    const int64_t last = Min(row + kRowBlock, products.rows);
+  for (int64_t row = 0; row < products.rows; row += kDotRowBlock) {
+    const int64_t last = Min(row + kDotRowBlock, products.rows);
     for (int64_t k = 0; k < products.depth; k += kDepthBlock) {
       for (int64_t output = 0; output < products.outputs; output += kTileOutputs) {
         DotRows(products, row, last, output, k, Min(k + kDepthBlock, products.depth));

@@ -1,6 +1,6 @@
 // Owners of the descriptors and the memory that a Python worker shares.
-#ifndef HOGPEN_COMMON_WORKER_DESCRIPTOR_H_
-#define HOGPEN_COMMON_WORKER_DESCRIPTOR_H_
+#ifndef HOGPEN_COMMON_FILES_DESCRIPTOR_H_
+#define HOGPEN_COMMON_FILES_DESCRIPTOR_H_
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -71,4 +71,4 @@ class MappedFile {
 
 }  // namespace hogpen
 
-#endif  // HOGPEN_COMMON_WORKER_DESCRIPTOR_H_
+#endif  // HOGPEN_COMMON_FILES_DESCRIPTOR_H_
