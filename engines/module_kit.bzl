@@ -69,6 +69,7 @@ def _module_kit_impl(ctx):
         outputs = [source],
         mnemonic = "JoinSources",
     )
+
     # An archive cannot hold archives, so these become one object.
     toolchain = find_cpp_toolchain(ctx)
     outside = ctx.actions.declare_file(ctx.label.name + ".o")
