@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 from dataclasses import dataclass
+from itertools import dropwhile
 from pathlib import Path
 
 from tools.linters.sources import ROOT
@@ -27,6 +28,8 @@ def _bazel(*arguments: str) -> str:
 
 def parse(arguments: list[str]) -> Command:
     """Keeps the options of a g++ or nvcc command line that change what the source means."""
+    if arguments[0] == "/bin/sh":  # The script that wraps nvcc.
+        arguments = list(dropwhile(lambda argument: Path(argument).name != "nvcc", arguments))
     source = Path(arguments[arguments.index("-c") + 1])
     flags: list[str] = []
     rest = iter(arguments[1:])
