@@ -10,19 +10,17 @@ namespace hogpen {
 
 namespace {
 
-bool YieldsToWait(const Config& config) {
-  const bool computes_in_submit =
-      !config.device->gpu && config.actors.layout != LayoutKind::kServer;
-  const bool shares_thread =
-      *config.actors.groups > 1 || config.actors.layout == LayoutKind::kAsync;
+bool YieldsToWait(const ActorPlan& plan) {
+  const bool computes_in_submit = !plan.on_gpu && plan.layout != LayoutKind::kServer;
+  const bool shares_thread = plan.groups > 1 || plan.layout == LayoutKind::kAsync;
   return computes_in_submit && shares_thread;
 }
 
 }  // namespace
 
 ActorLoop::ActorLoop(const Task& task, const ActorContext& context)
-    : context_(context), yields_to_wait_(YieldsToWait(context.config)) {
-  for (ActorContext group = context; group.group < *context.config.actors.groups; ++group.group) {
+    : context_(context), yields_to_wait_(YieldsToWait(context.plan)) {
+  for (ActorContext group = context; group.group < context.plan.groups; ++group.group) {
     groups_.push_back(task.MakeActor(group));
     routines_.push_back(groups_.back()->Run());
     tracks_.push_back(group.track());
@@ -68,10 +66,9 @@ void ActorLoop::Retire() const {
 }
 
 void RunActor(const Task& task, const ActorContext& context) {
-  const Config& config = context.config;
+  const ActorPlan& plan = context.plan;
   // First, so that the actor's memory is near its core, and its Python worker shares that core.
-  if (config.actors.pin == true)
-    PinToCore((config.rank.sharing_index * *config.actors.count) + context.index);
+  if (plan.pin) PinToCore((plan.rank.sharing_index * plan.count) + context.index);
   ActorLoop loop(task, context);
   context.scoreboard.AwaitStart();
   while (!loop.done()) {

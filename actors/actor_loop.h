@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "actors/scoreboard.h"
-#include "actors/task.h"
+#include "actors/tasks/task.h"
+#include "actors/telemetry/scoreboard.h"
 
 namespace hogpen {
 

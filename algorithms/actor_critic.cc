@@ -1,52 +1,35 @@
-#include "algorithms/actor_critic.h"
-
-#include "algorithms/on_policy.h"
+// Advantage actor-critic (Mnih et al., 2016) with generalised advantage estimates (Schulman et al.,
+// 2016): A3C under hogwild, and A2C under sync.
+#include "algorithms/algorithm.h"
+#include "algorithms/formulas.h"
+#include "algorithms/policy.h"
 
 namespace hogpen {
 namespace {
 
-class ActorCritic : public Algorithm {
- public:
-  ActorCritic(const LearnSettings& settings, const Distribution& policy)
-      : settings_(settings),
-        loss_{.policy = policy,
-              .value_weight = static_cast<float>(settings.value_weight),
-              .entropy_weight = static_cast<float>(settings.entropy_weight)},
-        scratch_(policy.logits) {}
+Program BuildActorCritic(const Problem& problem) {
+  const Policy policy(problem.policy);
+  Program program{problem.model, problem.policy};
+  program.act = Formula(policy.Take(policy.Sample()));
+  program.value = Formula({{{"value"}, policy.Value()}});
 
-  std::vector<Head> Heads() const override { return ActorCriticHeads(loss_.policy); }
-  Objective Loss() const override { return loss_; }
-
-  void Act(const float* outputs, const Rollout& rollout, int64_t row, Random& random) override {
-    loss_.policy.Sample(outputs, rollout.action(row).mask, random, scratch_.data(),
-                        rollout.table.row<int32_t>(Rollout::kChoices, row),
-                        rollout.table.row<float>(Rollout::kSample, row));
-  }
-
-  float Value(const float* outputs, const uint8_t* /*mask*/) const override {
-    return outputs[loss_.policy.value_at()];
-  }
-
-  Routine Learn(const Rollout& rollout, BatchTrainer& trainer) override {
-    co_yield EstimateReturns(settings_, rollout, trainer);
-    loss_.threshold = SmoothL1Threshold(rollout.largest_return);
-    const Objective loss = loss_;
-    co_yield TrainEpochs(settings_, rollout, trainer, loss);
-  }
-
-  BatchRecipe Recipe(int64_t /*step*/) const override { return {loss_, ReturnRuleOf(settings_)}; }
-
- private:
-  LearnSettings settings_;
-  PolicyGradientLoss loss_;
-  std::vector<float> scratch_;
-};
+  const Term policy_loss = -(Term::Label({"advantage"}) * policy.LogProbability(policy.Taken()));
+  const Term value_loss = SmoothL1(policy.Value() - Term::Label({"target"}), ReturnThreshold());
+  const Term entropy = policy.Entropy();
+  program.loss = Formula(
+      policy_loss + (problem[kValueWeight] * value_loss) - (problem[kEntropyWeight] * entropy),
+      {{"policy_loss", policy_loss}, {"value_loss", value_loss}, {"entropy", entropy}});
+  return program;
+}
 
 }  // namespace
 
-std::unique_ptr<Algorithm> MakeActorCritic(const LearnSettings& settings,
-                                           const Distribution& policy) {
-  return std::make_unique<ActorCritic>(settings, policy);
+Algorithm ActorCritic() {
+  return {.name = "actor_critic",
+          .exploration = kEntropyWeight.key,
+          .hyperparameters = {kValueWeight, kEntropyWeight},
+          .heads = ActorCriticHeads,
+          .build = BuildActorCritic};
 }
 
 }  // namespace hogpen

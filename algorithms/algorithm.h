@@ -1,80 +1,83 @@
-// What a learning algorithm decides: the model's heads, how to act, and how a rollout becomes
-// updates. It knows nothing of layouts, of engines, or of who else is learning.
+// How an algorithm presents itself: what it can learn, its settings, and how to build its program.
+// It knows nothing of engines, layouts or devices.
 #ifndef HOGPEN_ALGORITHMS_ALGORITHM_H_
 #define HOGPEN_ALGORITHMS_ALGORITHM_H_
 
 #include <cstdint>
-#include <span>
+#include <map>
+#include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
-#include "algorithms/rollout.h"
-#include "common/random.h"
-#include "common/routine.h"
-#include "engines/device_batch.h"
-#include "engines/engine.h"
-#include "models/architecture.h"
+#include "engines/program.h"
+#include "objectives/schedule.h"
 
 namespace hogpen {
 
-// The way from an algorithm to the shared weights, whichever learn.update it is. The batch is one
-// actor's rollout, or under sync those of all actors, who then all make the same calls.
-class BatchTrainer {
- public:
-  static constexpr int kMaxSums = 8;
+// A configuration key that only the algorithms which list it have.
+struct Hyperparameter {
+  enum Kind : uint8_t { kReal, kCount, kFlag };
 
-  BatchTrainer() = default;
-  BatchTrainer(const BatchTrainer&) = delete;
-  BatchTrainer& operator=(const BatchTrainer&) = delete;
-  virtual ~BatchTrainer() = default;
-
-  // Replaces each value with its sum over the batch's rollouts.
-  virtual Routine Sum(std::span<double> values) = 0;
-
-  // One pass over the batch: an optimizer step on each of learn.minibatches parts, which each epoch
-  // draws anew. The objective's labels come from the rollout's columns of the same names, which
-  // must not change between the epochs of a batch.
-  virtual Routine Train(const Rollout& rollout, int epoch, const Objective& objective) = 0;
-  // The means over the last epoch's minibatches.
-  virtual const TrainingResult& result() const = 0;
-
-  // For Algorithm::CorrectsLag: a predictor of the online weights, if others may have changed those
-  // since the rollout began. Else null.
-  virtual Predictor* IfLagging(const Rollout& rollout) = 0;
-
-  // Sets one of Algorithm::BatchStatistics, for the updates that follow.
-  virtual void Report(int statistic, double value) = 0;
-
-  // Whether to give the batch up. Calls then return at once, and their results mean nothing.
-  virtual bool cancelled() const = 0;
+  const char* key = "";
+  std::optional<double> initial;
+  const char* help = "";
+  double low = 0;
+  double high = 1;
+  Kind kind = kReal;
+  const char* unset = nullptr;  // "auto" or "none", if it may be without a value.
+  // Whether turning it on makes the rewards' own unit matter, so that they are not normalised.
+  bool fixes_reward_unit = false;
 };
 
-// One thread uses an instance at a time. `outputs` are the model's for one state, and start as the
-// Distribution says, so that its mode is the greedy action.
-class Algorithm {
- public:
-  Algorithm() = default;
-  Algorithm(const Algorithm&) = delete;
-  Algorithm& operator=(const Algorithm&) = delete;
-  virtual ~Algorithm() = default;
+// By their keys. One that is missing has its initial value.
+using HyperparameterValues = std::map<std::string, std::optional<double>>;
 
-  virtual std::vector<Head> Heads() const = 0;
-  virtual Objective Loss() const = 0;
-  // The names of the figures that it reports for each batch, beside those of its loss.
-  virtual std::vector<std::string> BatchStatistics() const { return {"explained_variance"}; }
-  virtual bool CorrectsLag() const { return false; }
+inline std::optional<double> ValueIn(const Hyperparameter& setting,
+                                     const HyperparameterValues& values) {
+  const auto found = values.find(setting.key);
+  return found == values.end() ? setting.initial : found->second;
+}
 
-  // Writes the action of `row`, and whatever else it will need of that step. The mask is there.
-  virtual void Act(const float* outputs, const Rollout& rollout, int64_t row, Random& random) = 0;
-  // Of a state. `mask` is null without masks.
-  virtual float Value(const float* outputs, const uint8_t* mask) const = 0;
+// All that a program is built from.
+struct Problem {
+  std::optional<double> Find(const Hyperparameter& setting) const {
+    return ValueIn(setting, settings);
+  }
+  double operator[](const Hyperparameter& setting) const { return Find(setting).value(); }
 
-  // Act may be called for another rollout meanwhile.
-  virtual Routine Learn(const Rollout& rollout, BatchTrainer& trainer) = 0;
+  Architecture model;  // With the algorithm's heads.
+  Distribution policy;
+  HyperparameterValues settings;
+  Schedule schedule;
+  int64_t random_steps = 0;  // With a replay, the run begins with so many at random.
+  // Whether each batch is played with the weights from before the last batch was learned from.
+  bool one_batch_behind = false;
+};
 
-  // For a GPU that acts and learns by itself, from the run's `step` on. It must say what Act and
-  // Learn do.
-  virtual BatchRecipe Recipe(int64_t step) const = 0;
+struct Algorithm {
+  enum Actions : uint8_t {
+    kAny,        // It has a stochastic policy and a state's value.
+    kOneChoice,  // Its outputs are the values of the options.
+    kBounded,    // Continuous actions with both bounds, through tanh.
+  };
+
+  const char* name = "";
+  Actions actions = kAny;
+  bool replays = false;
+  bool stochastic = true;  // As in Distribution.
+  // Whether its loss holds the policy near the one that acted. A module is then trained as it acts,
+  // without dropout, and the first updates need no warm-up.
+  bool proximal = false;
+  const char* vector_model = "mlp";  // The preset for observations that are no image.
+  const char* exploration = "";      // The key to raise for more of it.
+  std::vector<Hyperparameter> hyperparameters;
+  // Its defaults for keys that all algorithms have, as YAML.
+  std::vector<std::pair<std::string, std::string>> defaults;
+
+  std::vector<Head> (*heads)(const Distribution& policy) = nullptr;
+  // Its own model may come back as the problem's. Throws UsageError if it cannot train that.
+  Program (*build)(const Problem& problem) = nullptr;
 };
 
 }  // namespace hogpen

@@ -1,15 +1,26 @@
-#include "algorithms/dqn.h"
-
-#include <algorithm>
+// Deep Q-learning (Mnih et al., 2015), with double Q-learning (van Hasselt et al., 2016) and a
+// duelling head (Wang et al., 2016).
 #include <array>
-#include <cmath>
-#include <cstring>
+#include <vector>
 
-#include "algorithms/schedules.h"
-#include "models/step_graph.h"
+#include "algorithms/algorithm.h"
+#include "algorithms/formulas.h"
+#include "algorithms/policy.h"
+#include "algorithms/step_graph.h"
 
 namespace hogpen {
 namespace {
+
+constexpr Hyperparameter kDouble{
+    .key = "learn.double",
+    .initial = true,
+    .help = "The online network chooses the action that the target network values.",
+    .kind = Hyperparameter::kFlag};
+constexpr Hyperparameter kDuelling{
+    .key = "learn.duelling",
+    .initial = true,
+    .help = "The head is a state's value plus advantages. Not for a module that has its own head.",
+    .kind = Hyperparameter::kFlag};
 
 // Makes the head's outputs advantages: each value is the state's, plus its own less their mean.
 void AppendDuel(Graph& graph) {
@@ -20,64 +31,57 @@ void AppendDuel(Graph& graph) {
   const int mean = graph.Add({.operation = Operation::kMean,
                               .inputs = {advantages},
                               .settings = {{"axis", 0.0}, {"axes", 1.0}}});
-  const int less = graph.Add({.operation = Operation::kScale,
-                              .inputs = {graph.Reshape(mean, {1})},
-                              .settings = {{"a", -1.0}, {"b", 0.0}}});
-  const int shift = graph.Add({.operation = Operation::kAdd, .inputs = {value, less}});
+  const int less = graph.Map(Operation::kScale, graph.Reshape(mean, {1}), -1, 0);
   const int each = graph.Add({.operation = Operation::kExpand,
-                              .inputs = {shift},
+                              .inputs = {graph.Add({Operation::kAdd, {value, less}})},
                               .settings = {{"shape", graph.shape(advantages)}}});
-  graph.Add({.operation = Operation::kAdd, .inputs = {advantages, each}});
+  graph.Add({Operation::kAdd, {advantages, each}});
 }
 
-class Dqn : public ReplayAlgorithm {
- public:
-  Dqn(const LearnSettings& settings, const Distribution& policy)
-      : settings_(settings), loss_{policy.logits, policy.masked, settings.double_q} {}
-
-  std::vector<Head> Heads() const override { return {{.outputs = loss_.actions}}; }
-  Objective Loss() const override { return loss_; }
-
-  Architecture Complete(const Architecture& given) const override {
-    Graph model = given.graph();
-    const std::vector<int>& head = model.nodes().back().tensors;
-    if (settings_.duelling && !head.empty() && model.parameters()[head[0]].role == Parameter::kHead)
-      AppendDuel(model);
-
-    StepGraph step(model, /*extra_floats=*/0);
-    std::vector<int> results = {step.Apply(step.observation(), StepGraph::kTrained),
-                                step.Apply(step.next_observation(), StepGraph::kTarget)};
-    if (loss_.doubled) results.push_back(step.Apply(step.next_observation(), StepGraph::kHeld));
-    return step.Finish(given.heads(), results);
+Program BuildDqn(const Problem& problem) {
+  Graph model = problem.model.graph();
+  const std::vector<int>& head = model.nodes().back().tensors;
+  if (problem[kDuelling] != 0 && !head.empty() &&
+      model.parameters()[head[0]].role == Parameter::kHead) {
+    AppendDuel(model);
   }
 
-  void Act(const float* outputs, const uint8_t* mask, int64_t step, Random& random,
-           int32_t* choices, float* /*sample*/) const override {
-    const float epsilon = step < settings_.replay.start ? 1 : EpsilonAt(settings_, step);
-    *choices = Categorical{outputs, mask, loss_.actions}.EpsilonGreedy(epsilon, random);
-  }
+  StepGraph step(model, problem.policy, /*noise=*/0);
+  const Term values = step.Read(step.Apply(step.observation(), StepGraph::kTrained));
+  const Term later = step.Read(step.Apply(step.next_observation(), StepGraph::kTarget));
+  const Term chooser = problem[kDouble] != 0
+                           ? step.Read(step.Apply(step.next_observation(), StepGraph::kHeld))
+                           : later;
+  const Term best = Categorical(chooser, MaskOf(problem.policy.MaskColumn("next_mask"))).Mode();
+  const Term value = Pick(values, Term::Label(problem.policy.ChoiceColumn()));
+  const Term error = value - ReplayTarget(Pick(later, best));
 
-  void Describe(const void* action, const uint8_t* next_mask, Random& /*random*/,
-                const Row& row) const override {
-    std::memcpy(row.labels.row<int32_t>(TemporalDifferenceLoss::kChoice, row.index), action,
-                sizeof(int32_t));
-    if (loss_.masked)
-      std::copy_n(next_mask, loss_.actions,
-                  row.labels.row<uint8_t>(TemporalDifferenceLoss::kNextMask, row.index));
-  }
-
-  float Error(const LossRow& row) const override { return std::abs(loss_.Error(row)); }
-
- private:
-  LearnSettings settings_;
-  TemporalDifferenceLoss loss_;
-};
+  Program program = step.Finish(problem.model.heads());
+  // The paper clips the error, with which a value settles below the mean of a rare large reward.
+  const Term loss = WeightedSquare(error);
+  program.loss = Formula(loss, {{"value_loss", loss}, {"action_value", value}}, Abs(error));
+  ActEpsilonGreedily(problem, program);
+  return program;
+}
 
 }  // namespace
 
-std::unique_ptr<ReplayAlgorithm> MakeDqn(const LearnSettings& settings,
-                                         const Distribution& policy) {
-  return std::make_unique<Dqn>(settings, policy);
+Algorithm Dqn() {
+  return {.name = "dqn",
+          .actions = Algorithm::kOneChoice,
+          .replays = true,
+          .stochastic = false,
+          .exploration = kEpsilonEnd.key,
+          .hyperparameters = {kEpsilonStart, kEpsilonEnd, kEpsilonSteps, kDouble, kDuelling},
+          .defaults = {{"learn.learning_rate", "0.0005"},
+                       {"learn.total_envs", "8"},
+                       {"learn.target_every", "125"},
+                       {"learn.epsilon.steps", "20000"},
+                       {"learn.replay.batch", "128"},
+                       {"learn.replay.updates_per_step", "0.5"},
+                       {"eval.every", "5000"}},
+          .heads = ActionValueHeads,
+          .build = BuildDqn};
 }
 
 }  // namespace hogpen

@@ -1,96 +1,121 @@
-#include "algorithms/ppo.h"
-
-#include <algorithm>
+// Proximal policy optimisation (Schulman et al., 2017). Where the policy has moved since a rollout
+// began, its targets are corrected by V-trace (Espeholt et al., 2018).
 #include <cmath>
+#include <cstdint>
+#include <optional>
+#include <vector>
 
-#include "algorithms/on_policy.h"
-#include "algorithms/schedules.h"
+#include "algorithms/algorithm.h"
+#include "algorithms/formulas.h"
+#include "algorithms/policy.h"
 
 namespace hogpen {
 namespace {
 
-class Ppo : public Algorithm {
- public:
-  Ppo(const LearnSettings& settings, const Distribution& policy)
-      : settings_(settings), policy_(policy), scratch_(policy.logits) {}
+constexpr Hyperparameter kClip{
+    "learn.clip", 0.2,
+    "How far the ratio of new to old probability may move from 1 and still be rewarded.", 1e-6,
+    1e9};
+constexpr Hyperparameter kClipDecays{.key = "learn.clip_decays",
+                                     .initial = false,
+                                     .help = "Lower learn.clip to zero as the learning rate falls.",
+                                     .kind = Hyperparameter::kFlag};
+constexpr Hyperparameter kValueClip{
+    .key = "learn.value_clip",
+    .help = "How far a value may move from the rollout's and still be rewarded.",
+    .low = 1e-6,
+    .high = 1e9,
+    .unset = "none"};
+constexpr Hyperparameter kTargetKl{
+    .key = "learn.target_kl",
+    .help = "Skip a batch's remaining epochs after one whose mean approx_kl is above this.",
+    .low = 1e-12,
+    .high = 1e9,
+    .unset = "none"};
 
-  std::vector<Head> Heads() const override { return ActorCriticHeads(policy_); }
-  Objective Loss() const override { return LossAt(0); }
-  bool CorrectsLag() const override { return true; }
+constexpr int kClipNow = kLargestReturn + 1;
+// A policy that lags can be far enough off for the ratio to overflow.
+constexpr double kLargestLogRatio = 20;
 
-  void Act(const float* outputs, const Rollout& rollout, int64_t row, Random& random) override {
-    const PolicyAction action = rollout.action(row);
-    policy_.Sample(outputs, action.mask, random, scratch_.data(),
-                   rollout.table.row<int32_t>(Rollout::kChoices, row),
-                   rollout.table.row<float>(Rollout::kSample, row));
-    rollout.at(Rollout::kLogProbability, row) = policy_.LogProbability(outputs, action);
+Program BuildPpo(const Problem& problem) {
+  const Policy policy(problem.policy);
+  const Column old_log_probability{"log_probability"};
+  Program program{problem.model, problem.policy};
+
+  const Policy::Action action = policy.Sample();
+  std::vector<Assignment> stored = policy.Take(action);
+  stored.push_back({old_log_probability, policy.LogProbability(action)});
+  program.act = Formula(stored);
+  program.value = Formula({{{"value"}, policy.Value()}});
+
+  const Term log_probability = policy.LogProbability(policy.Taken());
+  const Term log_ratio = log_probability - Term::Label(old_log_probability);
+  Term advantage = Term::Label({"advantage"});
+  std::vector<Assignment> corrected = {{{"value"}, policy.Value()},
+                                       {{"weight"}, Exp(Min(0, log_ratio))}};
+  if (problem.one_batch_behind) {
+    // Clipping around the policy that acted would undo the last batch's updates, which came after
+    // it. So the clip is around the policy as it is now (Hilton et al., 2022).
+    corrected.push_back({old_log_probability, log_probability});
+    advantage = advantage * Term::Label({"weight"});
+  }
+  program.reassess = Formula(corrected);
+
+  const Term clip = Term::Coefficient(kClipNow);
+  const Term ratio = Exp(Min(kLargestLogRatio, log_ratio));
+  const Term policy_loss = -Min(Clamp(ratio, 1 - clip, 1 + clip) * advantage, ratio * advantage);
+
+  const Term value = policy.Value();
+  const Term target = Term::Label({"target"});
+  Term value_loss = 0.5 * Square(value - target);
+  if (const std::optional<double> limit = problem.Find(kValueClip)) {
+    const Term old = Term::Label({"value"});
+    value_loss = Max(0.5 * Square(old + Clamp(value - old, -*limit, *limit) - target), value_loss);
   }
 
-  float Value(const float* outputs, const uint8_t* /*mask*/) const override {
-    return outputs[policy_.value_at()];
-  }
+  const Term entropy = policy.Entropy();
+  program.loss = Formula(
+      policy_loss + (problem[kValueWeight] * value_loss) - (problem[kEntropyWeight] * entropy),
+      {{"policy_loss", policy_loss},
+       {"value_loss", value_loss},
+       {"entropy", entropy},
+       {"approx_kl", ratio - 1 - log_ratio},
+       {"clip_fraction", Less(clip, Abs(ratio - 1))}});
+  program.kl = {.statistic = 3,
+                .limit = static_cast<float>(problem.Find(kTargetKl).value_or(INFINITY))};
 
-  Routine Learn(const Rollout& rollout, BatchTrainer& trainer) override {
-    Predictor* const current = trainer.IfLagging(rollout);
-    if (current != nullptr) co_yield Reassess(rollout, *current);
-    co_yield EstimateReturns(settings_, rollout, trainer, /*weighted=*/current != nullptr);
-
-    const Objective loss = LossAt(rollout.run_step);
-    for (int epoch = 0; epoch < settings_.epochs && !trainer.cancelled(); ++epoch) {
-      co_yield trainer.Train(rollout, epoch, loss);
-      const float kl = trainer.result().statistics[ClippedSurrogateLoss::kApproxKl];
-      if (kl > settings_.target_kl.value_or(INFINITY)) break;
-    }
-  }
-
-  BatchRecipe Recipe(int64_t step) const override {
-    return {.objective = LossAt(step),
-            .returns = ReturnRuleOf(settings_),
-            .target_kl = static_cast<float>(settings_.target_kl.value_or(INFINITY))};
-  }
-
- private:
-  ClippedSurrogateLoss LossAt(int64_t step) const {
-    return {.policy = policy_,
-            .value_weight = static_cast<float>(settings_.value_weight),
-            .entropy_weight = static_cast<float>(settings_.entropy_weight),
-            .clip = static_cast<float>(settings_.clip) *
-                    (settings_.clip_decays ? DecayAt(settings_, step) : 1),
-            .value_clip = static_cast<float>(settings_.value_clip.value_or(0))};
-  }
-
-  // Gives each step its importance weight, and its state's value by the weights as they are now.
-  // The values that truncations and a target network gave stay as they were.
-  Routine Reassess(const Rollout& rollout, Predictor& current) const {
-    for (int t = 0; t <= rollout.steps; ++t) {
-      current.Submit(rollout.Block(t));
-      co_yield current;
-      const size_t columns = current.outputs().size() / rollout.envs;
-      for (int env = 0; env < rollout.envs; ++env) {
-        const float* const outputs = &current.outputs()[env * columns];
-        const int64_t row = rollout.Block(t).first + env;
-        const int64_t before = row - rollout.envs;
-        if (t > 0 && rollout.ending(before) == Ending::kNone && !settings_.target_every) {
-          rollout.at(Rollout::kNextValue, before) = Value(outputs, nullptr);
-        }
-        if (t == rollout.steps) continue;
-        rollout.at(Rollout::kValue, row) = Value(outputs, nullptr);
-        const float log_ratio = policy_.LogProbability(outputs, rollout.action(row)) -
-                                rollout.at(Rollout::kLogProbability, row);
-        rollout.at(Rollout::kWeight, row) = std::exp(std::min(log_ratio, 0.0F));
-      }
-    }
-  }
-
-  LearnSettings settings_;
-  Distribution policy_;
-  std::vector<float> scratch_;
-};
+  program.coefficients = [first = problem[kClip], decays = problem[kClipDecays] != 0,
+                          schedule = problem.schedule](int64_t step) {
+    Coefficients values{};
+    values[kClipNow] = static_cast<float>(first * (decays ? schedule.Left(step) : 1));
+    return values;
+  };
+  return program;
+}
 
 }  // namespace
 
-std::unique_ptr<Algorithm> MakePpo(const LearnSettings& settings, const Distribution& policy) {
-  return std::make_unique<Ppo>(settings, policy);
+Algorithm Ppo() {
+  return {
+      .name = "ppo",
+      .proximal = true,
+      .vector_model = "mlp_tanh",
+      .exploration = kEntropyWeight.key,
+      .hyperparameters = {kValueWeight, kEntropyWeight, kClip, kClipDecays, kValueClip, kTargetKl},
+      .defaults = {{"learn.update", "sync"},
+                   {"learn.learning_rate", "0.0005"},
+                   {"learn.optimizer_eps", "1.0e-05"},
+                   {"learn.total_envs", "32"},
+                   {"learn.rollout", "128"},
+                   {"learn.minibatches", "16"},
+                   {"learn.epochs", "10"},
+                   {"learn.max_grad_norm", "0.5"},
+                   {"learn.entropy_weight", "0.003"},
+                   {"learn.normalize.advantages", "true"},
+                   {"learn.init", "orthogonal"},
+                   {"eval.every", "50000"}},
+      .heads = ActorCriticHeads,
+      .build = BuildPpo};
 }
 
 }  // namespace hogpen

@@ -1,39 +1,31 @@
 #include "algorithms/registry.h"
 
+#include <algorithm>
 #include <stdexcept>
-
-#include "algorithms/actor_critic.h"
-#include "algorithms/dqn.h"
-#include "algorithms/ppo.h"
-#include "algorithms/q_lambda.h"
-#include "algorithms/sac.h"
+#include <string>
+#include <vector>
 
 namespace hogpen {
 
-std::unique_ptr<Algorithm> MakeAlgorithm(const LearnSettings& settings,
-                                         const Distribution& policy) {
-  switch (settings.algorithm.value()) {
-    case AlgorithmKind::kQLambda:
-      return MakeQLambda(settings, policy);
-    case AlgorithmKind::kActorCritic:
-      return MakeActorCritic(settings, policy);
-    case AlgorithmKind::kPpo:
-      return MakePpo(settings, policy);
-    default:
-      throw std::logic_error("an algorithm is not registered");
-  }
+// Each is defined in a file of its own.
+#define HOGPEN_ALGORITHMS(ROW) ROW(QLambda) ROW(ActorCritic) ROW(Ppo) ROW(Dqn) ROW(Sac) ROW(Td3)
+
+#define HOGPEN_ROW(name) Algorithm name();
+HOGPEN_ALGORITHMS(HOGPEN_ROW)
+#undef HOGPEN_ROW
+
+const std::vector<Algorithm>& Algorithms() {
+#define HOGPEN_ROW(name) name(),
+  static const std::vector<Algorithm> kAll = {HOGPEN_ALGORITHMS(HOGPEN_ROW)};
+#undef HOGPEN_ROW
+  return kAll;
 }
 
-std::unique_ptr<ReplayAlgorithm> MakeReplayAlgorithm(const LearnSettings& settings,
-                                                     const Distribution& policy) {
-  switch (settings.algorithm.value()) {
-    case AlgorithmKind::kDqn:
-      return MakeDqn(settings, policy);
-    case AlgorithmKind::kSac:
-      return MakeSac(settings, policy);
-    default:
-      throw std::logic_error("an algorithm is not registered");
-  }
+const Algorithm& AlgorithmOf(const LearnSettings& settings) {
+  const std::string name = settings.algorithm.value_or(LearnSettings::kDefaultAlgorithm);
+  const auto found = std::ranges::find(Algorithms(), name, &Algorithm::name);
+  if (found == Algorithms().end()) throw std::logic_error(name + " is not registered");
+  return *found;
 }
 
 }  // namespace hogpen

@@ -1,119 +1,125 @@
-#include "algorithms/sac.h"
-
-#include <array>
+// Soft actor-critic, with twin critics and a learned temperature (Haarnoja et al., 2018).
 #include <cmath>
-#include <cstring>
+#include <numbers>
+#include <vector>
 
-#include "models/critic.h"
+#include "algorithms/algorithm.h"
+#include "algorithms/critic.h"
+#include "algorithms/formulas.h"
+#include "algorithms/policy.h"
+#include "algorithms/step_graph.h"
 
 namespace hogpen {
 namespace {
 
-// Nodes of an action that is drawn by reparametrisation.
-struct Draw {
-  int unsquashed;
-  int log_std;
-  int action;
+constexpr Hyperparameter kTemperature{
+    "learn.temperature", 1,
+    "The first weight of the entropy bonus, beside rewards as they are scaled.", 1e-9, 1e6};
+constexpr Hyperparameter kFixedTemperature{
+    .key = "learn.fixed_temperature",
+    .initial = false,
+    .help = "Keep learn.temperature as it is, and do not learn it.",
+    .kind = Hyperparameter::kFlag,
+    .fixes_reward_unit = true};
+constexpr Hyperparameter kTargetEntropy{
+    .key = "learn.target_entropy",
+    .help =
+        "The entropy that the temperature steers to, with bounds of -1 and 1. auto: minus the "
+        "size of an action.",
+    .low = -1e6,
+    .high = 1e6,
+    .unset = "auto"};
+
+// An action that is drawn by reparametrisation.
+struct SquashedDraw {
+  int action;  // A node of the step's graph.
+  Term log_probability;
 };
 
-Draw AppendDraw(Graph& graph, int outputs, int noise) {
-  const int64_t size = graph.shape(noise)[0];
-  const int log_std = graph.Add({.operation = Operation::kClamp,
-                                 .inputs = {graph.Slice(outputs, size, size)},
-                                 .settings = {{"a", double{Distribution::kLeastLogStd}},
-                                              {"b", double{Distribution::kMostLogStd}}}});
+// `outputs` are the policy's. Each draw of a step has its own `number`.
+SquashedDraw AppendDraw(StepGraph& step, int outputs, int size, int number) {
+  Graph& graph = step.graph();
+  const int log_std = graph.Map(Operation::kClamp, graph.Slice(outputs, size, size),
+                                Policy::kLeastLogStd, Policy::kMostLogStd);
   const int spread =
-      graph.Add({Operation::kMultiply, {graph.Add({Operation::kExp, {log_std}}), noise}});
+      graph.Add({Operation::kMultiply,
+                 {graph.Map(Operation::kExp, log_std), step.Noise(number * size, size)}});
   const int unsquashed = graph.Add({Operation::kAdd, {graph.Slice(outputs, 0, size), spread}});
-  return {unsquashed, log_std, graph.Add({Operation::kTanh, {unsquashed}})};
+  // The logarithm of tanh's slope, in a form that holds where that rounds to zero.
+  const Term far = Abs(step.Read(unsquashed));
+  const Term log_slope = 2 * (std::numbers::ln2 - far - Log(1 + Exp(-2 * far)));
+  return {
+      graph.Map(Operation::kTanh, unsquashed),
+      NormalLogDensity(step.NoiseLabel(number * size, size)) - Sum(step.Read(log_std) + log_slope)};
 }
 
-class Sac : public ReplayAlgorithm {
- public:
-  Sac(const LearnSettings& settings, const Distribution& policy)
-      : settings_(settings),
-        policy_(policy),
-        size_(policy.continuous),
-        loss_{size_, static_cast<float>(settings.target_entropy.value_or(-size_)),
-              !settings.fixed_temperature} {}
+Program BuildSac(const Problem& problem) {
+  const int size = problem.policy.continuous;
+  Graph model = WithoutSpareTensors(problem.model.graph());
+  const TwinCritics critics(model, size);
+  const int temperature_tensor =
+      model.Place({.slot = {.shape = {1}},
+                   .parts = {{"log_temperature"}},
+                   .role = Parameter::kAdded,
+                   .fill = static_cast<float>(std::log(problem[kTemperature]))});
 
-  std::vector<Head> Heads() const override {
-    return {{"policy", size_, HeadRole::kPolicy}, {"log_std", size_, HeadRole::kPolicy}};
-  }
-  Objective Loss() const override { return loss_; }
+  StepGraph step(model, problem.policy, /*noise=*/2 * size);
+  const SquashedDraw now =
+      AppendDraw(step, step.Apply(step.observation(), StepGraph::kTrained), size, 0);
+  const SquashedDraw next =
+      AppendDraw(step, step.Apply(step.next_observation(), StepGraph::kHeld), size, 1);
+  const bool learns_temperature = problem[kFixedTemperature] == 0;
+  const Term log_temperature = learns_temperature
+                                   ? step.Read(step.graph().Add({.operation = Operation::kTensor,
+                                                                 .tensors = {temperature_tensor}}))
+                                   : std::log(problem[kTemperature]);
+  const Term temperature = Exp(Detach(log_temperature));
 
-  Architecture Complete(const Architecture& given) const override {
-    // The weights of an earlier run, as a model's file, have critics already.
-    Graph model = WithoutSpareTensors(given.graph());
-    const std::array critics = {Critic(model, size_, "critic1."), Critic(model, size_, "critic2.")};
-    const int log_temperature =
-        model.Place({.slot = {.shape = {1}},
-                     .parts = {{"log_temperature"}},
-                     .role = Parameter::kAdded,
-                     .fill = static_cast<float>(std::log(settings_.temperature))});
+  const Term next_value =
+      critics.Lower(step, step.next_observation(), next.action, StepGraph::kTarget);
+  const TwinCritics::Fit fit =
+      critics.FitTo(step, ReplayTarget(next_value - (temperature * next.log_probability)));
 
-    StepGraph step(model, 3 * size_);
-    Graph& graph = step.graph();
-    const Draw now = AppendDraw(graph, step.Apply(step.observation(), StepGraph::kTrained),
-                                step.Extra(size_, size_));
-    const Draw next = AppendDraw(graph, step.Apply(step.next_observation(), StepGraph::kHeld),
-                                 step.Extra(2 * size_, size_));
-    std::vector<int> results;
-    const auto value = [&](int observation, int action, StepGraph::Source source) {
-      for (const Critic& critic : critics)
-        results.push_back(critic.Apply(model, step, observation, action, source));
-    };
-    value(step.observation(), step.Extra(0, size_), StepGraph::kTrained);
-    value(step.observation(), now.action, StepGraph::kHeld);
-    value(step.next_observation(), next.action, StepGraph::kTarget);
-    int temperature = graph.Add({.operation = Operation::kTensor, .tensors = {log_temperature}});
-    // The setting then holds, whatever a checkpoint or a file of weights has.
-    if (const double given = std::log(settings_.temperature); settings_.fixed_temperature) {
-      temperature = graph.Add({.operation = Operation::kClamp,
-                               .inputs = {temperature},
-                               .settings = {{"a", given}, {"b", given}}});
-    }
-    results.insert(results.end(),
-                   {temperature, now.unsquashed, now.log_std, next.unsquashed, next.log_std});
-    return step.Finish(given.heads(), results);
-  }
+  const Term entropy = -now.log_probability;
+  const Term policy_loss = -critics.Lower(step, step.observation(), now.action, StepGraph::kHeld) -
+                           (temperature * entropy);
 
-  void Act(const float* outputs, const uint8_t* /*mask*/, int64_t step, Random& random,
-           int32_t* choices, float* sample) const override {
-    if (step >= settings_.replay.start)
-      return policy_.Sample(outputs, nullptr, random, nullptr, choices, sample);
-    for (int i = 0; i < size_; ++i) sample[i] = random.Uniform(-1, 1);
-  }
+  const Term surplus = Detach(entropy) - problem.Find(kTargetEntropy).value_or(-size);
+  const Term temperature_loss = learns_temperature ? log_temperature * surplus : 0;
 
-  // The extras are the action, and the noise of both draws.
-  void Describe(const void* action, const uint8_t* /*next_mask*/, Random& random,
-                const Row& row) const override {
-    std::memcpy(row.extras, action, sizeof(float) * size_);
-    float* noise = row.extras + size_;
-    for (const int label : {SoftActorCriticLoss::kNoise, SoftActorCriticLoss::kNextNoise}) {
-      float log_density = 0;
-      for (int i = 0; i < size_; ++i, ++noise) {
-        *noise = random.Normal();
-        log_density -= (*noise * *noise / 2) + Distribution::kHalfLogTwoPi;
-      }
-      *row.labels.row<float>(label, row.index) = log_density;
-    }
-  }
-
-  float Error(const LossRow& row) const override { return loss_.Error(row); }
-
- private:
-  LearnSettings settings_;
-  Distribution policy_;
-  int size_;  // Of an action.
-  SoftActorCriticLoss loss_;
-};
+  Program program = step.Finish(problem.model.heads());
+  program.model.set_groups(
+      {{"networks"}, {"temperature", temperature_tensor, 1, /*decays=*/false}});
+  program.loss = Formula(fit.loss + policy_loss + temperature_loss,
+                         {{"value_loss", fit.loss},
+                          {"action_value", fit.value},
+                          {"policy_loss", policy_loss},
+                          {"entropy", entropy},
+                          {"temperature", temperature}},
+                         fit.error);
+  ActWithinBounds(problem, Policy(problem.policy).Sample().sample, program);
+  return program;
+}
 
 }  // namespace
 
-std::unique_ptr<ReplayAlgorithm> MakeSac(const LearnSettings& settings,
-                                         const Distribution& policy) {
-  return std::make_unique<Sac>(settings, policy);
+Algorithm Sac() {
+  return {.name = "sac",
+          .actions = Algorithm::kBounded,
+          .replays = true,
+          .vector_model = "mlp_wide",
+          .exploration = kTargetEntropy.key,
+          .hyperparameters = {kTemperature, kFixedTemperature, kTargetEntropy},
+          .defaults = {{"learn.learning_rate", "0.0003"},
+                       {"learn.total_envs", "4"},
+                       {"learn.max_grad_norm", "none"},
+                       {"learn.tau", "0.005"},
+                       {"eval.every", "5000"}},
+          .heads = [](const Distribution& policy) -> std::vector<Head> {
+            return {{"policy", policy.continuous, HeadRole::kPolicy},
+                    {"log_std", policy.continuous, HeadRole::kPolicy}};
+          },
+          .build = BuildSac};
 }
 
 }  // namespace hogpen

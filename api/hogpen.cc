@@ -13,7 +13,6 @@
 #include <thread>
 #include <utility>
 
-#include "common/config/config_reader.h"
 #include "common/config/yaml_value.h"
 #include "common/error.h"
 #include "common/files/checked_json.h"
@@ -22,7 +21,8 @@
 #include "common/suggestion.h"
 #include "envs/batch/batch_description.h"
 #include "envs/batch/batch_vector.h"
-#include "envs/environment.h"
+#include "envs/batch/singles.h"
+#include "keys/config_reader.h"
 #include "learner/interrupts.h"
 #include "learner/learner.h"
 #include "learner/planning/initial_model.h"
@@ -32,7 +32,6 @@
 namespace hogpen::api {
 namespace {
 
-constexpr int64_t kMaxSize = 1 << 20;
 constexpr auto kPoll = std::chrono::milliseconds(5);
 
 enum class Ending : uint8_t { kLost, kDone, kRefused, kFailed };
@@ -43,15 +42,15 @@ struct Answer {
   std::array<char, 4096> error{};
 };
 
-class Adapter : public hogpen::Environment {
+class Adapter : public SingleEnvironment {
  public:
   explicit Adapter(std::unique_ptr<api::Environment> inner) : inner_(std::move(inner)) {
     if (!inner_) throw RunError("EnvironmentType::make returned null");
   }
 
-  void Reset(Random& random) override { inner_->Reset(random.Bits()); }
-  hogpen::Outcome Step(Action action, Random& /*random*/) override {
-    const auto [reward, terminated, truncated] = inner_->Step(action.choice());
+  void Reset(uint64_t seed) override { inner_->Reset(seed); }
+  SlotStatus Step(int action) override {
+    const auto [reward, terminated, truncated] = inner_->Step(action);
     return {reward, terminated, truncated};
   }
   void Observe(std::span<std::byte> bytes) const override {
@@ -130,15 +129,12 @@ void Runner::Register(const std::string& name, EnvironmentType type) {
   const auto require = [&](bool holds, const char* need) {
     if (!holds) throw std::invalid_argument("environment " + Quoted(name) + " needs " + need);
   };
-  const auto fits = [](int64_t size) { return size >= 1 && size <= kMaxSize; };
   require(type.shape.size() == 1 || type.shape.size() == 3, "a shape of 1 or 3 sizes");
-  require(std::ranges::all_of(type.shape, fits) && fits(type.actions),
-          "sizes and actions from 1 to 1,048,576");
   require(type.make != nullptr, "a function to make it");
-  EnvironmentKind kind =
-      KindOf(Space::Box(type.shape), Space::Discrete(type.actions),
-             [make = std::move(type.make)] { return std::make_unique<Adapter>(make()); });
-  Add(name, {[kind = std::move(kind)](Config& /*config*/) { return kind; }});
+  const BatchSpec spec = SpecOfSingle({.shape = type.shape}, type.actions);
+  RegisterBatch(name, spec, BatchOfSingles(spec, [make = std::move(type.make)] {
+                  return std::make_unique<Adapter>(make());
+                }));
 }
 
 Result Runner::Run(const Request& request) const {

@@ -12,11 +12,11 @@
 #include <vector>
 
 #include "common/clock.h"
-#include "common/config/config_reader.h"
 #include "common/machine/cpu_affinity.h"
 #include "envs/registry.h"
-#include "models/action_decoder.h"
-#include "models/observation_encoder.h"
+#include "keys/config_reader.h"
+#include "models/interface/action_decoder.h"
+#include "models/interface/observation_encoder.h"
 #include "sweep/process_tree.h"
 
 namespace hogpen {

@@ -17,14 +17,14 @@
 #include "cli/sweep_console.h"
 #include "cli/terminal.h"
 #include "cli/tune_console.h"
-#include "common/config/config_reader.h"
-#include "common/config/config_schema.h"
-#include "common/config/config_writer.h"
 #include "common/config/yaml_value.h"
 #include "common/credentials.h"
 #include "common/error.h"
 #include "common/suggestion.h"
 #include "engines/registry.h"
+#include "keys/config_reader.h"
+#include "keys/config_schema.h"
+#include "keys/config_writer.h"
 #include "learner/learner.h"
 #include "learner/planning/example_inputs.h"
 #include "learner/planning/initial_model.h"
@@ -251,6 +251,7 @@ int CheckCommand(const ConfigArguments& arguments) {
   if (config.rank.count > 1) RankGroup::Check(plan.config);
   CheckEngine(plan);
   std::string text;
+  for (const auto& [part, where] : plan.Path()) text += fmt::format("# {}: {}\n", part, where);
   for (const std::string& note : plan.notes) text += "# " + note + "\n";
   return Print(WithoutCredentials(text + ToYaml(plan.config)));
 }

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "algorithms/registry.h"
 #include "cli/learning_summary.h"
 #include "cli/terminal.h"
 #include "common/config/config_names.h"
@@ -31,8 +32,8 @@ std::string DescribeTask(const Config& config) {
                        NameOf(config.infer.frames), config.device->gpu ? transfer : "");
   }
   const LearnSettings& learn = config.learn;
-  return fmt::format("learn {}, {}, {} updates, {} at {:g}", TitleOf(config.env),
-                     NameOf(*learn.algorithm), learn.replays() ? "replayed" : NameOf(learn.update),
+  return fmt::format("learn {}, {}, {} updates, {} at {:g}", TitleOf(config.env), *learn.algorithm,
+                     AlgorithmOf(learn).replays ? "replayed" : NameOf(learn.update),
                      NameOf(learn.optimizer.kind), learn.learning_rate);
 }
 
@@ -49,6 +50,7 @@ std::string OnRank(const Rank& rank) {
 }
 
 void WriteAveraging(const Rank& rank, const RanksResult& ranks) {
+  if (rank.index == 0 && !ranks.carrier.empty()) WriteRow("gradients", ranks.carrier);
   if (!ranks.fingerprint) return;
   WriteRow(
       fmt::format("rank {}", rank.index),
@@ -90,6 +92,7 @@ void Console::Starting(const Resumption& from) {
            fmt::format("{}, {}, on {} ({})", NameOf(*config.engine), NameOf(*config.precision),
                        NameOf(device),
                        device.gpu ? plan_.machine.gpus.at(device.index) : plan_.machine.cpu));
+  for (const auto& [part, text] : plan_.Path()) WriteRow(part, text);
   WriteRow("actors",
            fmt::format(
                "{}{}, layout {}, seed {}", *config.actors.count,
@@ -194,8 +197,7 @@ void Console::Summarise(const RunResult& result) {
     WriteRow("latency", fmt::format("{} us median, {} us p99", Rate(result.latency->median * 1e6),
                                     Rate(result.latency->p99 * 1e6)));
   }
-  if (overall.policy_lag &&
-      (plan_.config.learn.update == UpdateMode::kSync || plan_.config.replays())) {
+  if (overall.policy_lag && plan_.config.learn.update == UpdateMode::kSync) {
     WriteRow("updates", Grouped(result.end.totals.updates));
   } else if (overall.policy_lag) {
     WriteRow("updates", fmt::format("{}, policy lag {:.2f} on average and {} at most",

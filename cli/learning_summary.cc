@@ -64,7 +64,7 @@ void WriteStatistics(const Plan& plan, const History& history) {
   if (!late.statistics) late = Interval(history.samples().front(), history.At(1));
   if (!late.statistics) return;
   std::vector<std::string> figures;
-  for (const std::string& name : plan.task->Statistics()) {
+  for (const std::string& name : plan.Statistics()) {
     figures.push_back(fmt::format("{} {:.3g}", name, late.statistics->at(figures.size())));
   }
   WriteRow("stats", fmt::to_string(fmt::join(figures, ", ")));
@@ -74,7 +74,7 @@ void WriteStatistics(const Plan& plan, const History& history) {
 
 void SummariseLearning(const Plan& plan, const RunResult& result) {
   const Config& config = plan.config;
-  WriteRow("env", fmt::format("{}, with {}", TitleOf(config.env), NameOf(*config.learn.algorithm)));
+  WriteRow("env", fmt::format("{}, with {}", TitleOf(config.env), *config.learn.algorithm));
   WriteReturns(config, result);
   WriteCurve(result.history);
   WriteStatistics(plan, result.history);

@@ -18,7 +18,6 @@
 #include "cli/eval.h"
 #include "cli/init.h"
 #include "common/clock.h"
-#include "common/config/config_types.h"
 #include "common/credentials.h"
 #include "common/error.h"
 #include "common/files/input_file.h"
@@ -26,6 +25,7 @@
 #include "common/version.h"
 #include "engines/registry.h"
 #include "engines/torch_wheel.h"
+#include "keys/config_types.h"
 #include "sweep/tuner.h"
 
 namespace hogpen {

@@ -37,7 +37,7 @@ std::string ConfirmationTable(const SearchResults& results) {
 
 void SearchConsole::Starting(const SearchResults& results) {
   WriteRow("search",
-           fmt::format("{} with {}, for {}", results.env, NameOf(*plan_.resolved().learn.algorithm),
+           fmt::format("{} with {}, for {}", results.env, *plan_.resolved().learn.algorithm,
                        results.target ? fmt::format("the soonest return of {:g}", *results.target)
                                       : "the highest return"));
   WriteRow("trials", fmt::format("{}, of up to {} seed{} each, {} at once", results.planned,

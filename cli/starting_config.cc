@@ -6,9 +6,9 @@
 #include <cmath>
 #include <regex>
 
-#include "common/config/config_reader.h"
-#include "common/config/config_writer.h"
 #include "common/error.h"
+#include "keys/config_reader.h"
+#include "keys/config_writer.h"
 #include "learner/planning/example_inputs.h"
 #include "learner/planning/resolve.h"
 

@@ -1,70 +1,74 @@
-// A batch of on-policy learning that stays on a GPU from acting to its last update.
+// A program's rollout or replay, kept on a GPU from acting to the last update.
 //
 // It draws the same numbers and takes the same steps as learn.update=sync does on the host. Its
-// environments are on the GPU too, or else feeders bring their steps from the host. It changes the
-// online weights alone, and keeps the normalisers' statistics from where it finds them.
+// environments are on the GPU too, or else feeders bring their steps from the host. It keeps the
+// normalisers' statistics from where it finds them.
 #ifndef HOGPEN_ENGINES_DEVICE_BATCH_H_
 #define HOGPEN_ENGINES_DEVICE_BATCH_H_
 
-#include <array>
-#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <optional>
-#include <span>
+#include <string>
 #include <vector>
 
 #include "common/kernel_source.h"
 #include "common/pending.h"
 #include "common/random.h"
+#include "engines/batch_plan.h"
+#include "engines/collective.h"
+#include "engines/feeder.h"
+#include "engines/program.h"
+#include "engines/replay/replay.h"
+#include "engines/weight_update.h"
 #include "objectives/moments.h"
-#include "objectives/objective.h"
-#include "objectives/returns.h"
 #include "objectives/training_result.h"
 
 namespace hogpen {
 
-// What an algorithm does with a batch. With an ActionValueLoss it acts epsilon-greedily, and else
-// it samples. The rewards' normaliser changes the scale of the returns, and a loss's threshold.
-struct BatchRecipe {
-  Objective objective;
-  ReturnRule returns;
-  float epsilon = 0;
-  float target_kl = INFINITY;
-};
-
+// What it points to outlives the batch.
 struct DeviceBatchSpec {
-  int envs = 1;
-  int steps = 1;
-  int sequence = 1;
-  int minibatches = 1;
-  int epochs = 1;
-  float max_norm = 0;
-  double gamma = 1;  // For the rewards' normaliser.
-  bool normalize_advantages = false;
+  // This rank's slots among those of the ranks that it trains with.
+  struct Share {
+    int rank = 0;
+    int ranks = 1;
+    int first = 0;
+    int all = 1;
+    int most = 1;  // That any rank has.
+  };
+
+  const Program* program = nullptr;
+  BatchPlan plan;
+  int envs = 1;  // Slots.
+  Share share;
+  int most_updates = 1;  // In an iteration.
   // Whether it trains on a copy, while feeders fill the next batch with the weights from before.
-  // They then need not wait for each other: see DeviceBatch::taken. PPO corrects for that lag.
+  // They then need not wait for each other: see DeviceBatch::taken.
   bool overlap = false;
-  Distribution policy;
-  Objective objective;
-  StreamKey key;                 // Of the first environment, for any purpose.
+  StreamKey key;                 // Of the first slot, for any purpose.
   std::vector<int32_t> counted;  // As ObservationEncoder::Counted.
+
+  // With a plan that has draws: the host's replay, from which its own starts. If there are
+  // `mirror_seconds`, it brings that up to date so often, and when it is destroyed.
+  const Replay* replay = nullptr;
+  std::optional<double> mirror_seconds;
+
   // Defines hogpen::DeviceSlot, as envs/source/device_source.h says. Null with feeders.
   const KernelSource* environment = nullptr;
   size_t slot_bytes = 0;
   bool scales_actions = true;  // As Leaf::scaled, for that environment.
   // If given, feeders take a byte for each of an observation's floats, and multiply it by this.
   std::optional<float> byte_scale;
-  // Whether feeders take observations from the GPU's memory: see BatchFeeder::ShareObservations.
-  bool fed_on_gpu = false;
+  bool fed_on_gpu = false;  // See Feeder::ShareObservations.
 };
 
-struct BatchTurn {
+struct BatchIteration {
   int64_t first = 0;  // The number of its first step in the run.
-  int64_t steps = 0;  // How many count. Unless that is all, nothing is learned from them.
-  float learning_rate = 0;
-  BatchRecipe recipe;
+  int64_t steps = 0;  // How many count, over all ranks that it trains with.
+  Coefficients coefficients{};
+  // For each minibatch of each epoch, or for each draw from the replay. There may be none.
+  std::vector<UpdateRates> updates;
 };
 
 struct Episode {
@@ -74,9 +78,13 @@ struct Episode {
 };
 
 struct BatchReport {
+  static constexpr int kLastEpisodes = 100;
+
   int updates = 0;
   TrainingResult sums;  // Over those.
   double explained_variance = 0;
+  float rate_factor = 1;  // As in SharedModel.
+  int64_t age = 0;        // Of the steps that were drawn from a replay, in updates, on average.
   // The first update whose loss or gradient was not finite, and the largest magnitudes in its
   // batch.
   std::optional<TrainingResult> failure;
@@ -94,46 +102,35 @@ struct BatchReport {
   float least_reward = 0;
   float most_reward = 0;
   bool terminated = false;  // Whether any did.
-
-  static constexpr int kLastEpisodes = 100;
 };
 
-// Acts for consecutive environments of the batch. Its memory is the caller's while it is Ready().
-class BatchFeeder : public Pending {
- public:
-  // With RolloutColumns, and a row for each environment. Submit takes the masks of its step and the
-  // rewards and endings of the one before, and gives the choices and samples. As many rows follow,
-  // for the masks of the last observations.
-  virtual const Table& table() const = 0;
-  // For the next Submit, end to end: not normalised, and without a recurrent state. The last ones
-  // are read where an episode was truncated.
-  virtual std::span<std::byte> observations() = 0;
-  virtual std::span<std::byte> last_observations() const = 0;
-  // With fed_on_gpu those two are empty. This is the CUDA IPC handle of both, end to end.
-  virtual std::array<std::byte, 64> ShareObservations() const = 0;
-
-  // For each `step` in turn, up to the spec's number of them, at which nothing is chosen.
-  virtual void Submit(const BatchTurn& turn, int step) = 0;
-};
-
-// Any thread may make a feeder, or ask for taken(). The rest is for one thread, and Ready() is of
-// the oldest turn.
+// Any thread may make a feeder, or ask for taken(). The rest is for one thread at a time, and
+// Ready() is of the oldest iteration.
 class DeviceBatch : public Pending {
  public:
-  static constexpr int kMostTurns = 2;
+  static constexpr int kMostInFlight = 2;
 
-  virtual std::unique_ptr<BatchFeeder> MakeFeeder(int first, int count) = 0;
+  // For consecutive slots.
+  virtual std::unique_ptr<Feeder> MakeFeeder(int first, int count) = 0;
 
-  // Plays the turn, or takes it from feeders that have all finished, and learns from it. A second
-  // turn may follow before the first is taken, if the environments are on the GPU and there is no
-  // target_kl.
-  virtual void Submit(const BatchTurn& turn) = 0;
-  // Ready once the oldest turn has been played.
+  // With several ranks, all call this once before the first Submit. From then on they also submit
+  // together any iteration that has updates. `channel` outlives those. Returns what carries their
+  // sums, for people.
+  virtual std::string Join(RankChannel& channel) = 0;
+
+  // Plays the iteration, or takes it from feeders that have all finished, and learns from it. A
+  // second may follow before the first is taken, if the environments are on the GPU and
+  // KlRule::limit is infinite.
+  virtual void Submit(const BatchIteration& iteration) = 0;
+  // Ready once the oldest iteration has been played.
   virtual Pending& played() = 0;
   // Once Ready(). Counts the updates in the SharedModel.
   virtual BatchReport Take() = 0;
-  // So many turns have been. A feeder may begin its next once all its earlier ones are among them,
-  // or with overlap all but one.
+  // Gives up waiting for other ranks, so that the GPU can be used again.
+  virtual void Abandon() = 0;
+
+  // The number of iterations whose reports have been taken. A feeder may begin its next once all
+  // its earlier ones are among them, or with overlap all but one.
   virtual int64_t taken() const = 0;
 };
 

@@ -24,9 +24,10 @@
 #include "common/pending.h"
 #include "common/spaces/table.h"
 #include "engines/input_buffer.h"
+#include "engines/weight_update.h"
 #include "gpu/device.h"
-#include "models/shared_model.h"
-#include "objectives/objective.h"
+#include "models/shared/shared_model.h"
+#include "objectives/formula.h"
 #include "objectives/training_result.h"
 
 namespace hogpen {
@@ -63,35 +64,29 @@ enum class GradientUse : uint8_t {
 struct TrainerSpec {
   int rows = 1;  // In a batch, at most.
   GradientUse use = GradientUse::kExport;
-  float max_norm = 0;   // As in torch.nn.utils.clip_grad_norm_; 0 for no clipping.
-  bool reread = false;  // As in PredictorSpec.
-  Objective objective;
+  float max_norm = 0;             // As in torch.nn.utils.clip_grad_norm_; 0 for no clipping.
+  bool reread = false;            // As in PredictorSpec.
+  const Formula* loss = nullptr;  // It is made before the fork, and outlives the trainer.
   // A batch is whole sequences of so many steps, one after the other, and `rows` a multiple of it.
   // A recurrent model is trained through each, from the state in its first row.
   int sequence = 1;
-  bool keeps_outputs =
-      false;  // For Trainer::outputs(). Only with an Architecture::training() of its own.
+  bool prioritizes = false;  // For Trainer::priorities().
 
-  Table MakeLabels(std::byte* storage = nullptr) const {
-    return {LabelsOf(objective), rows, storage};
-  }
+  Table MakeLabels(std::byte* storage = nullptr) const { return {loss->columns(), rows, storage}; }
 };
 
 // All but the inputs is read before Submit returns.
 struct TrainingBatch {
   InputBuffer* inputs = nullptr;
-  std::span<const int32_t> rows;  // Indices into `inputs`; one at least.
+  // Indices into `inputs`, of which some may be Uncounted. One at least counts.
+  std::span<const int32_t> rows;
   // True if a predictor has finished with each of these rows since it was last written. A buffer
   // that keeps its rows on the device then needs no second copy.
   bool predicted = false;
   // From TrainerSpec::MakeLabels. Its first rows go with `rows`, in order.
   const Table* labels = nullptr;
-  float learning_rate = 0;  // For GradientUse::kApply.
-  // The spec's objective with other coefficients, or null for that one as it is.
-  const Objective* objective = nullptr;
-  // For GradientUse::kApply: the share of the way to the new online weights that the target ones
-  // then move.
-  float target_rate = 0;
+  Coefficients coefficients{};
+  UpdateRates rates;  // For GradientUse::kApply.
 };
 
 // Takes the gradient, with respect to every online weight, of the mean loss over its rows, which
@@ -102,8 +97,8 @@ class Trainer : public Pending {
   virtual TrainingResult result() const = 0;
   // For GradientUse::kExport: the clipped gradient, laid out like the weights, in host memory.
   virtual std::span<const float> gradient() const = 0;
-  // With TrainerSpec::keeps_outputs: those that the loss was taken of, in host memory.
-  virtual std::span<const float> outputs() const { return {}; }
+  // With TrainerSpec::prioritizes: the loss's priority for each row, in host memory.
+  virtual std::span<const float> priorities() const { return {}; }
 };
 
 // Applies gradients that were computed elsewhere.

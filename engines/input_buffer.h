@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "common/process/shared_memory.h"
-#include "models/architecture.h"
+#include "models/graph/architecture.h"
 
 namespace hogpen {
 

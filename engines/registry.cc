@@ -83,6 +83,17 @@ std::string WhyNotCompiled(const KernelSource& source) {
   return obstacle;
 }
 
+std::string WhyNoGpuCompiler() {
+  std::string obstacle;
+  LoadEntry<decltype(hogpen_try_compiler)>("libhogpen_fused.so", "hogpen_try_compiler")(obstacle);
+  return obstacle;
+}
+
+bool TrainsInOneKernel(const Program& program, Precision precision, int shared_bytes) {
+  return LoadEntry<decltype(hogpen_trains_in_one_kernel)>(
+      "libhogpen_fused.so", "hogpen_trains_in_one_kernel")(program, precision, shared_bytes);
+}
+
 ScriptInspector LoadScriptInspector() {
   const fs::path path = FindTorchModule(/*on_gpu=*/false);
   void* const module = LoadWithLibTorch(path, /*needs_cuda=*/false);

@@ -2,9 +2,9 @@
 #ifndef HOGPEN_ENGINES_SCRIPT_PROBE_H_
 #define HOGPEN_ENGINES_SCRIPT_PROBE_H_
 
-#include "models/architecture.h"
-#include "models/safetensors.h"
-#include "models/script.h"
+#include "models/files/safetensors.h"
+#include "models/graph/architecture.h"
+#include "models/graph/script.h"
 
 namespace hogpen {
 

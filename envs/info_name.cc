@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "models/safetensors.h"
+#include "models/files/safetensors.h"
 
 namespace hogpen {
 

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "models/observation_encoder.h"
+#include "models/interface/observation_encoder.h"
 
 namespace hogpen {
 namespace {

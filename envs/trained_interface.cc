@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "common/error.h"
-#include "models/description.h"
-#include "models/saved_model.h"
+#include "models/files/saved_model.h"
+#include "models/graph/description.h"
 
 namespace hogpen {
 

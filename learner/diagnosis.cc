@@ -4,10 +4,10 @@
 #include <array>
 #include <numeric>
 
-#include "actors/device_learner.h"
+#include "algorithms/registry.h"
 #include "common/machine/fma_peak.h"
 #include "gpu/bus_rate.h"
-#include "models/arithmetic.h"
+#include "models/graph/arithmetic.h"
 
 namespace hogpen {
 namespace {
@@ -22,7 +22,7 @@ int ComputingThreads(const Plan& plan) {
   if (actors.layout == LayoutKind::kServer) {
     threads = *actors.streams * (plan.Demand().trained_rows > 0 ? 2 : 1);
   }
-  return std::min(threads + (plan.config.replays() ? 1 : 0), plan.machine.cores);
+  return std::min(threads, plan.machine.cores);
 }
 
 // A run that did more shows that others held the machine back while its limit was measured.
@@ -71,13 +71,13 @@ const char* ModelAdvice(const Plan& plan, const std::optional<Limit>& limit) {
                ? "Try precision=float32 with engine=fused."
                : "Try engine=fused.";
   }
-  if (config.replays()) {
+  if (Replays(config)) {
     return config.device->gpu ? "Actors wait for updates: try fewer learn.replay.updates_per_step, "
                                 "with a larger batch."
                               : "Actors wait for updates: try fewer learn.replay.updates_per_step, "
                                 "a smaller batch or model, or a GPU.";
   }
-  if (config.task == TaskKind::kLearn && HasDeviceBatch(config)) {
+  if (plan.loop && plan.loop->placement.batch_on_gpu) {
     return config.learn.precision == Precision::kFloat32
                ? "Try learn.precision=bfloat16, more environments or fewer learn.minibatches."
                : "Try more environments, fewer learn.minibatches or a smaller model.";
@@ -112,9 +112,11 @@ const char* EnvironmentAdvice(const Plan& plan) {
 const char* WaitingAdvice(const Plan& plan) {
   const Config& config = plan.config;
   const bool learns = config.task == TaskKind::kLearn;
-  if (config.replays())
-    return "Actors and the learner wait for each other: try more learn.total_envs.";
-  if (PlaysOnDevice(config)) return "The GPU waits for evaluations: try a larger eval.every.";
+  if (Replays(config))
+    return "Actors wait for each other or for an evaluation: try more learn.total_envs, or a "
+           "larger eval.every.";
+  if (learns && plan.loop->placement.environments == Placement::kPlayedOnGpu)
+    return "The GPU waits for evaluations: try a larger eval.every.";
   if (*config.actors.count * config.rank.sharing_count > plan.machine.cores &&
       config.actors.layout != LayoutKind::kAsync) {
     return "Actors wait for a core: try fewer of them.";
@@ -169,10 +171,9 @@ std::optional<Limit> MeasureLimit(const Plan& plan, const Sample& from, const Sa
   const std::optional<double> peak = gpu::MeasureBusRate(config.device->index);
   if (!peak) return std::nullopt;
   const InputBufferSpec buffer{.stacks = infer && config.infer.newest_frame ? 1 : 0};
-  // A rollout is trained on where acting left it.
-  const double rows =
-      predicted +
-      (config.task == TaskKind::kLearn ? (config.replays() ? 2 * trained : 0) : trained);
+  // A rollout is trained on where acting left it, and so is a replay on the GPU.
+  const bool sends_steps = Replays(config) && !plan.loop->placement.batch_on_gpu;
+  const double rows = predicted + (plan.loop ? (sends_steps ? 2 * trained : 0) : trained);
   return IfPossible(
       {.bus = true,
        .achieved = rows * static_cast<double>(buffer.RowBytes(plan.architecture.input())),
@@ -196,8 +197,10 @@ std::optional<Bottleneck> FindBottleneck(const Plan& plan, const TimeSpent& time
   const double copies = std::min(1 - environment, sharing * Share(spent, {Activity::kCopies}));
   const double rest = 1 - environment - copies;
   // Taking turns at a CPU's engine shows as waiting, so that counts only beyond the others' turns.
-  const bool served = actors.layout == LayoutKind::kServer || config.replays();
-  const double busy = std::min(rest, served ? ServerShare(time) : sharing * ModelShare(spent));
+  // While the first actor takes a replay's updates, the others wait for the model too.
+  const bool served = actors.layout == LayoutKind::kServer;
+  const int waiting = Replays(config) ? *actors.count : sharing;
+  const double busy = std::min(rest, served ? ServerShare(time) : waiting * ModelShare(spent));
   return std::ranges::max(
       std::array{Bottleneck{"model", busy, ModelAdvice(plan, limit)},
                  Bottleneck{"environment", environment, EnvironmentAdvice(plan)},

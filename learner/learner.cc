@@ -12,8 +12,8 @@
 #include <thread>
 #include <tuple>
 
-#include "actors/device_learner.h"
-#include "actors/gathering_trainer.h"
+#include "actors/collection/paced_replay.h"
+#include "algorithms/registry.h"
 #include "common/error.h"
 #include "engines/profiler_module.h"
 #include "learner/cautions.h"
@@ -23,18 +23,19 @@
 #include "learner/layouts/layouts.h"
 #include "learner/layouts/supervisor.h"
 #include "learner/layouts/thread_group.h"
+#include "learner/loop/source.h"
 #include "learner/planning/initial_model.h"
+#include "learner/planning/plan_loop.h"
 #include "learner/ranks/agreement.h"
 #include "learner/ranks/averager.h"
+#include "learner/reducers/updater.h"
 #include "learner/saving/checkpointer.h"
 #include "learner/saving/run_files.h"
 #include "learner/saving/run_folder.h"
 #include "learner/self_play/opponent_pool.h"
 #include "learner/trace/chrome_trace.h"
 #include "learner/trouble.h"
-#include "learner/updating/replay_updater.h"
-#include "learner/updating/updater.h"
-#include "models/saved_model.h"
+#include "models/files/saved_model.h"
 
 namespace hogpen {
 namespace {
@@ -49,15 +50,9 @@ constexpr double kRanksSeconds = 1.0;
 constexpr double kEvaluationSeconds = 1.1;
 constexpr double kLastSeconds = 1.5;
 
-bool HandsOverGradients(const Config& config) {
-  return config.task == TaskKind::kLearn && !config.replays() &&
-         (config.learn.update == UpdateMode::kLearner ||
-          config.learn.update == UpdateMode::kLockstep);
-}
-
 int BusyCores(const Plan& plan) {
-  const ActorSettings& actors = plan.config.actors;
-  return actors.layout == LayoutKind::kAsync ? 1 : std::min(*actors.count, plan.machine.cores);
+  return plan.actors.layout == LayoutKind::kAsync ? 1
+                                                  : std::min(plan.actors.count, plan.machine.cores);
 }
 
 class Learner {
@@ -66,11 +61,12 @@ class Learner {
           const RunOptions& options)
       : plan_(std::move(plan)),
         config_(plan_.config),
+        loop_(plan_.loop.get()),
         observer_(observer),
         launched_at_(options.launched_at),
         ranks_(options.ranks),
         model_(InitialModel(plan_)),
-        scoreboard_(*config_.actors.count, config_.rank, config_.batch_spans_ranks()) {
+        scoreboard_(plan_.actors.count, config_.rank, loop_ != nullptr && loop_->spans_ranks) {
     FirstRankDecides(ranks_.get(), [&] {
       resumption_ = folder_.emplace(folder, plan_, model_, options.resume).resumption();
       return true;
@@ -81,11 +77,11 @@ class Learner {
     own_start_ = {resumption_.state.seconds, scoreboard_.OwnSum()};
     result_.resumes = resumption_.launch;
     result_.history = History({resumption_.state.seconds, resumption_.state.Sum()});
-    if (config_.learn.has_target() && !resumption_.restored) {
+    if (loop_ != nullptr && HasTargetNetwork(config_.learn) && !resumption_.restored) {
       std::ranges::copy(model_.weights(Weights::kOnline), model_.weights(Weights::kTarget).begin());
     }
-    if (config_.replays()) SetUpReplay();
-    if (config_.task == TaskKind::kLearn && config_.learn.self_play.enabled) {
+    if (Replays(config_)) SetUpReplay();
+    if (loop_ != nullptr && config_.learn.self_play.enabled) {
       pool_ = std::make_unique<OpponentPool>(
           model_, config_.learn.self_play.pool,
           folder_ ? std::optional(folder_->path()) : std::nullopt, resumption_.notes);
@@ -132,7 +128,7 @@ class Learner {
 
   void SetUpReplay() {
     const ModelInterface& interface = *plan_.task->Interface();
-    replay_.emplace(config_, interface, scoreboard_);
+    replay_.emplace(*loop_, scoreboard_);
     if (!folder_) return;
     replay_file_.emplace(folder_->path(), replay_->table(), interface.json);
     if (!resumption_.restored) return;
@@ -146,7 +142,7 @@ class Learner {
 
   // Null unless a GPU is to be traced and can be. The run does not depend on it.
   const gpu::Profiler* FindProfiler() {
-    if (!config_.trace.enabled || !config_.device->gpu) return nullptr;
+    if (!config_.trace.enabled || !plan_.actors.on_gpu) return nullptr;
     try {
       return &LoadProfiler();
     } catch (const RunError& error) {
@@ -156,46 +152,49 @@ class Learner {
   }
 
   void SetUp() {
-    exchange_.emplace(*config_.actors.count,
-                      HandsOverGradients(config_) ? plan_.architecture.flat_size() : 0);
-    if (config_.task == TaskKind::kLearn && config_.learn.update == UpdateMode::kSync) {
-      const bool on_host = !HasDeviceBatch(config_);
-      sync_.emplace(*config_.actors.count, on_host ? plan_.architecture.flat_size() : 0,
-                    !on_host ? 0
-                             : GatheredBytes(config_, plan_.architecture,
-                                             plan_.task->Interface()->actions.distribution()),
-                    EveryActorHasACore(config_, plan_.machine.cores), config_.batch_spans_ranks());
+    const ActorPlan& actors = plan_.actors;
+    const UpdateMode update = loop_ != nullptr ? loop_->update : UpdateMode::kHogwild;
+    const bool on_gpu = loop_ != nullptr && loop_->placement.batch_on_gpu;
+    const int64_t weights = plan_.architecture.flat_size();
+    exchange_.emplace(
+        actors.count,
+        update == UpdateMode::kLearner || update == UpdateMode::kLockstep ? weights : 0);
+    if (update == UpdateMode::kSync) {
+      sync_.emplace(actors.count, on_gpu || loop_->gathers ? 0 : weights,
+                    GatheredBytes(*loop_, EnvironmentShare(actors).in_rank),
+                    EveryActorHasACore(actors, plan_.machine.cores), loop_->spans_ranks);
     }
-    const EngineFactory make_engine = LoadEngine(*config_.engine, config_.device->gpu);
+    const EngineFactory make_engine = LoadEngine(*config_.engine, plan_.actors.on_gpu);
     const gpu::Profiler* const profiler = FindProfiler();
-    timeline_.emplace(*config_.actors.count, *config_.actors.groups, config_.trace, profiler);
+    timeline_.emplace(plan_.actors.count, actors.groups, config_.trace, profiler);
     if (profiler != nullptr) gpu_trace_.emplace(*timeline_, *profiler, config_.device->index);
-    run_.emplace(
-        RunContext{config_,
-                   *plan_.task,
-                   scoreboard_,
-                   *exchange_,
-                   make_engine,
-                   {.model = &model_,
-                    .optimizer = config_.learn.optimizer,
-                    .train_mode = !config_.trains_in_eval_mode(),
-                    .gpu = config_.device->index,
-                    .precision = *config_.precision,
-                    .training_precision = config_.task == TaskKind::kLearn ? config_.learn.precision
-                                                                           : Precision::kFloat32,
-                    .pinning = config_.gpu.pinning,
-                    .wait = config_.gpu.wait},
-                   &*timeline_,
-                   gpu_trace_ ? &*gpu_trace_ : nullptr,
-                   sync_ ? &*sync_ : nullptr,
-                   replay_ ? &*replay_ : nullptr});
+    run_.emplace(RunContext{
+        actors,
+        *plan_.task,
+        scoreboard_,
+        *exchange_,
+        make_engine,
+        {.model = &model_,
+         .optimizer = OptimizerOf(config_.learn),
+         .train_mode = !TrainsInEvalMode(config_),
+         .gpu = config_.device->index,
+         .precision = *config_.precision,
+         .training_precision = loop_ != nullptr ? config_.learn.precision : Precision::kFloat32,
+         .pinning = config_.gpu.pinning,
+         .wait = config_.gpu.wait},
+        &*timeline_,
+        gpu_trace_ ? &*gpu_trace_ : nullptr,
+        loop_,
+        sync_ ? &*sync_ : nullptr,
+        replay_ ? &*replay_ : nullptr,
+        plan_.server});
     layout_ = MakeLayout(*run_);
-    const bool evaluates = config_.task == TaskKind::kLearn && folder_;
+    const bool evaluates = loop_ != nullptr && folder_;
     if (evaluates && plan_.environment->foreign) {
       plan_.environment = Isolated(*plan_.environment, kMostEvaluationEnvs, config_.deadlines);
     }
     // By default the driver has eight queues, and streams that share one wait for each other.
-    if (HasDeviceBatch(config_) && *config_.actors.count > 4)
+    if (on_gpu && plan_.actors.count > 4)
       setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", /*overwrite=*/0);
     // From here on this process may have threads and CUDA.
     if (gpu_trace_) recording_ = gpu_trace_->Record(GpuTrace::kLearner);
@@ -210,11 +209,9 @@ class Learner {
           BusyCores(plan_), run_->AddTrack("evaluation"),
           [this](const Evaluation& score) { checkpointer_->Consider(score); }, pool_.get());
     }
-    if (replay_) {
-      replay_updater_.emplace(*run_, *engine_);
-    } else if (config_.task == TaskKind::kLearn) {
+    if (loop_ != nullptr) {
       updater_.emplace(
-          *run_, *engine_,
+          *run_, *engine_, config_.eval.every,
           [this](const std::function<void()>& release) {
             evaluator_->EvaluateIfDue(release);
             if (!sync_) checkpointer_->SaveIfDue(Age(Now()));
@@ -222,7 +219,11 @@ class Learner {
           pool_.get());
     }
     if (ranks_ != nullptr) {
-      averager_.emplace(config_, *ranks_, *engine_, scoreboard_, run_->sync);
+      if (loop_->spans_ranks) {
+        reducer_.emplace(run_->ContextOf(0, *engine_), *plan_.environment, *plan_.task->Interface(),
+                         *ranks_, config_.deadlines.progress);
+      }
+      averager_.emplace(config_, *ranks_, *engine_, scoreboard_, reducer_ ? &*reducer_ : nullptr);
       averaging_.Start("hogpen-average", [this] { averager_->Serve(); });
     }
     layout_->Launch(*engine_);
@@ -249,8 +250,7 @@ class Learner {
     if (evaluator_) evaluator_->StartEnvironments();
     started_at_ = Now();
     if (updater_) duties_.Start("hogpen-update", [this] { updater_->Serve(); });
-    if (replay_updater_) duties_.Start("hogpen-update", [this] { replay_updater_->Serve(); });
-    const bool pauses = Updater::Pauses(config_);
+    const bool pauses = loop_ != nullptr && loop_->pauses;
     if (evaluator_ && !pauses) Repeat("hogpen-eval", [this] { evaluator_->EvaluateIfDue(); });
     if (checkpointer_ && (!pauses || sync_)) {
       Repeat("hogpen-save", [this] { checkpointer_->SaveIfDue(Age(Now())); });
@@ -276,14 +276,14 @@ class Learner {
       const ActorPhase slowest = supervisor.Check((evaluator_ ? evaluator_->beats() : 0) +
                                                   (averager_ ? averager_->beats() : 0));
       // In a run that repeats exactly, timing must not decide whether an evaluation is cut off.
-      const bool evaluating = evaluator_ && Updater::Pauses(config_) && evaluator_->busy();
+      const bool evaluating = evaluator_ && loop_->pauses && evaluator_->busy();
       const bool finished =
           slowest == ActorPhase::kFinished && !evaluating && AllAre(RankPhase::kIdle);
       if (Interrupted(interrupts)) scoreboard_.Stop();
       if (finished) break;
       // Actors that are still being set up have nothing to lose.
       if (!started_at_ && scoreboard_.stopping()) break;
-      if (Patience(kActorSeconds) == 0 && config_.task == TaskKind::kLearn) break;
+      if (Patience(kActorSeconds) == 0 && loop_ != nullptr) break;
       if (!started_at_ && slowest == ActorPhase::kReady && AllAre(RankPhase::kReady)) Start();
 
       double pause = kWatchSeconds;
@@ -359,7 +359,6 @@ class Learner {
     halted_at_ = Now();
     scoreboard_.Stop();
     if (exchange_) exchange_->work().Ring();
-    if (replay_) replay_->updated().Ring();
     if (timeline_) timeline_->Stop();
     // Closing the layout kills the actors' processes, and the records that they hold.
     if (gpu_trace_) gpu_trace_->AwaitRecords();
@@ -403,7 +402,7 @@ class Learner {
 
   // A GPU that has a thread stuck may never answer. After an interrupt a thread is more likely
   // just slow, and a second signal ends any wait.
-  bool CanSave() const { return started_at_ && (!stuck_ || !config_.device->gpu || interrupted()); }
+  bool CanSave() const { return started_at_ && (!stuck_ || !plan_.actors.on_gpu || interrupted()); }
 
   // Both files at once, as a large model takes long and an interrupt leaves little time.
   void Save() {
@@ -447,7 +446,7 @@ class Learner {
     if (result_.status == RunStatus::kFailed ||
         result_.end.totals.steps == resumption_.state.Sum().steps)
       return;
-    if (config_.task == TaskKind::kLearn) {
+    if (loop_ != nullptr) {
       result_.cautions = FindTrouble(plan_, result_, scoreboard_);
       std::ranges::move(FindCautions(plan_, resumption_.state.Sum(), result_.end.totals),
                         std::back_inserter(result_.cautions));
@@ -471,6 +470,7 @@ class Learner {
 
   Plan plan_;
   const Config& config_;
+  const LoopPlan* loop_;  // Null unless the task is learn.
   RunObserver& observer_;
   double launched_at_;
   std::shared_ptr<RankGroup> ranks_;
@@ -492,9 +492,9 @@ class Learner {
   std::optional<Checkpointer> checkpointer_;
   std::optional<Evaluator> evaluator_;
   std::optional<Updater> updater_;
-  std::optional<ReplayUpdater> replay_updater_;
   std::unique_ptr<Layout> layout_;
   ThreadGroup duties_;
+  std::optional<BatchReducer> reducer_;
   std::optional<Averager> averager_;
   ThreadGroup averaging_;  // Outlasts the duties, to tell the other ranks how this one ended.
 

@@ -10,8 +10,8 @@
 #include <utility>
 #include <vector>
 
-#include "actors/scoreboard.h"
-#include "actors/timeline.h"
+#include "actors/telemetry/scoreboard.h"
+#include "actors/telemetry/timeline.h"
 #include "learner/evaluation/evaluator.h"
 
 namespace hogpen {
@@ -90,6 +90,7 @@ struct RanksResult {
   int64_t averages = 0;
   double seconds = 0;                   // That they took in all, while actors went on.
   std::optional<uint64_t> fingerprint;  // Of this rank's weights after the last.
+  std::string carrier;  // What added up the gradients of a batch on the GPU, and why.
 };
 
 struct RunResult {

@@ -4,9 +4,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <optional>
 
-#include "actors/environment_share.h"
+#include "actors/actor_plan.h"
+#include "algorithms/formulas.h"
+#include "algorithms/registry.h"
 #include "learner/diagnosis.h"
 #include "learner/improvement.h"
 
@@ -39,7 +42,7 @@ class Signs {
         start_(result.history.samples().front().totals),
         steps_(result.end.totals.steps - start_.steps),
         updates_(result.end.totals.updates - start_.updates),
-        slots_(EnvironmentShare(plan.config, 0, 0).in_run) {}
+        slots_(EnvironmentShare(plan.actors).in_run) {}
 
   // Returns whether the return never improved, though it should have.
   bool CheckReturn() {
@@ -66,10 +69,7 @@ class Signs {
         "explore more with a higher {}",
         rewarded ? "every reward was the same and no episode terminated"
                  : "no reward was ever seen",
-        steps_,
-        learn_.learns_action_values()
-            ? "learn.epsilon.end"
-            : (learn_.replays() ? "learn.target_entropy" : "learn.entropy_weight")));
+        steps_, AlgorithmOf(learn_).exploration));
     return false;
   }
 
@@ -100,15 +100,15 @@ class Signs {
   void CheckEntropy() {
     const std::vector<double> entropy = ByQuarter("entropy");
     const Distribution& policy = plan_.task->Interface()->actions.distribution();
-    double least =
-        policy.continuous * (std::log(kLeastDeviation) + 0.5 + Distribution::kHalfLogTwoPi);
+    double least = policy.continuous * (std::log(kLeastDeviation) +
+                                        (std::log(2 * std::numbers::pi * std::numbers::e) / 2));
     least += kLeastEntropyShare * UniformEntropy();
     if (entropy.empty() || entropy.back() >= least) return;
     found_.push_back(
         fmt::format("the entropy is gone ({:.2g}), so the policy no longer explores; if the return "
                     "is still too "
                     "low, raise learn.entropy_weight from {:g}, or lower learn.learning_rate",
-                    entropy.back(), learn_.entropy_weight));
+                    entropy.back(), *ValueIn(kEntropyWeight, learn_.hyperparameters)));
   }
 
   // Only for a run whose return never improved: a solved task's returns hardly vary, which leaves
@@ -131,7 +131,7 @@ class Signs {
         "them "
         "would cost little: {}",
         updates_, 100 * (1 - share),
-        learn_.algorithm == AlgorithmKind::kPpo
+        AlgorithmOf(learn_).proximal
             ? "raise learn.epochs or learn.minibatches, or lower learn.rollout"
             : "raise learn.minibatches, or use learn.algorithm=ppo, which trains on each step "
               "often"));
@@ -180,7 +180,7 @@ class Signs {
 
   // The statistic's mean in each quarter of the launch that had an update.
   std::vector<double> ByQuarter(const std::string& name) const {
-    const std::vector<std::string> names = plan_.task->Statistics();
+    const std::vector<std::string> names = plan_.Statistics();
     const auto place = std::ranges::find(names, name);
     std::vector<double> means;
     for (int quarter = 0; place != names.end() && quarter < kQuarters; ++quarter) {
@@ -212,7 +212,7 @@ std::vector<std::string> FindTrouble(const Plan& plan, const RunResult& result,
   signs.CheckEpisodes();
   if (signs.CheckRewards(scoreboard.records())) {
     // Each of these is about rollouts, or about an entropy that no temperature steers.
-    if (plan.config.learn.replays()) return signs.found();
+    if (Replays(plan.config)) return signs.found();
     signs.CheckKl();
     signs.CheckEntropy();
     if (flat) signs.CheckValues();

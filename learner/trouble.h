@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "actors/scoreboard.h"
+#include "actors/telemetry/scoreboard.h"
 #include "learner/planning/resolve.h"
 #include "learner/progress.h"
 

@@ -1,51 +1,87 @@
 #include "objectives/distribution.h"
 
 #include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
 #include <span>
 #include <vector>
 
 namespace hogpen {
 namespace {
 
-using Run = Distribution::Run;
-using Block = Distribution::Block;
+// Consecutive choices of one size.
+struct Stretch {
+  bool operator==(const Stretch&) const = default;
 
-// The pattern at the start of `runs` whose repeats cover the most, or else the first run alone.
-Block FirstBlock(std::span<const Run> runs) {
-  const auto same = [](Run a, Run b) { return a.count == b.count && a.size == b.size; };
-  Block best{.runs = 1, .times = 1};
-  for (int period = 2; period <= Distribution::kMaxRuns && period < std::ssize(runs); ++period) {
-    const auto repeated = std::ranges::mismatch(runs, runs.subspan(period), same).in1;
-    const int times = 1 + (static_cast<int>(repeated - runs.begin()) / period);
-    // A short pattern that ends soon is not worth one of the few blocks.
-    if (times > 1 && period * times > std::max(Distribution::kMaxRuns / 4, best.runs * best.times))
-      best = {.runs = period, .times = times};
+  int32_t count = 0;
+  int32_t size = 0;
+};
+
+// Consecutive stretches that come so many times, as for each cell of a grid.
+struct Pattern {
+  int length = 1;
+  int times = 1;
+};
+
+// The pattern at the start whose repeats cover the most, or else the first stretch alone.
+Pattern FirstPattern(std::span<const Stretch> all) {
+  Pattern best;
+  for (int length = 2; length <= Distribution::kMaxRuns && length < std::ssize(all); ++length) {
+    const auto repeated = std::ranges::mismatch(all, all.subspan(length)).in1;
+    const int times = 1 + (static_cast<int>(repeated - all.begin()) / length);
+    if (times > 1 && length * times > best.length * best.times) best = {length, times};
   }
   return best;
 }
 
 }  // namespace
 
-bool Distribution::SetChoices(const int64_t* sizes, int count) {
-  std::vector<Run> all;
-  for (const int64_t size : std::span(sizes, count)) {
+void Distribution::DrawAny(const uint8_t* mask, Chance& chance, int32_t* chosen,
+                           float* sample) const {
+  for (const auto& [options, own] : runs) {
+    const int size = options.count / own.count;
+    for (int i = 0; i < own.count * own.times; ++i) {
+      const int first = options.first + (i / own.count * options.stride) + (i % own.count * size);
+      int32_t& choice = chosen[own.first + (i / own.count * own.stride) + (i % own.count)] = 0;
+      const auto legal = [&](int option) { return !masked || mask[first + option] != 0; };
+      int count = 0;
+      for (int option = 0; option < size; ++option) count += legal(option) ? 1 : 0;
+      const float draw = chance.Uniform() * static_cast<float>(count);
+      for (int option = 0, before = 0; option < size; ++option) {
+        if (legal(option) && static_cast<float>(before++) <= draw) choice = option;
+      }
+    }
+  }
+  for (int i = 0; i < continuous; ++i)
+    sample[i] = squashed ? std::tanh(chance.Normal()) : chance.Normal();
+}
+
+bool Distribution::SetChoices(std::span<const int64_t> sizes) {
+  std::vector<Stretch> all;
+  for (const int64_t size : sizes) {
     if (all.empty() || all.back().size != size) all.push_back({0, static_cast<int32_t>(size)});
     ++all.back().count;
-    logits += all.back().size;
   }
-  choices = count;
-  int32_t stored = 0;
-  for (std::span<const Run> rest = all; !rest.empty();) {
-    const Block block = all.size() <= kMaxRuns ? Block{.runs = 1, .times = 1} : FirstBlock(rest);
-    const bool joins = block.times == 1 && block_count > 0 && blocks[block_count - 1].times == 1;
-    if (stored + block.runs > kMaxRuns || (!joins && block_count == kMaxBlocks)) return false;
-    if (!joins) blocks[block_count++] = {stored, 0, block.times};
-    blocks[block_count - 1].runs += block.runs;
-    std::ranges::copy(rest.first(block.runs), runs.begin() + stored);
-    stored += block.runs;
-    rest = rest.subspan(static_cast<size_t>(block.runs) * block.times);
+  for (std::span<const Stretch> rest = all; !rest.empty() && runs.size() <= kMaxRuns;) {
+    const auto [length, times] = FirstPattern(rest);
+    int32_t own_logits = 0;
+    int32_t own_choices = 0;
+    for (const auto [count, size] : rest.first(length)) {
+      runs.push_back(
+          {{logits + own_logits, count * size, times}, {choices + own_choices, count, times}});
+      own_logits += count * size;
+      own_choices += count;
+    }
+    for (Run& run : std::span(runs).last(length)) {
+      run.logits.stride = own_logits;
+      run.choices.stride = own_choices;
+    }
+    logits += times * own_logits;
+    choices += times * own_choices;
+    rest = rest.subspan(static_cast<size_t>(length) * times);
   }
-  return true;
+  return runs.size() <= kMaxRuns;
 }
 
 }  // namespace hogpen

@@ -17,7 +17,7 @@ enum class Ending : uint8_t {
   kNone,
   kTerminated,  // Nothing follows.
   kTruncated,   // The next value stands for what would have followed.
-  kPending,  // No step to learn from: the slot sat out, or its action's outcome is in a later row.
+  kPending,     // No step to learn from: no action, a past opponent's, or one with no outcome yet.
 };
 
 // Termination wins.
@@ -44,6 +44,8 @@ struct Trajectories {
   const float* next_values = nullptr;
   // min(1, the action's probability now / when it was taken). Null if the policy is the same.
   const float* weights = nullptr;
+  // Whether the values, which then have a step more, replace the next values within an episode.
+  bool relinks = false;
   float* targets = nullptr;
   float* advantages = nullptr;
 };
@@ -73,6 +75,7 @@ HOGPEN_ANY_DEVICE inline void LambdaReturns(const ReturnRule& rule, const Trajec
       continue;
     }
     float future = ending == Ending::kTerminated ? 0 : rollout.next_values[i];
+    if (rollout.relinks && ending == Ending::kNone) future = rollout.values[i + rollout.envs];
     if (rule.squash) future = Unsquashed(future);
     if (ending == Ending::kNone && has_later) future += rule.lambda * (later - future);
     has_later = true;

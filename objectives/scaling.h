@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "common/any_device.h"
+#include "objectives/returns.h"
 
 namespace hogpen {
 
@@ -54,11 +55,13 @@ HOGPEN_ANY_DEVICE inline bool RoughObservations(double count, bool rough) {
   return count == 0 || (rough && count < kEnoughForLimits);
 }
 
-// A reward counts as no more than this many times the largest discounted return so far. One huge
-// reward then leaves the others their weight, and one that recurs soon counts in full.
-inline constexpr double kReturnGrowth = 10;
-
-HOGPEN_ANY_DEVICE inline float RewardLimit(float clip, double peak, double growth) {
+// The rewards' normaliser keeps statistics of discounted returns, or for a replay of `single`
+// rewards, less the zeros.
+//
+// A reward counts as no more than a multiple of the largest of those so far. One huge reward then
+// leaves the others their weight, and one that recurs soon counts in full.
+HOGPEN_ANY_DEVICE inline float RewardLimit(float clip, double peak, bool single) {
+  const double growth = single ? 100 : 10;
   return peak > 0 ? static_cast<float>(fmin(double{clip}, growth * peak)) : clip;
 }
 
@@ -68,14 +71,29 @@ HOGPEN_ANY_DEVICE inline bool RoughRewards(double peak, bool rough, double own_p
   return peak == 0 || (rough && own_peak == 0);
 }
 
-// From the statistics of discounted returns. No constant is added, so that the scale of the rewards
-// does not matter at all.
-HOGPEN_ANY_DEVICE inline float RewardFactor(double mean, double deviation) {
-  // Returns that hardly vary would otherwise become values too large for a model to reach.
-  constexpr double kLargestMean = 10;
-  const auto factor = static_cast<float>(1 / fmax(deviation, fabs(mean) / kLargestMean));
-  return std::isfinite(factor) ? factor : 1;
-}
+struct RewardStatistics {
+  // What rewards are multiplied by. No constant is added, so that their scale does not matter.
+  HOGPEN_ANY_DEVICE float Factor() const {
+    // Returns that hardly vary would otherwise become values too large for a model to reach.
+    constexpr double kLargestMean = 10;
+    const auto factor = static_cast<float>(
+        1 / (single ? hypot(mean, deviation) : fmax(deviation, fabs(mean) / kLargestMean)));
+    return std::isfinite(factor) ? factor : 1;
+  }
+
+  // Scales the rule's rewards, and returns the coefficient kLargestReturn.
+  HOGPEN_ANY_DEVICE float Apply(ReturnRule& rule) const {
+    // A replayed reward is trained on as the statistics have counted it.
+    if (single) rule.reward_clip = static_cast<float>(peak);
+    rule.reward_scale *= Factor();
+    return static_cast<float>(peak * rule.reward_scale);
+  }
+
+  double mean = 0;
+  double deviation = 1;
+  double peak = 0;
+  bool single = false;
+};
 
 // The sums over a batch from which its advantages are standardised.
 struct AdvantageSums {

@@ -9,11 +9,11 @@
 #include <cmath>
 #include <numeric>
 
-#include "common/config/choices.h"
-#include "common/config/config_keys.h"
-#include "common/config/config_reader.h"
-#include "common/config/config_writer.h"
 #include "common/error.h"
+#include "keys/choices.h"
+#include "keys/config_keys.h"
+#include "keys/config_reader.h"
+#include "keys/config_writer.h"
 #include "sweep/results_json.h"
 #include "sweep/summary.h"
 

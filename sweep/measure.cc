@@ -13,10 +13,10 @@
 #include <thread>
 
 #include "common/clock.h"
-#include "common/config/config_writer.h"
 #include "common/error.h"
 #include "common/files/output_file.h"
 #include "common/process/child_process.h"
+#include "keys/config_writer.h"
 #include "sweep/process_tree.h"
 #include "sweep/results_json.h"
 #include "sweep/run_curves.h"

@@ -31,8 +31,7 @@ bool IsAboutSpeed(const std::string& key) {
 
 std::optional<int> ActorsWhenSharing(const Config& given, const Plan& plan, int runs) {
   const LearnSettings& learn = plan.config.learn;
-  if (runs == 1 || given.actors.count || (learn.update != UpdateMode::kSync && !learn.replays()) ||
-      !learn.total_envs)
+  if (runs == 1 || given.actors.count || learn.update != UpdateMode::kSync || !learn.total_envs)
     return std::nullopt;
   if (plan.config.device->gpu) runs = std::min(runs, kMostOnGpu);
   return std::clamp(plan.machine.cores / runs, 1, *plan.config.actors.count);

@@ -10,8 +10,8 @@
 #include <utility>
 
 #include "common/clock.h"
-#include "common/config/config_reader.h"
-#include "common/config/config_writer.h"
+#include "keys/config_reader.h"
+#include "keys/config_writer.h"
 #include "learner/interrupts.h"
 #include "sweep/forecast.h"
 #include "sweep/gpu_monitor.h"

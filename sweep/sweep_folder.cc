@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "common/config/config_reader.h"
-#include "common/config/config_writer.h"
 #include "common/error.h"
 #include "common/files/output_file.h"
+#include "keys/config_reader.h"
+#include "keys/config_writer.h"
 #include "sweep/results_csv.h"
 #include "sweep/results_json.h"
 

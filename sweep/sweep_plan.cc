@@ -5,14 +5,14 @@
 #include <algorithm>
 #include <array>
 
-#include "common/config/algorithm_defaults.h"
-#include "common/config/choices.h"
-#include "common/config/config_keys.h"
 #include "common/config/config_names.h"
-#include "common/config/config_reader.h"
-#include "common/config/config_writer.h"
 #include "common/error.h"
 #include "engines/torch_wheel.h"
+#include "keys/algorithm_defaults.h"
+#include "keys/choices.h"
+#include "keys/config_keys.h"
+#include "keys/config_reader.h"
+#include "keys/config_writer.h"
 #include "learner/planning/resolve.h"
 #include "sweep/side_by_side.h"
 

@@ -7,10 +7,10 @@
 #include <set>
 
 #include "common/clock.h"
-#include "common/config/config_keys.h"
-#include "common/config/config_writer.h"
 #include "common/error.h"
 #include "common/files/output_file.h"
+#include "keys/config_keys.h"
+#include "keys/config_writer.h"
 #include "learner/interrupts.h"
 #include "learner/planning/resolve.h"
 #include "sweep/measure.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "common/config/config_names.h"
-#include "common/config/config_writer.h"
+#include "keys/config_writer.h"
 
 namespace hogpen {
 namespace {

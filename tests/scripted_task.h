@@ -8,8 +8,9 @@
 #include <utility>
 #include <vector>
 
-#include "actors/task.h"
-#include "common/config/config_reader.h"
+#include "actors/tasks/backprop.h"
+#include "actors/tasks/task.h"
+#include "keys/config_reader.h"
 #include "learner/learner.h"
 #include "tests/scratch_folder.h"
 
@@ -20,9 +21,10 @@ struct Stage {
   static constexpr int kRows = 8;
 
   ActorContext context;
+  const Formula& loss;
   std::unique_ptr<InputBuffer> inputs = context.engine.MakeInputBuffer({.rows = kRows});
   std::unique_ptr<Predictor> predictor = context.engine.MakePredictor({.max_rows = kRows});
-  std::unique_ptr<Trainer> trainer = context.engine.MakeTrainer({});
+  std::unique_ptr<Trainer> trainer = context.engine.MakeTrainer({.loss = &loss});
 };
 using ActorScript = std::function<Routine(Stage&)>;
 
@@ -32,17 +34,18 @@ class ScriptedTask : public Task {
 
   InputSpec Input() const override { return {.shape = {1}}; }
   std::vector<Head> Heads() const override { return {{.outputs = 1}}; }
-  ActorDemand Demand(const Config& /*resolved*/, const Architecture& /*model*/) const override {
-    return {Stage::kRows * sizeof(float), Stage::kRows, 1};
+  ActorDemand Demand(const ActorPlan& /*actors*/, const LoopPlan* /*loop*/) const override {
+    return {Stage::kRows * sizeof(float), Stage::kRows, 1,
+            static_cast<int64_t>(Table::Bytes(loss_.columns(), 1))};
   }
   std::unique_ptr<Actor> MakeActor(const ActorContext& context) const override {
-    return std::make_unique<Performer>(context, script_);
+    return std::make_unique<Performer>(context, loss_, script_);
   }
 
  private:
   struct Performer : Actor {
-    Performer(const ActorContext& context, const ActorScript& script)
-        : stage{context}, script(script) {}
+    Performer(const ActorContext& context, const Formula& loss, const ActorScript& script)
+        : stage{context, loss}, script(script) {}
     Routine Run() override { return script(stage); }
 
     Stage stage;
@@ -50,6 +53,7 @@ class ScriptedTask : public Task {
   };
 
   ActorScript script_;
+  Formula loss_ = BackpropLoss(1);
 };
 
 inline Plan ScriptedPlan(const ActorScript& script, const std::vector<std::string>& overrides) {

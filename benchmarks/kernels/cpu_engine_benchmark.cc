@@ -11,12 +11,13 @@
 #include <string>
 #include <vector>
 
+#include "actors/tasks/backprop.h"
 #include "common/machine/machine.h"
 #include "common/random.h"
 #include "engines/cpu/cpu_engine.h"
 #include "engines/registry.h"
-#include "models/arithmetic.h"
-#include "models/presets.h"
+#include "models/graph/arithmetic.h"
+#include "models/graph/presets.h"
 
 namespace hogpen {
 namespace {
@@ -126,19 +127,20 @@ double SecondsPerStep(Engine& engine, Pass pass, int rows) {
 
   std::vector<int32_t> order(rows);
   std::iota(order.begin(), order.end(), 0);
-  const Table labels(ActionValueLoss().Labels(), rows);
-  std::ranges::fill(labels.column<int32_t>(ActionValueLoss::kChoice), ActionValueLoss::kLargest);
-  random.FillUniform(labels.column<float>(ActionValueLoss::kTarget));
+  const Formula loss = BackpropLoss(engine.model().architecture().head_outputs());
+  const Table labels(loss.columns(), rows);
+  std::ranges::fill(labels.column<int32_t>(labels.Find("choices")), -1);
+  random.FillUniform(labels.column<float>(labels.Find("target")));
   const auto trainer =
       engine.MakeTrainer({.rows = rows,
                           .use = pass == Pass::kAdam ? GradientUse::kApply : GradientUse::kDiscard,
                           .max_norm = 10,
                           .reread = backprop,
+                          .loss = &loss,
                           .sequence = input.state > 0 ? 32 : 1});
   return MedianSeconds([&] {
     if (backprop) predictor->Submit(acted);
-    trainer->Submit(
-        {.inputs = inputs.get(), .rows = order, .labels = &labels, .learning_rate = 1e-4F});
+    trainer->Submit({.inputs = inputs.get(), .rows = order, .labels = &labels, .rates = {1e-4F}});
   });
 }
 

@@ -15,9 +15,10 @@
 #include <string>
 #include <vector>
 
+#include "actors/tasks/backprop.h"
 #include "common/random.h"
 #include "engines/registry.h"
-#include "models/presets.h"
+#include "models/graph/presets.h"
 
 namespace hogpen {
 namespace {
@@ -79,8 +80,9 @@ class Worker {
   Worker(Engine& engine, const Case& test, int index)
       : stream_(engine.device().MakeStream()),
         rows_(test.rows),
-        labels_(ActionValueLoss().Labels(), test.rows) {
-    std::ranges::fill(labels_.column<int32_t>(ActionValueLoss::kChoice), ActionValueLoss::kLargest);
+        loss_(BackpropLoss(engine.model().architecture().head_outputs())),
+        labels_(loss_.columns(), test.rows) {
+    std::ranges::fill(labels_.column<int32_t>(labels_.Find("choices")), -1);
     const InputSpec& input = engine.model().architecture().input();
     batches_ = std::max<int64_t>(kPoolBytes / test.threads / test.rows / input.row_bytes(), 1);
     const int64_t rows = batches_ * test.rows;
@@ -91,11 +93,11 @@ class Worker {
     } else {
       random.FillUniform(inputs_->floats(0, rows));
     }
-    random.FillUniform(labels_.column<float>(ActionValueLoss::kTarget));
+    random.FillUniform(labels_.column<float>(labels_.Find("target")));
     inputs_->Upload();
     if (test.train) {
-      trainer_ =
-          engine.MakeTrainer({.rows = test.rows, .use = GradientUse::kApply, .max_norm = 10});
+      trainer_ = engine.MakeTrainer(
+          {.rows = test.rows, .use = GradientUse::kApply, .max_norm = 10, .loss = &loss_});
     } else {
       predictor_ = engine.MakePredictor({.max_rows = test.rows});
     }
@@ -123,12 +125,13 @@ class Worker {
     }
     std::iota(rows_.begin(), rows_.end(), static_cast<int32_t>(first));
     trainer_->Submit(
-        {.inputs = inputs_.get(), .rows = rows_, .labels = &labels_, .learning_rate = 1e-4F});
+        {.inputs = inputs_.get(), .rows = rows_, .labels = &labels_, .rates = {1e-4F}});
     trainer_->Finish();
   }
 
   std::unique_ptr<gpu::Stream> stream_;
   std::vector<int32_t> rows_;
+  Formula loss_;
   Table labels_;
   int64_t batches_ = 0;
   std::unique_ptr<InputBuffer> inputs_;

@@ -1,5 +1,5 @@
 // A run's settings as plain values. The initialisers are the defaults, unless the algorithm has its
-// own (common/config/algorithm_defaults.h). common/config/config_keys.cc gives each member its key,
+// own (keys/algorithm_defaults.h). keys/config_keys.cc gives each member its key,
 // range and meaning.
 //
 // An empty optional means "auto" or "none". learner/planning/resolve.h replaces every "auto" that
@@ -21,7 +21,6 @@ namespace hogpen {
 
 enum class TaskKind : uint8_t { kBackprop, kInfer, kLearn };
 enum class LayoutKind : uint8_t { kProcesses, kThreads, kStreams, kAsync, kServer };
-enum class AlgorithmKind : uint8_t { kQLambda, kActorCritic, kPpo, kDqn, kSac };
 enum class UpdateMode : uint8_t { kHogwild, kLearner, kLockstep, kSync };
 enum class EnvironmentDevice : uint8_t { kCpu, kCuda };
 enum class ValueNetwork : uint8_t { kShared, kSeparate };
@@ -86,12 +85,6 @@ struct InferSettings {
   bool newest_frame = false;
 };
 
-struct EpsilonSettings {
-  double start = 1.0;
-  double end = 0.05;
-  int64_t steps = 100'000;
-};
-
 struct NormalizeSettings {
   std::optional<bool> observations;
   std::optional<bool> images;
@@ -107,6 +100,7 @@ struct ReplaySettings {
   int64_t start = 1000;
   double updates_per_step = 1;
   int n_step = 1;
+  int burn_in = 8;
   double priority = 0;
   double importance = 0.4;
   std::optional<int> stack;
@@ -122,24 +116,23 @@ struct SelfPlaySettings {
 };
 
 struct LearnSettings {
-  bool replays() const {
-    return algorithm == AlgorithmKind::kDqn || algorithm == AlgorithmKind::kSac;
+  static constexpr const char* kDefaultAlgorithm = "ppo";
+
+  ScheduleKind schedule_kind() const {
+    return schedule.value_or(decay_steps ? ScheduleKind::kLinear : ScheduleKind::kConstant);
   }
-  bool learns_action_values() const {
-    return algorithm == AlgorithmKind::kQLambda || algorithm == AlgorithmKind::kDqn;
-  }
-  // Steps between changes of Weights::kTarget, which under self-play is the past opponent.
-  std::optional<int64_t> target_period() const {
-    return self_play.enabled ? self_play.swap_every : target_every;
-  }
-  bool has_target() const { return target_period() || replays(); }
   // Whether all actors take their rollouts together.
   bool in_step() const { return update == UpdateMode::kLockstep || update == UpdateMode::kSync; }
 
-  std::optional<AlgorithmKind> algorithm = AlgorithmKind::kPpo;
+  std::optional<std::string> algorithm = kDefaultAlgorithm;
+  // Those of the algorithms' own keys that have been set: see algorithms/algorithm.h.
+  std::map<std::string, std::optional<double>> hyperparameters;
   UpdateMode update = UpdateMode::kHogwild;
   OptimizerSettings optimizer;
+  std::optional<double> weight_decay;
   double learning_rate = 1e-3;
+  std::optional<ScheduleKind> schedule;
+  double desired_kl = 0.01;
   std::optional<int64_t> warmup_steps;
   std::optional<int64_t> decay_steps;
   int envs = 16;
@@ -158,27 +151,15 @@ struct LearnSettings {
   std::optional<bool> squash_values;
   std::optional<double> max_grad_norm = 10.0;
   std::optional<int64_t> target_every;
-  EpsilonSettings epsilon;
-  double value_weight = 0.5;
-  double entropy_weight = 0.01;
   NormalizeSettings normalize;
   std::optional<bool> masks;
   Initialization init = Initialization::kUniform;
   std::optional<ValueNetwork> value_network;
   double log_std = 0;
   std::optional<bool> scale_actions;
-  double clip = 0.2;
-  bool clip_decays = false;
-  std::optional<double> value_clip;
-  std::optional<double> target_kl;
   SelfPlaySettings self_play;
   ReplaySettings replay;
   double tau = 1;
-  bool double_q = true;
-  bool duelling = true;
-  double temperature = 1;
-  bool fixed_temperature = false;
-  std::optional<double> target_entropy;
 };
 
 struct EvalSettings {
@@ -293,14 +274,6 @@ struct Config {
   std::map<std::string, std::string> given;
   // The keys that have what an earlier launch of the run chose.
   std::set<std::string> kept;
-
-  bool replays() const { return task == TaskKind::kLearn && learn.replays(); }
-  // PPO's ratio starts at 1 only if a module is trained as it acts, without dropout.
-  bool trains_in_eval_mode() const {
-    return task == TaskKind::kLearn && learn.algorithm == AlgorithmKind::kPpo;
-  }
-  // Whether several ranks make one batch, instead of averaging their weights.
-  bool batch_spans_ranks() const { return rank.count > 1 && learn.update == UpdateMode::kSync; }
 
   // `path` made absolute: from the caller's folder, or from the file's if it exists only there.
   std::string Locate(const std::string& path) const;

@@ -17,14 +17,14 @@ inline Names NamesOf(LayoutKind /*type*/) {
   return {"processes", "threads", "streams", "async", "server"};
 }
 inline Names NamesOf(EngineKind /*type*/) { return {"torch", "fused"}; }
-inline Names NamesOf(AlgorithmKind /*type*/) {
-  return {"q_lambda", "actor_critic", "ppo", "dqn", "sac"};
-}
 inline Names NamesOf(UpdateMode /*type*/) { return {"hogwild", "learner", "lockstep", "sync"}; }
 inline Names NamesOf(EnvironmentDevice /*type*/) { return {"cpu", "cuda"}; }
 inline Names NamesOf(ValueNetwork /*type*/) { return {"shared", "separate"}; }
 inline Names NamesOf(Initialization /*type*/) { return {"uniform", "orthogonal"}; }
-inline Names NamesOf(OptimizerKind /*type*/) { return {"sgd", "rmsprop", "adam"}; }
+inline Names NamesOf(OptimizerKind /*type*/) { return {"sgd", "rmsprop", "adam", "adamw", "muon"}; }
+inline Names NamesOf(ScheduleKind /*type*/) {
+  return {"constant", "linear", "cosine", "adaptive_kl"};
+}
 inline Names NamesOf(InputType /*type*/) { return {"float32", "uint8"}; }
 inline Names NamesOf(Precision /*type*/) { return {"float32", "bfloat16"}; }
 inline Names NamesOf(Pinning /*type*/) { return {"persistent", "per_batch"}; }

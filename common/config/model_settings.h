@@ -14,15 +14,18 @@ enum class InputType : uint8_t { kFloat32, kUint8 };
 // Of matrix products and the values between them. Parameters and sums are always float32.
 enum class Precision : uint8_t { kFloat32, kBfloat16 };
 
-enum class OptimizerKind : uint8_t { kSgd, kRmsProp, kAdam };
+enum class OptimizerKind : uint8_t { kSgd, kRmsProp, kAdam, kAdamW, kMuon };
+enum class ScheduleKind : uint8_t { kConstant, kLinear, kCosine, kAdaptiveKl };
 
-// Each kind follows its torch.optim class, without momentum or weight decay.
+// Each kind follows its torch.optim class. SGD and RMSProp have no momentum.
 struct OptimizerSettings {
   OptimizerKind kind = OptimizerKind::kAdam;
   double beta1 = 0.9;  // Adam.
   double beta2 = 0.999;
   double alpha = 0.99;  // RMSProp.
   double epsilon = 1e-8;
+  double momentum = 0.95;  // Muon.
+  double weight_decay = 0;
 };
 
 // How host memory gets ready for a copy to a GPU.

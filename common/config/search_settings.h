@@ -1,4 +1,4 @@
-// The `search` section as plain values. common/config/section_keys.cc gives the options their keys.
+// The `search` section as plain values. keys/section_keys.cc gives the options their keys.
 #ifndef HOGPEN_COMMON_CONFIG_SEARCH_SETTINGS_H_
 #define HOGPEN_COMMON_CONFIG_SEARCH_SETTINGS_H_
 

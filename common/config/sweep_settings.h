@@ -1,4 +1,4 @@
-// The `sweep` section as plain values. common/config/section_keys.cc gives the options their keys.
+// The `sweep` section as plain values. keys/section_keys.cc gives the options their keys.
 #ifndef HOGPEN_COMMON_CONFIG_SWEEP_SETTINGS_H_
 #define HOGPEN_COMMON_CONFIG_SWEEP_SETTINGS_H_
 

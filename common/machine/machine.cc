@@ -56,6 +56,7 @@ void TightenFromGroup(const fs::path& group, ControlGroupLimits& limits) {
 constexpr int kOldestDriver = 13000;
 constexpr int kMajor = 75;
 constexpr int kMinor = 76;
+constexpr int kSharedBytes = 97;  // The most that a block can ask for.
 
 struct GpuList {
   bool has_driver;
@@ -63,7 +64,7 @@ struct GpuList {
   int error;
   int count;
   std::array<std::array<char, 128>, 64> names;
-  std::array<int, 64> architectures;
+  std::array<GpuFacts, 64> facts;
 };
 
 // Uses the driver's own library, which is there whenever a GPU is, so nothing need link CUDA.
@@ -76,8 +77,9 @@ void AskDriver(GpuList& list) {
   const auto name = reinterpret_cast<int (*)(char*, int, int)>(dlsym(driver, "cuDeviceGetName"));
   const auto version = reinterpret_cast<int (*)(int*)>(dlsym(driver, "cuDriverGetVersion"));
   const auto ask = reinterpret_cast<int (*)(int*, int, int)>(dlsym(driver, "cuDeviceGetAttribute"));
-  if (init == nullptr || count == nullptr || get == nullptr || name == nullptr ||
-      version == nullptr || ask == nullptr)
+  const auto memory = reinterpret_cast<int (*)(size_t*, int)>(dlsym(driver, "cuDeviceTotalMem_v2"));
+  if (memory == nullptr || init == nullptr || count == nullptr || get == nullptr ||
+      name == nullptr || version == nullptr || ask == nullptr)
     return;
   list.has_driver = true;
   version(&list.version);
@@ -92,7 +94,9 @@ void AskDriver(GpuList& list) {
     int minor = 0;
     ask(&major, kMajor, device);
     ask(&minor, kMinor, device);
-    list.architectures[i] = (10 * major) + minor;
+    list.facts[i].architecture = (10 * major) + minor;
+    ask(&list.facts[i].shared_bytes, kSharedBytes, device);
+    memory(&list.facts[i].memory_bytes, device);
   }
 }
 
@@ -110,7 +114,7 @@ void ProbeGpus(Machine& machine) {
   }
   for (int i = 0; i < list->count; ++i) {
     machine.gpus.emplace_back(list->names[i].data());
-    machine.architectures.push_back(list->architectures[i]);
+    machine.gpu_facts.push_back(list->facts[i]);
   }
   if (!machine.gpus.empty()) return;
   machine.why_no_gpu = list->has_driver ? "the NVIDIA driver offers no GPU (CUDA status " +

@@ -10,6 +10,12 @@
 
 namespace hogpen {
 
+struct GpuFacts {
+  int architecture = 0;  // 90 for compute capability 9.0.
+  int shared_bytes = 0;  // For one block.
+  size_t memory_bytes = 0;
+};
+
 struct Machine {
   std::string cpu;
   int cores = 1;             // The lesser of the affinity mask and the control group's quota.
@@ -20,7 +26,8 @@ struct Machine {
   std::string kernel;
   std::vector<std::string> gpus;
   std::string why_no_gpu;
-  std::vector<int> architectures;  // Of the GPUs, if known: 90 for compute capability 9.0.
+  std::vector<GpuFacts> gpu_facts;  // Of each, if they are known.
+  std::string why_no_compiler;      // Of kernels for them.
 };
 
 // With `probe_gpus` the driver is asked from a short-lived child, so that the caller has not

@@ -45,26 +45,28 @@ int Table::Find(std::string_view name) const {
   return static_cast<int>(found - columns_.begin());
 }
 
-void Table::Gather(const Table& from, std::span<const int32_t> rows) const {
+void Table::Gather(const Table& from, std::span<const int32_t> rows, int64_t first) const {
   for (int index = 0; index < std::ssize(columns_); ++index) {
     const int64_t size = row_bytes_[index];
     if (size == 0) continue;
     const auto* const source = from.row<std::byte>(from.Find(columns_[index].name));
-    auto* to = row<std::byte>(index);
+    auto* to = row<std::byte>(index, first);
     const auto copy = [&](auto bytes) {
-      for (const int32_t each : rows)
-        std::memcpy(std::exchange(to, to + bytes), source + (each * size), bytes);
+      for (const int32_t each : rows) {
+        if (each >= 0) std::memcpy(to, source + (each * size), bytes);
+        to += bytes;
+      }
     };
     // Most columns hold one number, which a copy of a known size moves without a call.
     size == sizeof(float) ? copy(std::integral_constant<size_t, sizeof(float)>()) : copy(size);
   }
 }
 
-TableView Table::View(const std::byte* copy) const {
+TableView Table::View(const Columns& columns) const {
   TableView view;
-  for (size_t i = 0; i < std::min(columns_.size(), view.starts.size()); ++i) {
-    view.starts[i] = copy + offsets_[i];
-    view.widths[i] = columns_[i].width;
+  for (size_t i = 0; i < columns.size(); ++i) {
+    view.starts.at(i) = row<std::byte>(Find(columns[i].name));
+    view.row_bytes.at(i) = columns[i].row_bytes();
   }
   return view;
 }

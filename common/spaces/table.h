@@ -55,12 +55,13 @@ class Table {
   // Throws std::logic_error if there is no such column.
   int Find(std::string_view name) const;
 
-  // Fills the first rows of each column with those `rows` of its namesake in `from`.
-  void Gather(const Table& from, std::span<const int32_t> rows) const;
+  // Fills each column, from row `first` on, with those `rows` of its namesake in `from`. A negative
+  // one is passed over.
+  void Gather(const Table& from, std::span<const int32_t> rows, int64_t first = 0) const;
 
-  TableView View() const { return View(data_); }
-  // Of a copy of bytes() that lies at `copy`.
-  TableView View(const std::byte* copy) const;
+  // Of all its columns, or of its namesakes of these, in their order.
+  TableView View() const { return View(columns_); }
+  TableView View(const Columns& columns) const;
 
  private:
   Columns columns_;

@@ -14,17 +14,16 @@ namespace hogpen {
 struct Column;  // common/spaces/table.h
 using Columns = std::vector<Column>;
 
-// A table's first columns.
 struct TableView {
-  static constexpr int kMaxColumns = 8;
+  static constexpr int kMaxColumns = 12;
 
-  template <typename T>
-  HOGPEN_ANY_DEVICE const T* row(int column, int64_t index) const {
-    return reinterpret_cast<const T*>(starts[column]) + (index * widths[column]);
+  template <typename T = std::byte>
+  HOGPEN_ANY_DEVICE T* row(int column, int64_t index = 0) const {
+    return reinterpret_cast<T*>(starts[column] + (index * row_bytes[column]));
   }
 
-  std::array<const std::byte*, kMaxColumns> starts{};
-  std::array<int64_t, kMaxColumns> widths{};
+  std::array<std::byte*, kMaxColumns> starts{};
+  std::array<int64_t, kMaxColumns> row_bytes{};
 };
 
 }  // namespace hogpen

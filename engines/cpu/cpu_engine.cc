@@ -47,6 +47,8 @@ std::unique_ptr<Engine> MakeCpuEngine(const EngineSpec& spec, InstructionSet ins
   return cpu::MakeKernelEngine(spec, KernelsFor(instruction_set));
 }
 
+const cpu::Kernels& BestKernels() { return KernelsFor(SupportedInstructionSets().back()); }
+
 std::unique_ptr<Engine> MakeCpuEngine(const EngineSpec& spec) {
   return MakeCpuEngine(spec, SupportedInstructionSets().back());
 }

@@ -10,6 +10,7 @@
 #include <memory>
 #include <vector>
 
+#include "engines/cpu/kernels/kernels.h"
 #include "engines/engine.h"
 
 namespace hogpen {
@@ -23,6 +24,8 @@ std::vector<InstructionSet> SupportedInstructionSets();
 std::unique_ptr<Engine> MakeCpuEngine(const EngineSpec& spec, InstructionSet instruction_set);
 // With the best instruction set.
 std::unique_ptr<Engine> MakeCpuEngine(const EngineSpec& spec);
+
+const cpu::Kernels& BestKernels();
 
 }  // namespace hogpen
 

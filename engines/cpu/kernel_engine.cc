@@ -1,51 +1,25 @@
 #include "engines/cpu/kernel_engine.h"
 
-#include <xmmintrin.h>
-
 #include <algorithm>
 #include <cmath>
 #include <limits>
 #include <string>
-#include <variant>
 #include <vector>
 
 #include "common/error.h"
+#include "engines/cpu/flush_denormals.h"
+#include "engines/cpu/formula_runner.h"
+#include "engines/cpu/kernel_optimizer.h"
 #include "engines/cpu/network.h"
 #include "objectives/optimizer_rule.h"
 
 namespace hogpen::cpu {
 namespace {
 
-// Has this thread treat denormals as zeros while it lives. The moments of a dead unit decay into
-// that range, where some processors take a hundred times as long.
-class FlushDenormals {
- public:
-  FlushDenormals() : saved_(_mm_getcsr()) { _mm_setcsr(saved_ | kFlushResults | kFlushOperands); }
-  FlushDenormals(const FlushDenormals&) = delete;
-  FlushDenormals& operator=(const FlushDenormals&) = delete;
-  ~FlushDenormals() { _mm_setcsr(saved_); }
-
- private:
-  static constexpr unsigned kFlushResults = 1U << 15;
-  static constexpr unsigned kFlushOperands = 1U << 6;
-
-  unsigned saved_;
-};
-
 void CheckRange(const char* what, int64_t value, int64_t low, int64_t high) {
   if (value >= low && value <= high) return;
   throw RunError(std::string("the CPU engine got ") + std::to_string(value) + " as " + what +
                  "; expected " + std::to_string(low) + " to " + std::to_string(high));
-}
-
-// In blocks of a fixed size, which divides any flat buffer's, so that the compiler uses vectors.
-[[gnu::noinline]] void MoveTarget(float* __restrict target, const float* __restrict online,
-                                  int64_t size, float rate) {
-  constexpr int kBlock = 16;
-  for (int64_t first = 0; first < size; first += kBlock) {
-    for (int i = 0; i < kBlock; ++i)
-      target[first + i] = ((1 - rate) * target[first + i]) + (rate * online[first + i]);
-  }
 }
 
 class KernelPredictor final : public Predictor {
@@ -108,44 +82,22 @@ class KernelPredictor final : public Predictor {
   std::vector<float> outputs_;
 };
 
-class KernelOptimizer final : public Optimizer {
- public:
-  KernelOptimizer(const Kernels& kernels, const EngineSpec& spec)
-      : kernels_(kernels), model_(*spec.model), settings_(spec.optimizer) {}
-
-  void Apply(std::span<const float> gradient, float learning_rate) override {
-    const int64_t size = model_.architecture().flat_size();
-    CheckRange("the gradient's size", std::ssize(gradient), size, size);
-    const FlushDenormals flush;
-    kernels_.update({.step = PlanStep(settings_, model_.BeginUpdate(), learning_rate),
-                     .size = size,
-                     .gradient = gradient.data(),
-                     .weights = model_.weights(Weights::kOnline).data(),
-                     .first_moment = model_.first_moment().data(),
-                     .second_moment = model_.second_moment().data()});
-    model_.MarkChanged(Weights::kOnline);
-  }
-
- private:
-  const Kernels& kernels_;
-  const SharedModel& model_;
-  OptimizerSettings settings_;
-};
-
 class KernelTrainer final : public Trainer {
  public:
   KernelTrainer(const Kernels& kernels, const EngineSpec& engine, const TrainerSpec& spec)
       : kernels_(kernels),
         spec_(spec),
-        model_(*engine.model),
-        outputs_(model_.architecture().training().head_outputs()),
-        label_bytes_(Table::Bytes(LabelsOf(spec.objective), spec.rows)),
+        outputs_(engine.model->architecture().training().head_outputs()),
+        label_bytes_(Table::Bytes(spec.loss->columns(), spec.rows)),
         network_(kernels, *engine.model,
                  {.max_rows = spec.rows,
                   .reread = spec.reread,
                   .backward = true,
                   .steps = spec.sequence}),
         places_(spec.rows),
+        loss_(*spec.loss, spec.rows, kernels),
+        figures_(static_cast<size_t>(spec.rows) * spec.loss->figures()),
+        priorities_(spec.rows),
         optimizer_(kernels, engine) {}
 
   void Submit(const TrainingBatch& batch) override {
@@ -156,53 +108,61 @@ class KernelTrainer final : public Trainer {
     const int64_t sequences = rows / spec_.sequence;
     for (int64_t sequence = 0, i = 0; sequence < sequences; ++sequence) {
       for (int64_t place = sequence; place < rows; place += sequences, ++i) {
-        network_.Load(batch.inputs->bytes(batch.rows[i]), places_[i] = place);
+        places_[i] = static_cast<int32_t>(place);
+        network_.Load(batch.inputs->bytes(RowOf(batch.rows[i])), place);
       }
     }
-    const float* const outputs = network_.Forward(rows);
-    last_outputs_ = {outputs, static_cast<size_t>(rows * outputs_)};
-    result_ = std::visit(
-        [&](const auto& loss) { return MeanLoss(loss, batch.labels->View(), outputs, rows); },
-        batch.objective != nullptr ? *batch.objective : spec_.objective);
+    result_ = MeanLoss(batch, network_.Forward(rows));
     network_.Backward(rows);
     if (spec_.use == GradientUse::kDiscard) return;
 
     result_.gradient_norm = GradientNorm(rows);
     if (!std::isfinite(result_.gradient_norm)) return;
     Clip();
-    if (spec_.use != GradientUse::kApply) return;
-    optimizer_.Apply(gradient(), batch.learning_rate);
-    if (batch.target_rate == 0) return;
-    MoveTarget(model_.weights(Weights::kTarget).data(), model_.weights(Weights::kOnline).data(),
-               std::ssize(gradient()), batch.target_rate);
-    model_.MarkChanged(Weights::kTarget);
+    if (spec_.use == GradientUse::kApply) optimizer_.Apply(gradient(), batch.rates);
   }
 
   TrainingResult result() const override { return result_; }
   std::span<const float> gradient() const override { return network_.gradient(); }
-  std::span<const float> outputs() const override { return last_outputs_; }
+  std::span<const float> priorities() const override { return priorities_; }
 
  private:
   void Check(const TrainingBatch& batch) const {
     CheckRange("the number of rows", std::ssize(batch.rows), 1, spec_.rows);
     CheckRange("the rows after the last sequence", std::ssize(batch.rows) % spec_.sequence, 0, 0);
     CheckRange("the labels' size", std::ssize(batch.labels->bytes()), label_bytes_, label_bytes_);
-    for (const int32_t row : batch.rows) CheckRange("a row", row, 0, batch.inputs->spec().rows - 1);
+    for (const int32_t row : batch.rows)
+      CheckRange("a row", RowOf(row), 0, batch.inputs->spec().rows - 1);
   }
 
   // Also gives the network the loss's gradient.
-  template <typename Loss>
-  TrainingResult MeanLoss(const Loss& loss, const TableView& labels, const float* outputs,
-                          int64_t rows) {
-    const float share = 1.0F / static_cast<float>(rows);
+  TrainingResult MeanLoss(const TrainingBatch& batch, const float* outputs) {
+    const int64_t rows = std::ssize(batch.rows);
+    const int64_t count = spec_.loss->figures();
+    float* const gradient = network_.output_gradient();
+    std::fill_n(gradient, rows * outputs_, 0.0F);
+    const int32_t* const places = spec_.sequence > 1 ? places_.data() : nullptr;
+    loss_.Bind(kOutputBuffer, outputs, outputs_, places);
+    loss_.Bind(kGradientBuffer, gradient, outputs_, places);
+    loss_.Bind(kFigureBuffer, figures_.data(), count);
+    loss_.Bind(*batch.labels);
+    loss_.Run(rows, batch.coefficients);
+
+    const float share = 1 / static_cast<float>(std::ranges::count_if(batch.rows, Counts));
     TrainingResult result;
     double total = 0;
     for (int64_t i = 0; i < rows; ++i) {
-      const int64_t at = places_[i] * outputs_;
-      total += loss({outputs + at, outputs_, labels, i, share, network_.output_gradient() + at,
-                     result.statistics.data()});
+      const float* const figures = &figures_[i * count];
+      priorities_[i] = figures[count - 1];
+      if (!Counts(batch.rows[i])) {
+        std::fill_n(gradient + (int64_t{places_[i]} * outputs_), outputs_, 0.0F);
+        continue;
+      }
+      total += figures[0];
+      for (int64_t k = 0; k + 2 < count; ++k) result.statistics[k] += figures[k + 1];
     }
-    result.loss = static_cast<float>(total / rows);
+    kernels_.scale_floats(gradient, rows * outputs_, share, gradient);
+    result.loss = static_cast<float>(total * share);
     for (float& sum : result.statistics) sum *= share;
     return result;
   }
@@ -225,14 +185,15 @@ class KernelTrainer final : public Trainer {
 
   const Kernels& kernels_;
   TrainerSpec spec_;
-  const SharedModel& model_;
   int outputs_;
   int64_t label_bytes_;
   Network network_;
-  std::vector<int64_t> places_;  // Of the batch's rows among the network's.
+  std::vector<int32_t> places_;  // Of the batch's rows among the network's.
+  FormulaRunner loss_;
+  std::vector<float> figures_;
+  std::vector<float> priorities_;
   KernelOptimizer optimizer_;
   TrainingResult result_;
-  std::span<const float> last_outputs_;
 };
 
 class KernelEngine final : public Engine {

@@ -84,7 +84,7 @@ void Network::Backward(int64_t rows) {
     if (step.dy == nullptr) continue;
     const float* const y = step.y.data();
     if (step.relu)
-      kernels_.curve_backward({Operation::kRelu}, y, y, step.dy, rows * step.size, step.dy);
+      kernels_.activation_backward({Operation::kRelu}, y, y, step.dy, rows * step.size, step.dy);
     step.stage->Backward(rows, step.x, y, step.dy, step.dx);
     for (const Step::Sum& sum : step.input_sums)
       kernels_.add(sum.to, sum.from, rows * sum.size, sum.to);

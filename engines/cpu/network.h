@@ -12,7 +12,7 @@
 #include "engines/cpu/buffer.h"
 #include "engines/cpu/kernels/kernels.h"
 #include "engines/cpu/schedule.h"
-#include "models/shared_model.h"
+#include "models/shared/shared_model.h"
 
 namespace hogpen::cpu {
 

@@ -1,4 +1,4 @@
-// A layer's weights as the B operand of its forward Product: transposed, and cut into panels.
+// A layer's weights as the B operand of its forward Gemm: transposed, and cut into panels.
 #ifndef HOGPEN_ENGINES_CPU_PACKED_WEIGHTS_H_
 #define HOGPEN_ENGINES_CPU_PACKED_WEIGHTS_H_
 

@@ -10,7 +10,7 @@
 #include <span>
 
 #include "engines/cpu/kernels/kernels.h"
-#include "models/graph.h"
+#include "models/graph/graph.h"
 
 namespace hogpen::cpu {
 

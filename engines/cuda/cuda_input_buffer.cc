@@ -43,7 +43,7 @@ const std::byte* CudaInputBuffer::DeviceCopy(const TrainingBatch& batch) const {
 }
 
 void CudaInputBuffer::Collect(const TrainingBatch& batch, std::byte* to) const {
-  for (const int32_t row : batch.rows) to = std::ranges::copy(bytes(row), to).out;
+  for (const int32_t row : batch.rows) to = std::ranges::copy(bytes(RowOf(row)), to).out;
 }
 
 }  // namespace hogpen

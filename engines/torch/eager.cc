@@ -13,9 +13,10 @@
 #include <vector>
 
 #include "engines/torch/errors.h"
-#include "engines/torch/losses.h"
+#include "engines/torch/formula.h"
 #include "engines/torch/network.h"
 #include "engines/torch/tensors.h"
+#include "engines/torch/update_rule.h"
 #include "objectives/optimizer_rule.h"
 
 namespace hogpen {
@@ -40,57 +41,6 @@ std::vector<at::Tensor> ColumnsOn(at::Device device, const Table& table, int64_t
   }
   return columns;
 }
-
-// The steps of torch.optim's SGD, RMSprop and Adam, with the flat buffer as the one parameter.
-class UpdateRule {
- public:
-  UpdateRule(const EngineSpec& engine, const Backend& backend)
-      : model_(*engine.model),
-        settings_(engine.optimizer),
-        weights_(backend.Shared(model_.weights(Weights::kOnline))),
-        first_(backend.Shared(model_.first_moment())),
-        second_(backend.Shared(model_.second_moment())) {}
-
-  const at::Tensor& weights() const { return weights_; }
-
-  void Step(const at::Tensor& gradient, double learning_rate) const {
-    const auto step = static_cast<double>(model_.BeginUpdate());
-    switch (settings_.kind) {
-      case OptimizerKind::kSgd:
-        weights_.add_(gradient, -learning_rate);
-        break;
-      // Other actors write the moments meanwhile, so a step uses its own copies.
-      case OptimizerKind::kRmsProp: {
-        const at::Tensor second =
-            second_.mul(settings_.alpha).addcmul_(gradient, gradient, 1 - settings_.alpha);
-        second_.copy_(second);
-        weights_.addcdiv_(gradient, second.sqrt_().add_(settings_.epsilon), -learning_rate);
-        break;
-      }
-      case OptimizerKind::kAdam: {
-        const at::Tensor first = first_.lerp(gradient, 1 - settings_.beta1);
-        const at::Tensor second =
-            second_.mul(settings_.beta2)
-                .addcmul_(gradient, gradient, 1 - settings_.beta2)
-                .clamp_min_(first.square().mul_(PlanStep(settings_, 1, 0).second_floor));
-        first_.copy_(first);
-        second_.copy_(second);
-        const double first_correction = 1 - std::pow(settings_.beta1, step);
-        const double second_correction = 1 - std::pow(settings_.beta2, step);
-        second.sqrt_().div_(std::sqrt(second_correction)).add_(settings_.epsilon);
-        weights_.addcdiv_(first, second, -learning_rate / first_correction);
-        break;
-      }
-    }
-  }
-
- private:
-  const SharedModel& model_;
-  OptimizerSettings settings_;
-  at::Tensor weights_;
-  at::Tensor first_;
-  at::Tensor second_;
-};
 
 class EagerPredictor : public Predictor {
  public:
@@ -157,14 +107,13 @@ class EagerTrainer : public Trainer {
         report_(at::zeros({kept_floats() + kResultFloats}, rule_.weights().options())),
         gradient_(report_.slice(0, 0, kept_floats())),
         result_(report_.slice(0, kept_floats())),
-        target_(backend.Shared(model_.weights(Weights::kTarget))),
         read_back_(backend.MakeReadBack(reported().numel())),
-        outputs_(spec.keeps_outputs
-                     ? backend.MakeReadBack(int64_t{spec.rows} * architecture_.outputs())
-                     : nullptr) {
+        priorities_(spec.prioritizes ? backend.MakeReadBack(spec.rows) : nullptr) {
     if (spec.use != GradientUse::kDiscard) slots_ = BorrowTrained(architecture_.graph(), gradient_);
-    Differentiate(ZeroRows(spec.rows, architecture_.input(), report_.device()), spec.objective,
-                  spec.MakeLabels());
+    const Table labels = spec.MakeLabels();
+    const std::vector<int32_t> rows(spec.rows);
+    Differentiate(ZeroRows(spec.rows, architecture_.input(), report_.device()),
+                  {.rows = rows, .labels = &labels});
     read_back_->Start(reported());
     read_back_->Finish();
   }
@@ -172,12 +121,13 @@ class EagerTrainer : public Trainer {
   void Submit(const TrainingBatch& batch) override {
     WithShortErrors([&] {
       const TorchScope scope(/*gradients=*/false);
-      Differentiate(backend_.Fetch(batch),
-                    batch.objective != nullptr ? *batch.objective : spec_.objective, *batch.labels);
+      rows_.resize(batch.rows.size());
+      std::ranges::transform(batch.rows, rows_.begin(), RowOf);
+      Differentiate(backend_.Fetch({batch.inputs, rows_, batch.predicted}), batch);
       if (spec_.use == GradientUse::kApply && std::isfinite(result_[0].item<float>())) {
-        rule_.Step(gradient_, batch.learning_rate);
-        if (batch.target_rate > 0) target_.lerp_(rule_.weights(), batch.target_rate);
+        rule_.Step(gradient_, batch.rates);
         unannounced_ = true;
+        moves_target_ = batch.rates.target_rate > 0;
       }
       read_back_->Start(reported());
       Ready();
@@ -187,6 +137,7 @@ class EagerTrainer : public Trainer {
   bool Ready() override {
     if (!read_back_->Ready()) return false;
     if (std::exchange(unannounced_, false)) model_.MarkChanged(Weights::kOnline);
+    if (std::exchange(moves_target_, false)) model_.MarkChanged(Weights::kTarget);
     return true;
   }
   void Wait() override { read_back_->Wait(); }
@@ -201,7 +152,7 @@ class EagerTrainer : public Trainer {
     return read_back_->values().first(read_back_->values().size() - kResultFloats);
   }
 
-  std::span<const float> outputs() const override { return outputs_->values(); }
+  std::span<const float> priorities() const override { return priorities_->values(); }
 
  private:
   static constexpr int kResultFloats = 2 + kMaxLossStatistics;
@@ -213,19 +164,34 @@ class EagerTrainer : public Trainer {
     return spec_.use == GradientUse::kExport ? report_ : result_;
   }
 
-  TorchLoss Loss(const at::Tensor& stored, const Objective& objective, const Table& labels) {
+  // The means of the loss and of its statistics.
+  std::vector<at::Tensor> Means(const at::Tensor& stored, const TrainingBatch& batch) {
     const TorchScope scope(/*gradients=*/true);
-    const at::Tensor outputs = network_.Forward(stored, spec_.sequence);
-    if (outputs_) outputs_->Start(outputs.detach().contiguous());
-    return MeanLoss(objective, outputs, ColumnsOn(stored.device(), labels, stored.size(0)));
+    at::Tensor outputs = network_.Forward(stored, spec_.sequence);
+    std::vector<at::Tensor> labels = ColumnsOn(stored.device(), *batch.labels, stored.size(0));
+    at::Tensor counted;
+    if (!std::ranges::all_of(batch.rows, Counts)) {
+      counted = BorrowVector(batch.rows).ge(0).nonzero().flatten().to(stored.device());
+      outputs = outputs.index_select(0, counted);
+      for (at::Tensor& label : labels) label = label.index_select(0, counted);
+    }
+    std::vector<at::Tensor> figures = LossFigures(*spec_.loss, outputs, labels, batch.coefficients);
+    if (priorities_) {
+      const at::Tensor own = figures.back().detach().contiguous();
+      priorities_->Start(counted.defined()
+                             ? own.new_zeros({stored.size(0), 1}).index_copy_(0, counted, own)
+                             : own);
+    }
+    figures.pop_back();
+    for (at::Tensor& figure : figures) figure = figure.mean();
+    return figures;
   }
 
   // Fills `gradient_` and `result_`.
-  void Differentiate(const at::Tensor& stored, const Objective& objective, const Table& labels) {
-    auto [loss, figures] = Loss(stored, objective, labels);
-    const std::vector<at::Tensor> gradients = Backward(loss, {}, network_.trained());
-    figures.insert(figures.begin(), loss);
-    result_.narrow(0, 1, std::ssize(figures)).copy_(at::stack(figures));
+  void Differentiate(const at::Tensor& stored, const TrainingBatch& batch) {
+    const std::vector<at::Tensor> means = Means(stored, batch);
+    const std::vector<at::Tensor> gradients = Backward(means[0], {}, network_.trained());
+    result_.narrow(0, 1, std::ssize(means)).copy_(at::stack(means));
     if (spec_.use == GradientUse::kDiscard) return;
     at::_foreach_copy_(slots_, gradients);
     // Unlike norm(), sum() adds pairwise on a CPU, which stays accurate over millions of values.
@@ -248,9 +214,10 @@ class EagerTrainer : public Trainer {
   at::Tensor result_;              // The norm, the loss and its statistics.
   std::vector<at::Tensor> slots_;  // Each parameter's part of `gradient_`.
   bool unannounced_ = false;       // An update has been submitted, and MarkChanged is still due.
-  at::Tensor target_;
+  bool moves_target_ = false;      // Likewise for the target weights.
+  std::vector<int32_t> rows_;      // Of the batch, whether or not they count.
   std::unique_ptr<ReadBack> read_back_;
-  std::unique_ptr<ReadBack> outputs_;  // Done before the one above.
+  std::unique_ptr<ReadBack> priorities_;  // Done before the one above.
 };
 
 class EagerOptimizer : public Optimizer {
@@ -261,7 +228,7 @@ class EagerOptimizer : public Optimizer {
   void Apply(std::span<const float> gradient, float learning_rate) override {
     WithShortErrors([&] {
       const TorchScope scope(/*gradients=*/false);
-      rule_.Step(BorrowVector(gradient).to(rule_.weights().device()), learning_rate);
+      rule_.Step(BorrowVector(gradient).to(rule_.weights().device()), {learning_rate});
       // Reading a weight back waits for the step.
       read_back_->Start(rule_.weights().slice(0, 0, 1));
       read_back_->Finish();

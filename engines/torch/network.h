@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "engines/torch/operation.h"
-#include "models/graph.h"
+#include "models/graph/graph.h"
 
 namespace hogpen {
 

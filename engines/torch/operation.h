@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "models/operations/node.h"
+#include "models/graph/operations/node.h"
 
 namespace hogpen {
 

@@ -7,7 +7,7 @@
 #include <sstream>
 
 #include "common/error.h"
-#include "models/architecture.h"
+#include "models/graph/architecture.h"
 
 namespace hogpen {
 namespace {

@@ -7,7 +7,7 @@
 
 #include <vector>
 
-#include "models/graph.h"
+#include "models/graph/graph.h"
 
 namespace hogpen {
 

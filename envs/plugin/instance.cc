@@ -17,10 +17,16 @@ bool Within(double value, double low, double high) { return value >= low && valu
 
 }  // namespace
 
-Space ObservationOf(const hogpen_spec& spec) {
-  return Space::Box(Shape(spec.shape, spec.shape + (spec.shape[1] == 0 ? 1 : 3)),
-                    spec.type == HOGPEN_UINT8 ? ColumnType::kUint8 : ColumnType::kFloat32,
-                    spec.scale);
+BatchSpec BatchSpecOf(const hogpen_spec& spec) {
+  BatchSpec batch = SpecOfSingle(
+      {.kind = spec.type == HOGPEN_UINT8 ? ArraySpec::Kind::kBytes : ArraySpec::Kind::kFloats,
+       .shape = {spec.shape, spec.shape + (spec.shape[1] == 0 ? 1 : 3)},
+       .scale = spec.scale},
+      spec.actions);
+  batch.picture_width = spec.picture_width;
+  batch.picture_height = spec.picture_height;
+  batch.steps_per_second = spec.steps_per_second;
+  return batch;
 }
 
 PluginInstance::PluginInstance(PluginLibrary library, const std::string& options)
@@ -37,6 +43,7 @@ PluginInstance::PluginInstance(PluginLibrary library, const std::string& options
   library_.Check("hogpen_create", create(options.c_str(), &env, &spec_));
   if (env == nullptr) Fail("hogpen_create reported no error, but left *env null");
   env_.reset(env);
+  if (draw_ == nullptr) spec_.picture_width = spec_.picture_height = 0;
   CheckSpec();
 }
 
@@ -71,13 +78,13 @@ void PluginInstance::CheckSpec() const {
   }
 }
 
-void PluginInstance::Reset(Random& random) {
-  library_.Check("hogpen_reset", reset_(env_.get(), random.Bits()));
+void PluginInstance::Reset(uint64_t seed) {
+  library_.Check("hogpen_reset", reset_(env_.get(), seed));
 }
 
-Outcome PluginInstance::Step(Action action, Random& /*random*/) {
+SlotStatus PluginInstance::Step(int action) {
   hogpen_outcome outcome{};
-  library_.Check("hogpen_step", step_(env_.get(), action.choice(), &outcome));
+  library_.Check("hogpen_step", step_(env_.get(), action, &outcome));
   if (!std::isfinite(outcome.reward)) {
     Fail(fmt::format("hogpen_step gave the reward {}; rewards must be finite", outcome.reward));
   }
@@ -88,12 +95,8 @@ void PluginInstance::Observe(std::span<std::byte> observation) const {
   library_.Check("hogpen_observe", observe_(env_.get(), observation.data()));
 }
 
-std::optional<Picture> PluginInstance::Draw() const {
-  if (draw_ == nullptr) return std::nullopt;
-  Picture picture{spec_.picture_width, spec_.picture_height};
-  picture.rgb.resize(3 * picture.width * picture.height);
-  library_.Check("hogpen_draw", draw_(env_.get(), picture.rgb.data()));
-  return picture;
+void PluginInstance::Draw(std::span<uint8_t> rgb) const {
+  library_.Check("hogpen_draw", draw_(env_.get(), rgb.data()));
 }
 
 }  // namespace hogpen

@@ -6,25 +6,25 @@
 #include <memory>
 #include <string>
 
-#include "envs/environment.h"
+#include "envs/batch/singles.h"
 #include "envs/plugin/hogpen_plugin.h"
 #include "envs/plugin/library.h"
 
 namespace hogpen {
 
-// For a spec that PluginInstance has accepted.
-Space ObservationOf(const hogpen_spec& spec);
+// What a spec that PluginInstance has accepted means as one of version 2.
+BatchSpec BatchSpecOf(const hogpen_spec& spec);
 
-class PluginInstance : public Environment {
+class PluginInstance : public SingleEnvironment {
  public:
   PluginInstance(PluginLibrary library, const std::string& options);
 
   const hogpen_spec& spec() const { return spec_; }
 
-  void Reset(Random& random) override;
-  Outcome Step(Action action, Random& random) override;
+  void Reset(uint64_t seed) override;
+  SlotStatus Step(int action) override;
   void Observe(std::span<std::byte> observation) const override;
-  std::optional<Picture> Draw() const override;
+  void Draw(std::span<uint8_t> rgb) const override;
 
   [[noreturn]] void Fail(const std::string& problem) const { library_.Fail(problem); }
 

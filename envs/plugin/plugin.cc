@@ -5,6 +5,7 @@
 #include <string>
 
 #include "common/error.h"
+#include "envs/batch/batch_description.h"
 #include "envs/batch/batch_vector.h"
 #include "envs/plugin/batch_instance.h"
 #include "envs/plugin/instance.h"
@@ -23,33 +24,25 @@ std::string FindLibrary(const Config& config) {
                    "; build the library, and give its path from here or from the configuration");
 }
 
-bool Alike(const hogpen_spec& a, const hogpen_spec& b) {
-  return ObservationOf(a).json() == ObservationOf(b).json() && a.actions == b.actions;
-}
-
 constexpr const char* kChanged =
     "its observations or actions changed; the same options must give the same spec, and the "
     "library must stay as it is during a run";
 
-EnvironmentKind OfSingles(const std::string& path, const std::string& options,
-                          const hogpen_spec& spec) {
-  EnvironmentKind kind = KindOf(ObservationOf(spec), Space::Discrete(spec.actions), [=] {
-    auto instance = std::make_unique<PluginInstance>(PluginLibrary(path, options), options);
-    if (!Alike(instance->spec(), spec)) instance->Fail(kChanged);
-    return instance;
-  });
-  kind.steps_per_second = spec.steps_per_second;
-  return kind;
-}
-
-EnvironmentKind OfBatches(const std::string& path, const std::string& description, Config& config) {
-  const auto make = [=, options = config.plugin.options](int count) {
+BatchFactory FactoryOf(const std::string& path, const std::string& options,
+                       const PluginFacts& facts) {
+  if (facts.single) {
+    return BatchOfSingles(BatchSpecOf(*facts.single), [=] {
+      auto one = std::make_unique<PluginInstance>(PluginLibrary(path, options), options);
+      if (DescribeBatch(BatchSpecOf(one->spec())) != facts.description) one->Fail(kChanged);
+      return one;
+    });
+  }
+  return [=](int count) {
     const PluginLibrary library(path, options);
     auto batch = std::make_unique<PluginBatch>(library, options, count);
-    if (batch->description() != description) library.Fail(kChanged);
+    if (batch->description() != facts.description) library.Fail(kChanged);
     return batch;
   };
-  return BatchKind(description, make, config);
 }
 
 }  // namespace
@@ -64,8 +57,8 @@ EnvironmentKind Plugin(Config& config) {
     config.Refuse("env", error.what());
   }
   config.env = std::string(kPluginPrefix) + path;
-  EnvironmentKind kind = facts.batch.empty() ? OfSingles(path, config.plugin.options, facts.spec)
-                                             : OfBatches(path, facts.batch, config);
+  EnvironmentKind kind =
+      BatchKind(facts.description, FactoryOf(path, config.plugin.options, facts), config);
   kind.foreign = true;
   return kind;
 }

@@ -9,20 +9,23 @@
 
 #include "common/error.h"
 #include "common/process/shared_memory.h"
+#include "common/random.h"
+#include "envs/batch/batch_description.h"
 #include "envs/batch/batch_vector.h"
 #include "envs/plugin/batch_instance.h"
 #include "envs/plugin/instance.h"
 #include "envs/probe_process.h"
 #include "envs/validation.h"
-#include "models/action_decoder.h"
+#include "models/interface/action_decoder.h"
 
 namespace hogpen {
 namespace {
 
 // Observes over two backgrounds: a byte that was written is the same in both.
 void CheckObservation(const PluginInstance& plugin) {
-  const Column input = ObservationOf(plugin.spec()).columns().front();
-  const int64_t size = input.row_bytes();
+  const bool floats = plugin.spec().type == HOGPEN_FLOAT32;
+  const int64_t size =
+      ElementCount(BatchSpecOf(plugin.spec()).observations.front().shape) * (floats ? 4 : 1);
   const auto observe = [&](std::byte background) {
     // The spare room takes doubles that were written in place of bytes.
     std::vector<std::byte> bytes((8 * size) + 4096, background);
@@ -40,7 +43,7 @@ void CheckObservation(const PluginInstance& plugin) {
   if (seen != observe(std::byte{0xFF})) {
     plugin.Fail("hogpen_observe must write every value, and the same ones until the next step");
   }
-  if (input.type != ColumnType::kFloat32) return;
+  if (!floats) return;
   const std::span values(reinterpret_cast<const float*>(seen.data()), size / sizeof(float));
   if (!std::ranges::all_of(values, [](float value) { return std::isfinite(value); })) {
     plugin.Fail("hogpen_observe wrote a value that is not finite");
@@ -77,13 +80,13 @@ void TryBatch(const PluginLibrary& library, const std::string& options,
 
   const ActionDecoder decoder(kind.actions, kind.has_masks, /*squashed=*/false);
   const Distribution& policy = decoder.distribution();
-  const std::vector<float> outputs(policy.log_std_at(policy.continuous));
+  Random random(0);
   std::vector<int32_t> choices(policy.choices);
   std::vector<float> sample(policy.continuous);
   for (int slot = 0; slot < std::ssize(tables.transitions); ++slot) {
     if (tables.transitions[slot].idle) continue;
-    policy.Mode(outputs.data(), StepTables::Mask(tables.observations, slot), choices.data(),
-                sample.data());
+    policy.DrawAny(StepTables::Mask(tables.observations, slot), random, choices.data(),
+                   sample.data());
     decoder.Decode(choices.data(), sample.data(), tables.actions, slot);
   }
   stage = "in hogpen_batch_step";
@@ -104,17 +107,16 @@ PluginFacts ProbePlugin(const std::string& path, const std::string& options, dou
     if (library.batched()) return TryBatch(library, options, stage, description);
     PluginInstance plugin(library, options);
     spec[0] = plugin.spec();
-    Random random(0);
     stage = "in hogpen_reset";
-    plugin.Reset(random);
+    plugin.Reset(Random(0).Bits());
     stage = "in hogpen_observe";
     CheckObservation(plugin);
     stage = "in hogpen_step";
-    const int64_t first_action = 0;
-    plugin.Step({reinterpret_cast<const std::byte*>(&first_action)}, random);
+    plugin.Step(0);
     stage = "in hogpen_destroy";
   });
-  return {spec[0], description.data()};
+  if (description.front() != 0) return {description.data()};
+  return {DescribeBatch(BatchSpecOf(spec[0])), spec[0]};
 }
 
 }  // namespace hogpen

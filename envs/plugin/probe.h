@@ -2,6 +2,7 @@
 #ifndef HOGPEN_ENVS_PLUGIN_PROBE_H_
 #define HOGPEN_ENVS_PLUGIN_PROBE_H_
 
+#include <optional>
 #include <string>
 
 #include "envs/plugin/hogpen_plugin.h"
@@ -9,8 +10,8 @@
 namespace hogpen {
 
 struct PluginFacts {
-  hogpen_spec spec{};  // Of version 1.
-  std::string batch;   // Of version 2, as DescribeBatch gives it. Else empty.
+  std::string description;            // As DescribeBatch gives it.
+  std::optional<hogpen_spec> single;  // If the plugin is of version 1.
 };
 
 // Makes an environment or two, and takes a step. Throws UsageError if the plugin fails, crashes, or

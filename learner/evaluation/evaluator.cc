@@ -6,6 +6,7 @@
 #include <thread>
 #include <utility>
 
+#include "algorithms/registry.h"
 #include "common/clock.h"
 #include "common/error.h"
 
@@ -39,7 +40,8 @@ Evaluator::Evaluator(const Config& config, const EnvironmentKind& environment,
 
 // An evaluation keeps a core busy for each worker.
 bool Evaluator::WithinShare() const {
-  if (config_.learn.in_step() && config_.learn.overlap != true && !config_.stop.seconds)
+  if (config_.learn.in_step() && config_.learn.overlap != true && !config_.stop.seconds &&
+      (!Replays(config_) || config_.stop.mean_return))
     return true;
   const double share = config_.eval.cpu_share;
   return share == 1 || player_.WorkersFor(config_.eval.episodes) * (seconds_ + last_seconds_) <=

@@ -13,9 +13,9 @@
 #include <string>
 #include <vector>
 
-#include "actors/scoreboard.h"
-#include "actors/tally.h"
-#include "actors/timeline.h"
+#include "actors/telemetry/scoreboard.h"
+#include "actors/telemetry/tally.h"
+#include "actors/telemetry/timeline.h"
 #include "common/config/config.h"
 #include "engines/engine.h"
 #include "envs/vector_environment.h"

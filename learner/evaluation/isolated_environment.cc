@@ -9,7 +9,7 @@
 #include <string>
 #include <utility>
 
-#include "actors/scoreboard.h"
+#include "actors/telemetry/scoreboard.h"
 #include "common/clock.h"
 #include "common/error.h"
 #include "common/process/child_process.h"

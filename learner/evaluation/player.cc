@@ -5,7 +5,8 @@
 #include <string>
 #include <thread>
 
-#include "actors/environment_share.h"
+#include "actors/actor_plan.h"
+#include "algorithms/policy.h"
 #include "common/clock.h"
 #include "common/config/env_prefixes.h"
 #include "envs/validation.h"
@@ -17,6 +18,11 @@ namespace {
 // Between looks at several workers, of which any may answer first.
 constexpr auto kPause = std::chrono::microseconds(100);
 
+Formula ActionFormula(const Distribution& shape, bool samples) {
+  const Policy policy(shape);
+  return Formula(policy.Take(samples && shape.stochastic ? policy.Sample() : policy.Mode()));
+}
+
 }  // namespace
 
 VectorSpec EvaluationVector(const Config& config, const EnvironmentKind& kind) {
@@ -24,7 +30,8 @@ VectorSpec EvaluationVector(const Config& config, const EnvironmentKind& kind) {
   int count = std::min(
       {kMostEvaluationEnvs, eval.final_episodes, eval.every ? eval.episodes : kMostEvaluationEnvs});
   // A simulator may exist only once in a process, or as often as training shows.
-  if (!kind.built_in) count = std::min(count, EnvironmentShare(config, 0, 0).most / kind.agents());
+  if (!kind.built_in)
+    count = std::min(count, EnvironmentShare(ActorPlan(config)).most / kind.agents());
   return {
       .count = count,
       .key = {.seed = static_cast<uint64_t>(config.seed), .purpose = Purpose::kFinalEvaluation}};
@@ -48,10 +55,9 @@ Player::Player(const EnvironmentKind& kind, const ModelInterface& interface, Eng
       observations_(engine.MakeInputBuffer({.rows = envs_ * agents_})),
       predictor_(
           engine.MakePredictor({.max_rows = envs_ * agents_, .weights = Weights::kSnapshot})),
-      choices_(interface.actions.distribution().choices),
-      sample_(interface.actions.distribution().continuous),
-      uniform_(outputs_),
-      scratch_(interface.actions.distribution().logits) {
+      actions_(interface.actions.distribution().ActionColumns(), int64_t{envs_} * agents_),
+      greedy_(ActionFormula(interface.actions.distribution(), false), envs_ * agents_),
+      sampling_(ActionFormula(interface.actions.distribution(), true), envs_ * agents_) {
   spec_.masks = interface.actions.distribution().masked;
   for (int worker = 0; worker < workers; ++worker)
     courts_.push_back({.state = {model_.architecture(), envs_ * agents_}});
@@ -208,32 +214,48 @@ void Player::Predict(Court& court) {
   }
   predictor_->Submit(Rows{observations_.get(), 0, slots});
   predictor_->Finish();
-  court.state.Advance(predictor_->outputs());
   if (!opponent_ || opponent_->predictor == nullptr) return;
   std::ranges::copy(observations_->bytes(0, slots), opponent_->inputs->bytes(0, slots).begin());
   opponent_->predictor->Submit(Rows{opponent_->inputs, 0, slots});
   opponent_->predictor->Finish();
 }
 
+void Player::Choose(Court& court, bool opposing) {
+  const StepTables& tables = court.batch->tables();
+  const Predictor* const model = opposing ? opponent_->predictor : predictor_.get();
+  cpu::FormulaRunner& formula = samples_ || opposing ? sampling_ : greedy_;
+  listed_.clear();
+  for (int slot = 0; slot < envs_ * agents_; ++slot) {
+    if (tables.transitions[slot].idle ||
+        Opposes(court.first + (slot / agents_), slot % agents_) != opposing)
+      continue;
+    if (model == nullptr) {
+      interface_.actions.distribution().DrawAny(StepTables::Mask(tables.observations, slot),
+                                                court.streams[slot], actions_.row<int32_t>(0, slot),
+                                                actions_.row<float>(1, slot));
+      continue;
+    }
+    court.state.Advance(slot, &model->outputs()[slot * outputs_]);
+    formula.DrawNoise(std::ssize(listed_), court.streams[slot]);
+    listed_.push_back(slot);
+  }
+  if (model == nullptr) return;
+  formula.Bind(kOutputBuffer, model->outputs().data(), outputs_, listed_.data());
+  formula.Bind(actions_, listed_.data());
+  formula.Bind("mask", StepTables::Mask(tables.observations, 0), listed_.data());
+  formula.Run(std::ssize(listed_));
+}
+
 void Player::Act(Court& court) {
   Predict(court);
   track_.Switch(Activity::kEnvironment);
+  Choose(court, /*opposing=*/false);
+  if (opponent_) Choose(court, /*opposing=*/true);
   const StepTables& tables = court.batch->tables();
-  const Distribution& policy = interface_.actions.distribution();
   for (int slot = 0; slot < envs_ * agents_; ++slot) {
-    if (tables.transitions[slot].idle) {
-      court.state.Reset(slot);
-      continue;
-    }
-    const bool opposes = Opposes(court.first + (slot / agents_), slot % agents_);
-    const Predictor* const model = opposes ? opponent_->predictor : predictor_.get();
-    const float* const outputs =
-        model != nullptr ? &model->outputs()[slot * outputs_] : uniform_.data();
-    const uint8_t* const mask = StepTables::Mask(tables.observations, slot);
-    samples_ || opposes ? policy.Sample(outputs, mask, court.streams[slot], scratch_.data(),
-                                        choices_.data(), sample_.data())
-                        : policy.Mode(outputs, mask, choices_.data(), sample_.data());
-    interface_.actions.Decode(choices_.data(), sample_.data(), tables.actions, slot);
+    if (tables.transitions[slot].idle) continue;
+    interface_.actions.Decode(actions_.row<int32_t>(0, slot), actions_.row<float>(1, slot),
+                              tables.actions, slot);
   }
 }
 
@@ -241,7 +263,8 @@ bool Player::Score(Court& court, int env, AgentScores& scores) const {
   bool over = false;
   for (int agent = 0; agent < agents_; ++agent) {
     const Transition& transition = court.batch->tables().transitions[(env * agents_) + agent];
-    if (transition.outcome.ended()) court.state.Reset((env * agents_) + agent);
+    if (!transition.pending && transition.outcome.ended())
+      court.state.Reset((env * agents_) + agent);
     if (transition.score || transition.score_so_far) {
       scores[agent] = transition.score ? transition.score : transition.score_so_far;
     } else if (!transition.pending) {

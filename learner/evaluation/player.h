@@ -10,15 +10,16 @@
 #include <optional>
 #include <vector>
 
-#include "actors/tally.h"
-#include "actors/timeline.h"
+#include "actors/telemetry/tally.h"
+#include "actors/telemetry/timeline.h"
 #include "common/config/config.h"
+#include "engines/cpu/formula_runner.h"
 #include "engines/engine.h"
 #include "envs/vector_environment.h"
 #include "learner/evaluation/games.h"
-#include "models/input_normalizer.h"
-#include "models/model_interface.h"
-#include "models/recurrent_state.h"
+#include "models/interface/input_normalizer.h"
+#include "models/interface/model_interface.h"
+#include "models/interface/recurrent_state.h"
 
 namespace hogpen {
 
@@ -36,7 +37,7 @@ VectorSpec EvaluationVector(const Config& config, const EnvironmentKind& kind);
 // How many such vectors they may have. Any but Python's would step on the player's own thread.
 int EvaluationWorkers(const Config& config);
 
-// It draws its actions from a model's policy, or without one at random. Both have a row for each
+// It plays a model's policy, or without one at random. Both have a row for each
 // slot.
 struct Opponent {
   InputBuffer* inputs = nullptr;
@@ -99,6 +100,8 @@ class Player {
   // Takes a step's transitions into an environment's scores. Returns whether its game is over.
   bool Score(Court& court, int env, AgentScores& scores) const;
   void Predict(Court& court);
+  // For the slots that this side has, from its model's outputs.
+  void Choose(Court& court, bool opposing);
   // Fills the environments' table of actions.
   void Act(Court& court);
 
@@ -114,12 +117,12 @@ class Player {
   Track track_;
   std::unique_ptr<InputBuffer> observations_;
   std::unique_ptr<Predictor> predictor_;
-  std::vector<int32_t> choices_;
-  std::vector<float> sample_;
+  Table actions_;  // As the policy draws them, for each slot.
+  cpu::FormulaRunner greedy_;
+  cpu::FormulaRunner sampling_;  // Greedy too, unless the policy is stochastic.
+  std::vector<int32_t> listed_;
   bool samples_ = false;
   std::optional<Opponent> opponent_;
-  std::vector<float> uniform_;  // The outputs of a policy that prefers nothing.
-  std::vector<float> scratch_;
   std::deque<Court> courts_;
   double ready_at_ = 0;
   Tally<int64_t> over_;

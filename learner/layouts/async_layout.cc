@@ -68,7 +68,7 @@ class AsyncLayout : public Layout {
 
   void Launch(Engine& engine) override {
     // Before the thread starts, since one that is capturing a graph must have CUDA to itself.
-    pool_.emplace(scheduler_.emplace(engine.device()), *run_.config.actors.streams);
+    pool_.emplace(scheduler_.emplace(engine.device()), run_.plan.streams);
     thread_.Start("hogpen-actors", [this, &engine] {
       // What is no one actor's failure still has to end the run.
       ReportFailure(run_.scoreboard, 0, [&] { RunAll(engine); });

@@ -6,10 +6,10 @@
 #include <string>
 #include <string_view>
 
-#include "actors/gradient_exchange.h"
-#include "actors/scoreboard.h"
-#include "actors/task.h"
-#include "actors/timeline.h"
+#include "actors/exchange/gradient_exchange.h"
+#include "actors/tasks/task.h"
+#include "actors/telemetry/scoreboard.h"
+#include "actors/telemetry/timeline.h"
 #include "common/config/config.h"
 #include "engines/engine.h"
 #include "engines/registry.h"
@@ -17,10 +17,15 @@
 
 namespace hogpen {
 
+struct ServerPlan {
+  int max_rows = 1;  // In a batch.
+  double deadline_seconds = 0;
+};
+
 // What all the processes of a run have in common. It is complete before the first fork, and what
 // it refers to outlives the layout.
 struct RunContext {
-  const Config& config;
+  const ActorPlan& plan;
   const Task& task;
   const Scoreboard& scoreboard;
   const GradientExchange& exchange;
@@ -28,13 +33,15 @@ struct RunContext {
   EngineSpec engine_spec;
   const Timeline* timeline = nullptr;
   const GpuTrace* gpu_trace = nullptr;  // Null unless a GPU is being traced.
+  const LoopPlan* loop = nullptr;       // For task learn.
   const SyncExchange* sync = nullptr;   // Under learn.update=sync.
   const PacedReplay* replay = nullptr;
+  ServerPlan server;
 
-  int actors() const { return *config.actors.count; }
+  int actors() const { return plan.count; }
   ActorContext ContextOf(int actor, Engine& engine, int restart = 0) const {
-    return {config,  engine,      scoreboard, exchange, actor,
-            restart, /*group=*/0, timeline,   sync,     replay};
+    return {plan,        engine,   scoreboard, exchange, actor, restart,
+            /*group=*/0, timeline, loop,       sync,     replay};
   }
   // A new named track, in the trace and in result.json, for one of the learner's threads. Any of
   // them may call this.

@@ -26,7 +26,7 @@ void CheckLayout(const Config& config) {
 }
 
 std::unique_ptr<Layout> MakeLayout(const RunContext& run) {
-  switch (*run.config.actors.layout) {
+  switch (run.plan.layout) {
     case LayoutKind::kProcesses:
       return MakeProcessLayout(run);
     case LayoutKind::kThreads:
@@ -41,10 +41,9 @@ std::unique_ptr<Layout> MakeLayout(const RunContext& run) {
   throw std::logic_error("a layout is not registered");
 }
 
-bool EveryActorHasACore(const Config& config, int cores) {
-  const ActorSettings& actors = config.actors;
-  const int servers = actors.layout == LayoutKind::kServer ? *actors.streams : 0;
-  return (*actors.count + servers) * config.rank.sharing_count <= cores;
+bool EveryActorHasACore(const ActorPlan& actors, int cores) {
+  const int servers = actors.layout == LayoutKind::kServer ? actors.streams : 0;
+  return (actors.count + servers) * actors.rank.sharing_count <= cores;
 }
 
 }  // namespace hogpen

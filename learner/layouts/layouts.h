@@ -15,7 +15,7 @@ void CheckLayout(const Config& config);
 std::unique_ptr<Layout> MakeLayout(const RunContext& run);
 
 // Whether an actor that polls keeps no one else from a core.
-bool EveryActorHasACore(const Config& config, int cores);
+bool EveryActorHasACore(const ActorPlan& actors, int cores);
 
 }  // namespace hogpen
 

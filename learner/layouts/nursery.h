@@ -11,7 +11,7 @@
 #include <optional>
 #include <string>
 
-#include "actors/scoreboard.h"
+#include "actors/telemetry/scoreboard.h"
 #include "common/process/child_process.h"
 #include "common/process/shared_memory.h"
 

@@ -13,7 +13,7 @@ class ProcessLayout : public Layout {
   explicit ProcessLayout(const RunContext& run)
       : actors_(run.actors()), nursery_(run.scoreboard, [this, &run](int actor, int restart) {
           // Where a GPU is visible, even a backward pass on the CPU starts its driver.
-          if (!run.config.device->gpu) setenv("CUDA_VISIBLE_DEVICES", "", 1);
+          if (!run.plan.on_gpu) setenv("CUDA_VISIBLE_DEVICES", "", 1);
           const std::unique_ptr<gpu::Scope> recording =
               run.gpu_trace != nullptr ? run.gpu_trace->Record(actor) : nullptr;
           EngineSpec spec = run.engine_spec;

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "actors/scoreboard.h"
+#include "actors/telemetry/scoreboard.h"
 #include "common/config/config.h"
 #include "learner/layouts/layout.h"
 #include "learner/layouts/restart_budget.h"

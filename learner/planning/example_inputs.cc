@@ -42,8 +42,6 @@ ExampleInputs::ExampleInputs(Config& config, EnvironmentKind kind)
   const std::unique_ptr<VectorEnvironment> one =
       environment.make({.masks = policy.masked, .key = key});
   const StepTables& tables = one->tables();
-  const std::vector<float> uniform(policy.log_std_at(policy.continuous));
-  std::vector<float> scratch(policy.logits);
   std::vector<int32_t> choices(policy.choices);
   std::vector<float> sample(policy.continuous);
   Random random(key);
@@ -57,8 +55,8 @@ ExampleInputs::ExampleInputs(Config& config, EnvironmentKind kind)
     for (int step = 0; step < key.index || acting() == tables.transitions.end(); ++step) {
       for (int slot = 0; slot < environment.agents(); ++slot) {
         if (tables.transitions[slot].idle) continue;
-        policy.Sample(uniform.data(), StepTables::Mask(tables.observations, slot), random,
-                      scratch.data(), choices.data(), sample.data());
+        policy.DrawAny(StepTables::Mask(tables.observations, slot), random, choices.data(),
+                       sample.data());
         interface.actions.Decode(choices.data(), sample.data(), tables.actions, slot);
       }
       one->Step(1);

@@ -6,7 +6,7 @@
 
 #include "common/config/config.h"
 #include "envs/vector_environment.h"
-#include "models/model_interface.h"
+#include "models/interface/model_interface.h"
 
 namespace hogpen {
 

@@ -7,14 +7,15 @@
 #include <numeric>
 #include <utility>
 
+#include "algorithms/registry.h"
 #include "common/error.h"
 #include "common/suggestion.h"
 #include "engines/script_probe.h"
-#include "models/description.h"
-#include "models/model_file.h"
-#include "models/saved_model.h"
-#include "models/script.h"
-#include "models/state_dict.h"
+#include "models/files/model_file.h"
+#include "models/files/saved_model.h"
+#include "models/files/state_dict.h"
+#include "models/graph/description.h"
+#include "models/graph/script.h"
 
 namespace hogpen {
 namespace {
@@ -79,14 +80,14 @@ class HeadFitter {
                                  [&](const Node& node) { return node.Real(setting, 0) != 0; });
     };
     if (!any("random")) return;
-    if (config_.trains_in_eval_mode() && any("random_in_eval") && config_.trained.empty()) {
+    if (TrainsInEvalMode(config_) && any("random_in_eval") && config_.trained.empty()) {
       throw UsageError(
           "it draws random numbers in eval mode too, so ppo could not compute an action's "
           "probability again; make them depend on self.training, as nn.Dropout does, and trace a "
           "module in eval mode");
     }
     notes_.emplace_back(
-        config_.trains_in_eval_mode() && !any("random_in_eval")
+        TrainsInEvalMode(config_) && !any("random_in_eval")
             ? "model: ppo trains the module in eval mode, as it acts, so dropout is off"
             : "model: the module draws random numbers, which seed does not decide");
   }

@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "actors/task.h"
+#include "actors/tasks/task.h"
 #include "common/config/config.h"
-#include "models/architecture.h"
-#include "models/safetensors.h"
+#include "models/files/safetensors.h"
+#include "models/graph/architecture.h"
 
 namespace hogpen {
 

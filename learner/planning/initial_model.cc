@@ -8,10 +8,10 @@
 #include "common/files/output_file.h"
 #include "envs/source/header_copy.h"
 #include "learner/planning/resolve_model.h"
-#include "models/copy_names.h"
-#include "models/orthogonal.h"
-#include "models/saved_model.h"
-#include "models/script.h"
+#include "models/files/saved_model.h"
+#include "models/graph/orthogonal.h"
+#include "models/graph/script.h"
+#include "models/shared/copy_names.h"
 
 namespace hogpen {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "common/config/config.h"
 #include "learner/planning/resolve.h"
-#include "models/shared_model.h"
+#include "models/shared/shared_model.h"
 
 namespace hogpen {
 

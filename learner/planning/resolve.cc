@@ -5,21 +5,21 @@
 #include <algorithm>
 #include <utility>
 
-#include "actors/device_learner.h"
-#include "actors/environment_share.h"
-#include "actors/paced_replay.h"
-#include "actors/registry.h"
+#include "actors/actor_plan.h"
+#include "algorithms/registry.h"
 #include "common/config/config_names.h"
-#include "common/config/config_writer.h"
 #include "common/config/env_prefixes.h"
 #include "common/error.h"
 #include "engines/registry.h"
 #include "envs/registry.h"
+#include "keys/config_writer.h"
 #include "learner/layouts/layouts.h"
+#include "learner/planning/plan_loop.h"
 #include "learner/planning/resolve_agents.h"
 #include "learner/planning/resolve_learning.h"
 #include "learner/planning/resolve_model.h"
 #include "learner/planning/resolve_placement.h"
+#include "learner/planning/tasks.h"
 #include "learner/saving/checkpoint.h"
 
 namespace hogpen {
@@ -39,9 +39,11 @@ constexpr int kOldestFusedGpu = 80;
 
 // Empty, or the end of a sentence.
 std::string WhyTooOld(const Machine& machine, size_t index, int oldest) {
-  if (index >= machine.architectures.size() || machine.architectures[index] >= oldest) return "";
+  if (index >= machine.gpu_facts.size() || machine.gpu_facts[index].architecture >= oldest)
+    return "";
   return fmt::format("{} has compute capability {:.1f}, and it takes {:.1f} or more",
-                     machine.gpus[index], machine.architectures[index] / 10.0, oldest / 10.0);
+                     machine.gpus[index], machine.gpu_facts[index].architecture / 10.0,
+                     oldest / 10.0);
 }
 
 void ChooseEngineForOldGpu(Config& config, const Machine& machine,
@@ -58,8 +60,12 @@ void ChooseEngineForOldGpu(Config& config, const Machine& machine,
 
 void ResolveDevice(Config& config, const Machine& machine, std::vector<std::string>& notes) {
   const bool has_gpu = !machine.gpus.empty();
+  // PyTorch for CUDA comes with a compiler, so without one there is no `torch` engine to choose.
+  const bool compiles = config.task != TaskKind::kInfer && config.engine != EngineKind::kTorch;
+  const std::string why_no_loss = compiles ? machine.why_no_compiler : "";
   if (!config.device) {
-    const std::string why = has_gpu ? WhyTooOld(machine, 0, kOldestGpu) : machine.why_no_gpu;
+    std::string why = has_gpu ? WhyTooOld(machine, 0, kOldestGpu) : machine.why_no_gpu;
+    if (why.empty()) why = why_no_loss;
     config.device = DeviceSetting{.gpu = has_gpu && why.empty()};
     notes.push_back(config.device->gpu ? "device: auto chose cuda, as there is a GPU"
                                        : "device: auto fell back to the CPU, as " + why);
@@ -83,6 +89,8 @@ void ResolveDevice(Config& config, const Machine& machine, std::vector<std::stri
   if (const std::string why = WhyTooOld(machine, index, kOldestGpu); !why.empty()) {
     config.Refuse("device", "this GPU is too old: " + why + "; use device=cpu");
   }
+  if (!why_no_loss.empty())
+    config.Refuse("device", "training on a GPU compiles the loss, but " + why_no_loss);
   ChooseEngineForOldGpu(config, machine, notes);
 }
 
@@ -95,8 +103,10 @@ void ResolveActors(Config& config, const Machine& machine) {
   const bool steps_environments = served && config.task == TaskKind::kLearn;
   const UpdateMode update = config.learn.update;
   const bool in_step = config.task == TaskKind::kLearn && config.learn.in_step();
-  if (!actors.groups) actors.groups = served && !in_step && !config.replays() ? 2 : 1;
+  if (!actors.groups) actors.groups = served && !in_step ? 2 : 1;
   if (!config.learn.overlap) config.learn.overlap = served && !in_step;
+  // One group fills a replay, as the updates are what an actor waits for.
+  if (Replays(config)) actors.groups = 1;
   if (in_step && *actors.groups > 1) {
     config.Refuse("actors.groups",
                   NameOf(update) + " takes one rollout from each actor; use actors.groups=1");
@@ -107,8 +117,8 @@ void ResolveActors(Config& config, const Machine& machine) {
   }
   if (!actors.count) {
     actors.count = gpu && !steps_environments ? std::min(cores, kAutoGpuActors) : cores;
-    // The updates need a core.
-    if (config.replays()) actors.count = std::min(*actors.count, std::max(1, cores - 1));
+    // The first actor takes the updates while its environments step.
+    if (Replays(config)) actors.count = std::min(*actors.count, std::max(1, cores - 1));
     if (config.task == TaskKind::kLearn && config.learn.total_envs) {
       actors.count = std::clamp(*config.learn.total_envs / (*actors.groups * config.rank.count), 1,
                                 *actors.count);
@@ -126,13 +136,13 @@ void ResolveActors(Config& config, const Machine& machine) {
   CheckLayout(config);
 }
 
-bool GainsFromPinning(const Config& config, const Machine& machine) {
+bool GainsFromPinning(const Config& config, const Machine& machine, const Placement& placement) {
   // With fewer, two runs on one machine would pick the same cores and leave others idle.
   if (*config.actors.count * config.rank.sharing_count != machine.allowed_cores) return false;
-  if (config.actors.layout == LayoutKind::kProcesses) return !config.replays();
+  if (config.actors.layout == LayoutKind::kProcesses) return !Replays(config);
   // The scheduler would often wake a worker on a busy core, and leave that of its actor idle.
   return config.task == TaskKind::kLearn && IsPythonEnv(config.env) && !config.simulates_on_gpu &&
-         HasDeviceBatch(config) && config.actors.layout != LayoutKind::kAsync;
+         placement.batch_on_gpu && config.actors.layout != LayoutKind::kAsync;
 }
 
 void NoteCrowding(const Config& config, const Machine& machine, std::vector<std::string>& notes) {
@@ -204,22 +214,36 @@ int64_t AutoWarmupSteps(const Config& config, const Architecture& architecture) 
   const int actors = *config.actors.count;
   const LearnSettings& learn = config.learn;
   // PPO's clipping holds those steps back, and under sync they are one.
-  if (normalised || actors <= 2 || learn.algorithm == AlgorithmKind::kPpo ||
-      learn.update == UpdateMode::kSync)
+  if (normalised || actors <= 2 || AlgorithmOf(learn).proximal || learn.update == UpdateMode::kSync)
     return 0;
-  return kWarmupRollouts * actors * config.rank.count * EnvironmentShare(config, 0, 0).most *
+  return kWarmupRollouts * actors * config.rank.count * EnvironmentShare(ActorPlan(config)).most *
          learn.rollout;
 }
 
-void FitReplay(Plan& plan) {
-  Config& config = plan.config;
-  const ReplayShape shape = ReplayShapeOf(config, *plan.task->Interface());
-  const int64_t room = plan.machine.memory_bytes / 2 / config.rank.local_count;
+void FitReplay(Config& config, const ReplayShape& shape, const Machine& machine,
+               std::vector<std::string>& notes) {
+  const int64_t room = machine.memory_bytes / 2 / config.rank.local_count;
   if (config.origins.contains("learn.replay.size") || shape.bytes() <= static_cast<double>(room))
     return;
-  config.learn.replay.size = std::max<int64_t>(1, room / shape.slot_bytes());
-  plan.notes.push_back(fmt::format("learn.replay.size is {} here, which takes half of the memory",
-                                   config.learn.replay.size));
+  config.learn.replay.size = std::max<int64_t>(1, room / shape.entry_bytes());
+  notes.push_back(fmt::format("learn.replay.size is {} here, which takes half of the memory",
+                              config.learn.replay.size));
+}
+
+ServerPlan PlanServer(Plan& plan) {
+  Config& config = plan.config;
+  const ActorPlan& actors = plan.actors;
+  if (!config.server.max_batch) {
+    const int64_t requests = (((actors.count * actors.groups) - 1) / actors.streams) + 1;
+    config.server.max_batch =
+        static_cast<int>(std::min(requests * plan.Demand().predicted_rows, kLargestAutoBatch));
+  }
+  // A row's last bits may depend on which rows share its batch, and so on timing.
+  const bool repeatable =
+      plan.loop &&
+      (plan.loop->update == UpdateMode::kLockstep ||
+       (plan.loop->update == UpdateMode::kSync && (!actors.on_gpu || plan.loop->replay)));
+  return {repeatable ? 1 : *config.server.max_batch, config.server.deadline_us * 1e-6};
 }
 
 void CheckMemory(const Plan& plan) {
@@ -235,7 +259,7 @@ void CheckMemory(const Plan& plan) {
           "each of {} actors), but the limit here is {:.1f}; use {}a smaller model, "
           "smaller batches or fewer actors",
           (shared + (each * actors)) / kGiB, shared / kGiB, each / kGiB, actors, limit / kGiB,
-          plan.config.replays() ? "a smaller learn.replay.size, " : ""));
+          Replays(plan.config) ? "a smaller learn.replay.size, " : ""));
 }
 
 }  // namespace
@@ -244,9 +268,9 @@ Plan Resolve(Config config, const Machine& machine, std::optional<EnvironmentKin
   std::vector<std::string> notes;
   ForgetTheGpu(config, machine, notes);
   RememberGiven(config);
-  const GivenPlacement placement{!config.device,
-                                 !config.precision || !config.origins.contains("precision"),
-                                 config.actors.count};
+  const GivenPlacement asked{!config.device,
+                             !config.precision || !config.origins.contains("precision"),
+                             config.actors.count, config.learn.env_device.has_value()};
   ResolveDevice(config, machine, notes);
   if (config.task == TaskKind::kLearn) {
     if (!environment) environment = FindEnvironment(config);
@@ -259,30 +283,41 @@ Plan Resolve(Config config, const Machine& machine, std::optional<EnvironmentKin
   if (config.task == TaskKind::kLearn) ResolveDecay(config, notes);
   std::shared_ptr<const Task> task = MakeTask(config, environment);
   auto [architecture, origin] = ResolveModel(config, *task, notes);
-  if (config.task == TaskKind::kLearn) {
+  const Distribution* const policy =
+      config.task == TaskKind::kLearn ? &task->Interface()->actions.distribution() : nullptr;
+  Placement placement;
+  if (policy != nullptr) {
+    const auto replay = [&] { return ReplayShapeOf(config, *policy, architecture.input()); };
+    if (Replays(config)) FitReplay(config, replay(), machine, notes);
     // Only now is the engine known, which decides where the batch is, and so who fills it.
-    if (const auto count =
-            ResolvePlacement(config, *environment, architecture, machine, placement, notes)) {
+    placement = ResolvePlacement(config, *environment, architecture, machine,
+                                 Replays(config) ? replay().bytes() : 0, asked, notes);
+    if (const auto count = ActorsFor(placement, config, *environment, machine, asked)) {
       config.actors = given;
       config.actors.count = count;
       ResolveActors(config, machine);
-      task = MakeTask(config, environment);
     }
   }
-  if (!given.pin) config.actors.pin = GainsFromPinning(config, machine);
+  if (!given.pin) config.actors.pin = GainsFromPinning(config, machine, placement);
   NoteCrowding(config, machine, notes);
   ResolveSequence(config, architecture.input().state > 0, notes);
-  if (config.learn.sequence) CheckRecurrence(config, *environment);
   if (!config.learn.warmup_steps) config.learn.warmup_steps = AutoWarmupSteps(config, architecture);
-  Plan plan{std::move(config),       machine,          std::move(environment), std::move(task),
-            std::move(architecture), std::move(notes), std::move(origin)};
-  if (!plan.config.server.max_batch) {
-    const ActorSettings& actors = plan.config.actors;
-    const int64_t requests = ((*actors.count * *actors.groups) - 1) / *actors.streams + 1;
-    plan.config.server.max_batch =
-        static_cast<int>(std::min(requests * plan.Demand().predicted_rows, kLargestAutoBatch));
+
+  Plan plan{config,
+            ActorPlan(config),
+            {},
+            nullptr,
+            machine,
+            std::move(environment),
+            std::move(task),
+            std::move(architecture),
+            std::move(notes),
+            std::move(origin)};
+  if (policy != nullptr) {
+    plan.loop = std::make_shared<const LoopPlan>(
+        PlanLoop(config, *policy, plan.architecture, machine, std::move(placement)));
   }
-  if (plan.config.replays()) FitReplay(plan);
+  plan.server = PlanServer(plan);
   CheckMemory(plan);
   return plan;
 }
@@ -293,9 +328,9 @@ MemoryNeed EstimateMemory(const Plan& plan) {
   auto each = static_cast<double>(demand.input_bytes);
   const bool trains = demand.trained_rows > 0;
   double replay = 0;
-  if (plan.config.replays()) {
-    const ReplayShape shape = ReplayShapeOf(plan.config, *plan.task->Interface());
-    // Each slot has a priority too. Only the learner trains.
+  if (plan.loop && plan.loop->replay) {
+    const ReplayShape& shape = plan.loop->replay->shape;
+    // Each entry has a priority too. Only the first actor trains.
     replay = shape.bytes() + (8.0 * shape.lanes * static_cast<double>(shape.capacity)) +
              (4.0 * static_cast<double>(std::exchange(demand.trained_rows, 0) *
                                         plan.architecture.training().ActivationCount()));
@@ -325,6 +360,7 @@ Machine UsableMachine(bool wants_gpu) {
     machine.gpus.clear();
     machine.why_no_gpu = "this hogpen was built without CUDA";
   }
+  if (!machine.gpus.empty()) machine.why_no_compiler = WhyNoGpuCompiler();
   return machine;
 }
 

@@ -7,20 +7,38 @@
 #include <string>
 #include <vector>
 
-#include "actors/task.h"
+#include "actors/tasks/task.h"
 #include "common/config/config.h"
 #include "common/machine/machine.h"
 #include "envs/vector_environment.h"
-#include "models/architecture.h"
+#include "learner/layouts/layout.h"
+#include "models/graph/architecture.h"
 
 namespace hogpen {
 
 struct ModelOrigin;  // learner/planning/resolve_model.h
 
 struct Plan {
-  ActorDemand Demand() const { return task->Demand(config, architecture); }
+  ActorDemand Demand() const { return task->Demand(actors, loop.get()); }
+  // The names of ActorRecord::statistics.
+  // For people: where the batch and the environments are, which kernels run, and why.
+  std::vector<std::pair<std::string, std::string>> Path() const {
+    if (!loop) return {};
+    const Placement& placed = loop->placement;
+    return {{"batch", placed.batch_text},
+            {"envs", placed.environments_text},
+            {"kernels", placed.kernels_text}};
+  }
+  std::vector<std::string> Statistics() const {
+    return loop ? loop->Statistics() : std::vector<std::string>();
+  }
 
-  Config config;  // With no "auto" left.
+  // What was asked for, with each "auto" replaced: for showing and storing. The parts that run have
+  // their own settings below.
+  Config config;
+  ActorPlan actors;
+  ServerPlan server;
+  std::shared_ptr<const LoopPlan> loop;  // For task learn.
   Machine machine;
   std::optional<EnvironmentKind> environment;
   std::shared_ptr<const Task> task;

@@ -4,22 +4,19 @@
 
 #include <algorithm>
 
+#include "algorithms/registry.h"
 #include "common/config/config_names.h"
 #include "common/config/pickled_env.h"
 
 namespace hogpen {
 namespace {
 
-bool HasCritic(const LearnSettings& learn) {
-  return learn.algorithm == AlgorithmKind::kPpo || learn.algorithm == AlgorithmKind::kActorCritic;
-}
-
 void RequireOwnCritic(Config& config) {
   LearnSettings& learn = config.learn;
   const std::string subject = "the state is for a value network alone, ";
-  if (!HasCritic(learn)) {
-    config.Refuse("learn.algorithm", subject + "which " + NameOf(*learn.algorithm) +
-                                         " lacks; use learn.algorithm=ppo");
+  if (AlgorithmOf(learn).actions != Algorithm::kAny) {
+    config.Refuse("learn.algorithm",
+                  subject + "which " + *learn.algorithm + " lacks; use learn.algorithm=ppo");
   }
   if (config.model && !config.model->file.empty()) {
     config.Refuse(
@@ -40,15 +37,6 @@ void CheckSelfPlay(const Config& config) {
                               "learn.self_play.enabled=false, and they share the current policy",
                               TitleOf(config.env), config.agents_per_env));
   }
-  if (!HasCritic(config.learn)) {
-    config.Refuse("learn.algorithm", "self-play needs ppo or actor_critic, and not " +
-                                         NameOf(*config.learn.algorithm) +
-                                         "; use learn.algorithm=ppo");
-  }
-  if (config.learn.target_every) {
-    config.Refuse("learn.target_every",
-                  "self-play has no target network; use learn.target_every=none");
-  }
 }
 
 }  // namespace
@@ -66,16 +54,6 @@ void ResolveAgents(Config& config, const EnvironmentKind& environment,
         "if these two agents play against each other, their mean return says nothing; "
         "learn.self_play.enabled=true reports win rates");
   }
-}
-
-void CheckRecurrence(const Config& config, const EnvironmentKind& environment) {
-  if (!environment.takes_turns && !config.learn.self_play.enabled) return;
-  config.Refuse(
-      "model", fmt::format("a recurrent model cannot be trained {}; use one without state, and put "
-                           "what it must remember into the observation",
-                           environment.takes_turns
-                               ? "on agents that take turns, or are paid after they leave"
-                               : "by self-play"));
 }
 
 }  // namespace hogpen

@@ -10,11 +10,9 @@
 
 namespace hogpen {
 
-// These two throw UsageError. The first needs the algorithm and learn.masks resolved.
+// Throws UsageError. It needs the algorithm and learn.masks resolved.
 void ResolveAgents(Config& config, const EnvironmentKind& environment,
                    std::vector<std::string>& notes);
-void CheckRecurrence(const Config& config, const EnvironmentKind& environment);
-
 }  // namespace hogpen
 
 #endif  // HOGPEN_LEARNER_PLANNING_RESOLVE_AGENTS_H_

@@ -4,12 +4,13 @@
 
 #include <algorithm>
 
-#include "actors/environment_share.h"
-#include "common/config/algorithm_defaults.h"
-#include "common/config/config_keys.h"
+#include "actors/actor_plan.h"
+#include "algorithms/registry.h"
 #include "common/config/config_names.h"
 #include "common/config/pickled_env.h"
 #include "common/error.h"
+#include "keys/algorithm_defaults.h"
+#include "keys/config_keys.h"
 #include "learner/planning/resolve_agents.h"
 #include "learner/planning/resolve_replay.h"
 #include "learner/planning/resolve_spaces.h"
@@ -23,14 +24,14 @@ using Notes = std::vector<std::string>;
 constexpr int64_t kMaxRolloutRows = 1 << 30;
 
 void CheckActions(const Config& config, const Space& actions) {
-  if (config.learn.learns_action_values() &&
+  if (AlgorithmOf(config.learn).actions == Algorithm::kOneChoice &&
       (actions.leaves().size() > 1 || actions.choices().size() != 1)) {
     config.Refuse(
         "learn.algorithm",
         fmt::format(
             "{} needs one discrete action, which {} does not have; use learn.algorithm=ppo{}",
-            NameOf(*config.learn.algorithm), config.env,
-            config.replays() && IsBounded(actions) ? " or sac" : ""));
+            *config.learn.algorithm, config.env,
+            Replays(config) && IsBounded(actions) ? " or sac" : ""));
   }
 }
 
@@ -70,16 +71,18 @@ void ResolveMasks(Config& config, const EnvironmentKind& environment, Notes& not
 void ResolveValueUnits(Config& config, Notes& notes) {
   LearnSettings& learn = config.learn;
   const bool stored = config.kept.contains("learn.squash_values") || config.format == 1;
-  const bool can_squash =
-      learn.algorithm == AlgorithmKind::kQLambda || learn.algorithm == AlgorithmKind::kActorCritic;
+  const Algorithm& algorithm = AlgorithmOf(learn);
+  const bool can_squash = !algorithm.replays && !algorithm.proximal;
   if (learn.squash_values == true && !(stored && can_squash)) {
     notes.emplace_back("learn.squash_values has no effect on a new run; remove it");
     learn.squash_values = false;
   }
   // Each of these is given for the rewards' own unit.
-  const bool own_unit = learn.reward_scale != 1 || learn.reward_clip ||
-                        learn.squash_values == true ||
-                        (learn.algorithm == AlgorithmKind::kSac && learn.fixed_temperature);
+  const bool own_unit =
+      learn.reward_scale != 1 || learn.reward_clip || learn.squash_values == true ||
+      std::ranges::any_of(algorithm.hyperparameters, [&](const Hyperparameter& own) {
+        return own.fixes_reward_unit && ValueIn(own, learn.hyperparameters) == 1;
+      });
   if (!learn.normalize.rewards) learn.normalize.rewards = !own_unit;
 }
 
@@ -88,13 +91,18 @@ void NoteIdleSettings(const Config& config, Notes& notes) {
   for (const Key& key : Keys()) {
     if (key.path.starts_with("learn.") && key.path != "learn.envs" &&
         key.path != "learn.squash_values" && config.Overridden(key.path) && !key.applies(config)) {
-      notes.push_back(
-          fmt::format("{} has no effect on {}", key.path, NameOf(*config.learn.algorithm)));
+      notes.push_back(fmt::format("{} has no effect on {}", key.path, *config.learn.algorithm));
     }
   }
-  if (config.learn.clip_decays && !config.learn.decay_steps) {
-    notes.emplace_back("learn.clip_decays has no effect without learn.decay_steps");
-  }
+  const LearnSettings& learn = config.learn;
+  const bool decays = learn.schedule_kind() == ScheduleKind::kLinear ||
+                      learn.schedule_kind() == ScheduleKind::kCosine;
+  if (decays) return;
+  if (ValueIn({"learn.clip_decays"}, learn.hyperparameters) == 1)
+    notes.emplace_back(
+        "learn.clip_decays has no effect without learn.decay_steps or a schedule that decays");
+  if (learn.decay_steps)
+    notes.push_back("learn.decay_steps has no effect on the schedule " + NameOf(*learn.schedule));
 }
 
 }  // namespace
@@ -105,16 +113,23 @@ void ResolveAlgorithm(Config& config, EnvironmentKind& environment, Notes& notes
   ChooseEnvironmentCount(config, notes);
   ResolveMasks(config, environment, notes);
   ResolveSpaces(config, environment, notes);
-  if (config.replays()) PrepareReplay(config, environment);
+  if (Replays(config)) PrepareReplay(config, environment);
   ResolveAgents(config, environment, notes);
   ResolveValueUnits(config, notes);
-  if (config.replays()) ResolveStack(config, environment, notes);
+  if (Replays(config)) ResolveStack(config, environment, notes);
   NoteIdleSettings(config, notes);
 }
 
 void ResolveDecay(Config& config, Notes& notes) {
   std::optional<int64_t>& end = config.learn.decay_steps;
   std::optional<int64_t>& steps = config.stop.steps;
+  const ScheduleKind schedule = config.learn.schedule_kind();
+  if (schedule != ScheduleKind::kLinear && schedule != ScheduleKind::kCosine) return;
+  if (!end && !steps) {
+    config.Refuse("learn.schedule",
+                  "the schedule " + NameOf(schedule) +
+                      " needs to know when to reach zero; set learn.decay_steps or stop.steps");
+  }
   if (!end || (steps && *steps <= *end)) return;
   if (steps) {
     notes.push_back(
@@ -131,7 +146,7 @@ void ResolveDecay(Config& config, Notes& notes) {
 
 void CheckBatches(const Config& config) {
   const LearnSettings& learn = config.learn;
-  const EnvironmentShare share(config, 0, 0);
+  const EnvironmentShare share{ActorPlan(config)};
   if (share.least == 0) {
     config.Refuse("learn.total_envs",
                   fmt::format("learn.total_envs is {}, but each of {} actors or groups needs an "
@@ -139,7 +154,7 @@ void CheckBatches(const Config& config) {
                               *learn.total_envs,
                               *config.actors.count * *config.actors.groups * config.rank.count));
   }
-  if (learn.replays()) return;
+  if (AlgorithmOf(learn).replays) return;
   if (int64_t{share.most} * (learn.rollout + 2) > kMaxRolloutRows) {
     config.Refuse("learn.rollout", fmt::format("an actor's rollout may have about {} steps; use "
                                                "fewer environments or a shorter rollout",
@@ -173,7 +188,12 @@ void ResolveSequence(Config& config, bool recurrent, Notes& notes) {
     config.Refuse("model",
                   "only task learn has episodes to carry a recurrent model's state through");
   }
-  const EnvironmentShare share(config, 0, 0);
+  if (Replays(config)) {
+    constexpr int kReplayedSequence = 16;
+    if (!learn.sequence) learn.sequence = std::min(kReplayedSequence, learn.replay.batch);
+    return;
+  }
+  const EnvironmentShare share{ActorPlan(config)};
   const int64_t envs = learn.update == UpdateMode::kSync ? share.in_run : share.least;
   const auto fits = [&](int steps) {
     return learn.rollout % steps == 0 && envs * learn.rollout / steps >= learn.minibatches;

@@ -6,11 +6,12 @@
 #include <algorithm>
 #include <utility>
 
+#include "algorithms/registry.h"
 #include "common/config/config_names.h"
 #include "common/error.h"
 #include "common/suggestion.h"
-#include "models/description.h"
-#include "models/presets.h"
+#include "models/graph/description.h"
+#include "models/graph/presets.h"
 
 namespace hogpen {
 namespace {
@@ -92,20 +93,20 @@ Architecture FromLayers(Config& config, const Task& task, Notes& notes) {
     return *std::move(split);
   const InputSpec input = task.Input();
   const bool learns = config.task == TaskKind::kLearn;
-  const bool ppo = learns && config.learn.algorithm == AlgorithmKind::kPpo;
+  const Algorithm& algorithm = AlgorithmOf(config.learn);
   const EncoderLayers encoders =
       learns
           ? Blaming(config, "encoders", "", [&] { return ResolveEncoders(config, input, notes); })
           : EncoderLayers();
   if (!config.model) {
     const bool features = !encoders.empty() || input.shape.size() == 1 || input.table;
-    const bool sac = learns && config.learn.algorithm == AlgorithmKind::kSac;
-    const char* const for_features = ppo ? "mlp_tanh" : (sac ? "mlp_wide" : "mlp");
+    const char* const for_features = learns ? algorithm.vector_model : "mlp";
     config.model = ModelSetting{.preset = features ? for_features : PresetFor(input.shape)};
   }
   if (!config.learn.value_network) {
-    config.learn.value_network =
-        ppo && input.IsVector() ? ValueNetwork::kSeparate : ValueNetwork::kShared;
+    config.learn.value_network = learns && algorithm.proximal && input.IsVector()
+                                     ? ValueNetwork::kSeparate
+                                     : ValueNetwork::kShared;
   }
   return Blaming(config, "model", "", [&] {
     // What encoders give is a vector.
@@ -125,7 +126,7 @@ Architecture FromFile(Config& config, const Task& task, ModelOrigin& origin, Not
   file = config.Locate(file);
   return Blaming(config, "model", file, [&] {
     Architecture read = ReadFileModel(config, task, origin, notes);
-    const bool trains = task.Demand(config, read).trained_rows > 0;
+    const bool trains = config.task != TaskKind::kInfer;
     if (read.flat_size() == 0 || (trains && !read.graph().nodes().back().learned)) {
       throw UsageError("its outputs depend on no parameter that can be trained");
     }

@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "actors/task.h"
+#include "actors/tasks/task.h"
 #include "common/config/config.h"
 #include "learner/planning/file_model.h"
-#include "models/architecture.h"
+#include "models/graph/architecture.h"
 
 namespace hogpen {
 

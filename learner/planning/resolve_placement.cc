@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <array>
 
-#include "actors/device_learner.h"
+#include "algorithms/registry.h"
 #include "engines/registry.h"
 
 namespace hogpen {
@@ -14,18 +14,24 @@ namespace {
 
 using Notes = std::vector<std::string>;
 
-// A launch costs as much as stepping so many environments that are C++ headers.
+// A launch, or a barrier, costs as much as stepping so many environments that are C++ headers.
 constexpr int kHeaderEnvsPerActor = 256;
 
 // Each of these three completes a sentence, or is empty.
-std::string WhyNoDeviceBatch(const Config& config) {
+std::string WhyNoDeviceBatch(const Config& config, const Machine& machine, double replay_bytes) {
   if (!config.device->gpu) return "the device is the CPU";
   if (config.engine != EngineKind::kFused) return "the engine is torch";
   if (config.learn.update != UpdateMode::kSync) return "learn.update is not sync";
-  if (config.learn.target_every) return "there is a target network";
-  if (config.sits_out) return "the environment's agents may sit steps out";
-  if (config.rank.count > 1) return "there are several ranks";
-  return config.actors.layout == LayoutKind::kServer ? "the layout is server" : "";
+  if (config.actors.layout == LayoutKind::kServer) return "the layout is server";
+  // The learner sums the ranks' gradients, so the batch has to be in its process.
+  if (config.rank.count > 1 && config.actors.layout == LayoutKind::kProcesses)
+    return "the layout is processes";
+  if (!Replays(config)) return config.learn.target_every ? "there is a target network" : "";
+  if (config.rank.count > 1) return "ranks with a replay average their weights there";
+  const size_t gpu = config.device->index;
+  const bool fits = gpu >= machine.gpu_facts.size() ||
+                    2 * replay_bytes <= static_cast<double>(machine.gpu_facts[gpu].memory_bytes);
+  return fits ? "" : "the replay would take over half of the GPU's memory";
 }
 
 std::string WhyNotFedOnGpu(const Config& config, const EnvironmentKind& environment) {
@@ -40,10 +46,12 @@ std::string WhyNotFedOnGpu(const Config& config, const EnvironmentKind& environm
 }
 
 std::string WhyNotOnDevice(const Config& config, const EnvironmentKind& environment,
-                           const Architecture& architecture, const GivenPlacement& given) {
+                           const Architecture& architecture, const GivenPlacement& given,
+                           const std::string& why_no_batch) {
+  if (!config.device->gpu) return why_no_batch;
   if (!environment.device_source && !environment.gpu)
     return "the environment is neither a C++ header nor a vector with arrays on a GPU";
-  if (std::string why = WhyNoDeviceBatch(config); !why.empty()) return why;
+  if (!why_no_batch.empty()) return why_no_batch;
   if (given.actors > 1) return "actors.count is above 1";
   if (*config.learn.overlap) return "learn.overlap is on";
   if (environment.gpu) return WhyNotFedOnGpu(config, environment);
@@ -54,35 +62,41 @@ std::string WhyNotOnDevice(const Config& config, const EnvironmentKind& environm
   return "";
 }
 
-void ResolveEnvironmentDevice(Config& config, const EnvironmentKind& environment,
-                              const Architecture& architecture, const GivenPlacement& given,
-                              Notes& notes) {
+void PlaceEnvironments(Config& config, const EnvironmentKind& environment, std::string why,
+                       Placement& placement) {
   std::optional<EnvironmentDevice>& place = config.learn.env_device;
   config.simulates_on_gpu = environment.gpu.has_value();
-  if (place == EnvironmentDevice::kCpu) return;
-  std::string why = WhyNotOnDevice(config, environment, architecture, given);
+  if (place == EnvironmentDevice::kCpu && why.empty()) why = "learn.env_device is cpu";
   if (why.empty() && !environment.gpu) why = WhyNotCompiled(*environment.device_source);
-  if (place && !why.empty()) {
+  if (place == EnvironmentDevice::kCuda && !why.empty()) {
     config.Refuse("learn.env_device", "the environments cannot step on a GPU, as " + why +
                                           (why.ends_with('\n') ? "" : "; ") +
                                           "use learn.env_device=auto");
   }
-  if (!place && environment.gpu) {
-    notes.push_back(
-        why.empty()
-            ? "learn.env_device: auto chose cuda, so observations stay on the GPU"
-            : "learn.env_device: auto chose cpu, so observations are copied to the host, as " +
-                  why);
-  } else if (!place && config.device->gpu && environment.device_source) {
-    notes.push_back(
-        why.empty() ? "learn.env_device: auto chose cuda, so that whole iterations run on the GPU"
-                    : "learn.env_device: auto chose cpu, as " + why);
-  }
   place = why.empty() ? EnvironmentDevice::kCuda : EnvironmentDevice::kCpu;
+  if (!why.empty()) {
+    placement.environments_text =
+        (environment.gpu ? "on a GPU, with their observations copied to the host, as "
+                         : "on the host, as ") +
+        why;
+  } else if (environment.gpu) {
+    placement.environments = Placement::kFedOnGpu;
+    placement.environments_text =
+        "on the GPU, where their observations stay, as they are arrays there";
+  } else {
+    placement.environments = Placement::kPlayedOnGpu;
+    placement.environments_text = "on the GPU, as they are a C++ header that compiles for it";
+  }
+}
+
+// Without a total, the number of actors decides that of the environments.
+std::optional<int> FixedActors(const Config& config, const GivenPlacement& given) {
+  return config.learn.total_envs || given.env_device ? given.actors : config.actors.count;
 }
 
 // A file's settings for a GPU give way where it runs elsewhere: by "auto", or by an override.
-void RequireGpuSettings(Config& config, const GivenPlacement& given, Notes& notes) {
+void RequireGpuSettings(Config& config, const GivenPlacement& given,
+                        const std::string& why_no_batch, Notes& notes) {
   LearnSettings& learn = config.learn;
   const bool moved = (given.any_device && !config.device->gpu) || config.rank.count > 1 ||
                      std::ranges::any_of(std::array{"device", "engine", "model", "actors.layout"},
@@ -100,12 +114,12 @@ void RequireGpuSettings(Config& config, const GivenPlacement& given, Notes& note
     give_up("learn.precision", "training in bfloat16 needs the fused engine on a GPU", "float32");
     learn.precision = Precision::kFloat32;
   }
-  if (learn.update == UpdateMode::kSync && *learn.overlap && !HasDeviceBatch(config)) {
-    const std::string why = WhyNoDeviceBatch(config);
-    give_up(
-        "learn.overlap",
-        "sync holds actors during updates, as " + (why.empty() ? "the layout is processes" : why),
-        "false");
+  if (learn.update == UpdateMode::kSync && *learn.overlap &&
+      (!why_no_batch.empty() || config.rank.count > 1)) {
+    give_up("learn.overlap",
+            "sync holds actors during updates, as " +
+                (why_no_batch.empty() ? "there are several ranks" : why_no_batch),
+            "false");
     learn.overlap = false;
   }
   // PPO's ratio starts at 1 only if acting rounds as training does.
@@ -142,21 +156,40 @@ void ForgetTheGpu(Config& config, const Machine& machine, Notes& notes) {
                               fmt::join(keys, ", ")));
 }
 
-std::optional<int> ResolvePlacement(Config& config, const EnvironmentKind& environment,
-                                    const Architecture& architecture, const Machine& machine,
-                                    const GivenPlacement& given, Notes& notes) {
-  // Without a total, the number of actors decides that of the environments.
-  const GivenPlacement fixed{.actors = config.learn.total_envs || config.learn.env_device
-                                           ? given.actors
-                                           : config.actors.count};
-  ResolveEnvironmentDevice(config, environment, architecture, fixed, notes);
-  RequireGpuSettings(config, given, notes);
-  if (fixed.actors) return std::nullopt;
+Placement ResolvePlacement(Config& config, const EnvironmentKind& environment,
+                           const Architecture& architecture, const Machine& machine,
+                           double replay_bytes, const GivenPlacement& given, Notes& notes) {
+  Placement placement;
+  std::string why = WhyNoDeviceBatch(config, machine, replay_bytes);
+  PlaceEnvironments(config, environment,
+                    WhyNotOnDevice(config, environment, architecture,
+                                   {.actors = FixedActors(config, given)}, why),
+                    placement);
+  // Feeders share the memory of one process.
+  if (why.empty() && placement.environments == Placement::kOnHost &&
+      config.actors.layout == LayoutKind::kProcesses)
+    why = "the layout is processes";
+  placement.batch_on_gpu = why.empty();
+  placement.batch_text = !why.empty()
+                             ? "on the host, as " + why
+                             : "on the GPU, as the fused engine trains all actors' steps together";
+  RequireGpuSettings(config, given, why, notes);
+  return placement;
+}
+
+std::optional<int> ActorsFor(const Placement& placement, const Config& config,
+                             const EnvironmentKind& environment, const Machine& machine,
+                             const GivenPlacement& given) {
+  if (FixedActors(config, given)) return std::nullopt;
   // Several simulators would take turns at their GPU.
-  if (config.learn.env_device == EnvironmentDevice::kCuda || environment.gpu) return 1;
-  if (!HasDeviceBatch(config) || !config.learn.total_envs) return std::nullopt;
+  if (placement.environments != Placement::kOnHost || environment.gpu) return 1;
+  // Otherwise the actors compute gradients too.
+  if (!config.learn.total_envs || (!placement.batch_on_gpu && !Replays(config)))
+    return std::nullopt;
   const int each = environment.device_source ? kHeaderEnvsPerActor : 1;
-  return std::clamp(*config.learn.total_envs / each, 1, machine.cores);
+  return std::clamp(*config.learn.total_envs / config.rank.count / each, 1,
+                    placement.batch_on_gpu ? std::max(1, machine.cores / config.rank.sharing_count)
+                                           : *config.actors.count);
 }
 
 }  // namespace hogpen

@@ -6,10 +6,11 @@
 #include <string>
 #include <vector>
 
+#include "actors/loop_plan.h"
 #include "common/config/config.h"
 #include "common/machine/machine.h"
 #include "envs/vector_environment.h"
-#include "models/architecture.h"
+#include "models/graph/architecture.h"
 
 namespace hogpen {
 
@@ -18,17 +19,23 @@ struct GivenPlacement {
   bool any_device = false;
   bool any_precision = false;
   std::optional<int> actors;
+  bool env_device = false;  // Whether that was given.
 };
 
 // A GPU run's config.yaml spells out what followed from its device. If an override moves the run to
 // the CPU, such keys are "auto" again.
 void ForgetTheGpu(Config& config, const Machine& machine, std::vector<std::string>& notes);
 
-// The device, the actors and the engine are resolved. Returns the number of actors that the run
-// should have instead, if any.
-std::optional<int> ResolvePlacement(Config& config, const EnvironmentKind& environment,
-                                    const Architecture& architecture, const Machine& machine,
-                                    const GivenPlacement& given, std::vector<std::string>& notes);
+// The device, the actors and the engine are resolved. A replay takes so many bytes.
+Placement ResolvePlacement(Config& config, const EnvironmentKind& environment,
+                           const Architecture& architecture, const Machine& machine,
+                           double replay_bytes, const GivenPlacement& given,
+                           std::vector<std::string>& notes);
+
+// The number of actors that a run with that placement should have instead, if any.
+std::optional<int> ActorsFor(const Placement& placement, const Config& config,
+                             const EnvironmentKind& environment, const Machine& machine,
+                             const GivenPlacement& given);
 
 }  // namespace hogpen
 

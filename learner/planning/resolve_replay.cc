@@ -4,8 +4,9 @@
 
 #include <algorithm>
 
+#include "algorithms/registry.h"
 #include "common/spaces/bounds.h"
-#include "models/observation_encoder.h"
+#include "models/interface/observation_encoder.h"
 
 namespace hogpen {
 
@@ -18,7 +19,7 @@ bool IsBounded(const Space& actions) {
 void PrepareReplay(Config& config, const EnvironmentKind& environment) {
   LearnSettings& learn = config.learn;
   const Space& actions = environment.actions;
-  if (learn.algorithm == AlgorithmKind::kSac && !IsBounded(actions)) {
+  if (AlgorithmOf(learn).actions == Algorithm::kBounded && !IsBounded(actions)) {
     const bool only_wide = std::ranges::all_of(actions.leaves(), [](const Leaf& leaf) {
       return leaf.kind == LeafKind::kBox &&
              std::ranges::equal(leaf.low, leaf.high,
@@ -26,13 +27,13 @@ void PrepareReplay(Config& config, const EnvironmentKind& environment) {
     });
     config.Refuse(
         "learn.algorithm",
-        fmt::format("sac needs continuous actions with both bounds, which {} does not "
+        fmt::format("{} needs continuous actions with both bounds, which {} does not "
                     "have; use learn.algorithm=ppo{}",
-                    config.env,
+                    *learn.algorithm, config.env,
                     only_wide ? ", or learn.scale_actions=true if its very wide bounds are real"
                               : (actions.Is(LeafKind::kDiscrete) ? " or dqn" : "")));
   }
-  learn.update = UpdateMode::kLearner;
+  learn.update = UpdateMode::kSync;
   learn.overlap = false;
   if (!learn.warmup_steps) learn.warmup_steps = 0;
 }

@@ -5,14 +5,15 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <sstream>
 #include <string_view>
 
-#include "common/config/config_keys.h"
-#include "common/config/config_writer.h"
 #include "common/error.h"
 #include "common/machine/cpu_affinity.h"
 #include "common/version.h"
+#include "keys/config_keys.h"
+#include "keys/config_writer.h"
 #include "learner/planning/initial_model.h"
 #include "learner/ranks/records.h"
 #include "learner/saving/checkpoint.h"
@@ -28,6 +29,7 @@ struct Start {
   bool restored;
   double seconds;
   int64_t updates;
+  float rate_factor;
 };
 
 struct Place {
@@ -70,13 +72,18 @@ Rank FindSharers(RankGroup& group) {
   Rank rank = group.rank();
   int before = 0;
   int sharers = 0;
+  bool one_host = true;
   for (int other = 0; other < rank.count; ++other) {
     Place place = Records<Place>::From(places[other]).header;
     CPU_AND(&place.cores, &place.cores, &own.cores);
+    one_host &= place.host == own.host;
     if (place.host != own.host || CPU_COUNT(&place.cores) == 0) continue;
     before += other < rank.index ? 1 : 0;
     ++sharers;
   }
+  // Left to itself, NCCL would listen on an outer interface.
+  if (const char* named = std::getenv("GLOO_SOCKET_IFNAME"); named != nullptr || one_host)
+    setenv("NCCL_SOCKET_IFNAME", named != nullptr ? named : "lo", /*overwrite=*/0);
   if (sharers >= rank.sharing_count) return rank;
   rank.sharing_index = before;
   rank.sharing_count = sharers;
@@ -115,14 +122,15 @@ bool FirstRankDecides(RankGroup* group, const std::function<bool()>& decide) {
 
 Resumption ShareStart(RankGroup& group, const Config& config, const SharedModel& model,
                       Resumption resumption) {
-  const Records<Start> own{
-      {resumption.launch, resumption.restored, resumption.state.seconds, model.updates()},
-      resumption.state.actors};
+  const Records<Start> own{{resumption.launch, resumption.restored, resumption.state.seconds,
+                            model.updates(), model.rate_factor()},
+                           resumption.state.actors};
   const auto [start, actors] = Records<Start>::From(group.Gather(own.Bytes()).front());
   resumption.launch = start.launch;
   resumption.restored = start.restored;
   resumption.state = {start.seconds, actors};
   model.SetUpdates(start.updates);
+  model.SetRateFactor(start.rate_factor);
   for (const auto& [prefix, buffer] : SavedBuffers(model, config.learn)) {
     std::ranges::copy(buffer, group.floats().begin());
     group.Broadcast();

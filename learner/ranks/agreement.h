@@ -8,7 +8,7 @@
 #include "learner/planning/resolve.h"
 #include "learner/ranks/rank_group.h"
 #include "learner/saving/resume.h"
-#include "models/shared_model.h"
+#include "models/shared/shared_model.h"
 
 namespace hogpen {
 

@@ -37,17 +37,17 @@ struct Averager::Report {
 };
 
 Averager::Averager(const Config& config, RankGroup& group, Engine& engine,
-                   const Scoreboard& scoreboard, const SyncExchange* sync)
+                   const Scoreboard& scoreboard, BatchReducer* reducer)
     : config_(config),
       group_(group),
       engine_(engine),
       scoreboard_(scoreboard),
-      sync_(sync),
+      reducer_(reducer),
+      sync_(reducer != nullptr ? &reducer->exchange() : nullptr),
       stream_(engine.device().MakeStream()) {
   const std::span<const float> weights = engine.model().weights(Weights::kOnline);
   average_.assign(weights.begin(), weights.end());
   ending_.ranks.emplace();
-  if (sync != nullptr) reducer_.emplace(config.learn, group, engine, *sync);
 }
 
 void Averager::Enter(RankPhase phase) {
@@ -96,13 +96,13 @@ void Averager::Serve() {
     }
     const bool working = sound && most.phase < RankPhase::kStopping;
     double rest = working || !all_ready_ ? kLongestRest : kShortRest;
-    if (working && reducer_) {
+    if (working && reducer_ != nullptr) {
       Answer(reports);
     } else if (working) {
       if (reports[0].average_due) Average(/*last=*/false);
       rest = std::min(rest, averaged_at_ + config_.ranks.average_seconds - Now());
     }
-    Rest(rest, reports[config_.rank.index].phase, working && reducer_);
+    Rest(rest, reports[config_.rank.index].phase, working && reducer_ != nullptr);
   }
 }
 

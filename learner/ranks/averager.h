@@ -15,8 +15,8 @@
 #include <span>
 #include <vector>
 
-#include "actors/scoreboard.h"
-#include "actors/sync_exchange.h"
+#include "actors/exchange/sync_exchange.h"
+#include "actors/telemetry/scoreboard.h"
 #include "common/config/config.h"
 #include "common/process/doorbell.h"
 #include "engines/engine.h"
@@ -38,10 +38,10 @@ enum class RankPhase : uint8_t {
 // One thread calls Serve, and the learner's the rest.
 class Averager {
  public:
-  // The model on the host must still be what ShareStart made it. `sync` is null under any other
-  // learn.update.
+  // The model on the host must still be what ShareStart made it. There is a `reducer` if the
+  // ranks make one batch.
   Averager(const Config& config, RankGroup& group, Engine& engine, const Scoreboard& scoreboard,
-           const SyncExchange* sync = nullptr);
+           BatchReducer* reducer = nullptr);
 
   // Stops the scoreboard when any rank is stopping or all are idle. Returns when all have halted,
   // and have the same weights unless one has failed. Throws RunError if a rank is lost.
@@ -75,9 +75,9 @@ class Averager {
   RankGroup& group_;
   Engine& engine_;
   const Scoreboard& scoreboard_;
-  const SyncExchange* sync_;
+  BatchReducer* reducer_;
+  const SyncExchange* sync_;  // Its own, or null.
   std::unique_ptr<gpu::Stream> stream_;
-  std::optional<BatchReducer> reducer_;
   std::vector<float> average_;  // The last one, which has the same bits on every rank.
   std::vector<float> sent_;
   double averaged_at_ = 0;

@@ -7,11 +7,12 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 
-#include "actors/sync_exchange.h"
-#include "common/config/config.h"
-#include "engines/engine.h"
+#include "actors/exchange/sync_exchange.h"
+#include "actors/tasks/task.h"
+#include "learner/loop/device_learner.h"
 #include "learner/progress.h"
 #include "learner/ranks/rank_group.h"
 
@@ -19,8 +20,11 @@ namespace hogpen {
 
 class BatchReducer {
  public:
-  BatchReducer(const LearnSettings& settings, RankGroup& group, Engine& engine,
-               const SyncExchange& exchange);
+  // `context` is the first actor's. A batch on the GPU may take `deadline` seconds.
+  BatchReducer(const ActorContext& context, const EnvironmentKind& kind,
+               const ModelInterface& interface, RankGroup& group, double deadline);
+
+  const SyncExchange& exchange() const { return *context_.sync; }
 
   // Every rank calls it with the questions of all, in which only a rank whose actors have finished
   // has no topic. Counts a sum of gradients in `figures`. Throws RunError if that is not finite.
@@ -29,12 +33,14 @@ class BatchReducer {
  private:
   // Returns the norm of the mean gradient.
   double Step(double rows, double loss);
+  // All of the updates of a batch on the GPU.
+  void LearnOnGpu(RanksResult& figures);
 
-  const LearnSettings& settings_;
+  ActorContext context_;
   RankGroup& group_;
-  Engine& engine_;
-  const SyncExchange& exchange_;
-  std::unique_ptr<Optimizer> optimizer_;
+  double deadline_;
+  std::unique_ptr<Optimizer> optimizer_;  // It has one of these two.
+  std::optional<DeviceLearner> on_gpu_;
   int64_t step_ = 0;  // The batch's first.
 };
 

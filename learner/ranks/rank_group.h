@@ -17,13 +17,14 @@
 #include "common/config/config.h"
 #include "common/files/descriptor.h"
 #include "common/worker/python_worker.h"
+#include "engines/collective.h"
 
 namespace hogpen {
 
 // From the variables that torchrun sets; the only rank, without them. Throws UsageError.
 Rank RankFromEnvironment();
 
-class RankGroup {
+class RankGroup : public RankChannel {
  public:
   // Waits for all ranks.
   RankGroup(const Config& config, size_t floats);
@@ -36,11 +37,11 @@ class RankGroup {
   // Every rank's message, in their order.
   std::vector<std::string> Gather(std::string_view mine);
   // The same, sooner, for messages of one size.
-  std::vector<std::string> GatherAlike(std::string_view mine);
+  std::vector<std::string> GatherAlike(std::string_view mine) override;
 
-  std::span<float> floats() const;
+  std::span<float> floats() const override;
   // These replace floats() with the sum of all ranks', or with the first rank's.
-  void Sum();
+  void Sum() override;
   void Broadcast();
 
   // A call may take deadlines.startup until this, and deadlines.ranks after it.

@@ -8,7 +8,7 @@
 #include <type_traits>
 #include <vector>
 
-#include "actors/scoreboard.h"
+#include "actors/telemetry/scoreboard.h"
 #include "common/error.h"
 
 namespace hogpen {

@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <array>
 
+#include "algorithms/registry.h"
 #include "common/config/config_names.h"
 #include "common/error.h"
 #include "common/files/checked_json.h"
-#include "models/saved_model.h"
-#include "models/state_dict.h"
+#include "models/files/saved_model.h"
+#include "models/files/state_dict.h"
 
 namespace hogpen {
 
@@ -57,9 +58,9 @@ std::vector<std::pair<std::string, std::span<float>>> SavedBuffers(const SharedM
   const OptimizerKind optimizer = settings.optimizer.kind;
   std::vector<std::pair<std::string, std::span<float>>> buffers = {
       {"", model.weights(Weights::kOnline)}};
-  if (settings.has_target()) buffers.emplace_back(kTarget, model.weights(Weights::kTarget));
-  if (optimizer == OptimizerKind::kAdam) {
-    buffers.emplace_back("adam/first_moment/", model.first_moment());
+  if (HasTargetNetwork(settings)) buffers.emplace_back(kTarget, model.weights(Weights::kTarget));
+  if (optimizer != OptimizerKind::kSgd && optimizer != OptimizerKind::kRmsProp) {
+    buffers.emplace_back(NameOf(optimizer) + "/first_moment/", model.first_moment());
   }
   if (optimizer != OptimizerKind::kSgd) {
     buffers.emplace_back(NameOf(optimizer) + "/second_moment/", model.second_moment());
@@ -82,6 +83,7 @@ TensorFile ToCheckpoint(const SharedModel& model, const LearnSettings& settings,
       {"seconds", state.seconds},
       {"optimizer", NameOf(settings.optimizer.kind)},
       {"optimizer_steps", model.updates()},
+      {"rate_factor", model.rate_factor()},
       {"actors",
        state.actors}}.dump();
   return file;
@@ -112,6 +114,11 @@ std::vector<std::string> RestoreModel(const TensorFile& file, const LearnSetting
     model.SetUpdates(json.at("optimizer_steps").get<int64_t>());
   } else {
     notes.push_back("the checkpoint is of another optimizer, so " + optimizer + " starts afresh");
+  }
+  if (const auto factor = json.value("rate_factor", CheckpointJson());
+      settings.schedule == ScheduleKind::kAdaptiveKl && factor.is_number() &&
+      factor.get<float>() > 0) {
+    model.SetRateFactor(factor.get<float>());
   }
   const std::string first = model.architecture().Tensors().front().name;
   for (const auto& [prefix, buffer] : SavedBuffers(model, settings)) {

@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "actors/scoreboard.h"
+#include "actors/telemetry/scoreboard.h"
 #include "common/config/config.h"
-#include "models/safetensors.h"
-#include "models/shared_model.h"
+#include "models/files/safetensors.h"
+#include "models/shared/shared_model.h"
 
 namespace hogpen {
 

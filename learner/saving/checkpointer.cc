@@ -12,7 +12,7 @@
 #include "learner/saving/checkpoint.h"
 #include "learner/saving/run_files.h"
 #include "learner/saving/step_files.h"
-#include "models/saved_model.h"
+#include "models/files/saved_model.h"
 
 namespace hogpen {
 namespace {

@@ -8,12 +8,12 @@
 #include <optional>
 #include <vector>
 
-#include "actors/scoreboard.h"
+#include "actors/telemetry/scoreboard.h"
 #include "common/config/config.h"
 #include "engines/engine.h"
 #include "learner/evaluation/evaluator.h"
 #include "learner/saving/replay_file.h"
-#include "models/safetensors.h"
+#include "models/files/safetensors.h"
 
 namespace hogpen {
 

@@ -24,7 +24,8 @@ namespace {
 namespace fs = std::filesystem;
 using Json = nlohmann::json;
 
-constexpr int kReplayFormat = 1;
+// The second adds a recurrent state to each entry. A replay without one is written as the first.
+constexpr int kReplayFormat = 2;
 constexpr int64_t kHeaderBytes = 4096;
 constexpr int64_t kChunkBytes = 4 << 20;
 
@@ -33,28 +34,34 @@ uint32_t Checksum(const void* data, size_t size, uint32_t so_far = 0) {
 }
 
 // Of all but the checksum's own bytes.
-uint32_t SlotChecksum(const std::byte* slot, int64_t size) {
-  constexpr size_t kAfter = offsetof(SlotHead, acted_at);
-  return Checksum(slot + kAfter, size - kAfter, Checksum(slot, offsetof(SlotHead, checksum)));
+uint32_t EntryChecksum(const std::byte* entry, int64_t size) {
+  constexpr size_t kAfter = offsetof(EntryHead, acted_at);
+  return Checksum(entry + kAfter, size - kAfter, Checksum(entry, offsetof(EntryHead, checksum)));
 }
 
 Json ReplayHeader(const ReplayShape& shape, uint32_t meaning) {
-  return {{"format", kReplayFormat},          {"lanes", shape.lanes},
-          {"capacity", shape.capacity},       {"stack", shape.stack},
-          {"frame_bytes", shape.frame_bytes}, {"action_bytes", shape.action_bytes},
-          {"mask_bytes", shape.mask_bytes},   {"meaning", meaning}};
+  Json header = {{"format", shape.state_bytes > 0 ? kReplayFormat : 1},
+                 {"lanes", shape.lanes},
+                 {"capacity", shape.capacity},
+                 {"stack", shape.stack},
+                 {"frame_bytes", shape.frame_bytes},
+                 {"action_bytes", shape.action_bytes},
+                 {"mask_bytes", shape.mask_bytes},
+                 {"meaning", meaning}};
+  if (shape.state_bytes > 0) header["state_bytes"] = shape.state_bytes;
+  return header;
 }
 
 int64_t PlaceOf(const ReplayShape& shape, int lane, int64_t number) {
   return kHeaderBytes +
-         (((lane * shape.capacity) + (number % shape.capacity)) * shape.slot_bytes());
+         (((lane * shape.capacity) + (number % shape.capacity)) * shape.entry_bytes());
 }
 
-// Calls `each` with the newest `most` sound slots of a lane, oldest first. Returns whether those
+// Calls `each` with the newest `most` sound entries of a lane, oldest first. Returns whether those
 // are all.
 bool ReadLane(int file, const ReplayShape& shape, int lane, int64_t most,
               const std::function<void(int64_t, const std::byte*)>& each) {
-  const int64_t size = shape.slot_bytes();
+  const int64_t size = shape.entry_bytes();
   const int64_t start = PlaceOf(shape, lane, 0);
   std::vector<std::byte> chunk(std::max<int64_t>(1, kChunkBytes / size) * size);
   const auto visit = [&](int64_t index, int64_t end, const auto& work) {
@@ -70,24 +77,24 @@ bool ReadLane(int file, const ReplayShape& shape, int lane, int64_t most,
           size;
       if (count <= 0) return;
       for (int64_t i = 0; i < count; ++i, ++index) {
-        const std::byte* const slot = &chunk[i * size];
-        SlotHead head;
-        std::memcpy(&head, slot, sizeof(head));
+        const std::byte* const entry = &chunk[i * size];
+        EntryHead head;
+        std::memcpy(&head, entry, sizeof(head));
         if (head.number > 0 && head.number % shape.capacity == index &&
-            head.checksum == SlotChecksum(slot, size))
-          work(head.number, slot);
+            head.checksum == EntryChecksum(entry, size))
+          work(head.number, entry);
       }
     }
   };
   int64_t newest = 0;
   visit(0, shape.capacity,
-        [&](int64_t number, const std::byte* /*slot*/) { newest = std::max(newest, number); });
+        [&](int64_t number, const std::byte* /*entry*/) { newest = std::max(newest, number); });
   const int64_t first = std::max<int64_t>(1, newest - std::min(most, shape.capacity) + 1);
   for (int64_t number = first; number <= newest;) {
     const int64_t index = number % shape.capacity;
     const int64_t count = std::min(newest - number + 1, shape.capacity - index);
-    visit(index, index + count, [&](int64_t found, const std::byte* slot) {
-      if (found >= number && found < number + count) each(found, slot);
+    visit(index, index + count, [&](int64_t found, const std::byte* entry) {
+      if (found >= number && found < number + count) each(found, entry);
     });
     number += count;
   }
@@ -140,12 +147,12 @@ ReplayFile::Loaded ReplayFile::Load(const fs::path& earlier) {
   int64_t next = 0;
   for (int lane = 0; lane < old.lanes; ++lane) {
     std::optional<int64_t> shift;
-    whole &= ReadLane(file, old, lane, most, [&](int64_t number, const std::byte* slot) {
-      if (reinterpret_cast<const SlotHead*>(slot)->back > 0) ++steps;
-      if (same_lanes) return replay_.Restore(lane, saved_[lane] = number, slot);
+    whole &= ReadLane(file, old, lane, most, [&](int64_t number, const std::byte* entry) {
+      if (reinterpret_cast<const EntryHead*>(entry)->back > 0) ++steps;
+      if (same_lanes) return replay_.Restore(lane, saved_[lane] = number, entry);
       if (!shift) shift = next - number;
       const int64_t place = number + *shift;
-      replay_.Restore(static_cast<int>(place / own.capacity), (place % own.capacity) + 1, slot);
+      replay_.Restore(static_cast<int>(place / own.capacity), (place % own.capacity) + 1, entry);
       next = place + 2;
     });
   }
@@ -154,22 +161,22 @@ ReplayFile::Loaded ReplayFile::Load(const fs::path& earlier) {
 }
 
 void ReplayFile::Save() {
-  if (in_place_ && fs::exists(path_)) return WriteNewSlots(path_);
+  if (in_place_ && fs::exists(path_)) return WriteNewEntries(path_);
   std::ranges::fill(saved_, 0);
   const fs::path partial = path_.string() + kPartialExtension;
   fs::remove(partial);
   std::string header = ReplayHeader(replay_.shape(), meaning_).dump();
   header.resize(kHeaderBytes, ' ');
   OutputFile(partial).Append(header);
-  WriteNewSlots(partial);
+  WriteNewEntries(partial);
   if (!aside_.empty() && fs::exists(path_)) fs::rename(path_, aside_);
   fs::rename(partial, path_);
   in_place_ = true;
 }
 
-void ReplayFile::WriteNewSlots(const fs::path& path) {
+void ReplayFile::WriteNewEntries(const fs::path& path) {
   const ReplayShape& shape = replay_.shape();
-  const int64_t size = shape.slot_bytes();
+  const int64_t size = shape.entry_bytes();
   const int64_t most = std::max<int64_t>(1, kChunkBytes / size);
   std::vector<std::byte> chunk(most * size);
   std::fstream file(path, std::ios::binary | std::ios::in | std::ios::out);
@@ -179,10 +186,10 @@ void ReplayFile::WriteNewSlots(const fs::path& path) {
       const int64_t count =
           std::min({most, newest - first + 1, shape.capacity - (first % shape.capacity)});
       for (int64_t i = 0; i < count; ++i) {
-        std::byte* const slot = &chunk[i * size];
-        if (!replay_.ReadSlot(lane, first + i, slot)) std::fill_n(slot, size, std::byte{});
-        const uint32_t checksum = SlotChecksum(slot, size);
-        std::memcpy(slot + offsetof(SlotHead, checksum), &checksum, sizeof(checksum));
+        std::byte* const entry = &chunk[i * size];
+        if (!replay_.ReadEntry(lane, first + i, entry)) std::fill_n(entry, size, std::byte{});
+        const uint32_t checksum = EntryChecksum(entry, size);
+        std::memcpy(entry + offsetof(EntryHead, checksum), &checksum, sizeof(checksum));
       }
       file.seekp(PlaceOf(shape, lane, first))
           .write(reinterpret_cast<const char*>(chunk.data()), count * size);

@@ -1,7 +1,7 @@
 // A replay on disk, as checkpoints/replay.bin. docs/checkpoints.md gives the format.
 //
-// It is the table's own slots, each with a checksum. A save rewrites only the new ones, in place,
-// while actors go on. So a kill or a damaged block costs the slots that it hits, and no others.
+// It is the table's own entries, each with a checksum. A save rewrites only the new ones, in place,
+// while actors go on. So a kill or a damaged block costs the entries that it hits, and no others.
 #ifndef HOGPEN_LEARNER_SAVING_REPLAY_FILE_H_
 #define HOGPEN_LEARNER_SAVING_REPLAY_FILE_H_
 
@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "algorithms/replay/replay.h"
+#include "engines/replay/replay.h"
 
 namespace hogpen {
 
@@ -31,14 +31,14 @@ class ReplayFile {
   void Save();
 
  private:
-  void WriteNewSlots(const std::filesystem::path& path);
+  void WriteNewEntries(const std::filesystem::path& path);
 
   std::filesystem::path path_;
   std::filesystem::path aside_;  // Unless it is empty, where the file goes instead of being lost.
   const Replay& replay_;
   uint32_t meaning_;
   bool in_place_ = false;       // Whether the file is this replay's.
-  std::vector<int64_t> saved_;  // The newest slot that it has of each lane.
+  std::vector<int64_t> saved_;  // The newest entry that it has of each lane.
 };
 
 }  // namespace hogpen

@@ -11,19 +11,19 @@
 #include <string_view>
 #include <utility>
 
-#include "common/config/choices.h"
-#include "common/config/config_reader.h"
-#include "common/config/config_writer.h"
 #include "common/config/env_prefixes.h"
 #include "common/config/pickled_env.h"
-#include "common/config/same_meaning.h"
 #include "common/error.h"
 #include "common/files/folder_lock.h"
 #include "common/files/input_file.h"
 #include "common/files/output_file.h"
+#include "keys/choices.h"
+#include "keys/config_reader.h"
+#include "keys/config_writer.h"
+#include "keys/same_meaning.h"
 #include "learner/saving/checkpointer.h"
 #include "learner/saving/run_files.h"
-#include "models/saved_model.h"
+#include "models/files/saved_model.h"
 
 namespace hogpen {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "common/config/config.h"
 #include "learner/saving/checkpoint.h"
-#include "models/shared_model.h"
+#include "models/shared/shared_model.h"
 
 namespace hogpen {
 

@@ -8,12 +8,11 @@
 #include <numeric>
 #include <utility>
 
-#include "algorithms/schedules.h"
 #include "common/config/config_names.h"
-#include "common/config/config_writer.h"
 #include "common/config/pickled_env.h"
 #include "common/credentials.h"
 #include "common/error.h"
+#include "keys/config_writer.h"
 #include "learner/planning/initial_model.h"
 #include "learner/saving/run_files.h"
 
@@ -60,7 +59,9 @@ OrderedJson ToJson(const Bottleneck& bottleneck) {
 }
 
 OrderedJson ToJson(const RanksResult& ranks) {
-  return {{"count", ranks.averages}, {"seconds", ranks.seconds}};
+  return {{"count", ranks.averages},
+          {"seconds", ranks.seconds},
+          {"carrier", ranks.carrier.empty() ? OrderedJson() : OrderedJson(ranks.carrier)}};
 }
 
 OrderedJson ToJson(const Limit& limit) {
@@ -119,7 +120,7 @@ RunFolder::RunFolder(std::filesystem::path path, const Plan& plan, const SharedM
 EventFile::Scalars RunFolder::Statistics(const Interval& interval) const {
   EventFile::Scalars named;
   if (!interval.statistics) return named;
-  for (const std::string& name : plan_.task->Statistics()) {
+  for (const std::string& name : plan_.Statistics()) {
     named.emplace_back(name, interval.statistics->at(named.size()));
   }
   return named;
@@ -128,13 +129,18 @@ EventFile::Scalars RunFolder::Statistics(const Interval& interval) const {
 void RunFolder::AppendScalars(const Sample& sample, const Interval& interval,
                               const Events& events) {
   for (const Evaluation& evaluation : events.evaluations) AppendEvaluation(evaluation);
-  const LearnSettings& settings = plan_.config.learn;
   const int64_t steps = sample.totals.steps;
   EventFile::Scalars scalars = {{"system/steps_per_second", interval.steps_per_second},
-                                {"system/restarts", sample.totals.restarts},
-                                {"train/learning_rate", LearningRateAt(settings, steps)}};
-  if (settings.learns_action_values()) {
-    scalars.emplace_back("train/epsilon", EpsilonAt(settings, steps));
+                                {"system/restarts", sample.totals.restarts}};
+  if (const LoopPlan* const loop = plan_.loop.get(); loop != nullptr) {
+    // One that adapts is among the statistics.
+    if (loop->batch.kl.desired == 0)
+      scalars.emplace_back("train/learning_rate", loop->schedule.RateAt(steps));
+    const Coefficients coefficients = loop->program.coefficients(steps);
+    for (size_t i = 0; i < coefficients.size(); ++i) {
+      if (const char* const name = loop->program.coefficient_names.at(i); name != nullptr)
+        scalars.emplace_back(std::string("train/") + name, coefficients.at(i));
+    }
   }
   if (interval.mean_return) scalars.emplace_back("return/train", *interval.mean_return);
   if (sample.recent) {
@@ -223,13 +229,15 @@ void RunFolder::WriteResult(const RunResult& result) const {
                                              : OrderedJson();
   OrderedJson learner_time = OrderedJson::object();
   for (const auto& [track, seconds] : result.time.learner) learner_time[track] = Shares(seconds);
+  OrderedJson path = OrderedJson::object();
+  for (const auto& [part, text] : plan_.Path()) path[part] = text;
   const OrderedJson json = {
       {"format", kFormat},
       {"status", NameOf(result.status)},
       {"reason", WithoutCredentials(result.reason)},
       {"task", NameOf(config.task)},
       {"env", learns ? OrderedJson(TitleOf(config.env)) : OrderedJson()},
-      {"algorithm", learns ? OrderedJson(NameOf(*config.learn.algorithm)) : OrderedJson()},
+      {"algorithm", learns ? OrderedJson(*config.learn.algorithm) : OrderedJson()},
       {"seed", config.seed},
       {"steps", totals.steps},
       {"seconds", result.end.seconds},
@@ -240,6 +248,7 @@ void RunFolder::WriteResult(const RunResult& result) const {
       {"device", NameOf(*config.device)},
       {"precision", NameOf(*config.precision)},
       {"layout", NameOf(*config.actors.layout)},
+      {"path", path},
       {"actors", actors},
       {"ranks", config.rank.count},
       {"averaging", result.ranks ? ToJson(*result.ranks) : OrderedJson()},

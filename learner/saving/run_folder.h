@@ -13,8 +13,8 @@
 #include "learner/progress.h"
 #include "learner/saving/event_file.h"
 #include "learner/saving/resume.h"
-#include "models/safetensors.h"
-#include "models/shared_model.h"
+#include "models/files/safetensors.h"
+#include "models/shared/shared_model.h"
 
 namespace hogpen {
 

@@ -5,18 +5,18 @@
 #include <algorithm>
 #include <utility>
 
-#include "common/config/choices.h"
 #include "common/config/config_names.h"
-#include "common/config/config_reader.h"
 #include "common/error.h"
 #include "engines/registry.h"
 #include "envs/observation_picture.h"
+#include "keys/choices.h"
+#include "keys/config_reader.h"
 #include "learner/evaluation/player.h"
 #include "learner/saving/checkpointer.h"
 #include "learner/self_play/matches.h"
-#include "models/safetensors.h"
-#include "models/saved_model.h"
-#include "models/state_dict.h"
+#include "models/files/safetensors.h"
+#include "models/files/saved_model.h"
+#include "models/files/state_dict.h"
 
 namespace hogpen {
 namespace {
@@ -43,7 +43,8 @@ void ForgetTraining(Config& config) {
   config.gpu = {};
   config.stop = {.steps = 1};
   config.learn.decay_steps.reset();
-  config.learn.clip_decays = false;
+  config.learn.schedule.reset();
+  config.learn.hyperparameters.erase("learn.clip_decays");
   config.checkpoint.keep = 0;
   config.learn.rollout = config.learn.minibatches = 1;
   if (config.learn.sequence) config.learn.sequence = 1;
@@ -122,9 +123,11 @@ SavedRun::SavedRun(const SavedRunSpec& spec)
       sample_(spec.sample),
       model_(plan_.architecture, plan_.config.seed,
              {.observations = *plan_.config.learn.normalize.observations}) {
-  if (sample_ && plan_.config.learn.learns_action_values()) {
-    throw UsageError(NameOf(*plan_.config.learn.algorithm) +
-                     " learns action values, and no distribution to sample; leave out --sample");
+  if (sample_ && !plan_.loop->program.policy.stochastic) {
+    throw UsageError(*plan_.config.learn.algorithm +
+                     (plan_.loop->program.policy.squashed ? " learns one action for each state"
+                                                          : " learns action values") +
+                     ", and no distribution to sample; leave out --sample");
   }
   const TensorFile file = ReadSafetensors(weights_);
   try {

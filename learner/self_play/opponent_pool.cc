@@ -6,8 +6,8 @@
 #include "common/files/output_file.h"
 #include "learner/saving/run_files.h"
 #include "learner/saving/step_files.h"
-#include "models/saved_model.h"
-#include "models/state_dict.h"
+#include "models/files/saved_model.h"
+#include "models/files/state_dict.h"
 
 namespace hogpen {
 

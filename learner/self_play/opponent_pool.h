@@ -11,7 +11,7 @@
 #include <string>
 #include <vector>
 
-#include "models/shared_model.h"
+#include "models/shared/shared_model.h"
 
 namespace hogpen {
 

@@ -48,21 +48,15 @@ ModelServer::ModelServer(const RunContext& run, const RequestMemory& memory, Eng
     }
   }
 
-  const Config& config = run.config;
-  // A row's last bits may depend on which rows share its batch, and so on timing.
-  const UpdateMode update = config.learn.update;
-  const bool repeatable =
-      config.task == TaskKind::kLearn &&
-      (update == UpdateMode::kLockstep || (update == UpdateMode::kSync && !config.device->gpu));
-  const int max_rows = repeatable ? 1 : *config.server.max_batch;
+  const int max_rows = run.server.max_rows;
   MakeLanes(predicting, kinds, max_rows);
-  predictions_.emplace(predicting, max_rows, config.server.deadline_us * 1e-6);
+  predictions_.emplace(predicting, max_rows, run.server.deadline_seconds);
   trainings_.emplace(training, 1, 0);
 }
 
 void ModelServer::MakeLanes(const std::vector<Client>& clients,
                             const std::vector<PredictorSpec>& kinds, int max_rows) {
-  lanes_.resize(*run_.config.actors.streams);
+  lanes_.resize(run_.plan.streams);
   for (Lane& lane : lanes_) {
     for (const PredictorSpec& kind : kinds) {
       auto& sizes = lane.predictors.emplace_back();
@@ -150,10 +144,12 @@ void ModelServer::Train(const Client& client) {
                   .rows = call.rows.first(call.row_count),
                   .predicted = call.predicted,
                   .labels = &*training.labels,
-                  .learning_rate = call.learning_rate,
-                  .objective = &call.objective});
+                  .coefficients = call.coefficients,
+                  .rates = call.rates});
   trainer.Finish();
   call.result = trainer.result();
+  if (call.spec.prioritizes)
+    std::ranges::copy(trainer.priorities().first(call.row_count), call.priorities.begin());
   if (!call.gradient.empty()) std::ranges::copy(trainer.gradient(), call.gradient.begin());
 }
 

@@ -78,16 +78,17 @@ class RemoteTrainer : public Caller<Trainer, TrainerCall> {
     TrainerCall& request = call();
     request.buffer = RemoteBuffer::IndexOf(batch.inputs);
     request.predicted = batch.predicted;
-    request.learning_rate = batch.learning_rate;
+    request.coefficients = batch.coefficients;
+    request.rates = batch.rates;
     std::ranges::copy(batch.rows, request.rows.begin());
     request.row_count = static_cast<int>(batch.rows.size());
-    request.objective = batch.objective != nullptr ? *batch.objective : request.spec.objective;
     std::ranges::copy(batch.labels->bytes(), request.labels.begin());
     Open();
   }
 
   TrainingResult result() const override { return call().result; }
   std::span<const float> gradient() const override { return call().gradient; }
+  std::span<const float> priorities() const override { return call().priorities; }
 };
 
 class RemoteOptimizer : public Optimizer, private Caller<Pending, OptimizerCall> {
@@ -122,7 +123,7 @@ class RemoteEngine : public Engine {
   std::string Description() const override { return "the learner's engine"; }
 
   std::unique_ptr<InputBuffer> MakeInputBuffer(const InputBufferSpec& wanted) override {
-    const InputSpec& input = model().architecture().input();
+    const InputSpec& input = wanted.InputOf(model().architecture());
     InputBufferSpec& spec = requests_.buffers.at(requests_.buffer_count) = wanted;
     spec.storage = Allocate<std::byte>(spec.rows * spec.RowBytes(input)).data();
     return std::make_unique<RemoteBuffer>(spec, input, requests_.buffer_count++);
@@ -140,11 +141,12 @@ class RemoteEngine : public Engine {
   std::unique_ptr<Trainer> MakeTrainer(const TrainerSpec& spec) override {
     const bool exports = spec.use == GradientUse::kExport;
     Line& line = requests_.lines.at(requests_.line_count++);
-    line.call = TrainerCall{
-        .spec = spec,
-        .rows = Allocate<int32_t>(spec.rows),
-        .labels = Allocate<std::byte>(Table::Bytes(LabelsOf(spec.objective), spec.rows)),
-        .gradient = Allocate<float>(exports ? model().architecture().flat_size() : 0)};
+    line.call =
+        TrainerCall{.spec = spec,
+                    .rows = Allocate<int32_t>(spec.rows),
+                    .labels = Allocate<std::byte>(Table::Bytes(spec.loss->columns(), spec.rows)),
+                    .priorities = Allocate<float>(spec.rows),
+                    .gradient = Allocate<float>(exports ? model().architecture().flat_size() : 0)};
     return std::make_unique<RemoteTrainer>(memory_, requests_, line);
   }
 

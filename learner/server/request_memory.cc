@@ -20,7 +20,7 @@ size_t ArenaBytes(int groups, const ActorDemand& demand, const Architecture& arc
       demand.trained_rows == 0
           ? 0
           : demand.label_bytes +
-                ((demand.trained_rows + (2 * architecture.flat_size())) * sizeof(float));
+                (((2 * demand.trained_rows) + (2 * architecture.flat_size())) * sizeof(float));
   const size_t pages =
       (demand.input_bytes + (kPredictors * predictor) + trainer) / RequestMemory::kPage;
   // Each buffer and array is rounded up to whole pages.

@@ -17,7 +17,7 @@
 #include <span>
 #include <variant>
 
-#include "actors/task.h"
+#include "actors/tasks/task.h"
 #include "common/process/doorbell.h"
 #include "common/process/shared_memory.h"
 #include "engines/engine.h"
@@ -44,12 +44,13 @@ struct TrainerCall {
   TrainerSpec spec;
   int buffer = 0;
   bool predicted = false;
-  float learning_rate = 0;
-  Objective objective;
+  Coefficients coefficients{};
+  UpdateRates rates;
   std::span<int32_t> rows;
   int row_count = 0;
   std::span<std::byte> labels;
   TrainingResult result;
+  std::span<float> priorities;
   std::span<float> gradient;
 };
 

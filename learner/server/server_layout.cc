@@ -18,9 +18,8 @@ namespace {
 constexpr double kWakingSeconds = 0.1;
 
 bool EveryThreadHasACore(const RunContext& run) {
-  const int kinds_of_thread =
-      run.task.Demand(run.config, run.engine_spec.model->architecture()).trained_rows > 0 ? 2 : 1;
-  return run.actors() + (kinds_of_thread * *run.config.actors.streams) <=
+  const int kinds_of_thread = run.task.Demand(run.plan, run.loop).trained_rows > 0 ? 2 : 1;
+  return run.actors() + (kinds_of_thread * run.plan.streams) <=
          DescribeMachine(/*probe_gpus=*/false).cores;
 }
 
@@ -28,8 +27,7 @@ class ServerLayout : public Layout {
  public:
   explicit ServerLayout(const RunContext& run)
       : run_(run),
-        memory_(run.actors(), *run.config.actors.groups,
-                run.task.Demand(run.config, run.engine_spec.model->architecture()),
+        memory_(run.actors(), run.plan.groups, run.task.Demand(run.plan, run.loop),
                 run.engine_spec.model->architecture(), EveryThreadHasACore(run)),
         nursery_(run.scoreboard, [this](int actor, int restart) {
           const auto engine = MakeRemoteEngine(run_.engine_spec, memory_, actor);

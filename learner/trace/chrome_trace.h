@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "actors/timeline.h"
+#include "actors/telemetry/timeline.h"
 #include "learner/trace/gpu_trace.h"
 
 namespace hogpen {

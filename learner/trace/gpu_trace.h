@@ -10,8 +10,8 @@
 #include <string_view>
 #include <vector>
 
-#include "actors/shared_log.h"
-#include "actors/timeline.h"
+#include "actors/telemetry/shared_log.h"
+#include "actors/telemetry/timeline.h"
 #include "gpu/device.h"
 #include "gpu/trace/profiler.h"
 

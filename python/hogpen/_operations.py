@@ -1,4 +1,4 @@
-"""What each operation of models/operations/table.h computes, for rows along the first dimension."""
+"""What each operation of models/graph/operations/table.h computes, with rows as the first axis."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any

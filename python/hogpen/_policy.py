@@ -55,10 +55,10 @@ class Policy(nn.Module):
 
     It takes a batch or a single observation, as a tensor or an array, and applies the run's input
     scale and normaliser. It returns a value for each action, or (logits, baseline), or with
-    continuous actions (logits and means, baseline, log_std); SAC's returns (means, log_std), both
-    from before tanh. A recurrent one takes its state too, and returns the next one last.
-    `predict` goes all the way from the environment's own
-    observations to its actions.
+    continuous actions (logits and means, baseline, log_std); SAC's returns (means, log_std) and
+    TD3's its action, all from before tanh. A recurrent one takes its state too, and returns the
+    next one last. `predict` goes all the way from the environment's own observations
+    to its actions.
     """
 
     mean: Tensor | None

@@ -1,6 +1,6 @@
 """From an environment's observations to a model's inputs, and from its draws to actions.
 
-These follow models/observation_encoder.h and models/action_decoder.h, on the trees that
+These follow observation_encoder.h and action_decoder.h in models/interface, on the trees that
 docs/graphs.md specifies.
 """
 
@@ -20,7 +20,7 @@ from ._errors import UsageError
 Tree = Mapping[str, Any]
 Path = tuple[Any, ...]
 
-# Of a squashed policy, as in objectives/distribution.h.
+# Of a squashed policy, as in algorithms/policy.h.
 _LOG_STD_RANGE = (-20, 2)
 _MASK = "action_mask"
 _WIDEST_RANGE = 1e9

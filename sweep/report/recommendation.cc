@@ -8,7 +8,7 @@
 #include <nlohmann/json.hpp>
 #include <string_view>
 
-#include "common/config/config_reader.h"
+#include "keys/config_reader.h"
 #include "sweep/report/wording.h"
 #include "sweep/summary.h"
 

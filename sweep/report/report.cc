@@ -6,14 +6,14 @@
 #include <string>
 #include <vector>
 
-#include "common/config/choices.h"
-#include "common/config/config_reader.h"
-#include "common/config/config_writer.h"
 #include "common/config/pickled_env.h"
 #include "common/credentials.h"
 #include "common/error.h"
 #include "common/files/input_file.h"
 #include "common/files/output_file.h"
+#include "keys/choices.h"
+#include "keys/config_reader.h"
+#include "keys/config_writer.h"
 #include "sweep/report/page.h"
 #include "sweep/report/recommendation.h"
 #include "sweep/report/run_groups.h"

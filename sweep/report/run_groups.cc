@@ -9,14 +9,14 @@
 #include <set>
 #include <string>
 
-#include "common/config/choices.h"
-#include "common/config/config_keys.h"
-#include "common/config/config_reader.h"
-#include "common/config/config_writer.h"
 #include "common/config/pickled_env.h"
 #include "common/credentials.h"
 #include "common/error.h"
-#include "models/safetensors.h"
+#include "keys/choices.h"
+#include "keys/config_keys.h"
+#include "keys/config_reader.h"
+#include "keys/config_writer.h"
+#include "models/files/safetensors.h"
 #include "sweep/results_json.h"
 #include "sweep/run_curves.h"
 #include "sweep/statistics.h"

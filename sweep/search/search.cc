@@ -11,10 +11,10 @@
 #include <thread>
 
 #include "common/clock.h"
-#include "common/config/config_writer.h"
 #include "common/error.h"
 #include "common/files/folder_lock.h"
 #include "common/files/output_file.h"
+#include "keys/config_writer.h"
 #include "learner/interrupts.h"
 #include "sweep/measure.h"
 #include "sweep/run_curves.h"

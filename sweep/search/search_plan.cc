@@ -6,12 +6,12 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "common/config/choices.h"
 #include "common/config/config_names.h"
-#include "common/config/config_writer.h"
-#include "common/config/key_lookup.h"
 #include "common/config/pickled_env.h"
 #include "common/error.h"
+#include "keys/choices.h"
+#include "keys/config_writer.h"
+#include "keys/key_lookup.h"
 #include "learner/planning/resolve.h"
 #include "sweep/side_by_side.h"
 
@@ -84,7 +84,7 @@ SearchPlan::SearchPlan(const ConfigFile& file, const std::optional<ConfigFile>& 
       continue;
     throw UsageError(
         fmt::format("{}: {} has no effect on this run of {}, so there is nothing to find",
-                    axis.place, axis.key, NameOf(*plan.config.learn.algorithm)));
+                    axis.place, axis.key, *plan.config.learn.algorithm));
   }
   given_.env = plan.config.env;
   if (plan.config.gym.path) Set(given_, "gym.path", ValueOf(plan.config, "gym.path"));

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "common/config/config_reader.h"
+#include "keys/config_reader.h"
 #include "sweep/search/search_results.h"
 
 namespace hogpen {

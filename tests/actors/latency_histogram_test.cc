@@ -1,4 +1,4 @@
-#include "actors/latency_histogram.h"
+#include "actors/telemetry/latency_histogram.h"
 
 #include <gtest/gtest.h>
 

@@ -153,8 +153,6 @@ class AgentsTest(command.CommandTest):
             ("Unlike", 2, "which dqn lacks", "agents.state=true", "learn.algorithm=dqn"),
             ("Shifts", 2, "it has no state_space", "agents.state=true"),
             ("Shifts", 2, "self-play is for games of two agents.* has 3", *SELF_PLAY),
-            ("Nim", 2, "self-play needs ppo or actor_critic", *SELF_PLAY, "learn.algorithm=dqn"),
-            ("Nim", 2, "cannot be trained on agents that take turns", "model=[gru: 8]"),
             ("Nym", 2, 'games does not define "Nym"; did you mean "Nim"'),
             ("pettingzoo:json", 2, "neither parallel_env nor env"),
             ("gym:CartPole-v1", 2, "agents.state is for PettingZoo", "agents.state=true"),

@@ -1,5 +1,8 @@
 """The three algorithms under `sync` in plain PyTorch, on steps that environments have recorded."""
 
+import math
+from unittest import mock
+
 import numpy as np
 import torch
 import torch.nn.functional as F
@@ -42,6 +45,33 @@ def shuffled(count, stream):
     return order
 
 
+class ExactMuon(torch.optim.Muon):
+    def step(self):
+        """Without rounding to bfloat16 for the Newton-Schulz steps."""
+        with mock.patch.object(torch.Tensor, "bfloat16", torch.Tensor.clone):
+            super().step()
+
+
+def optimizers(settings, weights, hidden):
+    """Each weight belongs to one of them. `hidden` names the matrices that are no head's."""
+    kind, eps = settings.get("optimizer", "adam"), settings["optimizer_eps"]
+    decay = settings.get("weight_decay", 0.01 if kind == "adamw" else 0)
+    if kind != "muon":
+        make = {
+            "adam": torch.optim.Adam,
+            "adamw": torch.optim.AdamW,
+            "rmsprop": torch.optim.RMSprop,
+        }
+        return [make[kind](weights.values(), eps=eps, weight_decay=decay)]
+    matrices = [weights[name] for name in hidden]
+    others = [each for name, each in weights.items() if name not in hidden]
+    momentum = settings.get("muon_momentum", 0.95)
+    return [
+        ExactMuon(matrices, weight_decay=decay, momentum=momentum, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.AdamW(others, eps=eps, weight_decay=decay),
+    ]
+
+
 class Reference:
     q_head = "2"
 
@@ -53,7 +83,9 @@ class Reference:
             for name, tensor in weights.items()
             if "/" not in name
         }
-        self.optimizer = torch.optim.Adam(self.weights.values(), eps=settings["optimizer_eps"])
+        hidden = [name for name in self.weights if name.endswith("0.weight")]
+        self.optimizers = optimizers(settings, self.weights, hidden)
+        self.rate_factors = [1]
         self.sizes = [size for size, _ in worlds.choices(self.actions)]
         flags = [
             np.full(spaces.flatdim(leaf), isinstance(leaf, spaces.Box))
@@ -225,13 +257,26 @@ class Reference:
         loss = stats["policy_loss"] + settings["value_weight"] * stats["value_loss"]
         return loss - settings["entropy_weight"] * stats["entropy"], stats
 
+    def left(self, step):
+        """What the schedule leaves of the learning rate and of the clip."""
+        schedule = self.settings.get("schedule", "linear")
+        if schedule == "adaptive_kl":
+            return 1
+        done = step / self.settings["decay_steps"]
+        return (1 + math.cos(math.pi * done)) / 2 if schedule == "cosine" else 1 - done
+
+    def adapt(self, kl):
+        factor, desired = self.rate_factors[-1], self.settings["desired_kl"]
+        factor *= 1 / 1.5 if kl > 2 * desired else 1.5 if kl < desired / 2 else 1
+        self.rate_factors.append(min(max(factor, 0.01), 10))
+
     def learn(self, steps, seed, first_step):
         settings, (batch, threshold) = self.settings, self.prepare(steps)
         envs, length, parts = len(steps), len(steps[0]), settings["minibatches"]
         together = settings.get("sequence", 1)
-        left = 1 - first_step / settings["decay_steps"]
-        self.optimizer.param_groups[0]["lr"] = settings["learning_rate"] * left
+        left = self.left(first_step)
         for epoch in range(settings["epochs"]):
+            rate = settings["learning_rate"] * left * self.rate_factors[-1]
             order = [
                 [(env, together * time + t) for t in range(together)]
                 for env in range(envs)
@@ -242,17 +287,22 @@ class Reference:
             for part in range(parts):
                 rows = tuple(torch.tensor(order[part::parts]).movedim(-1, 0))
                 loss, stats = self.loss({k: v[rows] for k, v in batch.items()}, threshold, left)
-                self.optimizer.zero_grad()
+                for optimizer in self.optimizers:
+                    optimizer.zero_grad()
                 loss.backward()
                 stats["gradient_norm"] = torch.nn.utils.clip_grad_norm_(
                     self.weights.values(), settings["max_grad_norm"]
                 )
-                self.optimizer.step()
+                for optimizer in self.optimizers:
+                    optimizer.param_groups[0]["lr"] = rate
+                    optimizer.step()
                 self.stats.append(
                     {name: value.item() for name, value in stats.items()}
                     | {"explained_variance": self.explained}
                 )
             kl = np.mean([each.get("approx_kl", 0) for each in self.stats[-parts:]])
+            if settings.get("schedule") == "adaptive_kl":
+                self.adapt(kl)
             if kl > (settings["target_kl"] or np.inf):
                 break
 

@@ -134,7 +134,6 @@ class RunTest(ReplayCase):
         for settings, advice in (
             (("env=pendulum", "learn.algorithm=dqn"), "learn.algorithm=ppo or sac"),
             (("env=cartpole", "learn.algorithm=sac"), "learn.algorithm=ppo or dqn"),
-            ((*DQN, "model=[gru: 8]"), "recurrent state; use learn.algorithm=ppo"),
             ((*DQN, "learn.replay.size=1e13", "stop.steps=1e13"), "a smaller learn.replay.size"),
             ((*DQN, "learn.replay.stack=3"), "use learn.replay.stack=auto"),
         ):

@@ -31,13 +31,13 @@ class ReplayUpdateTest(command.CommandTest):
     # tests/gpu runs the same cases with others.
     PLACES = (("engine=fused",), ("engine=torch",))
 
-    def train(self, kind, mask, settings, steps, place):
+    def train(self, model, kind, mask, settings, steps, place):
         kwargs = {"kind": kind, "mask": mask, "folder": str(self.scratch)}
         run = self.run_to_end(
             "pendulum.yaml",
             "env=gym:worlds:Recorder",
             f"gym={json.dumps({'path': 'tests/gym', 'kwargs': kwargs})}",
-            "model=[linear: 8, tanh]",
+            f"model={model}",
             f"learn={json.dumps(settings)}",
             f"seed={SEED}",
             f"stop={{steps: {steps}, mean_return: none}}",
@@ -48,12 +48,12 @@ class ReplayUpdateTest(command.CommandTest):
         return run, load_file(run.folder / "model.safetensors")
 
     def check(self, algorithm, kind, mask="", **changes):
-        settings = SETTINGS | changes | {"algorithm": algorithm.__name__.lower()}
-        initial = self.train(kind, mask, settings, 1, ())[1]
+        settings = SETTINGS | changes | {"algorithm": algorithm.algorithm}
+        initial = self.train(algorithm.model, kind, mask, settings, 1, ())[1]
         diary = self.scratch / str(next(reference.draws(SEED, reference.ENVIRONMENT, 0)) >> 33)
         for place in self.PLACES:
             with self.subTest(place):
-                run, weights = self.train(kind, mask, settings, STEPS, place)
+                run, weights = self.train(algorithm.model, kind, mask, settings, STEPS, place)
                 steps = pickle.loads(diary.read_bytes())
                 self.assertTrue(any(step["truncated"] and not step["terminated"] for step in steps))
                 plain = algorithm(kind, settings, initial, steps, SEED)
@@ -75,12 +75,31 @@ class ReplayUpdateTest(command.CommandTest):
         extras = {"double": True, "duelling": True}
         self.check(replay_reference.Dqn, "discrete", "info", replay=PRIORITISED, **extras)
 
+    def test_recurrent_dqn_with_burn_in(self):
+        extras = {"sequence": 3, "double": True, "duelling": False}
+        replay = UNIFORM | {"burn_in": 1}
+        self.check(replay_reference.RecurrentDqn, "discrete", replay=replay, **extras)
+
+    def test_recurrent_dqn_with_a_mask_priorities_and_n_steps(self):
+        extras = {"sequence": 2, "double": True, "duelling": True}
+        replay = PRIORITISED | {"burn_in": 2}
+        self.check(replay_reference.RecurrentDqn, "discrete", "info", replay=replay, **extras)
+
     def test_sac(self):
         self.check(replay_reference.Sac, "limited", replay=UNIFORM, fixed_temperature=False)
 
     def test_sac_with_a_fixed_temperature_priorities_and_n_steps(self):
         fixed = {"fixed_temperature": True, "temperature": 0.3}
         self.check(replay_reference.Sac, "limited", replay=PRIORITISED, **fixed)
+
+    def test_td3(self):
+        # The noise is large enough that both of its limits matter.
+        noise = {"target_noise": 0.8, "target_noise_clip": 0.9}
+        self.check(replay_reference.Td3, "limited", replay=UNIFORM, policy_delay=2, **noise)
+
+    def test_td3_with_a_longer_delay_priorities_and_n_steps(self):
+        noise = {"action_noise": 0.3, "target_noise": 0.2, "target_noise_clip": 0.1}
+        self.check(replay_reference.Td3, "limited", replay=PRIORITISED, policy_delay=3, **noise)
 
 
 if __name__ == "__main__":

@@ -101,6 +101,9 @@ class UpdateCase(command.CommandTest):
                 msg=lambda text, name=name: f"{name}: {text}",
             )
         stats = run.metrics()[-1]["stats"]
+        if settings.get("schedule") == "adaptive_kl":
+            factor = stats.pop("learning_rate") / settings["learning_rate"]
+            self.assertAlmostEqual(factor, np.mean(plain.rate_factors[:-1]), 4)
         self.assertEqual(set(stats), set(plain.stats[0]))
         for name, value in stats.items():
             self.assertAlmostEqual(value, np.mean([each[name] for each in plain.stats]), 3, name)
@@ -147,6 +150,20 @@ class UpdateTest(UpdateCase):
 
     def test_q_lambda_with_a_mask(self):
         self.check("discrete", "info", algorithm="q_lambda", normalize=RAW | {"rewards": True})
+
+    def test_adamw_with_a_cosine_schedule(self):
+        self.check("box", optimizer="adamw", weight_decay=0.3, schedule="cosine")
+
+    def test_adam_adds_weight_decay_to_the_gradient(self):
+        self.check("discrete", weight_decay=0.05)
+
+    def test_muon_takes_the_hidden_matrices_and_adamw_the_rest(self):
+        self.check("box", optimizer="muon", weight_decay=0.3, muon_momentum=0.8)
+
+    def test_the_learning_rate_follows_the_kl_up_and_down(self):
+        adaptive = {"schedule": "adaptive_kl", "desired_kl": 0.005, "decay_steps": None}
+        changes = np.diff(self.check("discrete", clip_decays=False, **adaptive).rate_factors)
+        self.assertTrue(changes.min() < 0 < changes.max(), changes)
 
 
 if __name__ == "__main__":

@@ -8,11 +8,11 @@
 #include <string>
 #include <vector>
 
-#include "common/config/config_keys.h"
-#include "common/config/config_reader.h"
-#include "common/config/config_writer.h"
 #include "common/error.h"
 #include "common/random.h"
+#include "keys/config_keys.h"
+#include "keys/config_reader.h"
+#include "keys/config_writer.h"
 
 namespace hogpen {
 namespace {

@@ -3,14 +3,15 @@
 
 #include <fstream>
 #include <map>
+#include <regex>
 #include <sstream>
 #include <string>
 #include <vector>
 
-#include "common/config/config_keys.h"
-#include "common/config/config_reader.h"
-#include "common/config/config_writer.h"
 #include "common/error.h"
+#include "keys/config_keys.h"
+#include "keys/config_reader.h"
+#include "keys/config_writer.h"
 #include "learner/planning/resolve.h"
 
 namespace hogpen {
@@ -277,7 +278,9 @@ TEST(ConfigTest, TheResolvedConfigurationReadsBackUnchanged) {
   for (const std::string name : {"backprop", "infer", "catch", "cartpole"}) {
     const Plan plan = Resolve(ReadConfig("configs/" + name + ".yaml", {}), GpuMachine());
     const std::string yaml = ToYaml(plan.config);
-    EXPECT_THAT(yaml, testing::Not(HasSubstr("auto")));
+    // These two follow other keys, which a resumed run may change.
+    const std::regex followers("(weight_decay|schedule): auto");
+    EXPECT_THAT(std::regex_replace(yaml, followers, ""), testing::Not(HasSubstr("auto")));
     EXPECT_EQ(ToYaml(PlanOf(yaml, {}, GpuMachine()).config), yaml);
   }
 }

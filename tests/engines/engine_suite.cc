@@ -6,8 +6,10 @@
 #include <cmath>
 #include <limits>
 
+#include "actors/tasks/backprop.h"
 #include "common/random.h"
 #include "engines/registry.h"
+#include "tests/engines/models.h"
 
 namespace hogpen {
 namespace {
@@ -62,13 +64,13 @@ double RelativeError(std::span<const float> actual, std::span<const float> expec
 }
 
 Batch::Batch(const Architecture& architecture, int count, uint64_t seed)
-    : labels(ActionValueLoss().Labels(), count),
-      actions(labels.column<int32_t>(ActionValueLoss::kChoice)),
-      targets(labels.column<float>(ActionValueLoss::kTarget)) {
+    : labels(BackpropLoss(architecture.head_outputs()).columns(), count),
+      actions(labels.column<int32_t>(labels.Find("choices"))),
+      targets(labels.column<float>(labels.Find("target"))) {
   Random random(seed);
   for (int i = 0; i < count; ++i) {
     rows.push_back(i == 2 ? rows[0] : random.Below(Rig::kRows));
-    actions[i] = i % 3 == 1 ? ActionValueLoss::kLargest : random.Below(architecture.head_outputs());
+    actions[i] = i % 3 == 1 ? kLargestOutput : random.Below(architecture.head_outputs());
     // On both sides of the loss's bend.
     targets[i] = random.Uniform(-2, 2);
   }
@@ -76,7 +78,7 @@ Batch::Batch(const Architecture& architecture, int count, uint64_t seed)
 
 Rig::Rig(const EngineCase& engine, const Architecture& architecture, EngineSpec spec,
          Residence residence)
-    : model_(architecture, /*seed=*/7) {
+    : model_(architecture, /*seed=*/7), loss_(BackpropLoss(architecture.head_outputs())) {
   Perturb(model_);
   spec.model = &model_;
   engine_ = engine.make(spec);
@@ -85,21 +87,22 @@ Rig::Rig(const EngineCase& engine, const Architecture& architecture, EngineSpec 
   if (residence == Residence::kResident) inputs_->Upload();
 }
 
-void Rig::Fill(uint64_t seed) const {
+void FillRows(InputBuffer& buffer, const InputSpec& input, uint64_t seed) {
   Random random({.seed = seed, .purpose = Purpose::kInput});
-  const InputSpec& input = model_.architecture().input();
+  const int64_t rows = buffer.spec().rows;
   if (input.uniform() && input.type == InputType::kUint8)
-    return random.FillBytes(inputs_->bytes(0, kRows));
-  for (int row = 0; row < kRows; ++row) {
-    const std::span<std::byte> bytes = inputs_->bytes(row);
-    for (float& value : inputs_->floats(row)) value = random.Uniform(-1, 1);
+    return random.FillBytes(buffer.bytes(0, rows));
+  for (int row = 0; row < rows; ++row) {
+    const std::span<std::byte> bytes = buffer.bytes(row);
+    for (float& value : buffer.floats(row)) value = random.Uniform(-1, 1);
     for (const InputRun& run : input.Runs()) {
       if (run.type == InputType::kUint8) random.FillBytes(bytes.subspan(run.offset, run.size));
     }
-    if (input.state > 0)
-      inputs_->floats(row)[input.flag_offset() / 4] = random.Below(4) > 0 ? 1 : 0;
+    if (input.state > 0) buffer.floats(row)[input.flag_offset() / 4] = random.Below(4) > 0 ? 1 : 0;
   }
 }
+
+void Rig::Fill(uint64_t seed) const { FillRows(*inputs_, model_.architecture().input(), seed); }
 
 std::vector<float> Rig::Download(Weights which) const {
   engine_->Download(engine_->model().weights(which));
@@ -110,12 +113,17 @@ std::vector<float> Rig::Predict(int first, int count) const {
   return Outputs(*engine_->MakePredictor({.max_rows = count}), {rows(first, count)});
 }
 
+std::unique_ptr<Trainer> Rig::MakeTrainer(TrainerSpec spec) const {
+  if (spec.loss == nullptr) spec.loss = &loss_;
+  return engine_->MakeTrainer(spec);
+}
+
 void Rig::Submit(Trainer& trainer, const Batch& batch) const {
   trainer.Submit({.inputs = inputs_.get(),
                   .rows = batch.rows,
                   .predicted = batch.predicted,
                   .labels = &batch.labels,
-                  .learning_rate = batch.learning_rate});
+                  .rates = batch.rates});
 }
 
 TrainingResult Rig::Train(Trainer& trainer, const Batch& batch) const {
@@ -128,6 +136,12 @@ std::vector<float> Outputs(Predictor& predictor, const std::vector<Rows>& parts)
   predictor.Submit(parts);
   predictor.Finish();
   return {predictor.outputs().begin(), predictor.outputs().end()};
+}
+
+std::vector<float> Moved(const Rig& rig, const std::vector<float>& start, Weights which) {
+  std::vector<float> moved = rig.Download(which);
+  std::ranges::transform(moved, start, moved.begin(), std::minus<>());
+  return moved;
 }
 
 std::vector<float> RandomGradient(const Architecture& architecture, uint64_t seed) {

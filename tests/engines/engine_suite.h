@@ -51,7 +51,7 @@ struct Batch {
   std::span<int32_t> actions;  // These two are the labels' columns.
   std::span<float> targets;
   bool predicted = false;
-  float learning_rate = 0.01F;
+  UpdateRates rates{.learning_rate = 0.01F};
 };
 
 // An engine with a model of its own and a buffer of random rows. Rigs of one architecture start
@@ -74,16 +74,26 @@ class Rig {
 
   // With a predictor made for the purpose.
   std::vector<float> Predict(int first, int count) const;
+  // Without a loss in `spec`, for BackpropLoss, whose labels a Batch has.
+  std::unique_ptr<Trainer> MakeTrainer(TrainerSpec spec) const;
   void Submit(Trainer& trainer, const Batch& batch) const;
   TrainingResult Train(Trainer& trainer, const Batch& batch) const;
 
  private:
   SharedModel model_;
+  Formula loss_;
   std::unique_ptr<Engine> engine_;
   std::unique_ptr<InputBuffer> inputs_;
 };
 
+// Writes random values to all of its rows, without uploading them.
+void FillRows(InputBuffer& buffer, const InputSpec& input, uint64_t seed);
+
 std::vector<float> Outputs(Predictor& predictor, const std::vector<Rows>& parts);
+
+// How far the weights are from `start`. To compare that is far stricter than to compare them.
+std::vector<float> Moved(const Rig& rig, const std::vector<float>& start,
+                         Weights which = Weights::kOnline);
 
 // Seeded values for every parameter, with zeros in the gaps.
 std::vector<float> RandomGradient(const Architecture& architecture, uint64_t seed);

@@ -50,8 +50,7 @@ TEST(CpuEnginesTest, StartNoThreadsForLargeTensors) {
     // OpenMP's thread count is per thread, so a new one starts with the default.
     std::jthread([&] {
       const int64_t before = ThreadCount();
-      rig.Train(*rig.engine().MakeTrainer({.rows = 8, .use = GradientUse::kApply}),
-                Batch(Atari(), 8, 1));
+      rig.Train(*rig.MakeTrainer({.rows = 8, .use = GradientUse::kApply}), Batch(Atari(), 8, 1));
       rig.Predict(0, 8);
       EXPECT_LE(ThreadCount(), before) << engine.name;
     }).join();

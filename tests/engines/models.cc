@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "common/random.h"
-#include "models/presets.h"
+#include "models/graph/presets.h"
 
 namespace hogpen {
 namespace {

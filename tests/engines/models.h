@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "models/architecture.h"
+#include "models/graph/architecture.h"
 
 namespace hogpen {
 
@@ -22,6 +22,9 @@ Architecture Tiny();
 
 // The random architectures, small_conv, atari, and shapes that take a path of their own somewhere.
 std::vector<Architecture> AllArchitectures();
+
+// As BackpropLoss's label "choices".
+inline constexpr int32_t kLargestOutput = -1;
 
 std::string Describe(const Architecture& architecture);
 

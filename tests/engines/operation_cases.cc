@@ -15,13 +15,13 @@ void ExpectSameGradients(const Rig& rig, const Rig& reference, int sequences, in
   const Architecture& architecture = rig.model().architecture();
   // With room for a sequence more than it gets.
   const TrainerSpec spec{.rows = (sequences + 1) * steps, .sequence = steps};
-  const auto expected = reference.engine().MakeTrainer(spec);
-  const auto actual = rig.engine().MakeTrainer(spec);
+  const auto expected = reference.MakeTrainer(spec);
+  const auto actual = rig.MakeTrainer(spec);
   // The second batch shows that nothing is left of the first.
   for (const int seed : {1, 2}) {
     Batch batch(architecture, spec.rows, seed);
     // Rounding could change which output is the largest.
-    if (tolerance > kTolerance) std::ranges::replace(batch.actions, ActionValueLoss::kLargest, 0);
+    if (tolerance > kTolerance) std::ranges::replace(batch.actions, kLargestOutput, 0);
     batch.rows.resize(seed == 1 ? spec.rows : spec.rows - steps);
     const TrainingResult wanted = reference.Train(*expected, batch);
     EXPECT_NEAR(rig.Train(*actual, batch).loss, wanted.loss, wanted.loss * tolerance);
@@ -128,9 +128,8 @@ TEST_P(OperationTest, ASequenceInTrainingGivesWhatItsStepsGaveInActing) {
       // Only the first row's state counts.
       for (int step = 1; step < kSteps; ++step)
         std::ranges::fill(rig.inputs().floats(step).subspan(flag + 1), 9);
-      EXPECT_LT(
-          rig.Train(*rig.engine().MakeTrainer({.rows = kSteps, .sequence = kSteps}), batch).loss,
-          1e-11);
+      EXPECT_LT(rig.Train(*rig.MakeTrainer({.rows = kSteps, .sequence = kSteps}), batch).loss,
+                1e-11);
     }
   }
 }

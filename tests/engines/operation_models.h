@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "models/architecture.h"
+#include "models/graph/architecture.h"
 
 namespace hogpen {
 

@@ -37,7 +37,7 @@ TEST_P(EngineTest, ThreadsGetTheirOwnResults) {
   const Architecture architecture = SmallConv();
   const Rig reference(Reference(), architecture);
   const std::vector<float> outputs = reference.Predict(0, Rig::kRows);
-  const auto reference_trainer = reference.engine().MakeTrainer({.rows = 3});
+  const auto reference_trainer = reference.MakeTrainer({.rows = 3});
   std::vector<std::vector<float>> gradients;
   for (int i = 0; i < kThreads; ++i) {
     reference.Train(*reference_trainer, Batch(architecture, 3, i));
@@ -49,7 +49,7 @@ TEST_P(EngineTest, ThreadsGetTheirOwnResults) {
   const int columns = architecture.outputs();
   RunActors(rig, kThreads, [&](int i) {
     return [&, i, predictor = rig.engine().MakePredictor({.max_rows = 4, .reread = i % 2 == 0}),
-            trainer = rig.engine().MakeTrainer({.rows = 3})] {
+            trainer = rig.MakeTrainer({.rows = 3})] {
       for (int step = 0; step < kSteps / 5; ++step) {
         const int which = (i + step) % kThreads;
         rig.Submit(*trainer, Batch(architecture, 3, which));
@@ -69,10 +69,10 @@ TEST_P(EngineTest, ThreadsTrainOneModelWithoutLocks) {
   Batch batch(Tiny(), 2, 1);
   batch.actions[0] = 0;
   batch.actions[1] = 1;
-  const auto measure = rig.engine().MakeTrainer({.rows = 2, .use = GradientUse::kDiscard});
+  const auto measure = rig.MakeTrainer({.rows = 2, .use = GradientUse::kDiscard});
   const float before = rig.Train(*measure, batch).loss;
   RunActors(rig, kThreads, [&](int /*index*/) {
-    return [&, trainer = rig.engine().MakeTrainer({.rows = 2, .use = GradientUse::kApply})] {
+    return [&, trainer = rig.MakeTrainer({.rows = 2, .use = GradientUse::kApply})] {
       for (int step = 0; step < kSteps; ++step) rig.Train(*trainer, batch);
     };
   });

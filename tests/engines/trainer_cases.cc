@@ -1,4 +1,4 @@
-// What every engine's trainers and optimizers do.
+// What every engine's trainers do.
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -24,16 +24,9 @@ EngineSpec WithOptimizer(OptimizerKind kind) {
 
 std::vector<float> Gradient(const Rig& rig, const Batch& batch, float max_norm = 0) {
   const auto trainer =
-      rig.engine().MakeTrainer({.rows = static_cast<int>(batch.rows.size()), .max_norm = max_norm});
+      rig.MakeTrainer({.rows = static_cast<int>(batch.rows.size()), .max_norm = max_norm});
   rig.Train(*trainer, batch);
   return {trainer->gradient().begin(), trainer->gradient().end()};
-}
-
-// Weights are compared by how far they moved, which is far stricter than by where they are.
-std::vector<float> Moved(const Rig& rig, const std::vector<float>& start) {
-  std::vector<float> moved = rig.Download();
-  std::ranges::transform(moved, start, moved.begin(), std::minus<>());
-  return moved;
 }
 
 TEST_P(EngineTest, GradientsMatchTheReference) {
@@ -43,8 +36,8 @@ TEST_P(EngineTest, GradientsMatchTheReference) {
     count = ((count + 4) % 11) + 1;
     const Rig reference(Reference(), architecture);
     const Rig rig(GetParam(), architecture);
-    const auto expected = reference.engine().MakeTrainer({.rows = count});
-    const auto actual = rig.engine().MakeTrainer({.rows = count});
+    const auto expected = reference.MakeTrainer({.rows = count});
+    const auto actual = rig.MakeTrainer({.rows = count});
     // The second batch shows that nothing is left of the first.
     for (const int seed : {1, 2}) {
       const Batch batch(architecture, count, seed);
@@ -74,7 +67,7 @@ TEST_P(EngineTest, LossAndHeadGradientFollowTheirDefinition) {
   std::vector<float> bias_gradient(columns);
   for (int i = 0; i < kCount; ++i) {
     const auto row = std::span(outputs).subspan(batch.rows[i] * columns, columns);
-    const int64_t action = batch.actions[i] == ActionValueLoss::kLargest
+    const int64_t action = batch.actions[i] == kLargestOutput
                                ? std::ranges::max_element(row) - row.begin()
                                : batch.actions[i];
     const float error = row[action] - batch.targets[i];
@@ -82,64 +75,37 @@ TEST_P(EngineTest, LossAndHeadGradientFollowTheirDefinition) {
     bias_gradient[action] += std::clamp(error, -1.0F, 1.0F) / kCount;
   }
 
-  const auto trainer = rig.engine().MakeTrainer({.rows = kCount});
+  const auto trainer = rig.MakeTrainer({.rows = kCount});
   const TrainingResult result = rig.Train(*trainer, batch);
   EXPECT_NEAR(result.loss, loss, loss * kTolerance);
   EXPECT_NEAR(result.gradient_norm, Norm(trainer->gradient()), result.gradient_norm * kTolerance);
   const int64_t bias = architecture.Tensors().back().slot.offset;
   EXPECT_LT(RelativeError(trainer->gradient().subspan(bias, columns), bias_gradient), kTolerance);
 
-  const auto discarding = rig.engine().MakeTrainer({.rows = kCount, .use = GradientUse::kDiscard});
+  const auto discarding = rig.MakeTrainer({.rows = kCount, .use = GradientUse::kDiscard});
   const TrainingResult discarded = rig.Train(*discarding, batch);
   EXPECT_NEAR(discarded.loss, loss, loss * kTolerance);
   EXPECT_EQ(discarded.gradient_norm, 0);
   EXPECT_EQ(rig.model().updates(), 0);
 }
 
-TEST_P(EngineTest, AnAdamStepStaysSmallWhenARaceHasLostTheSecondMoment) {
-  constexpr float kRate = 0.01F;
-  const SharedModel model(Tiny(), 1);
-  model.SetUpdates(10'000);
-  model.first_moment()[0] = 0.1F;
-  const std::span<float> weights = model.weights(Weights::kOnline);
-  const float before = weights[0];
-  const std::unique_ptr<Engine> engine = GetParam().make({.model = &model});
-  engine->MakeOptimizer()->Apply(std::vector<float>(weights.size()), kRate);
-  engine->Download(weights);
-  EXPECT_GT(before - weights[0], 0);
-  EXPECT_LT(before - weights[0], 8 * kRate);
-}
+TEST_P(EngineTest, UncountedRowsAreLeftOutOfTheLossAndOfTheMean) {
+  const std::vector<LayerSpec> dense = {{LayerKind::kLinear, 9}, {LayerKind::kTanh}};
+  for (const Architecture& architecture :
+       {Tiny(), Architecture({.shape = {6}}, dense, {{.outputs = 3}})}) {
+    const Rig rig(GetParam(), architecture);
+    const auto trainer = rig.MakeTrainer({.rows = 7});
+    Batch counted(architecture, 7, 1);
+    counted.rows.resize(4);
+    const float loss = rig.Train(*trainer, counted).loss;
+    const std::vector<float> gradient(trainer->gradient().begin(), trainer->gradient().end());
 
-TEST_P(EngineTest, OptimizersFollowTheirDefinition) {
-  constexpr double kRate = 0.01;
-  for (const OptimizerKind kind : kOptimizers) {
-    const Rig rig(GetParam(), Tiny(), WithOptimizer(kind));
-    const OptimizerSettings& settings = rig.engine().spec().optimizer;
-    const std::vector<float> start = rig.Download();
-    std::vector<float> expected(start.size());
-    std::vector<double> first(start.size());
-    std::vector<double> second(start.size());
-    for (int step = 1; step <= 4; ++step) {
-      const std::vector<float> gradient = RandomGradient(rig.model().architecture(), step);
-      // A new optimizer each time: the statistics belong to the model.
-      rig.engine().MakeOptimizer()->Apply(gradient, kRate);
-      for (size_t i = 0; i < start.size(); ++i) {
-        double direction = gradient[i];
-        if (kind == OptimizerKind::kRmsProp) {
-          second[i] = std::lerp(direction * direction, second[i], settings.alpha);
-          direction /= std::sqrt(second[i]) + settings.epsilon;
-        } else if (kind == OptimizerKind::kAdam) {
-          first[i] = std::lerp(direction, first[i], settings.beta1);
-          second[i] = std::lerp(direction * direction, second[i], settings.beta2);
-          direction =
-              first[i] / (1 - std::pow(settings.beta1, step)) /
-              (std::sqrt(second[i] / (1 - std::pow(settings.beta2, step))) + settings.epsilon);
-        }
-        expected[i] -= static_cast<float>(kRate * direction);
-      }
-    }
-    EXPECT_LT(RelativeError(Moved(rig, start), expected), kTolerance) << static_cast<int>(kind);
-    EXPECT_EQ(rig.model().updates(), 4);
+    // Their labels may be anything.
+    Batch padded(architecture, 7, 1);
+    for (int i = 4; i < 7; ++i) padded.rows[i] = Uncounted(padded.rows[i]);
+    padded.targets[5] = std::numeric_limits<float>::quiet_NaN();
+    EXPECT_NEAR(rig.Train(*trainer, padded).loss, loss, loss * kTolerance);
+    EXPECT_LT(RelativeError(trainer->gradient(), gradient), kTolerance);
   }
 }
 
@@ -152,12 +118,12 @@ TEST_P(EngineTest, TrainingStepsMatchTheReference) {
         const Rig rig(engine, architecture, WithOptimizer(kind));
         const std::vector<float> start = rig.Download();
         const auto trainer =
-            rig.engine().MakeTrainer({.rows = 5, .use = GradientUse::kApply, .max_norm = 1});
+            rig.MakeTrainer({.rows = 5, .use = GradientUse::kApply, .max_norm = 1});
         EXPECT_EQ(rig.Download(), start) << "making a trainer changed the weights";
         for (int step = 1; step <= 4; ++step) {
           Batch batch(architecture, 5, step);
-          batch.learning_rate = 0.05F / static_cast<float>(step);
-          if (kind != OptimizerKind::kSgd) batch.learning_rate /= 20;
+          batch.rates.learning_rate = 0.05F / static_cast<float>(step);
+          if (kind != OptimizerKind::kSgd) batch.rates.learning_rate /= 20;
           const int64_t version = rig.model().version(Weights::kOnline);
           rig.Train(*trainer, batch);
           EXPECT_GT(rig.model().version(Weights::kOnline), version);
@@ -178,7 +144,7 @@ TEST_P(EngineTest, ClippingShortensOnlyLongGradients) {
   const auto norm = static_cast<float>(Norm(whole));
   EXPECT_LT(RelativeError(Gradient(rig, batch, 2 * norm), whole), kTolerance);
 
-  const auto trainer = rig.engine().MakeTrainer({.rows = 6, .max_norm = norm / 4});
+  const auto trainer = rig.MakeTrainer({.rows = 6, .max_norm = norm / 4});
   EXPECT_NEAR(rig.Train(*trainer, batch).gradient_norm, norm, norm * kTolerance);
   for (float& value : whole) value /= 4;
   EXPECT_LT(RelativeError(trainer->gradient(), whole), kTolerance);
@@ -189,7 +155,7 @@ TEST_P(EngineTest, AGradientThatIsNotFiniteIsNeverApplied) {
     const Rig rig(GetParam(), Tiny());
     const std::vector<float> start = rig.Download();
     const auto trainer =
-        rig.engine().MakeTrainer({.rows = 4, .use = GradientUse::kApply, .max_norm = max_norm});
+        rig.MakeTrainer({.rows = 4, .use = GradientUse::kApply, .max_norm = max_norm});
     Batch batch(Tiny(), 4, 1);
     batch.targets[3] = std::numeric_limits<float>::quiet_NaN();
     EXPECT_FALSE(std::isfinite(rig.Train(*trainer, batch).gradient_norm));
@@ -211,8 +177,7 @@ TEST_P(EngineTest, GradientsArePrivate) {
   const Rig rig(GetParam(), Tiny());
   const Rig reference(Reference(), Tiny());
   const std::array batches = {Batch(Tiny(), 5, 1), Batch(Tiny(), 5, 2)};
-  const std::array trainers = {rig.engine().MakeTrainer({.rows = 5}),
-                               rig.engine().MakeTrainer({.rows = 5})};
+  const std::array trainers = {rig.MakeTrainer({.rows = 5}), rig.MakeTrainer({.rows = 5})};
   for (const int i : {0, 1}) rig.Submit(*trainers[i], batches[i]);
   for (const int i : {1, 0}) {
     trainers[i]->Finish();

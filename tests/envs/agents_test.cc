@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "common/config/config_reader.h"
 #include "envs/registry.h"
+#include "keys/config_reader.h"
 
 namespace hogpen {
 namespace {

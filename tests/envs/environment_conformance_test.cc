@@ -10,10 +10,10 @@
 #include <string_view>
 #include <vector>
 
-#include "common/config/config_reader.h"
 #include "envs/registry.h"
 #include "envs/vector_environment.h"
-#include "models/model_interface.h"
+#include "keys/config_reader.h"
+#include "models/interface/model_interface.h"
 
 namespace hogpen {
 namespace {
@@ -233,13 +233,11 @@ class EveryEnvironment : public testing::TestWithParam<Case> {
   // Any legal action, by `seed`.
   static void Act(const ActionDecoder& decoder, const StepTables& tables, int env, uint64_t seed) {
     const Distribution& policy = decoder.distribution();
-    const std::vector<float> outputs(policy.log_std_at(policy.continuous));
-    std::vector<float> scratch(policy.logits);
     std::vector<int32_t> choices(policy.choices);
     std::vector<float> sample(policy.continuous);
     Random random(seed);
-    policy.Sample(outputs.data(), StepTables::Mask(tables.observations, env), random,
-                  scratch.data(), choices.data(), sample.data());
+    policy.DrawAny(StepTables::Mask(tables.observations, env), random, choices.data(),
+                   sample.data());
     decoder.Decode(choices.data(), sample.data(), tables.actions, env);
   }
 

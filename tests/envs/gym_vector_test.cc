@@ -10,13 +10,13 @@
 #include <string>
 #include <vector>
 
-#include "common/config/config_reader.h"
-#include "common/config/config_writer.h"
 #include "common/error.h"
 #include "envs/registry.h"
 #include "envs/validation.h"
-#include "models/action_decoder.h"
-#include "models/observation_encoder.h"
+#include "keys/config_reader.h"
+#include "keys/config_writer.h"
+#include "models/interface/action_decoder.h"
+#include "models/interface/observation_encoder.h"
 
 namespace hogpen {
 namespace {

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "common/config/config_reader.h"
-#include "common/config/config_writer.h"
 #include "common/error.h"
+#include "keys/config_reader.h"
+#include "keys/config_writer.h"
 
 namespace hogpen {
 namespace {

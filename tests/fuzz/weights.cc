@@ -5,8 +5,8 @@
 
 #include "common/error.h"
 #include "learner/saving/checkpoint.h"
-#include "models/description.h"
-#include "models/safetensors.h"
+#include "models/files/safetensors.h"
+#include "models/graph/description.h"
 
 namespace hogpen {
 namespace {

@@ -6,6 +6,7 @@ import torch
 
 from tests import command
 from tests.algorithms import (
+    matrix_test,
     memory_test,
     replay_run_test,
     replay_update_test,
@@ -59,6 +60,19 @@ class MemoryTest(memory_test.MemoryTest):
     PLACES = (
         ("ppo", "lstm", *place("fused", "streams", 2)),
         ("q_lambda", "gru", *place("fused", "server", 2)),
+    )
+
+
+@needs_gpu
+class MatrixTest(matrix_test.MatrixTest):
+    DEVICE = "cuda"
+    PLACES = ()
+    SAMPLED_PLACES = (
+        place("fused", "streams", 2),
+        place("fused", "processes", 2),
+        place("fused", "async", 2),
+        place("fused", "server", 2),
+        place("torch", "threads", 1),
     )
 
 

@@ -37,7 +37,7 @@ TEST_P(GpuEngineTest, RunningOutOfMemoryIsAShortErrorAndLeavesTheEngineWorking) 
   const auto out_of_memory =
       ThrowsMessage<RunError>(AllOf(HasSubstr("out of memory"), Not(HasSubstr("\n"))));
   // The first large allocation is over a terabyte, so none of it is ever taken.
-  EXPECT_THAT([&] { rig.engine().MakeTrainer({.rows = 40'000'000}); }, out_of_memory);
+  EXPECT_THAT([&] { rig.MakeTrainer({.rows = 40'000'000}); }, out_of_memory);
   EXPECT_LT(RelativeError(rig.Predict(0, 2), Rig(Reference(), Atari()).Predict(0, 2)), kTolerance);
 }
 
@@ -45,7 +45,7 @@ TEST_P(GpuEngineTest, RowsOnTheDeviceAreNotCopiedAgain) {
   for (const Residence residence : {Residence::kKept, Residence::kResident}) {
     const Rig rig(GetParam(), Tiny(), {}, residence);
     const std::vector<float> outputs = rig.Predict(0, Rig::kRows);
-    const auto trainer = rig.engine().MakeTrainer({.rows = 5});
+    const auto trainer = rig.MakeTrainer({.rows = 5});
     Batch batch(Tiny(), 5, 1);
     batch.predicted = true;
     const float loss = rig.Train(*trainer, batch).loss;

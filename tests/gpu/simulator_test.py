@@ -47,7 +47,7 @@ class SimulatorTest(GpuCase):
         ):
             with self.subTest(case):
                 stayed, copied = self.both_ways(*case)
-                self.assertIn("so observations stay on the GPU", stayed.out + stayed.err)
+                self.assertIn("on the GPU, where their observations stay", stayed.out + stayed.err)
                 self.assertEqual(stayed.result()["updates"], 4)
                 self.assertEqual(stayed.weights(), copied.weights())
                 self.assertEqual(stayed.metrics()[-1]["info"], copied.metrics()[-1]["info"])

@@ -6,18 +6,20 @@
 #include <chrono>
 #include <thread>
 
-#include "actors/learn.h"
-#include "envs/environment.h"
+#include "envs/batch/batch_description.h"
+#include "envs/batch/batch_vector.h"
+#include "envs/batch/singles.h"
+#include "learner/loop/learn.h"
 #include "tests/scripted_task.h"
 
 namespace hogpen {
 namespace {
 
 // A step takes thousands of times as long as the model's pass over it.
-class SlowWorld : public Environment {
+class SlowWorld : public SingleEnvironment {
  public:
-  void Reset(Random& /*random*/) override {}
-  Outcome Step(Action /*action*/, Random& /*random*/) override {
+  void Reset(uint64_t /*seed*/) override {}
+  SlotStatus Step(int /*action*/) override {
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
     return {};
   }
@@ -26,25 +28,29 @@ class SlowWorld : public Environment {
   }
 };
 
-Plan CartPolePlan(const std::string& layout, const std::string& model) {
-  return Resolve(
-      ParseConfig("task: learn\nenv: cartpole\nlearn: {rollout: 4}\neval: {final_episodes: 1}\n"
-                  "stop: {steps: 1024}",
-                  "test", {"actors={count: 2, layout: " + layout + "}", "model=" + model}));
+Plan CartPolePlan(const std::string& layout, const std::string& model,
+                  const std::string& epochs = "10") {
+  return Resolve(ParseConfig(
+      "task: learn\nenv: cartpole\nlearn: {rollout: 4}\neval: {final_episodes: 1}\n"
+      "stop: {steps: 1024}",
+      "test",
+      {"actors={count: 2, layout: " + layout + "}", "model=" + model, "learn.epochs=" + epochs}));
 }
 
 class BottleneckTest : public testing::TestWithParam<std::string> {};
 
 TEST_P(BottleneckTest, ASlowedEnvironmentIsNamed) {
   Plan plan = CartPolePlan(GetParam(), "mlp");
+  const BatchSpec spec = SpecOfSingle({.shape = {4}}, 2);
   const EnvironmentKind slow =
-      KindOf(Space::Box({4}), Space::Discrete(2), std::make_unique<SlowWorld>);
+      BatchKind(DescribeBatch(spec), BatchOfSingles(spec, std::make_unique<SlowWorld>));
   plan.task = MakeLearnTask(plan.config, slow);
   EXPECT_EQ(Perform(plan).bottleneck.value().name, "environment");
 }
 
 TEST_P(BottleneckTest, AHeavyModelIsNamed) {
-  const RunResult result = Perform(CartPolePlan(GetParam(), "[linear: 1500, relu, linear: 1500]"));
+  const RunResult result =
+      Perform(CartPolePlan(GetParam(), "[linear: 1500, relu, linear: 1500]", /*epochs=*/"1"));
   EXPECT_EQ(result.bottleneck.value().name, "model");
 }
 

@@ -105,8 +105,8 @@ TEST_P(LayoutTest, GradientsArePrivate) {
     // Far below its target the loss has slope -1, so the weight's gradient is minus the input.
     stage.inputs->floats(0)[0] = 1 + stage.context.index;
     const int32_t zero = 0;
-    const Table labels = TrainerSpec().MakeLabels();
-    *labels.row<float>(ActionValueLoss::kTarget) = 1000;
+    const Table labels(stage.loss.columns(), 1);
+    *labels.row<float>(labels.Find("target")) = 1000;
     stage.trainer->Submit({stage.inputs.get(), {&zero, 1}, false, &labels});
     co_yield *stage.trainer;
     Meeting meeting(arrivals[0]);

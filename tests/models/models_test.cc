@@ -8,9 +8,9 @@
 
 #include "common/error.h"
 #include "common/process/child_process.h"
-#include "models/action_decoder.h"
-#include "models/orthogonal.h"
-#include "models/shared_moments.h"
+#include "models/graph/orthogonal.h"
+#include "models/interface/action_decoder.h"
+#include "models/shared/shared_moments.h"
 
 namespace hogpen {
 namespace {

@@ -80,8 +80,8 @@ class LatestReleaseTest(command.CommandTest):
         self.assertIn("learn.learning_rate", hogpen.read_search(self.scratch / "search").settings)
         self.succeed("report", "search")
         self.succeed("search", "search.yaml", "search.trials=3", "--out", "search")
-        (result,) = self.scratch.glob("search/trials/003-*/result.json")
-        self.assertEqual(json.loads(result.read_text())["algorithm"], "q_lambda")
+        (config,) = self.scratch.glob("search/trials/003-*/config.yaml")
+        self.assertIn("algorithm: q_lambda", config.read_text())
         self.assertIn("algorithm: q_lambda", (self.scratch / "search/best.yaml").read_text())
         self.succeed("search", "search.yaml", "search.trials=3", "--out", "search")
 

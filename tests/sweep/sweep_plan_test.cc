@@ -8,8 +8,8 @@
 #include <numeric>
 #include <sstream>
 
-#include "common/config/config_reader.h"
-#include "common/config/config_writer.h"
+#include "keys/config_reader.h"
+#include "keys/config_writer.h"
 #include "sweep/statistics.h"
 
 namespace hogpen {

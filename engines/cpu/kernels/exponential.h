@@ -1,4 +1,5 @@
-// The exponential function of a vector, and those that follow from it. Each keeps a NaN.
+// The exponential function of a vector, its inverse, and those that follow from it. Each keeps a
+// NaN.
 #ifndef HOGPEN_ENGINES_CPU_KERNELS_EXPONENTIAL_H_
 #define HOGPEN_ENGINES_CPU_KERNELS_EXPONENTIAL_H_
 
@@ -38,6 +39,22 @@ inline Vector Exp(Vector x, float shift = 0) { return ShiftedExp(Clamp(x, -87, 8
 inline Vector Tanh(Vector x) {
   const Vector e = ShiftedExp(Clamp(x + x, -20, 20), -1);
   return e / (e + 2.0F);
+}
+
+// x = m 2^n with m around 1, and log(m) = 2 atanh((m - 1) / (m + 1)). A denormal counts as zero.
+inline Vector Log(Vector x) {
+  constexpr int32_t kRootOfHalf = 0x3F3504F3;
+  const Integers bits = __builtin_bit_cast(Integers, x) - kRootOfHalf;
+  const auto m = __builtin_bit_cast(Vector, (bits & 0x7FFFFF) + kRootOfHalf);
+  const Vector s = (m - 1.0F) / (m + 1.0F);
+  const Vector square = s * s;
+  Vector series = (square * (2.0F / 9)) + (2.0F / 7);
+  series = (series * square) + (2.0F / 5);
+  series = (series * square) + (2.0F / 3);
+  series = (series * square) + 2.0F;
+  const Vector log = (__builtin_convertvector(bits >> 23, Vector) * 0.693147181F) + (s * series);
+  const Vector low = x < 0 ? Broadcast(__builtin_nanf("")) : Broadcast(-__builtin_inff());
+  return x < 0x1p-126F ? low : (x < __builtin_inff() ? log : x);
 }
 
 inline Vector Sigmoid(Vector x) { return 1.0F / Exp(-x, 1); }

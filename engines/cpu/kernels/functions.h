@@ -8,7 +8,7 @@
 
 namespace hogpen::cpu::HOGPEN_ISA {
 
-void Multiply(const Product& product);
+void Multiply(const Gemm& gemm);
 void Dot(const DotProducts& products);
 void Transpose(const Transposition& transposition);
 void SumRows(const float* x, int64_t rows, int64_t columns, float* sums);
@@ -17,9 +17,9 @@ void Normalize(const Normalization& norm, const float* bias, bool relu, float* y
 void NormalizeBackward(const Normalization& norm, const float* dy, float* dx, float* dweight,
                        float* dbias);
 
-void ApplyCurve(const Curve& curve, const float* x, int64_t size, float* y);
-void CurveBackward(const Curve& curve, const float* x, const float* y, const float* dy,
-                   int64_t size, float* dx);
+void ApplyActivation(const Activation& activation, const float* x, int64_t size, float* y);
+void ActivationBackward(const Activation& activation, const float* x, const float* y,
+                        const float* dy, int64_t size, float* dx);
 void Pool(const Pooling& pooling, const float* x, float* y);
 void PoolBackward(const Pooling& pooling, const float* dy, float* dx);
 
@@ -35,6 +35,7 @@ void ScaleBytes(const uint8_t* x, int64_t size, float scale, float* y);
 bool AllFinite(const float* x, int64_t size);
 double SumSquares(const float* x, int64_t size);
 void ApplyUpdate(const Update& update);
+void RunFormula(const FormulaChunk& chunk);
 
 }  // namespace hogpen::cpu::HOGPEN_ISA
 

@@ -11,12 +11,12 @@
 namespace hogpen::cpu::HOGPEN_ISA {
 namespace {
 
-template <OptimizerKind kKind>
+template <DescentKind kKind>
 void Descend(OptimizerStep step, int64_t size, const float* __restrict gradient,
              float* __restrict weights, float* __restrict first_moment,
              float* __restrict second_moment) {
   for (int64_t i = 0; i < size; ++i) {
-    weights[i] -= Descent<kKind>(step, gradient[i], first_moment[i], second_moment[i]);
+    weights[i] -= Descent<kKind>(step, gradient[i], weights[i], first_moment[i], second_moment[i]);
   }
 }
 
@@ -24,9 +24,9 @@ void Descend(OptimizerStep step, int64_t size, const float* __restrict gradient,
 
 void ApplyUpdate(const Update& update) {
   const Update& u = update;
-  auto* descend = Descend<OptimizerKind::kAdam>;
-  if (u.step.kind == OptimizerKind::kSgd) descend = Descend<OptimizerKind::kSgd>;
-  if (u.step.kind == OptimizerKind::kRmsProp) descend = Descend<OptimizerKind::kRmsProp>;
+  auto* descend = Descend<DescentKind::kAdam>;
+  if (u.step.kind == DescentKind::kSgd) descend = Descend<DescentKind::kSgd>;
+  if (u.step.kind == DescentKind::kRmsProp) descend = Descend<DescentKind::kRmsProp>;
   descend(u.step, u.size, u.gradient, u.weights, u.first_moment, u.second_moment);
 }
 

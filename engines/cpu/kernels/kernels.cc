@@ -15,8 +15,8 @@ constinit const Kernels kKernels = {
     .sum_rows = SumRows,
     .normalize = Normalize,
     .normalize_backward = NormalizeBackward,
-    .curve = ApplyCurve,
-    .curve_backward = CurveBackward,
+    .activation = ApplyActivation,
+    .activation_backward = ActivationBackward,
     .pool = Pool,
     .pool_backward = PoolBackward,
     .gru = Gru,
@@ -30,6 +30,7 @@ constinit const Kernels kKernels = {
     .all_finite = AllFinite,
     .sum_squares = SumSquares,
     .update = ApplyUpdate,
+    .run_formula = RunFormula,
 };
 
 }  // namespace hogpen::cpu::HOGPEN_ISA

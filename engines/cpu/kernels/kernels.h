@@ -11,7 +11,8 @@
 
 #include <cstdint>
 
-#include "models/operations/table.h"
+#include "models/graph/operations/table.h"
+#include "objectives/formula_node.h"
 #include "objectives/optimizer_rule.h"
 
 namespace hogpen::cpu {
@@ -23,7 +24,7 @@ inline constexpr int64_t kSlack = 16;
 //
 // The tables let `a` be the patches of an image, or their transpose, without a copy. Where
 // `b_stride` is at most a panel, the order of the sum does not depend on `rows`.
-struct Product {
+struct Gemm {
   int64_t rows;
   int64_t columns;
   int64_t depth;
@@ -75,7 +76,7 @@ struct Normalization {
 };
 
 // A function of each value alone. docs/graphs.md says what `a` and `b` are.
-struct Curve {
+struct Activation {
   Operation kind;
   float a;
   float b;
@@ -119,13 +120,43 @@ struct Update {
   float* second_moment;
 };
 
+// A step of a formula, or a result that it writes, which counts as a kRead.
+struct Instruction {
+  enum Type : uint8_t { kFloats, kIntegers, kBytes };
+
+  FormulaNode node;
+  // Value i of row r is at i * FormulaChunk::stride + r. Missing operands repeat the last.
+  float* values;
+  const float* operands[3];
+  int32_t widths[3];
+  Type type;  // Of its buffer.
+  bool writes;
+};
+
+// As in FormulaRunner::Bind.
+struct BoundBuffer {
+  void* data;
+  int64_t stride;
+  const int32_t* rows;
+};
+
+// Up to `stride` rows, which is a multiple of kSlack. It is exact in the buffers.
+struct FormulaChunk {
+  const Instruction* steps;
+  int64_t count;
+  const BoundBuffer* buffers;
+  int64_t stride;
+  int64_t first;
+  int64_t rows;
+};
+
 struct Kernels {
   const char* name;
   int lanes;  // Floats in a vector.
-  int panel;  // Columns in the widest tile of a Product.
+  int panel;  // Columns in the widest tile of a Gemm.
 
-  void (*multiply)(const Product& product);
-  void (*dot)(const DotProducts& products);
+  void (*multiply)(const Gemm& gemm);
+  void (*dot)(const DotProducts& gemms);
   void (*transpose)(const Transposition& transposition);
   void (*sum_rows)(const float* x, int64_t rows, int64_t columns, float* sums);
 
@@ -135,10 +166,10 @@ struct Kernels {
                              float* dbias);
 
   // These leave anything in the slack of their result. `dx` may be `dy`.
-  void (*curve)(const Curve& curve, const float* x, int64_t size, float* y);
+  void (*activation)(const Activation& activation, const float* x, int64_t size, float* y);
   // For a ReLU, `x` may be `y`.
-  void (*curve_backward)(const Curve& curve, const float* x, const float* y, const float* dy,
-                         int64_t size, float* dx);
+  void (*activation_backward)(const Activation& activation, const float* x, const float* y,
+                              const float* dy, int64_t size, float* dx);
   void (*pool)(const Pooling& pooling, const float* x, float* y);
 
   // Adds to `dx`.
@@ -160,6 +191,7 @@ struct Kernels {
   bool (*all_finite)(const float* x, int64_t size);
   double (*sum_squares)(const float* x, int64_t size);  // For a multiple of 16 floats.
   void (*update)(const Update& update);
+  void (*run_formula)(const FormulaChunk& chunk);
 };
 
 // Each is a constant, so that naming it runs no instruction that the machine may lack.

@@ -18,7 +18,7 @@ constexpr int64_t kRowBlock = 96;
 constexpr int64_t kBlockSize = kRegisters == 32 ? 8192 : 5120;
 
 // Short sums also round less than one long one.
-int64_t DepthBlock(const Product& p) {
+int64_t DepthBlock(const Gemm& p) {
   // With few rows the time goes to reading B, and prefetchers follow only so many of its rows.
   const int64_t least = p.rows <= 16 ? 16 : 64;
   const int64_t limit = Max(least, Min(256, 8192 / p.b_stride));
@@ -26,7 +26,7 @@ int64_t DepthBlock(const Product& p) {
 }
 
 // Stores a tile whose last vector is partial. Out of line, to keep the tiles small.
-[[gnu::noinline]] void StoreRagged(const Product& p, int64_t first, int rows, int vectors,
+[[gnu::noinline]] void StoreRagged(const Gemm& p, int64_t first, int rows, int vectors,
                                    const Vector* sums) {
   const Integers mask = FirstLanes(p.columns % kLanes);
   for (int r = 0; r < rows; ++r) {
@@ -62,7 +62,7 @@ template <int Rows, int Vectors, bool Add, bool Rectified>
 
 // Computes the tile whose corner is at row `first` and `column`, from the rows at `a`.
 template <int Rows, int Vectors>
-[[gnu::always_inline]] inline void MultiplyTile(const Product& p, const float* const (&a)[Rows],
+[[gnu::always_inline]] inline void MultiplyTile(const Gemm& p, const float* const (&a)[Rows],
                                                 const float* b, int64_t first, int64_t column) {
   Vector sums[Rows][Vectors];
 #pragma GCC unroll 4
@@ -106,7 +106,7 @@ template <int Rows, int Vectors>
 
 // `p` is whole panels, or part of one. Computes the rows from `first` to `end`, a multiple of Rows.
 template <int Rows, int Vectors>
-[[gnu::noinline]] void MultiplyTiles(const Product& p, int64_t first, int64_t end) {
+[[gnu::noinline]] void MultiplyTiles(const Gemm& p, int64_t first, int64_t end) {
   for (; first < end; first += Rows) {
     const float* a[Rows];
 #pragma GCC unroll 8
@@ -126,7 +126,7 @@ template <int Rows, int Vectors>
 }
 
 template <int Vectors, int Rows = TileRows(Vectors)>
-void MultiplyTilesOf(int64_t height, const Product& p, int64_t first, int64_t end) {
+void MultiplyTilesOf(int64_t height, const Gemm& p, int64_t first, int64_t end) {
   if (height == Rows) {
     MultiplyTiles<Rows, Vectors>(p, first, end);
   } else if constexpr (Rows > 1) {
@@ -136,7 +136,7 @@ void MultiplyTilesOf(int64_t height, const Product& p, int64_t first, int64_t en
 
 // Tiles differ in height by one at most, since a low one would wait on the latency of its sums.
 template <int Vectors = kPanelVectors>
-void MultiplyBlock(const Product& p, int64_t first, int64_t end) {
+void MultiplyBlock(const Gemm& p, int64_t first, int64_t end) {
   if constexpr (Vectors > 1) {
     if (p.columns <= (Vectors - 1) * kLanes) return MultiplyBlock<Vectors - 1>(p, first, end);
   }
@@ -150,25 +150,25 @@ void MultiplyBlock(const Product& p, int64_t first, int64_t end) {
 
 }  // namespace
 
-void Multiply(const Product& product) {
-  const int64_t depth_block = DepthBlock(product);
+void Multiply(const Gemm& gemm) {
+  const int64_t depth_block = DepthBlock(gemm);
   // A shallow block is wide, so that B is read and the result is written in long runs.
   const int64_t column_block = Max(1, kBlockSize / kPanel / depth_block) * kPanel;
-  Product part = product;
-  for (int64_t k = 0; k < product.depth; k += depth_block) {
-    part.depth = Min(depth_block, product.depth - k);
-    part.a_depth = product.a_depth + k;
-    part.add = product.add || k > 0;
-    part.relu = product.relu && k + part.depth == product.depth;
-    for (int64_t first = 0, end = 0; first < product.rows; first = end) {
+  Gemm part = gemm;
+  for (int64_t k = 0; k < gemm.depth; k += depth_block) {
+    part.depth = Min(depth_block, gemm.depth - k);
+    part.a_depth = gemm.a_depth + k;
+    part.add = gemm.add || k > 0;
+    part.relu = gemm.relu && k + part.depth == gemm.depth;
+    for (int64_t first = 0, end = 0; first < gemm.rows; first = end) {
       // A short remainder joins the block before it.
-      end = product.rows - first < kRowBlock * 3 / 2 ? product.rows : first + kRowBlock;
-      for (int64_t j = 0; j < product.columns; j += part.columns) {
-        const int64_t left = product.columns - j;
+      end = gemm.rows - first < kRowBlock * 3 / 2 ? gemm.rows : first + kRowBlock;
+      for (int64_t j = 0; j < gemm.columns; j += part.columns) {
+        const int64_t left = gemm.columns - j;
         part.columns = left < kPanel ? left : Min(column_block, left / kPanel * kPanel);
-        part.b = product.b + (j / kPanel * product.b_panel_stride) + (k * product.b_stride);
-        part.c = product.c + j;
-        part.bias = product.bias != nullptr && k == 0 ? product.bias + j : nullptr;
+        part.b = gemm.b + (j / kPanel * gemm.b_panel_stride) + (k * gemm.b_stride);
+        part.c = gemm.c + j;
+        part.bias = gemm.bias != nullptr && k == 0 ? gemm.bias + j : nullptr;
         MultiplyBlock(part, first, end);
       }
     }

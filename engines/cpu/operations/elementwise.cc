@@ -6,26 +6,26 @@
 namespace hogpen::cpu {
 namespace {
 
-class CurveStage final : public Stage {
+class ActivationStage final : public Stage {
  public:
-  explicit CurveStage(const StageSpec& spec)
+  explicit ActivationStage(const StageSpec& spec)
       : kernels_(spec.kernels),
         size_(ElementCount(spec.node.shape)),
-        curve_{spec.node.operation, static_cast<float>(spec.node.Real("a", 0)),
-               static_cast<float>(spec.node.Real("b", 0))} {}
+        activation_{spec.node.operation, static_cast<float>(spec.node.Real("a", 0)),
+                    static_cast<float>(spec.node.Real("b", 0))} {}
 
   void Forward(int64_t rows, Inputs x, float* y) override {
-    kernels_.curve(curve_, x[0], rows * size_, y);
+    kernels_.activation(activation_, x[0], rows * size_, y);
   }
 
   void Backward(int64_t rows, Inputs x, const float* y, const float* dy, Gradients dx) override {
-    kernels_.curve_backward(curve_, x[0], y, dy, rows * size_, dx[0]);
+    kernels_.activation_backward(activation_, x[0], y, dy, rows * size_, dx[0]);
   }
 
  private:
   const Kernels& kernels_;
   int64_t size_;
-  Curve curve_;
+  Activation activation_;
 };
 
 class Pair final : public Stage {
@@ -59,8 +59,8 @@ class Pair final : public Stage {
 
 }  // namespace
 
-StagePlan PlanCurve(const StageQuery& query) {
-  return {Make<CurveStage>, query.channels_last, query.channels_last};
+StagePlan PlanActivation(const StageQuery& query) {
+  return {Make<ActivationStage>, query.channels_last, query.channels_last};
 }
 
 StagePlan PlanPair(const StageQuery& query) {

@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <variant>
+#include <cstdint>
 #include <vector>
 
 #include "engines/cuda/fused/dense_network.h"
+#include "engines/replay/draw_memory.h"
 #include "gpu/launch.h"
 
 namespace hogpen::fused {
@@ -13,145 +14,226 @@ namespace {
 
 std::vector<FeatureMoments> FeaturesOf(const Moments& moments) {
   std::vector<FeatureMoments> features(moments.features());
-  for (size_t i = 0; i < features.size(); ++i)
+  for (size_t i = 0; i < features.size(); ++i) {
     features[i] = {moments.count, moments.means[i], moments.squares[i],
                    moments.peak,  moments.rough,    moments.distances[i]};
+  }
   return features;
-}
-
-template <typename Loss>
-int ThresholdPlace(const Loss& /*loss*/) {
-  if constexpr (requires { &Loss::threshold; }) return offsetof(Loss, threshold);
-  return -1;
-}
-
-// Clipping around the policy that acted would undo the last batch's updates, which came after it.
-bool CorrectsLag(const DeviceBatchSpec& spec) {
-  return spec.overlap && std::holds_alternative<ClippedSurrogateLoss>(spec.objective);
 }
 
 }  // namespace
 
 BatchLearner::BatchLearner(const CudaEngine& engine, const DeviceBatchSpec& spec,
-                           const BatchMemory& memory, TurnSettings* settings, float* normalizer,
-                           cudaStream_t set_up)
-    : epochs_(spec.epochs), arena_(set_up) {
-  const SharedModel& model = engine.model();
-  const std::vector<FeatureMoments> returns = FeaturesOf(model.return_moments().Sum());
-  turn_ = {memory.view(), settings,
-           arena_.Copy(std::vector{TurnProgress{returns.empty() ? FeatureMoments() : returns[0]}})};
-  assess_.emplace(
-      set_up, [job = PlanAssessment(spec, model)](cudaStream_t stream) { Assess(job, stream); });
+                           const Parts& parts, cudaStream_t set_up)
+    : spec_(spec),
+      plan_(spec.plan),
+      model_(engine.model()),
+      arena_(set_up),
+      formulas_(parts.formulas) {
+  const std::vector<FeatureMoments> returns = FeaturesOf(model_.return_moments().Sum());
+  const IterationProgress progress{returns.empty() ? FeatureMoments() : returns[0],
+                                   model_.rate_factor()};
+  iteration_ = {parts.memory.view(), spec.share, parts.settings,
+                arena_.Copy(std::vector{progress})};
+  results_ = arena_.Zeros<TrainingResult>(plan_.minibatches);
+  loss_.coefficients = &parts.settings->acting.coefficients;
+  plan_.replay ? PlanReplay(parts) : PlanRollout(parts.memory);
 
-  const int64_t sequences = int64_t{spec.envs} * spec.steps / spec.sequence;
-  std::vector<int32_t> counts(spec.minibatches);
-  for (int i = 0; i < spec.minibatches; ++i)
-    counts[i] = static_cast<int32_t>(gpu::Blocks(sequences - i, spec.minibatches) * spec.sequence);
-  auto* const results = arena_.Zeros<TrainingResult>(spec.minibatches);
-  const Epoch epoch{turn_,
-                    spec.sequence,
-                    spec.minibatches,
-                    counts[0],
-                    StreamsOf(arena_, spec, Purpose::kMinibatch),
-                    arena_.Zeros<int32_t>(sequences),
-                    arena_.Zeros<int32_t>(int64_t{spec.minibatches} * counts[0]),
-                    reinterpret_cast<const OptimizerStep*>(settings + 1),
-                    arena_.Zeros<OptimizerStep>(spec.minibatches),
-                    results};
-  NetworkSpec network =
-      memory.Normalizing({.architecture = &model.architecture(),
-                          .weights = engine.OnDevice(model.weights(Weights::kOnline)),
-                          .precision = engine.spec().training_precision,
-                          .rows = counts[0],
-                          .set_up = set_up});
-  if (CorrectsLag(spec)) PlanReassessment(spec, network);
-  network.objective = &spec.objective;
-  network.sequence = spec.sequence;
-  step_.emplace(network);
-  epoch_.emplace(set_up, [&, epoch, results, counts = arena_.Copy(counts)](cudaStream_t stream) {
-    BeginEpoch(epoch, stream);
-    for (int64_t i = 0; i < spec.minibatches; ++i) {
-      const int32_t* const rows = epoch.rows + (i * epoch.capacity);
-      GradientStep use = StepOn(engine, epoch.steps + i);
-      use.max_norm = spec.max_norm;
-      step_->Start(memory.Rows(rows, epoch.capacity),
-                   {memory.Labels(spec.objective), rows, counts + i, turn_.settings->loss}, use,
-                   results + i, stream);
-    }
-    EndEpoch(epoch, stream);
-  });
-
-  const InputRun first = model.architecture().input().Runs().front();
-  const Conclusion conclusion{turn_,
-                              first.type == InputType::kFloat32 ? static_cast<int>(first.size) : 0};
-  conclude_.emplace(set_up,
-                    [conclusion, tally = PlanTally(spec, model, normalizer)](cudaStream_t stream) {
-                      if (tally) TallyObservations(*tally, stream);
-                      Conclude(conclusion, stream);
-                    });
+  NetworkSpec network{.architecture = &model_.architecture().training(),
+                      .weights = engine.OnDevice(model_.weights(Weights::kOnline)),
+                      .precision = engine.spec().training_precision,
+                      .rows = rows_.count,
+                      .set_up = set_up};
+  if (!plan_.replay) network = parts.memory.Normalizing(network);
+  if (spec.overlap && spec.program->reassess) {
+    NetworkSpec current = network;
+    const int columns = network.architecture->outputs();
+    current.outputs = arena_.Zeros<float>(int64_t{network.rows} * columns);
+    current_ = MakeNetwork(current);
+    reassessment_ = {.table = iteration_.batch.table,
+                     .outputs = current.outputs,
+                     .columns = columns,
+                     .scratch = arena_.Zeros<float>(network.rows * formulas_->scratch)};
+  }
+  network.loss = &spec.program->loss;
+  network.sequence = plan_.sequence;
+  step_.emplace(engine, network);
+  PlanPreparation();
+  PlanTally(parts.normalizer);
+  for (const auto stage :
+       {&BatchLearner::Prepare, &BatchLearner::TrainEpoch, &BatchLearner::Conclude})
+    stages_.emplace_back(set_up,
+                         [this, stage](cudaStream_t stream) { (this->*stage)(nullptr, stream); });
 }
 
-void BatchLearner::PlanReassessment(const DeviceBatchSpec& spec, NetworkSpec network) {
-  const BatchView& batch = turn_.batch;
-  const int columns = network.architecture->outputs();
-  network.outputs = arena_.Zeros<float>(int64_t{network.rows} * columns);
-  current_ = MakeNetwork(network);
-  reassess_.emplace(network.set_up, [=, this, policy = spec.policy](cudaStream_t stream) {
-    current_->Refresh(stream);
-    // With the states after the last step.
-    const int64_t end = batch.Index(batch.steps + 1, 0);
-    for (int64_t first = 0; first < end; first += network.rows) {
-      const RowList rows{.count = static_cast<int>(std::min<int64_t>(network.rows, end - first)),
-                         .row_bytes = batch.row_bytes,
-                         .part_count = 1,
-                         .parts = {{{batch.rows + (first * batch.row_bytes)}}}};
-      current_->Predict({&rows, 1}, stream);
-      Reassess({batch, policy, first, rows.count, network.outputs, columns}, stream);
-    }
-  });
+void BatchLearner::PlanEpoch(Epoch& epoch, int capacity) {
+  epoch = {iteration_,
+           plan_.minibatches,
+           capacity,
+           nullptr,
+           plan_.kl,
+           reinterpret_cast<const WeightUpdate*>(iteration_.settings + 1),
+           arena_.Zeros<WeightUpdate>(plan_.minibatches),
+           arena_.Zeros<float>(plan_.minibatches),
+           results_};
 }
 
-Assessment BatchLearner::PlanAssessment(const DeviceBatchSpec& spec, const SharedModel& model) {
-  Assessment job{turn_};
-  job.gamma = spec.gamma;
-  job.normalize_rewards = model.return_moments().features() > 0;
-  job.normalize_advantages = spec.normalize_advantages;
-  job.weighted = CorrectsLag(spec);
-  job.threshold_at =
-      std::visit([](const auto& loss) { return ThresholdPlace(loss); }, spec.objective);
-  job.running = arena_.Zeros<RunningEpisode>(spec.envs);
-  job.step_sums = arena_.Zeros<StepSums>(job.warps());
-  job.advantage_sums = arena_.Zeros<AdvantageSums>(job.warps());
-  if (spec.environment == nullptr) return job;
-  job.ended = arena_.Zeros<Episode>(int64_t{spec.envs} * spec.steps);
-  job.ends = arena_.Zeros<int>(spec.steps);
-  return job;
+void BatchLearner::PlanRollout(const BatchMemory& memory) {
+  const int each = plan_.steps / plan_.sequence;
+  const int minibatches = plan_.minibatches;
+  const int64_t sequences = int64_t{spec_.envs} * each;
+  const auto skew = static_cast<int>(int64_t{spec_.share.first} * each % minibatches);
+  const auto capacity =
+      static_cast<int>(gpu::Blocks(skew + sequences, minibatches) * plan_.sequence);
+  PlanEpoch(shuffled_, capacity);
+  shuffled_.rows =
+      arena_.Copy(std::vector(static_cast<size_t>(minibatches) * capacity, Uncounted(0)));
+  shuffled_.shuffle = {plan_.sequence, each, minibatches, skew};
+  shuffled_.streams = StreamsOf(arena_, spec_, Purpose::kMinibatch);
+  shuffled_.order = arena_.Zeros<int32_t>(sequences);
+  std::vector<float> counts(minibatches);
+  for (int i = 0; i < minibatches; ++i) {
+    counts[i] = static_cast<float>(gpu::Blocks((int64_t{spec_.share.all} * each) - i, minibatches) *
+                                   plan_.sequence);
+  }
+  shuffled_.counts = arena_.Copy(counts);
+  rows_ = memory.Rows(shuffled_.rows, capacity);
+  loss_.labels = memory.table().View(spec_.program->loss.columns());
+  loss_.labels_listed = true;
 }
 
-std::optional<ObservationTally> BatchLearner::PlanTally(const DeviceBatchSpec& spec,
-                                                        const SharedModel& model,
-                                                        float* normalizer) {
-  const int64_t features = model.observation_moments().features();
-  if (features == 0) return std::nullopt;
+void BatchLearner::PlanReplay(const Parts& parts) {
+  const Program& program = *spec_.program;
+  const int capacity = plan_.TrainedRows(0);
+  const int64_t row_bytes = program.model.training().input().row_bytes();
+  const Columns columns = ReplayColumnsOf(program);
+  const Table labels(
+      columns, capacity,
+      arena_.Zeros<std::byte>(static_cast<int64_t>(Table::Bytes(columns, capacity))));
+  const DrawMemory host(program, plan_, *spec_.replay, spec_.key);
+  auto* const memory = arena_.Zeros<std::byte>(std::ssize(host.bytes()));
+  gpu::CopyAndWait(memory, host.bytes().data(), host.bytes().size(), arena_.stream());
+
+  PlanEpoch(drawn_, capacity);
+  DrawView& draws = drawn_.draws =
+      host.View(memory, arena_.Zeros<std::byte>(capacity * row_bytes), labels);
+  draws.replay = *parts.replay;
+  draws.normalizer = parts.normalizer;
+  draws.features = static_cast<int>(model_.observation_moments().features());
+  draws.clips = model_.observation_moments().Sum().clips;
+  drawn_.rows = draws.listed;
+  if (draws.priority > 0) drawn_.priorities = loss_.priorities = arena_.Zeros<float>(capacity);
+  rows_ = {.count = capacity,
+           .row_bytes = row_bytes,
+           .buffer = arena_.Copy(std::vector<const std::byte*>{draws.rows}),
+           .indices = draws.listed};
+  loss_.labels = labels.View(program.loss.columns());
+}
+
+void BatchLearner::PlanPreparation() {
+  Preparation& job = preparation_ = {iteration_};
+  const int64_t parts = int64_t{spec_.share.ranks} * job.warps();
+  job.gamma = plan_.gamma;
+  job.replays = plan_.replay.has_value();
+  job.normalizes_rewards = model_.return_moments().features() > 0;
+  job.standardizes_advantages = plan_.standardizes_advantages;
+  job.corrected = current_ != nullptr;
+  job.running = arena_.Zeros<RunningEpisode>(spec_.envs);
+  job.step_sums = arena_.Zeros<StepSums>(parts);
+  job.advantage_sums = arena_.Zeros<AdvantageSums>(parts);
+  if (spec_.environment == nullptr) return;
+  job.ended = arena_.Zeros<Episode>(int64_t{spec_.envs} * plan_.steps);
+  job.ends = arena_.Zeros<int>(plan_.steps);
+}
+
+void BatchLearner::PlanTally(float* normalizer) {
+  const Moments seen = model_.observation_moments().Sum();
+  const int64_t features = model_.observation_moments().features();
+  if (features == 0) return;
   const int64_t parts =
       std::clamp<int64_t>(4 * gpu::CurrentLimits().processors / gpu::Blocks(features, kWarp), 1,
-                          gpu::Blocks(int64_t{spec.envs} * spec.steps, kThreads));
-  return ObservationTally{turn_,
-                          static_cast<int>(features),
-                          arena_.Copy(spec.counted),
-                          model.observation_moments().Sum().clips,
-                          static_cast<int>(parts),
-                          arena_.Zeros<FeatureMoments>(parts * features),
-                          arena_.Copy(FeaturesOf(model.observation_moments().Sum())),
-                          normalizer,
-                          normalizer + features};
+                          gpu::Blocks(int64_t{spec_.envs} * plan_.steps, kThreads));
+  tally_ = {iteration_,
+            static_cast<int>(features),
+            arena_.Copy(spec_.counted),
+            seen.clips,
+            static_cast<int>(parts),
+            arena_.Zeros<FeatureMoments>(parts * features),
+            arena_.Zeros<FeatureMoments>(spec_.share.ranks * features),
+            arena_.Copy(FeaturesOf(seen)),
+            normalizer,
+            normalizer + features};
 }
 
-void BatchLearner::Learn(bool trains, cudaStream_t stream) const {
-  if (reassess_) reassess_->Launch(stream);
-  assess_->Launch(stream);
-  for (int epoch = 0; trains && epoch < epochs_; ++epoch) epoch_->Launch(stream);
-  conclude_->Launch(stream);
+void BatchLearner::Learn(int updates, Collectives* ranks, cudaStream_t stream) const {
+  ranks != nullptr ? Prepare(ranks, stream) : stages_[0].Launch(stream);
+  for (int done = 0; done < updates; done += plan_.minibatches)
+    ranks != nullptr ? TrainEpoch(ranks, stream) : stages_[1].Launch(stream);
+  ranks != nullptr ? Conclude(ranks, stream) : stages_[2].Launch(stream);
+}
+
+void BatchLearner::Prepare(Collectives* ranks, cudaStream_t stream) const {
+  const Preparation& job = preparation_;
+  if (current_) Reassess(stream);
+  TallySteps(job, stream);
+  if (ranks != nullptr) ranks->Gather(job.step_sums, job.warps() * sizeof(StepSums), stream);
+  TakeReturns(job, stream);
+  if (plan_.replay) {
+    Tally(ranks, stream);
+    return CatchUp(drawn_, stream);
+  }
+  if (ranks != nullptr)
+    ranks->Gather(job.advantage_sums, job.warps() * sizeof(AdvantageSums), stream);
+  StandardizeAdvantages(job, stream);
+}
+
+void BatchLearner::TrainEpoch(Collectives* ranks, cudaStream_t stream) const {
+  const Epoch& epoch = plan_.replay ? static_cast<const Epoch&>(drawn_) : shuffled_;
+  plan_.replay ? BeginEpoch(drawn_, stream) : BeginEpoch(shuffled_, stream);
+  if (plan_.replay ? plan_.sequence > 1 : plan_.sits_out) {
+    CountRows(epoch, stream);
+    if (ranks != nullptr) ranks->Sum(epoch.counts, epoch.minibatches, stream);
+  }
+  RowList rows = rows_;
+  LossInputs loss = loss_;
+  for (int i = 0; i < epoch.minibatches; ++i, rows.indices += epoch.capacity) {
+    loss.count = epoch.counts + i;
+    step_->Start(rows, loss, {.max_norm = plan_.max_norm, .update = epoch.updates + i},
+                 results_ + i, stream, ranks);
+  }
+  EndEpoch(epoch, stream);
+  if (loss.priorities != nullptr) Prioritize(drawn_, stream);
+}
+
+// A rollout is trained on with the normaliser that it was played with, so that moves only now.
+void BatchLearner::Conclude(Collectives* ranks, cudaStream_t stream) const {
+  if (!plan_.replay) Tally(ranks, stream);
+  const InputRun first = model_.architecture().input().Runs().front();
+  fused::Conclude(
+      {iteration_, first.type == InputType::kFloat32 ? static_cast<int>(first.size) : 0}, stream);
+}
+
+void BatchLearner::Reassess(cudaStream_t stream) const {
+  const RolloutView& batch = iteration_.batch;
+  const int64_t end = RolloutColumns::TableRows(batch.envs, batch.steps);
+  current_->Refresh(stream);
+  for (Reassessment job = reassessment_; job.first < end; job.first += job.count) {
+    job.count = static_cast<int>(std::min<int64_t>(rows_.count, end - job.first));
+    const RowList rows{.count = job.count,
+                       .row_bytes = batch.row_bytes,
+                       .part_count = 1,
+                       .parts = {{{batch.rows + (job.first * batch.row_bytes)}}}};
+    current_->Predict({&rows, 1}, stream);
+    formulas_->Reassess(job, stream);
+  }
+}
+
+void BatchLearner::Tally(Collectives* ranks, cudaStream_t stream) const {
+  if (!tally_) return;
+  TallyObservations(*tally_, stream);
+  if (ranks == nullptr) return;
+  ranks->Gather(tally_->of_ranks, tally_->features * sizeof(FeatureMoments), stream);
+  MergeObservations(*tally_, stream);
 }
 
 }  // namespace hogpen::fused

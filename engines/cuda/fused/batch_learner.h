@@ -1,46 +1,82 @@
-// The graphs that learn from a played batch. Each call only starts its work.
+// Learns from a played batch, or from the replay that it has gone to. Each call only starts its
+// work.
 #ifndef HOGPEN_ENGINES_CUDA_FUSED_BATCH_LEARNER_H_
 #define HOGPEN_ENGINES_CUDA_FUSED_BATCH_LEARNER_H_
 
 #include <cuda_runtime_api.h>
 
+#include <deque>
 #include <memory>
 #include <optional>
 
+#include "engines/cuda/cuda_engine.h"
 #include "engines/cuda/fused/batch_memory.h"
+#include "engines/cuda/fused/collectives.h"
+#include "engines/cuda/fused/generated_kernels.h"
 #include "engines/cuda/fused/training_step.h"
-#include "engines/cuda/kernels/assessment.h"
+#include "engines/cuda/kernels/advantages.h"
 #include "engines/cuda/kernels/epochs.h"
+#include "engines/cuda/kernels/normalizer.h"
+#include "engines/device_batch.h"
+#include "gpu/compiling/kernel_library.h"
 #include "gpu/cuda_graph.h"
 
 namespace hogpen::fused {
 
 class BatchLearner {
  public:
-  // `settings` is on the device, and a step of the optimizer for each update of the turn follows
-  // it. `normalizer` receives the observations' means and factors after each turn.
-  BatchLearner(const CudaEngine& engine, const DeviceBatchSpec& spec, const BatchMemory& memory,
-               TurnSettings* settings, float* normalizer, cudaStream_t set_up);
+  struct Parts {
+    const BatchMemory& memory;
+    IterationSettings* settings;  // On the device.
+    float* normalizer;            // Receives the observations' means and factors.
+    const ReplayView* replay;
+    const ActingKernels* formulas;  // With overlap.
+  };
 
-  // Without `trains` it only finds the figures of the steps.
-  void Learn(bool trains, cudaStream_t stream) const;
+  // All that it is given outlives it.
+  BatchLearner(const CudaEngine& engine, const DeviceBatchSpec& spec, const Parts& parts,
+               cudaStream_t set_up);
+
+  // Without updates it only finds the figures of the steps. With `ranks` it blocks.
+  void Learn(int updates, Collectives* ranks, cudaStream_t stream) const;
 
  private:
-  // Makes the graph that goes through the batch with `network`, so many rows at a time.
-  void PlanReassessment(const DeviceBatchSpec& spec, NetworkSpec network);
-  Assessment PlanAssessment(const DeviceBatchSpec& spec, const SharedModel& model);
-  std::optional<ObservationTally> PlanTally(const DeviceBatchSpec& spec, const SharedModel& model,
-                                            float* normalizer);
+  void PlanRollout(const BatchMemory& memory);
+  void PlanReplay(const Parts& parts);
+  void PlanEpoch(Epoch& epoch, int capacity);
+  void PlanPreparation();
+  void PlanTally(float* normalizer);
 
-  int epochs_;
+  // The three stages of Learn.
+  void Prepare(Collectives* ranks, cudaStream_t stream) const;
+  void TrainEpoch(Collectives* ranks, cudaStream_t stream) const;
+  void Conclude(Collectives* ranks, cudaStream_t stream) const;
+
+  void Reassess(cudaStream_t stream) const;
+  void Tally(Collectives* ranks, cudaStream_t stream) const;
+
+  const DeviceBatchSpec& spec_;
+  const BatchPlan& plan_;
+  const SharedModel& model_;
   gpu::DeviceArena arena_;
-  TurnView turn_;
+  IterationView iteration_;
+  Preparation preparation_;
+  std::optional<ObservationTally> tally_;
+
+  // One of these is used.
+  RolloutEpoch shuffled_;
+  ReplayEpoch drawn_;
+  RowList rows_;  // Of the first minibatch.
+  LossInputs loss_;
+  TrainingResult* results_ = nullptr;
   std::optional<TrainingStep> step_;
+
+  // For Program::reassess.
+  const ActingKernels* formulas_;
   std::unique_ptr<Network> current_;
-  std::optional<gpu::Graph> reassess_;
-  std::optional<gpu::Graph> assess_;
-  std::optional<gpu::Graph> epoch_;
-  std::optional<gpu::Graph> conclude_;
+  Reassessment reassessment_;
+
+  std::deque<gpu::Graph> stages_;
 };
 
 }  // namespace hogpen::fused

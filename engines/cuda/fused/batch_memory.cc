@@ -2,10 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
 #include "common/error.h"
-#include "common/process/shared_memory.h"
+#include "gpu/cuda_memory.h"
 #include "gpu/launch.h"
-#include "objectives/rollout_columns.h"
 
 namespace hogpen::fused {
 namespace {
@@ -14,7 +17,7 @@ namespace {
 constexpr int64_t kMostRows = 1 << 30;
 
 size_t RowsBytes(const DeviceBatchSpec& spec, const InputSpec& input) {
-  const int64_t rows = RolloutColumns::ObservationRows(spec.envs, spec.steps);
+  const int64_t rows = RolloutColumns::ObservationRows(spec.envs, spec.plan.steps);
   if (rows <= kMostRows) return gpu::RoundUp(rows * input.row_bytes(), kCacheLine);
   throw RunError(fmt::format(
       "a batch may have about {} steps; use fewer environments or a shorter rollout", kMostRows));
@@ -34,48 +37,22 @@ BatchMemory::BatchMemory(gpu::DeviceArena& arena, const DeviceBatchSpec& spec,
                          const SharedModel& model, const std::vector<float>& normalizer)
     : features_(std::ssize(normalizer) / 2),
       clips_(model.observation_moments().Sum().clips),
-      table_bytes_(
-          Table::Bytes(RolloutColumns::ColumnsFor(spec.policy), int64_t{spec.envs} * spec.steps)),
+      table_bytes_(Table::Bytes(RolloutColumnsOf(*spec.program),
+                                RolloutColumns::TableRows(spec.envs, spec.plan.steps))),
       bytes_(table_bytes_ + RowsBytes(spec, model.architecture().input()) +
              (sizeof(float) * normalizer.size())),
       memory_(arena.Zeros<std::byte>(static_cast<int64_t>(bytes_))),
-      table_(RolloutColumns::ColumnsFor(spec.policy), int64_t{spec.envs} * spec.steps, memory_),
-      buffer_(arena.Copy(std::vector<const std::byte*>{memory_ + table_bytes_})) {
-  using enum RolloutColumns::Field;
-  const InputSpec& input = model.architecture().input();
-  view_ = {.envs = spec.envs,
-           .steps = spec.steps,
-           .action_values = std::holds_alternative<ActionValueLoss>(spec.objective),
-           .scales_actions = spec.scales_actions,
-           .rows = memory_ + table_bytes_,
-           .row_bytes = input.row_bytes(),
-           .flag_offset = input.flag_offset(),
-           .state = static_cast<int>(input.state),
-           .streams = StreamsOf(arena, spec, Purpose::kAction),
-           .choices = table_.row<int32_t>(kChoices),
-           .samples = table_.row<float>(kSample),
-           .masks = table_.row<uint8_t>(kMask),
-           .rewards = table_.row<float>(kReward),
-           .endings = table_.row<Ending>(kEnding),
-           .values = table_.row<float>(kValue),
-           .next_values = table_.row<float>(kNextValue),
-           .log_probabilities = table_.row<float>(kLogProbability),
-           .weights = table_.row<float>(kWeight),
-           .targets = table_.row<float>(kTarget),
-           .advantages = table_.row<float>(kAdvantage)};
+      table_(RolloutColumnsOf(*spec.program), RolloutColumns::TableRows(spec.envs, spec.plan.steps),
+             memory_),
+      view_(ViewOfRollout(spec.plan, model.architecture().input(), table_, memory_ + table_bytes_)),
+      streams_(StreamsOf(arena, spec, Purpose::kAction)),
+      buffer_(arena.Copy(std::vector<const std::byte*>{view_.rows})) {
+  // An environment on the GPU shows its next state before the step has gone to the replay.
+  if (spec.environment != nullptr) view_.advance = 1;
   if (normalizer.empty()) return;
   normalizer_ = reinterpret_cast<float*>(memory_ + bytes_) - normalizer.size();
   gpu::CopyAndWait(normalizer_, normalizer.data(), sizeof(float) * normalizer.size(),
                    arena.stream());
-}
-
-TableView BatchMemory::Labels(const Objective& objective) const {
-  TableView labels;
-  for (size_t i = 0; const Column& column : LabelsOf(objective)) {
-    labels.starts[i] = table_.row<std::byte>(table_.Find(column.name));
-    labels.widths[i++] = column.width;
-  }
-  return labels;
 }
 
 NetworkSpec BatchMemory::Normalizing(NetworkSpec network) const {
@@ -89,10 +66,8 @@ void BatchMemory::CopyTo(const BatchMemory& other, cudaStream_t stream) const {
   gpu::StartCopy(other.memory_, memory_, bytes_, stream);
 }
 
-void BatchMemory::CarryOver(const BatchMemory& before, int first, int count,
-                            cudaStream_t stream) const {
-  gpu::StartCopy(view_.Row(0, first), before.view_.Row(view_.steps, first), count * view_.row_bytes,
-                 stream);
+void BatchMemory::CarryOver(cudaStream_t stream) const {
+  gpu::StartCopy(view_.Row(0, 0), view_.Row(view_.steps, 0), view_.envs * view_.row_bytes, stream);
 }
 
 }  // namespace hogpen::fused

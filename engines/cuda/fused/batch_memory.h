@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "engines/cuda/fused/network.h"
-#include "engines/cuda/kernels/batch_view.h"
 #include "engines/device_batch.h"
-#include "models/shared_model.h"
+#include "engines/rollout_view.h"
+#include "models/shared/shared_model.h"
 
 namespace hogpen::fused {
 
@@ -21,8 +21,9 @@ class BatchMemory {
   BatchMemory(gpu::DeviceArena& arena, const DeviceBatchSpec& spec, const SharedModel& model,
               const std::vector<float>& normalizer);
 
-  const BatchView& view() const { return view_; }
-  TableView Labels(const Objective& objective) const;
+  const RolloutView& view() const { return view_; }
+  const Table& table() const { return table_; }
+  const Random* streams() const { return streams_; }  // For each slot's actions.
   // The rows with these indices.
   RowList Rows(const int32_t* indices, int count) const {
     return {.count = count, .row_bytes = view_.row_bytes, .buffer = buffer_, .indices = indices};
@@ -33,8 +34,8 @@ class BatchMemory {
 
   // These only start their copies.
   void CopyTo(const BatchMemory& other, cudaStream_t stream) const;
-  // Makes some environments' rows after the last step of `before` those of this one's first.
-  void CarryOver(const BatchMemory& before, int first, int count, cudaStream_t stream) const;
+  // Makes the rows after the last step those of the first.
+  void CarryOver(cudaStream_t stream) const;
 
  private:
   int64_t features_;
@@ -44,7 +45,8 @@ class BatchMemory {
   std::byte* memory_;  // The table, the observations and the normaliser.
   Table table_;
   float* normalizer_ = nullptr;
-  BatchView view_;
+  RolloutView view_;
+  const Random* streams_;
   const std::byte* const* buffer_;
 };
 

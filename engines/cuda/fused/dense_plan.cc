@@ -29,31 +29,12 @@ bool IsLinear(const Node& node) {
 // In the words of a row's labels that are kept in shared memory: those of each column, and the end.
 std::vector<int64_t> LabelStarts(const NetworkSpec& spec) {
   std::vector<int64_t> starts = {0};
-  for (const Column& column : spec.trains() ? LabelsOf(*spec.objective) : Columns()) {
+  for (const Column& column : spec.trains() ? spec.loss->columns() : Columns()) {
     starts.push_back(starts.back() +
                      (column.type == ColumnType::kUint8 ? 0 : column.row_bytes() / 4));
   }
   starts.resize(TableView::kMaxColumns + 1, starts.back());
   return starts;
-}
-
-template <typename Loss>
-Distribution PolicyOf(const Loss& loss) {
-  if constexpr (requires { loss.policy; }) return loss.policy;
-  return {};
-}
-
-std::string TextOf(const Distribution& policy) {
-  std::string blocks;
-  std::string runs;
-  for (const auto& [first, count, times] : std::span(policy.blocks).first(policy.block_count)) {
-    blocks += fmt::format("{{{}, {}, {}}}, ", first, count, times);
-    for (const Distribution::Run& run : std::span(policy.runs).subspan(first, count))
-      runs += fmt::format("{{{}, {}}}, ", run.count, run.size);
-  }
-  return fmt::format("{{{}, {}, {}, {}, {}, {}, {{{{{}}}}}, {{{{{}}}}}}}", policy.choices,
-                     policy.logits, policy.continuous, policy.masked, policy.squashed,
-                     policy.block_count, blocks, runs);
 }
 
 void Append(Offsets& offsets, const Offsets& more) {
@@ -62,12 +43,14 @@ void Append(Offsets& offsets, const Offsets& more) {
 
 }  // namespace
 
-std::optional<DensePlan> DensePlan::For(const NetworkSpec& spec, int64_t scratch_bytes) {
+std::optional<DensePlan> DensePlan::For(const NetworkSpec& spec, int64_t scratch_bytes,
+                                        const gpu::GpuLimits& limits) {
   DensePlan plan(spec);
   if (spec.trains())
     scratch_bytes += int64_t{sizeof(float)} *
                      ((spec.architecture->outputs() | 1) + (LabelStarts(spec).back() | 1));
-  if (!spec.architecture->input().uniform() || !plan.ReadTowers() || !plan.Place(scratch_bytes))
+  if (!spec.architecture->input().uniform() || !plan.ReadTowers() ||
+      !plan.Place(scratch_bytes, limits))
     return std::nullopt;
   if (spec.trains()) plan.KeepGradients();
   return plan;
@@ -104,19 +87,20 @@ bool DensePlan::ReadTowers() {
 
 bool DensePlan::ReadTower(std::vector<int> ends) {
   const Graph& graph = spec_.architecture->graph();
-  Curve curve = CurveOf(graph.nodes()[ends[0]]);
-  if (curve.kind != Curve::kNone) ends = {Unshaped(graph, graph.nodes()[ends[0]].inputs[0])};
+  Activation activation = ActivationOf(graph.nodes()[ends[0]]);
+  if (activation.kind != Activation::kNone)
+    ends = {Unshaped(graph, graph.nodes()[ends[0]].inputs[0])};
   const Node& node = graph.nodes()[ends[0]];
   // A free head is a layer with only a bias.
-  if (!curve.can_be_fused() || (!IsLinear(node) && node.operation != Operation::kTensor))
+  if (!activation.can_be_fused() || (!IsLinear(node) && node.operation != Operation::kTensor))
     return false;
   const int from = node.inputs.empty() ? 0 : Unshaped(graph, node.inputs[0]);
-  if ((from > 0 && !ReadTower({from})) || !AddLayer(ends, curve)) return false;
+  if ((from > 0 && !ReadTower({from})) || !AddLayer(ends, activation)) return false;
   layers_.back().first = from == 0;
   return true;
 }
 
-bool DensePlan::AddLayer(const std::vector<int>& nodes, Curve curve) {
+bool DensePlan::AddLayer(const std::vector<int>& nodes, Activation activation) {
   const Graph& graph = spec_.architecture->graph();
   const Node& one = graph.nodes()[nodes[0]];
   const int64_t inputs = ElementCount(graph.shape(one.inputs.empty() ? 0 : one.inputs[0]));
@@ -143,13 +127,13 @@ bool DensePlan::AddLayer(const std::vector<int>& nodes, Curve curve) {
     *offsets = Padded(*offsets, 16);
   layer.layout = {.inputs = static_cast<int>(layer.columns.size()),
                   .outputs = static_cast<int>(layer.rows.size()),
-                  .curve = curve};
+                  .activation = activation};
   layers_.push_back(std::move(layer));
   return true;
 }
 
-bool DensePlan::Place(int64_t scratch_bytes) {
-  const int value_bytes = spec_.narrow() ? 2 : 4;
+bool DensePlan::Place(int64_t scratch_bytes, const gpu::GpuLimits& limits) {
+  const int value_bytes = spec_.bf16() ? 2 : 4;
   const auto stride = [&](int64_t width) { return (width * value_bytes) + 16; };
   int64_t weight_bytes = 0;
   std::vector<int64_t> starts = {
@@ -161,7 +145,6 @@ bool DensePlan::Place(int64_t scratch_bytes) {
   }
   const int64_t scratch_start =
       starts.back() + (int64_t{sizeof(float)} * (spec_.architecture->outputs() | 1));
-  const gpu::GpuLimits limits = gpu::CurrentLimits();
   const auto fits = [&](int rows) {
     return rows * (scratch_start + scratch_bytes) <= limits.shared_bytes - kStaticSharedBytes;
   };
@@ -183,7 +166,7 @@ bool DensePlan::Place(int64_t scratch_bytes) {
 
 // The smallest layers first, while a thread has registers left for the rest of its work.
 void DensePlan::KeepGradients() {
-  const int budget = spec_.narrow() ? 160 : 100;
+  const int budget = spec_.bf16() ? 160 : 100;
   std::vector<DenseLayer*> by_size;
   by_size.reserve(layers_.size());
   for (Layer& layer : layers_) by_size.push_back(&layer.layout);
@@ -203,15 +186,15 @@ void DensePlan::KeepGradients() {
   if (registers > budget * 2 / 3) most_tiles_ = 4;
 }
 
-std::string DensePlan::Source(const Distribution& policy) const {
+std::string DensePlan::Source() const {
   const InputSpec& input = spec_.architecture->input();
   std::string layers;
   for (const Layer& layer : layers_) {
     const DenseLayer& own = layer.layout;
-    layers +=
-        fmt::format("        {{{}, {}, {}, {}, {{Curve::Kind{{{}}}, {:a}F}}, {}, {}, {}}},\n",
-                    own.inputs, own.outputs, own.from, own.to, static_cast<int>(own.curve.kind),
-                    own.curve.a, own.column, own.count, own.warps_down);
+    layers += fmt::format(
+        "        {{{}, {}, {}, {}, {{Activation::Kind{{{}}}, {:a}F}}, {}, {}, {}}},\n", own.inputs,
+        own.outputs, own.from, own.to, static_cast<int>(own.activation.kind), own.activation.a,
+        own.column, own.count, own.warps_down);
   }
   return fmt::format(
       R"(
@@ -221,7 +204,6 @@ struct Model {{
   static constexpr int kRows = {}, kFeatures = {}, kOutputs = {}, kLayers = {};
   static constexpr int kOutputsAt = {}, kScratchAt = {}, kMostTiles = {};
   static constexpr bool kNormalizes = {};
-  __device__ static constexpr Distribution Policy() {{ return {}; }}
   __device__ static constexpr int LabelStart(int column) {{
     constexpr int kAll[] = {{{}}};
     return kAll[column];
@@ -233,12 +215,9 @@ struct Model {{
   }}
 }};
 )",
-      spec_.narrow() ? "Bfloat16" : "float", input.type == InputType::kUint8 ? "uint8_t" : "float",
+      spec_.bf16() ? "Bfloat16" : "float", input.type == InputType::kUint8 ? "uint8_t" : "float",
       block_rows_, ElementCount(input.shape), spec_.architecture->outputs(), layers_.size(),
       outputs_at_, scratch_at_, most_tiles_, spec_.means != nullptr,
-      TextOf(spec_.trains()
-                 ? std::visit([](const auto& loss) { return PolicyOf(loss); }, *spec_.objective)
-                 : policy),
       fmt::join(LabelStarts(spec_), ", "), layers);
 }
 
@@ -248,8 +227,8 @@ DenseWeights DensePlan::Bind(WeightForms& forms) const {
   for (size_t i = 0; i < layers_.size(); ++i) {
     const Layer& layer = layers_[i];
     weights.layers[i] = {
-        .weights = forms.Copy(layer.rows, layer.columns, spec_.narrow(), /*fragments=*/true).data,
-        .bias = static_cast<const float*>(forms.Copy({0}, layer.biases, /*narrow=*/false).data)};
+        .weights = forms.Copy(layer.rows, layer.columns, spec_.bf16(), /*fragments=*/true).data,
+        .bias = static_cast<const float*>(forms.Copy({0}, layer.biases, /*bf16=*/false).data)};
   }
   return weights;
 }

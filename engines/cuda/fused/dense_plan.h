@@ -1,7 +1,7 @@
 // Lays a small network of linear layers out for engines/cuda/kernels/dense_network.h.
 //
-// That is towers side by side, each from the observation to some of the outputs, with a curve that
-// can be fused after any layer.
+// That is towers side by side, each from the observation to some of the outputs, with an activation
+// that can be fused after any layer.
 #ifndef HOGPEN_ENGINES_CUDA_FUSED_DENSE_PLAN_H_
 #define HOGPEN_ENGINES_CUDA_FUSED_DENSE_PLAN_H_
 
@@ -20,15 +20,16 @@ class DensePlan {
  public:
   // Empty if the model is anything else, or too large. A block has `scratch_bytes` for each row
   // too.
-  static std::optional<DensePlan> For(const NetworkSpec& spec, int64_t scratch_bytes = 0);
+  static std::optional<DensePlan> For(const NetworkSpec& spec, int64_t scratch_bytes = 0,
+                                      const gpu::GpuLimits& limits = gpu::CurrentLimits());
 
   int block_rows() const { return block_rows_; }
   // With a block for every block_rows().
   gpu::LaunchShape Shape() const {
     return {.across = gpu::Blocks(spec_.rows, block_rows_), .shared_bytes = shared_bytes_};
   }
-  // Defines Model, in namespace hogpen::fused. The policy is for acting.
-  std::string Source(const Distribution& policy = {}) const;
+  // Defines Model, in namespace hogpen::fused.
+  std::string Source() const;
 
   // For going forward. Bind those for the gradient afterwards.
   DenseWeights Bind(WeightForms& forms) const;
@@ -52,8 +53,8 @@ class DensePlan {
   // These return false if they cannot.
   bool ReadTowers();
   bool ReadTower(std::vector<int> ends);
-  bool AddLayer(const std::vector<int>& nodes, Curve curve);
-  bool Place(int64_t scratch_bytes);
+  bool AddLayer(const std::vector<int>& nodes, Activation activation);
+  bool Place(int64_t scratch_bytes, const gpu::GpuLimits& limits);
   void KeepGradients();
 
   NetworkSpec spec_;

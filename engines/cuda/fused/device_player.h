@@ -1,14 +1,14 @@
-// Plays a turn in environments that are on the GPU.
+// Plays a rollout in environments that are on the GPU.
 #ifndef HOGPEN_ENGINES_CUDA_FUSED_DEVICE_PLAYER_H_
 #define HOGPEN_ENGINES_CUDA_FUSED_DEVICE_PLAYER_H_
 
 #include <cuda_runtime_api.h>
 
 #include <memory>
+#include <optional>
 
 #include "engines/cuda/fused/batch_memory.h"
-#include "engines/cuda/kernels/acting.h"
-#include "engines/cuda/kernels/environment_layout.h"
+#include "engines/cuda/fused/generated_kernels.h"
 #include "gpu/compiling/kernel_library.h"
 #include "gpu/launch.h"
 
@@ -18,22 +18,24 @@ class DevicePlayer {
  public:
   // Starts the environments. `network` has all but its rows and its outputs.
   DevicePlayer(const DeviceBatchSpec& spec, const BatchMemory& memory, NetworkSpec network,
-               const ActingTurn* turn);
+               const ActingIteration* iteration);
 
-  // Starts all of a turn's steps: one kernel if the network is dense, and else a few for each step.
+  // Starts all of a rollout's steps: one kernel if the network is dense, and else a few for each
+  // step.
   void Play(cudaStream_t stream) const;
-  // Whether the next turn starts from the batch's first observations.
+  // Whether the next rollout starts from the batch's first observations.
   bool needs_carry() const { return network_ != nullptr; }
 
  private:
   void Step(int step, cudaStream_t stream) const;
 
   gpu::DeviceArena arena_;
-  std::unique_ptr<gpu::KernelLibrary> library_;
+  std::optional<ActingKernels> kernels_;
   EnvironmentStep environments_;
 
   WeightForms forms_;
   const float* weights_;
+  bool values_;  // Whether the program has a state's value, and so needs the last observations.
   gpu::LaunchShape dense_shape_;
   DenseRollout dense_;
 

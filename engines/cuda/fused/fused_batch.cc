@@ -1,19 +1,30 @@
 #include "engines/cuda/fused/fused_batch.h"
 
 #include <algorithm>
-#include <array>
 #include <atomic>
-#include <cstring>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
 #include <deque>
+#include <functional>
+#include <memory>
 #include <optional>
-#include <variant>
+#include <span>
+#include <string>
+#include <utility>
 #include <vector>
 
+#include "common/clock.h"
 #include "engines/cuda/fused/batch_learner.h"
 #include "engines/cuda/fused/device_player.h"
+#include "engines/cuda/fused/device_replay.h"
 #include "engines/cuda/fused/fused_feeder.h"
+#include "engines/cuda/kernels/arrival.h"
 #include "gpu/cuda_completion.h"
-#include "models/input_normalizer.h"
+#include "gpu/cuda_error.h"
+#include "gpu/cuda_memory.h"
+#include "gpu/cuda_stream.h"
+#include "models/interface/input_normalizer.h"
 
 namespace hogpen::fused {
 namespace {
@@ -31,11 +42,15 @@ Moments MomentsOf(std::span<const FeatureMoments> features) {
   return moments;
 }
 
-// The pinned memory of one turn in flight.
+size_t SettingsBytes(size_t updates) {
+  return sizeof(IterationSettings) + (sizeof(WeightUpdate) * updates);
+}
+
+// The pinned memory of one iteration in flight.
 struct Flight {
-  Flight(size_t settings_bytes, int64_t features, int episode_count, GpuWait wait)
-      : settings(settings_bytes),
-        figures(sizeof(TurnFigures)),
+  Flight(int most_updates, int64_t features, int episode_count, GpuWait wait)
+      : settings(SettingsBytes(most_updates)),
+        figures(sizeof(IterationFigures)),
         observations(sizeof(FeatureMoments) * (features + 1)),
         episodes(sizeof(Episode) * episode_count),
         played(wait),
@@ -56,17 +71,16 @@ class FusedBatch : public DeviceBatch {
       : engine_(engine),
         model_(engine.model()),
         spec_(std::move(given)),
-        updates_(spec_.epochs * spec_.minibatches),
-        settings_bytes_(sizeof(TurnSettings) + (sizeof(OptimizerStep) * updates_)),
         arena_(set_up),
-        settings_(reinterpret_cast<TurnSettings*>(
-            arena_.Zeros<std::byte>(static_cast<int64_t>(settings_bytes_)))),
+        settings_(reinterpret_cast<IterationSettings*>(
+            arena_.Zeros<std::byte>(static_cast<int64_t>(SettingsBytes(spec_.most_updates))))),
         first_normalizer_(NormalizerOf(model_.observation_moments().Sum(), spec_.counted)),
         online_(engine.OnDevice(model_.weights(Weights::kOnline))),
         stream_(engine.spec().gpu, /*background=*/true) {
+    if (spec_.replay != nullptr) replay_.emplace(*spec_.replay, set_up);
     if (spec_.overlap) {
-      for (float*& weights : acting_weights_) {
-        weights = arena_.Zeros<float>(model_.architecture().flat_size());
+      for (int i = 0; i < 2; ++i) {
+        auto* const weights = arena_.Zeros<float>(model_.architecture().flat_size());
         gpu::CopyAndWait(weights, online_, model_.weights(Weights::kOnline).size_bytes(), set_up);
         AddStage(weights);
       }
@@ -76,49 +90,64 @@ class FusedBatch : public DeviceBatch {
       AddStage(online_);
       latest_normalizer_ = stages_[0].memory.normalizer();
     }
-    learner_.emplace(engine, spec_, trained_ ? *trained_ : stages_[0].memory, settings_,
-                     latest_normalizer_, set_up);
-    if (spec_.environment != nullptr) {
-      player_.emplace(spec_, stages_[0].memory, stages_[0].network, &settings_->acting);
-      play_.emplace(set_up, [this](cudaStream_t stream) { player_->Play(stream); });
-    }
-    for (int i = 0; i < kMostTurns; ++i) {
-      flights_.emplace_back(settings_bytes_, model_.observation_moments().features(),
+    spec_.environment != nullptr ? PlanPlay(set_up) : void(formulas_.emplace(*spec_.program));
+    learner_.emplace(engine, spec_,
+                     BatchLearner::Parts{trained_ ? *trained_ : stages_[0].memory, settings_,
+                                         latest_normalizer_, replay_ ? &replay_->view() : nullptr,
+                                         formulas_ ? &*formulas_ : nullptr},
+                     set_up);
+    for (int i = 0; i < kMostInFlight; ++i) {
+      flights_.emplace_back(spec_.most_updates, model_.observation_moments().features(),
                             BatchReport::kLastEpisodes + (player_ ? spec_.envs : 0),
                             engine.spec().wait);
     }
   }
 
-  std::unique_ptr<BatchFeeder> MakeFeeder(int first, int count) override {
-    return engine_.SetUp(
-        [&] { return MakeFusedFeeder(engine_.spec(), spec_, stages_, first, count); });
+  ~FusedBatch() override {
+    try {
+      if (spec_.mirror_seconds) Mirror();
+    } catch (const RunError&) {  // NOLINT(bugprone-empty-catch)
+      // The GPU has failed, which the run reports. The host keeps the steps that it has.
+    }
   }
 
-  void Submit(const BatchTurn& turn) override {
+  std::unique_ptr<Feeder> MakeFeeder(int first, int count) override {
+    return engine_.SetUp([&] {
+      return MakeFusedFeeder(
+          {engine_, spec_, stages_, *formulas_, replay_ ? &replay_->view() : nullptr}, first,
+          count);
+    });
+  }
+
+  std::string Join(RankChannel& channel) override {
+    const gpu::DeviceScope device(engine_.spec().gpu);
+    ranks_ = JoinRanks(channel, spec_.share.rank, engine_.spec().gpu);
+    return ranks_->name();
+  }
+
+  void Submit(const BatchIteration& iteration) override {
     const gpu::DeviceScope device(engine_.spec().gpu);
     cudaStream_t stream = stream_.handle();
-    const size_t stage = submitted_ % stages_.size();
-    const BatchMemory& played = stages_[stage].memory;
-    Flight& flight = flights_[submitted_++ % kMostTurns];
-    const bool trains = turn.steps == int64_t{spec_.envs} * spec_.steps;
-    Describe(turn, flight);
-    planned_updates_ += flight.planned_updates = trains ? updates_ : 0;
-    gpu::StartCopy(settings_, flight.settings.data(), settings_bytes_, stream);
+    const Stage& stage = stages_[submitted_ % stages_.size()];
+    Flight& flight = flights_[submitted_++ % kMostInFlight];
+    Describe(iteration, flight);
+    const auto updates = static_cast<int>(iteration.updates.size());
+    planned_updates_ += flight.planned_updates = updates;
+    gpu::StartCopy(settings_, flight.settings.data(), SettingsBytes(updates), stream);
     if (play_) play_->Launch(stream);
-    if (trained_) played.CopyTo(*trained_, stream);
-    flight.played.Record(stream);
-    learner_->Learn(trains, stream);
+    if (trained_) stage.memory.CopyTo(*trained_, stream);
+    if (play_) flight.played.Record(stream);
+    learner_->Learn(updates, updates > 0 ? ranks_.get() : nullptr, stream);
     if (trained_) {
-      // For the turn after the next.
-      gpu::StartCopy(acting_weights_[stage], online_, model_.weights(Weights::kOnline).size_bytes(),
-                     stream);
+      // For the iteration after the next.
+      gpu::StartCopy(const_cast<float*>(stage.network.weights), online_,
+                     model_.weights(Weights::kOnline).size_bytes(), stream);
       if (!first_normalizer_.empty()) {
-        gpu::StartCopy(played.normalizer(), latest_normalizer_,
+        gpu::StartCopy(stage.memory.normalizer(), latest_normalizer_,
                        sizeof(float) * first_normalizer_.size(), stream);
       }
     }
-    if (player_ && (model_.architecture().input().state > 0 || player_->needs_carry()))
-      played.CarryOver(played, 0, spec_.envs, stream);
+    if (player_ && player_->needs_carry()) stage.memory.CarryOver(stream);
     flight.done.Record(stream);
   }
 
@@ -127,25 +156,30 @@ class FusedBatch : public DeviceBatch {
   void Wait() override { oldest().done.Wait(); }
 
   BatchReport Take() override {
-    const Flight& flight = flights_[taken_++ % kMostTurns];
-    const TurnFigures& figures = *flight.figures.data<TurnFigures>();
+    if (spec_.mirror_seconds && Now() > mirrored_at_ + *spec_.mirror_seconds) Mirror();
+    const Flight& flight = oldest();
+    const IterationFigures& figures = *flight.figures.data<IterationFigures>();
     const auto sum = [&](StepSums::Place place) { return figures.steps.values[place]; };
     planned_updates_ -= flight.planned_updates;
     model_.SetUpdates(model_.updates() + figures.updates);
     model_.MarkChanged(Weights::kOnline);
-
+    if (spec_.plan.replay) model_.MarkChanged(Weights::kTarget);
     const std::span<Episode> listed(flight.episodes.data<Episode>(), figures.listed);
     std::vector<Episode> last(std::min<size_t>(listed.size(), BatchReport::kLastEpisodes));
     std::ranges::partial_sort_copy(listed, last, std::greater(), &Episode::step, &Episode::step);
     const auto least = static_cast<float>(-sum(StepSums::kMostLoss));
     const auto most = static_cast<float>(sum(StepSums::kMostReward));
-    return {
+    const int64_t draws =
+        spec_.plan.replay ? int64_t{figures.updates} * spec_.plan.replay->sequences : 0;
+    BatchReport report{
         .updates = figures.updates,
         .sums = figures.sums,
         .explained_variance = figures.explained_variance,
+        .rate_factor = figures.rate_factor,
+        .age = draws > 0 ? static_cast<int64_t>(figures.ages) / draws : 0,
         .failure = figures.failed ? std::optional(figures.failure) : std::nullopt,
         .largest_observation = figures.largest_observation,
-        .largest_reward = -least > most ? least : most,
+        .largest_reward = sum(StepSums::kRows) == 0 ? 0 : (-least > most ? least : most),
         .reward_scale = figures.reward_scale,
         .observations =
             MomentsOf({flight.observations.data<FeatureMoments>(), first_normalizer_.size() / 2}),
@@ -157,11 +191,16 @@ class FusedBatch : public DeviceBatch {
         .least_reward = least,
         .most_reward = most,
         .terminated = sum(StepSums::kTerminated) > 0};
+    ++taken_;
+    return report;
   }
+
+  void Abandon() override { ranks_->Abandon(); }
+
   int64_t taken() const override { return taken_; }
 
  private:
-  Flight& oldest() { return flights_[taken_ % kMostTurns]; }
+  Flight& oldest() { return flights_[taken_ % kMostInFlight]; }
 
   void AddStage(const float* weights) {
     Stage& stage = stages_.emplace_back(BatchMemory(arena_, spec_, model_, first_normalizer_));
@@ -171,43 +210,63 @@ class FusedBatch : public DeviceBatch {
                                               .set_up = arena_.stream()});
   }
 
-  void Describe(const BatchTurn& turn, const Flight& flight) const {
-    auto* const settings = flight.settings.data<TurnSettings>();
-    *settings = {{turn.first, turn.recipe.epsilon},
-                 turn.steps,
-                 turn.recipe.returns,
-                 turn.recipe.target_kl,
-                 flight.figures.data<TurnFigures>(),
+  void PlanPlay(cudaStream_t set_up) {
+    player_.emplace(spec_, stages_[0].memory, stages_[0].network, &settings_->acting);
+    Storing storing{.batch = stages_[0].memory.view(), .count = spec_.envs};
+    if (replay_) {
+      storing.replay = replay_->view();
+      StoreSteps(storing, set_up);
+      gpu::Check(cudaStreamSynchronize(set_up), "start the replay on the GPU");
+    }
+    storing.iteration = &settings_->acting;
+    play_.emplace(set_up, [this, storing](cudaStream_t stream) {
+      player_->Play(stream);
+      if (replay_) StoreSteps(storing, stream);
+    });
+  }
+
+  void Describe(const BatchIteration& iteration, const Flight& flight) const {
+    int64_t number = model_.updates() + planned_updates_;
+    auto* const settings = flight.settings.data<IterationSettings>();
+    *settings = {{iteration.first, iteration.coefficients, static_cast<uint32_t>(number)},
+                 iteration.steps,
+                 number,
+                 spec_.plan.returns,
+                 flight.figures.data<IterationFigures>(),
                  flight.observations.data<FeatureMoments>(),
                  flight.episodes.data<Episode>()};
-    std::visit([&](const auto& loss) { std::memcpy(settings->loss, &loss, sizeof(loss)); },
-               turn.recipe.objective);
-    auto* const steps = reinterpret_cast<OptimizerStep*>(settings + 1);
-    for (int i = 0; i < updates_; ++i)
-      steps[i] = PlanStep(engine_.spec().optimizer, model_.updates() + planned_updates_ + i + 1,
-                          turn.learning_rate);
+    auto* update = reinterpret_cast<WeightUpdate*>(settings + 1);
+    for (const UpdateRates& rates : iteration.updates)
+      *update++ = PlanUpdate(model_.architecture(), engine_.spec().optimizer, ++number, rates);
+  }
+
+  void Mirror() {
+    const gpu::DeviceScope device(engine_.spec().gpu);
+    replay_->Mirror(stream_.handle());
+    mirrored_at_ = Now();
   }
 
   const CudaEngine& engine_;
   const SharedModel& model_;
   DeviceBatchSpec spec_;
-  int updates_;  // In a turn, at most.
-  size_t settings_bytes_;
   gpu::DeviceArena arena_;
-  TurnSettings* settings_;
+  IterationSettings* settings_;
   std::vector<float> first_normalizer_;
   float* online_;
+  std::optional<DeviceReplay> replay_;
+  double mirrored_at_ = Now();
+  // With overlap there are two stages with weights of their own, and the next two are copies.
   std::deque<Stage> stages_;
-  // With overlap there are two stages, and these three are copies.
-  std::array<float*, 2> acting_weights_{};
   std::optional<BatchMemory> trained_;
   float* latest_normalizer_ = nullptr;
-  std::optional<BatchLearner> learner_;
+  std::optional<ActingKernels> formulas_;  // For feeders.
   std::optional<DevicePlayer> player_;
   std::optional<gpu::Graph> play_;
+  std::optional<BatchLearner> learner_;
   gpu::CudaStream stream_;
   std::deque<Flight> flights_;
-  int64_t submitted_ = 0;  // Turns.
+  std::unique_ptr<Collectives> ranks_;
+  int64_t submitted_ = 0;  // Iterations.
   std::atomic<int64_t> taken_ = 0;
   int64_t planned_updates_ = 0;  // Of those in flight.
 };

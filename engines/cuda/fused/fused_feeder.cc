@@ -12,7 +12,7 @@
 
 #include "common/clock.h"
 #include "engines/cuda/fused/dense_network.h"
-#include "engines/cuda/kernels/acting.h"
+#include "engines/cuda/kernels/arrival.h"
 #include "gpu/cuda_completion.h"
 #include "gpu/cuda_error.h"
 #include "gpu/cuda_graph.h"
@@ -34,7 +34,9 @@ int64_t FedBytes(const DeviceBatchSpec& spec, const InputSpec& input) {
 // Of an image on the host whose channels may be a stack of frames. Else 0.
 int64_t FrameBytes(const DeviceBatchSpec& spec, const InputSpec& input) {
   const bool stack = input.parts.size() < 2 && input.shape.size() == 3 && input.shape[0] > 1;
-  return stack && !spec.fed_on_gpu ? FedBytes(spec, input) / input.shape[0] : 0;
+  // The frames before the newest come from the slot's row of the step before.
+  const bool follows = !spec.plan.sits_out && !spec.plan.replay;
+  return stack && follows && !spec.fed_on_gpu ? FedBytes(spec, input) / input.shape[0] : 0;
 }
 
 // Writes past the caches, as the bus reads memory far faster than it reads a core's cache.
@@ -49,36 +51,36 @@ void CopyForBus(std::byte* to, const std::byte* from, int64_t size) {
   std::memcpy(to + i, from + i, size - i);
 }
 
-class FusedFeeder : public BatchFeeder {
+class FusedFeeder : public Feeder, private Pending {
  public:
-  FusedFeeder(const EngineSpec& engine, const DeviceBatchSpec& spec,
-              const std::deque<Stage>& stages, int first, int count)
-      : gpu_(engine.gpu),
+  FusedFeeder(const FedBatch& batch, int first, int count)
+      : gpu_(batch.engine.spec().gpu),
         first_(first),
         count_(count),
-        stages_(stages),
-        input_(stages[0].network.architecture->input()),
-        row_bytes_(FedBytes(spec, input_)),
-        frame_bytes_(FrameBytes(spec, input_)),
-        current_(spec.fed_on_gpu ? 0 : count * row_bytes_),
+        stages_(batch.stages),
+        input_(stages_[0].network.architecture->input()),
+        row_bytes_(FedBytes(batch.spec, input_)),
+        frame_bytes_(FrameBytes(batch.spec, input_)),
+        current_(batch.spec.fed_on_gpu ? 0 : count * row_bytes_),
         previous_(frame_bytes_ > 0 ? current_.size() : 0),
         blocks_(Acting{.count = count}.blocks()),
-        arena_(stages[0].network.set_up),
-        pinned_(Table::Bytes(RolloutColumns::ColumnsFor(spec.policy), 2 * count) +
+        arena_(stages_[0].network.set_up),
+        pinned_(Table::Bytes(ColumnsFor(batch.spec.program->policy), count) +
                 Table::Bytes(OtherColumns(), 1)),
-        table_(RolloutColumns::ColumnsFor(spec.policy), 2 * count, pinned_.data()),
+        table_(ColumnsFor(batch.spec.program->policy), count, pinned_.data()),
         others_(OtherColumns(), 1, pinned_.data() + table_.bytes().size()) {
-    if (spec.fed_on_gpu) on_gpu_.emplace(2 * row_bytes_ * count);
-    for (const Stage& stage : stages) Record(spec, stage);
-    if (engine.wait == GpuWait::kSleep) sleep_.emplace(GpuWait::kSleep);
+    if (batch.spec.fed_on_gpu) on_gpu_.emplace(2 * row_bytes_ * count);
+    for (const Stage& stage : stages_) Record(batch, stage);
+    if (batch.engine.spec().wait == GpuWait::kSleep) sleep_.emplace(GpuWait::kSleep);
   }
+
   ~FusedFeeder() override {
     if (!Answered()) cudaDeviceSynchronize();
   }
 
   const Table& table() const override { return table_; }
   std::span<std::byte> observations() override { return current_; }
-  std::span<std::byte> last_observations() const override {
+  std::span<std::byte> last_observations() override {
     return others_.column<std::byte>(kLastObservations);
   }
   std::array<std::byte, 64> ShareObservations() const override {
@@ -86,14 +88,26 @@ class FusedFeeder : public BatchFeeder {
     return std::bit_cast<std::array<std::byte, 64>>(on_gpu_->Share());
   }
 
-  void Submit(const BatchTurn& turn, int step) override {
-    Send(step);
-    number().turn = {turn.first, turn.recipe.epsilon};
-    number().step = step;
-    ++number().ticket;
+  Routine Step(StepNumber step) override {
+    Submit(step);
+    co_yield *this;
+  }
+
+ private:
+  enum Other : uint8_t { kNumber, kTickets, kContinues, kObservations, kLastObservations };
+
+  // Of the online weights, or of the opponent's.
+  struct Pass {
+    std::unique_ptr<Network> network;
+    RowList rows;
+  };
+
+  void Submit(const StepNumber& step) {
+    Send(step.step);
+    number() = {step, number().ticket + 1};
     const gpu::DeviceScope device(gpu_);
     stream_ = gpu::CurrentStream();
-    if (step == 0) BeginTurn();
+    if (step.step == 0 && stages_[0].memory.view().advance > 0) BeginRollout();
     graphs_[stage_].Launch(stream_);
     if (sleep_) sleep_->Record(stream_);
     ask_at_ = Now() + kSecondsBeforeAsking;
@@ -118,25 +132,19 @@ class FusedFeeder : public BatchFeeder {
     std::this_thread::yield();
   }
 
- private:
-  enum Other : uint8_t { kNumber, kTickets, kContinues, kObservations, kLastObservations };
   Columns OtherColumns() const {
-    return {{"number", ColumnType::kUint8, sizeof(StepNumber)},
+    return {{"number", ColumnType::kUint8, sizeof(FedNumber)},
             {"tickets", ColumnType::kInt32, blocks_},
             {"continues", ColumnType::kUint8, count_},
             {"observations", ColumnType::kUint8, std::ssize(current_)},
             {"last_observations", ColumnType::kUint8, std::ssize(current_)}};
   }
-  StepNumber& number() const { return *others_.row<StepNumber>(kNumber); }
+  FedNumber& number() const { return *others_.row<FedNumber>(kNumber); }
 
   // Makes the graph of a step on that stage.
-  void Record(const DeviceBatchSpec& spec, const Stage& stage) {
-    using enum RolloutColumns::Field;
-    NetworkSpec network = stage.network;
-    const int columns = network.architecture->outputs();
-    const int mask_bytes = spec.policy.masked ? spec.policy.logits : 0;
-    network.rows = 2 * count_;
-    network.outputs = arena_.Zeros<float>(int64_t{network.rows} * columns);
+  void Record(const FedBatch& batch, const Stage& stage) {
+    const DeviceBatchSpec& spec = batch.spec;
+    const auto mask_bytes = static_cast<int>(spec.program->policy.MaskColumn().width);
     const Arrival arrival{
         .batch = stage.memory.view(),
         .first = first_,
@@ -147,43 +155,69 @@ class FusedFeeder : public BatchFeeder {
         .widens = spec.byte_scale.has_value(),
         .scale = spec.byte_scale.value_or(1),
         .number = &number(),
+        .slots = table_.row<SlotStep>(kSlot),
         .observations = on_gpu_ ? on_gpu_->data() : others_.row<std::byte>(kObservations),
         .last_observations = on_gpu_ ? on_gpu_->data() + (count_ * row_bytes_)
                                      : others_.row<std::byte>(kLastObservations),
         .continues = others_.row<uint8_t>(kContinues),
-        .rewards = table_.row<float>(kReward),
-        .endings = table_.row<Ending>(kEnding),
         .masks = table_.row<uint8_t>(kMask),
-        .own_number = arena_.Zeros<StepNumber>(),
-        .rows = arena_.Zeros<int32_t>(network.rows),
-        .own_masks = arena_.Zeros<uint8_t>(int64_t{network.rows} * mask_bytes)};
-    const Acting acting{.batch = stage.memory.view(),
-                        .policy = spec.policy,
-                        .first = first_,
-                        .count = count_,
-                        .number = arrival.own_number,
-                        .outputs = network.outputs,
-                        .columns = columns,
-                        .masks = arrival.own_masks,
-                        .scratch = arena_.Zeros<float>(int64_t{count_} * spec.policy.logits),
-                        .choices = table_.row<int32_t>(kChoices),
-                        .samples = table_.row<float>(kSample),
-                        .tickets = others_.row<uint32_t>(kTickets)};
-    const Network& made = *networks_.emplace_back(MakeNetwork(network));
-    graphs_.emplace_back(network.set_up, [&made, arrival, acting,
-                                          rows = stage.memory.Rows(arrival.rows, network.rows)](
-                                             cudaStream_t stream) {
+        .last_masks = table_.row<uint8_t>(kLastMask),
+        .own_number = arena_.Zeros<FedNumber>(),
+        .own_slots = arena_.Zeros<SlotStep>(count_),
+        .rows = arena_.Zeros<int32_t>(int64_t{2} * count_),
+        .own_masks = arena_.Zeros<uint8_t>(int64_t{2} * count_ * mask_bytes)};
+
+    const int columns = stage.network.architecture->outputs();
+    std::vector<Pass>& passes = passes_.emplace_back();
+    const auto add_pass = [&](const float* weights, int rows) {
+      NetworkSpec network = stage.network;
+      network.weights = weights;
+      network.rows = rows;
+      network.outputs = arena_.Zeros<float>(int64_t{rows} * columns);
+      passes.push_back({MakeNetwork(network), stage.memory.Rows(arrival.rows, rows)});
+      return network.outputs;
+    };
+    const float* const opponent =
+        batch.engine.OnDevice(batch.engine.model().weights(Weights::kOpponent));
+    // A replay's last observations are valued when they are drawn.
+    const Acting acting{
+        .batch = arrival.batch,
+        .streams = stage.memory.streams(),
+        .first = first_,
+        .count = count_,
+        .number = arrival.own_number,
+        .slots = arrival.own_slots,
+        .outputs = add_pass(stage.network.weights, batch.replay != nullptr ? count_ : 2 * count_),
+        .opponent_outputs = spec.plan.opponent ? add_pass(opponent, count_) : nullptr,
+        .columns = columns,
+        .masks = arrival.own_masks,
+        .scratch = arena_.Zeros<float>(count_ * batch.formulas.scratch),
+        .choices = table_.row<int32_t>(kChoices),
+        .samples = table_.row<float>(kSample),
+        .tickets = others_.row<uint32_t>(kTickets)};
+    graphs_.emplace_back(arena_.stream(), [&passes, batch, arrival, acting](cudaStream_t stream) {
       Receive(arrival, stream);
-      made.Predict({&rows, 1}, stream);
-      Act(acting, stream);
+      if (batch.replay != nullptr) {
+        StoreSteps({arrival.batch, *batch.replay, arrival.first, arrival.count, arrival.own_slots,
+                    arrival.own_masks, &arrival.own_number->iteration},
+                   stream);
+      }
+      for (const auto& [network, rows] : passes) {
+        if (batch.replay != nullptr) network->Refresh(stream);
+        network->Predict({&rows, 1}, stream);
+      }
+      batch.formulas.Act(acting, stream);
     });
   }
 
-  void BeginTurn() {
-    const BatchMemory& before = stages_[stage_].memory;
-    stage_ = turns_++ % stages_.size();
-    if (input_.state > 0) stages_[stage_].memory.CarryOver(before, first_, count_, stream_);
-    networks_[stage_]->Refresh(stream_);
+  void BeginRollout() {
+    const RolloutView& before = stages_[stage_].memory.view();
+    stage_ = rollouts_++ % stages_.size();
+    if (before.state > 0 || before.sits_out) {
+      Carry({stages_[stage_].memory.view(), before, first_, count_, table_.row<SlotStep>(kSlot)},
+            stream_);
+    }
+    for (const Pass& pass : passes_[stage_]) pass.network->Refresh(stream_);
   }
 
   // The acquire pairs with the fence before a ticket is written.
@@ -217,8 +251,8 @@ class FusedFeeder : public BatchFeeder {
   int first_;
   int count_;
   const std::deque<Stage>& stages_;
-  size_t stage_ = 0;  // Of the turn under way.
-  size_t turns_ = 0;  // That it has begun.
+  size_t stage_ = 0;     // Of the rollout under way.
+  size_t rollouts_ = 0;  // That it has begun.
   const InputSpec& input_;
   int64_t row_bytes_;
   int64_t frame_bytes_;
@@ -231,7 +265,7 @@ class FusedFeeder : public BatchFeeder {
   Table others_;
   std::optional<gpu::DeviceMemory> on_gpu_;  // Observations and the last ones, if they are.
   // For each stage.
-  std::vector<std::unique_ptr<Network>> networks_;
+  std::deque<std::vector<Pass>> passes_;
   std::deque<gpu::Graph> graphs_;
   cudaStream_t stream_ = nullptr;
   double ask_at_ = 0;
@@ -240,10 +274,8 @@ class FusedFeeder : public BatchFeeder {
 
 }  // namespace
 
-std::unique_ptr<BatchFeeder> MakeFusedFeeder(const EngineSpec& engine, const DeviceBatchSpec& spec,
-                                             const std::deque<Stage>& stages, int first,
-                                             int count) {
-  return std::make_unique<FusedFeeder>(engine, spec, stages, first, count);
+std::unique_ptr<Feeder> MakeFusedFeeder(const FedBatch& batch, int first, int count) {
+  return std::make_unique<FusedFeeder>(batch, first, count);
 }
 
 }  // namespace hogpen::fused

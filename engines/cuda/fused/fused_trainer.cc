@@ -1,8 +1,6 @@
 #include "engines/cuda/fused/fused_trainer.h"
 
 #include <algorithm>
-#include <cstring>
-#include <numeric>
 #include <optional>
 #include <utility>
 #include <variant>
@@ -20,14 +18,13 @@ namespace {
 struct StepView {
   struct alignas(kCacheLine) Head {
     const std::byte* buffer;
-    OptimizerStep update;
-    float target_rate;
-    int32_t count;
-    alignas(Objective) std::byte loss[sizeof(Objective)];
+    WeightUpdate update;
+    Coefficients coefficients;
+    float count;
   };
 
   static size_t Bytes(const TrainerSpec& spec) {
-    return sizeof(Head) + Table::Bytes(LabelsOf(spec.objective), spec.rows) +
+    return sizeof(Head) + Table::Bytes(spec.loss->columns(), spec.rows) +
            (sizeof(int32_t) * spec.rows);
   }
   StepView(std::byte* memory, const TrainerSpec& spec)
@@ -46,13 +43,13 @@ class FusedTrainer : public Trainer {
       : engine_(engine),
         architecture_(engine.model().architecture().training()),
         spec_(spec),
-        work_({.architecture = &architecture_,
-               .weights = engine.OnDevice(engine.model().weights(Weights::kOnline)),
-               .precision = engine.spec().training_precision,
-               .rows = spec.rows,
-               .set_up = set_up,
-               .objective = &spec_.objective,
-               .sequence = spec.sequence}),
+        work_(engine, {.architecture = &architecture_,
+                       .weights = engine.OnDevice(engine.model().weights(Weights::kOnline)),
+                       .precision = engine.spec().training_precision,
+                       .rows = spec.rows,
+                       .set_up = set_up,
+                       .loss = spec.loss,
+                       .sequence = spec.sequence}),
         host_step_(StepView::Bytes(spec)),
         device_step_(StepView::Bytes(spec)),
         step_(host_step_.data(), spec),
@@ -62,23 +59,24 @@ class FusedTrainer : public Trainer {
         completion_(engine.spec().wait) {
     if (spec.use == GradientUse::kExport)
       exported_.emplace(sizeof(float) * architecture_.flat_size());
-    if (spec.keeps_outputs) outputs_.emplace(sizeof(float) * spec.rows * architecture_.outputs());
+    if (spec.prioritizes) priorities_.emplace(sizeof(float) * spec.rows);
     graph_.emplace(set_up, [this](cudaStream_t stream) { Step(stream); });
   }
 
   void Submit(const TrainingBatch& batch) override {
     Locate(batch);
-    step_.head->count = static_cast<int32_t>(batch.rows.size());
+    step_.head->count = static_cast<float>(std::ranges::count_if(batch.rows, Counts));
+    step_.head->coefficients = batch.coefficients;
     // The graph computes all its rows, so those beyond the batch repeat one that is sound.
-    std::fill(step_.rows + batch.rows.size(), step_.rows + spec_.rows, step_.rows[0]);
+    std::fill(step_.rows + batch.rows.size(), step_.rows + spec_.rows,
+              Uncounted(RowOf(step_.rows[0])));
     std::ranges::copy(batch.labels->bytes(), step_.labels.bytes().begin());
-    std::visit([&](const auto& loss) { std::memcpy(step_.head->loss, &loss, sizeof(loss)); },
-               batch.objective != nullptr ? *batch.objective : spec_.objective);
     if (spec_.use == GradientUse::kApply) {
-      step_.head->update =
-          PlanStep(engine_.spec().optimizer, engine_.model().BeginUpdate(), batch.learning_rate);
-      step_.head->target_rate = batch.target_rate;
+      const SharedModel& model = engine_.model();
+      step_.head->update = PlanUpdate(model.architecture(), engine_.spec().optimizer,
+                                      model.BeginUpdate(), batch.rates);
       unannounced_ = true;
+      moves_target_ = batch.rates.target_rate > 0;
     }
     const gpu::DeviceScope device(engine_.spec().gpu);
     graph_->Launch(gpu::CurrentStream());
@@ -88,6 +86,7 @@ class FusedTrainer : public Trainer {
   bool Ready() override {
     if (!completion_.Ready()) return false;
     if (std::exchange(unannounced_, false)) engine_.model().MarkChanged(Weights::kOnline);
+    if (std::exchange(moves_target_, false)) engine_.model().MarkChanged(Weights::kTarget);
     return true;
   }
   void Wait() override { completion_.Wait(); }
@@ -97,9 +96,8 @@ class FusedTrainer : public Trainer {
     if (!exported_) return {};
     return {exported_->data<float>(), static_cast<size_t>(architecture_.flat_size())};
   }
-  std::span<const float> outputs() const override {
-    return {outputs_->data<float>(),
-            static_cast<size_t>(step_.head->count) * architecture_.outputs()};
+  std::span<const float> priorities() const override {
+    return {priorities_->data<float>(), static_cast<size_t>(spec_.rows)};
   }
 
  private:
@@ -115,28 +113,26 @@ class FusedTrainer : public Trainer {
     }
     buffer.Collect(batch, collected_.data());
     step_.head->buffer = collected_.data();
-    std::iota(step_.rows, step_.rows + batch.rows.size(), 0);
+    for (int32_t i = 0; i < std::ssize(batch.rows); ++i)
+      step_.rows[i] = Counts(batch.rows[i]) ? i : Uncounted(i);
   }
 
   // What the graph holds.
   void Step(cudaStream_t stream) const {
     gpu::StartCopy(device_step_.data(), host_step_.data(), StepView::Bytes(spec_), stream);
     const StepView step(device_step_.data(), spec_);
-    GradientStep use =
-        spec_.use == GradientUse::kApply ? StepOn(engine_, &step.head->update) : GradientStep();
-    use.max_norm = spec_.max_norm;
-    use.target = engine_.OnDevice(engine_.model().weights(Weights::kTarget));
-    use.target_rate = &step.head->target_rate;
-    if (exported_) use.exported = exported_->data<float>();
     work_.Start({.count = spec_.rows,
                  .row_bytes = architecture_.input().row_bytes(),
                  .buffer = &step.head->buffer,
                  .indices = step.rows},
-                {.labels = step.labels.View(), .rows = &step.head->count, .loss = step.head->loss},
-                use, result_.data<TrainingResult>(), stream);
-    if (outputs_)
-      gpu::StartCopy(outputs_->data(), work_.outputs(),
-                     sizeof(float) * spec_.rows * architecture_.outputs(), stream);
+                {.labels = step.labels.View(),
+                 .count = &step.head->count,
+                 .coefficients = &step.head->coefficients,
+                 .priorities = priorities_ ? priorities_->data<float>() : nullptr},
+                {.max_norm = spec_.max_norm,
+                 .exported = exported_ ? exported_->data<float>() : nullptr,
+                 .update = spec_.use == GradientUse::kApply ? &step.head->update : nullptr},
+                result_.data<TrainingResult>(), stream);
   }
 
   const CudaEngine& engine_;
@@ -149,30 +145,32 @@ class FusedTrainer : public Trainer {
   gpu::PinnedMemory collected_;  // A batch from a buffer that is not pinned.
   gpu::PinnedMemory result_;
   std::optional<gpu::PinnedMemory> exported_;
-  std::optional<gpu::PinnedMemory> outputs_;
+  std::optional<gpu::PinnedMemory> priorities_;
   std::optional<gpu::Graph> graph_;
-  bool unannounced_ = false;  // An update has been submitted, and MarkChanged is still due.
+  bool unannounced_ = false;   // An update has been submitted, and MarkChanged is still due.
+  bool moves_target_ = false;  // Likewise for the target weights.
   gpu::Completion completion_;
 };
 
 class FusedOptimizer : public Optimizer {
  public:
-  explicit FusedOptimizer(const CudaEngine& engine)
+  FusedOptimizer(const CudaEngine& engine, cudaStream_t set_up)
       : engine_(engine),
+        work_(engine, set_up),
         gradient_(engine.model().weights(Weights::kOnline).size_bytes()),
-        step_(sizeof(OptimizerStep)),
+        update_(sizeof(WeightUpdate)),
         completion_(GpuWait::kEvent) {}
 
   void Apply(std::span<const float> gradient, float learning_rate) override {
-    const OptimizerStep step =
-        PlanStep(engine_.spec().optimizer, engine_.model().BeginUpdate(), learning_rate);
+    const SharedModel& model = engine_.model();
+    const WeightUpdate update = PlanUpdate(model.architecture(), engine_.spec().optimizer,
+                                           model.BeginUpdate(), {learning_rate});
     const gpu::DeviceScope device(engine_.spec().gpu);
     cudaStream_t stream = gpu::CurrentStream();
-    gpu::StartCopy(step_.data(), &step, sizeof(step), stream);
+    gpu::StartCopy(update_.data(), &update, sizeof(update), stream);
     gpu::StartCopy(gradient_.data(), gradient.data(), gradient.size_bytes(), stream);
-    GradientStep use = StepOn(engine_, step_.data<OptimizerStep>());
-    use.gradient = gradient_.data<float>();
-    UseGradient(use, stream);
+    work_.Start({.gradient = gradient_.data<float>(), .update = update_.data<WeightUpdate>()},
+                stream);
     completion_.Record(stream);
     completion_.Wait();
     engine_.model().MarkChanged(Weights::kOnline);
@@ -180,8 +178,9 @@ class FusedOptimizer : public Optimizer {
 
  private:
   const CudaEngine& engine_;
+  DeviceOptimizer work_;
   gpu::DeviceMemory gradient_;
-  gpu::DeviceMemory step_;
+  gpu::DeviceMemory update_;
   gpu::Completion completion_;
 };
 
@@ -192,8 +191,8 @@ std::unique_ptr<Trainer> MakeFusedTrainer(const CudaEngine& engine, const Traine
   return std::make_unique<FusedTrainer>(engine, spec, set_up);
 }
 
-std::unique_ptr<Optimizer> MakeFusedOptimizer(const CudaEngine& engine) {
-  return std::make_unique<FusedOptimizer>(engine);
+std::unique_ptr<Optimizer> MakeFusedOptimizer(const CudaEngine& engine, cudaStream_t set_up) {
+  return std::make_unique<FusedOptimizer>(engine, set_up);
 }
 
 }  // namespace hogpen::fused

@@ -12,7 +12,7 @@ namespace hogpen::fused {
 
 std::unique_ptr<Trainer> MakeFusedTrainer(const CudaEngine& engine, const TrainerSpec& spec,
                                           cudaStream_t set_up);
-std::unique_ptr<Optimizer> MakeFusedOptimizer(const CudaEngine& engine);
+std::unique_ptr<Optimizer> MakeFusedOptimizer(const CudaEngine& engine, cudaStream_t set_up);
 
 }  // namespace hogpen::fused
 

@@ -48,18 +48,18 @@ void LaunchList::Add(Launch launch) {
   launches_.push_back(std::move(launch));
 }
 
-void LaunchList::Add(const Product& product) {
-  Job job{.alone = [product](cudaStream_t stream) { Multiply({&product, 1}, stream); },
-          .result = product.result.data};
-  if (product.Small()) job.shared = product;
-  Add(std::move(job), {product.left.values.data, product.add ? product.result.data : nullptr});
+void LaunchList::Add(const Gemm& gemm) {
+  Job job{.alone = [gemm](cudaStream_t stream) { Multiply({&gemm, 1}, stream); },
+          .result = gemm.result.data};
+  if (gemm.Small()) job.shared = gemm;
+  Add(std::move(job), {gemm.left.values.data, gemm.add ? gemm.result.data : nullptr});
 }
 
-void LaunchList::Add(const WeightProduct& product) {
-  Job job{.alone = [product](cudaStream_t stream) { MultiplyForWeights({&product, 1}, stream); },
-          .result = product.weights};
-  if (product.Small()) job.shared = product;
-  Add(std::move(job), {product.inputs.values.data, product.gradients.values.data});
+void LaunchList::Add(const WeightGemm& gemm) {
+  Job job{.alone = [gemm](cudaStream_t stream) { MultiplyForWeights({&gemm, 1}, stream); },
+          .result = gemm.weights};
+  if (gemm.Small()) job.shared = gemm;
+  Add(std::move(job), {gemm.inputs.values.data, gemm.gradients.values.data});
 }
 
 void LaunchList::Add(const Pointwise& operation) {
@@ -136,11 +136,10 @@ LaunchList::Launch LaunchList::TakeProgram() {
 
 LaunchList::Launch LaunchList::TakeWith(const Job& job) {
   if (std::holds_alternative<Steps>(job.shared)) return TakeProgram();
-  if (std::holds_alternative<Product>(job.shared))
-    return [all = TakeAll<Product>()](cudaStream_t stream) { Multiply(all, stream); };
-  if (std::holds_alternative<WeightProduct>(job.shared))
-    return
-        [all = TakeAll<WeightProduct>()](cudaStream_t stream) { MultiplyForWeights(all, stream); };
+  if (std::holds_alternative<Gemm>(job.shared))
+    return [all = TakeAll<Gemm>()](cudaStream_t stream) { Multiply(all, stream); };
+  if (std::holds_alternative<WeightGemm>(job.shared))
+    return [all = TakeAll<WeightGemm>()](cudaStream_t stream) { MultiplyForWeights(all, stream); };
   Take([&](const Job& other) { return &other == &job; });
   return job.alone;
 }

@@ -17,9 +17,9 @@
 #include <vector>
 
 #include "engines/cuda/kernels/gathering.h"
+#include "engines/cuda/kernels/gemm.h"
 #include "engines/cuda/kernels/pointwise.h"
-#include "engines/cuda/kernels/product.h"
-#include "engines/cuda/kernels/weight_product.h"
+#include "engines/cuda/kernels/weight_gemm.h"
 #include "gpu/device_arena.h"
 
 namespace hogpen::fused {
@@ -35,8 +35,8 @@ class LaunchList {
   // Nothing is moved past this, so it is free of the rules above.
   void Add(Launch launch);
   // All products are of one type.
-  void Add(const Product& product);
-  void Add(const WeightProduct& product);
+  void Add(const Gemm& gemm);
+  void Add(const WeightGemm& gemm);
   void Add(const Pointwise& operation);
   // `links` are what its lists hold.
   void Add(const Gathering& gathering, const Links& links);
@@ -49,7 +49,7 @@ class LaunchList {
   using Steps = std::vector<ValueStep>;
   struct Job {
     Launch alone;
-    std::variant<std::monostate, Product, WeightProduct, Steps> shared;
+    std::variant<std::monostate, Gemm, WeightGemm, Steps> shared;
     const void* result = nullptr;
     std::vector<size_t> readers;
     int awaited = 0;  // Earlier jobs that have no launch yet, or -1 once it has one.

@@ -1,10 +1,14 @@
 #include "engines/cuda/fused/layered_network.h"
 
+#include <fmt/format.h>
+
 #include <optional>
 
+#include "engines/cuda/fused/formula_source.h"
+#include "engines/cuda/fused/generated_kernels.h"
 #include "engines/cuda/fused/schedule.h"
-#include "engines/cuda/kernels/mean_loss.h"
 #include "gpu/cuda_graph.h"
+#include "gpu/launch.h"
 
 namespace hogpen::fused {
 namespace {
@@ -19,15 +23,17 @@ class LayeredNetwork : public Network {
       return;
     }
     const Value& outputs = schedule_.outputs();
-    objective_ = *spec.objective;
-    loss_ = {.rows = spec.rows,
-             .columns = static_cast<int>(outputs.size()),
-             .outputs = static_cast<const float*>(outputs.data.data),
-             .gradient = static_cast<float*>(
-                 (spec.narrow() ? schedule_.NewTensor(outputs.size(), /*narrow=*/false)
-                                : outputs.gradient)
-                     .data),
-             .copy = outputs.gradient};
+    const FormulaSource loss = SourceOf("Loss", *spec.loss, spec.loss->columns());
+    library_ = RequireKernels(WithKernelHeaders(
+        loss.text +
+        KernelText("loss", "MeanLoss", fmt::format("TakeLoss<Loss, {}>", outputs.size()))));
+    loss_ = {
+        .inputs = {.scratch = arena_.Zeros<float>(spec.rows * loss.scratch)},
+        .outputs = static_cast<const float*>(outputs.data.data),
+        .gradient = static_cast<float*>(
+            (spec.bf16() ? schedule_.NewTensor(outputs.size(), /*bf16=*/false) : outputs.gradient)
+                .data),
+        .copy = outputs.gradient};
   }
 
   void Predict(std::span<const RowList> rows, cudaStream_t stream) const override {
@@ -41,11 +47,11 @@ class LayeredNetwork : public Network {
     schedule_.forward().Start(stream);
     MeanLoss loss = loss_;
     loss.inputs = inputs;
-    TakeLoss(objective_, loss, stream);
+    loss.inputs.scratch = loss_.inputs.scratch;
+    gpu::LaunchKernel(library_->Find("hogpen_loss"), {loss_blocks()}, &loss, sizeof(loss), stream);
     schedule_.backward().Start(stream);
   }
-  int loss_blocks() const override { return loss_.blocks(); }
-  const float* outputs() const override { return loss_.outputs; }
+  int loss_blocks() const override { return static_cast<int>(gpu::Blocks(spec_.rows, kThreads)); }
 
  private:
   void Take(const RowList& rows, cudaStream_t stream) const {
@@ -54,7 +60,7 @@ class LayeredNetwork : public Network {
 
   Schedule schedule_;
   std::optional<gpu::Graph> forward_;
-  Objective objective_;
+  std::unique_ptr<gpu::KernelLibrary> library_;
   MeanLoss loss_;
 };
 

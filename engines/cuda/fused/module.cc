@@ -7,6 +7,7 @@
 #include "engines/cuda/cuda_engine.h"
 #include "engines/cuda/cuda_input_buffer.h"
 #include "engines/cuda/fused/ahead_buffer.h"
+#include "engines/cuda/fused/dense_plan.h"
 #include "engines/cuda/fused/fused_batch.h"
 #include "engines/cuda/fused/fused_predictor.h"
 #include "engines/cuda/fused/fused_trainer.h"
@@ -43,7 +44,7 @@ class FusedEngine : public CudaEngine {
     return SetUp([&] { return MakeFusedTrainer(*this, trainer, stream_.handle()); });
   }
   std::unique_ptr<Optimizer> MakeOptimizer() override {
-    return SetUp([&] { return MakeFusedOptimizer(*this); });
+    return SetUp([&] { return MakeFusedOptimizer(*this, stream_.handle()); });
   }
   std::shared_ptr<DeviceBatch> ShareBatch(const DeviceBatchSpec& wanted) override {
     return SetUp([&] {
@@ -73,4 +74,16 @@ void hogpen_try_source(const hogpen::KernelSource& source, std::string& obstacle
   obstacle = hogpen::gpu::CompileOnce(fused::WithKernelHeaders(fused::StepKernelText(), &source),
                                       fused::kTrialArchitecture)
                  .obstacle;
+}
+
+void hogpen_try_compiler(std::string& obstacle) {
+  const auto compiled = hogpen::gpu::CompileOnce({}, hogpen::fused::kTrialArchitecture);
+  if (!compiled.has_compiler) obstacle = compiled.obstacle;
+}
+
+bool hogpen_trains_in_one_kernel(const hogpen::Program& program, hogpen::Precision precision,
+                                 int shared_bytes) {
+  const hogpen::fused::NetworkSpec spec{
+      .architecture = &program.model.training(), .precision = precision, .loss = &program.loss};
+  return hogpen::fused::DensePlan::For(spec, 0, {.shared_bytes = shared_bytes}).has_value();
 }

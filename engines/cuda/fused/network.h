@@ -11,14 +11,14 @@
 #include "engines/cuda/fused/weight_forms.h"
 #include "engines/cuda/kernels/loss_inputs.h"
 #include "engines/cuda/kernels/row_list.h"
-#include "models/architecture.h"
-#include "objectives/objective.h"
+#include "models/graph/architecture.h"
+#include "objectives/formula.h"
 
 namespace hogpen::fused {
 
 struct NetworkSpec {
-  bool narrow() const { return precision == Precision::kBfloat16; }
-  bool trains() const { return objective != nullptr; }
+  bool bf16() const { return precision == Precision::kBfloat16; }
+  bool trains() const { return loss != nullptr; }
 
   const Architecture* architecture = nullptr;
   const float* weights = nullptr;  // The flat buffer, on the device.
@@ -30,8 +30,8 @@ struct NetworkSpec {
   const float* factors = nullptr;
   bool clips = false;  // As in Moments.
 
-  float* outputs = nullptr;              // To predict: Architecture::outputs() for each row.
-  const Objective* objective = nullptr;  // To train. Only its alternative matters.
+  float* outputs = nullptr;       // To predict: Architecture::outputs() for each row.
+  const Formula* loss = nullptr;  // To train.
   int sequence = 1;
 };
 
@@ -51,8 +51,6 @@ class Network {
   virtual void Differentiate(const RowList& rows, const LossInputs& loss,
                              cudaStream_t stream) const = 0;
   virtual int loss_blocks() const = 0;
-  // Of that pass, on the device. Null if they were never in its memory.
-  virtual const float* outputs() const { return nullptr; }
   const std::vector<GradientParts>& parts() const { return forms_.parts(); }
 
  protected:

@@ -59,7 +59,7 @@ Schedule::Schedule(const NetworkSpec& spec, gpu::DeviceArena& arena, WeightForms
     if (of_nodes_[index] == nullptr)
       of_nodes_[index] = &kSchedulers.at(static_cast<size_t>(node_->operation))(*this, *node_);
   }
-  outputs_ = &Read(*of_nodes_.back(), Strided(spec.architecture->head_outputs()), /*narrow=*/false);
+  outputs_ = &Read(*of_nodes_.back(), Strided(spec.architecture->head_outputs()), /*bf16=*/false);
   spec.trains() ? FinishBackward() : CopyOutputs();
   forward_.Arrange();
   backward_.Arrange();
@@ -81,25 +81,25 @@ void Schedule::CopyOutputs() {
 void Schedule::ChooseTypes() {
   const std::vector<Node>& nodes = graph().nodes();
   readers_.resize(nodes.size());
-  narrow_.resize(nodes.size());
+  bf16_.resize(nodes.size());
   std::vector<bool> indices(nodes.size());
   for (int index = graph().last(); index >= 0; --index) {
     const Node& node = nodes[index];
     for (const int input : node.inputs) {
       readers_[input].push_back(index);
-      narrow_[input] = narrow_[input] || narrow_[index] || node.flops > 0;
+      bf16_[input] = bf16_[input] || bf16_[index] || node.flops > 0;
       indices[input] = indices[input] || indices[index] || node.operation == Operation::kEmbedding;
     }
-    narrow_[index] = narrow_[index] && spec_.narrow() && !indices[index];
+    bf16_[index] = bf16_[index] && spec_.bf16() && !indices[index];
   }
 }
 
-Tensor Schedule::NewTensor(int64_t size, bool narrow) const {
-  return {arena_.Zeros<std::byte>(spec_.rows * size * (narrow ? 2 : 4)), narrow};
+Tensor Schedule::NewTensor(int64_t size, bool bf16) const {
+  return {arena_.Zeros<std::byte>(spec_.rows * size * (bf16 ? 2 : 4)), bf16};
 }
 
-ProductWorkspace* Schedule::workspace() {
-  if (workspace_ == nullptr) workspace_ = arena_.Zeros<ProductWorkspace>();
+GemmWorkspace* Schedule::workspace() {
+  if (workspace_ == nullptr) workspace_ = arena_.Zeros<GemmWorkspace>();
   return workspace_;
 }
 
@@ -151,14 +151,13 @@ void Schedule::AddFeed(Feed feed, Tensor result, int64_t stride) {
   FromRows([feed](const RowList& rows, cudaStream_t stream) { FeedRows(feed, rows, stream); });
 }
 
-Value& Schedule::Arrange(Value& value, const Offsets& order, bool narrow) {
-  if (value.data.data != nullptr && value.order == order && value.data.narrow == narrow)
-    return value;
+Value& Schedule::Arrange(Value& value, const Offsets& order, bool bf16) {
+  if (value.data.data != nullptr && value.order == order && value.data.bf16 == bf16) return value;
   for (Value* const other : value.arrangements) {
-    if (other->order == order && other->data.narrow == narrow) return *other;
+    if (other->order == order && other->data.bf16 == bf16) return *other;
   }
   Value& copy =
-      values_.emplace_back(Value{NewTensor(std::ssize(order), narrow), order, value.learned});
+      values_.emplace_back(Value{NewTensor(std::ssize(order), bf16), order, value.learned});
   value.arrangements.push_back(&copy);
   const std::vector<InputRun> runs = graph().input().Runs();
   if (value.data.data == nullptr && runs.size() == 1) {
@@ -181,11 +180,11 @@ Value& Schedule::Arrange(Value& value, const Offsets& order, bool narrow) {
 Value& Schedule::Read(Value& value) { return Read(value, value.order); }
 
 Value& Schedule::Read(Value& value, const Offsets& order) {
-  return Read(value, order, value.data.narrow);
+  return Read(value, order, value.data.bf16);
 }
 
-Value& Schedule::Read(Value& value, const Offsets& order, bool narrow) {
-  Value& arranged = Arrange(value, order, narrow);
+Value& Schedule::Read(Value& value, const Offsets& order, bool bf16) {
+  Value& arranged = Arrange(value, order, bf16);
   ++arranged.readers;
   return arranged;
 }
@@ -193,16 +192,16 @@ Value& Schedule::Read(Value& value, const Offsets& order, bool narrow) {
 Value& Schedule::Result(Offsets order, bool fuses) {
   const int64_t index = node_ - graph().nodes().data();
   Value& result =
-      values_.emplace_back(Value{{nullptr, narrow_[index]}, std::move(order), node_->learned});
+      values_.emplace_back(Value{{nullptr, bf16_[index]}, std::move(order), node_->learned});
   // Whole rows of outputs are written where they are wanted.
   const bool in_place = index == graph().last() && !spec_.trains() && graph().input().state == 0 &&
                         node_->operation == Operation::kLinear;
   if (index > 0)
-    result.data = in_place ? Tensor{spec_.outputs} : NewTensor(result.size(), narrow_[index]);
+    result.data = in_place ? Tensor{spec_.outputs} : NewTensor(result.size(), bf16_[index]);
   if (!fuses || readers_[index].size() != 1) return result;
-  if (const Curve curve = CurveOf(graph().nodes()[readers_[index][0]]);
-      curve.kind != Curve::kNone && curve.can_be_fused()) {
-    result.curve = curve;
+  if (const Activation activation = ActivationOf(graph().nodes()[readers_[index][0]]);
+      activation.kind != Activation::kNone && activation.can_be_fused()) {
+    result.activation = activation;
     of_nodes_[readers_[index][0]] = &result;
   }
   return result;
@@ -210,7 +209,7 @@ Value& Schedule::Result(Offsets order, bool fuses) {
 
 bool Schedule::GivesGradient(Value& value) const {
   if (value.gradient.data != nullptr) return true;
-  value.gradient = NewTensor(value.size(), spec_.narrow());
+  value.gradient = NewTensor(value.size(), spec_.bf16());
   return false;
 }
 
@@ -270,13 +269,14 @@ void Schedule::FinishBackward() {
   GivesGradient(*outputs_);
   for (const auto& [result, node, plan] : std::views::reverse(plans_)) {
     if (result->gradient.data == nullptr) continue;
-    if (result->curve.kind != Curve::kNone && !std::exchange(result->behind_curve, true)) {
+    if (result->activation.kind != Activation::kNone &&
+        !std::exchange(result->behind_activation, true)) {
       const Pointwise back{.kind = Pointwise::kFusedBack,
                            .a = result->gradient,
                            .b = result->data,
                            .result = result->gradient,
                            .size = spec_.rows * result->size(),
-                           .curve = result->curve};
+                           .activation = result->activation};
       backward_.Add(back);
     }
     node_ = node;

@@ -17,10 +17,10 @@
 
 #include "engines/cuda/fused/launch_list.h"
 #include "engines/cuda/fused/network.h"
-#include "engines/cuda/kernels/curve.h"
+#include "engines/cuda/kernels/activation.h"
 #include "engines/cuda/kernels/feed.h"
 #include "engines/cuda/kernels/gathering.h"
-#include "engines/cuda/kernels/product.h"
+#include "engines/cuda/kernels/gemm.h"
 
 namespace hogpen::fused {
 
@@ -30,12 +30,12 @@ struct Value {
   Tensor data;    // Null for the observation, which is read anew for each order that is wanted.
   Offsets order;  // For each place in a row, its element's index in PyTorch's layout.
   bool learned = false;
-  Curve curve;  // That its own kernel has applied.
+  Activation activation;  // That its own kernel has applied.
   int readers = 0;
   std::vector<Value*> arrangements;
 
-  Tensor gradient;            // Null until something has given it one.
-  bool behind_curve = false;  // Whether that has been taken back through the curve.
+  Tensor gradient;                 // Null until something has given it one.
+  bool behind_activation = false;  // Whether that has been taken back through the activation.
 };
 
 Offsets ChannelsLast(const Shape& image);
@@ -53,8 +53,8 @@ class Schedule {
   const Graph& graph() const { return spec_.architecture->graph(); }
   gpu::DeviceArena& arena() const { return arena_; }
   WeightForms& forms() const { return forms_; }
-  Tensor NewTensor(int64_t size, bool narrow) const;
-  ProductWorkspace* workspace();
+  Tensor NewTensor(int64_t size, bool bf16) const;
+  GemmWorkspace* workspace();
   // For each row: its flag, and then the model's state.
   const float* StoredState();
   // Of the node: one of its tensors in the flat buffer, or null if it has no such tensor.
@@ -65,8 +65,8 @@ class Schedule {
   // These count a reader. The first takes any order.
   Value& Read(Value& value);
   Value& Read(Value& value, const Offsets& order);
-  Value& Read(Value& value, const Offsets& order, bool narrow);
-  // The node's own. If it `fuses`, it has any curve that follows.
+  Value& Read(Value& value, const Offsets& order, bool bf16);
+  // The node's own. If it `fuses`, it has any activation that follows.
   Value& Result(Offsets order, bool fuses = false);
 
   // For a kernel that reads the stored rows itself, before all others. Empty if they are not of one
@@ -74,7 +74,7 @@ class Schedule {
   std::optional<Feed> FeedFor(const Offsets& order) const;
   void FromRows(RowLaunch launch) { feeds_.push_back(std::move(launch)); }
   LaunchList& forward() { return forward_; }
-  // `plan` is called later, if `result` has a gradient, which is then from before its curve.
+  // `plan` is called later, if `result` has a gradient, which is then from before its activation.
   void PlanBackward(Value& result, std::function<void()> plan) {
     plans_.push_back({&result, node_, std::move(plan)});
   }
@@ -100,7 +100,7 @@ class Schedule {
   };
 
   void ChooseTypes();
-  Value& Arrange(Value& value, const Offsets& order, bool narrow);
+  Value& Arrange(Value& value, const Offsets& order, bool bf16);
   Feed FeedFor(const InputRun& run, int64_t first_feature, Offsets sources) const;
   void AddFeed(Feed feed, Tensor result, int64_t stride);
   // `links` are places in rows. With `all`, each of so many targets has a list, even an empty one.
@@ -114,11 +114,11 @@ class Schedule {
   std::deque<Value> values_;
   std::vector<Value*> of_nodes_;
   std::vector<std::vector<int>> readers_;  // Of each node.
-  std::vector<bool> narrow_;
+  std::vector<bool> bf16_;
   const Node* node_ = nullptr;
   Value* outputs_ = nullptr;
   float* stored_state_ = nullptr;
-  ProductWorkspace* workspace_ = nullptr;
+  GemmWorkspace* workspace_ = nullptr;
   std::vector<RowLaunch> feeds_;
   LaunchList forward_;
   std::vector<Plan> plans_;
@@ -132,7 +132,7 @@ HOGPEN_OPERATIONS(HOGPEN_ROW)
 #undef HOGPEN_ROW
 
 // Of kind kNone for a node of another family.
-Curve CurveOf(const Node& node);
+Activation ActivationOf(const Node& node);
 
 }  // namespace hogpen::fused
 

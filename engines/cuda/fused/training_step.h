@@ -4,30 +4,29 @@
 
 #include <cuda_runtime_api.h>
 
+#include <cstdint>
 #include <memory>
 
 #include "engines/cuda/cuda_engine.h"
+#include "engines/cuda/fused/collectives.h"
+#include "engines/cuda/fused/device_optimizer.h"
 #include "engines/cuda/fused/network.h"
-#include "engines/cuda/kernels/optimizer.h"
 
 namespace hogpen::fused {
 
-// On the engine's online weights.
-GradientStep StepOn(const CudaEngine& engine, const OptimizerStep* step);
-
 class TrainingStep {
  public:
-  explicit TrainingStep(const NetworkSpec& spec);
+  TrainingStep(const CudaEngine& engine, const NetworkSpec& spec);
 
-  // `use` says what to do with the gradient. If it has neither a step nor a place to export it,
-  // nothing.
+  // `use` says what to do with the gradient. If it has neither an update nor a place to export it,
+  // nothing. With `ranks`, the gradient and the result are their sums.
   void Start(const RowList& rows, LossInputs loss, GradientStep use, TrainingResult* result,
-             cudaStream_t stream) const;
-  const float* outputs() const { return network_->outputs(); }
+             cudaStream_t stream, Collectives* ranks = nullptr) const;
 
  private:
   gpu::DeviceArena arena_;
   std::unique_ptr<Network> network_;
+  DeviceOptimizer optimizer_;
   int64_t size_;
   int square_count_;
   float* gradient_;

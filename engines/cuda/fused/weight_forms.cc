@@ -20,11 +20,10 @@ WeightMap WeightForms::Map(const Offsets& rows, const Offsets& columns) {
           Divisor(std::ssize(columns))};
 }
 
-Tensor WeightForms::Copy(const Offsets& rows, const Offsets& columns, bool narrow, bool fragments) {
-  Tensor& copy = known_[{rows, columns, narrow, fragments}];
+Tensor WeightForms::Copy(const Offsets& rows, const Offsets& columns, bool bf16, bool fragments) {
+  Tensor& copy = known_[{rows, columns, bf16, fragments}];
   if (copy.data != nullptr) return copy;
-  copy = {arena_.Zeros<std::byte>(std::ssize(rows) * std::ssize(columns) * (narrow ? 2 : 4)),
-          narrow};
+  copy = {arena_.Zeros<std::byte>(std::ssize(rows) * std::ssize(columns) * (bf16 ? 2 : 4)), bf16};
   copies_.push_back({Map(rows, columns), copy, fragments});
   return copy;
 }

@@ -23,7 +23,7 @@ class WeightForms {
  public:
   explicit WeightForms(gpu::DeviceArena& arena) : arena_(arena) {}
 
-  Tensor Copy(const Offsets& rows, const Offsets& columns, bool narrow, bool fragments = false);
+  Tensor Copy(const Offsets& rows, const Offsets& columns, bool bf16, bool fragments = false);
   void Refresh(const float* weights, cudaStream_t stream) const {
     CopyWeights(copies_, weights, stream);
   }

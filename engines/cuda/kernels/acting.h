@@ -1,85 +1,105 @@
-// One step of some of a batch's environments, before and after the network.
+// Runs a program's formulas over a rollout. These are compiled with its Formulas, which
+// engines/cuda/fused/formula_source.h writes.
 #ifndef HOGPEN_ENGINES_CUDA_KERNELS_ACTING_H_
 #define HOGPEN_ENGINES_CUDA_KERNELS_ACTING_H_
 
-#include <cuda_runtime_api.h>
-
-#include <cstddef>
 #include <cstdint>
 
-#include "engines/cuda/kernels/batch_view.h"
+#include "engines/cuda/kernels/acting_layout.h"
+#include "engines/cuda/kernels/formula_row.h"
+#include "engines/cuda/kernels/values.h"
 
 namespace hogpen::fused {
 
-struct StepNumber {
-  ActingTurn turn;
-  int step = 0;
-  uint32_t ticket = 0;
-};
+// Of a state.
+template <typename Formulas>
+__device__ float ValueOf(const float* outputs, const uint8_t* mask, float* scratch) {
+  float value = 0;
+  FormulaRow row{.outputs = outputs, .scratch = scratch};
+  row.columns[RolloutColumns::kMask] = const_cast<uint8_t*>(mask);
+  row.columns[RolloutColumns::kValue] = &value;
+  Formulas::Value::Run(row);
+  return value;
+}
 
-// Takes a step from a feeder's memory.
-struct Arrival {
-  // The most that can be read at once.
-  int word_bytes() const {
-    if (widens)
-      return (observation_bytes | frame_bytes) % 4 == 0 && batch.row_bytes % 16 == 0 ? 4 : 1;
-    const int64_t all = observation_bytes | frame_bytes | batch.row_bytes;
-    return all % 16 == 0 ? 16 : (all % 8 == 0 ? 8 : (all % 4 == 0 ? 4 : 1));
+// An environment on the GPU acts at every step.
+__device__ inline SlotStep SlotAt(const Acting& job, int step, int own) {
+  if (job.slots != nullptr) return job.slots[own];
+  const Ending before =
+      step > 0 ? job.batch.endings()[job.batch.Index(step - 1, own)] : Ending::kPending;
+  return {.ending = before, .observes = true, .position = step};
+}
+
+__device__ inline const float* OutputsAt(const Acting& job, const SlotStep& slot, int64_t row) {
+  return (slot.opponent ? job.opponent_outputs : job.outputs) + (row * job.columns);
+}
+
+template <typename Formulas>
+__device__ void ActIn(const Acting& job, const StepNumber& number, int64_t own) {
+  const RolloutView& batch = job.batch;
+  const SlotStep slot = SlotAt(job, number.step, static_cast<int>(own));
+  const int env = job.first + static_cast<int>(own);
+  const int64_t index = batch.Index(slot.position, env);
+  const float* const outputs = OutputsAt(job, slot, own);
+  const uint8_t* const mask = job.masks + (own * Formulas::kMaskBytes);
+  float* const scratch = job.scratch + (own * Formulas::kScratch);
+  if constexpr (Formulas::kValues) {
+    float value = ValueOf<Formulas>(outputs, mask, scratch);
+    if (slot.observes) batch.floats(RolloutColumns::kValue)[index] = value;
+    if (slot.ending == Ending::kTruncated) {
+      value = ValueOf<Formulas>(OutputsAt(job, {}, job.count + own),
+                                mask + (int64_t{job.count} * Formulas::kMaskBytes), scratch);
+    }
+    if (slot.ending != Ending::kPending)
+      batch.floats(RolloutColumns::kNextValue)[index - batch.envs] = value;
   }
+  if (!number.acts || !slot.observes) return;
+  Random random = job.streams[env].At(number.iteration.first + number.step);
+  FormulaRow row{outputs, number.iteration.coefficients.data(), &random, scratch};
+  row.Locate(batch.table, index);
+  for (int i = 0; i < Formulas::kMaskBytes; ++i)
+    static_cast<uint8_t*>(row.columns[RolloutColumns::kMask])[i] = mask[i];
+  Formulas::Act::Run(row);
+  if (job.tickets == nullptr) return;
+  for (int i = 0; i < Formulas::kChoices; ++i)
+    job.choices[(own * Formulas::kChoices) + i] = static_cast<int32_t*>(row.columns[0])[i];
+  for (int i = 0; i < Formulas::kContinuous; ++i)
+    job.samples[(own * Formulas::kContinuous) + i] = static_cast<float*>(row.columns[1])[i];
+}
 
-  BatchView batch;
-  int first = 0;
-  int count = 0;
-  int64_t observation_bytes = 0;
-  // Above 0, a row that `continues` has the frames of the step before, moved on by one of this
-  // size. Only its newest is read.
-  int64_t frame_bytes = 0;
-  int mask_bytes = 0;
-  bool widens = false;  // Whether each byte becomes a float, times `scale`.
-  float scale = 1;
+// The first warp acts, and the others pass recurrent states on.
+template <typename Formulas>
+__device__ void ActStep(const Acting& job) {
+  const RolloutView& batch = job.batch;
+  const StepNumber number = job.number != nullptr
+                                ? StepNumber(*job.number)
+                                : StepNumber{*job.iteration, job.step, job.step < batch.steps};
+  const int first = static_cast<int>(blockIdx.x * Acting::kEnvsInBlock);
+  const int count = Least(+Acting::kEnvsInBlock, job.count - first);
+  if (static_cast<int>(threadIdx.x) < count) ActIn<Formulas>(job, number, first + threadIdx.x);
+  for (int own = first + WarpIndex() - 1; WarpIndex() > 0 && number.acts && own < first + count;
+       own += static_cast<int>(blockDim.x / kWarp) - 1) {
+    const SlotStep slot = SlotAt(job, number.step, own);
+    if (!slot.observes) continue;
+    batch.PassState(slot.position, job.first + own, OutputsAt(job, slot, own + 1) - batch.state,
+                    Lane(), kWarp);
+  }
+  if (job.tickets == nullptr) return;
+  __syncthreads();
+  if (threadIdx.x > 0) return;
+  __threadfence_system();
+  job.tickets[blockIdx.x] = job.number->ticket;
+}
 
-  const StepNumber* number = nullptr;
-  const std::byte* observations = nullptr;
-  const std::byte* last_observations = nullptr;
-  const uint8_t* continues = nullptr;
-  const float* rewards = nullptr;
-  const Ending* endings = nullptr;
-  const uint8_t* masks = nullptr;  // Those of the observations, and then those of the last ones.
-
-  // On the device, for the network and for Act. The rows are in the order of the masks.
-  StepNumber* own_number = nullptr;
-  int32_t* rows = nullptr;
-  uint8_t* own_masks = nullptr;
-};
-
-// Values the states and chooses the actions.
-struct Acting {
-  static constexpr int kEnvsInBlock = 32;
-  HOGPEN_ANY_DEVICE int blocks() const { return (count + kEnvsInBlock - 1) / kEnvsInBlock; }
-
-  BatchView batch;
-  Distribution policy;
-  int first = 0;
-  int count = 0;
-  // Either a feeder's number, or these two.
-  const StepNumber* number = nullptr;
-  const ActingTurn* turn = nullptr;
-  int step = 0;
-
-  // For the observations and then the last ones.
-  float* outputs = nullptr;
-  int columns = 0;
-  const uint8_t* masks = nullptr;
-  float* scratch = nullptr;  // A float for each logit of each environment.
-
-  // For a feeder. Each block then writes the ticket.
-  int32_t* choices = nullptr;
-  float* samples = nullptr;
-  volatile uint32_t* tickets = nullptr;
-};
-
-void Receive(const Arrival& arrival, cudaStream_t stream);
-void Act(const Acting& acting, cudaStream_t stream);
+// A thread has a row.
+template <typename Formulas>
+__device__ void ReassessRows(const Reassessment& job) {
+  if (ThreadIndex() >= job.count) return;
+  FormulaRow row{.outputs = job.outputs + (ThreadIndex() * job.columns),
+                 .scratch = job.scratch + (ThreadIndex() * Formulas::kScratch)};
+  row.Locate(job.table, job.first + ThreadIndex());
+  Formulas::Reassess::Run(row);
+}
 
 }  // namespace hogpen::fused
 

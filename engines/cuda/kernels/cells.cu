@@ -1,5 +1,5 @@
+#include "engines/cuda/kernels/activation.h"
 #include "engines/cuda/kernels/cells.h"
-#include "engines/cuda/kernels/curve.h"
 #include "engines/cuda/kernels/values.h"
 #include "gpu/launch.h"
 
@@ -34,8 +34,8 @@ struct Unit {
 
 struct Gru {
   __device__ explicit Gru(const Unit& unit)
-      : reset(Curve::Sigmoid(unit.Gate(0))),
-        keep(Curve::Sigmoid(unit.Gate(1))),
+      : reset(Activation::Sigmoid(unit.Gate(0))),
+        keep(Activation::Sigmoid(unit.Gate(1))),
         hidden(unit.cells.hidden_gates[unit.GateIndex(2)]),
         fresh(tanhf(unit.cells.gates[unit.GateIndex(2)] + (reset * hidden))),
         before(unit.cells.carried[unit.index]) {}
@@ -45,10 +45,10 @@ struct Gru {
 
 struct Lstm {
   __device__ explicit Lstm(const Unit& unit)
-      : in(Curve::Sigmoid(unit.Gate(0))),
-        keep(Curve::Sigmoid(unit.Gate(1))),
+      : in(Activation::Sigmoid(unit.Gate(0))),
+        keep(Activation::Sigmoid(unit.Gate(1))),
         fresh(tanhf(unit.Gate(2))),
-        out(Curve::Sigmoid(unit.Gate(3))),
+        out(Activation::Sigmoid(unit.Gate(3))),
         before(unit.cells.carried[unit.index]),
         after((keep * before) + (in * fresh)) {}
 

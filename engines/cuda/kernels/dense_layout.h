@@ -5,7 +5,7 @@
 #include <array>
 #include <cstdint>
 
-#include "engines/cuda/kernels/curve.h"
+#include "engines/cuda/kernels/activation.h"
 #include "engines/cuda/kernels/loss_inputs.h"
 #include "engines/cuda/kernels/row_list.h"
 
@@ -18,12 +18,12 @@ struct DenseLayer {
   int outputs = 0;
   int from = 0;  // In bytes of shared memory. The observations are at 0.
   int to = 0;
-  Curve curve;
+  Activation activation;
   // If it ends a tower: which of the model's outputs it gives.
   int column = 0;
   int count = 0;
   // The warps are so many down its weights, if they keep that gradient in registers. Else 0, and
-  // its inputs and gradients go to device memory for a WeightProduct.
+  // its inputs and gradients go to device memory for a WeightGemm.
   int warps_down = 0;
 };
 

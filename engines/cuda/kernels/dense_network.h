@@ -25,7 +25,7 @@ struct Dense {
 
   // A block's rows of one layer.
   template <int kWidth, int kOffset>
-  struct Sheet {
+  struct SharedTile {
     static constexpr int kStride = (kWidth * sizeof(T)) + 16;
 
     __device__ static std::byte* at(int row, int column) {
@@ -42,24 +42,25 @@ struct Dense {
       if constexpr (sizeof(T) == 2)
         *reinterpret_cast<uint32_t*>(at(row, column)) = TwoBfloat16(a, b);
     }
-    // These two take results through a curve, and gradients back through the one whose results are
-    // here.
-    template <Curve kCurve>
-    __device__ static void SetCurved(int row, int column, float a, float b) {
-      if constexpr (sizeof(T) == 2 && kCurve.kind == Curve::kRelu) {
+    // These two take results through an activation, and gradients back through the one whose
+    // results are here.
+    template <Activation kActivation>
+    __device__ static void SetActivated(int row, int column, float a, float b) {
+      if constexpr (sizeof(T) == 2 && kActivation.kind == Activation::kRelu) {
         *reinterpret_cast<uint32_t*>(at(row, column)) = TwoRectified(a, b);
       } else {
-        Set(row, column, kCurve.Fused(a), kCurve.Fused(b));
+        Set(row, column, kActivation.Fused(a), kActivation.Fused(b));
       }
     }
-    template <Curve kCurve>
+    template <Activation kActivation>
     __device__ static void SetBack(int row, int column, float a, float b) {
-      if constexpr (sizeof(T) == 2 && kCurve.kind == Curve::kRelu) {
+      if constexpr (sizeof(T) == 2 && kActivation.kind == Activation::kRelu) {
         uint32_t& word = *reinterpret_cast<uint32_t*>(at(row, column));
         word = TwoBfloat16(a, b) & SpreadSigns(word + 0x7FFF7FFFU);
       } else {
         const Vector<float, 2> y = Get(row, column);
-        Set(row, column, kCurve.FusedBack(a, y.values[0]), kCurve.FusedBack(b, y.values[1]));
+        Set(row, column, kActivation.FusedBack(a, y.values[0]),
+            kActivation.FusedBack(b, y.values[1]));
       }
     }
     __device__ static void CopyTo(void* matrix, int64_t first_row) {
@@ -72,9 +73,9 @@ struct Dense {
     }
   };
   template <int kIndex>
-  using Inputs = Sheet<Model::Layer(kIndex).inputs, Model::Layer(kIndex).from>;
+  using Inputs = SharedTile<Model::Layer(kIndex).inputs, Model::Layer(kIndex).from>;
   template <int kIndex>
-  using Results = Sheet<Model::Layer(kIndex).outputs, Model::Layer(kIndex).to>;
+  using Results = SharedTile<Model::Layer(kIndex).outputs, Model::Layer(kIndex).to>;
 
   __device__ static float* Outputs(int row) {
     return reinterpret_cast<float*>(SharedMemory() + Model::kOutputsAt) + (row * kOutputStride);
@@ -82,7 +83,8 @@ struct Dense {
   // What follows the outputs is the kernel's own.
   __device__ static std::byte* Scratch() { return SharedMemory() + Model::kScratchAt; }
 
-  // `value(row, feature)` gives a stored value. The caller has the block meet before and after.
+  // `value(row, feature)` gives a stored value. The caller has the block synchronize before and
+  // after.
   template <typename Value>
   __device__ static void Fill(const Scaling& scaling, const Value& value) {
     constexpr int kPairs = Model::Layer(0).inputs / 2;
@@ -119,7 +121,7 @@ struct Dense {
     __syncthreads();
   }
 
-  // Multiplies a sheet of kSum columns by kWidth rows of weights, and hands `each` the pairs of
+  // Multiplies a tile of kSum columns by kWidth rows of weights, and hands `each` the pairs of
   // results. `bias` may be nullptr.
   template <typename From, int kSum, int kWidth, typename Bias, typename Each>
   __device__ static void Multiply(const void* weights, Bias bias, const Each& each) {
@@ -187,13 +189,13 @@ struct Dense {
     Multiply<Inputs<kIndex>, kOwn.inputs, kOwn.outputs>(
         tensors.weights, tensors.bias, [](int row, int column, float a, float b) {
           constexpr DenseLayer kEnd = Model::Layer(kIndex);
-          constexpr Curve kCurve = kEnd.curve;
+          constexpr Activation kActivation = kEnd.activation;
           if constexpr (kEnd.count == 0)
-            Results<kIndex>::template SetCurved<kCurve>(row, column, a, b);
+            Results<kIndex>::template SetActivated<kActivation>(row, column, a, b);
           if (kEnd.count > 0 && column < kEnd.count)
-            Outputs(row)[kEnd.column + column] = kCurve.Fused(a);
+            Outputs(row)[kEnd.column + column] = kActivation.Fused(a);
           if (kEnd.count > 0 && column + 1 < kEnd.count)
-            Outputs(row)[kEnd.column + column + 1] = kCurve.Fused(b);
+            Outputs(row)[kEnd.column + column + 1] = kActivation.Fused(b);
         });
     if constexpr (kOwn.count == 0 || kIndex + 1 == Model::kLayers) __syncthreads();
     if constexpr (kIndex + 1 < Model::kLayers) Forward<kIndex + 1>(weights);

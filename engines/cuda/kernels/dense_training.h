@@ -25,10 +25,10 @@ class DenseGradients {
   // Makes one row's gradients of the outputs those of the towers' last layers.
   __device__ static void Give(int row, const float* gradient) {
     constexpr DenseLayer kEnd = kOwn;
-    constexpr Curve kCurve = kEnd.curve;
+    constexpr Activation kActivation = kEnd.activation;
     const auto at = [&](int i) {
-      return i < kEnd.count ? kCurve.FusedBack(gradient[kEnd.column + i],
-                                               Network::Outputs(row)[kEnd.column + i])
+      return i < kEnd.count ? kActivation.FusedBack(gradient[kEnd.column + i],
+                                                    Network::Outputs(row)[kEnd.column + i])
                             : 0;
     };
 #pragma unroll 8
@@ -49,8 +49,8 @@ class DenseGradients {
       __syncthreads();
       Network::template Multiply<Results, kOwn.outputs, kOwn.inputs>(
           tensors.transposed, nullptr, [](int row, int column, float a, float b) {
-            constexpr Curve kCurve = Model::Layer(kIndex - 1).curve;
-            Inputs::template SetBack<kCurve>(row, column, a, b);
+            constexpr Activation kActivation = Model::Layer(kIndex - 1).activation;
+            Inputs::template SetBack<kActivation>(row, column, a, b);
           });
       __syncthreads();
     }
@@ -135,24 +135,21 @@ struct KeptLabels {
                                 (int64_t{index} * kCount) + i);
     if constexpr (kColumn + 1 < TableView::kMaxColumns) Load<kColumn + 1>(table, index, words);
   }
-  // A table of that one row.
   template <int kColumn = 0>
-  __device__ static void View(const TableView& table, int index, int row, TableView& view) {
+  __device__ static void Locate(const TableView& table, int index, int row, FormulaRow& own) {
     constexpr int kFirst = Model::LabelStart(kColumn);
     constexpr bool kKept = Model::LabelStart(kColumn + 1) > kFirst;
-    view.starts[kColumn] = kKept ? reinterpret_cast<const std::byte*>(Of(row) + kFirst)
-                                 : table.row<std::byte>(kColumn, index);
-    if constexpr (kColumn + 1 < TableView::kMaxColumns) View<kColumn + 1>(table, index, row, view);
+    own.columns[kColumn] = kKept ? static_cast<void*>(Of(row) + kFirst) : table.row(kColumn, index);
+    if constexpr (kColumn + 1 < TableView::kMaxColumns) Locate<kColumn + 1>(table, index, row, own);
   }
 };
 
-// The blocks take turns at the rows. The policy is a constant here, so its loops are unrolled.
+// The blocks take turns at the rows.
 template <typename Model, typename Loss>
 __device__ void TrainDense(const DensePass& pass) {
   using Network = Dense<Model>;
   using Labels = KeptLabels<Model>;
   using Gradients = DenseGradients<Model, Model::kLayers - 1>;
-  static constexpr Distribution kPolicy = Model::Policy();
   const int row = threadIdx.x;
   const int stride = gridDim.x * Model::kRows;
   float* const gradient =
@@ -162,7 +159,7 @@ __device__ void TrainDense(const DensePass& pass) {
   const auto labels_from = [&](int first) {
     return row < Model::kRows ? losses.LabelsOf(first + row) : -1;
   };
-  // These are found a turn ahead.
+  // These are found a round ahead.
   const std::byte* stored = Network::RowOf(pass.rows, blockIdx.x * Model::kRows);
   int next_labels = labels_from(blockIdx.x * Model::kRows);
 #pragma unroll 1
@@ -177,9 +174,9 @@ __device__ void TrainDense(const DensePass& pass) {
     next_labels = labels_from(first + stride);
     Network::Forward(pass.weights);
     if (row < Model::kRows) {
-      TableView view;
-      Labels::View(pass.loss.labels, labels, row, view);
-      losses.Add(labels >= 0, view, 0, Network::Outputs(row), Model::kOutputs, gradient, kPolicy);
+      FormulaRow own{.outputs = Network::Outputs(row), .gradient = gradient};
+      Labels::Locate(pass.loss.labels, labels, row, own);
+      losses.Add(labels >= 0, first + row, own, Model::kOutputs);
       Gradients::Give(row, gradient);
     }
     __syncthreads();

@@ -2,29 +2,31 @@
 #ifndef HOGPEN_ENGINES_CUDA_KERNELS_ENVIRONMENTS_H_
 #define HOGPEN_ENGINES_CUDA_KERNELS_ENVIRONMENTS_H_
 
+#include <cstddef>
 #include <cstdint>
-#include <new>
 
 #include "common/spaces/bounds.h"
+#include "engines/cuda/kernels/acting.h"
 #include "engines/cuda/kernels/dense_network.h"
-#include "engines/cuda/kernels/environment_layout.h"
 
 namespace hogpen::fused {
 
 template <typename Slot>
-__device__ Ending StepSlot(const BatchView& batch, int step, int env, Slot& slot,
+__device__ Ending StepSlot(const EnvironmentStep& job, int step, int env, Slot& slot,
                            const int32_t* chosen, const float* drawn, void* observation) {
+  const RolloutView& batch = job.batch;
   const auto take = [&](auto action) {
     const auto outcome = slot.Step(action, static_cast<Slot::Value*>(observation),
                                    reinterpret_cast<Slot::Value*>(batch.LastRow(env)));
     const Ending ending = EndingOf(outcome.terminated, outcome.truncated);
-    batch.Record(step, env, outcome.reward, ending);
+    batch.floats(RolloutColumns::kReward)[batch.Index(step, env)] = outcome.reward;
+    batch.endings()[batch.Index(step, env)] = ending;
     return ending;
   };
   if constexpr (Slot::kContinuous) {
     float action[Slot::kActions];
     for (int i = 0; i < Slot::kActions; ++i)
-      action[i] = ToBounds(drawn[i], Slot::kLow, Slot::kHigh, batch.scales_actions);
+      action[i] = ToBounds(drawn[i], Slot::kLow, Slot::kHigh, job.scales_actions);
     return take(static_cast<const float*>(action));
   } else {
     return take(*chosen);
@@ -34,7 +36,7 @@ __device__ Ending StepSlot(const BatchView& batch, int step, int env, Slot& slot
 // One step, whose actions are in the batch.
 template <typename Slot>
 __device__ void StepEnvironments(const EnvironmentStep& job) {
-  const BatchView& batch = job.batch;
+  const RolloutView& batch = job.batch;
   const auto env = static_cast<int>(ThreadIndex());
   if (env >= batch.envs) return;
   Slot* const slot = static_cast<Slot*>(job.slots) + env;
@@ -43,22 +45,23 @@ __device__ void StepEnvironments(const EnvironmentStep& job) {
     new (slot) Slot{.chance = job.starts[env]};
     slot->Reset();
     slot->env.Observe(reinterpret_cast<Slot::Value*>(observation));
-  } else {
-    const int64_t index = batch.Index(job.step, env) * (Slot::kContinuous ? Slot::kActions : 1);
-    StepSlot(batch, job.step, env, *slot, Slot::kContinuous ? nullptr : batch.choices + index,
-             Slot::kContinuous ? batch.samples + index : nullptr, observation);
+    return;
   }
+  const int64_t index = batch.Index(job.step, env);
+  const Ending ending =
+      StepSlot(job, job.step, env, *slot, batch.table.row<int32_t>(RolloutColumns::kChoices, index),
+               batch.table.row<float>(RolloutColumns::kSample, index), observation);
+  if (batch.state > 0 && ending != Ending::kNone) *batch.Flag(observation) = 0;
 }
 
-// All steps of a turn, with a dense network. A block keeps its environments to itself.
-template <typename Slot, typename Model>
+// All steps of an iteration, with a dense network. A block keeps its environments to itself.
+template <typename Slot, typename Model, typename Formulas>
 __device__ void PlayDense(const DenseRollout& job) {
   using Network = Dense<Model>;
   using Value = Slot::Value;
-  static constexpr Distribution kPolicy = Model::Policy();
-  constexpr int kDraws = kPolicy.continuous;
-  const BatchView& batch = job.batch;
-  const ActingTurn turn = *job.turn;
+  constexpr int kDraws = Formulas::kContinuous;
+  const RolloutView& batch = job.batch;
+  const ActingIteration iteration = *job.iteration;
   const int first = blockIdx.x * Model::kRows;
   const int count = Least(Model::kRows, batch.envs - first);
   const bool plays = static_cast<int>(threadIdx.x) < count;
@@ -69,38 +72,49 @@ __device__ void PlayDense(const DenseRollout& job) {
     return reinterpret_cast<Value*>(Network::Scratch()) + (row * (Slot::kValues | 1));
   };
   const float* const outputs = Network::Outputs(own);
+  float scratch[Formulas::kScratch + 1];
   Slot slot = static_cast<const Slot*>(job.slots)[env];
-  const Random stream = batch.streams[env];
+  const Random stream = job.streams[env];
   if (plays) slot.env.Observe(observation(own));
-
   Ending ending = Ending::kTerminated;
 #pragma unroll 1
   for (int step = 0; step <= batch.steps; ++step) {
+    float value = 0;
     // A pass over the last observations of any episodes that were truncated comes first.
 #pragma unroll 1
-    for (int last = __syncthreads_or(ending == Ending::kTruncated); last >= 0; --last) {
+    for (int last = __syncthreads_or(Formulas::kValues && ending == Ending::kTruncated); last >= 0;
+         --last) {
       Network::Fill(job.weights.scaling, [&](int row, int feature) -> float {
         if (row >= count) return 0;
         if (last > 0) return reinterpret_cast<const Value*>(batch.LastRow(first + row))[feature];
         return reinterpret_cast<Value*>(batch.Row(step, first + row))[feature] =
                    observation(row)[feature];
       });
+      if (!Formulas::kValues && step == batch.steps) break;
       __syncthreads();
       Network::Forward(job.weights);
-      if (ending == (last > 0 ? Ending::kTruncated : Ending::kNone)) {
-        batch.next_values[batch.Index(step - 1, env)] = batch.Value(kPolicy, outputs, nullptr);
-      }
+      if (!Formulas::kValues || !plays) continue;
+      value = ValueOf<Formulas>(outputs, nullptr, scratch);
+      if (ending == (last > 0 ? Ending::kTruncated : Ending::kNone))
+        batch.floats(RolloutColumns::kNextValue)[batch.Index(step - 1, env)] = value;
     }
     if (!plays || step == batch.steps) continue;
     const int64_t index = batch.Index(step, env);
-    float scratch[kPolicy.logits + 1];
+    batch.floats(RolloutColumns::kValue)[index] = value;
+    // The action stays in registers on its way to the environment.
     int32_t chosen = 0;
     float drawn[kDraws + 1];
-    batch.values[index] = batch.Value(kPolicy, outputs, nullptr);
-    batch.Choose(kPolicy, turn, step, env, stream, outputs, nullptr, scratch, &chosen, drawn);
-    if constexpr (kPolicy.choices > 0) batch.choices[index] = chosen;
-    for (int i = 0; i < kDraws; ++i) batch.samples[(index * kDraws) + i] = drawn[i];
-    ending = StepSlot(batch, step, env, slot, &chosen, drawn, observation(own));
+    Random random = stream.At(iteration.first + step);
+    FormulaRow row{outputs, iteration.coefficients.data(), &random, scratch};
+    row.Locate(batch.table, index);
+    row.columns[RolloutColumns::kChoices] = &chosen;
+    row.columns[RolloutColumns::kSample] = drawn;
+    Formulas::Act::Run(row);
+    if constexpr (Formulas::kChoices > 0)
+      batch.table.row<int32_t>(RolloutColumns::kChoices)[index] = chosen;
+    for (int i = 0; i < kDraws; ++i)
+      batch.floats(RolloutColumns::kSample)[(index * kDraws) + i] = drawn[i];
+    ending = StepSlot(job, step, env, slot, &chosen, drawn, observation(own));
   }
   if (plays) new (static_cast<Slot*>(job.slots) + env) Slot(slot);
 }

@@ -1,4 +1,5 @@
-// What comes before and after the updates of an epoch, and after the last epoch.
+// What comes before and after the updates of an epoch, and after the last epoch. With a replay an
+// epoch is one update.
 #ifndef HOGPEN_ENGINES_CUDA_KERNELS_EPOCHS_H_
 #define HOGPEN_ENGINES_CUDA_KERNELS_EPOCHS_H_
 
@@ -6,44 +7,54 @@
 
 #include <cstdint>
 
-#include "engines/cuda/kernels/turn.h"
+#include "common/random.h"
+#include "engines/cuda/kernels/iteration.h"
+#include "engines/replay/draw_view.h"
+#include "engines/shuffle.h"
+#include "engines/weight_update.h"
 
 namespace hogpen::fused {
 
-struct Epoch : TurnView {
-  int sequence = 1;
+struct Epoch : IterationView {
   int minibatches = 1;
-  int capacity = 0;                          // Of a minibatch, in rows.
-  const Random* streams = nullptr;           // For each environment.
-  int32_t* order = nullptr;                  // A place for each sequence.
-  int32_t* rows = nullptr;                   // minibatches x capacity.
-  const OptimizerStep* all_steps = nullptr;  // Of the turn.
-  OptimizerStep* steps = nullptr;            // These two have one for each minibatch.
+  int capacity = 0;         // Of a minibatch, in rows.
+  int32_t* rows = nullptr;  // minibatches x capacity. Those that are left over are Uncounted.
+  KlRule kl;
+  const WeightUpdate* all_updates = nullptr;  // Of the iteration.
+  // These three have one for each minibatch. Once the iteration has halted, the updates are none.
+  WeightUpdate* updates = nullptr;
+  float* counts = nullptr;  // Of the rows that count.
   const TrainingResult* results = nullptr;
 };
 
-// Deals the rows as SyncTrainer does. Once the turn has halted, its steps are all zeros.
-void BeginEpoch(const Epoch& epoch, cudaStream_t stream);
+// An epoch begins with one of these two.
+struct RolloutEpoch : Epoch {
+  MinibatchShuffle shuffle;
+  const Random* streams = nullptr;  // For each slot.
+  int32_t* order = nullptr;         // A place for each sequence.
+};
+struct ReplayEpoch : Epoch {
+  DrawView draws;
+  const float* priorities = nullptr;  // From the loss, if the draws go by them.
+};
+
+// It leaves the counts as they are.
+void BeginEpoch(const RolloutEpoch& epoch, cudaStream_t stream);
+// Its count holds for sequences of one step.
+void BeginEpoch(const ReplayEpoch& epoch, cudaStream_t stream);
+void CountRows(const Epoch& epoch, cudaStream_t stream);
 void EndEpoch(const Epoch& epoch, cudaStream_t stream);
 
-// Adds a batch's observations to their normaliser.
-struct ObservationTally : TurnView {
-  int features = 0;
-  const int32_t* counted = nullptr;  // As in DeviceBatchSpec.
-  bool clips = false;
-  int parts = 1;
-  FeatureMoments* sums = nullptr;    // parts x features.
-  FeatureMoments* totals = nullptr;  // Over the run.
-  float* means = nullptr;
-  float* factors = nullptr;
-};
-void TallyObservations(const ObservationTally& tally, cudaStream_t stream);
+// PriorityTree::CatchUp, before an iteration's first draw, and DrawView::Prioritize.
+void CatchUp(const ReplayEpoch& epoch, cudaStream_t stream);
+void Prioritize(const ReplayEpoch& epoch, cudaStream_t stream);
 
 // Sends the figures to the host. After a failure it looks at the first `floats` of each
 // observation.
-struct Conclusion : TurnView {
+struct Conclusion : IterationView {
   int floats = 0;
 };
+
 void Conclude(const Conclusion& conclusion, cudaStream_t stream);
 
 }  // namespace hogpen::fused

@@ -5,18 +5,34 @@
 #include <cstdint>
 
 #include "common/spaces/table_view.h"
-#include "objectives/loss.h"
+#include "engines/cuda/kernels/tensor.h"
+#include "objectives/training_result.h"
 
 namespace hogpen::fused {
 
 inline constexpr int kLossSums = 1 + kMaxLossStatistics;
 
 struct LossInputs {
-  TableView labels;
-  const int32_t* label_rows = nullptr;  // Null if they are in the batch's order.
-  const int32_t* rows = nullptr;        // How many count. The others get a gradient of zero.
-  const void* loss = nullptr;           // A copy of the objective's alternative.
+  TableView labels;  // The loss's columns.
+  bool labels_listed =
+      false;  // Whether a row's are at its listed index, and not in the batch's order.
+  const float* count = nullptr;  // Of the rows that the mean is over. It may be 0.
+  const Coefficients* coefficients = nullptr;
+  float* priorities = nullptr;  // For each row, if they are wanted.
+
+  // The training step fills in the rest.
+  const int32_t* listed = nullptr;  // As RowList::indices.
+  int rows = 0;
   float* sums = nullptr;  // For each block: its share of the mean loss and of each statistic.
+  float* scratch = nullptr;
+};
+
+// The loss of outputs that lie in device memory.
+struct MeanLoss {
+  LossInputs inputs;
+  const float* outputs = nullptr;
+  float* gradient = nullptr;
+  Tensor copy;  // Receives the gradient too, unless it is the same memory.
 };
 
 }  // namespace hogpen::fused

@@ -1,7 +1,11 @@
-// A block's part of a batch's loss.
+// A block's part of a batch's loss. It is compiled with the source of that formula.
 #ifndef HOGPEN_ENGINES_CUDA_KERNELS_LOSS_ROWS_H_
 #define HOGPEN_ENGINES_CUDA_KERNELS_LOSS_ROWS_H_
 
+#include <cmath>
+#include <cstdint>
+
+#include "engines/cuda/kernels/formula_row.h"
 #include "engines/cuda/kernels/loss_inputs.h"
 #include "engines/cuda/kernels/values.h"
 
@@ -11,23 +15,27 @@ template <typename Loss>
 class LossRows {
  public:
   __device__ explicit LossRows(const LossInputs& inputs)
-      : inputs_(inputs), rows_(*inputs.rows), share_(1 / static_cast<float>(rows_)) {}
+      : inputs_(inputs), share_(1 / fmaxf(*inputs.count, 1)) {}
 
   // Where a row's labels are, or negative if it does not count.
   __device__ int LabelsOf(int row) const {
-    return row >= rows_ ? -1 : (inputs_.label_rows != nullptr ? inputs_.label_rows[row] : row);
+    const int listed = row < inputs_.rows ? inputs_.listed[row] : -1;
+    return Counts(listed) && !inputs_.labels_listed ? row : listed;
   }
 
-  // `policy` may stand in for the loss's own.
-  template <typename... Policy>
-  __device__ void Add(bool counts, const TableView& labels, int index, const float* outputs,
-                      int columns, float* gradient, const Policy&... policy) {
-    if (counts) {
-      sums_[0] += (*static_cast<const Loss*>(inputs_.loss))(
-          {outputs, columns, labels, index, share_, gradient, sums_ + 1}, policy...);
-    } else {
-      for (int i = 0; i < columns; ++i) gradient[i] = 0;
-    }
+  // `own` has the labels, the outputs and the gradient of that row of the batch.
+  __device__ void Add(bool counts, int row, FormulaRow& own, int columns) {
+    for (int i = 0; i < columns; ++i) own.gradient[i] = 0;
+    if (!counts) return;
+    float figures[Loss::kFigures];
+    own.coefficients = inputs_.coefficients->data();
+    own.scratch = inputs_.scratch + (int64_t{row} * Loss::kScratch);
+    own.share = share_;
+    own.figures = figures;
+    Loss::Run(own);
+#pragma unroll
+    for (int i = 0; i + 1 < Loss::kFigures; ++i) sums_[i] += figures[i];
+    if (inputs_.priorities != nullptr) inputs_.priorities[row] = figures[Loss::kFigures - 1];
   }
 
   // All threads call this.
@@ -47,10 +55,25 @@ class LossRows {
 
  private:
   const LossInputs& inputs_;
-  int rows_;
   float share_;
   float sums_[kLossSums] = {};
 };
+
+// A thread has a row.
+template <typename Loss, int kColumns>
+__device__ void TakeLoss(const MeanLoss& job) {
+  LossRows<Loss> rows(job.inputs);
+  if (const int64_t row = ThreadIndex(); row < job.inputs.rows) {
+    const int64_t first = row * kColumns;
+    const int labels = rows.LabelsOf(static_cast<int>(row));
+    FormulaRow own{.outputs = job.outputs + first, .gradient = job.gradient + first};
+    own.Locate(job.inputs.labels, labels);
+    rows.Add(labels >= 0, static_cast<int>(row), own, kColumns);
+    for (int i = 0; job.copy.data != job.gradient && i < kColumns; ++i)
+      Store(job.copy, first + i, job.gradient[first + i]);
+  }
+  rows.Finish();
+}
 
 }  // namespace hogpen::fused
 

@@ -77,7 +77,7 @@ __global__ void NormKernel(const Norm __grid_constant__ norm) {
     const Eight bias = team.Features(norm.bias, place, left, 0);
 #pragma unroll
     for (int i = 0; i < 8; ++i)
-      x[i] = norm.curve.Fused(((x[i] - mean) * factor * weight[i]) + bias[i]);
+      x[i] = norm.activation.Fused(((x[i] - mean) * factor * weight[i]) + bias[i]);
     StoreEight(norm.y, index, left, x);
   });
 }

@@ -6,7 +6,7 @@
 
 #include <cstdint>
 
-#include "engines/cuda/kernels/curve.h"
+#include "engines/cuda/kernels/activation.h"
 #include "engines/cuda/kernels/tensor.h"
 
 namespace hogpen::fused {
@@ -26,7 +26,7 @@ struct Norm {
   float epsilon = 0;
   float* weight = nullptr;  // Either may be null.
   float* bias = nullptr;
-  Curve curve;  // One that can be fused, which follows.
+  Activation activation;  // One that can be fused, which follows.
   Tensor x;
   Tensor y;
   GroupStatistics* statistics = nullptr;
@@ -35,7 +35,7 @@ void Normalize(const Norm& norm, cudaStream_t stream);
 
 struct NormBack {
   Norm norm;
-  Tensor dy;  // From before the curve.
+  Tensor dy;  // From before the activation.
   Tensor dx;
   bool add = false;  // To what is there.
 };

@@ -5,10 +5,20 @@
 #include <cuda_runtime_api.h>
 
 #include <cstdint>
+#include <optional>
 
-#include "objectives/optimizer_rule.h"
+#include "engines/weight_update.h"
 
 namespace hogpen::fused {
+
+// As a WeightRange, for so many floats. A tensor starts with one.
+struct WeightLine {
+  static constexpr int kFloats = 16;
+
+  uint8_t group : 2;
+  bool decays : 1;
+  bool muon : 1;
+};
 
 struct GradientStep {
   const float* gradient = nullptr;
@@ -21,22 +31,41 @@ struct GradientStep {
 
   // Either the clipped gradient goes here,
   float* exported = nullptr;
-  // or this step is taken, unless the norm is not finite or the step is all zeros.
-  const OptimizerStep* step = nullptr;
+  // or this update is made, unless the norm is not finite or there is a `count` of no rows.
+  const WeightUpdate* update = nullptr;
+  const float* count = nullptr;
+
+  // DeviceOptimizer fills in the rest.
+  const WeightLine* lines = nullptr;  // Null if all weights are of the first group, and decay.
   float* weights = nullptr;
+  float* target = nullptr;
   float* first_moment = nullptr;
   float* second_moment = nullptr;
-  // These then move by that share of the way to the new weights, if there is one.
-  float* target = nullptr;
-  const float* target_rate = nullptr;
+  // Laid out like the weights. With a `momentum` it only writes Muon's momenta there. Otherwise
+  // it takes those matrices' steps along what it finds there.
+  float* direction = nullptr;
+  std::optional<float> momentum;
 };
+
 void UseGradient(const GradientStep& job, cudaStream_t stream);
+
+// Takes the squares of a gradient anew. A loss that is not finite makes them so.
+struct GradientSquares {
+  const float* gradient = nullptr;
+  int64_t size = 0;
+  const float* loss = nullptr;
+  float* squares = nullptr;
+  int count = 0;
+};
+
+void SumSquares(const GradientSquares& job, cudaStream_t stream);
 
 struct Addition {
   const float* change = nullptr;
   float* weights = nullptr;
   int64_t size = 0;
 };
+
 void AddAtomically(const Addition& addition, cudaStream_t stream);
 
 }  // namespace hogpen::fused

@@ -5,14 +5,15 @@
 namespace hogpen::fused {
 namespace {
 
-__device__ __noinline__ float Result(Pointwise::Kind kind, Curve curve, float a, float b) {
+__device__ __noinline__ float Result(Pointwise::Kind kind, Activation activation, float a,
+                                     float b) {
   switch (kind) {
-    case Pointwise::kCurve:
-      return curve(a);
+    case Pointwise::kActivation:
+      return activation(a);
     case Pointwise::kBack:
-      return a * curve.Slope(b);
+      return a * activation.Slope(b);
     case Pointwise::kFusedBack:
-      return curve.FusedBack(a, b);
+      return activation.FusedBack(a, b);
     case Pointwise::kSum:
       return a + b;
     default:
@@ -27,7 +28,7 @@ __global__ void PointwiseKernel(const Pointwise __grid_constant__ operation) {
   Eight a = LoadEight(operation.a, index, left);
   const Eight b = operation.b.data != nullptr ? LoadEight(operation.b, index, left) : Eight();
 #pragma unroll
-  for (int i = 0; i < 8; ++i) a[i] = Result(operation.kind, operation.curve, a[i], b[i]);
+  for (int i = 0; i < 8; ++i) a[i] = Result(operation.kind, operation.activation, a[i], b[i]);
   StoreEight(operation.result, index, left, a, operation.add);
 }
 
@@ -44,7 +45,7 @@ __global__ void RowKernel(const RowProgram __grid_constant__ program) {
       const float old = operation.add ? Load(operation.result, index) : 0;
       const float a = read(operation.a);
       const float b = read(operation.b);
-      Store(operation.result, index, old + Result(operation.kind, operation.curve, a, b));
+      Store(operation.result, index, old + Result(operation.kind, operation.activation, a, b));
     }
     __syncthreads();
   }

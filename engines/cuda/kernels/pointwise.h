@@ -6,27 +6,27 @@
 
 #include <cstdint>
 
-#include "engines/cuda/kernels/curve.h"
+#include "engines/cuda/kernels/activation.h"
 #include "engines/cuda/kernels/tensor.h"
 
 namespace hogpen::fused {
 
 struct Pointwise {
   enum Kind : uint8_t {
-    kCurve,      // Of a.
-    kBack,       // The gradient a, taken back through the curve of b.
-    kFusedBack,  // The same, where b is the curve's result.
+    kActivation,  // Of a.
+    kBack,        // The gradient a, taken back through the activation of b.
+    kFusedBack,   // The same, where b is the activation's result.
     kSum,
-    kProduct,
+    kGemm,
   };
 
-  Kind kind = kCurve;
+  Kind kind = kActivation;
   Tensor a;
   Tensor b;
   Tensor result;
   int64_t size = 0;
   bool add = false;  // To what is there.
-  Curve curve;
+  Activation activation;
 };
 
 void Compute(const Pointwise& operation, cudaStream_t stream);

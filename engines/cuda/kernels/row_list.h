@@ -8,6 +8,7 @@
 
 #include "common/any_device.h"
 #include "objectives/scaling.h"
+#include "objectives/training_result.h"
 
 namespace hogpen::fused {
 
@@ -22,7 +23,7 @@ struct RowList {
 
   // `row` counts in the list.
   HOGPEN_ANY_DEVICE const std::byte* operator[](int row) const {
-    if (indices != nullptr) return *buffer + (indices[row] * row_bytes);
+    if (indices != nullptr) return *buffer + (RowOf(indices[row]) * row_bytes);
     int part = 0;
     while (part + 1 < part_count && parts[part + 1].first <= row) ++part;
     return parts[part].data + ((row - parts[part].first) * row_bytes);
@@ -33,7 +34,7 @@ struct RowList {
   int64_t row_bytes = 0;
   // Either a kernel reads the buffer's address and the rows' indices, so that one graph serves any,
   const std::byte* const* buffer = nullptr;
-  const int32_t* indices = nullptr;
+  const int32_t* indices = nullptr;  // Some may be Uncounted.
   // or they lie in runs.
   int part_count = 0;
   std::array<Part, kMostParts> parts{};

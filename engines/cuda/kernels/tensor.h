@@ -17,13 +17,13 @@ struct Bfloat16 {
 };
 
 struct Tensor {
-  HOGPEN_ANY_DEVICE int value_bytes() const { return narrow ? 2 : 4; }
+  HOGPEN_ANY_DEVICE int value_bytes() const { return bf16 ? 2 : 4; }
   HOGPEN_ANY_DEVICE Tensor From(int64_t index) const {
-    return {static_cast<std::byte*>(data) + (index * value_bytes()), narrow};
+    return {static_cast<std::byte*>(data) + (index * value_bytes()), bf16};
   }
 
   void* data = nullptr;
-  bool narrow = false;  // Whether it is bfloat16, and not float32.
+  bool bf16 = false;  // Whether it is bfloat16, and not float32.
 };
 
 // Divides by a multiplication (Granlund and Montgomery, 1994).

@@ -36,11 +36,11 @@ __device__ inline float ToFloat(uint8_t value) {
 __device__ inline float ToFloat(float value) { return value; }
 
 __device__ inline float Load(const Tensor& tensor, int64_t index) {
-  return tensor.narrow ? LowHalf(static_cast<const uint16_t*>(tensor.data)[index])
-                       : static_cast<const float*>(tensor.data)[index];
+  return tensor.bf16 ? LowHalf(static_cast<const uint16_t*>(tensor.data)[index])
+                     : static_cast<const float*>(tensor.data)[index];
 }
 __device__ inline void Store(const Tensor& tensor, int64_t index, float value) {
-  if (tensor.narrow) {
+  if (tensor.bf16) {
     static_cast<uint16_t*>(tensor.data)[index] = static_cast<uint16_t>(TwoBfloat16(value, 0));
   } else {
     static_cast<float*>(tensor.data)[index] = value;
@@ -68,7 +68,7 @@ __device__ inline Eight LoadEight(const Tensor& tensor, int64_t index, int64_t l
     for (int i = 0; i < 8; ++i) {
       if (i < left) eight[i] = Load(from, i);
     }
-  } else if (from.narrow) {
+  } else if (from.bf16) {
     const Chunk chunk = *static_cast<const Chunk*>(from.data);
 #pragma unroll
     for (int i = 0; i < 8; ++i)
@@ -97,7 +97,7 @@ __device__ inline void StoreEight(const Tensor& tensor, int64_t index, int64_t l
     for (int i = 0; i < 8; ++i) {
       if (i < left) Store(to, i, eight[i]);
     }
-  } else if (to.narrow) {
+  } else if (to.bf16) {
 #pragma unroll
     for (int i = 0; i < 4; ++i) chunks[0].values[i] = TwoBfloat16(eight[2 * i], eight[(2 * i) + 1]);
     *static_cast<Chunk*>(to.data) = chunks[0];

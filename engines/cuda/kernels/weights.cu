@@ -61,7 +61,7 @@ __global__ void CopyKernel(const CopyJobs __grid_constant__ jobs) {
     const int column = i - (row * width);
     int to = i;
     if (copy.fragments) {
-      const int halves = copy.to.narrow ? 1 : 0;
+      const int halves = copy.to.bf16 ? 1 : 0;
       const int word = column >> halves;
       const int fragment = (row / 16 * ((width >> halves) / 8)) + (word / 8);
       const int lane = (row % 8 * 4) + (word % 4);

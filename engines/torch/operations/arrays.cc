@@ -20,7 +20,7 @@ BoundNode BindTensor(const Binding& binding) {
   };
 }
 
-BoundNode BindCurve(const Binding& binding) {
+BoundNode BindActivation(const Binding& binding) {
   const Node& node = binding.node;
   return [kind = node.operation, a = node.Real("a", 0), b = node.Real("b", 0)](const Call& call) {
     const at::Tensor& x = call.x();

@@ -9,7 +9,7 @@
 #include "engines/torch/aten_program.h"
 #include "engines/torch/operation.h"
 #include "engines/torch/script_module.h"
-#include "models/script.h"
+#include "models/graph/script.h"
 
 namespace hogpen {
 namespace {

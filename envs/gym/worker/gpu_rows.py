@@ -73,7 +73,7 @@ class SharedMemory:
 
 
 class GpuRows:
-    """Makes the rows that models/observation_encoder.cc would, for the nth table in `memory`."""
+    """Makes the rows that ObservationEncoder would, for the nth table in `memory`."""
 
     def __init__(self, memory: SharedMemory, nth: int, setup: dict[str, Any]) -> None:
         self._memory = memory

@@ -48,8 +48,10 @@ TEST(CpuAllocationTest, NoStepAllocatesNotEvenTheFirst) {
       Scenario scenario(seed);
       const auto engine = MakeCpuEngine({.model = &scenario.model()}, set);
       const auto predictor = engine->MakePredictor({.max_rows = scenario.rows()});
-      const auto trainer = engine->MakeTrainer(
-          {.rows = scenario.rows(), .use = GradientUse::kApply, .max_norm = 0.1F});
+      const auto trainer = engine->MakeTrainer({.rows = scenario.rows(),
+                                                .use = GradientUse::kApply,
+                                                .max_norm = 0.1F,
+                                                .loss = scenario.loss()});
       const auto optimizer = engine->MakeOptimizer();
       const size_t bytes = BytesAllocatedBy([&] {
         predictor->Submit(scenario.all_rows());
@@ -68,7 +70,8 @@ TEST(CpuAllocationTest, APredictorHoldsNeitherAGradientNorACopyOfAWideLayer) {
   const auto engine = MakeCpuEngine({.model = &scenario.model()});
   const size_t weights = scenario.model().weights(Weights::kOnline).size_bytes();
   const size_t predictor = BytesAllocatedBy([&] { engine->MakePredictor({.max_rows = 2}); });
-  const size_t trainer = BytesAllocatedBy([&] { engine->MakeTrainer({.rows = 2}); });
+  const size_t trainer =
+      BytesAllocatedBy([&] { engine->MakeTrainer({.rows = 2, .loss = scenario.loss()}); });
   EXPECT_LT(predictor, weights / 50);
   EXPECT_GT(trainer, weights);
   EXPECT_LT(trainer, weights + (weights / 20));

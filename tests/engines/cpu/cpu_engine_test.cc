@@ -84,7 +84,7 @@ TEST_P(CpuEngineTest, MatchesTheReferenceAndLeavesGapsZero) {
     ASSERT_EQ(predictor->outputs().size(), expected.outputs.size());
     ASSERT_LT(Distance(predictor->outputs(), expected.outputs), 2e-5 * Norm(expected.outputs));
 
-    const auto trainer = engine->MakeTrainer({.rows = scenario.rows()});
+    const auto trainer = engine->MakeTrainer({.rows = scenario.rows(), .loss = scenario.loss()});
     trainer->Submit(scenario.batch());
     const double norm = Norm(expected.gradient);
     EXPECT_NEAR(trainer->result().loss, expected.loss, 1e-5);
@@ -107,7 +107,8 @@ TEST_P(CpuEngineTest, EarlierCallsLeaveNoTrace) {
     SCOPED_TRACE(scenario.Describe());
     const auto engine = Make(scenario);
     const auto predictor = engine->MakePredictor({.max_rows = scenario.rows()});
-    const auto trainer = engine->MakeTrainer({.rows = scenario.rows(), .max_norm = 0.1F});
+    const auto trainer =
+        engine->MakeTrainer({.rows = scenario.rows(), .max_norm = 0.1F, .loss = scenario.loss()});
     const Rows first_row{.buffer = &scenario.inputs(), .count = 1};
     predictor->Submit(first_row);
     trainer->Submit(scenario.batch());
@@ -155,8 +156,10 @@ TEST_P(CpuEngineTest, RereadSeesAnUnannouncedWrite) {
   Scenario scenario = SmallScenario();
   const auto engine = Make(scenario);
   const auto predictor = engine->MakePredictor({.max_rows = scenario.rows(), .reread = true});
-  const auto trainer =
-      engine->MakeTrainer({.rows = scenario.rows(), .use = GradientUse::kDiscard, .reread = true});
+  const auto trainer = engine->MakeTrainer({.rows = scenario.rows(),
+                                            .use = GradientUse::kDiscard,
+                                            .reread = true,
+                                            .loss = scenario.loss()});
   predictor->Submit(scenario.all_rows());
   trainer->Submit(scenario.batch());
   for (float& weight : scenario.model().weights(Weights::kOnline)) weight *= 2;
@@ -174,8 +177,10 @@ TEST_P(CpuEngineTest, AppliesClippedGradientsAsTorchOptimDoes) {
     Scenario scenario = SmallScenario();
     const OptimizerSettings s{.kind = kind, .epsilon = 1e-5};
     const auto engine = Make(scenario, s);
-    const auto trainer = engine->MakeTrainer(
-        {.rows = scenario.rows(), .use = GradientUse::kApply, .max_norm = 0.05F});
+    const auto trainer = engine->MakeTrainer({.rows = scenario.rows(),
+                                              .use = GradientUse::kApply,
+                                              .max_norm = 0.05F,
+                                              .loss = scenario.loss()});
     const std::span<const float> weights = scenario.model().weights(Weights::kOnline);
     std::vector<double> expected(weights.begin(), weights.end());
     std::vector<double> m(weights.size());
@@ -194,7 +199,7 @@ TEST_P(CpuEngineTest, AppliesClippedGradientsAsTorchOptimDoes) {
           direction = m[i] / (1 - std::pow(s.beta1, step)) /
                       (std::sqrt(v[i] / (1 - std::pow(s.beta2, step))) + s.epsilon);
         }
-        expected[i] -= scenario.batch().learning_rate * direction;
+        expected[i] -= scenario.batch().rates.learning_rate * direction;
       }
       trainer->Submit(scenario.batch());
       ASSERT_LT(Distance(weights, expected), 1e-5 * Norm(expected));
@@ -209,8 +214,10 @@ TEST_P(CpuEngineTest, AppliesNothingAfterANonFiniteInputOrTarget) {
       Scenario scenario = SmallScenario();
       const SharedModel& model = scenario.model();
       const auto engine = Make(scenario);
-      const auto trainer =
-          engine->MakeTrainer({.rows = scenario.rows(), .use = GradientUse::kApply, .max_norm = 1});
+      const auto trainer = engine->MakeTrainer({.rows = scenario.rows(),
+                                                .use = GradientUse::kApply,
+                                                .max_norm = 1,
+                                                .loss = scenario.loss()});
       trainer->Submit(scenario.batch());
       const std::vector<float> weights = Copy(model.weights(Weights::kOnline));
       const std::vector<float> first = Copy(model.first_moment());
@@ -235,9 +242,12 @@ TEST_P(CpuEngineTest, FlushesDenormalMomentsAndRestoresTheThreadsMode) {
   constexpr unsigned kModeBits = 0xffc0;
   const unsigned mode = _mm_getcsr() & kModeBits;
   engine->MakeOptimizer()->Apply(std::vector<float>(moment.size()), 0.01F);
-  EXPECT_TRUE(SameBits(moment, std::vector<float>(moment.size())));
+  for (const auto& [name, slot] : scenario.model().architecture().Tensors()) {
+    EXPECT_TRUE(SameBits(moment.subspan(slot.offset, slot.size), std::vector<float>(slot.size)))
+        << name;
+  }
   engine->MakePredictor({.max_rows = scenario.rows()})->Submit(scenario.all_rows());
-  engine->MakeTrainer({.rows = scenario.rows()})->Submit(scenario.batch());
+  engine->MakeTrainer({.rows = scenario.rows(), .loss = scenario.loss()})->Submit(scenario.batch());
   EXPECT_EQ(_mm_getcsr() & kModeBits, mode);
 }
 
@@ -247,7 +257,7 @@ TEST_P(CpuEngineTest, TanhIsAccurateAtEveryMagnitude) {
   const int64_t size = std::ssize(x);
   x.resize(size + cpu::kSlack, kNan);
   std::vector<float> y(x.size());
-  GetParam().kernels->curve({Operation::kTanh}, x.data(), size + 1, y.data());
+  GetParam().kernels->activation({Operation::kTanh}, x.data(), size + 1, y.data());
   for (int64_t i = 0; i < size; ++i) {
     const double expected = std::tanh(double{x[i]});
     ASSERT_NEAR(y[i], expected, 4e-7 * std::abs(expected)) << x[i];
@@ -259,13 +269,18 @@ TEST_P(CpuEngineTest, RefusesABatchThatDoesNotFit) {
   Scenario scenario = SmallScenario();
   const auto engine = Make(scenario);
   EXPECT_THROW(engine->MakePredictor({.max_rows = 3})->Submit(scenario.all_rows()), RunError);
-  EXPECT_THROW(engine->MakeTrainer({.rows = 3})->Submit(scenario.batch()), RunError);
-  EXPECT_THROW(engine->MakeTrainer({.rows = 50})->Submit(scenario.batch()), RunError);
+  EXPECT_THROW(engine->MakeTrainer({.rows = 3, .loss = scenario.loss()})->Submit(scenario.batch()),
+               RunError);
+  EXPECT_THROW(engine->MakeTrainer({.rows = 50, .loss = scenario.loss()})->Submit(scenario.batch()),
+               RunError);
   // An action that has no output is never trained on.
   scenario.actions().back() = scenario.model().architecture().outputs();
-  const auto trainer = engine->MakeTrainer({.rows = 4});
+  const auto trainer = engine->MakeTrainer({.rows = 4, .loss = scenario.loss()});
   trainer->Submit(scenario.batch());
-  EXPECT_TRUE(std::isnan(trainer->result().gradient_norm));
+  const std::vector<float> gradient = Copy(trainer->gradient());
+  scenario.targets().back() *= -1;
+  trainer->Submit(scenario.batch());
+  EXPECT_EQ(Copy(trainer->gradient()), gradient);
 }
 
 INSTANTIATE_TEST_SUITE_P(All, CpuEngineTest, testing::ValuesIn(RunnableBuilds()),

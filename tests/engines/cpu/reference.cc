@@ -170,9 +170,9 @@ Reference ComputeReference(const SharedModel& model, const TrainingBatch& batch)
     const Values& y = x.back();
     result.outputs.insert(result.outputs.end(), y.begin(), y.end());
 
-    int64_t action = *batch.labels->row<int32_t>(ActionValueLoss::kChoice, row);
-    if (action == ActionValueLoss::kLargest) action = std::ranges::max_element(y) - y.begin();
-    const double error = y[action] - *batch.labels->row<float>(ActionValueLoss::kTarget, row);
+    int64_t action = *batch.labels->row<int32_t>(batch.labels->Find("choices"), row);
+    if (action < 0) action = std::ranges::max_element(y) - y.begin();
+    const double error = y[action] - *batch.labels->row<float>(batch.labels->Find("target"), row);
     result.loss += (std::abs(error) < 1 ? error * error / 2 : std::abs(error) - 0.5) / rows;
     Values dy(y.size());
     dy[action] = std::clamp(error, -1.0, 1.0) / rows;

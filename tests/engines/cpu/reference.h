@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "engines/engine.h"
-#include "models/shared_model.h"
+#include "models/shared/shared_model.h"
 
 namespace hogpen {
 

@@ -4,6 +4,7 @@
 #include <initializer_list>
 #include <utility>
 
+#include "actors/tasks/backprop.h"
 #include "tests/engines/models.h"
 
 namespace hogpen {
@@ -71,7 +72,8 @@ Scenario::Scenario(uint64_t seed)
 Scenario::Scenario(uint64_t seed, Architecture architecture, int rows)
     : model_(std::move(architecture), seed),
       inputs_({.rows = rows}, model_.architecture().input()),
-      labels_(ActionValueLoss().Labels(), rows) {
+      loss_(BackpropLoss(model_.architecture().head_outputs())),
+      labels_(loss_.columns(), rows) {
   Random random({.seed = seed, .purpose = Purpose::kInput});
   // A fresh layer norm's ones and zeros would hide a mistake in their order.
   const Graph& graph = model_.architecture().graph();
@@ -96,7 +98,7 @@ Scenario::Scenario(uint64_t seed, Architecture architecture, int rows)
 }
 
 TrainingBatch Scenario::batch() {
-  return {.inputs = &inputs_, .rows = order_, .labels = &labels_, .learning_rate = 0.01F};
+  return {.inputs = &inputs_, .rows = order_, .labels = &labels_, .rates = {0.01F}};
 }
 
 std::string Scenario::Describe() const {

@@ -14,7 +14,7 @@ namespace hogpen::emulator {
 namespace {
 
 constexpr unsigned kWarp = 32;
-constexpr unsigned kMostThreads = 256;
+constexpr unsigned kMostThreads = 512;
 constexpr size_t kStackBytes = 64 << 10;
 constexpr int kSavedRegisters = 6;
 

@@ -24,6 +24,8 @@
 #define __grid_constant__ &
 #define __launch_bounds__(...)
 #define __noinline__
+#undef __forceinline__
+#define __forceinline__ inline
 #define threadIdx (hogpen::emulator::Here().thread)
 #define blockIdx (hogpen::emulator::Here().block)
 #define blockDim (hogpen::emulator::Here().threads)
@@ -54,6 +56,10 @@ template <typename T>
 T atomicAdd(T* address, T value) {
   return std::atomic_ref(*address).fetch_add(value);
 }
+inline void atomicMax(long long* address, long long value) {
+  if (value > *address) *address = value;
+}
+inline long long __double_as_longlong(double value) { return std::bit_cast<long long>(value); }
 inline unsigned atomicInc(unsigned* address, unsigned last) {
   const unsigned old = *address;
   *address = old >= last ? 0 : old + 1;

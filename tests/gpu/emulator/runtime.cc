@@ -95,12 +95,14 @@ int cuDriverGetVersion(int* version) {
   const char* const named = std::getenv("EMULATED_DRIVER");
   return Give(version, named == nullptr ? 13000 : std::stoi(named));
 }
-// The major and the minor compute capability.
+// The major and the minor compute capability, and a block's shared memory.
 int cuDeviceGetAttribute(int* value, int attribute, int) {
+  if (attribute == 97) return Give(value, hogpen::gpu::CurrentLimits().shared_bytes);
   const char* const named = std::getenv("EMULATED_ARCHITECTURE");
   const int architecture = named == nullptr ? 80 : std::stoi(named);
   return Give(value, attribute == 75 ? architecture / 10 : architecture % 10);
 }
+int cuDeviceTotalMem_v2(size_t* bytes, int) { return Give(bytes, kLargestAllocation); }
 int cuDeviceGetCount(int* count) { return Give(count, 1); }
 int cuDeviceGet(int* device, int) { return Give(device, 0); }
 int cuDeviceGetName(char* name, int size, int) {

@@ -52,15 +52,15 @@ Shape StridesOf(const Schedule& schedule, const Node& node) {
 
 }  // namespace
 
-Curve CurveOf(const Node& node) {
+Activation ActivationOf(const Node& node) {
   using enum Operation;
   constexpr std::array kOperations = {kInput, kRelu,     kLeakyRelu,  kElu,   kSigmoid,
                                       kTanh,  kExp,      kReciprocal, kScale, kClamp,
                                       kGelu,  kGeluTanh, kSilu};
-  static_assert(kOperations.size() == Curve::kSilu + 1);
+  static_assert(kOperations.size() == Activation::kSilu + 1);
   const auto* const found = std::ranges::find(kOperations, node.operation);
   if (found == kOperations.end()) return {};
-  return {static_cast<Curve::Kind>(found - kOperations.begin()),
+  return {static_cast<Activation::Kind>(found - kOperations.begin()),
           static_cast<float>(node.Real("a", 0)), static_cast<float>(node.Real("b", 0))};
 }
 
@@ -99,16 +99,17 @@ Value& ScheduleTensor(Schedule& schedule, const Node& node) {
   return y;
 }
 
-Value& ScheduleCurve(Schedule& schedule, const Node& node) {
+Value& ScheduleActivation(Schedule& schedule, const Node& node) {
   Value& x = schedule.Read(schedule.Input());
   Value& y = schedule.Result(x.order);
   schedule.forward().Add(Pointwise{.a = x.data,
                                    .result = y.data,
                                    .size = schedule.spec().rows * y.size(),
-                                   .curve = CurveOf(node)});
+                                   .activation = ActivationOf(node)});
   schedule.PlanBackward(y, [&] {
-    GiveBack(schedule, x,
-             {.kind = Pointwise::kBack, .a = y.gradient, .b = x.data, .curve = CurveOf(node)});
+    GiveBack(
+        schedule, x,
+        {.kind = Pointwise::kBack, .a = y.gradient, .b = x.data, .activation = ActivationOf(node)});
   });
   return y;
 }
@@ -119,7 +120,7 @@ Value& SchedulePair(Schedule& schedule, const Node& node) {
   Value& b = schedule.Read(schedule.Input(1), order);
   Value& y = schedule.Result(order);
   const bool adds = node.operation == Operation::kAdd;
-  schedule.forward().Add(Pointwise{.kind = adds ? Pointwise::kSum : Pointwise::kProduct,
+  schedule.forward().Add(Pointwise{.kind = adds ? Pointwise::kSum : Pointwise::kGemm,
                                    .a = a.data,
                                    .b = b.data,
                                    .result = y.data,
@@ -128,7 +129,7 @@ Value& SchedulePair(Schedule& schedule, const Node& node) {
     for (const auto& [own, other] : {std::pair(&a, &b), {&b, &a}}) {
       GiveBack(schedule, *own,
                adds ? Pointwise{.a = y.gradient}
-                    : Pointwise{.kind = Pointwise::kProduct, .a = y.gradient, .b = other->data});
+                    : Pointwise{.kind = Pointwise::kGemm, .a = y.gradient, .b = other->data});
     }
   });
   return y;

@@ -18,8 +18,7 @@ Value& AddNorm(Schedule& schedule, const Node& node, Value& x, Norm norm, const 
   const auto in_order = [&](size_t tensor) {
     if (tensor >= node.tensors.size() || std::ranges::is_sorted(features))
       return schedule.Weights(tensor);
-    return static_cast<float*>(
-        schedule.forms().Copy(start(tensor), features, /*narrow=*/false).data);
+    return static_cast<float*>(schedule.forms().Copy(start(tensor), features, /*bf16=*/false).data);
   };
   norm.groups_in_row = static_cast<int>(x.size() / norm.group_size);
   norm.groups = int64_t{schedule.spec().rows} * norm.groups_in_row;
@@ -27,7 +26,7 @@ Value& AddNorm(Schedule& schedule, const Node& node, Value& x, Norm norm, const 
   norm.epsilon = static_cast<float>(node.Real("epsilon"));
   norm.weight = in_order(0);
   norm.bias = in_order(1);
-  norm.curve = y.curve;
+  norm.activation = y.activation;
   norm.x = x.data;
   norm.y = y.data;
   norm.statistics = schedule.arena().Zeros<GroupStatistics>(norm.groups);
@@ -82,7 +81,7 @@ Value& ScheduleGroupNorm(Schedule& schedule, const Node& node) {
 Value& ScheduleEmbedding(Schedule& schedule, const Node& node) {
   const TensorSlot& table = schedule.graph().slot(node, 0);
   const Value& x =
-      schedule.Read(schedule.Input(), Strided(schedule.Input().size()), /*narrow=*/false);
+      schedule.Read(schedule.Input(), Strided(schedule.Input().size()), /*bf16=*/false);
   Value& y = schedule.Result(Strided(ElementCount(node.shape)));
   const Lookup lookup{.indices = static_cast<const float*>(x.data.data),
                       .count = schedule.spec().rows * x.size(),

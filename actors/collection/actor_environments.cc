@@ -1,0 +1,88 @@
+#include "actors/collection/actor_environments.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "envs/info_name.h"
+#include "envs/validation.h"
+
+namespace hogpen {
+namespace {
+
+// The rest of the names are left for the environment's own numbers.
+constexpr size_t kMostAgentReturns = InfoNumber::kMost / 2;
+
+}  // namespace
+
+ActorEnvironments::ActorEnvironments(const ActorContext& context, const EnvironmentKind& kind,
+                                     bool masks, const std::optional<GpuRows>& gpu_rows)
+    : context_(context),
+      kind_(kind),
+      share_(context.share()),
+      key_(context.loop->update == UpdateMode::kSync
+               ? context.EnvironmentKey(Purpose::kEnvironment, share_.first / share_.agents)
+               : context.Key(Purpose::kEnvironment)),
+      environments_(kind.make({.count = share_.count / share_.agents,
+                               .masks = masks,
+                               .key = key_,
+                               .gpu_rows = gpu_rows ? &*gpu_rows : nullptr})),
+      tables_(environments_->tables()),
+      lengths_(share_.count),
+      agent_returns_(std::min(kind.agent_names.size(), kMostAgentReturns)),
+      acted_(share_.count, 1) {
+  for (size_t agent = 0; agent < agent_returns_.size(); ++agent) {
+    agent_returns_[agent] = NamedNumber("return." + kind.agent_names[agent]);
+  }
+  environments_->Reset(key_);
+  RequireValidObservations(kind_, tables_, share_.count / share_.agents);
+}
+
+Routine ActorEnvironments::Reset() {
+  needs_reset_ = false;
+  environments_->StartReset(key_);
+  std::ranges::fill(lengths_, 0);
+  co_yield *environments_;
+  RequireValidObservations(kind_, tables_, share_.count / share_.agents);
+}
+
+void ActorEnvironments::Step(int count) {
+  stepped_ = count - (count % share_.agents);
+  for (int slot = 0; kind_.sits_out && slot < stepped_; ++slot) acted_[slot] = acts(slot) ? 1 : 0;
+  environments_->Step(count / share_.agents);
+  needs_reset_ = count < share_.count;
+}
+
+int ActorEnvironments::Count(int count, int64_t step) {
+  RequireValidStep(kind_, tables_, count / share_.agents);
+  ActorRecord& record = context_.record();
+  const bool in_advance = context_.loop->numbers_ahead();
+  const int steps = needs_reset_ || in_advance || !kind_.sits_out
+                        ? count
+                        : static_cast<int>(std::ranges::count(acted_, 1));
+  record.steps.Add(steps);
+  if (stepped_ == 0) return steps;
+  for (InfoNumber& number : agent_returns_) number.final_sum = number.final_count = 0;
+  for (int slot = 0; slot < stepped_; ++slot) {
+    const Transition& transition = tables_.transitions[slot];
+    if (const Outcome& outcome = transition.outcome; !transition.pending) {
+      if (!first_reward_) first_reward_ = outcome.reward;
+      if (outcome.reward != 0) record.rewarded.Set(true);
+      if (outcome.reward != first_reward_ || outcome.terminated) record.told_apart.Set(true);
+    }
+    lengths_[slot] += acted_[slot];
+    if (!transition.score) continue;
+    record.last_episodes.Add(step + slot, *transition.score, std::exchange(lengths_[slot], 0));
+    record.episodes.Add(1);
+    record.return_sum.Add(*transition.score);
+    if (const size_t agent = slot % share_.agents; agent < agent_returns_.size()) {
+      agent_returns_[agent].final_sum += *transition.score;
+      ++agent_returns_[agent].final_count;
+    }
+  }
+  InfoLog& log = context_.scoreboard.info(context_.index);
+  log.Add(agent_returns_, return_places_);
+  log.Add(environments_->info(), info_places_);
+  return steps;
+}
+
+}  // namespace hogpen

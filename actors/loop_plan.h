@@ -1,0 +1,84 @@
+// What the loop of task `learn` does, as it was resolved. It is made before the fork.
+#ifndef HOGPEN_ACTORS_LOOP_PLAN_H_
+#define HOGPEN_ACTORS_LOOP_PLAN_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/config/config.h"
+#include "engines/batch_plan.h"
+#include "engines/program.h"
+#include "engines/replay/replay_view.h"
+#include "objectives/schedule.h"
+
+namespace hogpen {
+
+// Which path a run takes. Each of the texts says why too, for people.
+struct Placement {
+  enum Environments : uint8_t {
+    kOnHost,
+    kFedOnGpu,     // A simulator whose observations stay on the GPU.
+    kPlayedOnGpu,  // A header that is compiled into the batch's kernels.
+  };
+
+  bool batch_on_gpu = false;
+  Environments environments = kOnHost;
+  std::string batch_text;
+  std::string environments_text;
+  std::string kernels_text;
+};
+
+struct ReplayPlan {
+  ReplayShape shape;
+  int64_t size = 0;  // These three are as in ReplaySettings.
+  int64_t start = 0;
+  double updates_per_step = 1;
+  double tau = 1;
+  // How far the host's copy of a replay on the GPU may be behind. Empty if it is never saved.
+  std::optional<double> mirror_seconds;
+};
+
+struct LoopPlan {
+  // The names of ActorRecord::statistics.
+  std::vector<std::string> Statistics() const {
+    std::vector<std::string> names = program.loss.statistics();
+    names.emplace_back("gradient_norm");
+    if (!replay) names.emplace_back("explained_variance");
+    if (batch.kl.desired > 0) names.emplace_back("learning_rate");
+    return names;
+  }
+
+  // Steps between changes of the copies of the weights that the learner keeps: the target network
+  // of a program without replay, and the past opponent.
+  std::optional<int64_t> copy_target_every() const { return replay ? std::nullopt : target_every; }
+  std::optional<int64_t> swap_every() const {
+    return self_play ? std::optional(self_play->swap_every) : std::nullopt;
+  }
+
+  // Whether steps are numbered before they are taken, so that a slot which sits out uses one up.
+  bool numbers_ahead() const {
+    return update == UpdateMode::kLockstep || (update == UpdateMode::kSync && overlap);
+  }
+
+  Program program;
+  BatchPlan batch;
+  Schedule schedule;
+  Placement placement;
+  UpdateMode update = UpdateMode::kHogwild;
+  bool overlap = false;
+  // Under sync: whether the batch is that of all ranks; and on the host, whether the first actor
+  // computes all gradients.
+  bool spans_ranks = false;
+  bool gathers = false;
+  // Whether actors are held for an evaluation or a copy of the weights, so that the run repeats.
+  bool pauses = false;
+  std::optional<int64_t> target_every;
+  std::optional<SelfPlaySettings> self_play;
+  std::optional<ReplayPlan> replay;
+};
+
+}  // namespace hogpen
+
+#endif  // HOGPEN_ACTORS_LOOP_PLAN_H_

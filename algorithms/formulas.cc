@@ -1,0 +1,67 @@
+#include "algorithms/formulas.h"
+
+#include <cstdint>
+#include <vector>
+
+namespace hogpen {
+namespace {
+
+// The chance of a random action.
+constexpr int kRandomChance = kLargestReturn + 1;
+
+}  // namespace
+
+std::vector<Head> ActorCriticHeads(const Distribution& policy) {
+  std::vector<Head> heads = {{"policy", policy.logits + policy.continuous, HeadRole::kPolicy},
+                             {"baseline", 1, HeadRole::kValue}};
+  if (policy.continuous > 0) heads.push_back({"log_std", policy.continuous, HeadRole::kFree});
+  return heads;
+}
+
+std::vector<Head> ActionValueHeads(const Distribution& policy) {
+  return {{.outputs = policy.logits}};
+}
+
+Term SmoothL1(const Term& error, const Term& threshold) {
+  const Term slope = Clamp(error, -threshold, threshold);
+  return slope * (error - (0.5 * slope));
+}
+
+Term ReturnThreshold() { return Max(1, 2 * Term::Coefficient(kLargestReturn)); }
+
+void ActEpsilonGreedily(const Problem& problem, Program& program) {
+  const Distribution& policy = problem.policy;
+  const Categorical options(Term::Outputs(0, policy.logits), MaskOf(policy.MaskColumn()));
+  program.act =
+      Formula({{policy.ChoiceColumn(), options.EpsilonGreedy(Term::Coefficient(kRandomChance))}});
+  program.coefficient_names[kRandomChance] = "epsilon";
+  program.coefficients = [start = problem[kEpsilonStart], end = problem[kEpsilonEnd],
+                          length = problem[kEpsilonSteps],
+                          random_steps = problem.random_steps](int64_t step) {
+    Coefficients values{};
+    values[kRandomChance] =
+        step < random_steps ? 1 : static_cast<float>(Ramp(start, end, length, step));
+    return values;
+  };
+}
+
+void ActWithinBounds(const Problem& problem, const Term& action, Program& program) {
+  const Term anywhere = (2 * Term::Read(kUniformBuffer, {0, action.width()})) - 1;
+  program.act = Formula({{problem.policy.SampleColumn(),
+                          Select(Term::Coefficient(kRandomChance), anywhere, action)}});
+  program.coefficients = [random_steps = problem.random_steps](int64_t step) {
+    Coefficients values{};
+    values[kRandomChance] = step < random_steps ? 1 : 0;
+    return values;
+  };
+}
+
+Term ReplayTarget(const Term& next_value) {
+  const Term discount = Term::Label({"discount"});
+  // After a termination the value means nothing, and a module may give minus infinity.
+  return Term::Label({"reward"}) + Select(discount, discount * Detach(next_value), 0);
+}
+
+Term WeightedSquare(const Term& error) { return 0.5 * Term::Label({"weight"}) * Square(error); }
+
+}  // namespace hogpen

@@ -1,0 +1,105 @@
+#include "algorithms/step_graph.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <span>
+#include <utility>
+#include <vector>
+
+namespace hogpen {
+namespace {
+
+InputSpec StepInput(const InputSpec& one, int64_t extra_floats) {
+  const std::vector<InputPart> parts =
+      one.parts.size() > 1 ? one.parts : std::vector{InputPart{"", one.shape, one.type, one.scale}};
+  InputSpec input{.shape = {(2 * ElementCount(one.shape)) + extra_floats}, .parts = parts};
+  input.parts.insert(input.parts.end(), parts.begin(), parts.end());
+  if (extra_floats > 0) input.parts.push_back({.shape = {extra_floats}});
+  return input;
+}
+
+bool ComputeTheSame(const Node& a, const Node& b) {
+  return a.operation == b.operation && a.inputs == b.inputs && a.tensors == b.tensors &&
+         a.settings == b.settings && a.program == b.program && a.script == b.script;
+}
+
+}  // namespace
+
+Graph WithoutSpareTensors(const Graph& graph) {
+  Graph copy(graph.input());
+  std::vector<int> places(graph.parameters().size(), -1);
+  for (Node node : std::span(graph.nodes()).subspan(1)) {
+    for (int& tensor : node.tensors) {
+      if (places[tensor] < 0) places[tensor] = copy.Place(graph.parameters()[tensor]);
+      tensor = places[tensor];
+    }
+    copy.Add(std::move(node));
+  }
+  return copy;
+}
+
+StepGraph::StepGraph(const Graph& model, Distribution policy, int noise)
+    : model_(model),
+      policy_(std::move(policy)),
+      noise_(noise),
+      graph_(StepInput(model.input(), policy_.continuous + noise)),
+      size_(ElementCount(model.input().shape)) {
+  for (const Parameter& parameter : model.parameters()) graph_.Place(parameter);
+  for (const int i : {0, 1})
+    observations_.at(i) = graph_.Reshape(graph_.Slice(0, i * size_, size_), model.input().shape);
+}
+
+int StepGraph::Copy(int observation, int last, const TensorMap& tensors, Insertion insertion) {
+  std::vector<int> places = {observation};
+  for (int index = 1; index <= last; ++index) {
+    const Node& original = model_.nodes()[index];
+    Node node = original;
+    for (int& source : node.inputs) source = places[source];
+    for (int& tensor : node.tensors) tensor = tensors(tensor);
+    if (index == insertion.node) node.inputs[0] = graph_.Join({node.inputs[0], insertion.extra});
+    const std::vector<Node>& nodes = graph_.nodes();
+    places.push_back(static_cast<int>(
+        std::ranges::find_if(nodes,
+                             [&](const Node& other) { return ComputeTheSame(node, other); }) -
+        nodes.begin()));
+    if (places.back() <= graph_.last()) continue;
+    graph_.Add(std::move(node));
+    if (original.state == 0) continue;
+    states_.push_back({static_cast<int32_t>(nodes.back().state_offset),
+                       static_cast<int32_t>(original.state_offset),
+                       static_cast<int32_t>(original.state), observation == next_observation()});
+  }
+  return places.back();
+}
+
+TensorMap StepGraph::Tensors(Source source) {
+  return [this, source](int tensor) {
+    if (source == kTrained || model_.parameters()[tensor].slot.constant) return tensor;
+    const auto [mirror, is_new] = mirrors_.try_emplace({tensor, source});
+    // A SharedModel's target weights follow its online ones.
+    if (is_new) mirror->second = graph_.Mirror(tensor, source == kTarget ? model_.flat_size() : 0);
+    return mirror->second;
+  };
+}
+
+Term StepGraph::Read(int node) {
+  const auto size = static_cast<int>(graph_.shape(node)[0]);
+  read_.push_back(node);
+  outputs_ += size;
+  const Term values = Term::Outputs(outputs_ - size, size);
+  return graph_.nodes()[node].learned ? values : Detach(values);
+}
+
+Term StepGraph::NoiseLabel(int first, int count) const {
+  return Term::Label({"noise", ColumnType::kFloat32, noise_}, Places{first, count});
+}
+
+Program StepGraph::Finish(std::vector<Head> heads) {
+  graph_.Join(read_);
+  Program program{
+      .model = {model_, std::move(heads)}, .policy = policy_, .noise = noise_, .states = states_};
+  program.model.set_training({graph_, {{.outputs = outputs_}}});
+  return program;
+}
+
+}  // namespace hogpen

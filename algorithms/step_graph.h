@@ -1,0 +1,81 @@
+// Builds the graph that is trained on a replayed step, from copies of a model's nodes.
+//
+// A row of its input has two of the model's observations, each padded to whole floats: before the
+// step and after it. The action follows if it is continuous, and then the noise.
+#ifndef HOGPEN_ALGORITHMS_STEP_GRAPH_H_
+#define HOGPEN_ALGORITHMS_STEP_GRAPH_H_
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <utility>
+#include <vector>
+
+#include "engines/program.h"
+#include "models/graph/graph.h"
+#include "objectives/term.h"
+
+namespace hogpen {
+
+// Gives the index in another graph of each of one graph's parameters.
+using TensorMap = std::function<int(int)>;
+
+// The same nodes, without the parameters that none of them uses. The weights of an earlier run, as
+// a model's file, have critics already.
+Graph WithoutSpareTensors(const Graph& graph);
+
+class StepGraph {
+ public:
+  // Which weights a copy reads. Held ones are the online ones, but get no gradient from it.
+  enum Source : uint8_t { kTrained, kHeld, kTarget };
+
+  // One node of a copy gets `extra` joined to its input.
+  struct Insertion {
+    int node = -1;
+    int extra = -1;
+  };
+
+  // `model` has all its parameters, and outlives this. Each row has `noise` normal draws.
+  StepGraph(const Graph& model, Distribution policy, int noise);
+
+  Graph& graph() { return graph_; }
+
+  // Nodes of the graph.
+  int observation() const { return observations_[0]; }
+  int next_observation() const { return observations_[1]; }
+  int Action() { return graph_.Slice(0, 2 * size_, policy_.continuous); }
+  int Noise(int first, int count) {
+    return graph_.Slice(0, (2 * size_) + policy_.continuous + first, count);
+  }
+  // The model's outputs.
+  int Apply(int observation, Source source) {
+    return Copy(observation, model_.last(), Tensors(source), {-1, -1});
+  }
+  // The model's nodes up to `last`, with other tensors. A node that is there already is shared.
+  int Copy(int observation, int last, const TensorMap& tensors, Insertion insertion);
+  TensorMap Tensors(Source source);
+
+  // For the loss: the values of a node, and the same noise.
+  Term Read(int node);
+  Term NoiseLabel(int first, int count) const;
+
+  // A program with no formulas yet, whose model has these heads and is trained through this graph.
+  Program Finish(std::vector<Head> heads);
+
+ private:
+  const Graph& model_;
+  Distribution policy_;
+  int noise_;
+  Graph graph_;
+  int64_t size_;  // Of an observation.
+  std::array<int, 2> observations_{};
+  std::map<std::pair<int, Source>, int> mirrors_;
+  std::vector<StateCopy> states_;
+  std::vector<int> read_;  // Nodes, which are the graph's outputs end to end.
+  int outputs_ = 0;
+};
+
+}  // namespace hogpen
+
+#endif  // HOGPEN_ALGORITHMS_STEP_GRAPH_H_

@@ -1,0 +1,93 @@
+// Twin delayed deep deterministic policy gradient (Fujimoto et al., 2018).
+#include <vector>
+
+#include "algorithms/algorithm.h"
+#include "algorithms/critic.h"
+#include "algorithms/formulas.h"
+#include "algorithms/step_graph.h"
+
+namespace hogpen {
+namespace {
+
+constexpr Hyperparameter kActionNoise{
+    "learn.action_noise", 0.1,
+    "The deviation of the noise that is added to an action, whose bounds count as -1 and 1.", 0,
+    10};
+constexpr Hyperparameter kTargetNoise{
+    "learn.target_noise", 0.2,
+    "The deviation of the noise that smooths the action at which a target is valued.", 0, 10};
+constexpr Hyperparameter kTargetNoiseClip{
+    "learn.target_noise_clip", 0.5, "The limit on the magnitude of learn.target_noise.", 0, 10};
+constexpr Hyperparameter kPolicyDelay{
+    "learn.policy_delay",
+    2,
+    "Updates of the critics for each one of the policy and the targets.",
+    1,
+    1000,
+    Hyperparameter::kCount};
+
+Program BuildTd3(const Problem& problem) {
+  const int size = problem.policy.continuous;
+  Graph model = WithoutSpareTensors(problem.model.graph());
+  const auto first_of_critics = static_cast<int>(model.parameters().size());
+  const TwinCritics critics(model, size);
+  StepGraph step(model, problem.policy, /*noise=*/size);
+  Graph& graph = step.graph();
+  const auto policy = [&](int observation, StepGraph::Source weights) {
+    return graph.Map(Operation::kTanh, step.Apply(observation, weights));
+  };
+
+  // Target policy smoothing.
+  const int noise =
+      graph.Map(Operation::kClamp,
+                graph.Map(Operation::kScale, step.Noise(0, size), problem[kTargetNoise], 0),
+                -problem[kTargetNoiseClip], problem[kTargetNoiseClip]);
+  const int noisy =
+      graph.Add({Operation::kAdd, {policy(step.next_observation(), StepGraph::kTarget), noise}});
+  const int next_action = graph.Map(Operation::kClamp, noisy, -1, 1);
+
+  // Clipped double Q-learning.
+  const TwinCritics::Fit fit = critics.FitTo(
+      step,
+      ReplayTarget(critics.Lower(step, step.next_observation(), next_action, StepGraph::kTarget)));
+
+  // The deterministic policy gradient, through the first critic.
+  const Term policy_loss = -critics.First(
+      step, step.observation(), policy(step.observation(), StepGraph::kTrained), StepGraph::kHeld);
+
+  Program program = step.Finish(problem.model.heads());
+  program.loss =
+      Formula(fit.loss + policy_loss,
+              {{"value_loss", fit.loss}, {"action_value", fit.value}, {"policy_loss", policy_loss}},
+              fit.error);
+
+  // Delayed updates. The targets move when all groups step.
+  program.model.set_groups(
+      {{"policy", 0, static_cast<int>(problem[kPolicyDelay])}, {"critics", first_of_critics}});
+
+  const Term exploration = problem[kActionNoise] * Term::Read(kNormalBuffer, {0, size});
+  ActWithinBounds(problem, Clamp(Tanh(Term::Outputs(0, size)) + exploration, -1, 1), program);
+  return program;
+}
+
+}  // namespace
+
+Algorithm Td3() {
+  return {.name = "td3",
+          .actions = Algorithm::kBounded,
+          .replays = true,
+          .stochastic = false,
+          .vector_model = "mlp_wide",
+          .exploration = kActionNoise.key,
+          .hyperparameters = {kActionNoise, kTargetNoise, kTargetNoiseClip, kPolicyDelay},
+          .defaults = {{"learn.total_envs", "4"},
+                       {"learn.max_grad_norm", "none"},
+                       {"learn.tau", "0.005"},
+                       {"eval.every", "5000"}},
+          .heads = [](const Distribution& policy) -> std::vector<Head> {
+            return {{"policy", policy.continuous, HeadRole::kPolicy}};
+          },
+          .build = BuildTd3};
+}
+
+}  // namespace hogpen

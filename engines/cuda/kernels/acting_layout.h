@@ -1,0 +1,74 @@
+// What the generated kernels that act, and that step environments, are launched with.
+#ifndef HOGPEN_ENGINES_CUDA_KERNELS_ACTING_LAYOUT_H_
+#define HOGPEN_ENGINES_CUDA_KERNELS_ACTING_LAYOUT_H_
+
+#include <cstdint>
+
+#include "common/random.h"
+#include "engines/cuda/kernels/dense_layout.h"
+#include "engines/rollout_view.h"
+
+namespace hogpen::fused {
+
+struct FedNumber : StepNumber {
+  uint32_t ticket = 0;
+};
+
+// Values the states of some of a batch's slots, and chooses their actions.
+struct Acting {
+  static constexpr int kEnvsInBlock = 32;
+
+  HOGPEN_ANY_DEVICE int blocks() const { return (count + kEnvsInBlock - 1) / kEnvsInBlock; }
+
+  RolloutView batch;
+  const Random* streams = nullptr;  // For each of the batch's slots.
+  int first = 0;
+  int count = 0;
+  // Either a feeder's number and slots,
+  const FedNumber* number = nullptr;
+  const SlotStep* slots = nullptr;
+  // or these two.
+  const ActingIteration* iteration = nullptr;
+  int step = 0;
+  // For the observations and then the last ones. An opponent has only the first.
+  const float* outputs = nullptr;
+  const float* opponent_outputs = nullptr;
+  int columns = 0;
+  const uint8_t* masks = nullptr;
+  float* scratch = nullptr;
+  // For a feeder. Each block then writes the ticket.
+  int32_t* choices = nullptr;
+  float* samples = nullptr;
+  volatile uint32_t* tickets = nullptr;
+};
+
+// Some rows of a rollout, with the outputs that the model has for them now.
+struct Reassessment {
+  TableView table;
+  int64_t first = 0;
+  int count = 0;
+  const float* outputs = nullptr;
+  int columns = 0;
+  float* scratch = nullptr;
+};
+
+struct EnvironmentStep {
+  // As a step: makes the environments, and their first observations.
+  static constexpr int kStart = -1;
+
+  RolloutView batch;
+  bool scales_actions = true;  // As Leaf::scaled.
+  void* slots = nullptr;
+  const Random* starts = nullptr;
+  int step = kStart;
+};
+
+struct DenseRollout : EnvironmentStep {
+  const Random* streams = nullptr;
+  const ActingIteration* iteration = nullptr;
+  DenseWeights weights;
+};
+
+}  // namespace hogpen::fused
+
+#endif  // HOGPEN_ENGINES_CUDA_KERNELS_ACTING_LAYOUT_H_

@@ -1,0 +1,126 @@
+// The operations of the family Activation, and their slopes.
+#ifndef HOGPEN_ENGINES_CUDA_KERNELS_ACTIVATION_H_
+#define HOGPEN_ENGINES_CUDA_KERNELS_ACTIVATION_H_
+
+#include <cmath>
+#include <cstdint>
+
+#include "common/any_device.h"
+
+namespace hogpen::fused {
+
+struct Activation {
+  // The slope of those before kExp follows from their result, if `a` is not negative.
+  enum Kind : uint8_t {
+    kNone,
+    kRelu,
+    kLeakyRelu,
+    kElu,
+    kSigmoid,
+    kTanh,
+    kExp,
+    kReciprocal,
+    kScale,
+    kClamp,
+    kGelu,
+    kGeluTanh,
+    kSilu
+  };
+
+  HOGPEN_ANY_DEVICE constexpr bool can_be_fused() const { return kind < kExp && a >= 0; }
+
+  // These two are for one that can_be_fused.
+  HOGPEN_ANY_DEVICE float Fused(float x) const {
+    switch (kind) {
+      case kRelu:
+        return x < 0 ? 0 : x;
+      case kLeakyRelu:
+        return x < 0 ? a * x : x;
+      case kElu:
+        return x < 0 ? a * expm1f(x) : x;
+      case kSigmoid:
+        return Sigmoid(x);
+      case kTanh:
+        return tanhf(x);
+      default:
+        return x;
+    }
+  }
+  // The gradient of x, from that of the result.
+  HOGPEN_ANY_DEVICE float FusedBack(float gradient, float y) const {
+    switch (kind) {
+      case kRelu:
+        return y <= 0 ? 0 : gradient;
+      case kLeakyRelu:
+        return y > 0 ? gradient : a * gradient;
+      case kElu:
+        return y > 0 ? gradient : (y + a) * gradient;
+      case kSigmoid:
+        return gradient * y * (1 - y);
+      case kTanh:
+        return gradient * (1 - (y * y));
+      default:
+        return gradient;
+    }
+  }
+
+  HOGPEN_ANY_DEVICE float operator()(float x) const {
+    switch (kind) {
+      case kExp:
+        return expf(x);
+      case kReciprocal:
+        return 1 / x;
+      case kScale:
+        return (a * x) + b;
+      case kClamp:
+        return x < a ? (a > b ? b : a) : (x > b ? b : x);
+      case kGelu:
+        return x * Normal(x);
+      case kGeluTanh:
+        return 0.5F * x * (1 + tanhf(kRootTwoOverPi * (x + (kCubic * x * x * x))));
+      case kSilu:
+        return x * Sigmoid(x);
+      default:
+        return Fused(x);
+    }
+  }
+  HOGPEN_ANY_DEVICE float Slope(float x) const {
+    switch (kind) {
+      case kLeakyRelu:
+        return x > 0 ? 1 : a;
+      case kElu:
+        return x > 0 ? 1 : a * expf(x);
+      case kExp:
+        return expf(x);
+      case kReciprocal:
+        return -1 / (x * x);
+      case kScale:
+        return a;
+      case kClamp:
+        return x >= a && x <= b ? 1 : 0;
+      case kGelu:
+        return Normal(x) + (0.5F * kRootTwoOverPi * x * expf(-0.5F * x * x));
+      case kGeluTanh: {
+        const float t = tanhf(kRootTwoOverPi * (x + (kCubic * x * x * x)));
+        return 0.5F * (1 + t + (x * (1 - (t * t)) * kRootTwoOverPi * (1 + (3 * kCubic * x * x))));
+      }
+      case kSilu:
+        return Sigmoid(x) * (1 + (x * (1 - Sigmoid(x))));
+      default:
+        return FusedBack(1, Fused(x));
+    }
+  }
+
+  HOGPEN_ANY_DEVICE static float Sigmoid(float x) { return 1 / (1 + expf(-x)); }
+  HOGPEN_ANY_DEVICE static float Normal(float x) { return 0.5F * (1 + erff(x * 0.70710678F)); }
+  static constexpr float kRootTwoOverPi = 0.79788456F;
+  static constexpr float kCubic = 0.044715F;
+
+  Kind kind = kNone;
+  float a = 0;
+  float b = 0;
+};
+
+}  // namespace hogpen::fused
+
+#endif  // HOGPEN_ENGINES_CUDA_KERNELS_ACTIVATION_H_

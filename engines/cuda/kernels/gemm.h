@@ -1,0 +1,53 @@
+// A linear layer or a convolution, going forward or back to its input.
+#ifndef HOGPEN_ENGINES_CUDA_KERNELS_GEMM_H_
+#define HOGPEN_ENGINES_CUDA_KERNELS_GEMM_H_
+
+#include <cuda_runtime_api.h>
+
+#include <cstdint>
+#include <span>
+
+#include "engines/cuda/kernels/activation.h"
+#include "engines/cuda/kernels/patches.h"
+
+namespace hogpen::fused {
+
+// Lets several blocks share the sum of one small product. It starts as zeros, and serves one
+// stream.
+struct GemmWorkspace {
+  static constexpr int kBlocks = 512;
+
+  float partial[kBlocks][32 * 32];
+  unsigned arrivals[kBlocks];
+};
+
+struct Gemm {
+  static constexpr int kWeightMultiple = 64;
+  HOGPEN_ANY_DEVICE static int64_t WeightStride(int64_t columns) {
+    return (columns + kWeightMultiple - 1) / kWeightMultiple * kWeightMultiple;
+  }
+
+  // Whether it leaves so much of the current GPU idle that it can share a launch.
+  bool Small() const;
+
+  Patches left;
+  // A row for each output, of the left side's type, padded with zeros to WeightStride.
+  const void* weights = nullptr;
+  int outputs = 0;
+  Tensor result;
+  int64_t result_stride = 0;
+  bool add = false;  // To what is there.
+  float* bias = nullptr;
+  // One that can be fused. It is applied, or else the result is taken back through it if
+  // `activation_results` are given, which lie as the result does.
+  Activation activation;
+  Tensor activation_results;
+  GemmWorkspace* workspace = nullptr;
+};
+
+// One, or up to kMostTogether small ones of one type.
+void Multiply(std::span<const Gemm> gemms, cudaStream_t stream);
+
+}  // namespace hogpen::fused
+
+#endif  // HOGPEN_ENGINES_CUDA_KERNELS_GEMM_H_

@@ -1,0 +1,196 @@
+// Draws a minibatch from a replay into the rows and labels that a trainer takes, on the host or on
+// a GPU. No one writes the replay meanwhile.
+//
+// A recurrent model gets sequences, each within one episode and from the state that it had when it
+// acted. A sequence's first steps only bring that state up to date (Kapturowski et al., 2019).
+#ifndef HOGPEN_ENGINES_REPLAY_DRAW_VIEW_H_
+#define HOGPEN_ENGINES_REPLAY_DRAW_VIEW_H_
+
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+
+#include "common/random.h"
+#include "common/spaces/table_view.h"
+#include "engines/replay/priority_tree.h"
+#include "engines/replay/replay_view.h"
+#include "engines/replay/state_copy.h"
+#include "engines/team.h"
+#include "objectives/returns.h"
+#include "objectives/rollout_columns.h"
+#include "objectives/scaling.h"
+
+namespace hogpen {
+
+// Values of an observation that the normaliser changes.
+struct FloatRun {
+  int64_t offset = 0;  // In bytes.
+  int32_t size = 0;
+  int32_t feature = 0;
+};
+
+struct DrawView : ReplayColumns {
+  // Fills the rows of one sequence. The draws depend only on `update` and `index`.
+  template <typename Team>
+  HOGPEN_TEAMWORK void Draw(int64_t update, int index, const ReturnRule& returns) const {
+    Random random = stream.At(update).At(index);
+    int64_t leaf = -1;
+    while (tree.total() > 0 && (leaf < 0 || tree.sums[leaf] == 0)) leaf = tree.Find(random);
+    const int lane = leaf < 0 ? 0 : static_cast<int>(leaf / replay.capacity);
+    const int64_t newest = replay.newest(lane);
+    int64_t number =
+        leaf < 0 ? 0 : newest - ((newest - (leaf % replay.capacity)) % replay.capacity);
+    if (Team::member() == 0) {
+      drawn[index] = leaf < 0 ? 1 : tree.sums[leaf];
+      const auto age = static_cast<int32_t>(update - replay.Head(lane, number).acted_at);
+      // A saved replay may be a moment younger than its checkpoint.
+      ages[index] = leaf >= 0 && age > 0 ? age : 0;
+    }
+    // The drawn step is any of those that are trained on. An episode's start cuts the rest short.
+    const int trained = sequence - burn_in;
+    int first_trained = trained > 1 ? -random.Below(trained) : 0;
+    while (first_trained < burn_in && number > 0 &&
+           replay.HasStep(lane, number - replay.Head(lane, number).back)) {
+      number -= replay.Head(lane, number).back;
+      ++first_trained;
+    }
+    for (int64_t t = 0, reached = 0; t < sequence; ++t) {
+      const auto row = static_cast<int32_t>((index * sequence) + t);
+      bool counts = number > 0 && t >= first_trained && t < first_trained + trained;
+      if (number > 0) {
+        const int64_t last = Fill<Team>(lane, number, row, returns, random);
+        if (t == 0) StartStates<Team>(lane, number, last, row);
+        // A return that a truncation cuts short would show the cells its last observation twice.
+        counts = counts && (last != reached || replay.Head(lane, last).terminated);
+        reached = last;
+      }
+      if (Team::member() == 0) {
+        listed[row] = counts ? row : Uncounted(row);
+        leaves[row] = replay.Index(lane, number);
+        *labels.row<float>(kWeight, row) = 1;
+        if (state_count > 0) *reinterpret_cast<float*>(Row(row) + flag_at) = 1;
+      }
+      if (number > 0 && t + 1 < sequence) number = replay.After(lane, number);
+    }
+  }
+
+  // After all draws, with priorities. The largest weight of a minibatch is 1.
+  template <typename Team>
+  HOGPEN_TEAMWORK void Weigh() const {
+    double least = drawn[0];
+    for (int index = 1; index < sequences; ++index) least = fmin(least, drawn[index]);
+    for (int row = Team::member(); row < sequences * sequence; row += Team::size()) {
+      *labels.row<float>(kWeight, row) =
+          static_cast<float>(pow(least / drawn[row / sequence], importance));
+    }
+  }
+
+  // After the update, from the loss's priority for each row.
+  template <typename Team>
+  HOGPEN_TEAMWORK void Prioritize(const float* errors) const {
+    // Keeps a step whose error was nothing from never being drawn again.
+    constexpr double kLeastError = 1e-6;
+    tree.Set<Team>(listed, leaves, sequences * sequence, [&](int row) {
+      return std::isfinite(errors[row]) ? pow(errors[row] + kLeastError, priority) : 1;
+    });
+  }
+
+  HOGPEN_ANY_DEVICE std::byte* Row(int64_t row) const { return rows + (row * row_bytes); }
+
+  // Returns the entry of the last step whose reward it has summed.
+  template <typename Team>
+  HOGPEN_TEAMWORK int64_t Fill(int lane, int64_t number, int64_t row, const ReturnRule& returns,
+                               Random& random) const {
+    int64_t last = number;
+    float reward = 0;
+    float discount = 1;
+    for (int64_t steps = 1, next = number; next > 0; ++steps) {
+      const EntryHead& head = replay.Head(lane, last = next);
+      reward += discount * returns.reward_scale * ClippedReward(head.reward, returns.reward_clip);
+      discount *= head.terminated ? 0 : returns.gamma;
+      next = steps < n_step ? replay.After(lane, last) : 0;
+    }
+    const int64_t began = number - replay.Head(lane, number).back;
+    const bool terminated = replay.Head(lane, last).terminated;
+    Observe<Team>(lane, began, Row(row));
+    Observe<Team>(lane, terminated ? began : last, Row(row) + next_at);
+    auto* const extras = reinterpret_cast<float*>(Row(row) + (2 * next_at));
+    Team::Copy(continuous > 0 ? static_cast<void*>(extras) : labels.row(kChoices, row),
+               replay.Entry(lane, number) + sizeof(EntryHead), replay.action_bytes);
+    const std::byte* const mask = replay.Entry(lane, last) + replay.mask_at();
+    for (int64_t i = Team::member(); i < replay.mask_bytes; i += Team::size())
+      labels.row(kNextMask, row)[i] = terminated ? std::byte{1} : mask[i];
+    if (Team::member() > 0) return last;
+    *labels.row<float>(kReward, row) = reward;
+    *labels.row<float>(kDiscount, row) = discount;
+    for (int i = 0; i < noise; ++i)
+      extras[continuous + i] = labels.row<float>(kNoise, row)[i] = random.Normal();
+    return last;
+  }
+
+  template <typename Team>
+  HOGPEN_TEAMWORK void Observe(int lane, int64_t number, std::byte* to) const {
+    for (int i = 0; i < replay.stack; ++i) {
+      Team::Copy(to + (i * replay.frame_bytes),
+                 replay.Entry(lane, number - replay.stack + 1 + i) + replay.frame_at(),
+                 replay.frame_bytes);
+    }
+    if (features > 0) Team::Sync();
+    for (const FloatRun* run = runs; features > 0 && run < runs + run_count; ++run) {
+      auto* const values = reinterpret_cast<float*>(to + run->offset);
+      const float* const means = normalizer + run->feature;
+      for (int i = Team::member(); i < run->size; i += Team::size())
+        values[i] = Standardized(values[i], means[i], means[features + i], clips);
+    }
+  }
+
+  template <typename Team>
+  HOGPEN_TEAMWORK void StartStates(int lane, int64_t number, int64_t last, int64_t row) const {
+    const int64_t began = number - replay.Head(lane, number).back;
+    for (const StateCopy* copy = states; copy < states + state_count; ++copy) {
+      Team::Copy(Row(row) + flag_at + (sizeof(float) * (1 + copy->to)),
+                 replay.Entry(lane, copy->next ? last : began) + replay.state_at() +
+                     (sizeof(float) * copy->from),
+                 int64_t{sizeof(float)} * copy->size);
+    }
+  }
+
+  ReplayView replay;
+  PriorityTree tree;
+  Random stream{0};
+
+  // As in BatchPlan and in Program.
+  int sequences = 1;
+  int sequence = 1;
+  int burn_in = 0;
+  int n_step = 1;
+  double priority = 0;
+  double importance = 0;
+  int continuous = 0;
+  int noise = 0;
+  const StateCopy* states = nullptr;
+  int state_count = 0;
+
+  // The means and then the factors of so many features.
+  const float* normalizer = nullptr;
+  int features = 0;
+  bool clips = false;
+  const FloatRun* runs = nullptr;
+  int run_count = 0;
+
+  // What it fills: the rows of Architecture::training(), their labels, and their list for a
+  // trainer.
+  std::byte* rows = nullptr;
+  int64_t row_bytes = 0;
+  int64_t next_at = 0;
+  int64_t flag_at = 0;
+  TableView labels;
+  int32_t* listed = nullptr;
+  int64_t* leaves = nullptr;  // For each row.
+  double* drawn = nullptr;  // For each sequence: its priority, and the updates since it was taken.
+  int32_t* ages = nullptr;
+};
+
+}  // namespace hogpen
+
+#endif  // HOGPEN_ENGINES_REPLAY_DRAW_VIEW_H_

@@ -1,0 +1,78 @@
+#include "keys/choices.h"
+
+#include <algorithm>
+#include <array>
+#include <string_view>
+
+#include "keys/algorithm_defaults.h"
+#include "keys/config_writer.h"
+#include "keys/key_lookup.h"
+
+namespace hogpen {
+namespace {
+
+// These follow from the machine or from other keys, and the weights do not depend on them.
+bool IsChosenAnew(const std::string& key) {
+  constexpr auto kStarts = std::to_array<std::string_view>(
+      {"device", "engine", "precision", "actors.", "server.", "gpu.", "stop.", "gym.path",
+       "learn.precision", "learn.env_device", "learn.overlap", "learn.sequence", "learn.masks",
+       "learn.replay.size"});
+  return std::ranges::any_of(kStarts, [&](auto start) { return key.starts_with(start); });
+}
+
+// Format 1 has every value, and does not say which were given. These are those that may not have
+// been, and what its runs did without the keys that came later.
+std::vector<Setting> ChoicesOfFirstFormat(const Config& stored) {
+  std::vector<Setting> choices;
+  for (const Key& key : Keys()) {
+    const bool open = key.write(Config{}) == "auto" || key.path == "learn.algorithm" ||
+                      key.path == "learn.replay.n_step" ||
+                      std::ranges::count(AlgorithmDefaults(), key.path, &AlgorithmDefault::key) > 0;
+    if (stored.origins.contains(key.path) && open) {
+      choices.push_back({key.path, ValueOf(stored, key.path), stored.origins.at(key.path)});
+    } else if (key.path == "learn.normalize.observations" ||
+               key.path == "learn.normalize.rewards") {
+      choices.push_back({key.path, "false", stored.source});
+    }
+  }
+  return choices;
+}
+
+std::vector<Setting> ChoicesOf(const ConfigFile& stored) {
+  return stored.config.format == 1 ? ChoicesOfFirstFormat(stored.config) : stored.chosen;
+}
+
+}  // namespace
+
+Config AsLaunched(const ConfigFile& stored) {
+  Config config = stored.config;
+  for (const Setting& setting : ChoicesOf(stored)) ApplySetting(setting, config);
+  return config;
+}
+
+void KeepChoices(const ConfigFile& stored, Keep which, Config& config) {
+  const auto open = [&](const std::string& key) {
+    return !config.origins.contains(key) || ValueOf(config, key) == "auto";
+  };
+  const Config launched = AsLaunched(stored);
+  if (!open("learn.algorithm") && config.learn.algorithm != launched.learn.algorithm) return;
+  for (const auto& [key, value, place] : ChoicesOf(stored)) {
+    const bool replaced = key == "learn.total_envs" && config.origins.contains("learn.envs");
+    if (!open(key) || replaced || (which == Keep::kLearning && IsChosenAnew(key)) ||
+        (which == Keep::kAll && config.Overridden(key)))
+      continue;
+    FindKey(key)->read(config, YamlValue::ParseArgument(value, place, key));
+    config.kept.insert(key);
+  }
+  // The value head has learned in those units, whether or not the key was given.
+  if (launched.learn.squash_values == true && config.learn.squash_values != false) {
+    config.learn.squash_values = true;
+    config.kept.insert("learn.squash_values");
+  }
+}
+
+void AdoptKept(Config& config) {
+  for (const std::string& key : config.kept) config.origins.emplace(key, config.source);
+}
+
+}  // namespace hogpen

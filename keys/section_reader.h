@@ -1,0 +1,25 @@
+// Reads the `sweep` and `search` sections. Anything wrong throws UsageError with its place.
+#ifndef HOGPEN_KEYS_SECTION_READER_H_
+#define HOGPEN_KEYS_SECTION_READER_H_
+
+#include <set>
+#include <string>
+
+#include "common/config/search_settings.h"
+#include "common/config/sweep_settings.h"
+#include "common/config/yaml_value.h"
+#include "keys/config_keys.h"
+
+namespace hogpen {
+
+Setting ReadSetting(const Key& key, const YamlValue& value);
+
+// `value` stands under the section or under a path within it. `given` has the paths of this source.
+void ApplySweep(const YamlValue& value, SweepSettings& sweep, std::set<std::string>& given);
+void ApplySearch(const YamlValue& value, SearchSettings& search, std::set<std::string>& given);
+
+void RefuseKeysSweptTwice(const SweepSettings& sweep);
+
+}  // namespace hogpen
+
+#endif  // HOGPEN_KEYS_SECTION_READER_H_

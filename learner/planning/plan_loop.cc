@@ -1,0 +1,153 @@
+#include "learner/planning/plan_loop.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <utility>
+
+#include "actors/actor_plan.h"
+#include "algorithms/registry.h"
+#include "engines/registry.h"
+#include "learner/loop/learn.h"
+#include "models/graph/arithmetic.h"
+
+namespace hogpen {
+namespace {
+
+// Of a minibatch. A core does as many in the 150 microseconds or so for which splitting a step
+// keeps cores waiting on each other's caches.
+constexpr double kMostGatheredOperations = 1e7;
+
+// An adaptive learning rate stays within these factors of the one that it starts at.
+constexpr float kLeastRateFactor = 0.01F;
+constexpr float kMostRateFactor = 10;
+
+BatchPlan PlanBatch(const Config& config, const Program& program) {
+  const LearnSettings& learn = config.learn;
+  BatchPlan batch{
+      .max_norm = static_cast<float>(learn.max_grad_norm.value_or(0)),
+      .returns = {.gamma = static_cast<float>(learn.gamma),
+                  .lambda = static_cast<float>(learn.lambda),
+                  .reward_scale = static_cast<float>(learn.reward_scale),
+                  .reward_clip = static_cast<float>(learn.reward_clip.value_or(INFINITY)),
+                  .squash = learn.squash_values == true},
+      .gamma = learn.gamma,
+      .standardizes_advantages = learn.normalize.advantages,
+      .kl = program.kl.value_or(KlRule()),
+      .sits_out = config.sits_out,
+      .opponent = learn.self_play.enabled};
+  batch.sequence = learn.sequence.value_or(1);
+  if (learn.schedule == ScheduleKind::kAdaptiveKl) {
+    if (!program.kl) {
+      config.Refuse(
+          "learn.schedule",
+          fmt::format("adaptive_kl needs the divergence from the policy that acted, which "
+                      "{} does not measure; use another schedule, or learn.algorithm=ppo",
+                      *learn.algorithm));
+    }
+    batch.kl.desired = static_cast<float>(learn.desired_kl);
+    batch.kl.least_factor = kLeastRateFactor;
+    batch.kl.most_factor = kMostRateFactor;
+  }
+  if (!Replays(config)) {
+    batch.steps = learn.rollout;
+    batch.minibatches = learn.minibatches;
+    batch.epochs = learn.epochs;
+    return batch;
+  }
+  const ReplaySettings& replay = learn.replay;
+  batch.replay = {(replay.batch + batch.sequence - 1) / batch.sequence,
+                  learn.sequence ? replay.burn_in : 0, replay.n_step, replay.priority,
+                  replay.importance};
+  batch.sequence += batch.replay->burn_in;
+  return batch;
+}
+
+bool FirstActorTrainsAlone(const Config& config, const LoopPlan& plan) {
+  if (plan.update != UpdateMode::kSync || plan.placement.batch_on_gpu) return false;
+  if (plan.replay) return true;
+  const Architecture& model = plan.program.model;
+  const int rows =
+      plan.batch.TrainedRows(static_cast<int>(EnvironmentShare(ActorPlan(config)).in_rank));
+  // A server sets aside the same memory for each actor. Not all of a foreign node's work counts.
+  return !plan.spans_ranks && config.actors.layout != LayoutKind::kServer &&
+         model.foreign() == nullptr && rows * Arithmetic(model).training <= kMostGatheredOperations;
+}
+
+std::string DescribeKernels(const Config& config, const LoopPlan& plan, const Machine& machine) {
+  if (config.engine == EngineKind::kTorch)
+    return "LibTorch's, with autograd, as the engine is torch";
+  if (!config.device->gpu) return "hogpen's vector kernels, as the engine is fused on a CPU";
+  const size_t gpu = config.device->index;
+  if (gpu < machine.gpu_facts.size() && TrainsInOneKernel(plan.program, config.learn.precision,
+                                                          machine.gpu_facts[gpu].shared_bytes)) {
+    return "one generated kernel for a whole pass, as the model is a small MLP";
+  }
+  return plan.replay ? "a few for each layer and one for the loss, as a step takes several networks"
+                     : "a few for each layer and one for the loss, as the model is not a small MLP";
+}
+
+}  // namespace
+
+ReplayShape ReplayShapeOf(const Config& config, const Distribution& policy,
+                          const InputSpec& input) {
+  const ReplaySettings& settings = config.learn.replay;
+  const int64_t lanes = EnvironmentShare(ActorPlan(config)).in_rank;
+  const int stack = *settings.stack;
+  // A step takes an entry, and an episode's start a stack of them.
+  const int64_t size = config.stop.steps && *config.stop.steps < settings.size / 2
+                           ? std::min(settings.size, 2 * (*config.stop.steps + (lanes * stack)))
+                           : settings.size;
+  // The least has room for a whole return between the starts of two episodes.
+  const int64_t capacity =
+      std::max<int64_t>((size + lanes - 1) / lanes, (4 * stack) + settings.n_step);
+  return {static_cast<int>(lanes),
+          capacity,
+          stack,
+          input.observation_bytes() / stack,
+          int64_t{4} * (policy.choices + policy.continuous),
+          policy.MaskColumn().width,
+          4 * input.state};
+}
+
+LoopPlan PlanLoop(const Config& config, const Distribution& policy, const Architecture& model,
+                  const Machine& machine, Placement placement) {
+  const LearnSettings& learn = config.learn;
+  const Problem problem = ProblemOf(config, policy, model);
+  const bool replays = Replays(config);
+  LoopPlan plan{.program = AlgorithmOf(learn).build(problem),
+                .schedule = problem.schedule,
+                .placement = std::move(placement),
+                .update = learn.update,
+                .overlap = *learn.overlap,
+                .spans_ranks = BatchSpansRanks(config),
+                .target_every = learn.target_every};
+  plan.batch = PlanBatch(config, plan.program);
+  if (learn.self_play.enabled) plan.self_play = learn.self_play;
+  if (replays) {
+    plan.replay = {ReplayShapeOf(config, policy, model.input()), learn.replay.size,
+                   learn.replay.start, learn.replay.updates_per_step, learn.tau};
+    if (learn.replay.save && config.checkpoint.keep > 0)
+      plan.replay->mirror_seconds = config.checkpoint.seconds.value_or(INFINITY) / 4;
+  }
+  plan.gathers = FirstActorTrainsAlone(config, plan);
+  // An evaluation changes what is learned from a replay only if it can end the run.
+  plan.pauses = learn.in_step() && !plan.overlap && config.rank.count == 1 &&
+                (!replays || config.stop.mean_return || plan.self_play);
+  plan.placement.kernels_text = DescribeKernels(config, plan, machine);
+  return plan;
+}
+
+OptimizerSettings OptimizerOf(const LearnSettings& learn) {
+  constexpr double kAdamWDecay = 0.01;  // As in torch.optim.
+  OptimizerSettings settings = learn.optimizer;
+  settings.weight_decay =
+      learn.weight_decay.value_or(settings.kind == OptimizerKind::kAdamW ? kAdamWDecay : 0);
+  return settings;
+}
+
+}  // namespace hogpen

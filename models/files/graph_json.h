@@ -1,0 +1,16 @@
+// The second format of a model's description: any graph.
+#ifndef HOGPEN_MODELS_FILES_GRAPH_JSON_H_
+#define HOGPEN_MODELS_FILES_GRAPH_JSON_H_
+
+#include <nlohmann/json_fwd.hpp>
+
+#include "models/graph/description.h"
+
+namespace hogpen {
+
+nlohmann::json GraphToJson(const Graph& graph);
+DescribedModel ReadGraph(const nlohmann::json& json, const InputSpec& input);
+
+}  // namespace hogpen
+
+#endif  // HOGPEN_MODELS_FILES_GRAPH_JSON_H_
