@@ -83,8 +83,9 @@ struct BatchReport {
   int updates = 0;
   TrainingResult sums;  // Over those.
   double explained_variance = 0;
-  float rate_factor = 1;  // As in SharedModel.
-  int64_t age = 0;        // Of the steps that were drawn from a replay, in updates, on average.
+  float rate_factor = 1;   // As in SharedModel.
+  float rate_factors = 0;  // The sum of those that the updates used.
+  int64_t age = 0;         // Of the steps that were drawn from a replay, in updates, on average.
   // The first update whose loss or gradient was not finite, and the largest magnitudes in its
   // batch.
   std::optional<TrainingResult> failure;

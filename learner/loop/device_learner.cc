@@ -133,7 +133,8 @@ void DeviceLearner::Count() {
   for (int update = 0; update < report.updates; ++update)
     record.CountUpdate(plan_.replay ? report.age : earlier + update);
   context_.Report(report.sums, report.updates, report.explained_variance,
-                  iteration.updates[0].learning_rate * report.rate_factor);
+                  iteration.updates[0].learning_rate * report.rate_factors /
+                      static_cast<float>(report.updates));
 }
 
 void DeviceLearner::Abandon() {

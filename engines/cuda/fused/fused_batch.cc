@@ -176,6 +176,7 @@ class FusedBatch : public DeviceBatch {
         .sums = figures.sums,
         .explained_variance = figures.explained_variance,
         .rate_factor = figures.rate_factor,
+        .rate_factors = figures.rate_factors,
         .age = draws > 0 ? static_cast<int64_t>(figures.ages) / draws : 0,
         .failure = figures.failed ? std::optional(figures.failure) : std::nullopt,
         .largest_observation = figures.largest_observation,

@@ -103,6 +103,7 @@ __global__ void EndEpochKernel(const Epoch __grid_constant__ job) {
   figures.updates += job.minibatches;
   figures.failed = failure < job.minibatches;
   if (figures.failed) figures.failure = job.results[failure];
+  figures.rate_factors += progress.rate_factor * static_cast<float>(job.minibatches);
   figures.rate_factor = progress.rate_factor = job.kl.Adapt(progress.rate_factor, kl);
   progress.halted = figures.failed || job.kl.Stops(kl);
   ++progress.epoch;

@@ -60,6 +60,7 @@ struct IterationFigures {
   TrainingResult sums;
   double explained_variance = 0;
   float rate_factor = 1;
+  float rate_factors = 0;
   unsigned long long ages = 0;  // Of all draws from a replay.
   bool failed = false;
   TrainingResult failure;
