@@ -116,6 +116,9 @@ class OnnxTest(ModuleTest):
             with self.subTest(algorithm=algorithm, module=module):
                 replay = {"start": 100, "batch": 8}
                 overrides = {"gym.kwargs.kind": kind, "learn.algorithm": algorithm}
+                if algorithm == "dqn":
+                    # So few updates would otherwise make one action the best in every state.
+                    overrides["learn.learning_rate"] = 1e-6
                 if module:
                     self.export(module, (5,))
                 overrides["model"] = {"file": "module.bin"} if module else "mlp"
