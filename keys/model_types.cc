@@ -14,7 +14,7 @@ namespace {
 
 constexpr int kMaxKernel = 1024;
 
-enum class Sizes : uint8_t { kNone, kNumber, kConv, kPool, kLayers };
+enum class Sizes : uint8_t { kNone, kNumber, kConv, kPool, kLayers, kHeads, kShape };
 
 Sizes SizesOf(LayerKind kind) {
   switch (kind) {
@@ -22,6 +22,7 @@ Sizes SizesOf(LayerKind kind) {
     case LayerKind::kGroupNorm:
     case LayerKind::kGru:
     case LayerKind::kLstm:
+    case LayerKind::kMinGru:
       return Sizes::kNumber;
     case LayerKind::kConv:
       return Sizes::kConv;
@@ -30,6 +31,10 @@ Sizes SizesOf(LayerKind kind) {
       return Sizes::kPool;
     case LayerKind::kResidual:
       return Sizes::kLayers;
+    case LayerKind::kAttention:
+      return Sizes::kHeads;
+    case LayerKind::kReshape:
+      return Sizes::kShape;
     default:
       return Sizes::kNone;
   }
@@ -43,9 +48,14 @@ Json LayersSchema() {
   const Json pool = AnyOf({window["kernel"], MapSchema(window, "required", Names{"kernel"})});
   window["channels"] = width;
   // In the order of Sizes.
-  const std::vector<Json> schemas = {nullptr, width,
-                                     MapSchema(window, "required", Names{"channels", "kernel"}),
-                                     pool, Typed({"array"})};
+  const std::vector<Json> schemas = {
+      nullptr,
+      width,
+      MapSchema(window, "required", Names{"channels", "kernel"}),
+      pool,
+      Typed({"array"}),
+      MapSchema({{"heads", width}}, "required", Names{"heads"}),
+      Typed({"array"}, {{"items", NumberSchema(-1, kMaxWidth)}, {"minItems", 1}, {"maxItems", 3}})};
   Names bare;
   Json sized;
   int kind = 0;
@@ -95,6 +105,43 @@ LayerSpec ReadWindow(LayerKind kind, const YamlValue& value) {
   return layer;
 }
 
+LayerSpec ReadAttention(const YamlValue& value) {
+  if (!value.IsMap() || value.Entries().empty()) value.Expected("a map such as {heads: 4}");
+  LayerSpec layer{.kind = LayerKind::kAttention};
+  for (const auto& [key, item] : value.Entries()) {
+    if (key != "heads") {
+      item.Refuse(fmt::format("unknown key {} in an attention; {}", Quoted(key),
+                              Suggest(key, Names{"heads"})));
+    }
+    layer.outputs = static_cast<int>(ReadSize(item, 1, kMaxWidth));
+  }
+  return layer;
+}
+
+LayerSpec ReadReshape(const YamlValue& value) {
+  if (!value.IsList()) value.Expected("a list of sizes, such as [8, 4] for 8 entities");
+  LayerSpec layer{.kind = LayerKind::kReshape};
+  for (const YamlValue& item : value.Items()) layer.shape.push_back(ReadSize(item, -1, kMaxWidth));
+  if (layer.shape.empty() || layer.shape.size() > 3 || std::ranges::count(layer.shape, 0) > 0 ||
+      std::ranges::count(layer.shape, -1) > 1) {
+    value.Refuse("reshape needs one to three positive sizes, of which one may be -1 for the rest");
+  }
+  return layer;
+}
+
+const char* ExampleSizes(LayerKind kind) {
+  switch (SizesOf(kind)) {
+    case Sizes::kConv:
+      return "{channels: 32, kernel: 3}";
+    case Sizes::kHeads:
+      return "{heads: 4}";
+    case Sizes::kShape:
+      return "[8, 4]";
+    default:
+      return SizesOf(kind) == Sizes::kPool || kind == LayerKind::kGroupNorm ? "2" : "64";
+  }
+}
+
 std::vector<LayerSpec> ReadLayers(const YamlValue& value);
 
 // A layer is a bare name, or a map from one name to its sizes.
@@ -125,12 +172,10 @@ LayerSpec ReadLayer(const YamlValue& value) {
     }
     return {.kind = kind, .layers = ReadLayers(given)};
   }
-  if (!has_sizes) {
-    const bool small = sizes == Sizes::kPool || kind == LayerKind::kGroupNorm;
-    const char* const number = small ? "2" : "64";
-    value.Refuse(fmt::format("{0} needs sizes, as in \"{0}: {1}\"", name,
-                             sizes == Sizes::kConv ? "{channels: 32, kernel: 3}" : number));
-  }
+  if (!has_sizes)
+    value.Refuse(fmt::format("{0} needs sizes, as in \"{0}: {1}\"", name, ExampleSizes(kind)));
+  if (sizes == Sizes::kHeads) return ReadAttention(given);
+  if (sizes == Sizes::kShape) return ReadReshape(given);
   if (sizes != Sizes::kNumber) return ReadWindow(kind, given);
   return {.kind = kind, .outputs = static_cast<int>(ReadSize(given, 1, kMaxWidth))};
 }
@@ -155,6 +200,10 @@ std::string WriteLayer(const LayerSpec& layer) {
       return fmt::format("{}: {{{}}}", NameOf(layer.kind), window);
     case Sizes::kLayers:
       return "residual: " + WriteOnOneLine(layer.layers);
+    case Sizes::kHeads:
+      return fmt::format("attention: {{heads: {}}}", layer.outputs);
+    case Sizes::kShape:
+      return fmt::format("reshape: [{}]", fmt::join(layer.shape, ", "));
     case Sizes::kNone:
       break;
   }

@@ -25,18 +25,26 @@ enum class LayerKind : uint8_t {
   kGroupNorm,
   kResidual,
   kGru,
-  kLstm
+  kLstm,
+  kMinGru,
+  kRmsNorm,
+  kSoftmax,
+  kAttention,
+  kMean,
+  kReshape,
 };
 
 // One entry of a layer list. Each kind computes what its torch.nn module computes by default;
-// layer_norm normalises over its whole input, as torch.nn.LayerNorm(input_shape) does.
+// layer_norm and rms_norm normalise over a whole vector or image, or over each entity.
 struct LayerSpec {
   LayerKind kind = LayerKind::kRelu;
-  int outputs = 0;  // Channels of a conv, groups of a group_norm, features of the others.
-  int kernel = 0;   // This and the next two are a conv's or a pool's, the same along both axes.
+  // Channels of a conv, groups of a group_norm, heads of an attention, features of the others.
+  int outputs = 0;
+  int kernel = 0;  // This and the next two are a conv's or a pool's, the same along both axes.
   int stride = 1;
   int padding = 0;
   std::vector<LayerSpec> layers;  // A residual adds their result to its input.
+  std::vector<int64_t> shape;     // Of a reshape. One size may be -1, for what is left.
 
   bool operator==(const LayerSpec&) const = default;
 };

@@ -79,7 +79,7 @@ std::optional<Architecture> AroundIdentity(Config& config, const Task& task) {
       LayersOf(config, config.model->preset, config.model->layers, input.parts[0].shape);
   const auto rest = std::ranges::find_if(layers, [](const LayerSpec& layer) {
     return layer.kind == LayerKind::kLinear || layer.kind == LayerKind::kGru ||
-           layer.kind == LayerKind::kLstm;
+           layer.kind == LayerKind::kLstm || layer.kind == LayerKind::kMinGru;
   });
   if (rest == layers.begin()) return std::nullopt;
   if (!config.learn.value_network) config.learn.value_network = ValueNetwork::kShared;

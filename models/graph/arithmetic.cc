@@ -16,6 +16,8 @@ Arithmetic::Arithmetic(const Architecture& architecture) {
     if (std::ranges::any_of(node.tensors, trained)) training += node.flops;
     if (node.settings.contains("first_flops")) {
       training += node.flops - node.Real("first_flops");
+    } else if (node.operation == Operation::kMatmul) {
+      training += node.flops * static_cast<double>(std::ranges::count_if(node.inputs, learned));
     } else if (node.state > 0 || std::ranges::any_of(node.inputs, learned)) {
       training += node.flops;
     }

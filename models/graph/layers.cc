@@ -1,15 +1,19 @@
 #include "models/graph/layers.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numbers>
+#include <optional>
 #include <utility>
 
 #include "common/config/config_names.h"
 #include "common/error.h"
 #include "common/suggestion.h"
+#include "models/graph/self_attention.h"
 
 namespace hogpen {
 namespace {
@@ -17,6 +21,13 @@ namespace {
 Parameter Tensor(const std::string& name, Shape shape, std::optional<float> gain, float bound) {
   return {
       .slot = {.shape = std::move(shape)}, .parts = {{.name = name, .gain = gain}}, .bound = bound};
+}
+
+// The shapes of layers have one axis for a vector, two for entities, and three for an image.
+std::string InWords(const Shape& shape) {
+  if (shape.size() == 1) return fmt::format("a vector of {} values", shape[0]);
+  if (shape.size() == 2) return fmt::format("{} entities of {} features", shape[0], shape[1]);
+  return fmt::format("a {} image", ToString(shape));
 }
 
 // Adds one layer. Its errors are what follows the layer's name in a sentence.
@@ -30,16 +41,19 @@ class LayerBuilder {
   int Append() {
     switch (spec_.kind) {
       case LayerKind::kFlatten:
+      case LayerKind::kReshape:
         node_.operation = Operation::kReshape;
-        node_.settings["shape"] = Shape{ElementCount(input_)};
+        node_.settings["shape"] = NewShape();
         return graph_.Add(node_);
+      case LayerKind::kAttention:
+        return Attention();
       case LayerKind::kConv:
         Window();
         Weights({spec_.outputs, input_[0], spec_.kernel, spec_.kernel});
         break;
       case LayerKind::kLinear:
-        RequireVector();
-        Weights({spec_.outputs, input_[0]});
+        if (!has_entities()) RequireVector();
+        Weights({spec_.outputs, input_.back()});
         break;
       case LayerKind::kMaxPool:
       case LayerKind::kAvgPool:
@@ -49,8 +63,20 @@ class LayerBuilder {
         node_.settings["kernel"] = static_cast<double>(spec_.kernel);
         break;
       case LayerKind::kLayerNorm:
-        node_.settings["axes"] = static_cast<double>(input_.size());
-        Norm(input_);
+      case LayerKind::kRmsNorm: {
+        const Shape normalized = has_entities() ? Shape{input_[1]} : input_;
+        node_.settings["axes"] = static_cast<double>(normalized.size());
+        Norm(normalized);
+        break;
+      }
+      case LayerKind::kMean:
+        if (input_.size() == 1) RefuseForEntities();
+        node_.settings = {{"axis", has_entities() ? 0.0 : 1.0},
+                          {"axes", has_entities() ? 1.0 : 2.0}};
+        break;
+      case LayerKind::kMinGru:
+        RequireVector();
+        Weights({2 * int64_t{spec_.outputs}, input_[0]}, /*gain=*/1);
         break;
       case LayerKind::kGroupNorm:
         if (input_[0] % spec_.outputs != 0) {
@@ -79,16 +105,42 @@ class LayerBuilder {
  private:
   void Place(Parameter parameter) { node_.tensors.push_back(graph_.Place(std::move(parameter))); }
 
+  bool has_entities() const { return input_.size() == 2; }
+
   void RequireVector() const {
     if (input_.size() == 1) return;
-    throw UsageError(fmt::format("needs a vector, but gets a {} image; put \"flatten\" before it",
-                                 ToString(input_)));
+    throw UsageError(fmt::format("needs a vector, but gets {}; put {}\"flatten\" before it",
+                                 InWords(input_), has_entities() ? "\"mean\" or " : ""));
+  }
+
+  [[noreturn]] void RefuseForEntities() const {
+    throw UsageError(fmt::format(
+        "needs entities, but gets {}; {}", InWords(input_),
+        graph_.input().parts.size() < 2
+            ? "put \"reshape: [ENTITIES, FEATURES]\" before it"
+            : "the parts of the observation are joined before the model, so give the layers for "
+              "entities in encoders"));
+  }
+
+  Shape NewShape() const {
+    const int64_t size = ElementCount(input_);
+    Shape shape = spec_.kind == LayerKind::kFlatten ? Shape{size} : spec_.shape;
+    double given = 1;
+    for (const int64_t each : shape) given *= static_cast<double>(std::abs(each));
+    const auto rest = std::ranges::find(shape, -1);
+    const auto values = static_cast<double>(size);
+    if (rest == shape.end() ? given != values : std::fmod(values, given) != 0) {
+      throw UsageError(fmt::format("gets {} values, which do not fill the shape [{}]", size,
+                                   fmt::join(shape, ", ")));
+    }
+    if (rest != shape.end()) *rest = static_cast<int64_t>(values / given);
+    return shape;
   }
 
   void Window() {
     if (input_.size() != 3) {
       throw UsageError(fmt::format(
-          "needs an image, but gets a vector of {} values; {}", input_[0],
+          "needs an image, but gets {}; {}", InWords(input_),
           graph_.input().parts.size() < 2
               ? "use linear layers, or the preset \"mlp\""
               : "the parts of the observation are joined before the model, so give the layers for "
@@ -104,16 +156,40 @@ class LayerBuilder {
                       {"padding", static_cast<double>(spec_.padding)}};
   }
 
-  void Weights(const Shape& shape) {
+  void Weights(const Shape& shape, float gain = std::numbers::sqrt2_v<float>) {
     const float bound = BoundFor(ElementCount({shape.begin() + 1, shape.end()}));
-    Place(Tensor(name_ + ".weight", shape, std::numbers::sqrt2_v<float>, bound));
+    Place(Tensor(name_ + ".weight", shape, gain, bound));
     Place(Tensor(name_ + ".bias", {shape[0]}, 0, bound));
   }
 
   void Norm(const Shape& shape) {
-    node_.settings["epsilon"] = kNormEpsilon;
+    const bool rms = spec_.kind == LayerKind::kRmsNorm;
+    node_.settings["epsilon"] = rms ? double{std::numeric_limits<float>::epsilon()} : kNormEpsilon;
     Place({.slot = {.shape = shape}, .parts = {{name_ + ".weight"}}, .fill = 1});
-    Place({.slot = {.shape = shape}, .parts = {{name_ + ".bias"}}});
+    if (!rms) Place({.slot = {.shape = shape}, .parts = {{name_ + ".bias"}}});
+  }
+
+  // Named and initialised as torch.nn.MultiheadAttention is.
+  int Attention() {
+    if (!has_entities()) RefuseForEntities();
+    const int64_t width = input_[1];
+    if (width % spec_.outputs != 0) {
+      throw UsageError(fmt::format(
+          "has {} heads, which do not divide its {} features; put a linear layer before it whose "
+          "size they divide",
+          spec_.outputs, width));
+    }
+    const auto project = [&](int from, const std::string& stem, int64_t outputs, float bound) {
+      return graph_.Add(
+          {.operation = Operation::kLinear,
+           .inputs = {from},
+           .tensors = {graph_.Place(Tensor(stem + "weight", {outputs, width}, 1, bound)),
+                       graph_.Place(Tensor(stem + "bias", {outputs}, 0, 0))}});
+    };
+    const float xavier = std::sqrt(1.5F) * BoundFor(width);
+    const int projected = project(node_.inputs[0], name_ + ".in_proj_", 3 * width, xavier);
+    return project(AppendSelfAttention(graph_, projected, spec_.outputs), name_ + ".out_proj.",
+                   width, BoundFor(width));
   }
 
   // Named as in torch.nn.GRUCell and LSTMCell.
@@ -167,12 +243,28 @@ int AppendList(Graph& graph, int from, std::span<const LayerSpec> layers, const 
   return from;
 }
 
+// Whether attention or a mean comes before any layer that takes an image or gives another shape.
+// Empty if the list has none of either.
+std::optional<bool> StartsWithEntities(std::span<const LayerSpec> layers) {
+  for (const LayerSpec& layer : layers) {
+    if (layer.kind == LayerKind::kAttention || layer.kind == LayerKind::kMean) return true;
+    if (layer.kernel > 0 || layer.kind == LayerKind::kFlatten || layer.kind == LayerKind::kReshape)
+      return false;
+    if (const std::optional<bool> inner = StartsWithEntities(layer.layers)) return inner;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 float BoundFor(int64_t fan_in) { return 1.0F / std::sqrt(static_cast<float>(fan_in)); }
 
 int AppendLayers(Graph& graph, int from, std::span<const LayerSpec> layers,
                  const LayerNames& names) {
+  // An observation of two dimensions comes as an image of one channel.
+  const Shape shape = graph.shape(from);
+  if (shape.size() == 3 && shape[0] == 1 && StartsWithEntities(layers).value_or(false))
+    from = graph.Reshape(from, {shape[1], shape[2]});
   return AppendList(graph, from, layers, names, "");
 }
 

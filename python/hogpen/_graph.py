@@ -36,7 +36,7 @@ def gather(description: Description, named: Mapping[str, Tensor]) -> list[Tensor
 def _state_of(description: Description, node: Node) -> int:
     if node["op"] not in CELLS:
         return int(node.get("state", 0))
-    return int(CELLS[node["op"]][1] * description["tensors"][node["tensors"][1]]["shape"][1])
+    return int(description["tensors"][node["tensors"][0]]["shape"][0] // CELLS[node["op"]][1])
 
 
 def state_size(description: Description) -> int:

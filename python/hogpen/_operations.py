@@ -24,6 +24,10 @@ def _layer_norm(node: Node, x: Tensors, w: Tensors) -> Tensor:
     return F.layer_norm(x[0], shape, _optional(w, 0), _optional(w, 1), node["epsilon"])
 
 
+def _rms_norm(node: Node, x: Tensors, w: Tensors) -> Tensor:
+    return F.rms_norm(x[0], list(x[0].shape[-node["axes"] :]), _optional(w, 0), node["epsilon"])
+
+
 def _window(node: Node) -> tuple[int, int, int]:
     return node["kernel"], node["stride"], node["padding"]
 
@@ -37,6 +41,12 @@ def _gru(x: Tensor, state: Tensor, w: Tensors) -> tuple[Tensor, Tensor]:
     a, b = _gates(x, state, w, 3)
     fresh = (a[2] + (a[0] + b[0]).sigmoid() * b[2]).tanh()
     hidden = fresh + (a[1] + b[1]).sigmoid() * (state - fresh)
+    return hidden, hidden
+
+
+def _mingru(x: Tensor, state: Tensor, w: Tensors) -> tuple[Tensor, Tensor]:
+    update, candidate = F.linear(x, w[0], _optional(w, 1)).chunk(2, 1)
+    hidden = state + update.sigmoid() * (candidate - state)
     return hidden, hidden
 
 
@@ -54,6 +64,7 @@ STATELESS: dict[str, Callable[[Node, Tensors, Tensors], Tensor]] = {
     "conv": lambda n, x, w: F.conv2d(x[0], w[0], _optional(w, 1), n["stride"], n["padding"]),
     "embedding": _embedding,
     "layer_norm": _layer_norm,
+    "rms_norm": _rms_norm,
     "group_norm": lambda n, x, w: F.group_norm(
         x[0], n["groups"], _optional(w, 0), _optional(w, 1), n["epsilon"]
     ),
@@ -71,6 +82,8 @@ STATELESS: dict[str, Callable[[Node, Tensors, Tensors], Tensor]] = {
     "scale": lambda n, x, w: x[0] * float(n["a"]) + float(n["b"]),
     "add": lambda n, x, w: x[0] + x[1],
     "multiply": lambda n, x, w: x[0] * x[1],
+    "softmax": lambda n, x, w: x[0].softmax(-1),
+    "matmul": lambda n, x, w: x[0] @ x[1],
     "concatenate": lambda n, x, w: torch.cat(list(x), 1 + n["axis"]),
     "slice": lambda n, x, w: x[0].narrow(1 + n["axis"], n["start"], n["size"]),
     "reshape": lambda n, x, w: x[0].reshape(-1, *n["shape"]),
@@ -81,9 +94,10 @@ STATELESS: dict[str, Callable[[Node, Tensors, Tensors], Tensor]] = {
     "avg_pool": lambda n, x, w: F.avg_pool2d(x[0], *_window(n)),
 }
 
-# From the input, the state and the tensors to the result and the next state. With each is the size
-# of its state, in widths.
+# From the input, the state and the tensors to the result and the next state. With each are the rows
+# of its first weight for one value of its state.
 CELLS: dict[str, tuple[Callable[[Tensor, Tensor, Tensors], tuple[Tensor, Tensor]], int]] = {
-    "gru": (_gru, 1),
+    "gru": (_gru, 3),
     "lstm": (_lstm, 2),
+    "mingru": (_mingru, 2),
 }

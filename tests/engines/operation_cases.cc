@@ -111,7 +111,7 @@ TEST_P(OperationTest, LargeBatchesAndDenseNetworksMatchAutograd) {
 // Training and acting compute the state in different ways.
 TEST_P(OperationTest, ASequenceInTrainingGivesWhatItsStepsGaveInActing) {
   constexpr int kSteps = 6;
-  for (const Operation cell : {Operation::kGru, Operation::kLstm}) {
+  for (const Operation cell : {Operation::kGru, Operation::kLstm, Operation::kMinGru}) {
     for (const Architecture& architecture : ModelsWith(cell)) {
       const Rig rig(GetParam(), architecture);
       const int64_t flag = architecture.input().flag_offset() / 4;

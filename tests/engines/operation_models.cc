@@ -1,6 +1,7 @@
 #include "tests/engines/operation_models.h"
 
 #include <functional>
+#include <limits>
 #include <string>
 #include <utility>
 
@@ -19,6 +20,9 @@ class Sketch {
     const std::string name = "t" + std::to_string(graph_.parameters().size());
     return graph_.Place(
         {.slot = {.shape = shape, .constant = constant}, .parts = {{name}}, .bound = 0.6F});
+  }
+  int Constant(const Shape& shape, std::vector<float> values) {
+    return graph_.Place({.slot = {.shape = shape, .constant = true}, .values = std::move(values)});
   }
   int Add(Operation operation, std::vector<int> inputs, Settings settings = {},
           std::vector<int> tensors = {}) {
@@ -137,7 +141,8 @@ Models Embeddings() {
 
 Models Cells(Operation operation) {
   const bool lstm = operation == Operation::kLstm;
-  const LayerKind kind = lstm ? LayerKind::kLstm : LayerKind::kGru;
+  const bool minimal = operation == Operation::kMinGru;
+  const LayerKind kind = lstm ? LayerKind::kLstm : (minimal ? LayerKind::kMinGru : LayerKind::kGru);
   const std::vector<Head> heads = {{"policy", 3, HeadRole::kPolicy},
                                    {"baseline", 1, HeadRole::kValue}};
   const InputSpec mixed{
@@ -149,11 +154,55 @@ Models Cells(Operation operation) {
   Sketch bare;
   const int64_t gates = lstm ? 44 : 33;
   const int x = bare.Learned({6});
+  const std::vector<int> unbiased =
+      minimal ? std::vector{bare.Tensor({22, 6})}
+              : std::vector{bare.Tensor({gates, 6}), bare.Tensor({gates, 11})};
   return {Architecture(mixed, stacked, heads, /*value_network=*/true,
                        {{"b", {{LayerKind::kConv, 3, 2}}}}),
           Architecture({{1, 3, 3}, InputType::kUint8, 1.0F / 255}, wide, heads),
-          bare.Finish(
-              bare.Add(operation, {x}, {}, {bare.Tensor({gates, 6}), bare.Tensor({gates, 11})}))};
+          bare.Finish(bare.Add(operation, {x}, {}, unbiased))};
+}
+
+Models Softmaxes() {
+  Models models = Unary(Operation::kSoftmax, {Settings()});
+  for (const Shape& shape : {Shape{70}, Shape{3, 16}}) {
+    // Every third value is masked.
+    Sketch sketch;
+    std::vector<float> shifts(ElementCount(shape));
+    for (size_t i = 0; i < shifts.size(); ++i)
+      shifts[i] = i % 3 == 0 ? -std::numeric_limits<float>::infinity() : 0;
+    const int mask = sketch.Add(Operation::kTensor, {}, {}, {sketch.Constant(shape, shifts)});
+    const int scores = sketch.Add(Operation::kAdd, {sketch.Learned(shape), mask});
+    models.push_back(sketch.Finish(sketch.Add(Operation::kSoftmax, {scores})));
+  }
+  return models;
+}
+
+Models Matmuls() {
+  Models models;
+  for (const auto& [left, right] :
+       std::vector<std::pair<Shape, Shape>>{{{1, 5}, {5, 1}},
+                                            {{3, 1}, {1, 4}},
+                                            {{2, 3, 9, 17}, {2, 3, 17, 5}},
+                                            {{2, 7, 3}, {2, 3, 70}}}) {
+    Sketch sketch;
+    models.push_back(sketch.Finish(
+        sketch.Add(Operation::kMatmul, {sketch.Learned(left), sketch.Learned(right)})));
+  }
+  // The observation takes no gradient, on either side.
+  Sketch observed;
+  const int product = observed.Add(Operation::kMatmul, {0, observed.Learned({3, 6, 7})});
+  models.push_back(observed.Finish(observed.Add(Operation::kMatmul, {product, 0})));
+  OnImages(models, 3, [](Sketch& sketch, int x) {
+    return sketch.Add(Operation::kMatmul,
+                      {x, sketch.Add(Operation::kPermute, {x}, {{"order", Shape{0, 2, 1}}})});
+  });
+  const LayerSpec block{.kind = LayerKind::kResidual,
+                        .layers = {{LayerKind::kRmsNorm}, {LayerKind::kAttention, 3}}};
+  const std::vector<LayerSpec> transformer = {
+      {LayerKind::kLinear, 24}, block, {LayerKind::kAttention, 1}, {LayerKind::kMean}};
+  models.emplace_back(InputSpec{.shape = {1, 5, 4}}, transformer, std::vector<Head>{{"head", 5}});
+  return models;
 }
 
 Settings Window(double kernel, double stride, double padding) {
@@ -184,6 +233,9 @@ std::vector<Architecture> ModelsWith(Operation operation) {
     case kLayerNorm:
       return Weighted(operation, 3, {{"axes", 1.0}, {"epsilon", 1e-2}}, {{6}, {6}}, 0) +
              Weighted(operation, 3, {{"axes", 3.0}, {"epsilon", 1e-5}}, {{3, 7, 6}, {3, 7, 6}}, 0);
+    case kRmsNorm:
+      return Weighted(operation, 3, {{"axes", 1.0}, {"epsilon", 1e-2}}, {{6}}, 0) +
+             Weighted(operation, 3, {{"axes", 3.0}, {"epsilon", 1e-7}}, {{3, 7, 6}}, 0);
     case kGroupNorm:
       return Weighted(operation, 15, {{"groups", 3.0}, {"epsilon", 1e-3}}, {{15}, {15}}, 0);
     case kReciprocal:
@@ -206,6 +258,10 @@ std::vector<Architecture> ModelsWith(Operation operation) {
     case kAdd:
     case kMultiply:
       return Pairs(operation);
+    case kSoftmax:
+      return Softmaxes();
+    case kMatmul:
+      return Matmuls();
     case kConcatenate:
       return Concatenations();
     case kSlice:
@@ -233,6 +289,7 @@ std::vector<Architecture> ModelsWith(Operation operation) {
       return Unary(operation, {Window(3, 2, 1), Window(2, 3, 0)});
     case kGru:
     case kLstm:
+    case kMinGru:
       return Cells(operation);
   }
   return models;

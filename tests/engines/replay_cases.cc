@@ -103,6 +103,7 @@ TEST_P(EngineTest, ReplayedStepsMatchTheReference) {
           ReplayProgram(name, image,
                         {{LayerKind::kConv, 4, 3, 2}, tanh, {LayerKind::kFlatten}, linear, tanh}),
           ReplayProgram(name, {.shape = {5}}, {linear, tanh, {LayerKind::kGru, 6}}),
+          ReplayProgram(name, {.shape = {5}}, {{LayerKind::kMinGru, 6}, linear, tanh}),
           ReplayProgram(name, {.shape = {5}}, {{LayerKind::kLstm, 6}, linear, tanh})}) {
       SCOPED_TRACE(name + (": " + Describe(program.model)));
       ExpectSameTraining(GetParam(), program);

@@ -58,6 +58,31 @@ void GruBackward(const Cell& cell, float* hidden) {
   });
 }
 
+// The gates are update and candidate, and neither depends on the state (Feng et al., 2024).
+void MinGru(const Cell& cell, float* hidden) {
+  const Cell c = cell;
+  ForEachUnit<2>(c.rows, c.width, [&](int64_t at, int64_t gate, auto part) {
+    float* const g = c.gates + gate;
+    const Vector update = Sigmoid(Load(g));
+    const Vector before = Load(c.previous + at);
+    part.Put(before + (update * (Load(g + c.width) - before)), hidden + at);
+    part.Put(update, g);
+  });
+}
+
+void MinGruBackward(const Cell& cell, float* hidden) {
+  const Cell c = cell;
+  ForEachUnit<2>(c.rows, c.width, [&](int64_t at, int64_t gate, auto part) {
+    float* const g = c.gates + gate;
+    const Vector update = Load(g);
+    const Vector change = Load(g + c.width) - Load(c.previous + at);
+    const Vector dy = Load(hidden + at);
+    part.Put(dy * (1.0F - update), hidden + at);
+    part.Put(dy * change * update * (1.0F - update), g);
+    part.Put(dy * update, g + c.width);
+  });
+}
+
 // The gates are input, forget, cell and output (Hochreiter and Schmidhuber, 1997).
 void Lstm(const Cell& cell, float* hidden) {
   const Cell c = cell;

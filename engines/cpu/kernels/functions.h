@@ -17,6 +17,9 @@ void Normalize(const Normalization& norm, const float* bias, bool relu, float* y
 void NormalizeBackward(const Normalization& norm, const float* dy, float* dx, float* dweight,
                        float* dbias);
 
+void Softmax(const float* x, int64_t rows, int64_t size, float* y);
+void SoftmaxBackward(const float* y, const float* dy, int64_t rows, int64_t size, float* dx);
+
 void ApplyActivation(const Activation& activation, const float* x, int64_t size, float* y);
 void ActivationBackward(const Activation& activation, const float* x, const float* y,
                         const float* dy, int64_t size, float* dx);
@@ -24,8 +27,10 @@ void Pool(const Pooling& pooling, const float* x, float* y);
 void PoolBackward(const Pooling& pooling, const float* dy, float* dx);
 
 void Gru(const Cell& cell, float* hidden);
+void MinGru(const Cell& cell, float* hidden);
 void Lstm(const Cell& cell, float* hidden);
 void GruBackward(const Cell& cell, float* hidden);
+void MinGruBackward(const Cell& cell, float* hidden);
 void LstmBackward(const Cell& cell, const float* hidden, float* cells);
 
 void Add(const float* x, const float* other, int64_t size, float* y);

@@ -73,6 +73,7 @@ struct Normalization {
   const float* weight;
   float* mean;  // This and the next hold one value a row, and the forward pass writes them.
   float* inverse_deviation;
+  bool rms;  // Whether the mean counts as zero.
 };
 
 // A function of each value alone. docs/graphs.md says what `a` and `b` are.
@@ -97,7 +98,7 @@ struct Pooling {
   float* chosen;
 };
 
-// One step of a GRU or an LSTM, for dense rows of `width` values in each gate and state.
+// One step of a GRU, a minGRU or an LSTM, for dense rows of `width` values in each gate and state.
 //
 // Going forward, `gates` holds the input's products and becomes the gates' values. Going backward,
 // it and a GRU's `hidden_gates` become the gradients of their products.
@@ -105,7 +106,7 @@ struct Cell {
   int64_t rows;
   int64_t width;
   float* gates;
-  float* hidden_gates;    // The state's products.
+  float* hidden_gates;    // The state's products, which a minGRU lacks.
   const float* previous;  // A GRU's hidden state, or an LSTM's cell state.
   float* cells;           // An LSTM's next cell state.
 };
@@ -165,6 +166,10 @@ struct Kernels {
   void (*normalize_backward)(const Normalization& norm, const float* dy, float* dx, float* dweight,
                              float* dbias);
 
+  // Over each dense row of `size` values.
+  void (*softmax)(const float* x, int64_t rows, int64_t size, float* y);
+  void (*softmax_backward)(const float* y, const float* dy, int64_t rows, int64_t size, float* dx);
+
   // These leave anything in the slack of their result. `dx` may be `dy`.
   void (*activation)(const Activation& activation, const float* x, int64_t size, float* y);
   // For a ReLU, `x` may be `y`.
@@ -176,11 +181,13 @@ struct Kernels {
   void (*pool_backward)(const Pooling& pooling, const float* dy, float* dx);
 
   void (*gru)(const Cell& cell, float* hidden);
+  void (*mingru)(const Cell& cell, float* hidden);
   void (*lstm)(const Cell& cell, float* hidden);
   // `hidden` is the gradient of the step's result. A GRU's becomes that of `previous`, but for what
   // goes through the gates. `cells` is that of an LSTM's cell state, and becomes that of
   // `previous`.
   void (*gru_backward)(const Cell& cell, float* hidden);
+  void (*mingru_backward)(const Cell& cell, float* hidden);
   void (*lstm_backward)(const Cell& cell, const float* hidden, float* cells);
 
   // These are exact. `y` may be `x`.

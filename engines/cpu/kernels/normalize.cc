@@ -1,11 +1,11 @@
-// Both passes of a layer norm.
+// Both passes of a layer norm, or of an RMS norm.
 #include "engines/cpu/kernels/functions.h"
 #include "engines/cpu/kernels/simd.h"
 
 namespace hogpen::cpu::HOGPEN_ISA {
 
 void Normalize(const Normalization& norm, const float* bias, bool relu, float* y) {
-  const auto [rows, size, epsilon, inputs, weight, means, inverse_deviations] = norm;
+  const auto [rows, size, epsilon, inputs, weight, means, inverse_deviations, rms] = norm;
   const float* const weights = weight;
   const float share = 1.0F / static_cast<float>(size);
   // Each pass takes several rows, whose long chains of dependent steps then overlap.
@@ -13,6 +13,8 @@ void Normalize(const Normalization& norm, const float* bias, bool relu, float* y
   for (int64_t first = 0; first < rows; first += group) {
     const int64_t end = Min(first + group, rows);
     for (int64_t row = first; row < end; ++row) {
+      means[row] = 0;
+      if (rms) continue;
       const float* x = inputs + (row * size);
       // Summing around a member is exact for a constant row, where an error would be magnified.
       const float pivot = x[0];
@@ -66,7 +68,7 @@ void NormalizeBackward(const Normalization& norm, const float* dy, float* dx, fl
       part.Put(Load(dbias + i) + gradient, dbias + i);
     });
     if (dx == nullptr) continue;
-    const float shift = Sum(sum) * share;
+    const float shift = norm.rms ? 0 : Sum(sum) * share;
     const float slope = Sum(projection) * share * scale;
     float* out = dx + (row * size);
     ForEachVector(size, [&](int64_t i, auto part) {

@@ -1,4 +1,5 @@
-// A layer norm. On a channels-last image it works with copies of its parameters in that layout.
+// A layer norm or an RMS norm. On a channels-last image it works with copies of its parameters in
+// that layout.
 #include <algorithm>
 #include <array>
 
@@ -58,7 +59,8 @@ class LayerNorm final : public Stage {
             .x = x,
             .weight = Tensor(0),
             .mean = mean_.data(),
-            .inverse_deviation = inverse_deviation_.data()};
+            .inverse_deviation = inverse_deviation_.data(),
+            .rms = spec_.node.operation == Operation::kRmsNorm};
   }
 
   void Transpose(const float* from, int64_t rows, float* to) const {

@@ -8,6 +8,7 @@
 #include <ATen/ops/linear.h>
 #include <ATen/ops/lstm_cell.h>
 #include <ATen/ops/max_pool2d.h>
+#include <ATen/ops/rms_norm.h>
 #include <ATen/ops/stack.h>
 #include <ATen/ops/where.h>
 
@@ -41,8 +42,10 @@ BoundNode BindEmbedding(const Binding& binding) {
 BoundNode BindLayerNorm(const Binding& binding) {
   const Node& node = binding.node;
   return [shape = Shape(node.shape.end() - node.Int("axes"), node.shape.end()),
-          epsilon = node.Real("epsilon")](const Call& call) {
-    return at::layer_norm(call.x(), shape, call.tensor(0), call.tensor(1), epsilon);
+          epsilon = node.Real("epsilon"),
+          rms = node.operation == Operation::kRmsNorm](const Call& call) {
+    return rms ? at::rms_norm(call.x(), shape, call.tensor(0), epsilon)
+               : at::layer_norm(call.x(), shape, call.tensor(0), call.tensor(1), epsilon);
   };
 }
 
@@ -84,6 +87,12 @@ BoundNode BindRecurrent(const Binding& binding) {
   return [&node = binding.node](const Call& call) {
     const std::vector<at::Tensor> x = call.recurrence.ByStep(call.x());
     return call.recurrence.Unroll(node, [&](int64_t step, const at::Tensor& state) {
+      if (node.operation == Operation::kMinGru) {
+        const std::vector<at::Tensor> gates =
+            at::linear(x[step], call.tensors[0], call.tensor(1)).chunk(2, 1);
+        const at::Tensor next = state.lerp(gates[1], gates[0].sigmoid());
+        return std::pair(next, next);
+      }
       if (node.operation == Operation::kGru) {
         const at::Tensor next = at::gru_cell(x[step], state, call.tensors[0], call.tensors[1],
                                              call.tensor(2), call.tensor(3));

@@ -22,6 +22,13 @@ void RequireEach(const Operands& operands, size_t first, const Shape& shape) {
 
 double Count(const Shape& shape) { return static_cast<double>(ElementCount(shape)); }
 
+void InferMinGru(const Operands& operands, Node& node) {
+  InferLinear(operands, node);
+  RequireFit(node.shape.size() == 1 && node.shape[0] % 2 == 0);
+  node.shape[0] /= 2;
+  node.state = node.shape[0];
+}
+
 }  // namespace
 
 void InferTensor(const Operands& operands, Node& node) {
@@ -58,7 +65,7 @@ void InferEmbedding(const Operands& operands, Node& node) {
 }
 
 void InferLayerNorm(const Operands& operands, Node& node) {
-  operands.Count(1, 0, 2);
+  operands.Count(1, 0, node.operation == Operation::kRmsNorm ? 1 : 2);
   node.shape = operands.inputs[0];
   const int64_t axes = node.Int("axes");
   RequireFit(axes > 0 && axes <= std::ssize(node.shape) && node.Real("epsilon") >= 0);
@@ -82,6 +89,7 @@ void InferPool(const Operands& operands, Node& node) {
 }
 
 void InferRecurrent(const Operands& operands, Node& node) {
+  if (node.operation == Operation::kMinGru) return InferMinGru(operands, node);
   operands.Count(1, 2, 4);
   const bool lstm = node.operation == Operation::kLstm;
   const Shape& input = operands.inputs[0];

@@ -22,6 +22,7 @@ namespace hogpen {
   ROW(kConv, "conv", Conv)                      \
   ROW(kEmbedding, "embedding", Embedding)       \
   ROW(kLayerNorm, "layer_norm", LayerNorm)      \
+  ROW(kRmsNorm, "rms_norm", LayerNorm)          \
   ROW(kGroupNorm, "group_norm", GroupNorm)      \
   ROW(kRelu, "relu", Activation)                \
   ROW(kLeakyRelu, "leaky_relu", Activation)     \
@@ -37,6 +38,8 @@ namespace hogpen {
   ROW(kScale, "scale", Activation)              \
   ROW(kAdd, "add", Pair)                        \
   ROW(kMultiply, "multiply", Pair)              \
+  ROW(kSoftmax, "softmax", Softmax)             \
+  ROW(kMatmul, "matmul", Matmul)                \
   ROW(kConcatenate, "concatenate", Concatenate) \
   ROW(kSlice, "slice", Slice)                   \
   ROW(kReshape, "reshape", Reshape)             \
@@ -47,6 +50,7 @@ namespace hogpen {
   ROW(kAvgPool, "avg_pool", Pool)               \
   ROW(kGru, "gru", Recurrent)                   \
   ROW(kLstm, "lstm", Recurrent)                 \
+  ROW(kMinGru, "mingru", Recurrent)             \
   ROW(kAten, "aten", Foreign)                   \
   ROW(kScript, "script", Foreign)
 
