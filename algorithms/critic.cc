@@ -42,17 +42,18 @@ Critic::Critic(Graph& policy, int64_t action_size, const std::string& prefix)
   // An opaque module's own head would leave too few features, so a vector is better as it is.
   features_ = head > 0 ? head - 1 : (policy.input().IsVector() ? 0 : policy.last());
   while (!passages[features_]) --features_;
-  int shared = policy.last();
-  while (shared > 0 && nodes[shared].state == 0) --shared;
-  while (!passages[shared]) ++shared;
-  features_ = std::max(features_, shared);
+  shared_ = policy.last();
+  while (shared_ > 0 && nodes[shared_].state == 0) --shared_;
+  while (!passages[shared_]) ++shared_;
+  features_ = std::max(features_, shared_);
 
   for (int index = 1; index <= features_; ++index) {
     const Node& node = nodes[index];
-    if (joined_ < 0 && index > shared && passages[index] && CanWiden(policy, node)) joined_ = index;
+    if (joined_ < 0 && index > shared_ && passages[index] && CanWiden(policy, node))
+      joined_ = index;
     for (const int tensor : node.tensors) {
       Parameter own = policy.parameters()[tensor];
-      if (own.slot.constant || index <= shared) tensors_[tensor] = tensor;
+      if (own.slot.constant || index <= shared_) tensors_[tensor] = tensor;
       if (tensors_[tensor] >= 0) continue;
       for (Parameter::Part& part : own.parts) part.name.insert(0, prefix);
       own.aliases.clear();
@@ -83,9 +84,9 @@ Critic::Critic(Graph& policy, int64_t action_size, const std::string& prefix)
 Term Critic::Value(StepGraph& step, int observation, int action, StepGraph::Source source) const {
   Graph& graph = step.graph();
   const TensorMap place = step.Tensors(source);
-  int node = graph.Flatten(step.Copy(observation, features_,
-                                     [&](int tensor) { return place(tensors_[tensor]); },
-                                     {joined_, action}));
+  int node = graph.Flatten(step.Copy(
+      observation, features_, [&](int tensor) { return place(tensors_[tensor]); },
+      {joined_, action}, shared_));
   if (joined_ < 0) node = graph.Join({node, action});
   for (size_t i = 0; i < top_.size(); ++i) {
     if (i > 0) node = graph.Map(Operation::kRelu, node);

@@ -19,6 +19,8 @@ namespace hogpen {
 //
 // A recurrent policy's layers up to its last cell are shared and not copied, as the replay has no
 // state but the policy's. The action joins after them.
+//
+// Its own layers always have their dropout on, as in DroQ (Hiraoka et al., 2022).
 class Critic {
  public:
   // Adds its parameters to `policy`, under names that start with `prefix`.
@@ -29,6 +31,7 @@ class Critic {
 
  private:
   int features_ = 0;                     // The last of the policy's nodes that it has.
+  int shared_ = 0;                       // The last that it shares with the policy.
   int joined_ = -1;                      // The one that gets the action too, if any does.
   std::vector<int> tensors_;             // Its own for each of the policy's.
   std::vector<std::array<int, 2>> top_;  // The weight and bias of each layer after the copy.

@@ -47,7 +47,7 @@ Program BuildDqn(const Problem& problem) {
   }
 
   StepGraph step(model, problem.policy, /*noise=*/0);
-  const Term values = step.Read(step.Apply(step.observation(), StepGraph::kTrained));
+  const Term values = step.Read(step.ApplyWithDropout(step.observation(), StepGraph::kTrained));
   const Term later = step.Read(step.Apply(step.next_observation(), StepGraph::kTarget));
   const Term chooser = problem[kDouble] != 0
                            ? step.Read(step.Apply(step.next_observation(), StepGraph::kHeld))

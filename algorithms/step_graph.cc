@@ -41,20 +41,26 @@ Graph WithoutSpareTensors(const Graph& graph) {
 StepGraph::StepGraph(const Graph& model, Distribution policy, int noise)
     : model_(model),
       policy_(std::move(policy)),
-      noise_(noise),
-      graph_(StepInput(model.input(), policy_.continuous + noise)),
+      noise_(noise + (model.Find(Operation::kDropout) != nullptr ? 1 : 0)),
+      graph_(StepInput(model.input(), policy_.continuous + noise_)),
       size_(ElementCount(model.input().shape)) {
   for (const Parameter& parameter : model.parameters()) graph_.Place(parameter);
   for (const int i : {0, 1})
     observations_.at(i) = graph_.Reshape(graph_.Slice(0, i * size_, size_), model.input().shape);
 }
 
-int StepGraph::Copy(int observation, int last, const TensorMap& tensors, Insertion insertion) {
+int StepGraph::Copy(int observation, int last, const TensorMap& tensors, Insertion insertion,
+                    int drops_after) {
   std::vector<int> places = {observation};
   for (int index = 1; index <= last; ++index) {
     const Node& original = model_.nodes()[index];
     Node node = original;
     for (int& source : node.inputs) source = places[source];
+    if (node.operation == Operation::kDropout) {
+      const int input = graph_.Reshape(node.inputs[0], node.shape);
+      places.push_back(index > drops_after ? Drop(input, node.Real("rate")) : input);
+      continue;
+    }
     for (int& tensor : node.tensors) tensor = tensors(tensor);
     if (index == insertion.node) node.inputs[0] = graph_.Join({node.inputs[0], insertion.extra});
     const std::vector<Node>& nodes = graph_.nodes();
@@ -70,6 +76,16 @@ int StepGraph::Copy(int observation, int last, const TensorMap& tensors, Inserti
                        static_cast<int32_t>(original.state), observation == next_observation()});
   }
   return places.back();
+}
+
+int StepGraph::Drop(int node, double rate) {
+  if (mask_key_ < 0) mask_key_ = Noise(noise_ - 1, 1);
+  const int mask = graph_.Add({.operation = Operation::kRandomMask,
+                               .inputs = {mask_key_},
+                               .settings = {{"shape", graph_.shape(node)},
+                                            {"rate", rate},
+                                            {"stream", static_cast<double>(graph_.last())}}});
+  return graph_.Add({Operation::kMultiply, {node, mask}});
 }
 
 TensorMap StepGraph::Tensors(Source source) {

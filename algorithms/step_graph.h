@@ -1,7 +1,8 @@
 // Builds the graph that is trained on a replayed step, from copies of a model's nodes.
 //
 // A row of its input has two of the model's observations, each padded to whole floats: before the
-// step and after it. The action follows if it is continuous, and then the noise.
+// step and after it. The action follows if it is continuous, and then the noise. If
+// the model has dropout, one more draw is the key of the row's masks.
 #ifndef HOGPEN_ALGORITHMS_STEP_GRAPH_H_
 #define HOGPEN_ALGORITHMS_STEP_GRAPH_H_
 
@@ -48,12 +49,17 @@ class StepGraph {
   int Noise(int first, int count) {
     return graph_.Slice(0, (2 * size_) + policy_.continuous + first, count);
   }
-  // The model's outputs.
+  // The model's outputs, as it acts.
   int Apply(int observation, Source source) {
-    return Copy(observation, model_.last(), Tensors(source), {-1, -1});
+    return Copy(observation, model_.last(), Tensors(source), {-1, -1}, model_.last());
+  }
+  int ApplyWithDropout(int observation, Source source) {
+    return Copy(observation, model_.last(), Tensors(source), {-1, -1}, 0);
   }
   // The model's nodes up to `last`, with other tensors. A node that is there already is shared.
-  int Copy(int observation, int last, const TensorMap& tensors, Insertion insertion);
+  // Dropout is on after the node `drops_after`, with masks that no other copy has.
+  int Copy(int observation, int last, const TensorMap& tensors, Insertion insertion,
+           int drops_after);
   TensorMap Tensors(Source source);
 
   // For the loss: the values of a node, and the same noise.
@@ -64,6 +70,8 @@ class StepGraph {
   Program Finish(std::vector<Head> heads);
 
  private:
+  int Drop(int node, double rate);
+
   const Graph& model_;
   Distribution policy_;
   int noise_;
@@ -74,6 +82,7 @@ class StepGraph {
   std::vector<StateCopy> states_;
   std::vector<int> read_;  // Nodes, which are the graph's outputs end to end.
   int outputs_ = 0;
+  int mask_key_ = -1;  // A node, once one has needed it.
 };
 
 }  // namespace hogpen

@@ -13,8 +13,9 @@ namespace hogpen {
 namespace {
 
 constexpr int kMaxKernel = 1024;
+constexpr double kMaxDropout = 0.99;
 
-enum class Sizes : uint8_t { kNone, kNumber, kConv, kPool, kLayers, kHeads, kShape };
+enum class Sizes : uint8_t { kNone, kNumber, kConv, kPool, kLayers, kHeads, kShape, kRate };
 
 Sizes SizesOf(LayerKind kind) {
   switch (kind) {
@@ -35,6 +36,8 @@ Sizes SizesOf(LayerKind kind) {
       return Sizes::kHeads;
     case LayerKind::kReshape:
       return Sizes::kShape;
+    case LayerKind::kDropout:
+      return Sizes::kRate;
     default:
       return Sizes::kNone;
   }
@@ -55,7 +58,8 @@ Json LayersSchema() {
       pool,
       Typed({"array"}),
       MapSchema({{"heads", width}}, "required", Names{"heads"}),
-      Typed({"array"}, {{"items", NumberSchema(-1, kMaxWidth)}, {"minItems", 1}, {"maxItems", 3}})};
+      Typed({"array"}, {{"items", NumberSchema(-1, kMaxWidth)}, {"minItems", 1}, {"maxItems", 3}}),
+      NumberSchema(0.0, kMaxDropout)};
   Names bare;
   Json sized;
   int kind = 0;
@@ -137,6 +141,8 @@ const char* ExampleSizes(LayerKind kind) {
       return "{heads: 4}";
     case Sizes::kShape:
       return "[8, 4]";
+    case Sizes::kRate:
+      return "0.1";
     default:
       return SizesOf(kind) == Sizes::kPool || kind == LayerKind::kGroupNorm ? "2" : "64";
   }
@@ -176,6 +182,7 @@ LayerSpec ReadLayer(const YamlValue& value) {
     value.Refuse(fmt::format("{0} needs sizes, as in \"{0}: {1}\"", name, ExampleSizes(kind)));
   if (sizes == Sizes::kHeads) return ReadAttention(given);
   if (sizes == Sizes::kShape) return ReadReshape(given);
+  if (sizes == Sizes::kRate) return {.kind = kind, .rate = given.Number(0, kMaxDropout)};
   if (sizes != Sizes::kNumber) return ReadWindow(kind, given);
   return {.kind = kind, .outputs = static_cast<int>(ReadSize(given, 1, kMaxWidth))};
 }
@@ -204,6 +211,8 @@ std::string WriteLayer(const LayerSpec& layer) {
       return fmt::format("attention: {{heads: {}}}", layer.outputs);
     case Sizes::kShape:
       return fmt::format("reshape: [{}]", fmt::join(layer.shape, ", "));
+    case Sizes::kRate:
+      return fmt::format("dropout: {}", layer.rate);
     case Sizes::kNone:
       break;
   }

@@ -30,9 +30,10 @@ inline Names NamesOf(Precision /*type*/) { return {"float32", "bfloat16"}; }
 inline Names NamesOf(Pinning /*type*/) { return {"persistent", "per_batch"}; }
 inline Names NamesOf(GpuWait /*type*/) { return {"event", "blocking", "device", "sleep"}; }
 inline Names NamesOf(LayerKind /*type*/) {
-  return {"conv",   "linear",   "layer_norm", "relu",      "tanh",       "flatten",  "elu", "gelu",
-          "silu",   "sigmoid",  "max_pool",   "avg_pool",  "group_norm", "residual", "gru", "lstm",
-          "mingru", "rms_norm", "softmax",    "attention", "mean",       "reshape"};
+  return {"conv",       "linear",    "layer_norm", "relu",    "tanh",     "flatten",
+          "elu",        "gelu",      "silu",       "sigmoid", "max_pool", "avg_pool",
+          "group_norm", "residual",  "gru",        "lstm",    "mingru",   "rms_norm",
+          "softmax",    "attention", "mean",       "reshape", "dropout"};
 }
 
 template <typename Enum>

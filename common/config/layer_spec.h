@@ -32,6 +32,7 @@ enum class LayerKind : uint8_t {
   kAttention,
   kMean,
   kReshape,
+  kDropout,
 };
 
 // One entry of a layer list. Each kind computes what its torch.nn module computes by default;
@@ -45,6 +46,7 @@ struct LayerSpec {
   int padding = 0;
   std::vector<LayerSpec> layers;  // A residual adds their result to its input.
   std::vector<int64_t> shape;     // Of a reshape. One size may be -1, for what is left.
+  double rate = 0;                // Of a dropout.
 
   bool operator==(const LayerSpec&) const = default;
 };

@@ -75,22 +75,7 @@ const float* Network::Forward(int64_t rows) {
   return schedule_.outputs;
 }
 
-void Network::Backward(int64_t rows) {
-  float* const flat = flat_gradient_.data();
-  for (const TensorSlot* slot : schedule_.summed)
-    std::fill_n(flat + slot->offset, slot->size, 0.0F);
-  for (size_t i = schedule_.steps.size(); i-- > 0;) {
-    const Step& step = schedule_.steps[i];
-    if (step.dy == nullptr) continue;
-    const float* const y = step.y.data();
-    if (step.relu)
-      kernels_.activation_backward({Operation::kRelu}, y, y, step.dy, rows * step.size, step.dy);
-    step.stage->Backward(rows, step.x, y, step.dy, step.dx);
-    for (const Step::Sum& sum : step.input_sums)
-      kernels_.add(sum.to, sum.from, rows * sum.size, sum.to);
-    for (const Step::Sum& sum : step.tensor_sums) kernels_.add(sum.to, sum.from, sum.size, sum.to);
-  }
-}
+void Network::Backward(int64_t rows) { schedule_.Backward(kernels_, rows, flat_gradient_.data()); }
 
 std::span<float> Network::gradient() const {
   return {flat_gradient_.data(), static_cast<size_t>(model_.architecture().flat_size())};

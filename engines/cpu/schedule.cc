@@ -24,7 +24,7 @@ class Scheduler {
       for (const int input_node : nodes_[index].inputs) readers_[input_node].push_back(index);
       for (const int tensor : nodes_[index].tensors) ++uses_[tensor];
     }
-    values_.push_back({input, ElementCount(nodes_[0].shape)});
+    values_.push_back({input, ElementCount(nodes_[0].shape), nodes_[0].learned});
     places_[0][0] = 0;
   }
 
@@ -35,6 +35,7 @@ class Scheduler {
     const int result = Place(common_.graph.last(), /*channels_last=*/false);
     schedule_.outputs = values_[result].data;
     if (common_.gradient != nullptr) PlanBackward(result);
+    schedule_.input_gradient = values_[0].gradient;
     return std::move(schedule_);
   }
 
@@ -166,6 +167,21 @@ class Scheduler {
 };
 
 }  // namespace
+
+void Schedule::Backward(const Kernels& kernels, int64_t rows, float* gradient) const {
+  for (const TensorSlot* slot : summed) std::fill_n(gradient + slot->offset, slot->size, 0.0F);
+  for (size_t i = steps.size(); i-- > 0;) {
+    const Step& step = steps[i];
+    if (step.dy == nullptr) continue;
+    const float* const y = step.y.data();
+    if (step.relu)
+      kernels.activation_backward({Operation::kRelu}, y, y, step.dy, rows * step.size, step.dy);
+    step.stage->Backward(rows, step.x, y, step.dy, step.dx);
+    for (const Step::Sum& sum : step.input_sums)
+      kernels.add(sum.to, sum.from, rows * sum.size, sum.to);
+    for (const Step::Sum& sum : step.tensor_sums) kernels.add(sum.to, sum.from, sum.size, sum.to);
+  }
+}
 
 Schedule MakeSchedule(const StageSpec& common, const float* input) {
   return Scheduler(common, input).Run();

@@ -33,9 +33,14 @@ struct Step {
 };
 
 struct Schedule {
+  // From `output_gradient` to `gradient`, the flat buffer that it was made with. Follows the steps'
+  // Forward.
+  void Backward(const Kernels& kernels, int64_t rows, float* gradient) const;
+
   std::vector<Step> steps;
   const float* outputs = nullptr;
   float* output_gradient = nullptr;
+  const float* input_gradient = nullptr;  // If the input is learned, and reaches the outputs.
   std::vector<const TensorSlot*> summed;  // Those whose gradients must start as zeros.
   std::vector<Buffer> memory;
 };

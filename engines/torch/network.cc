@@ -2,16 +2,23 @@
 
 #include <ATen/ops/cat.h>
 
-#include <array>
-
+#include "engines/torch/operation.h"
 #include "engines/torch/tensors.h"
 
 namespace hogpen {
 namespace {
 
-#define HOGPEN_ROW(enumerator, name, family) &Bind##family,
-constexpr std::array kBinders = {HOGPEN_OPERATIONS(HOGPEN_ROW)};
-#undef HOGPEN_ROW
+std::vector<at::Tensor> BorrowParameters(const Graph& graph, const at::Tensor& flat) {
+  std::vector<at::Tensor> views;
+  views.reserve(graph.parameters().size());
+  for (const Parameter& parameter : graph.parameters())
+    views.push_back(BorrowSlot(parameter.slot, flat));
+  return views;
+}
+
+// cuDNN has no gradient for a recurrent layer in eval mode, so TorchScript leaves train mode only
+// if it draws random numbers there.
+bool KeepsTrainMode(const Node& node) { return node.script && node.Real("random", 0) == 0; }
 
 at::Tensor Scaled(const at::Tensor& values, float scale, at::ScalarType type) {
   const at::Tensor converted = values.to(type);
@@ -26,25 +33,17 @@ at::Tensor FloatsAt(const at::Tensor& bytes, int64_t offset, int64_t count) {
 
 Network::Network(const Graph& graph, const at::Tensor& flat, bool training, at::ScalarType type,
                  bool train_mode)
-    : graph_(graph), training_(training), type_(type), last_reader_(graph.nodes().size()) {
-  for (const Parameter& parameter : graph.parameters())
-    shared_.push_back(BorrowSlot(parameter.slot, flat));
-  for (const Node& node : graph.nodes()) {
-    for (const int input : node.inputs) last_reader_[input] = nodes_.size();
-    // cuDNN has no gradient for a recurrent layer in eval mode, so TorchScript leaves train mode
-    // only if it draws random numbers there.
-    const bool mode = training && (train_mode || (node.script && node.Real("random", 0) == 0));
-    nodes_.push_back(
-        kBinders.at(static_cast<size_t>(node.operation))({node, mode, flat.device(), shared_}));
-  }
+    : graph_(graph),
+      training_(training),
+      type_(type),
+      shared_(BorrowParameters(graph, flat)),
+      nodes_(
+          graph, [=](const Node& node) { return training && (train_mode || KeepsTrainMode(node)); },
+          flat.device(), shared_) {
   for (size_t i = 0; i < shared_.size(); ++i) {
     parameters_.push_back(shared_[i].to(type));
     if (!graph.parameters()[i].slot.constant)
       trained_.push_back(parameters_[i].requires_grad_(training));
-  }
-  for (const Node& node : graph.nodes()) {
-    std::vector<at::Tensor>& own = tensors_.emplace_back();
-    for (const int tensor : node.tensors) own.push_back(parameters_[tensor]);
   }
 }
 
@@ -70,7 +69,8 @@ at::Tensor Network::Forward(const at::Tensor& stored, int64_t steps) const {
             .to(type_);
   }
   const at::Tensor joined = runs.size() == 1 ? runs[0].contiguous() : at::cat(runs, 1);
-  at::Tensor outputs = Run(joined.view(BatchShape(stored.size(0), input.shape)), recurrence);
+  at::Tensor outputs =
+      nodes_.Run(joined.view(BatchShape(stored.size(0), input.shape)), parameters_, recurrence);
   if (training_ || input.state == 0) return outputs;
   recurrence.next_state.insert(recurrence.next_state.begin(), outputs);
   return at::cat(recurrence.next_state, 1);
@@ -78,22 +78,7 @@ at::Tensor Network::Forward(const at::Tensor& stored, int64_t steps) const {
 
 at::Tensor Network::ForwardScaled(const at::Tensor& input) const {
   Recurrence none;
-  return Run(input, none);
-}
-
-at::Tensor Network::Run(const at::Tensor& input, Recurrence& recurrence) const {
-  std::vector<at::Tensor> values = {input};
-  std::vector<at::Tensor> inputs;
-  for (size_t index = 1; index < nodes_.size(); ++index) {
-    const Node& node = graph_.nodes()[index];
-    inputs.clear();
-    for (const int source : node.inputs) inputs.push_back(values[source]);
-    values.push_back(nodes_[index]({input.size(0), inputs, tensors_[index], recurrence}));
-    for (const int source : node.inputs) {
-      if (last_reader_[source] == index) values[source].reset();
-    }
-  }
-  return values.back();
+  return nodes_.Run(input, parameters_, none);
 }
 
 }  // namespace hogpen

@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "engines/torch/operation.h"
+#include "engines/torch/bound_graph.h"
 #include "models/graph/graph.h"
 
 namespace hogpen {
@@ -33,17 +33,13 @@ class Network {
   at::Tensor ForwardScaled(const at::Tensor& input) const;
 
  private:
-  at::Tensor Run(const at::Tensor& input, Recurrence& recurrence) const;
-
   const Graph& graph_;
   bool training_;
   at::ScalarType type_;
   std::vector<at::Tensor> shared_;
-  std::vector<BoundNode> nodes_;
+  BoundGraph nodes_;
   std::vector<at::Tensor> parameters_;  // `shared_` in its type.
   std::vector<at::Tensor> trained_;
-  std::vector<std::vector<at::Tensor>> tensors_;  // Each node's.
-  std::vector<size_t> last_reader_;               // Of each node.
 };
 
 }  // namespace hogpen

@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "models/graph/operations/node.h"
+#include "models/graph/graph.h"
 
 namespace hogpen {
 
@@ -44,7 +44,8 @@ struct Call {
 };
 
 struct Binding {
-  const Node& node;  // Outlives the function.
+  const Graph& graph;  // These two outlive the function.
+  const Node& node;
   bool training;
   at::Device device;
   // Views of all the graph's parameters. A node may put tensors of its own, over the same memory,

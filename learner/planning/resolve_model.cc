@@ -134,27 +134,43 @@ Architecture FromFile(Config& config, const Task& task, ModelOrigin& origin, Not
   });
 }
 
+// What keeps the `fused` engine from running the model. Empty if nothing does.
+std::string ObstacleToFused(const Architecture& architecture, bool gpu) {
+  if (const Node* const foreign = architecture.foreign()) {
+    return foreign->script ? "the model is TorchScript"
+                           : "fused has no operation for " + ObstacleOf(*foreign);
+  }
+  if (gpu && architecture.graph().Find(Operation::kCell) != nullptr)
+    return "fused runs a module's own recurrent cell only on a CPU";
+  if (gpu && architecture.training().graph().Find(Operation::kRandomMask) != nullptr)
+    return "fused trains with dropout only on a CPU";
+  return "";
+}
+
+void NoteIdleDropout(const Architecture& architecture, Notes& notes) {
+  if (architecture.graph().Find(Operation::kDropout) != nullptr &&
+      architecture.training().graph().Find(Operation::kRandomMask) == nullptr) {
+    notes.emplace_back("model: dropout is off, as only dqn and the critics of sac and td3 use it");
+  }
+}
+
 void ResolveEngine(Config& config, const Architecture& architecture, Notes& notes) {
   const Node* const foreign = architecture.foreign();
-  std::string obstacle;
-  if (foreign != nullptr) {
-    obstacle = foreign->script ? "the model is TorchScript"
-                               : "fused has no operation for " + ObstacleOf(*foreign);
-  }
   const bool gpu = config.device->gpu;
+  const std::string obstacle = ObstacleToFused(architecture, gpu);
   const bool short_on_cpu = !gpu && config.precision == Precision::kBfloat16;
   if (!config.engine && short_on_cpu) {
     config.engine = EngineKind::kTorch;
     notes.emplace_back("engine: auto chose torch, as only it has bfloat16 on a CPU");
   }
   if (!config.engine) {
-    config.engine = foreign != nullptr ? EngineKind::kTorch : EngineKind::kFused;
-    notes.push_back(foreign != nullptr
+    config.engine = !obstacle.empty() ? EngineKind::kTorch : EngineKind::kFused;
+    notes.push_back(!obstacle.empty()
                         ? "engine: auto chose torch, as " + obstacle
                         : "engine: auto chose fused, as it supports every layer of the model");
   }
   const bool fused = config.engine == EngineKind::kFused;
-  if (fused && foreign != nullptr) {
+  if (fused && !obstacle.empty()) {
     config.Refuse("engine", "the fused engine cannot run this model, as " + obstacle +
                                 "; use engine=torch or auto");
   }
@@ -199,6 +215,7 @@ ResolvedModel ResolveModel(Config& config, const Task& task, Notes& notes) {
     origin->from_weights = Blaming(config, "weights", *config.weights,
                                    [&] { return ReadWeights(config, architecture, notes); });
   }
+  NoteIdleDropout(architecture, notes);
   ResolveEngine(config, architecture, notes);
   return {std::move(architecture), std::move(origin)};
 }

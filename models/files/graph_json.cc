@@ -76,7 +76,7 @@ Node ToNode(const Json& json, Operation operation, const std::vector<int>& place
       for (const int64_t tensor : ReadJsonShape(value, 0))
         node.tensors.push_back(static_cast<int>(tensor));
     } else if (name == "program") {
-      RequireFit(value.at("obstacle").is_string());
+      RequireFit(operation == Operation::kCell || value.at("obstacle").is_string());
       node.program = value.dump();
     } else if (value.is_array()) {
       node.settings[name] = ReadJsonShape(value, 0);
@@ -107,7 +107,15 @@ int AddNode(Graph& graph, const Json& json, const std::vector<int>& places) {
   }
 }
 
+void AddNodes(Graph& graph, const Json& json) {
+  std::vector<int> places;
+  for (const Json& node : json.at("nodes")) places.push_back(AddNode(graph, node, places));
+  if (places.empty() || places.back() != graph.last()) throw UsageError(kDamagedDescription);
+}
+
 }  // namespace
+
+void ReadNodes(const std::string& text, Graph& graph) { AddNodes(graph, Json::parse(text)); }
 
 Json GraphToJson(const Graph& graph) {
   Json json = {{"tensors", Json::array()}};
@@ -124,11 +132,9 @@ DescribedModel ReadGraph(const Json& json, const InputSpec& input) {
                        .value_network = json.value("value_network", false)};
   Graph& graph = model.graph;
   for (const Json& tensor : json.at("tensors")) graph.Place(ToParameter(tensor));
-  std::vector<int> places;
-  for (const Json& node : json.at("nodes")) places.push_back(AddNode(graph, node, places));
+  AddNodes(graph, json);
   const Shape outputs = ReadJsonShape(json.at(json.contains("returns") ? "returns" : "outputs"));
-  if (places.empty() || places.back() != graph.last() ||
-      graph.shape(graph.last()) != Shape{std::reduce(outputs.begin(), outputs.end())}) {
+  if (graph.shape(graph.last()) != Shape{std::reduce(outputs.begin(), outputs.end())}) {
     throw UsageError(kDamagedDescription);
   }
   model.outputs.assign(outputs.begin(), outputs.end());

@@ -3,6 +3,7 @@
 #define HOGPEN_MODELS_FILES_GRAPH_JSON_H_
 
 #include <nlohmann/json_fwd.hpp>
+#include <string>
 
 #include "models/graph/description.h"
 
@@ -10,6 +11,8 @@ namespace hogpen {
 
 nlohmann::json GraphToJson(const Graph& graph);
 DescribedModel ReadGraph(const nlohmann::json& json, const InputSpec& input);
+// Adds the `nodes` of a JSON object to a graph that has their tensors.
+void ReadNodes(const std::string& text, Graph& graph);
 
 }  // namespace hogpen
 

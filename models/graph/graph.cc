@@ -52,9 +52,10 @@ std::vector<NamedTensor> Parameter::Named() const {
   return named;
 }
 
-Graph::Graph(InputSpec input) : input_(std::move(input)) {
+Graph::Graph(InputSpec input, bool learned) : input_(std::move(input)) {
   input_.state = 0;
   Add({.operation = Operation::kInput, .settings = {{"shape", input_.shape}}});
+  nodes_[0].learned = learned;
 }
 
 int Graph::Add(Node node) {

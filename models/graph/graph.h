@@ -54,8 +54,8 @@ struct Parameter {
 
 class Graph {
  public:
-  // Node 0 is the observation.
-  explicit Graph(InputSpec input);
+  // Node 0 is the observation. In a graph within another it is `learned`, and so takes a gradient.
+  explicit Graph(InputSpec input, bool learned = false);
 
   // These return an index. They throw UsageError if something is too large, or does not fit.
   int Add(Node node);

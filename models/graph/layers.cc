@@ -90,6 +90,10 @@ class LayerBuilder {
       case LayerKind::kLstm:
         Cell();
         break;
+      case LayerKind::kDropout:
+        if (spec_.rate == 0) return node_.inputs[0];
+        node_.settings = {{"shape", input_}, {"rate", spec_.rate}};
+        break;
       case LayerKind::kElu:
         node_.settings["a"] = 1.0;
         break;

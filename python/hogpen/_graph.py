@@ -73,6 +73,9 @@ def compute(
             results = [rows(script(x[0]), count)]
         elif op == "aten":
             results = _aten.run(node["program"], [*x, *own, *w], training)
+        elif op == "cell":
+            result, _ = compute(node["program"], w, torch.cat([*x, *own], 1), None)
+            results = [result, result[:, -size:]]
         elif op in CELLS:
             results = list(CELLS[op][0](x[0], own[0], w))
         elif op in STATELESS:

@@ -87,6 +87,7 @@ STATELESS: dict[str, Callable[[Node, Tensors, Tensors], Tensor]] = {
     "concatenate": lambda n, x, w: torch.cat(list(x), 1 + n["axis"]),
     "slice": lambda n, x, w: x[0].narrow(1 + n["axis"], n["start"], n["size"]),
     "reshape": lambda n, x, w: x[0].reshape(-1, *n["shape"]),
+    "dropout": lambda n, x, w: x[0].reshape(-1, *n["shape"]),
     "permute": lambda n, x, w: x[0].permute(0, *(1 + axis for axis in n["order"])),
     "expand": lambda n, x, w: x[0].expand(-1, *n["shape"]),
     "mean": lambda n, x, w: x[0].mean([1 + n["axis"] + i for i in range(n["axes"])]),

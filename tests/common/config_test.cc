@@ -148,6 +148,7 @@ TEST(ConfigTest, MistakesAreRefusedWithTheirLineAndCause) {
       {"model: [flatten, attention: {heads: 2}]", "needs entities, but gets a vector of 576"},
       {"model: [attention: {heads: 2}, mingru: 8]", "put \"mean\" or \"flatten\" before it"},
       {"model: [reshape: [5, -1]]", "576 values, which do not fill the shape [5, -1]"},
+      {"model: [dropout: 1]", "0.99"},
       {"model: [reshape: [-1, -1]]", "one may be -1"},
       {"model: [conv: {channels: 2, kernel: 25}]", "its input is only 1x24x24"},
       {"model: [conv: {channels: 2, kernal: 2}]", "did you mean \"kernel\"?"},

@@ -54,6 +54,12 @@ void ExpectLikeAutograd(const EngineCase& engine, const Architecture& architectu
 
 bool TrainsInBfloat16(const EngineCase& engine) { return engine.on_gpu && engine.name != "torch"; }
 
+// Planning gives a model with one of these to the `torch` engine on a GPU.
+bool Runs(const EngineCase& engine, Operation operation) {
+  return !engine.on_gpu || engine.name == "torch" ||
+         (operation != Operation::kRandomMask && operation != Operation::kCell);
+}
+
 TEST_P(OperationTest, EveryOperationMatchesAutograd) {
   for (size_t index = 0; index < kOperationNames.size(); ++index) {
     const auto operation = static_cast<Operation>(index);
@@ -61,12 +67,40 @@ TEST_P(OperationTest, EveryOperationMatchesAutograd) {
     ASSERT_EQ(models.empty(), operation == Operation::kInput || operation == Operation::kAten ||
                                   operation == Operation::kScript)
         << kOperationNames[index];
+    if (!Runs(GetParam(), operation)) continue;
     for (const Architecture& architecture : models) {
       ASSERT_NE(architecture.graph().Find(operation), nullptr);
       ExpectLikeAutograd(GetParam(), architecture, Precision::kFloat32, 3);
       if (TrainsInBfloat16(GetParam()))
         ExpectLikeAutograd(GetParam(), architecture, Precision::kBfloat16, 15);
     }
+  }
+}
+
+TEST_P(OperationTest, RandomMasksDropTheirShareAndAreIndependent) {
+  if (!Runs(GetParam(), Operation::kRandomMask)) GTEST_SKIP() << "this engine has no masks";
+  constexpr int kSize = 1001;
+  Graph graph({.shape = {1}});
+  const auto mask = [&](double stream) {
+    return graph.Add({.operation = Operation::kRandomMask,
+                      .inputs = {0},
+                      .settings = {{"shape", Shape{kSize}}, {"rate", 0.2}, {"stream", stream}}});
+  };
+  graph.Join({mask(1), mask(2), AppendFreeHead(graph, {"unused", 1})});
+  constexpr int kRow = (2 * kSize) + 1;
+  const std::vector<float> masks =
+      Rig(GetParam(), {graph, {{"masks", kRow}}}).Predict(0, Rig::kRows);
+  // How often a value is dropped together with itself, its neighbour, and its like in the other
+  // stream and in the next row.
+  for (const int distance : {0, 1, kSize, kRow}) {
+    double both = 0;
+    for (int row = 0; row + 1 < Rig::kRows; ++row) {
+      for (int i = row * kRow; i < (row * kRow) + kSize; ++i) {
+        ASSERT_TRUE(masks[i] == 0 || masks[i] == 1.25F) << masks[i];
+        both += masks[i] == 0 && masks[i + distance] == 0 ? 1 : 0;
+      }
+    }
+    EXPECT_NEAR(both / (kSize * (Rig::kRows - 1)), distance == 0 ? 0.2 : 0.04, 0.007) << distance;
   }
 }
 
@@ -111,7 +145,9 @@ TEST_P(OperationTest, LargeBatchesAndDenseNetworksMatchAutograd) {
 // Training and acting compute the state in different ways.
 TEST_P(OperationTest, ASequenceInTrainingGivesWhatItsStepsGaveInActing) {
   constexpr int kSteps = 6;
-  for (const Operation cell : {Operation::kGru, Operation::kLstm, Operation::kMinGru}) {
+  for (const Operation cell :
+       {Operation::kGru, Operation::kLstm, Operation::kMinGru, Operation::kCell}) {
+    if (!Runs(GetParam(), cell)) continue;
     for (const Architecture& architecture : ModelsWith(cell)) {
       const Rig rig(GetParam(), architecture);
       const int64_t flag = architecture.input().flag_offset() / 4;

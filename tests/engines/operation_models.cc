@@ -44,6 +44,14 @@ class Sketch {
                {Tensor({channels, 3, 3, 3}), Tensor({channels})});
   }
 
+  int Cell(int input, double state, std::vector<int> tensors, const std::string& nodes) {
+    return graph_.Add({.operation = Operation::kCell,
+                       .inputs = {input},
+                       .tensors = std::move(tensors),
+                       .settings = {{"state", state}},
+                       .program = R"({"nodes": )" + nodes + "}"});
+  }
+
   Architecture Finish(int result) {
     const std::vector<Head> heads = {{"head", 5}};
     AppendHeads(graph_, result, heads);
@@ -163,6 +171,53 @@ Models Cells(Operation operation) {
           bare.Finish(bare.Add(operation, {x}, {}, unbiased))};
 }
 
+Models OwnCells() {
+  // A result beside the state, a tensor that is used twice, and one that is frozen.
+  Sketch gated;
+  const int x = gated.Learned({6});
+  const int cell = gated.Cell(
+      x, 19, {gated.Tensor({19, 25}), gated.Tensor({19}), gated.Tensor({3, 19}, /*constant=*/true)},
+      R"([
+      {"op": "input", "shape": [25]},
+      {"op": "linear", "inputs": [0], "tensors": [0, 1]},
+      {"op": "tanh", "inputs": [1]},
+      {"op": "slice", "inputs": [0], "axis": 0, "start": 6, "size": 19},
+      {"op": "tensor", "tensors": [1]},
+      {"op": "multiply", "inputs": [3, 4]},
+      {"op": "add", "inputs": [2, 5]},
+      {"op": "linear", "inputs": [1], "tensors": [2]},
+      {"op": "concatenate", "inputs": [7, 6], "axis": 0}])");
+  // No tensors, and another cell before it.
+  Sketch leaky;
+  const int hidden =
+      leaky.Add(Operation::kMinGru, {leaky.Learned({6})}, {}, {leaky.Tensor({8, 6})});
+  const int average = leaky.Cell(hidden, 4, {}, R"([
+      {"op": "input", "shape": [8]},
+      {"op": "reshape", "inputs": [0], "shape": [2, 4]},
+      {"op": "mean", "inputs": [1], "axis": 0, "axes": 1}])");
+  // Its input takes no gradient.
+  Sketch first({.shape = {4}});
+  const int elman = first.Cell(0, 5, {first.Tensor({5, 9})}, R"([
+      {"op": "input", "shape": [9]},
+      {"op": "linear", "inputs": [0], "tensors": [0]},
+      {"op": "relu", "inputs": [1]}])");
+  return {gated.Finish(cell), leaky.Finish(average), first.Finish(elman)};
+}
+
+Models RandomMasks() {
+  Models models;
+  for (const Shape& shape : {Shape{3}, Shape{2, 35}}) {
+    Sketch sketch({.shape = {4}});
+    const int key =
+        sketch.Add(Operation::kSlice, {0}, {{"axis", 0.0}, {"start", 3.0}, {"size", 1.0}});
+    const int mask = sketch.Add(Operation::kRandomMask, {key},
+                                {{"shape", shape}, {"rate", 0.3}, {"stream", 7.0}});
+    models.push_back(
+        sketch.Finish(sketch.Add(Operation::kMultiply, {sketch.Learned(shape), mask})));
+  }
+  return models;
+}
+
 Models Softmaxes() {
   Models models = Unary(Operation::kSoftmax, {Settings()});
   for (const Shape& shape : {Shape{70}, Shape{3, 16}}) {
@@ -267,9 +322,14 @@ std::vector<Architecture> ModelsWith(Operation operation) {
     case kSlice:
       return Unary(operation, {{{"axis", 1.0}, {"start", 2.0}, {"size", 3.0}},
                                {{"axis", 2.0}, {"start", 5.0}, {"size", 1.0}}});
+    case kRandomMask:
+      return RandomMasks();
+    case kCell:
+      return OwnCells();
     case kReshape:
-      OnImages(models, 5, [](Sketch& sketch, int x) {
-        return sketch.Add(kReshape, {x}, {{"shape", Shape{2, 105}}});
+    case kDropout:
+      OnImages(models, 5, [&](Sketch& sketch, int x) {
+        return sketch.Add(operation, {x}, {{"shape", Shape{2, 105}}});
       });
       break;
     case kPermute:

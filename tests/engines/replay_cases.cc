@@ -111,5 +111,21 @@ TEST_P(EngineTest, ReplayedStepsMatchTheReference) {
   }
 }
 
+TEST_P(EngineTest, ReplayedStepsWithDropoutMatchTheReference) {
+  if (GetParam().on_gpu && GetParam().name != "torch") GTEST_SKIP() << "this engine has no masks";
+  const LayerSpec dropout{.kind = LayerKind::kDropout, .rate = 0.25};
+  const LayerSpec linear{LayerKind::kLinear, 9};
+  // Dropout is in DQN's trained values, and in each use of a critic.
+  for (const auto& [name, masks] : {std::pair("dqn", 1), {"sac", 6}, {"td3", 5}}) {
+    SCOPED_TRACE(name);
+    const Program program =
+        ReplayProgram(name, {.shape = {5}}, {linear, dropout, {LayerKind::kTanh}});
+    EXPECT_EQ(std::ranges::count(program.model.training().graph().nodes(), Operation::kRandomMask,
+                                 &Node::operation),
+              masks);
+    ExpectSameTraining(GetParam(), program);
+  }
+}
+
 }  // namespace
 }  // namespace hogpen

@@ -23,6 +23,7 @@ void SoftmaxBackward(const float* y, const float* dy, int64_t rows, int64_t size
 void ApplyActivation(const Activation& activation, const float* x, int64_t size, float* y);
 void ActivationBackward(const Activation& activation, const float* x, const float* y,
                         const float* dy, int64_t size, float* dx);
+void FillRandomMask(const RandomMask& mask, const float* keys, int64_t rows, float* y);
 void Pool(const Pooling& pooling, const float* x, float* y);
 void PoolBackward(const Pooling& pooling, const float* dy, float* dx);
 

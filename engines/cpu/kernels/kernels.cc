@@ -19,6 +19,7 @@ constinit const Kernels kKernels = {
     .softmax_backward = SoftmaxBackward,
     .activation = ApplyActivation,
     .activation_backward = ActivationBackward,
+    .random_mask = FillRandomMask,
     .pool = Pool,
     .pool_backward = PoolBackward,
     .gru = Gru,

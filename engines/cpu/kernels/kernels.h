@@ -11,6 +11,7 @@
 
 #include <cstdint>
 
+#include "models/graph/operations/random_mask.h"
 #include "models/graph/operations/table.h"
 #include "objectives/formula_node.h"
 #include "objectives/optimizer_rule.h"
@@ -175,6 +176,7 @@ struct Kernels {
   // For a ReLU, `x` may be `y`.
   void (*activation_backward)(const Activation& activation, const float* x, const float* y,
                               const float* dy, int64_t size, float* dx);
+  void (*random_mask)(const RandomMask& mask, const float* keys, int64_t rows, float* y);
   void (*pool)(const Pooling& pooling, const float* x, float* y);
 
   // Adds to `dx`.

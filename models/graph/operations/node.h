@@ -29,7 +29,7 @@ struct Node {
   std::vector<int> inputs;   // Earlier nodes.
   std::vector<int> tensors;  // Indices into Graph::parameters().
   std::map<std::string, std::variant<double, Shape>> settings;
-  std::string program;                   // Of `aten`, as JSON.
+  std::string program;                   // Of `aten` and `cell`, as JSON.
   std::shared_ptr<const Script> script;  // Of `script`.
 
   // Its family fills these in.

@@ -43,6 +43,8 @@ namespace hogpen {
   ROW(kConcatenate, "concatenate", Concatenate) \
   ROW(kSlice, "slice", Slice)                   \
   ROW(kReshape, "reshape", Reshape)             \
+  ROW(kDropout, "dropout", Reshape)             \
+  ROW(kRandomMask, "random_mask", RandomMask)   \
   ROW(kPermute, "permute", Permute)             \
   ROW(kExpand, "expand", Expand)                \
   ROW(kMean, "mean", Mean)                      \
@@ -51,6 +53,7 @@ namespace hogpen {
   ROW(kGru, "gru", Recurrent)                   \
   ROW(kLstm, "lstm", Recurrent)                 \
   ROW(kMinGru, "mingru", Recurrent)             \
+  ROW(kCell, "cell", Cell)                      \
   ROW(kAten, "aten", Foreign)                   \
   ROW(kScript, "script", Foreign)
 
