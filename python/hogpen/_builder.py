@@ -1,7 +1,7 @@
 """Puts together the nodes and tensors of a graph that docs/graphs.md specifies."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -13,6 +13,10 @@ Shape = tuple[int, ...]
 
 # They go into the file's header, which has a limit.
 _MOST_CONSTANTS = 200_000
+
+
+def _renumbered(node: dict[str, Any], key: str, kept: Sequence[int]) -> dict[str, Any]:
+    return node | ({key: [kept.index(old) for old in node[key]]} if key in node else {})
 
 
 class Builder:
@@ -71,10 +75,43 @@ class Builder:
             return node
         return self.add("reshape", shape, [node], shape=list(shape))
 
+    def flatten(self, node: int) -> int:
+        return self.reshape(node, [math.prod(self.shapes[node])])
+
+    def expand(self, node: int, shape: Sequence[int]) -> int:
+        """Broadcasts. Any leading axes that the node has beyond those of `shape` have size 1."""
+        own = ((1,) * len(shape) + self.shapes[node])[len(self.shapes[node]) :]
+        node = self.reshape(node, own)
+        return node if own == tuple(shape) else self.add("expand", shape, [node], shape=list(shape))
+
+    def permute(self, node: int, order: Sequence[int]) -> int:
+        shape = self.shapes[node]
+        after = [shape[axis] for axis in order]
+        moved = [axis for axis in order if shape[axis] > 1]
+        if moved == sorted(moved):
+            return self.reshape(node, after)
+        return self.add("permute", after, [node], order=list(order))
+
+    def slice(self, node: int, axis: int, start: int, size: int) -> int:
+        shape = list(self.shapes[node])
+        shape[axis] = size
+        return self.add("slice", shape, [node], axis=axis, start=start, size=size)
+
+    def join(self, vectors: Sequence[int]) -> int:
+        size = sum(self.shapes[each][0] for each in vectors)
+        return vectors[0] if len(vectors) == 1 else self.add("concatenate", [size], vectors, axis=0)
+
+    def depends(self, node: int, test: Callable[[dict[str, Any]], bool], unless: str = "") -> bool:
+        """Whether it, or a node behind it, passes the test. An `unless` hides what is behind."""
+        return any(map(test, self.live([node], unless).values()))
+
+    def is_trained(self, node: Mapping[str, Any]) -> bool:
+        return any(not self.tensors[index].get("frozen") for index in node.get("tensors", ()))
+
     def _merge_heads(self, parts: Sequence[int]) -> list[int]:
         """Makes one linear layer of the first two, if they take the same features."""
         heads = [self.nodes[part] for part in parts[:2]]
-        uses = [index for node in self.nodes for index in node.get("tensors", [])]
+        uses = [index for node in self.live(parts).values() for index in node.get("tensors", [])]
         if len(heads) < 2 or not all(
             head["op"] == "linear"
             and head["inputs"] == heads[0]["inputs"]
@@ -106,29 +143,28 @@ class Builder:
         if not any(
             part in node.get("inputs", ())
             for part in parts[:2]
-            for node in self._live(parts).values()
+            for node in self.live(parts).values()
         ):
             parts = self._merge_heads(parts)
-        size = sum(self.shapes[part][0] for part in parts)
-        last = parts[0] if len(parts) == 1 else self.add("concatenate", [size], parts, axis=0)
-        live = self._live([last])
-        used = {index for node in live.values() for index in node.get("tensors", [])}
+        nodes = self.nodes_for(self.join(parts))
+        used = {index for node in nodes for index in node.get("tensors", [])}
         kept = [
             index for index, entry in enumerate(self.tensors) if entry["names"] or index in used
         ]
-        numbers = {
-            "inputs": {old: new for new, old in enumerate(live)},
-            "tensors": {old: new for new, old in enumerate(kept)},
+        return {
+            "tensors": [self.tensors[index] for index in kept],
+            "nodes": [_renumbered(node, "tensors", kept) for node in nodes],
         }
-        nodes = [
-            node | {key: [numbers[key][old] for old in node[key]] for key in numbers if key in node}
-            for node in live.values()
-        ]
-        return {"tensors": [self.tensors[index] for index in kept], "nodes": nodes}
 
-    def _live(self, results: Sequence[int]) -> dict[int, dict[str, Any]]:
+    def nodes_for(self, last: int) -> list[dict[str, Any]]:
+        """Only those that it needs."""
+        live = self.live([last])
+        return [_renumbered(node, "inputs", list(live)) for node in live.values()]
+
+    def live(self, results: Sequence[int], unless: str = "") -> dict[int, dict[str, Any]]:
+        """These and the nodes that they need, in order."""
         needed = set(results)
         for index in reversed(range(len(self.nodes))):
-            if index in needed:
+            if index in needed and self.nodes[index]["op"] != unless:
                 needed.update(self.nodes[index].get("inputs", ()))
         return {index: self.nodes[index] for index in sorted(needed)}

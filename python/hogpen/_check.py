@@ -88,7 +88,8 @@ def _compare_gradients(
             _gradients(signature, each, weights * expected.isfinite())
             for each in (actual, expected)
         )
-        noise = 1e-5 * max((float(each.norm()) for each in theirs.values()), default=0)
+        # All of them may be mere rounding errors, as under a softmax of equal values.
+        noise = 1e-5 * max([1.0, *(float(each.norm()) for each in theirs.values())])
         for name in sorted(ours.keys() | theirs.keys()):
             one, other = (each.get(name, torch.zeros(())) for each in (ours, theirs))
             # Rounding may flip a ReLU or a maximum, which changes a few values by much.
@@ -100,7 +101,9 @@ def _compare_gradients(
                 )
 
 
-def _compare(signature: Signature, description: _graph.Description, batch: Tensor) -> None:
+def _compare(
+    signature: Signature, description: _graph.Description, batch: Tensor, gradients: bool
+) -> None:
     tensors = _graph.gather(description, signature.module.state_dict(keep_vars=True))
 
     def step(inputs: list[Tensor], state: Tensor | None) -> tuple[Tensor, Tensor | None]:
@@ -117,16 +120,18 @@ def _compare(signature: Signature, description: _graph.Description, batch: Tenso
     # The trace may use the same random numbers in another way.
     if not same and not draws:
         raise InexpressibleError("its trace gives other outputs than it does")
-    if signature.training:
+    if gradients:
         _compare_gradients(signature, description["returns"], actual, expected, exact=same)
 
 
 def check(signature: Signature, description: _graph.Description, batches: Sequence[Tensor]) -> None:
     """Raises InexpressibleError if they differ. Leaves the module in eval mode."""
+    # By itself a graph drops nothing, so it is the module in eval mode.
+    modes = (False,) if _graph.has_dropout(description) else (True, False)
     try:
-        for training in (True, False):
+        for training in modes:
             for batch in (batches[0][:1], *(each[:8] for each in batches)):
-                _compare(signature.train(training), description, batch)
+                _compare(signature.train(training), description, batch, training == modes[0])
     except (RuntimeError, IndexError) as error:
         raise InexpressibleError(
             f"its trace fails on another batch: {first_line(error)}"

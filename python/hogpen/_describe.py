@@ -12,6 +12,7 @@ from . import _aten
 from ._builder import Builder
 from ._check import check
 from ._errors import InexpressibleError
+from ._graph import has_dropout
 from ._lowering import lower
 from ._rules import MOVES
 from ._signature import Signature
@@ -89,10 +90,15 @@ def describe(signature: Signature, batches: Sequence[Tensor]) -> tuple[Descripti
     }
     try:
         in_eval, in_train = (lower(signature, each) for each in traces)
-        if in_eval != in_train:
+        if has_dropout(in_eval):
+            raise InexpressibleError("dropout in eval mode")
+        undropped = (
+            lower(signature, traces[1], dropout=False) if has_dropout(in_train) else in_train
+        )
+        if in_eval != undropped:
             raise InexpressibleError("a difference between train and eval mode")
-        check(signature, common | in_eval, batches)
-        return common | in_eval, ""
+        check(signature, common | in_train, batches)
+        return common | in_train, ""
     except InexpressibleError as error:
         obstacle = str(error) or "one of its outputs"
     size = sum(traces[0].values[result].shape[1] for result in results)

@@ -19,6 +19,7 @@ from ._policy import DESCRIPTION
 from ._probe import refuse_untrainable, valid_batches
 from ._results import StrPath
 from ._signature import Example, InitialState, Joined, Signature
+from ._stand_ins import without_fast_path
 from ._torchscript import copy_to_cpu, is_script, to_torchscript
 
 Kind = Literal["layer_list", "graph", "aten", "torchscript"]
@@ -98,7 +99,7 @@ def export(
     module itself is left as it is.
     """
     path = Path(path)
-    with torch.random.fork_rng(devices=[]), torch.enable_grad():
+    with torch.random.fork_rng(devices=[]), torch.enable_grad(), without_fast_path():
         module = copy_to_cpu(module).eval()
         unmark(module)
         torch.default_generator.manual_seed(0)

@@ -39,6 +39,13 @@ def _state_of(description: Description, node: Node) -> int:
     return int(description["tensors"][node["tensors"][0]]["shape"][0] // CELLS[node["op"]][1])
 
 
+def has_dropout(description: Description) -> bool:
+    return any(
+        node["op"] == "dropout" or (node["op"] == "cell" and has_dropout(node["program"]))
+        for node in description["nodes"]
+    )
+
+
 def state_size(description: Description) -> int:
     return sum(_state_of(description, node) for node in description.get("nodes", []))
 

@@ -14,11 +14,16 @@ from torch import Tensor, fx
 
 from ._aten import arguments_of
 from ._builder import Builder, Shape
+from ._cell import close_loop
 from ._errors import InexpressibleError
-from ._rules import MOVES, RULES, Operands
+from ._masks import RULES as MASK_RULES
+from ._operands import Operands
+from ._rules import MOVES, RULES
 from ._signature import Signature
 from ._state_tags import StateTags
 from ._trace import Trace, locate, name_of
+
+_DTYPES = (torch.float32, torch.int64, torch.int32, torch.bool)
 
 
 @dataclass(frozen=True)
@@ -36,16 +41,21 @@ class _Layout:
 
 
 class _Lowering(Operands):
-    def __init__(self, signature: Signature, trace: Trace) -> None:
+    def __init__(self, signature: Signature, trace: Trace, dropout: bool, open_state: bool) -> None:
         self.graph = Builder(signature.module)
+        self.open_state = open_state
+        self._dropout = dropout
+        self._unrounded: set[fx.Node] = set()
         self._trace = trace
         self._rows = len(trace.values[trace.inputs[0]])
-        self._tags = StateTags(trace, signature.state_size)
+        self._tags = StateTags(trace, 0 if open_state else signature.state_size)
         # A node, or several for a call with several results, or why there is none.
         self._made: dict[fx.Node, Any] = dict(
             zip(trace.inputs, self.graph.inputs(signature.shapes), strict=False)
         )
-        if signature.state_size:
+        if open_state:
+            self._made[trace.inputs[-1]] = self.graph.add("state", [signature.state_size])
+        elif signature.state_size:
             self._made[trace.inputs[-1]] = InexpressibleError(
                 "a use of the state outside a GRU or an LSTM"
             )
@@ -59,7 +69,7 @@ class _Lowering(Operands):
         varying = [axis for axis, size in enumerate(few.shape) if size != more.shape[axis]]
         other_rows = len(self._trace.other_values[self._trace.inputs[0]])
         sizes = list(few.shape)
-        self.require(0 not in sizes and few.dtype in (torch.float32, torch.int64, torch.int32))
+        self.require(0 not in sizes and few.dtype in _DTYPES)
         if not varying:
             return _Layout(tuple(sizes), None)
         axis = varying[0]
@@ -97,8 +107,22 @@ class _Lowering(Operands):
             return float(self.known(argument))
         return None
 
-    def is_whole(self, source: fx.Node) -> bool:
-        return not self._trace.values[source].is_floating_point()
+    def dtype(self, source: fx.Node) -> torch.dtype:
+        value = self._trace.values[source]
+        return torch.as_tensor(value[0] if isinstance(value, (list, tuple)) else value).dtype
+
+    def has_rows(self, source: fx.Node) -> bool:
+        return self._layout(source).rows_at is not None
+
+    def is_unrounded(self, source: fx.Node) -> bool:
+        return source in self._unrounded
+
+    def drop(self, node: int, rate: float) -> int:
+        self.require(0 <= rate < 1)
+        if rate == 0 or not self._dropout:
+            return node
+        shape = self.graph.shapes[node]
+        return self.graph.add("dropout", shape, [node], shape=list(shape), rate=rate)
 
     def tensors(self, *sources: fx.Node | None) -> list[int]:
         given = [source for source in sources if source is not None]
@@ -121,7 +145,7 @@ class _Lowering(Operands):
 
     def _shared(self, source: fx.Node) -> int:
         held, shape = self._trace.tensors.get(source), self.shape(source)
-        if held is None and self._layout(source).rows_at is not None:
+        if held is None and self.has_rows(source):
             both = [
                 values[source].reshape(-1, *shape)
                 for values in (self._trace.values, self._trace.other_values)
@@ -147,10 +171,20 @@ class _Lowering(Operands):
             "ones_like",
             "new_zeros",
             "new_ones",
+            "full_like",
         )
         return not random and (
             from_shape or all(source in self._constants for source in call.all_input_nodes)
         )
+
+    def _note_rounding(self, call: fx.Node) -> None:
+        if name_of(call) not in (*MOVES, "getitem"):
+            return
+        if self.dtype(call) in (torch.int64, torch.int32) and any(
+            self.is_unrounded(source) or self.dtype(source).is_floating_point
+            for source in call.all_input_nodes
+        ):
+            self._unrounded.add(call)
 
     def _lower(self, call: fx.Node) -> Any:
         if call.target is operator.getitem:
@@ -159,12 +193,13 @@ class _Lowering(Operands):
             return made if isinstance(made, InexpressibleError) else made[call.args[1]]
         try:
             self.require(name_of(call) in RULES)
-            tensors = [self._trace.values[source] for source in call.all_input_nodes]
-            # Whole numbers are kept as floats, which only an embedding rounds.
-            whole = any(
-                isinstance(each, Tensor) and not each.is_floating_point() for each in tensors
+            # Only an embedding rounds the floats that stand for whole numbers.
+            unrounded = any(map(self.is_unrounded, call.all_input_nodes))
+            self.require(not unrounded or name_of(call) in (*MOVES, "embedding"))
+            # Arithmetic on masks saturates.
+            self.require(
+                self.dtype(call) != torch.bool or name_of(call) in (*MOVES, *MASK_RULES, "mul")
             )
-            self.require(not whole or name_of(call) in (*MOVES, "embedding"))
             return RULES[name_of(call)](self, call, arguments_of(call))
         except _UpstreamError as upstream:
             return upstream.args[0]
@@ -177,6 +212,7 @@ class _Lowering(Operands):
                 self._constants.add(call)
                 continue
             self._tags.follow(call)
+            self._note_rounding(call)
             self._made[call] = self._lower(call)
         results = self._trace.results[: -1 if self._tags.size else None]
         try:
@@ -190,14 +226,15 @@ class _Lowering(Operands):
                 and name_of(call) not in (*RULES, "getitem")
             ]
             raise InexpressibleError(locate(lacking[0])) if lacking else upstream.args[0] from None
+        if self.open_state:
+            parts = close_loop(
+                self.graph, self._made[self._trace.inputs[-1]], parts[-1], parts[:-1]
+            )
         graph = self.graph.finish(parts)
         cells = sum(node["op"] in ("gru", "lstm") for node in graph["nodes"])
-        if self._tags.size and not self._tags.returned_in_place(self._trace.results[-1], cells):
-            if any(name_of(call) == "detach" for call in self._trace.calls):
-                raise InexpressibleError(
-                    "detach, which on a state also ends its training through time"
-                )
-            raise InexpressibleError("a state that is not just that of its GRUs and LSTMs")
+        self.require(
+            not self._tags.size or self._tags.returned_in_place(self._trace.results[-1], cells)
+        )
         return graph
 
 
@@ -205,6 +242,16 @@ class _UpstreamError(Exception):
     """Holds the reason why an operand has no node."""
 
 
-def lower(signature: Signature, trace: Trace) -> dict[str, Any]:
-    """Raises InexpressibleError, with what the engine has no operation for."""
-    return _Lowering(signature, trace).run()
+def lower(signature: Signature, trace: Trace, dropout: bool = True) -> dict[str, Any]:
+    """Raises InexpressibleError, with what the engine has no operation for.
+
+    Without `dropout`, the graph has no nodes for that.
+    """
+    try:
+        return _Lowering(signature, trace, dropout, open_state=False).run()
+    except InexpressibleError:
+        if not signature.state_size:
+            raise
+    if any(name_of(call) == "detach" for call in trace.calls):
+        raise InexpressibleError("detach, which on a state also ends its training through time")
+    return _Lowering(signature, trace, dropout, open_state=True).run()

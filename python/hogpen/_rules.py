@@ -1,70 +1,27 @@
 """How each of ATen's operators becomes operations of a graph."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
-from typing import Any, Protocol
+from typing import Any
 
 import torch
 from torch.fx import Node
 
+from . import _attention, _masks, _recurrence
 from ._aten import arguments_of
-from ._builder import Builder, Shape
 from ._errors import InexpressibleError
+from ._operands import LARGEST, Arguments, Operands, Rule, apply, broadcast, pair
 from ._trace import name_of
-
-Arguments = Mapping[str, Any]
-
-_LARGEST = torch.finfo(torch.float32).max
-
-
-class Operands(Protocol):
-    """What a rule asks about the trace. Each raises InexpressibleError where it has no answer."""
-
-    graph: Builder
-
-    def node(self, source: Node) -> int:
-        """The graph's node for a tensor."""
-
-    def shape(self, source: Node, index: int | None = None) -> Shape:
-        """That node's, or that of one of a call's several results."""
-
-    def sizes(self, source: Node) -> Shape:
-        """Of all the tensor's dimensions, for one row."""
-
-    def axis(self, source: Node, dimension: int) -> int:
-        """That node's, for a dimension that comes after the rows."""
-
-    def tensors(self, *sources: Node | None) -> list[int]:
-        """The graph's, for weights that are used as they are. The last may be missing."""
-
-    def known(self, argument: Any) -> Any:
-        """Its value, which depends on no input and no weight."""
-
-    def number(self, argument: Any) -> float | None:
-        """Its value, if it is a constant scalar."""
-
-    def is_whole(self, source: Node) -> bool:
-        """Whether it holds integers."""
-
-    def claim_state(self, cell: Node, sources: list[Node]) -> None:
-        """Says that a cell takes these as its state."""
-
-    def require(self, condition: object) -> None:
-        if not condition:
-            raise InexpressibleError
-
-
-Rule = Callable[[Operands, Node, Arguments], Any]
 
 
 def _first(given: Arguments) -> Any:
     return next(iter(given.values()))
 
 
-def _square(on: Operands, pair: Sequence[int]) -> int:
-    on.require(len(set(on.known(pair))) == 1)
-    return int(on.known(pair)[0])
+def _square(on: Operands, sides: Sequence[int]) -> int:
+    on.require(len(set(on.known(sides))) == 1)
+    return int(on.known(sides)[0])
 
 
 def _linear(on: Operands, call: Node, given: Arguments) -> int:
@@ -117,14 +74,26 @@ def _adaptive_pool(on: Operands, call: Node, given: Arguments) -> int:
 def _embedding(on: Operands, call: Node, given: Arguments) -> int:
     on.require(not given["scale_grad_by_freq"])
     indices, table = on.node(given["indices"]), on.tensors(given["weight"])
+    if not on.is_unrounded(given["indices"]):
+        # A sum may fall just short of its whole number.
+        indices = apply(on, "scale", indices, a=1, b=0.5)
     return on.graph.add("embedding", on.shape(call), [indices], table, padding=given["padding_idx"])
 
 
-def _layer_norm(on: Operands, call: Node, given: Arguments) -> int:
+def _norm(op: str, on: Operands, call: Node, given: Arguments) -> int:
     axes = len(given["normalized_shape"])
     on.axis(given["input"], -axes)
-    operands = [on.node(given["input"])], on.tensors(given["weight"], given["bias"])
-    return on.graph.add("layer_norm", on.shape(call), *operands, axes=axes, epsilon=given["eps"])
+    operands = [on.node(given["input"])], on.tensors(given["weight"], given.get("bias"))
+    epsilon = torch.finfo(torch.float32).eps if given["eps"] is None else given["eps"]
+    return on.graph.add(op, on.shape(call), *operands, axes=axes, epsilon=epsilon)
+
+
+def _dropout(on: Operands, call: Node, given: Arguments) -> int:
+    return on.drop(on.node(given["input"]), 0 if given["train"] is False else given["p"])
+
+
+def _native_dropout(on: Operands, call: Node, given: Arguments) -> list[Any]:
+    return [_dropout(on, call, given), InexpressibleError("a use of dropout's mask")]
 
 
 def _group_norm(on: Operands, call: Node, given: Arguments) -> int:
@@ -134,32 +103,17 @@ def _group_norm(on: Operands, call: Node, given: Arguments) -> int:
     return on.graph.add("group_norm", on.shape(call), *operands, **settings)
 
 
-def _cell(op: str, on: Operands, call: Node, given: Arguments) -> Any:
-    on.claim_state(call, list(given["hx"]) if op == "lstm" else [given["hx"]])
-    weights = on.tensors(*(given[name] for name in ("w_ih", "w_hh", "b_ih", "b_hh")))
-    on.require(len(weights) != 3)
-    hidden = on.graph.add(op, on.sizes(given["w_hh"])[1:], [on.node(given["input"])], weights)
-    return [hidden, InexpressibleError("a use of an LSTM's cell state")] if op == "lstm" else hidden
-
-
-def _apply(on: Operands, op: str, node: int, **settings: float) -> int:
-    on.require(all(map(math.isfinite, settings.values())))
-    if op == "scale" and settings == {"a": 1, "b": 0}:
-        return node
-    return on.graph.add(op, on.graph.shapes[node], [node], **settings)
-
-
 def _curve(op: str, on: Operands, call: Node, given: Arguments) -> int:
-    return _apply(on, op, on.node(_first(given)))
+    return apply(on, op, on.node(_first(given)))
 
 
 def _leaky_relu(on: Operands, call: Node, given: Arguments) -> int:
-    return _apply(on, "leaky_relu", on.node(given["self"]), a=given["negative_slope"])
+    return apply(on, "leaky_relu", on.node(given["self"]), a=given["negative_slope"])
 
 
 def _elu(on: Operands, call: Node, given: Arguments) -> int:
     on.require(given["scale"] == given["input_scale"] == 1)
-    return _apply(on, "elu", on.node(given["self"]), a=given["alpha"])
+    return apply(on, "elu", on.node(given["self"]), a=given["alpha"])
 
 
 def _gelu(on: Operands, call: Node, given: Arguments) -> int:
@@ -168,18 +122,28 @@ def _gelu(on: Operands, call: Node, given: Arguments) -> int:
 
 def _clamp(on: Operands, call: Node, given: Arguments) -> int:
     low, high = given.get("min"), given.get("max")
-    a = -_LARGEST if low is None else on.number(low)
-    b = _LARGEST if high is None else on.number(high)
+    a = -LARGEST if low is None else on.number(low)
+    b = LARGEST if high is None else on.number(high)
     if a is None or b is None or a > b:
         raise InexpressibleError
-    return _apply(on, "clamp", on.node(given["self"]), a=max(a, -_LARGEST), b=min(b, _LARGEST))
+    return apply(on, "clamp", on.node(given["self"]), a=max(a, -LARGEST), b=min(b, LARGEST))
 
 
-def _broadcast(on: Operands, source: Node, result: Node) -> int:
-    shape, sizes = on.shape(result), on.sizes(source)
-    own = ((1,) * len(shape) + sizes)[len(sizes) :]
-    node = on.graph.reshape(on.node(source), own)
-    return node if own == shape else on.graph.add("expand", shape, [node], shape=list(shape))
+def _absolute(on: Operands, call: Node, given: Arguments) -> int:
+    x = on.node(given["self"])
+    return pair(
+        on, "add", apply(on, "relu", x), apply(on, "relu", apply(on, "scale", x, a=-1, b=0))
+    )
+
+
+def _lerp(on: Operands, call: Node, given: Arguments) -> int:
+    start, end = (broadcast(on, given[name], call) for name in ("self", "end"))
+    change = pair(on, "add", end, apply(on, "scale", start, a=-1, b=0))
+    if (number := on.number(given["weight"])) is not None:
+        return pair(on, "add", start, apply(on, "scale", change, a=number, b=0))
+    return pair(
+        on, "add", start, pair(on, "multiply", change, broadcast(on, given["weight"], call))
+    )
 
 
 def _sum(signs: tuple[int, int], on: Operands, call: Node, given: Arguments) -> int:
@@ -189,8 +153,8 @@ def _sum(signs: tuple[int, int], on: Operands, call: Node, given: Arguments) -> 
     terms = list(zip(factors, (given["self"], given["other"]), strict=True))
     for (a, x), (b, y) in (terms, terms[::-1]):
         if (number := on.number(y)) is not None:
-            return _apply(on, "scale", on.node(x), a=a, b=b * number)
-    nodes = [_apply(on, "scale", _broadcast(on, x, call), a=a, b=0) for a, x in terms]
+            return apply(on, "scale", on.node(x), a=a, b=b * number)
+    nodes = [apply(on, "scale", broadcast(on, x, call), a=a, b=0) for a, x in terms]
     return on.graph.add("add", on.shape(call), nodes)
 
 
@@ -198,17 +162,17 @@ def _product(on: Operands, call: Node, given: Arguments) -> int:
     factors = given["self"], given["other"]
     for x, y in (factors, factors[::-1]):
         if (number := on.number(y)) is not None:
-            return _apply(on, "scale", on.node(x), a=number, b=0)
-    return on.graph.add("multiply", on.shape(call), [_broadcast(on, x, call) for x in factors])
+            return apply(on, "scale", on.node(x), a=number, b=0)
+    return on.graph.add("multiply", on.shape(call), [broadcast(on, x, call) for x in factors])
 
 
 def _quotient(on: Operands, call: Node, given: Arguments) -> int:
     on.require(given.get("rounding_mode") is None)
     if (number := on.number(given["other"])) is not None:
         on.require(number != 0)
-        return _apply(on, "scale", on.node(given["self"]), a=1 / number, b=0)
-    inverse = _apply(on, "reciprocal", _broadcast(on, given["other"], call))
-    return on.graph.add("multiply", on.shape(call), [_broadcast(on, given["self"], call), inverse])
+        return apply(on, "scale", on.node(given["self"]), a=1 / number, b=0)
+    inverse = apply(on, "reciprocal", broadcast(on, given["other"], call))
+    return on.graph.add("multiply", on.shape(call), [broadcast(on, given["self"], call), inverse])
 
 
 def _power(on: Operands, call: Node, given: Arguments) -> int:
@@ -229,21 +193,22 @@ def _mean(sums: bool, on: Operands, call: Node, given: Arguments) -> int:
         axis=axes[0],
         axes=len(axes),
     )
-    return _apply(on, "scale", mean, a=math.prod(shape[axis] for axis in axes) if sums else 1, b=0)
+    return apply(on, "scale", mean, a=math.prod(shape[axis] for axis in axes) if sums else 1, b=0)
 
 
 def _reshape(on: Operands, call: Node, given: Arguments) -> int:
     source = _first(given)
     on.require(math.prod(on.shape(call)) == math.prod(on.shape(source)))
-    on.require(on.is_whole(call) or not on.is_whole(source))
-    return on.node(source)
+    on.require(on.is_unrounded(call) or not on.is_unrounded(source))
+    return _masks.truth(on, source) if on.dtype(call) == torch.bool else on.node(source)
 
 
 def _permute(on: Operands, call: Node, given: Arguments) -> int:
     source, sizes = given["self"], on.sizes(given["self"])
     order = [each % len(sizes) for each in given.get("dims", range(len(sizes)))]
     if "dims" not in given:
-        first, second = given.get("dim0", 0), given.get("dim1", -1)
+        first, second = given.get("dim0", -2), given.get("dim1", -1)
+        first = max(first, -len(sizes))
         order[first], order[second] = order[second], order[first]
     # The rows, as one, and dimensions of size 1 have no say in the order of the values.
     moved = [each for each in order if sizes[each] > 1]
@@ -254,18 +219,11 @@ def _permute(on: Operands, call: Node, given: Arguments) -> int:
     for each in kept:
         on.axis(source, each)
     node = on.graph.reshape(on.node(source), [sizes[each] for each in kept])
-    return on.graph.add(
-        "permute",
-        [sizes[each] for each in moved],
-        [node],
-        order=[kept.index(each) for each in moved],
-    )
+    return on.graph.permute(node, [kept.index(each) for each in moved])
 
 
 def _part(on: Operands, source: Node, dimension: int, start: int, size: int) -> int:
-    axis, shape = on.axis(source, dimension), list(on.shape(source))
-    shape[axis] = size
-    return on.graph.add("slice", shape, [on.node(source)], axis=axis, start=start, size=size)
+    return on.graph.slice(on.node(source), on.axis(source, dimension), start, size)
 
 
 def _slice(on: Operands, call: Node, given: Arguments) -> int:
@@ -300,7 +258,7 @@ def _split(on: Operands, call: Node, given: Arguments) -> list[int]:
 
 def _join(on: Operands, call: Node, given: Arguments) -> int:
     sources, shape = given["tensors"], on.shape(call)
-    on.require(all(on.is_whole(each) == on.is_whole(call) for each in sources))
+    on.require(on.is_unrounded(call) or not any(map(on.is_unrounded, sources)))
     if len(sources) == 1:
         return on.node(sources[0])
     axis = on.axis(call, given["dim"])
@@ -318,7 +276,7 @@ def _expand(on: Operands, call: Node, given: Arguments) -> int:
     sizes, own = on.sizes(call), on.sizes(given["self"])
     # A repeat is one only where it repeats a single value.
     on.require(all(a in (1, b) for a, b in zip(own[::-1], sizes[::-1], strict=False)))
-    return _broadcast(on, given["self"], call)
+    return broadcast(on, given["self"], call)
 
 
 _RESHAPES = ("view", "_unsafe_view", "reshape", "flatten", "unflatten", "squeeze", "unsqueeze")
@@ -327,7 +285,7 @@ _COPIES = ("clone", "contiguous", "alias", "_to_copy", "lift_fresh_copy")
 # Those that only move values about.
 MOVES: dict[str, Rule] = {
     **dict.fromkeys((*_RESHAPES, *_COPIES), _reshape),
-    **dict.fromkeys(("permute", "transpose", "t"), _permute),
+    **dict.fromkeys(("permute", "transpose", "t", "mT"), _permute),
     **dict.fromkeys(("slice", "select"), _slice),
     **dict.fromkeys(("split", "split_with_sizes", "chunk", "unbind"), _split),
     **dict.fromkeys(("cat", "concat", "concatenate", "stack"), _join),
@@ -337,6 +295,9 @@ MOVES: dict[str, Rule] = {
 # By the operator's name, whatever its overload.
 RULES: dict[str, Rule] = {
     **MOVES,
+    **_attention.RULES,
+    **_masks.RULES,
+    **_recurrence.RULES,
     **{op: partial(_curve, op) for op in ("relu", "tanh", "sigmoid", "silu", "exp", "reciprocal")},
     **dict.fromkeys(("clamp", "clamp_min", "clamp_max", "clip"), _clamp),
     **dict.fromkeys(("pow", "square"), _power),
@@ -346,14 +307,16 @@ RULES: dict[str, Rule] = {
     "avg_pool2d": partial(_pool, "avg_pool"),
     "adaptive_avg_pool2d": _adaptive_pool,
     "embedding": _embedding,
-    "layer_norm": _layer_norm,
+    **{op: partial(_norm, op) for op in ("layer_norm", "rms_norm")},
+    "dropout": _dropout,
+    "native_dropout": _native_dropout,
+    "abs": _absolute,
+    "lerp": _lerp,
     "group_norm": _group_norm,
-    "gru_cell": partial(_cell, "gru"),
-    "lstm_cell": partial(_cell, "lstm"),
     "leaky_relu": _leaky_relu,
     "elu": _elu,
     "gelu": _gelu,
-    "neg": lambda on, call, given: _apply(on, "scale", on.node(given["self"]), a=-1, b=0),
+    "neg": lambda on, call, given: apply(on, "scale", on.node(given["self"]), a=-1, b=0),
     "add": partial(_sum, (1, 1)),
     "sub": partial(_sum, (1, -1)),
     "rsub": partial(_sum, (-1, 1)),

@@ -1,21 +1,19 @@
 """Has torch.export find the ATen calls of a module, and runs them to learn each one's shapes."""
 
 import contextlib
-import functools
 import io
 import logging
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
-from unittest import mock
 
 import torch
-import torch.nn.functional as F
-from torch import Tensor, fx, nn
+from torch import Tensor, fx
 
 from ._errors import InexpressibleError
 from ._signature import Signature
+from ._stand_ins import traceable
 from ._torchscript import first_line
 
 
@@ -29,62 +27,6 @@ class Trace:
     # What each node gave for a batch, and for one of another size.
     values: dict[fx.Node, Any]
     other_values: dict[fx.Node, Any]
-
-
-def _by_cells(layer: Any, x: Tensor, hx: Any = None) -> tuple[Tensor, Any]:
-    """The forward of nn.LSTM and nn.GRU. Traced as they are, their states get a wrong shape."""
-    lstm = isinstance(layer, nn.LSTM)
-    if x.dim() != 3:
-        raise ValueError(f"{type(layer).__name__} needs an input with dimensions for rows and time")
-    time = 1 if layer.batch_first else 0
-    steps = list(x.unbind(time))
-    if hx is None:
-        zeros = x.new_zeros(layer.num_layers, steps[0].shape[0], layer.hidden_size)
-        hx = (zeros, zeros) if lstm else zeros
-    names = ("weight_ih", "weight_hh", "bias_ih", "bias_hh")[: 4 if layer.bias else 2]
-    last = []
-    for index in range(layer.num_layers):
-        weights = [getattr(layer, f"{name}_l{index}") for name in names]
-        state: Any = (hx[0][index], hx[1][index]) if lstm else (hx[index],)
-        if index > 0:
-            steps = [F.dropout(given, layer.dropout, layer.training) for given in steps]
-        for step, given in enumerate(steps):
-            state = (
-                torch.lstm_cell(given, state, *weights)
-                if lstm
-                else (torch.gru_cell(given, state[0], *weights),)
-            )
-            steps[step] = state[0]
-        last.append(state)
-    stacked = tuple(torch.stack(part) for part in zip(*last, strict=True))
-    return torch.stack(steps, time), stacked if lstm else stacked[0]
-
-
-def _length(value: Any) -> Any:
-    """Python's own would fix the number of rows."""
-    return value.shape[0] if isinstance(value, Tensor) and value.dim() else len(value)
-
-
-@contextlib.contextmanager
-def _traceable(module: nn.Module) -> Iterator[None]:
-    """Stands in for what is common in modules, and that torch.export cannot follow."""
-    with contextlib.ExitStack() as undo:
-        for layer in module.modules():
-            forward = type(layer).forward
-            names = getattr(forward, "__globals__", {"len": len})
-            if forward in (nn.LSTM.forward, nn.GRU.forward):
-                if not (layer.bidirectional or layer.proj_size):
-                    undo.enter_context(
-                        mock.patch.object(layer, "forward", functools.partial(_by_cells, layer))
-                    )
-            elif "len" not in names and not forward.__module__.startswith("torch."):
-                names["len"] = _length
-                undo.callback(names.pop, "len")
-        # Their checks branch on values.
-        undo.enter_context(
-            mock.patch.object(torch.distributions.Distribution, "_validate_args", False)
-        )
-        yield
 
 
 @contextlib.contextmanager
@@ -115,7 +57,7 @@ def trace(signature: Signature, batch: Tensor, other_batch: Tensor) -> Trace:
     # Any size that the module ties to the rows must stay free.
     rows = tuple({0: torch.export.Dim.DYNAMIC} for _ in arguments)
     try:
-        with quietly(), _traceable(signature.module):
+        with quietly(), traceable(signature.module):
             program = torch.export.export(
                 signature, tuple(arguments), dynamic_shapes=(rows,), strict=False
             )

@@ -38,6 +38,7 @@ class MemoryTest(PuzzleTest):
     # tests/gpu runs the same case with others.
     PLACES = (
         ("ppo", "lstm", "actors.layout=processes"),
+        ("ppo", "mingru", "actors.layout=threads"),
         ("ppo", "gru", "actors.layout=async", "learn.update=learner"),
         ("actor_critic", "gru", "actors.layout=threads", "engine=torch"),
         ("actor_critic", "lstm", "actors.layout=processes", "learn.update=lockstep"),

@@ -98,7 +98,7 @@ class ExportTest(ModuleTest):
             (Computed(dropped_in_place), "layer_list", ""),
             (nn.Sequential(nn.Linear(4, 4), nn.Softplus()), "aten", "softplus in 1 (Softplus)"),
             (Computed(lambda m, x: m.fc(x)[:, ::2]), "aten", "this use of slice"),
-            (Computed(lambda m, x: m.fc(x).masked_fill(x > 0, -torch.inf)), "aten", "gt"),
+            (Computed(lambda m, x: m.fc(x).masked_fill(x > 0, -torch.inf)), "graph", ""),
             (Computed(lambda m, x: m.fc(x) + m.fc(x).detach()), "aten", "detach"),
             (Computed(lambda m, x: m.fc(x.view(len(x), -1))), "layer_list", ""),
             (Computed(lambda m, x: Categorical(logits=m.fc(x)).logits), "aten", "logsumexp"),
@@ -161,7 +161,7 @@ class ExportTest(ModuleTest):
 
         for module, reason in (
             (Agent(Own(4, 3)), ""),
-            (Agent(nn.LSTM(4, 3, 2, dropout=0.5)), "dropout"),
+            (Agent(nn.LSTM(4, 3, 2, dropout=0.5)), ""),
             (Agent(nn.GRU(4, 3), torch.detach), "ends its training through time"),
         ):
             with self.subTest(reason):

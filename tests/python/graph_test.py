@@ -22,6 +22,7 @@ from tests.python.modules import ModuleTest
 WORLDS = str(Path("tests/gym").absolute())
 STEPS, RATE = 12, 0.01
 VECTOR, FRAME = spaces.Box(-1, 1, (3,)), spaces.Box(0, 255, (1, 24, 24), np.uint8)
+ENTITIES = spaces.Box(-1, 1, (5, 3))
 PICTURE = spaces.Box(0, 255, (3, 36, 36), np.uint8)
 
 
@@ -39,10 +40,10 @@ class GradientTest(ModuleTest):
     # tests/gpu runs the same cases with others.
     PLACE = (("device", "cpu"),)
 
-    def one_update(self, engine, rate, algorithm):
+    def one_update(self, engine, rate, model):
         """With SGD and no discount, so that a step's target is its reward."""
         learn = {
-            "algorithm": algorithm,
+            "algorithm": "actor_critic",
             "update": "sync",
             "envs": 1,
             "rollout": STEPS,
@@ -51,7 +52,7 @@ class GradientTest(ModuleTest):
             "gamma": 0,
             "max_grad_norm": None,
             "entropy_weight": 0,
-            "normalize": {"rewards": False},
+            "normalize": {"rewards": False, "observations": False},
         }
         config = {
             "task": "learn",
@@ -62,23 +63,30 @@ class GradientTest(ModuleTest):
             "eval": {"every": None, "final_episodes": 1, "max_steps": 2},
             "stop": {"steps": STEPS},
         }
-        run = self.train_file({"engine": engine, **dict(self.PLACE)}, config=config)
+        run = self.train({"model": model, "engine": engine, **dict(self.PLACE)}, config=config)
         return run, load_file(run.folder / "model.safetensors")
 
-    def compare(self, module, observations, actions=None, kind="graph", state=None):
+    def compare(self, module, observations, actions=None, kind="graph", state=None, layers=None):
+        """With `layers`, the module is what that list should compute."""
         actions = actions or spaces.Discrete(3)
-        example = seen(observations, [observations.sample() for _ in range(4)])
-        exported = self.export(module, example, state=state)
-        self.assertEqual(exported.kind, kind, exported)
+        if not layers:
+            example = seen(observations, [observations.sample() for _ in range(4)])
+            exported = self.export(module, example, state=state)
+            self.assertEqual(exported.kind, kind, exported)
+        model = layers or {"file": "module.bin"}
         (self.scratch / "tape").write_bytes(pickle.dumps((observations, actions)))
-        _, before = self.one_update("auto", 0, "actor_critic")
+        first, before = self.one_update("auto", 0, model)
+        if layers:
+            module.load_state_dict({name: before[name] for name in module.state_dict()})
+        if dict(self.PLACE)["device"] == "cpu":
+            self.assertEqual(first.engine, "torch" if kind == "aten" else "fused")
         head = {
             name: before[name].clone().requires_grad_()
             for name in before.keys() - module.state_dict().keys()
         }
-        for engine in ("torch",) if kind == "aten" else ("fused", "torch"):
+        for engine in dict.fromkeys((first.engine, "torch")):
             with self.subTest(engine):
-                run, after = self.one_update(engine, RATE, "actor_critic")
+                run, after = self.one_update(engine, RATE, model)
                 steps = pickle.loads((self.scratch / f"tape.{STEPS}").read_bytes())
                 trained = {
                     name: each for name, each in module.named_parameters() if each.requires_grad
@@ -111,6 +119,7 @@ class GradientTest(ModuleTest):
                 *outputs, state = outputs
                 state = start if over else state
             if head:
+                outputs = outputs[0] if recurrent else outputs
                 outputs = [
                     F.linear(outputs, head[f"{name}.weight"], head[f"{name}.bias"])
                     for name in ("policy", "baseline")
@@ -156,17 +165,116 @@ class GradientTest(ModuleTest):
 
     def test_a_recurrence_of_its_own(self):
         self.compare(
-            networks.Leaky(), VECTOR, spaces.Discrete(2), "aten", lambda rows: torch.zeros(rows, 4)
+            networks.Leaky(), VECTOR, spaces.Discrete(2), state=lambda rows: torch.zeros(rows, 4)
         )
 
+    def test_a_cell_whose_inner_values_reach_the_heads(self):
+        self.compare(networks.Gated(), VECTOR, spaces.Discrete(2))
+
+    def test_cells_whose_states_are_changed_on_their_way(self):
+        self.compare(networks.Rewired(), VECTOR, spaces.Discrete(2))
+
+    def test_a_recurrence_that_only_the_torch_engine_runs(self):
+        module = networks.Gated()
+        module.encoder = nn.Sequential(module.encoder, nn.Softplus())
+        self.compare(module, VECTOR, spaces.Discrete(2), "aten")
+
     def test_attention(self):
-        self.compare(networks.Attention(3), VECTOR, spaces.Discrete(2), "aten")
+        self.compare(networks.Attention(3), VECTOR, spaces.Discrete(2))
+
+    def test_a_transformer_over_entities_of_which_some_are_absent(self):
+        self.compare(networks.Transformer(), spaces.Box(-1, 0.5, (3, 3)), spaces.Discrete(2))
+
+    def test_layers_for_entities(self):
+        attention = networks.SelfAttention(8, 2, batch_first=True)
+        body = nn.Linear(3, 8), networks.Skip(nn.RMSNorm(8), attention), nn.LayerNorm(8)
+        block = {"residual": ["rms_norm", {"attention": {"heads": 2}}]}
+        module = nn.Sequential(*body, networks.Mean())
+        run = self.compare(module, ENTITIES, layers=[{"linear": 8}, block, "layer_norm", "mean"])
+        weights, x = load_file(run.folder / "model.safetensors"), torch.randn(4, 5, 3)
+        module.load_state_dict(weights, strict=False)
+        logits = F.linear(module(x), weights["policy.weight"], weights["policy.bias"])
+        assert_close(hogpen.load_policy(run.folder)(x[:, None])[0], logits)
+
+    def test_layers_that_make_entities_of_a_vector(self):
+        attention = networks.SelfAttention(3, 1, batch_first=True)
+        module = nn.Sequential(nn.Unflatten(1, (2, 3)), attention, nn.Softmax(-1), nn.Flatten())
+        layers = [{"reshape": [-1, 3]}, {"attention": {"heads": 1}}, "softmax", "flatten"]
+        self.compare(module, spaces.Box(-1, 1, (6,)), layers=layers)
+
+    def test_a_mingru_layer(self):
+        self.compare(networks.MinGru(), VECTOR, layers=[{"mingru": 6}])
+
+
+class DropoutTest(ModuleTest):
+    def test_it_leaves_ppos_ratio_at_one_on_both_engines(self):
+        learn = {"algorithm": "ppo", "learning_rate": 0, "epochs": 1}
+        for activation, engine in ((nn.Tanh(), "fused"), (nn.Hardtanh(), "torch")):
+            with self.subTest(engine):
+                module = nn.Sequential(
+                    nn.Linear(4, 64), activation, nn.Dropout(0.5), nn.Linear(64, 3)
+                )
+                module[-1].weight.data *= 8
+                self.export(module)
+                said = self.check("model={file: module.bin}", "learn.algorithm=ppo").stdout
+                self.assertIn("dropout is off", said)
+                run = self.train_file({"learn": learn, "stop.steps": 4096})
+                stats = [line.stats for line in run.metrics if line.stats][-1]
+                self.assertEqual((run.engine, stats["clip_fraction"]), (engine, 0))
+                self.assertLess(stats["approx_kl"], 1e-6)
+
+    def one_replayed_step(self, algorithm, engine="fused", seed=0):
+        """The weights after one update on one step, and which of them it has changed."""
+        replay = {"start": 7, "batch": 1, "updates_per_step": 1}
+        learn = {"algorithm": algorithm, "total_envs": 1, "replay": replay, "optimizer": "sgd"}
+        config = {
+            "task": "learn",
+            "env": "cartpole" if algorithm == "dqn" else "pendulum",
+            "model": [{"linear": 400}, {"dropout": 0.25}, "tanh"],
+            "engine": engine,
+            "seed": seed,
+            "learn": learn | {"learning_rate": 1, "max_grad_norm": None},
+            "eval": {"every": None, "final_episodes": 1},
+        }
+        before, after = (
+            load_file(self.train({"stop.steps": steps}, config).folder / "model.safetensors")
+            for steps in (1, 8)
+        )
+        return after, {name: after[name] != before[name] for name in after}
+
+    def test_dqn_drops_units_alike_on_both_engines_and_for_a_seed(self):
+        weights, changed = self.one_replayed_step("dqn")
+        self.assertAlmostEqual(float(changed["0.bias"].float().mean()), 0.75, delta=0.07)
+        assert_close(self.one_replayed_step("dqn")[0], weights, rtol=0, atol=0)
+        assert_close(self.one_replayed_step("dqn", "torch")[0], weights, rtol=1e-4, atol=1e-5)
+        self.assertFalse(
+            self.one_replayed_step("dqn", seed=1)[1]["0.bias"].equal(changed["0.bias"])
+        )
+
+    def test_sac_drops_units_of_each_critic_and_none_of_the_policy(self):
+        _, changed = self.one_replayed_step("sac")
+        first, second = changed["critic1.0.bias"], changed["critic2.0.bias"]
+        self.assertAlmostEqual(float((first & second).float().mean()), 0.75**2, delta=0.08)
+        self.assertGreater(float(changed["0.bias"].float().mean()), 0.97)
+
+    def test_a_module_on_the_torch_engine_drops_only_in_training(self):
+        module = nn.Sequential(nn.Linear(4, 64), nn.Dropout(1), nn.Linear(64, 2))
+        self.assertIn("dropout", self.export(module).reason)
+        run = self.train_file()
+        learned = load_file(run.folder / "model.safetensors")
+        self.assertTrue(learned["0.weight"].equal(module[0].weight))
+        self.assertFalse(learned["2.bias"].equal(module[2].bias))
+        module.load_state_dict(learned)
+        rows = torch.randn(5, 4)
+        assert_close(hogpen.load_policy(run.folder)(rows), module.eval()(rows))
 
 
 class ForeignTest(ModuleTest):
-    def test_attention_learns_on_the_torch_engine_and_the_run_names_it(self):
-        self.export(networks.Attention())
-        named = "scaled_dot_product_attention in attention (MultiheadAttention)"
+    def test_a_module_learns_on_the_torch_engine_and_the_run_names_the_reason(self):
+        module = networks.Attention()
+        module.body[2] = nn.Hardtanh()
+        self.export(module)
+        named = "hardtanh in body.2 (Hardtanh)"
         self.assertIn(named, self.check("model={file: module.bin}", "learn.algorithm=ppo").stdout)
         self.assert_refused(
             ["model={file: module.bin}", "learn.algorithm=ppo", "engine=fused"], named
@@ -184,35 +292,13 @@ class ForeignTest(ModuleTest):
         )
         self.assertEqual((run.engine, run.reason), ("torch", "stop.mean_return"))
 
-    def test_dropout_leaves_ppos_ratio_at_one(self):
-        module = nn.Sequential(nn.Linear(4, 64), nn.Tanh(), nn.Dropout(0.5), nn.Linear(64, 3))
-        module[-1].weight.data *= 8
-        self.export(module)
-        run = self.train_file(
-            {"learn": {"algorithm": "ppo", "learning_rate": 0, "epochs": 1}, "stop.steps": 4096}
-        )
-        stats = [line.stats for line in run.metrics if line.stats][-1]
-        self.assertEqual(stats["clip_fraction"], 0)
-        self.assertLess(stats["approx_kl"], 1e-6)
-
-    def test_dropout_acts_only_in_training(self):
-        module = nn.Sequential(nn.Linear(4, 64), nn.Dropout(1), nn.Linear(64, 2))
-        self.assertIn("dropout", self.export(module).reason)
-        run = self.train_file()
-        learned = load_file(run.folder / "model.safetensors")
-        self.assertTrue(learned["0.weight"].equal(module[0].weight))
-        self.assertFalse(learned["2.bias"].equal(module[2].bias))
-        module.load_state_dict(learned)
-        rows = torch.randn(5, 4)
-        assert_close(hogpen.load_policy(run.folder)(rows), module.eval()(rows))
-
     def test_a_damaged_or_newer_graph_is_named(self):
-        self.export(networks.Lstm(4))
-        content = Path("module.bin").read_bytes()
-        for old, new, text in (
-            ("tanh", "cosh", 'operation "cosh", which needs a newer hogpen'),
-            ("lstm", "conv", "(conv) is damaged"),
+        for module, old, new, text in (
+            (networks.Lstm(4), "tanh", "cosh", 'operation "cosh", which needs a newer hogpen'),
+            (networks.Lstm(4), "lstm", "conv", "(conv) is damaged"),
+            (networks.Gated(4), "tanh", "lstm", "(cell) is damaged"),
         ):
+            content = self.export(module).path.read_bytes()
             old, new = (json.dumps(f'"op":"{each}"')[1:-1].encode() for each in (old, new))
             Path("module.bin").write_bytes(content.replace(old, new))
             self.assert_refused(["model={file: module.bin}", "learn.algorithm=ppo"], text)

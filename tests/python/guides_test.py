@@ -63,6 +63,9 @@ class GuidesTest(ModuleTest):
         self.assertEqual((run.engine, run.reason), ("fused", "stop.mean_return"))
         self.assertTrue(Path("memory.onnx").exists())
 
+    def test_the_transformer_over_entities_is_a_graph(self):
+        self.assertIn("for the fused engine", self.example("models/entities.py")[1])
+
     def test_play(self):
         # A random policy lasts 22 steps.
         self.assertGreater(self.example("python/play.py")[0]["steps"], 100)

@@ -87,6 +87,95 @@ class Leaky(nn.Module):
         return self.out(memory), memory
 
 
+class Gated(nn.Module):
+    """A cell with a norm inside, whose head also reads a gate and the state from before."""
+
+    def __init__(self, inputs=3):
+        super().__init__()
+        self.encoder, self.norm = nn.Linear(inputs, 6), nn.LayerNorm(10)
+        self.of_input, self.of_state = nn.Linear(6, 10), nn.Linear(5, 10, bias=False)
+        self.decay = nn.Parameter(torch.randn(5))
+        self.actor, self.critic = nn.Linear(15, 2), nn.Linear(15, 1)
+
+    @staticmethod
+    def initial_state(rows):
+        return torch.zeros(rows, 5), torch.zeros(rows, 5)
+
+    def forward(self, x, state):
+        hidden, trace = state
+        products = self.norm(self.of_input(self.encoder(x).relu()) + self.of_state(hidden))
+        gate, fresh = products.chunk(2, 1)
+        after = (1 - gate.sigmoid()) * hidden + gate.sigmoid() * fresh.tanh()
+        features = torch.cat([after, gate, trace], 1)
+        return self.actor(features), self.critic(features), (after, self.decay * trace + after)
+
+
+class Rewired(nn.Module):
+    """PyTorch's cells, whose states are changed on their way."""
+
+    def __init__(self):
+        super().__init__()
+        self.gru, self.lstm, self.rnn = nn.GRUCell(3, 4), nn.LSTMCell(4, 4), nn.RNNCell(4, 4)
+        self.out = nn.Linear(8, 3)
+
+    @staticmethod
+    def initial_state(rows):
+        return [torch.zeros(rows, 4)] * 3
+
+    def forward(self, x, state):
+        hidden, cells = self.lstm(self.gru(x, 0.9 * state[0]), (state[0], state[1]))
+        slow = self.rnn(hidden, state[2])
+        return self.out(torch.cat([cells, slow], 1)), [hidden, cells, slow]
+
+
+class Transformer(nn.Module):
+    """Over entities, of which those whose first feature is not positive are absent."""
+
+    def __init__(self, features=3, actions=2, dropout=0.0):
+        super().__init__()
+        self.embed, self.norm = nn.Linear(features, 12), nn.RMSNorm(12)
+        layer = nn.TransformerEncoderLayer(12, 2, 20, dropout, batch_first=True)
+        self.encoder = nn.TransformerEncoder(layer, 2)
+        self.actor, self.critic = nn.Linear(12, actions), nn.Linear(12, 1)
+
+    def forward(self, x):
+        present = x[..., 0] > 0
+        x = self.norm(self.encoder(self.embed(x), src_key_padding_mask=~present))
+        x = (x * present[..., None]).sum(1) / present.sum(1, keepdim=True).clamp(min=1)
+        return self.actor(x), self.critic(x)
+
+
+class SelfAttention(nn.MultiheadAttention):
+    def forward(self, x):
+        return super().forward(x, x, x)[0]
+
+
+class Skip(nn.Sequential):
+    def forward(self, x):
+        return x + super().forward(x)
+
+
+class Mean(nn.Module):
+    def forward(self, x):
+        return x.mean(1)
+
+
+class MinGru(nn.Sequential):
+    """The layer list `[mingru: 6]` (Feng et al., 2024)."""
+
+    def __init__(self):
+        super().__init__(nn.Linear(3, 12))
+
+    @staticmethod
+    def initial_state(rows):
+        return torch.zeros(rows, 6)
+
+    def forward(self, x, hidden):
+        update, candidate = self[0](x).chunk(2, 1)
+        hidden = (1 - update.sigmoid()) * hidden + update.sigmoid() * candidate
+        return hidden, hidden
+
+
 class Attention(nn.Module):
     """Each value of the observation is a token."""
 
@@ -105,7 +194,7 @@ class Attention(nn.Module):
 
 
 class Everything(nn.Module):
-    """Calls all that the fused engine has, on an image of 1x24x24."""
+    """Calls most of what the fused engine has, on an image of 1x24x24."""
 
     def __init__(self):
         super().__init__()

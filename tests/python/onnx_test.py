@@ -7,6 +7,7 @@ import hogpen
 import numpy as np
 import onnxruntime
 from gymnasium.vector.utils import concatenate, create_empty_array
+from torch import nn
 
 from tests import command
 from tests.gym import puzzles, worlds
@@ -90,6 +91,8 @@ class OnnxTest(ModuleTest):
                 ],
             ),
             ("multi_discrete", "nested", [{"gru": 5}]),
+            ("box", "", [{"linear": 8}, {"dropout": 0.5}, "rms_norm", {"mingru": 6}]),
+            ("box", "", [{"linear": 12}, {"reshape": [3, 4]}, {"attention": {"heads": 2}}, "mean"]),
             ("multi_binary", "method", [{"linear": 4}, {"residual": [{"linear": 4}, "silu"]}]),
             ("nested", "observation", [{"lstm": 6}, "elu"]),
         ):
@@ -104,7 +107,7 @@ class OnnxTest(ModuleTest):
                 policy, session = self.deploy("gym:worlds:Recorder", overrides)
                 names = self.compare(policy, session, env.observation_space, masks)
                 self.assertEqual("action_mask" in names, bool(mask))
-                if kind == "box":
+                if model == "mlp_tanh":
                     self.assertEqual(names, ["observation"])
 
     def test_policies_that_learned_from_replay(self):
@@ -132,13 +135,16 @@ class OnnxTest(ModuleTest):
         names = self.compare(policy, session, puzzles.Signpost.observation_space)
         self.assertEqual(names, ["observation.flip", "observation.noise", "observation.picture"])
 
-    def test_modules_that_only_the_torch_engine_runs(self):
-        for module, options in (
-            (networks.Attention(3), {}),
-            (Residual(3, 3), {"torchscript": True}),
+    def test_modules_of_each_kind(self):
+        for module, kind in (
+            (nn.Sequential(nn.Unflatten(1, (3, 1)), networks.Transformer(1)), "graph"),
+            (networks.Gated(), "graph"),
+            (nn.Sequential(nn.Linear(3, 8), nn.Softplus()), "aten"),
+            (Residual(3, 3), "torchscript"),
         ):
-            with self.subTest(type(module).__name__):
-                self.export(module, (3,), **options)
+            with self.subTest(module=type(module).__name__, kind=kind):
+                exported = self.export(module, (3,), torchscript=kind == "torchscript")
+                self.assertEqual(exported.kind, kind)
                 overrides = {"gym.kwargs.kind": "box", "model": {"file": "module.bin"}}
                 self.compare(*self.deploy("gym:worlds:Recorder", overrides), worlds.KINDS["box"][0])
 

@@ -101,7 +101,7 @@ class ProbeTest(ModuleTest):
                 self.assert_refused([FILE], "mixes the rows of a batch")
 
     def test_dropout_and_large_outputs_are_not_taken_for_mixing(self):
-        module = nn.Sequential(nn.Linear(4, 512), nn.Dropout(), nn.Linear(512, 2))
+        module = nn.Sequential(nn.Linear(4, 512), nn.Dropout(), nn.Softplus(), nn.Linear(512, 2))
         exported = hogpen.export(module, "module.bin", 1e6 * torch.randn(64, 4), quiet=True)
         self.assertEqual(exported.kind, "aten")
         self.assertIn("draws random numbers", self.check(FILE).stdout)
