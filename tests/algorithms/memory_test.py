@@ -54,6 +54,15 @@ class MemoryTest(PuzzleTest):
                 self.assertEqual(run.result()["reason"], "stop.mean_return")
 
 
+class EntityTest(PuzzleTest):
+    def test_attention_compares_entities(self):
+        # Without attention this policy would be linear in the count of each colour, and get 0.6.
+        model = "model=[linear: 32, attention: {heads: 4}, mean]"
+        settings = ("learn.algorithm=ppo", "learn.learning_rate=0.001", "stop.mean_return=0.85")
+        run = self.launch("Twins", model, *settings).finish()
+        self.assertEqual(run.result()["reason"], "stop.mean_return")
+
+
 class StateTest(PuzzleTest):
     def test_predict_carries_the_state_as_evaluation_does_and_a_run_resumes(self):
         settings = ("learn.algorithm=ppo", "model=[lstm: 16]", "stop.mean_return=none")

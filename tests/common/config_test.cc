@@ -252,6 +252,27 @@ TEST(ConfigTest, OverridesWinAndAreNamedInErrors) {
   EXPECT_THAT(ErrorOf("task: backprop", {"seed"}), HasSubstr("expected key.path=value"));
 }
 
+TEST(ConfigTest, LayersForEntitiesAreWrittenAsTheyAreRead) {
+  const Config config = ParseConfig(
+      "task: backprop\nmodel: [reshape: [-1, 4], residual: [rms_norm, attention: {heads: 2}, "
+      "dropout: 0.05], softmax, mean, mingru: 3]",
+      "run.yaml");
+  const std::vector<LayerSpec>& layers = config.model->layers;
+  EXPECT_EQ(layers.at(0).shape, (std::vector<int64_t>{-1, 4}));
+  EXPECT_EQ(layers.at(1).layers.at(2).rate, 0.05);
+  EXPECT_EQ(ParseConfig(ToYaml(config), "written").model->layers, layers);
+}
+
+TEST(ConfigTest, AGpuTrainsWithDropoutOnTheTorchEngine) {
+  const std::string text =
+      "task: learn\nenv: pendulum\ndevice: cuda\nmodel: [linear: 8, dropout: 0.1]";
+  const Plan plan = PlanOf(text, {"learn.algorithm=sac"}, GpuMachine());
+  EXPECT_EQ(plan.config.engine, EngineKind::kTorch);
+  EXPECT_THAT(plan.notes, Contains(HasSubstr("dropout only on a CPU")));
+  EXPECT_THAT(ErrorOf(text, {"learn.algorithm=sac", "engine=fused"}, GpuMachine()),
+              HasSubstr("dropout only on a CPU"));
+}
+
 TEST(ConfigTest, AutoFollowsTheMachineAndSaysSo) {
   const std::string text = "task: infer\ndevice: auto\nprecision: auto";
   const Plan cpu = PlanOf(text);

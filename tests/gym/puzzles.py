@@ -31,6 +31,23 @@ class Cue(gymnasium.Env):
         )
 
 
+class Twins(gymnasium.Env):
+    """Pays for telling whether two of four entities have one colour. Guessing gets 0.5."""
+
+    observation_space = spaces.Box(0, 1, (4, 6))
+    action_space = spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.twins, colours = self.np_random.integers(2), self.np_random.permutation(6)[:4]
+        colours[0] = colours[self.twins]
+        self.seen = np.eye(6, dtype=np.float32)[self.np_random.permutation(colours)]
+        return self.seen, {}
+
+    def step(self, action):
+        return self.seen, float(action == self.twins), True, False, {}
+
+
 class Signpost(gymnasium.Env):
     """Pays for the side of the picture that is lit, or for the other if `flip` says so."""
 
