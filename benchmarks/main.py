@@ -23,6 +23,7 @@ from benchmarks.suites import (
     infer,
     learn,
     memory,
+    networks,
     peers,
     ppo,
     ppo_speed,
@@ -54,6 +55,7 @@ _SUITES: dict[str, Callable[[Plan], Table]] = {
     "ppo_networks": ppo.networks,
     "recurrent_peer": ppo_speed.against_recurrent_peer,
     "gpu_ppo": gpu_ppo.against_jax,
+    "networks": networks.against_jax,
     "bricks": gpu_ppo.bricks,
     "bricks_layouts": gpu_ppo.layouts,
     "pong": gpu_ppo.pong,
@@ -109,6 +111,7 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
         help="of the suites that learn (default: 10)",
     )
     add("--minutes", type=_count, default=1, metavar="N", help="of endurance (default: 1)")
+    add("--draw", type=_count, default=1, metavar="SEED", help="of networks' drawn workloads")
     add("--configs", metavar="NAME,NAME", default="", help="of scores (default: all that learn)")
     add(
         "--docs",
@@ -155,6 +158,7 @@ def _plan(options: argparse.Namespace) -> Plan:
         threads=options.threads,
         seeds=options.seeds,
         minutes=options.minutes,
+        draw=options.draw,
         docs=ROOT / "docs" if options.docs else None,
         configs=tuple(filter(None, options.configs.split(","))),
     )

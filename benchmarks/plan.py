@@ -24,6 +24,7 @@ class Plan:
     # The manual's folder, if its pages and plots are to be written.
     docs: Path | None = None
     configs: tuple[str, ...] = ()
+    draw: int = 1
 
     def measure_fma_peak(self, cores: int) -> tuple[float, str]:
         """The FLOP/s of so many cores at once, and the instruction set that reached them."""

@@ -6,10 +6,8 @@
 
 // Each module defines this. It only picks a function, so the process can still fork afterwards.
 extern "C" hogpen::EngineFactory hogpen_engine_factory();
-// And that of `fused` on a GPU these, for WhyNotCompiled, WhyNoGpuCompiler and TrainsInOneKernel.
+// And that of `fused` on a GPU these, for WhyNotCompiled and WhyNoGpuCompiler.
 extern "C" void hogpen_try_source(const hogpen::KernelSource& source, std::string& obstacle);
 extern "C" void hogpen_try_compiler(std::string& obstacle);
-extern "C" bool hogpen_trains_in_one_kernel(const hogpen::Program& program,
-                                            hogpen::Precision precision, int shared_bytes);
 
 #endif  // HOGPEN_ENGINES_MODULE_H_

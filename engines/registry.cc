@@ -89,11 +89,6 @@ std::string WhyNoGpuCompiler() {
   return obstacle;
 }
 
-bool TrainsInOneKernel(const Program& program, Precision precision, int shared_bytes) {
-  return LoadEntry<decltype(hogpen_trains_in_one_kernel)>(
-      "libhogpen_fused.so", "hogpen_trains_in_one_kernel")(program, precision, shared_bytes);
-}
-
 ScriptInspector LoadScriptInspector() {
   const fs::path path = FindTorchModule(/*on_gpu=*/false);
   void* const module = LoadWithLibTorch(path, /*needs_cuda=*/false);

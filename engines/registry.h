@@ -10,7 +10,6 @@
 
 #include "common/kernel_source.h"
 #include "engines/engine.h"
-#include "engines/program.h"
 
 namespace hogpen {
 
@@ -29,10 +28,6 @@ std::string WhyNotCompiled(const KernelSource& source);
 
 // The same for a missing compiler.
 std::string WhyNoGpuCompiler();
-
-// Whether `fused` takes a whole training pass in one kernel, on a GPU whose blocks may have so much
-// shared memory. The process can still fork.
-bool TrainsInOneKernel(const Program& program, Precision precision, int shared_bytes);
 
 // Whether this build has the engines for a GPU.
 bool BuiltWithCuda();

@@ -17,6 +17,7 @@ import jax.numpy as jnp
 import optax
 
 from benchmarks.peers.cartpole_workloads import WORKLOADS, Workload
+from benchmarks.peers.jax_environments import cartpole_fell, cartpole_physics
 
 _GAMMA, _LAMBDA, _CLIP = 0.99, 0.95, 0.2
 _REWARD, _VALUE_WEIGHT, _ENTROPY_WEIGHT = 0.05, 0.25, 0.001
@@ -46,15 +47,6 @@ def _forward(layers: list[Any], observations: Any, dtype: str) -> tuple[Any, Any
     return outputs[..., 1] - outputs[..., 0], outputs[..., 2]
 
 
-def _physics(state: Any, right: Any) -> Any:
-    _, velocity, angle, spin = state.T
-    cosine, sine = jnp.cos(angle), jnp.sin(angle)
-    push = (jnp.where(right, 10.0, -10.0) + 0.05 * spin**2 * sine) / 1.1
-    turning = (9.8 * sine - cosine * push) / (0.5 * (4 / 3 - 0.1 * cosine**2 / 1.1))
-    rates = (velocity, push - 0.05 * turning * cosine / 1.1, spin, turning)
-    return state + 0.02 * jnp.stack(rates, -1)
-
-
 def _loss(layers: list[Any], batch: Any, dtype: str) -> Any:
     observations, signs, old_log_chances, advantages, returns = batch
     logits, values = _forward(layers, observations, dtype)
@@ -75,8 +67,8 @@ def _iteration(work: Workload, dtype: str, carried: Any) -> tuple[Any, Any]:
         (state, ages), (noise, start) = envs, draws
         logits, values = _forward(layers, state, dtype)
         signs = jnp.where(logits > noise, 1.0, -1.0)
-        after, ages = _physics(state, signs > 0), ages + 1
-        fell = (jnp.abs(after[:, 0]) > 2.4) | (jnp.abs(after[:, 2]) > math.radians(12))
+        after, ages = cartpole_physics(state, signs > 0), ages + 1
+        fell = cartpole_fell(after)
         ended = fell | (ages == _STEP_LIMIT)
         seen = (state, signs, jax.nn.log_sigmoid(signs * logits), values, fell, ended * ages)
         return (jnp.where(ended[:, None], start, after), jnp.where(ended, 0, ages)), seen

@@ -54,20 +54,27 @@ Compiled CompileOnce(const KernelSource& source, int architecture) {
   return compiled;
 }
 
-std::unique_ptr<KernelLibrary> KernelLibrary::Load(const KernelSource& source) {
-  const Compiled compiled = CompileOnce(source, CurrentLimits().architecture);
-  if (!compiled.has_compiler) return nullptr;
-  if (compiled.code.empty())
-    throw RunError("cannot make a kernel for this run, as " + compiled.obstacle);
-  return std::make_unique<KernelLibrary>(compiled.code);
-}
+KernelLibrary::KernelLibrary(KernelSource source)
+    : compiled_(std::async(std::launch::async, CompileOnce, std::move(source),
+                           CurrentLimits().architecture)) {}
 
-KernelLibrary::KernelLibrary(const std::string& code) {
-  Check(cudaLibraryLoadData(&library_, code.data(), nullptr, nullptr, 0, nullptr, nullptr, 0),
-        "load a kernel");
+KernelLibrary::KernelLibrary(const std::string& code)
+    : compiled_(std::async(std::launch::deferred, [code] { return Compiled{code}; })) {}
+
+KernelLibrary::~KernelLibrary() {
+  if (library_ != nullptr) cudaLibraryUnload(library_);
 }
 
 const void* KernelLibrary::Find(const char* name) const {
+  const Compiled& compiled = compiled_.get();
+  if (compiled.code.empty())
+    throw RunError("cannot make a kernel for this run, as " + compiled.obstacle);
+  cudaError_t status = cudaSuccess;
+  std::call_once(loaded_, [&] {
+    status = cudaLibraryLoadData(&library_, compiled.code.data(), nullptr, nullptr, 0, nullptr,
+                                 nullptr, 0);
+  });
+  Check(status, "load a kernel");
   cudaKernel_t kernel = nullptr;
   Check(cudaLibraryGetKernel(&kernel, library_, name), "find a kernel");
   return kernel;

@@ -4,7 +4,8 @@
 
 #include <cuda_runtime_api.h>
 
-#include <memory>
+#include <future>
+#include <mutex>
 #include <string>
 
 #include "gpu/compiling/compiler.h"
@@ -16,19 +17,20 @@ Compiled CompileOnce(const KernelSource& source, int architecture);
 
 class KernelLibrary {
  public:
-  // For the current GPU. Null without a compiler. Throws RunError if the source does not compile.
-  static std::unique_ptr<KernelLibrary> Load(const KernelSource& source);
-
+  // For the current GPU. It compiles in the background.
+  explicit KernelLibrary(KernelSource source);
   explicit KernelLibrary(const std::string& code);
   KernelLibrary(const KernelLibrary&) = delete;
   KernelLibrary& operator=(const KernelLibrary&) = delete;
-  ~KernelLibrary() { cudaLibraryUnload(library_); }
+  ~KernelLibrary();
 
-  // One that is extern "C", for LaunchKernel.
+  // One that is extern "C", for LaunchKernel. Throws RunError if the source does not compile.
   const void* Find(const char* name) const;
 
  private:
-  cudaLibrary_t library_ = nullptr;
+  std::shared_future<Compiled> compiled_;
+  mutable std::once_flag loaded_;
+  mutable cudaLibrary_t library_ = nullptr;
 };
 
 }  // namespace hogpen::gpu

@@ -11,7 +11,6 @@
 
 #include "actors/actor_plan.h"
 #include "algorithms/registry.h"
-#include "engines/registry.h"
 #include "learner/loop/learn.h"
 #include "models/graph/arithmetic.h"
 
@@ -78,17 +77,14 @@ bool FirstActorTrainsAlone(const Config& config, const LoopPlan& plan) {
          model.foreign() == nullptr && rows * Arithmetic(model).training <= kMostGatheredOperations;
 }
 
-std::string DescribeKernels(const Config& config, const LoopPlan& plan, const Machine& machine) {
+std::string DescribeKernels(const Config& config, const LoopPlan& plan) {
   if (config.engine == EngineKind::kTorch)
     return "LibTorch's, with autograd, as the engine is torch";
   if (!config.device->gpu) return "hogpen's vector kernels, as the engine is fused on a CPU";
-  const size_t gpu = config.device->index;
-  if (gpu < machine.gpu_facts.size() && TrainsInOneKernel(plan.program, config.learn.precision,
-                                                          machine.gpu_facts[gpu].shared_bytes)) {
-    return "one generated kernel for a whole pass, as the model is a small MLP";
-  }
-  return plan.replay ? "a few for each layer and one for the loss, as a step takes several networks"
-                     : "a few for each layer and one for the loss, as the model is not a small MLP";
+  return plan.program.model.graph().Find(Operation::kConv) != nullptr
+             ? "a GEMM for each convolution, and generated ones that fuse the rest, as the engine "
+               "is fused"
+             : "generated ones that fuse all but the widest layers, as the engine is fused";
 }
 
 }  // namespace
@@ -115,7 +111,7 @@ ReplayShape ReplayShapeOf(const Config& config, const Distribution& policy,
 }
 
 LoopPlan PlanLoop(const Config& config, const Distribution& policy, const Architecture& model,
-                  const Machine& machine, Placement placement) {
+                  Placement placement) {
   const LearnSettings& learn = config.learn;
   const Problem problem = ProblemOf(config, policy, model);
   const bool replays = Replays(config);
@@ -138,7 +134,7 @@ LoopPlan PlanLoop(const Config& config, const Distribution& policy, const Archit
   // An evaluation changes what is learned from a replay only if it can end the run.
   plan.pauses = learn.in_step() && !plan.overlap && config.rank.count == 1 &&
                 (!replays || config.stop.mean_return || plan.self_play);
-  plan.placement.kernels_text = DescribeKernels(config, plan, machine);
+  plan.placement.kernels_text = DescribeKernels(config, plan);
   return plan;
 }
 

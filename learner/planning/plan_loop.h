@@ -4,7 +4,6 @@
 
 #include "actors/loop_plan.h"
 #include "common/config/config.h"
-#include "common/machine/machine.h"
 #include "models/interface/model_interface.h"
 
 namespace hogpen {
@@ -14,7 +13,7 @@ ReplayShape ReplayShapeOf(const Config& config, const Distribution& policy, cons
 
 // It adds the kernels to the placement.
 LoopPlan PlanLoop(const Config& config, const Distribution& policy, const Architecture& model,
-                  const Machine& machine, Placement placement);
+                  Placement placement);
 
 // With the defaults that depend on the optimizer.
 OptimizerSettings OptimizerOf(const LearnSettings& learn);

@@ -61,11 +61,11 @@ void ChooseEngineForOldGpu(Config& config, const Machine& machine,
 void ResolveDevice(Config& config, const Machine& machine, std::vector<std::string>& notes) {
   const bool has_gpu = !machine.gpus.empty();
   // PyTorch for CUDA comes with a compiler, so without one there is no `torch` engine to choose.
-  const bool compiles = config.task != TaskKind::kInfer && config.engine != EngineKind::kTorch;
-  const std::string why_no_loss = compiles ? machine.why_no_compiler : "";
+  const bool compiles = config.engine != EngineKind::kTorch;
+  const std::string why_no_kernels = compiles ? machine.why_no_compiler : "";
   if (!config.device) {
     std::string why = has_gpu ? WhyTooOld(machine, 0, kOldestGpu) : machine.why_no_gpu;
-    if (why.empty()) why = why_no_loss;
+    if (why.empty()) why = why_no_kernels;
     config.device = DeviceSetting{.gpu = has_gpu && why.empty()};
     notes.push_back(config.device->gpu ? "device: auto chose cuda, as there is a GPU"
                                        : "device: auto fell back to the CPU, as " + why);
@@ -89,8 +89,9 @@ void ResolveDevice(Config& config, const Machine& machine, std::vector<std::stri
   if (const std::string why = WhyTooOld(machine, index, kOldestGpu); !why.empty()) {
     config.Refuse("device", "this GPU is too old: " + why + "; use device=cpu");
   }
-  if (!why_no_loss.empty())
-    config.Refuse("device", "training on a GPU compiles the loss, but " + why_no_loss);
+  if (!why_no_kernels.empty())
+    config.Refuse("device",
+                  "the fused engine compiles its kernels for the GPU, but " + why_no_kernels);
   ChooseEngineForOldGpu(config, machine, notes);
 }
 
@@ -315,7 +316,7 @@ Plan Resolve(Config config, const Machine& machine, std::optional<EnvironmentKin
             std::move(origin)};
   if (policy != nullptr) {
     plan.loop = std::make_shared<const LoopPlan>(
-        PlanLoop(config, *policy, plan.architecture, machine, std::move(placement)));
+        PlanLoop(config, *policy, plan.architecture, std::move(placement)));
   }
   plan.server = PlanServer(plan);
   CheckMemory(plan);

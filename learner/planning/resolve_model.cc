@@ -142,8 +142,6 @@ std::string ObstacleToFused(const Architecture& architecture, bool gpu) {
   }
   if (gpu && architecture.graph().Find(Operation::kCell) != nullptr)
     return "fused runs a module's own recurrent cell only on a CPU";
-  if (gpu && architecture.training().graph().Find(Operation::kRandomMask) != nullptr)
-    return "fused trains with dropout only on a CPU";
   return "";
 }
 

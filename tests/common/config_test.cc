@@ -263,16 +263,6 @@ TEST(ConfigTest, LayersForEntitiesAreWrittenAsTheyAreRead) {
   EXPECT_EQ(ParseConfig(ToYaml(config), "written").model->layers, layers);
 }
 
-TEST(ConfigTest, AGpuTrainsWithDropoutOnTheTorchEngine) {
-  const std::string text =
-      "task: learn\nenv: pendulum\ndevice: cuda\nmodel: [linear: 8, dropout: 0.1]";
-  const Plan plan = PlanOf(text, {"learn.algorithm=sac"}, GpuMachine());
-  EXPECT_EQ(plan.config.engine, EngineKind::kTorch);
-  EXPECT_THAT(plan.notes, Contains(HasSubstr("dropout only on a CPU")));
-  EXPECT_THAT(ErrorOf(text, {"learn.algorithm=sac", "engine=fused"}, GpuMachine()),
-              HasSubstr("dropout only on a CPU"));
-}
-
 TEST(ConfigTest, AutoFollowsTheMachineAndSaysSo) {
   const std::string text = "task: infer\ndevice: auto\nprecision: auto";
   const Plan cpu = PlanOf(text);

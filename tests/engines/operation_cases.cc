@@ -56,8 +56,7 @@ bool TrainsInBfloat16(const EngineCase& engine) { return engine.on_gpu && engine
 
 // Planning gives a model with one of these to the `torch` engine on a GPU.
 bool Runs(const EngineCase& engine, Operation operation) {
-  return !engine.on_gpu || engine.name == "torch" ||
-         (operation != Operation::kRandomMask && operation != Operation::kCell);
+  return !engine.on_gpu || engine.name == "torch" || operation != Operation::kCell;
 }
 
 TEST_P(OperationTest, EveryOperationMatchesAutograd) {
@@ -78,7 +77,6 @@ TEST_P(OperationTest, EveryOperationMatchesAutograd) {
 }
 
 TEST_P(OperationTest, RandomMasksDropTheirShareAndAreIndependent) {
-  if (!Runs(GetParam(), Operation::kRandomMask)) GTEST_SKIP() << "this engine has no masks";
   constexpr int kSize = 1001;
   Graph graph({.shape = {1}});
   const auto mask = [&](double stream) {
@@ -104,7 +102,7 @@ TEST_P(OperationTest, RandomMasksDropTheirShareAndAreIndependent) {
   }
 }
 
-// A GPU has other kernels for many rows, and one kernel for all of a dense network.
+// A GPU has other kernels for many rows, and keeps small layers' gradients in registers.
 TEST_P(OperationTest, LargeBatchesAndDenseNetworksMatchAutograd) {
   if (!TrainsInBfloat16(GetParam())) GTEST_SKIP() << "this engine treats all batches alike";
   const auto linear = [](int outputs) { return LayerSpec{LayerKind::kLinear, outputs}; };
@@ -139,6 +137,31 @@ TEST_P(OperationTest, LargeBatchesAndDenseNetworksMatchAutograd) {
         GetParam(),
         ActorCritic(input, {{LayerKind::kConv, 34, 7, 4, 4}, relu}, 3, 0, /*value_network=*/false),
         Precision::kBfloat16, 2);
+  }
+}
+
+// A GPU has kernels of their own for the widest layers, and splits a deep model into several.
+TEST_P(OperationTest, WideAndDeepModelsMatchAutograd) {
+  if (!TrainsInBfloat16(GetParam())) GTEST_SKIP() << "this engine treats all models alike";
+  const auto linear = [](int outputs) { return LayerSpec{LayerKind::kLinear, outputs}; };
+  const LayerSpec relu{LayerKind::kRelu};
+  const LayerSpec norm{LayerKind::kLayerNorm};
+  const LayerSpec block{.kind = LayerKind::kResidual,
+                        .layers = {norm, linear(300), {LayerKind::kGelu}, linear(60)}};
+  const LayerSpec attention{.kind = LayerKind::kResidual,
+                            .layers = {norm, {LayerKind::kAttention, 2}}};
+  const int scale = GetParam().name == "emulated" ? 1 : 150;
+  const std::vector<std::pair<std::vector<LayerSpec>, int>> cases = {
+      {{linear(700), relu, linear(612), relu, linear(604), {LayerKind::kSilu}}, 21},
+      {{linear(60), block, block}, 70},
+      {{linear(24), {LayerKind::kGru, 300}}, 3},
+      {{linear(24), {LayerKind::kLstm, 136}}, 7},
+      {{{.kind = LayerKind::kReshape, .shape = {4, 3}}, linear(32), attention}, 41}};
+  for (const auto& [layers, sequences] : cases) {
+    const Architecture architecture =
+        ActorCritic({.shape = {12}}, layers, 3, 0, /*value_network=*/false);
+    for (const Precision precision : {Precision::kFloat32, Precision::kBfloat16})
+      ExpectLikeAutograd(GetParam(), architecture, precision, scale * sequences);
   }
 }
 

@@ -112,7 +112,6 @@ TEST_P(EngineTest, ReplayedStepsMatchTheReference) {
 }
 
 TEST_P(EngineTest, ReplayedStepsWithDropoutMatchTheReference) {
-  if (GetParam().on_gpu && GetParam().name != "torch") GTEST_SKIP() << "this engine has no masks";
   const LayerSpec dropout{.kind = LayerKind::kDropout, .rate = 0.25};
   const LayerSpec linear{LayerKind::kLinear, 9};
   // Dropout is in DQN's trained values, and in each use of a critic.

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "engines/cuda/fused/dense_network.h"
+#include "engines/cuda/fused/network.h"
 #include "engines/replay/draw_memory.h"
 #include "gpu/launch.h"
 
@@ -49,7 +49,7 @@ BatchLearner::BatchLearner(const CudaEngine& engine, const DeviceBatchSpec& spec
     NetworkSpec current = network;
     const int columns = network.architecture->outputs();
     current.outputs = arena_.Zeros<float>(int64_t{network.rows} * columns);
-    current_ = MakeNetwork(current);
+    current_ = std::make_unique<Network>(current);
     reassessment_ = {.table = iteration_.batch.table,
                      .outputs = current.outputs,
                      .columns = columns,
@@ -198,7 +198,8 @@ void BatchLearner::TrainEpoch(Collectives* ranks, cudaStream_t stream) const {
   LossInputs loss = loss_;
   for (int i = 0; i < epoch.minibatches; ++i, rows.indices += epoch.capacity) {
     loss.count = epoch.counts + i;
-    step_->Start(rows, loss, {.max_norm = plan_.max_norm, .update = epoch.updates + i},
+    step_->Start(rows, loss,
+                 {.max_norm = plan_.max_norm, .update = epoch.updates + i, .alone = true},
                  results_ + i, stream, ranks);
   }
   EndEpoch(epoch, stream);

@@ -17,8 +17,7 @@
 #include <vector>
 
 #include "common/error.h"
-#include "common/worker/python_choice.h"
-#include "common/worker/python_package.h"
+#include "gpu/compiling/nvidia_library.h"
 #include "gpu/cuda_error.h"
 #include "gpu/cuda_memory.h"
 
@@ -67,15 +66,6 @@ class HostCollectives : public Collectives {
   RankChannel& channel_;
   int rank_;
 };
-
-// For good. It is in the system, or in NVIDIA's wheel beside PyTorch. Null if it is in neither.
-void* LoadNccl() {
-  constexpr const char* kName = "libnccl.so.2";
-  void* const library = dlopen(kName, RTLD_NOW | RTLD_LOCAL);
-  if (library != nullptr) return library;
-  const auto folder = FindPythonPackage(Pythons().front(), "nvidia.nccl");
-  return folder.empty() ? nullptr : dlopen((folder / "lib" / kName).c_str(), RTLD_NOW | RTLD_LOCAL);
-}
 
 // CUDA's toolkit has no nccl.h, so this spells out the little that it needs of NCCL 2's interface.
 class NcclCollectives : public Collectives {
@@ -135,8 +125,9 @@ std::unique_ptr<Collectives> JoinRanks(RankChannel& channel, int rank, int gpu) 
   gpu::Check(cudaGetDeviceProperties(&card, gpu), "identify the GPU");
   const std::vector<std::string> cards =
       channel.GatherAlike({card.uuid.bytes, sizeof(card.uuid.bytes)});
-  void* const library =
-      std::set(cards.begin(), cards.end()).size() == cards.size() ? LoadNccl() : nullptr;
+  void* const library = std::set(cards.begin(), cards.end()).size() == cards.size()
+                            ? gpu::LoadNvidiaLibrary("libnccl.so.2", "nvidia.nccl")
+                            : nullptr;
   if (std::ranges::count(channel.GatherAlike(library != nullptr ? "y" : "n"), "n") > 0)
     return std::make_unique<HostCollectives>(channel, rank);
   return std::make_unique<NcclCollectives>(library, channel, rank);

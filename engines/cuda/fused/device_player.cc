@@ -2,13 +2,15 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
 
-#include "engines/cuda/fused/dense_plan.h"
-#include "engines/cuda/fused/layered_network.h"
+#include "engines/cuda/fused/partition.h"
+#include "engines/cuda/fused/region_source.h"
+#include "engines/cuda/fused/schedule.h"
 #include "gpu/cuda_error.h"
 
 namespace hogpen::fused {
@@ -22,37 +24,18 @@ DevicePlayer::DevicePlayer(const DeviceBatchSpec& spec, const BatchMemory& memor
       forms_(arena_),
       weights_(network.weights),
       values_(!spec.plan.replay) {
-  // A larger environment, or the formulas of more outputs, would not fit a thread's stack.
-  constexpr size_t kLargestDenseSlot = 4096;
-  constexpr int kMostDenseOutputs = 128;
   const RolloutView& batch = memory.view();
   const int columns = network.architecture->outputs();
   network.rows = spec.envs;
-  // A row of observations is padded to an odd number of values.
-  const std::optional<DensePlan> plan =
-      spec.slot_bytes <= kLargestDenseSlot &&
-              (columns <= kMostDenseOutputs || spec.program->policy.continuous == 0)
-          ? DensePlan::For(network, batch.row_bytes + 4)
-          : std::nullopt;
   std::string text = fmt::format("static_assert(sizeof(DeviceSlot) == {});\n{}", spec.slot_bytes,
                                  StepKernelText());
-  if (plan) {
-    const bool crowded =
-        plan->Shape().across > gpu::CurrentLimits().processors && spec.slot_bytes <= 128;
-    text += plan->Source() + KernelText("play", "DenseRollout",
-                                        "PlayDense<DeviceSlot, Model, Formulas>", crowded ? 2 : 1);
-  }
-  kernels_.emplace(*spec.program, /*acts=*/!plan, text, spec.environment);
-  Step(EnvironmentStep::kStart, network.set_up);
-  gpu::Check(cudaStreamSynchronize(network.set_up), "start the environments on the GPU");
-  if (plan) {
-    dense_shape_ = plan->Shape();
-    dense_ = {environments_, memory.streams(), iteration, plan->Bind(forms_)};
-    return;
-  }
+  whole_ = {environments_, memory.streams(), iteration};
+  const bool whole = PlanWhole(spec, network, text);
+  kernels_.emplace(*spec.program, /*acts=*/!whole, text, spec.environment);
+  if (whole) return;
   network.rows *= values_ ? 2 : 1;
   network.outputs = arena_.Zeros<float>(int64_t{network.rows} * columns);
-  network_ = MakeLayeredNetwork(network);
+  network_ = std::make_unique<Network>(network);
   acting_ = {.batch = batch,
              .streams = memory.streams(),
              .count = spec.envs,
@@ -60,6 +43,39 @@ DevicePlayer::DevicePlayer(const DeviceBatchSpec& spec, const BatchMemory& memor
              .outputs = network.outputs,
              .columns = columns,
              .scratch = arena_.Zeros<float>(spec.envs * kernels_->scratch)};
+}
+
+bool DevicePlayer::PlanWhole(const DeviceBatchSpec& spec, const NetworkSpec& network,
+                             std::string& text) {
+  // A larger environment, or the formulas of more outputs, would not fit a thread's stack.
+  constexpr size_t kLargestSlot = 4096;
+  constexpr int kMostOutputs = 128;
+  const InputSpec& input = network.architecture->input();
+  if (spec.slot_bytes > kLargestSlot || input.state > 0 ||
+      (network.architecture->outputs() > kMostOutputs && spec.program->policy.continuous > 0))
+    return false;
+  // A row of observations is padded to an odd number of values.
+  const int64_t row_bytes = input.row_bytes() + 4;
+  const gpu::GpuLimits limits = gpu::CurrentLimits();
+  const Schedule schedule(network, arena_, forms_);
+  const std::optional<Region> region =
+      WholeRegion(schedule.jobs(), schedule.outputs(), spec.envs, row_bytes, limits);
+  if (!region) return false;
+  const RegionSource source = ModelSourceOf(*region, schedule.outputs(), {arena_, spec.envs});
+  whole_.pass.rows.count = spec.envs;
+  std::ranges::copy(source.pointers, whole_.pass.pointers.begin());
+  whole_shape_ = {
+      .across = gpu::Blocks(spec.envs, region->block_rows),
+      .shared_bytes = static_cast<size_t>(region->shared_bytes + (region->block_rows * row_bytes))};
+  const bool crowded = whole_shape_.across > limits.processors && spec.slot_bytes <= 128;
+  text += source.text + KernelText("play", "WholeRollout", "PlayWhole<DeviceSlot, Model, Formulas>",
+                                   crowded ? 2 : 1);
+  return true;
+}
+
+void DevicePlayer::Start() const {
+  Step(EnvironmentStep::kStart, arena_.stream());
+  gpu::Check(cudaStreamSynchronize(arena_.stream()), "start the environments on the GPU");
 }
 
 void DevicePlayer::Step(int step, cudaStream_t stream) const {
@@ -73,8 +89,8 @@ void DevicePlayer::Step(int step, cudaStream_t stream) const {
 void DevicePlayer::Play(cudaStream_t stream) const {
   if (network_ == nullptr) {
     forms_.Refresh(weights_, stream);
-    return gpu::LaunchKernel(kernels_->library->Find("hogpen_play"), dense_shape_, &dense_,
-                             sizeof(dense_), stream);
+    return gpu::LaunchKernel(kernels_->library->Find("hogpen_play"), whole_shape_, &whole_,
+                             sizeof(whole_), stream);
   }
   const RolloutView& batch = environments_.batch;
   const int parts = values_ ? 2 : 1;

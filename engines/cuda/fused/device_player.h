@@ -6,9 +6,11 @@
 
 #include <memory>
 #include <optional>
+#include <string>
 
 #include "engines/cuda/fused/batch_memory.h"
 #include "engines/cuda/fused/generated_kernels.h"
+#include "engines/cuda/fused/network.h"
 #include "gpu/compiling/kernel_library.h"
 #include "gpu/launch.h"
 
@@ -16,17 +18,21 @@ namespace hogpen::fused {
 
 class DevicePlayer {
  public:
-  // Starts the environments. `network` has all but its rows and its outputs.
+  // `network` has all but its rows and its outputs.
   DevicePlayer(const DeviceBatchSpec& spec, const BatchMemory& memory, NetworkSpec network,
                const ActingIteration* iteration);
 
-  // Starts all of a rollout's steps: one kernel if the network is dense, and else a few for each
-  // step.
+  // Makes the environments. It blocks, also until the kernels are compiled.
+  void Start() const;
+  // Starts all of a rollout's steps: one kernel if the network fits one region, and else a few for
+  // each step.
   void Play(cudaStream_t stream) const;
   // Whether the next rollout starts from the batch's first observations.
   bool needs_carry() const { return network_ != nullptr; }
 
  private:
+  // False if the network does not fit one region.
+  bool PlanWhole(const DeviceBatchSpec& spec, const NetworkSpec& network, std::string& text);
   void Step(int step, cudaStream_t stream) const;
 
   gpu::DeviceArena arena_;
@@ -36,10 +42,10 @@ class DevicePlayer {
   WeightForms forms_;
   const float* weights_;
   bool values_;  // Whether the program has a state's value, and so needs the last observations.
-  gpu::LaunchShape dense_shape_;
-  DenseRollout dense_;
+  gpu::LaunchShape whole_shape_;
+  WholeRollout whole_;
 
-  std::unique_ptr<Network> network_;  // Null if it is dense.
+  std::unique_ptr<Network> network_;  // Null if the rollout is one kernel.
   Acting acting_;
 };
 

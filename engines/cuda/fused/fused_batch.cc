@@ -90,12 +90,18 @@ class FusedBatch : public DeviceBatch {
       AddStage(online_);
       latest_normalizer_ = stages_[0].memory.normalizer();
     }
-    spec_.environment != nullptr ? PlanPlay(set_up) : void(formulas_.emplace(*spec_.program));
+    // Their kernels compile while the learner's do.
+    if (spec_.environment != nullptr) {
+      player_.emplace(spec_, stages_[0].memory, stages_[0].network, &settings_->acting);
+    } else {
+      formulas_.emplace(*spec_.program);
+    }
     learner_.emplace(engine, spec_,
                      BatchLearner::Parts{trained_ ? *trained_ : stages_[0].memory, settings_,
                                          latest_normalizer_, replay_ ? &replay_->view() : nullptr,
                                          formulas_ ? &*formulas_ : nullptr},
                      set_up);
+    if (player_) PlanPlay(set_up);
     for (int i = 0; i < kMostInFlight; ++i) {
       flights_.emplace_back(spec_.most_updates, model_.observation_moments().features(),
                             BatchReport::kLastEpisodes + (player_ ? spec_.envs : 0),
@@ -212,7 +218,7 @@ class FusedBatch : public DeviceBatch {
   }
 
   void PlanPlay(cudaStream_t set_up) {
-    player_.emplace(spec_, stages_[0].memory, stages_[0].network, &settings_->acting);
+    player_->Start();
     Storing storing{.batch = stages_[0].memory.view(), .count = spec_.envs};
     if (replay_) {
       storing.replay = replay_->view();

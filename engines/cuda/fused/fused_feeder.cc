@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "common/clock.h"
-#include "engines/cuda/fused/dense_network.h"
+#include "engines/cuda/fused/network.h"
 #include "engines/cuda/kernels/arrival.h"
 #include "gpu/cuda_completion.h"
 #include "gpu/cuda_error.h"
@@ -174,7 +174,7 @@ class FusedFeeder : public Feeder, private Pending {
       network.weights = weights;
       network.rows = rows;
       network.outputs = arena_.Zeros<float>(int64_t{rows} * columns);
-      passes.push_back({MakeNetwork(network), stage.memory.Rows(arrival.rows, rows)});
+      passes.push_back({std::make_unique<Network>(network), stage.memory.Rows(arrival.rows, rows)});
       return network.outputs;
     };
     const float* const opponent =

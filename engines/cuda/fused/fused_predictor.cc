@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "engines/cuda/cuda_input_buffer.h"
-#include "engines/cuda/fused/dense_network.h"
+#include "engines/cuda/fused/network.h"
 #include "gpu/cuda_completion.h"
 #include "gpu/cuda_error.h"
 
@@ -21,13 +21,15 @@ class FusedPredictor : public Predictor {
         arena_(set_up),
         staging_(arena_.Zeros<std::byte>(spec.max_rows * row_bytes_)),
         outputs_(sizeof(float) * spec.max_rows * columns_),
-        network_(MakeNetwork({.architecture = &engine.model().architecture(),
-                              .weights = engine.OnDevice(engine.model().weights(spec.weights)),
-                              .precision = engine.spec().precision,
-                              .rows = spec.max_rows,
-                              .set_up = set_up,
-                              .outputs = outputs_.data<float>()})),
+        network_(std::make_unique<Network>(
+            NetworkSpec{.architecture = &engine.model().architecture(),
+                        .weights = engine.OnDevice(engine.model().weights(spec.weights)),
+                        .precision = engine.spec().precision,
+                        .rows = spec.max_rows,
+                        .set_up = set_up,
+                        .outputs = outputs_.data<float>()})),
         completion_(engine.spec().wait) {
+    network_->CaptureTail();
     // This loads the kernels, so that the first request need not.
     Add(staging_, spec.max_rows);
     network_->Refresh(set_up);

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "common/error.h"
 #include "engines/cuda/fused/formula_source.h"
 #include "gpu/launch.h"
 
@@ -18,14 +17,6 @@ KernelSource WithKernelHeaders(const std::string& definitions, const KernelSourc
   source.text = fmt::format("#include \"hogpen_kernels.h\"\n{}\nnamespace hogpen::fused {{\n{}}}\n",
                             source.text, definitions);
   return source;
-}
-
-std::unique_ptr<gpu::KernelLibrary> RequireKernels(const KernelSource& source) {
-  std::unique_ptr<gpu::KernelLibrary> library = gpu::KernelLibrary::Load(source);
-  if (library != nullptr) return library;
-  throw RunError(
-      "the fused engine compiles its losses for the GPU, but there is no NVRTC; "
-      "`pip install 'hogpen[cuda]'` brings it");
 }
 
 std::string KernelText(std::string_view name, std::string_view argument, std::string_view function,
@@ -46,7 +37,8 @@ ActingKernels::ActingKernels(const Program& program, bool acts, const std::strin
   if (acts) source.text += KernelText("act", "Acting", "ActStep<Formulas>");
   if (environment == nullptr)
     source.text += KernelText("reassess", "Reassessment", "ReassessRows<Formulas>");
-  library = RequireKernels(WithKernelHeaders(source.text + more, environment));
+  library =
+      std::make_unique<gpu::KernelLibrary>(WithKernelHeaders(source.text + more, environment));
   scratch = source.scratch;
 }
 

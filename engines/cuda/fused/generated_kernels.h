@@ -21,9 +21,6 @@ namespace hogpen::fused {
 KernelSource WithKernelHeaders(const std::string& definitions,
                                const KernelSource* environment = nullptr);
 
-// Throws RunError if there is no NVRTC.
-std::unique_ptr<gpu::KernelLibrary> RequireKernels(const KernelSource& source);
-
 // A kernel hogpen_NAME that hands its argument to `function`. So many `blocks` must fit on a
 // processor.
 std::string KernelText(std::string_view name, std::string_view argument, std::string_view function,

@@ -7,7 +7,6 @@
 #include "engines/cuda/cuda_engine.h"
 #include "engines/cuda/cuda_input_buffer.h"
 #include "engines/cuda/fused/ahead_buffer.h"
-#include "engines/cuda/fused/dense_plan.h"
 #include "engines/cuda/fused/fused_batch.h"
 #include "engines/cuda/fused/fused_predictor.h"
 #include "engines/cuda/fused/fused_trainer.h"
@@ -79,11 +78,4 @@ void hogpen_try_source(const hogpen::KernelSource& source, std::string& obstacle
 void hogpen_try_compiler(std::string& obstacle) {
   const auto compiled = hogpen::gpu::CompileOnce({}, hogpen::fused::kTrialArchitecture);
   if (!compiled.has_compiler) obstacle = compiled.obstacle;
-}
-
-bool hogpen_trains_in_one_kernel(const hogpen::Program& program, hogpen::Precision precision,
-                                 int shared_bytes) {
-  const hogpen::fused::NetworkSpec spec{
-      .architecture = &program.model.training(), .precision = precision, .loss = &program.loss};
-  return hogpen::fused::DensePlan::For(spec, 0, {.shared_bytes = shared_bytes}).has_value();
 }

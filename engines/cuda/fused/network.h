@@ -1,62 +1,69 @@
 // A model's kernels, for batches of one size. Each call only starts its work, and may be captured.
+//
+// Its generated kernels compile in the background, and the first pass waits for them.
 #ifndef HOGPEN_ENGINES_CUDA_FUSED_NETWORK_H_
 #define HOGPEN_ENGINES_CUDA_FUSED_NETWORK_H_
 
 #include <cuda_runtime_api.h>
 
+#include <cstddef>
 #include <memory>
+#include <optional>
 #include <span>
+#include <string>
+#include <vector>
 
-#include "common/config/model_settings.h"
+#include "engines/cuda/fused/job.h"
+#include "engines/cuda/fused/network_spec.h"
+#include "engines/cuda/fused/partition.h"
 #include "engines/cuda/fused/weight_forms.h"
 #include "engines/cuda/kernels/loss_inputs.h"
 #include "engines/cuda/kernels/row_list.h"
-#include "models/graph/architecture.h"
-#include "objectives/formula.h"
+#include "gpu/branches.h"
+#include "gpu/compiling/kernel_library.h"
+#include "gpu/cuda_graph.h"
+#include "gpu/device_arena.h"
 
 namespace hogpen::fused {
 
-struct NetworkSpec {
-  bool bf16() const { return precision == Precision::kBfloat16; }
-  bool trains() const { return loss != nullptr; }
-
-  const Architecture* architecture = nullptr;
-  const float* weights = nullptr;  // The flat buffer, on the device.
-  Precision precision = Precision::kFloat32;
-  int rows = 1;
-  cudaStream_t set_up = nullptr;  // Outlives the network.
-  // If the rows have yet to be normalised.
-  const float* means = nullptr;
-  const float* factors = nullptr;
-  bool clips = false;  // As in Moments.
-
-  float* outputs = nullptr;       // To predict: Architecture::outputs() for each row.
-  const Formula* loss = nullptr;  // To train.
-  int sequence = 1;
-};
-
 class Network {
  public:
-  explicit Network(const NetworkSpec& spec) : spec_(spec), arena_(spec.set_up), forms_(arena_) {}
+  explicit Network(const NetworkSpec& spec);
   Network(const Network&) = delete;
   Network& operator=(const Network&) = delete;
-  virtual ~Network() = default;
 
   // After the weights have changed.
   void Refresh(cudaStream_t stream) const { forms_.Refresh(spec_.weights, stream); }
 
-  virtual void Predict(std::span<const RowList> rows, cudaStream_t stream) const = 0;
+  void Predict(std::span<const RowList> rows, cudaStream_t stream) const;
+  // For a caller that does not capture Predict: makes one graph of all that follows the stored
+  // rows.
+  void CaptureTail();
 
   // Of all the spec's rows. Leaves parts(), and the loss's sums for loss_blocks().
-  virtual void Differentiate(const RowList& rows, const LossInputs& loss,
-                             cudaStream_t stream) const = 0;
-  virtual int loss_blocks() const = 0;
+  void Differentiate(const RowList& rows, const LossInputs& loss, cudaStream_t stream) const;
+  int loss_blocks() const { return loss_blocks_; }
   const std::vector<GradientParts>& parts() const { return forms_.parts(); }
 
- protected:
+ private:
+  void AddWave(const Partition::Wave& wave, const ArrayMemory& memory);
+  // For as many of the regions as one kernel takes, which it removes.
+  Launch AddKernel(std::span<const Region>& regions, const ArrayMemory& memory);
+  void Compile(const std::string& definitions);
+  void Start(size_t first, size_t end, std::span<const RowList> rows, cudaStream_t stream) const;
+
   NetworkSpec spec_;
   gpu::DeviceArena arena_;
   WeightForms forms_;
+  std::vector<std::string> kernel_texts_;
+  std::vector<std::shared_ptr<gpu::KernelLibrary>> libraries_;  // For each kernel.
+  std::vector<std::vector<Launch>> stages_;
+  std::optional<gpu::Branches> branches_;
+  size_t tail_first_ = 0;
+  std::optional<gpu::Graph> tail_;
+  mutable LossInputs loss_;  // Of the pass that is being started.
+  float* loss_scratch_ = nullptr;
+  int loss_blocks_ = 0;
 };
 
 }  // namespace hogpen::fused

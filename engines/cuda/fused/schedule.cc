@@ -2,9 +2,16 @@
 
 #include <algorithm>
 #include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
 #include <ranges>
+#include <utility>
+#include <vector>
 
-#include "engines/cuda/kernels/pointwise.h"
+#include "engines/cuda/fused/jobs/feeds.h"
+#include "engines/cuda/fused/jobs/gathers.h"
+#include "engines/cuda/fused/jobs/values.h"
 
 namespace hogpen::fused {
 namespace {
@@ -13,27 +20,30 @@ namespace {
 constexpr std::array kSchedulers = {HOGPEN_OPERATIONS(HOGPEN_ROW)};
 #undef HOGPEN_ROW
 
-// Whether each four are neighbours, and aligned.
-bool HasLongRuns(const Offsets& sources) {
-  for (size_t i = 0; i < sources.size(); ++i) {
-    const int32_t first = sources[i / 4 * 4];
-    if (first < 0 ? sources[i] >= 0
-                  : first % 4 != 0 || sources[i] != first + static_cast<int>(i % 4))
-      return false;
-  }
-  return sources.size() % 4 == 0;
-}
-
 // From elements to their places in a row.
 Offsets PlacesOf(const Value& value) {
-  Offsets places(value.order.size());
+  Offsets places(std::ranges::max(value.order) + 1);
   for (int32_t place = 0; place < value.size(); ++place) {
-    if (const int32_t element = value.order[place]; element >= 0) {
-      places.resize(std::max<size_t>(places.size(), element + 1));
-      places[element] = place;
-    }
+    if (value.order[place] >= 0) places[value.order[place]] = place;
   }
   return places;
+}
+
+// The elements that these of a value are, in what it is a view of.
+Offsets InBase(const Value& value, Offsets elements) {
+  for (int32_t& element : elements) {
+    if (value.base != nullptr && element >= 0) element = value.elements[element];
+  }
+  return elements;
+}
+
+void ToPlaces(Schedule::Source& source, const Value& to) {
+  const Offsets targets = PlacesOf(to);
+  const Offsets sources = PlacesOf(*source.value);
+  for (auto& [target, from] : source.links) {
+    target = targets[target];
+    from = sources[from];
+  }
 }
 
 }  // namespace
@@ -47,70 +57,57 @@ Offsets ChannelsLast(const Shape& image) {
 }
 
 Schedule::Schedule(const NetworkSpec& spec, gpu::DeviceArena& arena, WeightForms& forms)
-    : spec_(spec),
-      arena_(arena),
-      forms_(forms),
-      of_nodes_(graph().nodes().size()),
-      forward_(spec.rows, arena),
-      backward_(spec.rows, arena) {
+    : spec_(spec), arena_(arena), forms_(forms) {
   ChooseTypes();
-  for (int index = 0; index <= graph().last(); ++index) {
-    node_ = &graph().nodes()[index];
-    if (of_nodes_[index] == nullptr)
-      of_nodes_[index] = &kSchedulers.at(static_cast<size_t>(node_->operation))(*this, *node_);
+  for (const Node& node : graph().nodes()) {
+    node_ = &node;
+    of_nodes_.push_back(&kSchedulers.at(static_cast<size_t>(node.operation))(*this, node));
   }
-  outputs_ = &Read(*of_nodes_.back(), Strided(spec.architecture->head_outputs()), /*bf16=*/false);
-  spec.trains() ? FinishBackward() : CopyOutputs();
-  forward_.Arrange();
-  backward_.Arrange();
+  const int64_t columns = spec.architecture->head_outputs();
+  Value& last = Read(*of_nodes_.back(), {Strided(columns), columns});
+  outputs_ = last.data;
+  spec.trains() ? Train(last) : Predict(last);
 }
 
-void Schedule::CopyOutputs() {
-  if (outputs_->data.data == spec_.outputs) return;
-  Links same;
-  for (int64_t i = 0; i < outputs_->size(); ++i) same.emplace_back(i, i);
-  Gathering copy = ListsOf(same);
-  copy.source = outputs_->data;
-  copy.source_stride = outputs_->size();
-  copy.result = {spec_.outputs};
-  copy.result_stride = spec_.architecture->outputs();
-  forward_.Add(copy, same);
+void Schedule::Predict(Value& last) {
+  if (spec_.outputs == nullptr) return;
+  Array* const outside = OutputColumns(0, last.size());
+  if (outputs_->dense) return Add(CopyJob(outputs_, outside));
+  *outputs_ = *outside;
 }
 
-// Only what goes into a matrix product is rounded, and no index is.
+void Schedule::Train(Value& last) {
+  loss_source_ = SourceOf("Loss", *spec_.loss, spec_.loss->columns());
+  last.gradient = NewGradient(outputs_);
+  Add(LossJob(*spec_.loss, outputs_, last.gradient, NewArray({last.size(), last.size()})));
+  const std::vector<Plan> plans = std::exchange(plans_, {});
+  for (const auto& [result, node, plan] : std::views::reverse(plans)) {
+    node_ = node;
+    if (result->gradient != nullptr) plan();
+  }
+}
+
+// Only what goes into a matrix product is rounded, and no index or key is.
 void Schedule::ChooseTypes() {
   const std::vector<Node>& nodes = graph().nodes();
-  readers_.resize(nodes.size());
   bf16_.resize(nodes.size());
-  std::vector<bool> indices(nodes.size());
+  std::vector<bool> exact(nodes.size());
   for (int index = graph().last(); index >= 0; --index) {
     const Node& node = nodes[index];
     for (const int input : node.inputs) {
-      readers_[input].push_back(index);
       bf16_[input] = bf16_[input] || bf16_[index] || node.flops > 0;
-      indices[input] = indices[input] || indices[index] || node.operation == Operation::kEmbedding;
+      exact[input] = exact[input] || exact[index] || node.operation == Operation::kEmbedding ||
+                     node.operation == Operation::kRandomMask;
     }
-    bf16_[index] = bf16_[index] && spec_.bf16() && !indices[index];
+    bf16_[index] = bf16_[index] && spec_.bf16() && !exact[index];
   }
 }
 
-Tensor Schedule::NewTensor(int64_t size, bool bf16) const {
-  return {arena_.Zeros<std::byte>(spec_.rows * size * (bf16 ? 2 : 4)), bf16};
-}
-
-GemmWorkspace* Schedule::workspace() {
-  if (workspace_ == nullptr) workspace_ = arena_.Zeros<GemmWorkspace>();
-  return workspace_;
-}
-
-const float* Schedule::StoredState() {
-  if (stored_state_ == nullptr) {
-    const int64_t size = 1 + graph().input().state;
-    stored_state_ = arena_.Zeros<float>(spec_.rows * size);
-    AddFeed(FeedFor({.offset = graph().input().flag_offset()}, /*first_feature=*/-1, Strided(size)),
-            {stored_state_}, size);
-  }
-  return stored_state_;
+Array* Schedule::OutputColumns(int64_t first, int64_t count) {
+  return NewArray({.size = count,
+                   .width = count,
+                   .data = spec_.outputs + first,
+                   .outside_pitch = spec_.architecture->outputs()});
 }
 
 float* Schedule::Weights(size_t tensor) const {
@@ -123,166 +120,137 @@ bool Schedule::Trains(size_t tensor) const {
   return tensor < node_->tensors.size() && !graph().slot(*node_, tensor).constant;
 }
 
-Feed Schedule::FeedFor(const InputRun& run, int64_t first_feature, Offsets sources) const {
-  Feed feed{.offset = run.offset,
-            .bytes = run.type == InputType::kUint8,
-            .scaling = {run.scale},
-            .size = static_cast<int>(sources.size())};
-  if (spec_.means != nullptr && first_feature >= 0 && !feed.bytes)
-    feed.scaling = {1, spec_.means + first_feature, spec_.factors + first_feature, spec_.clips};
-  if ((run.offset | graph().input().row_bytes()) % (feed.bytes ? 4 : 16) == 0 &&
-      HasLongRuns(sources)) {
-    feed.run = 4;
-    for (size_t i = 0; i < sources.size(); i += 4) sources[i / 4] = sources[i];
-    sources.resize(sources.size() / 4);
-  }
-  feed.sources = arena_.Copy(sources);
-  return feed;
-}
-
-std::optional<Feed> Schedule::FeedFor(const Offsets& order) const {
-  const std::vector<InputRun> runs = graph().input().Runs();
-  return runs.size() == 1 ? std::optional(FeedFor(runs[0], 0, order)) : std::nullopt;
-}
-
-void Schedule::AddFeed(Feed feed, Tensor result, int64_t stride) {
-  feed.result = result;
-  feed.result_stride = stride;
-  FromRows([feed](const RowList& rows, cudaStream_t stream) { FeedRows(feed, rows, stream); });
-}
-
-Value& Schedule::Arrange(Value& value, const Offsets& order, bool bf16) {
-  if (value.data.data != nullptr && value.order == order && value.data.bf16 == bf16) return value;
-  for (Value* const other : value.arrangements) {
-    if (other->order == order && other->data.bf16 == bf16) return *other;
-  }
-  Value& copy =
-      values_.emplace_back(Value{NewTensor(std::ssize(order), bf16), order, value.learned});
-  value.arrangements.push_back(&copy);
-  const std::vector<InputRun> runs = graph().input().Runs();
-  if (value.data.data == nullptr && runs.size() == 1) {
-    AddFeed(*FeedFor(order), copy.data, copy.size());
-  } else if (value.data.data == nullptr && order == value.order) {
-    for (int64_t first = 0; const InputRun& run : runs) {
-      AddFeed(FeedFor(run, first, Strided(run.size)), copy.data.From(first), copy.size());
-      first += run.size;
-    }
-  } else {
-    Links same;
-    for (const int32_t element : order) {
-      if (element >= 0) same.emplace_back(element, element);
-    }
-    Move(Read(value), copy, std::move(same));
-  }
-  return copy;
-}
-
-Value& Schedule::Read(Value& value) { return Read(value, value.order); }
-
-Value& Schedule::Read(Value& value, const Offsets& order) {
-  return Read(value, order, value.data.bf16);
-}
-
-Value& Schedule::Read(Value& value, const Offsets& order, bool bf16) {
-  Value& arranged = Arrange(value, order, bf16);
-  ++arranged.readers;
-  return arranged;
-}
-
-Value& Schedule::Result(Offsets order, bool fuses) {
+Value& Schedule::Result(Offsets order, int64_t width) {
   const int64_t index = node_ - graph().nodes().data();
-  Value& result =
-      values_.emplace_back(Value{{nullptr, bf16_[index]}, std::move(order), node_->learned});
-  // Whole rows of outputs are written where they are wanted.
-  const bool in_place = index == graph().last() && !spec_.trains() && graph().input().state == 0 &&
-                        node_->operation == Operation::kLinear;
-  if (index > 0)
-    result.data = in_place ? Tensor{spec_.outputs} : NewTensor(result.size(), bf16_[index]);
-  if (!fuses || readers_[index].size() != 1) return result;
-  if (const Activation activation = ActivationOf(graph().nodes()[readers_[index][0]]);
-      activation.kind != Activation::kNone && activation.can_be_fused()) {
-    result.activation = activation;
-    of_nodes_[readers_[index][0]] = &result;
-  }
+  Value& result = values_.emplace_back(Value{{std::move(order), width, bf16_[index]}});
+  result.learned = node_->learned;
+  if (index > 0) result.data = NewArray({result.size(), width, result.bf16});
   return result;
 }
 
-bool Schedule::GivesGradient(Value& value) const {
-  if (value.gradient.data != nullptr) return true;
-  value.gradient = NewTensor(value.size(), spec_.bf16());
-  return false;
+Value& Schedule::View(Value& of, Offsets elements, int64_t width) {
+  const bool bf16 = bf16_[node_ - graph().nodes().data()];
+  Value& view = values_.emplace_back(Value{{Strided(std::ssize(elements)), width, bf16}});
+  view.learned = of.learned;
+  view.base = of.base != nullptr ? of.base : &of;
+  view.elements = InBase(of, std::move(elements));
+  return view;
 }
 
-Gathering Schedule::ListsOf(Links links, int64_t all) const {
-  std::ranges::stable_sort(links, {}, &Links::value_type::first);
-  Offsets targets = Strided(all);
-  Offsets starts;
-  Offsets sources;
-  for (const auto& [target, source] : links) {
-    if (all == 0 && (targets.empty() || targets.back() != target))
-      targets.push_back(static_cast<int32_t>(target));
-    starts.resize(all == 0 ? targets.size() : target + 1, static_cast<int32_t>(sources.size()));
-    sources.push_back(static_cast<int32_t>(source));
+Value& Schedule::Read(Value& value, const Layout& layout) {
+  const auto suits = [&](const Value* other) {
+    return other->data != nullptr && other->bf16 == layout.bf16 &&
+           (layout.width == 0 || other->width == layout.width) && other->order == layout.order;
+  };
+  if (suits(&value)) return value;
+  if (const auto found = std::ranges::find_if(value.arrangements, suits);
+      found != value.arrangements.end())
+    return **found;
+  Value& copy = values_.emplace_back(Value{layout});
+  if (copy.width == 0) copy.width = copy.size();
+  copy.data = NewArray({copy.size(), copy.width, copy.bf16});
+  copy.learned = value.learned;
+  value.arrangements.push_back(&copy);
+  const Offsets elements = InBase(value, copy.order);
+  if (value.observed()) {
+    Observe(elements, copy);
+    return copy;
   }
-  starts.resize(targets.size() + 1, static_cast<int32_t>(sources.size()));
-  return {.rows = spec_.rows,
-          .lists = static_cast<int>(targets.size()),
-          .starts = arena_.Copy(starts),
-          .sources = arena_.Copy(sources),
-          .targets = arena_.Copy(targets)};
+  Value& from = value.base != nullptr ? *value.base : value;
+  if (from.width == copy.width && from.order == elements) {
+    Add(CopyJob(from.data, copy.data));
+    PlanBackward(copy, [&] { GiveGradient(from, copy.gradient); });
+    return copy;
+  }
+  Links links;
+  for (size_t place = 0; place < elements.size(); ++place) {
+    if (elements[place] >= 0) links.emplace_back(copy.order[place], elements[place]);
+  }
+  Move({{&from, std::move(links)}}, copy);
+  return copy;
 }
 
-void Schedule::Move(Value& from, Value& to, Links links, Gathering::Kind kind, float scale) {
-  const Offsets targets = PlacesOf(to);
-  const Offsets sources = PlacesOf(from);
-  for (auto& [target, source] : links) {
-    target = targets[target];
-    source = sources[source];
+std::optional<Feed> Schedule::FeedFor(const Value& value, const Offsets& order) const {
+  return FeedOf(spec_, InBase(value, order), arena_);
+}
+
+void Schedule::Observe(const Offsets& elements, Value& to) {
+  if (std::optional<Job> job = FeedJob(spec_, elements, to.data, arena_))
+    return Add(std::move(*job));
+  // Each type of stored value has a feed of its own.
+  std::vector<Source> sources;
+  for (int64_t first = 0; const InputRun& run : graph().input().Runs()) {
+    Offsets own;
+    Links links;
+    for (size_t place = 0; place < elements.size(); ++place) {
+      if (elements[place] < first || elements[place] >= first + run.size) continue;
+      links.emplace_back(to.order[place], own.size());
+      own.push_back(elements[place]);
+    }
+    first += run.size;
+    if (own.empty()) continue;
+    Value& part = values_.emplace_back(Value{{Strided(std::ssize(own)), std::ssize(own), to.bf16}});
+    part.data = NewArray({part.size(), part.size(), part.bf16});
+    Observe(own, part);
+    sources.push_back({&part, std::move(links)});
   }
-  Gathering job = ListsOf(links);
-  job.kind = kind;
-  job.source = from.data;
-  job.source_stride = from.size();
-  job.result = to.data;
-  job.result_stride = to.size();
-  job.scale = scale;
-  if (kind == Gathering::kLargest && spec_.trains())
-    job.chosen = arena_.Zeros<int32_t>(spec_.rows * to.size());
-  forward_.Add(job, links);
-  if (!spec_.trains() || !from.learned) return;
-  for (auto& [target, source] : links) std::swap(target, source);
-  PlanBackward(to, [this, &from, &to, job, links = std::move(links)] {
-    Gathering back = ListsOf(links, from.size());
-    back.kind = job.chosen != nullptr ? Gathering::kChosen : Gathering::kSum;
-    back.source = to.gradient;
-    back.source_stride = to.size();
-    back.add = GivesGradient(from);
-    back.result = from.gradient;
-    back.result_stride = from.size();
-    back.scale = job.scale;
-    back.chosen = job.chosen;
-    backward_.Add(back, links);
+  Move(std::move(sources), to);
+}
+
+Array* Schedule::Flags() {
+  if (flags_ == nullptr) {
+    flags_ = NewArray({1, 1});
+    Add(RunJob({.offset = graph().input().flag_offset()}, flags_));
+  }
+  return flags_;
+}
+
+void Schedule::GiveGradient(Value& value, Array* gradient) {
+  if (!value.learned) return;
+  Array* const earlier = std::exchange(value.gradient, gradient);
+  if (earlier == nullptr) return;
+  value.gradient = NewGradient(value.data);
+  Add(SumJob(gradient, earlier, value.gradient));
+}
+
+void Schedule::Move(std::vector<Source> sources, Value& to, float scale) {
+  std::vector<Array*> arrays;
+  GatherLists lists(to.size());
+  for (int64_t first = 0; Source& source : sources) {
+    ToPlaces(source, to);
+    for (const auto& [target, from] : source.links) lists[target].push_back(first + from);
+    arrays.push_back(source.value->data);
+    first += source.value->size();
+  }
+  Add(GatherJob(arrays, lists, scale, to.data, arena_));
+  if (!spec_.trains()) return;
+  PlanBackward(to, [this, &to, scale, sources = std::move(sources)] {
+    for (const auto& [from, links] : sources) {
+      if (!from->learned) continue;
+      GatherLists back(from->size());
+      for (const auto& [target, source] : links) back[source].push_back(target);
+      Array* const gradient = NewGradient(from->data);
+      Add(GatherJob({to.gradient}, back, scale, gradient, arena_));
+      GiveGradient(*from, gradient);
+    }
   });
 }
 
-void Schedule::FinishBackward() {
-  GivesGradient(*outputs_);
-  for (const auto& [result, node, plan] : std::views::reverse(plans_)) {
-    if (result->gradient.data == nullptr) continue;
-    if (result->activation.kind != Activation::kNone &&
-        !std::exchange(result->behind_activation, true)) {
-      const Pointwise back{.kind = Pointwise::kFusedBack,
-                           .a = result->gradient,
-                           .b = result->data,
-                           .result = result->gradient,
-                           .size = spec_.rows * result->size(),
-                           .activation = result->activation};
-      backward_.Add(back);
-    }
-    node_ = node;
-    plan();
-  }
-  plans_.clear();
+void Schedule::MoveLargest(Source source, Value& to) {
+  ToPlaces(source, to);
+  Value& from = *source.value;
+  GatherLists lists(to.size());
+  for (const auto& [target, place] : source.links) lists[target].push_back(place);
+  Add(LargestJob(from.data, lists, /*numbers=*/false, to.data, arena_));
+  if (!spec_.trains() || !from.learned) return;
+  PlanBackward(to, [this, &from, &to, lists = std::move(lists)] {
+    // Bfloat16 has all whole numbers up to 256.
+    Array* const numbers = NewArray({to.size(), to.width, LongestOf(lists) <= 256});
+    Add(LargestJob(from.data, lists, /*numbers=*/true, numbers, arena_));
+    Array* const gradient = NewGradient(from.data);
+    Add(ChosenJob(to.gradient, numbers, lists, gradient, arena_));
+    GiveGradient(from, gradient);
+  });
 }
 
 }  // namespace hogpen::fused

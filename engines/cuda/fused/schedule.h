@@ -1,13 +1,12 @@
-// Turns a graph's nodes into launches, forward and backward.
+// Turns a graph's nodes into jobs: forward, and to train also the loss and backward.
 //
 // A value's rows may hold its elements in any order. Each operation takes the order that it finds
 // if it can, so images stay channels-last from one convolution to the next, and into a linear
-// layer.
+// layer. Slices and permutations are views, which cost one copy in all when they are read.
 #ifndef HOGPEN_ENGINES_CUDA_FUSED_SCHEDULE_H_
 #define HOGPEN_ENGINES_CUDA_FUSED_SCHEDULE_H_
 
-#include <cuda_runtime_api.h>
-
+#include <cstddef>
 #include <cstdint>
 #include <deque>
 #include <functional>
@@ -15,82 +14,97 @@
 #include <utility>
 #include <vector>
 
-#include "engines/cuda/fused/launch_list.h"
-#include "engines/cuda/fused/network.h"
-#include "engines/cuda/kernels/activation.h"
+#include "engines/cuda/fused/formula_source.h"
+#include "engines/cuda/fused/job.h"
+#include "engines/cuda/fused/network_spec.h"
+#include "engines/cuda/fused/weight_forms.h"
 #include "engines/cuda/kernels/feed.h"
-#include "engines/cuda/kernels/gathering.h"
-#include "engines/cuda/kernels/gemm.h"
+#include "gpu/device_arena.h"
+#include "models/graph/graph.h"
+#include "models/graph/operations/table.h"
 
 namespace hogpen::fused {
 
-struct Value {
+struct Layout {
+  Offsets order;      // For each place in a row, its element's index in PyTorch's layout.
+  int64_t width = 0;  // As in Array. To ask for a layout, 0 is any.
+  bool bf16 = false;
+};
+
+struct Value : Layout {
   int64_t size() const { return std::ssize(order); }
+  bool observed() const { return data == nullptr && (base == nullptr || base->data == nullptr); }
 
-  Tensor data;    // Null for the observation, which is read anew for each order that is wanted.
-  Offsets order;  // For each place in a row, its element's index in PyTorch's layout.
+  Array* data = nullptr;  // Null for the observation and for a view.
   bool learned = false;
-  Activation activation;  // That its own kernel has applied.
-  int readers = 0;
+  // Of a view: for each of its elements, that of `base`, which is no view.
+  Value* base = nullptr;
+  Offsets elements;
   std::vector<Value*> arrangements;
-
-  Tensor gradient;                 // Null until something has given it one.
-  bool behind_activation = false;  // Whether that has been taken back through the activation.
+  Array* gradient = nullptr;  // Null until something has given it one.
 };
 
 Offsets ChannelsLast(const Shape& image);
 
 class Schedule {
  public:
-  using RowLaunch = std::function<void(const RowList&, cudaStream_t)>;
   // An element of a result, and one of an input that it is made from, in PyTorch's layouts.
-  using Links = LaunchList::Links;
+  using Links = std::vector<std::pair<int64_t, int64_t>>;
+  struct Source {
+    Value* value;
+    Links links;
+  };
 
   Schedule(const NetworkSpec& spec, gpu::DeviceArena& arena, WeightForms& forms);
+  Schedule(const Schedule&) = delete;
+  Schedule& operator=(const Schedule&) = delete;
+
+  // For the network. The jobs point into the schedule.
+  const std::vector<Job>& jobs() const { return jobs_; }
+  const Array* outputs() const { return outputs_; }
+  const FormulaSource& loss_source() const { return loss_source_; }
 
   // What the operations build on. They are called in the graph's order.
   const NetworkSpec& spec() const { return spec_; }
   const Graph& graph() const { return spec_.architecture->graph(); }
   gpu::DeviceArena& arena() const { return arena_; }
   WeightForms& forms() const { return forms_; }
-  Tensor NewTensor(int64_t size, bool bf16) const;
-  GemmWorkspace* workspace();
-  // For each row: its flag, and then the model's state.
-  const float* StoredState();
+  void Add(Job job) { jobs_.push_back(std::move(job)); }
+  Array* NewArray(const Array& array) { return &arrays_.emplace_back(array); }
+  Array* NewGradient(const Array* of) {
+    return NewArray({of->size, of->width, spec_.bf16(), true});
+  }
+  // Columns of the caller's outputs.
+  Array* OutputColumns(int64_t first, int64_t count);
+
   // Of the node: one of its tensors in the flat buffer, or null if it has no such tensor.
   float* Weights(size_t tensor) const;
   bool Trains(size_t tensor) const;
-
   Value& Input(size_t index = 0) const { return *of_nodes_[node_->inputs[index]]; }
-  // These count a reader. The first takes any order.
-  Value& Read(Value& value);
-  Value& Read(Value& value, const Offsets& order);
-  Value& Read(Value& value, const Offsets& order, bool bf16);
-  // The node's own. If it `fuses`, it has any activation that follows.
-  Value& Result(Offsets order, bool fuses = false);
+  // The node's own, or one on the way to it.
+  Value& Result(Offsets order, int64_t width);
+  Value& View(Value& of, Offsets elements, int64_t width);
 
-  // For a kernel that reads the stored rows itself, before all others. Empty if they are not of one
-  // type.
-  std::optional<Feed> FeedFor(const Offsets& order) const;
-  void FromRows(RowLaunch launch) { feeds_.push_back(std::move(launch)); }
-  LaunchList& forward() { return forward_; }
-  // `plan` is called later, if `result` has a gradient, which is then from before its activation.
+  // These return a value that has an array. The first takes any layout.
+  Value& Read(Value& value) { return Read(value, value); }
+  Value& Read(Value& value, const Layout& layout);
+
+  // For a kernel that reads the stored rows itself. Empty if those elements of the observation, or
+  // of a view of it, are not all of one type.
+  std::optional<Feed> FeedFor(const Value& value, const Offsets& order) const;
+  // For each row of a recurrent model: whether its episode goes on from the row before.
+  Array* Flags();
+
+  // `plan` is called later, if `result` has a gradient by then.
   void PlanBackward(Value& result, std::function<void()> plan) {
     plans_.push_back({&result, node_, std::move(plan)});
   }
-  LaunchList& backward() { return backward_; }
-  // Makes sure that it has a gradient, and returns whether there is something in that to add to.
-  bool GivesGradient(Value& value) const;
+  // Adds to what it has.
+  void GiveGradient(Value& value, Array* gradient);
 
-  // Both passes of a Gathering.
-  void Move(Value& from, Value& to, Links links, Gathering::Kind kind = Gathering::kSum,
-            float scale = 1);
-
-  // For the network.
-  const Value& outputs() const { return *outputs_; }
-  const std::vector<RowLaunch>& feeds() const { return feeds_; }
-  const LaunchList& forward() const { return forward_; }
-  const LaunchList& backward() const { return backward_; }
+  // Both passes of sums over the sources' elements, or of the largest of one source's.
+  void Move(std::vector<Source> sources, Value& to, float scale = 1);
+  void MoveLargest(Source source, Value& to);
 
  private:
   struct Plan {
@@ -100,29 +114,23 @@ class Schedule {
   };
 
   void ChooseTypes();
-  Value& Arrange(Value& value, const Offsets& order, bool bf16);
-  Feed FeedFor(const InputRun& run, int64_t first_feature, Offsets sources) const;
-  void AddFeed(Feed feed, Tensor result, int64_t stride);
-  // `links` are places in rows. With `all`, each of so many targets has a list, even an empty one.
-  Gathering ListsOf(Links links, int64_t all = 0) const;
-  void CopyOutputs();
-  void FinishBackward();
+  void Observe(const Offsets& elements, Value& to);
+  void Predict(Value& last);
+  void Train(Value& last);
 
   const NetworkSpec& spec_;
   gpu::DeviceArena& arena_;
   WeightForms& forms_;
+  std::deque<Array> arrays_;
   std::deque<Value> values_;
   std::vector<Value*> of_nodes_;
-  std::vector<std::vector<int>> readers_;  // Of each node.
   std::vector<bool> bf16_;
   const Node* node_ = nullptr;
-  Value* outputs_ = nullptr;
-  float* stored_state_ = nullptr;
-  GemmWorkspace* workspace_ = nullptr;
-  std::vector<RowLaunch> feeds_;
-  LaunchList forward_;
+  Array* outputs_ = nullptr;
+  Array* flags_ = nullptr;
+  std::vector<Job> jobs_;
   std::vector<Plan> plans_;
-  LaunchList backward_;
+  FormulaSource loss_source_;
 };
 
 // Each returns the node's value.
@@ -130,9 +138,6 @@ class Schedule {
   Value& Schedule##family(Schedule& schedule, const Node& node);
 HOGPEN_OPERATIONS(HOGPEN_ROW)
 #undef HOGPEN_ROW
-
-// Of kind kNone for a node of another family.
-Activation ActivationOf(const Node& node);
 
 }  // namespace hogpen::fused
 

@@ -2,13 +2,13 @@
 
 #include <cstdint>
 
-#include "engines/cuda/fused/dense_network.h"
+#include "engines/cuda/fused/network.h"
 
 namespace hogpen::fused {
 
 TrainingStep::TrainingStep(const CudaEngine& engine, const NetworkSpec& spec)
     : arena_(spec.set_up),
-      network_(MakeNetwork(spec)),
+      network_(std::make_unique<Network>(spec)),
       optimizer_(engine, spec.set_up),
       size_(spec.architecture->flat_size()),
       square_count_(CountSquares(network_->parts())),

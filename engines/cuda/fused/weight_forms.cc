@@ -16,8 +16,12 @@ Offsets Padded(Offsets offsets, int64_t multiple) {
 }
 
 WeightMap WeightForms::Map(const Offsets& rows, const Offsets& columns) {
-  return {arena_.Copy(rows), arena_.Copy(columns), static_cast<int>(rows.size()),
-          Divisor(std::ssize(columns))};
+  const int64_t width = std::ssize(columns);
+  const bool plain = std::min(rows[0], columns[0]) >= 0 && (rows[0] + columns[0]) % 4 == 0 &&
+                     width % 8 == 0 && rows == Strided(std::ssize(rows), rows[0], width) &&
+                     columns == Strided(width, columns[0]);
+  return {arena_.Copy(rows), arena_.Copy(columns), static_cast<int>(rows.size()), Divisor(width),
+          plain ? rows[0] + columns[0] : -1};
 }
 
 Tensor WeightForms::Copy(const Offsets& rows, const Offsets& columns, bool bf16, bool fragments) {

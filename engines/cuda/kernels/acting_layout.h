@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "common/random.h"
-#include "engines/cuda/kernels/dense_layout.h"
+#include "engines/cuda/kernels/region_pass.h"
 #include "engines/rollout_view.h"
 
 namespace hogpen::fused {
@@ -63,10 +63,10 @@ struct EnvironmentStep {
   int step = kStart;
 };
 
-struct DenseRollout : EnvironmentStep {
+struct WholeRollout : EnvironmentStep {
   const Random* streams = nullptr;
   const ActingIteration* iteration = nullptr;
-  DenseWeights weights;
+  RegionPass pass;
 };
 
 }  // namespace hogpen::fused

@@ -9,6 +9,13 @@
 
 namespace hogpen::fused {
 
+struct ExactMath {
+  HOGPEN_ANY_DEVICE static float Exp(float x) { return expf(x); }
+  HOGPEN_ANY_DEVICE static float ExpLessOne(float x) { return expm1f(x); }
+  HOGPEN_ANY_DEVICE static float Tanh(float x) { return tanhf(x); }
+  HOGPEN_ANY_DEVICE static float Sigmoid(float x) { return 1 / (1 + expf(-x)); }
+};
+
 struct Activation {
   // The slope of those before kExp follows from their result, if `a` is not negative.
   enum Kind : uint8_t {
@@ -30,6 +37,7 @@ struct Activation {
   HOGPEN_ANY_DEVICE constexpr bool can_be_fused() const { return kind < kExp && a >= 0; }
 
   // These two are for one that can_be_fused.
+  template <typename Math = ExactMath>
   HOGPEN_ANY_DEVICE float Fused(float x) const {
     switch (kind) {
       case kRelu:
@@ -37,11 +45,11 @@ struct Activation {
       case kLeakyRelu:
         return x < 0 ? a * x : x;
       case kElu:
-        return x < 0 ? a * expm1f(x) : x;
+        return x < 0 ? a * Math::ExpLessOne(x) : x;
       case kSigmoid:
-        return Sigmoid(x);
+        return Math::Sigmoid(x);
       case kTanh:
-        return tanhf(x);
+        return Math::Tanh(x);
       default:
         return x;
     }
@@ -64,10 +72,11 @@ struct Activation {
     }
   }
 
-  HOGPEN_ANY_DEVICE float operator()(float x) const {
+  template <typename Math>
+  HOGPEN_ANY_DEVICE float Of(float x) const {
     switch (kind) {
       case kExp:
-        return expf(x);
+        return Math::Exp(x);
       case kReciprocal:
         return 1 / x;
       case kScale:
@@ -77,21 +86,22 @@ struct Activation {
       case kGelu:
         return x * Normal(x);
       case kGeluTanh:
-        return 0.5F * x * (1 + tanhf(kRootTwoOverPi * (x + (kCubic * x * x * x))));
+        return 0.5F * x * (1 + Math::Tanh(kRootTwoOverPi * (x + (kCubic * x * x * x))));
       case kSilu:
-        return x * Sigmoid(x);
+        return x * Math::Sigmoid(x);
       default:
-        return Fused(x);
+        return Fused<Math>(x);
     }
   }
+  template <typename Math>
   HOGPEN_ANY_DEVICE float Slope(float x) const {
     switch (kind) {
       case kLeakyRelu:
         return x > 0 ? 1 : a;
       case kElu:
-        return x > 0 ? 1 : a * expf(x);
+        return x > 0 ? 1 : a * Math::Exp(x);
       case kExp:
-        return expf(x);
+        return Math::Exp(x);
       case kReciprocal:
         return -1 / (x * x);
       case kScale:
@@ -99,19 +109,18 @@ struct Activation {
       case kClamp:
         return x >= a && x <= b ? 1 : 0;
       case kGelu:
-        return Normal(x) + (0.5F * kRootTwoOverPi * x * expf(-0.5F * x * x));
+        return Normal(x) + (0.5F * kRootTwoOverPi * x * Math::Exp(-0.5F * x * x));
       case kGeluTanh: {
-        const float t = tanhf(kRootTwoOverPi * (x + (kCubic * x * x * x)));
+        const float t = Math::Tanh(kRootTwoOverPi * (x + (kCubic * x * x * x)));
         return 0.5F * (1 + t + (x * (1 - (t * t)) * kRootTwoOverPi * (1 + (3 * kCubic * x * x))));
       }
       case kSilu:
-        return Sigmoid(x) * (1 + (x * (1 - Sigmoid(x))));
+        return Math::Sigmoid(x) * (1 + (x * (1 - Math::Sigmoid(x))));
       default:
-        return FusedBack(1, Fused(x));
+        return FusedBack(1, Fused<Math>(x));
     }
   }
 
-  HOGPEN_ANY_DEVICE static float Sigmoid(float x) { return 1 / (1 + expf(-x)); }
   HOGPEN_ANY_DEVICE static float Normal(float x) { return 0.5F * (1 + erff(x * 0.70710678F)); }
   static constexpr float kRootTwoOverPi = 0.79788456F;
   static constexpr float kCubic = 0.044715F;

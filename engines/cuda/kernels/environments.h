@@ -7,7 +7,7 @@
 
 #include "common/spaces/bounds.h"
 #include "engines/cuda/kernels/acting.h"
-#include "engines/cuda/kernels/dense_network.h"
+#include "engines/cuda/kernels/region.h"
 
 namespace hogpen::fused {
 
@@ -54,24 +54,25 @@ __device__ void StepEnvironments(const EnvironmentStep& job) {
   if (batch.state > 0 && ending != Ending::kNone) *batch.Flag(observation) = 0;
 }
 
-// All steps of an iteration, with a dense network. A block keeps its environments to itself.
+// All steps of an iteration, with a Model that is one region. A block keeps its environments to
+// itself, and their observations follow the Model's shared memory.
 template <typename Slot, typename Model, typename Formulas>
-__device__ void PlayDense(const DenseRollout& job) {
-  using Network = Dense<Model>;
+__device__ void PlayWhole(const WholeRollout& job) {
   using Value = Slot::Value;
   constexpr int kDraws = Formulas::kContinuous;
   const RolloutView& batch = job.batch;
   const ActingIteration iteration = *job.iteration;
-  const int first = blockIdx.x * Model::kRows;
-  const int count = Least(Model::kRows, batch.envs - first);
+  const typename Model::Block block(job.pass.rows, blockIdx.x * Model::Block::kRows);
+  const int first = block.first;
+  const int count = block.count();
   const bool plays = static_cast<int>(threadIdx.x) < count;
   // The other threads have the first one's, and do nothing with it.
   const int own = plays ? threadIdx.x : 0;
   const int env = first + own;
   const auto observation = [](int row) {
-    return reinterpret_cast<Value*>(Network::Scratch()) + (row * (Slot::kValues | 1));
+    return reinterpret_cast<Value*>(SharedMemory() + Model::kBytes) + (row * (Slot::kValues | 1));
   };
-  const float* const outputs = Network::Outputs(own);
+  const float* const outputs = Model::Outputs::Place(own, 0);
   float scratch[Formulas::kScratch + 1];
   Slot slot = static_cast<const Slot*>(job.slots)[env];
   const Random stream = job.streams[env];
@@ -84,18 +85,19 @@ __device__ void PlayDense(const DenseRollout& job) {
 #pragma unroll 1
     for (int last = __syncthreads_or(Formulas::kValues && ending == Ending::kTruncated); last >= 0;
          --last) {
-      Network::Fill(job.weights.scaling, [&](int row, int feature) -> float {
-        if (row >= count) return 0;
-        if (last > 0) return reinterpret_cast<const Value*>(batch.LastRow(first + row))[feature];
-        return reinterpret_cast<Value*>(batch.Row(step, first + row))[feature] =
-                   observation(row)[feature];
-      });
+      for (unsigned i = threadIdx.x; last == 0 && i < count * Slot::kValues; i += kThreads) {
+        reinterpret_cast<Value*>(batch.Row(step, first + (i / Slot::kValues)))[i % Slot::kValues] =
+            observation(i / Slot::kValues)[i % Slot::kValues];
+      }
       if (!Formulas::kValues && step == batch.steps) break;
-      __syncthreads();
-      Network::Forward(job.weights);
-      if (!Formulas::kValues || !plays) continue;
-      value = ValueOf<Formulas>(outputs, nullptr, scratch);
-      if (ending == (last > 0 ? Ending::kTruncated : Ending::kNone))
+      Model::Forward(job.pass, block, [&](int row) -> const std::byte* {
+        row = Least(row, count - 1);
+        return last > 0 ? batch.LastRow(first + row)
+                        : reinterpret_cast<std::byte*>(observation(row));
+      });
+      if (Formulas::kValues && plays) value = ValueOf<Formulas>(outputs, nullptr, scratch);
+      if (last > 0) __syncthreads();  // The next pass reuses the memory of the outputs.
+      if (Formulas::kValues && plays && ending == (last > 0 ? Ending::kTruncated : Ending::kNone))
         batch.floats(RolloutColumns::kNextValue)[batch.Index(step - 1, env)] = value;
     }
     if (!plays || step == batch.steps) continue;

@@ -3,7 +3,6 @@
 
 #include "engines/cuda/kernels/gemm.h"
 #include "engines/cuda/kernels/patch_loader.h"
-#include "engines/cuda/kernels/several.h"
 #include "engines/cuda/kernels/tiles.h"
 #include "gpu/launch.h"
 
@@ -74,15 +73,18 @@ __device__ void Finish(const Gemm& gemm, const Results<kRows, kColumns>& results
 #pragma unroll
       for (int i = 0; i < 8; ++i) values[i] = gemm.activation.Fused(values[i] + bias[i]);
     }
-    StoreEight(gemm.result, index, left, values, gemm.add);
+    if (gemm.addend.data != nullptr) {
+      const Eight addend = LoadEight(gemm.addend, index, left);
+#pragma unroll
+      for (int i = 0; i < 8; ++i) values[i] += addend[i];
+    }
+    StoreEight(gemm.result, index, left, values);
   }
 }
 
-// The grid is (tiles of the result, shares of the sum, products). kInside is Patches::inside.
-template <typename T, bool kInside, int kRows, int kColumns, int kWarpsDown, int kStages, int kMost>
-__global__ void __launch_bounds__(kGemmThreads)
-    GemmKernel(const Several<Gemm, kMost> __grid_constant__ gemms) {
-  const Gemm& gemm = gemms[blockIdx.z];
+// The grid is (tiles of the result, shares of the sum). kInside is Patches::inside.
+template <typename T, bool kInside, int kRows, int kColumns, int kWarpsDown, int kStages>
+__global__ void __launch_bounds__(kGemmThreads) GemmKernel(const Gemm __grid_constant__ gemm) {
   constexpr int kValues = kStageBytes / sizeof(T);
   constexpr int kTall = kRows / 16 / kWarpsDown;
   constexpr int kWide = kColumns / 16 / (4 / kWarpsDown);
@@ -90,7 +92,6 @@ __global__ void __launch_bounds__(kGemmThreads)
   const int across = (gemm.outputs + kColumns - 1) / kColumns;
   const int top = static_cast<int>(blockIdx.x / across * kRows);
   const int first = static_cast<int>(blockIdx.x % across * kColumns);
-  if (kMost > 1 && top >= left.rows) return;
   const int all_stages = (left.columns + kValues - 1) / kValues;
   const int first_stage = static_cast<int>(all_stages * blockIdx.y / gridDim.y);
   const int stages = static_cast<int>(all_stages * (blockIdx.y + 1) / gridDim.y) - first_stage;
@@ -185,44 +186,31 @@ int64_t Shares(const Gemm& gemm) {
   return std::max<int64_t>(std::min(blocks / TileCount(gemm, 32, 32), stages / kLeastStages), 1);
 }
 
-template <typename T, int kRows, int kColumns, int kWarpsDown, int kStages, int kMost = 1>
-void Start(std::span<const Gemm> gemms, int64_t shares, cudaStream_t stream) {
-  int64_t tiles = 0;
-  bool inside = true;
-  for (const Gemm& gemm : gemms) {
-    tiles = std::max(tiles, TileCount(gemm, kRows, kColumns));
-    inside = inside && gemm.left.inside();
-  }
-  gpu::Launch(inside ? GemmKernel<T, true, kRows, kColumns, kWarpsDown, kStages, kMost>
-                     : GemmKernel<T, false, kRows, kColumns, kWarpsDown, kStages, kMost>,
-              {.across = tiles,
+template <typename T, int kRows, int kColumns, int kWarpsDown, int kStages>
+void Start(const Gemm& gemm, int64_t shares, cudaStream_t stream) {
+  gpu::Launch(gemm.left.inside() ? GemmKernel<T, true, kRows, kColumns, kWarpsDown, kStages>
+                                 : GemmKernel<T, false, kRows, kColumns, kWarpsDown, kStages>,
+              {.across = TileCount(gemm, kRows, kColumns),
                .down = shares,
-               .deep = std::ssize(gemms),
                .threads = kGemmThreads,
                .shared_bytes = size_t{kStages} * (kRows + kColumns) * kStride},
-              Several<Gemm, kMost>(gemms), stream);
+              gemm, stream);
 }
 
 template <typename T>
-void Choose(std::span<const Gemm> gemms, cudaStream_t stream) {
-  if (gemms.size() > 1) return Start<T, 32, 32, 2, 4, kMostTogether>(gemms, 1, stream);
-  if (!Large(gemms[0]) && Middling(gemms[0])) return Start<T, 64, 64, 2, 4>(gemms, 1, stream);
-  if (!Large(gemms[0])) return Start<T, 32, 32, 2, 4>(gemms, Shares(gemms[0]), stream);
-  gemms[0].outputs > 32 ? Start<T, 128, 64, 2, 2>(gemms, 1, stream)
-                        : Start<T, 128, 32, 4, 2>(gemms, 1, stream);
+void Choose(const Gemm& gemm, cudaStream_t stream) {
+  if (!Large(gemm) && Middling(gemm)) return Start<T, 64, 64, 2, 4>(gemm, 1, stream);
+  if (!Large(gemm)) return Start<T, 32, 32, 2, 4>(gemm, Shares(gemm), stream);
+  gemm.outputs > 32 ? Start<T, 128, 64, 2, 2>(gemm, 1, stream)
+                    : Start<T, 128, 32, 4, 2>(gemm, 1, stream);
 }
 
 }  // namespace
 
-bool Gemm::Small() const {
-  // A longer sum is better split over blocks.
-  constexpr int kMostBytes = 16 * kStageBytes;
-  return !Large(*this) && !Middling(*this) &&
-         left.columns * left.values.value_bytes() <= kMostBytes;
-}
+bool Gemm::SharesSums() const { return !Large(*this) && !Middling(*this) && Shares(*this) > 1; }
 
-void Multiply(std::span<const Gemm> gemms, cudaStream_t stream) {
-  gemms[0].left.values.bf16 ? Choose<Bfloat16>(gemms, stream) : Choose<float>(gemms, stream);
+void Multiply(const Gemm& gemm, cudaStream_t stream) {
+  gemm.left.values.bf16 ? Choose<Bfloat16>(gemm, stream) : Choose<float>(gemm, stream);
 }
 
 }  // namespace hogpen::fused

@@ -5,7 +5,6 @@
 #include <cuda_runtime_api.h>
 
 #include <cstdint>
-#include <span>
 
 #include "engines/cuda/kernels/activation.h"
 #include "engines/cuda/kernels/patches.h"
@@ -27,8 +26,8 @@ struct Gemm {
     return (columns + kWeightMultiple - 1) / kWeightMultiple * kWeightMultiple;
   }
 
-  // Whether it leaves so much of the current GPU idle that it can share a launch.
-  bool Small() const;
+  // Whether blocks share its sums on the current GPU, which takes a workspace.
+  bool SharesSums() const;
 
   Patches left;
   // A row for each output, of the left side's type, padded with zeros to WeightStride.
@@ -36,17 +35,16 @@ struct Gemm {
   int outputs = 0;
   Tensor result;
   int64_t result_stride = 0;
-  bool add = false;  // To what is there.
   float* bias = nullptr;
   // One that can be fused. It is applied, or else the result is taken back through it if
   // `activation_results` are given, which lie as the result does.
   Activation activation;
   Tensor activation_results;
+  Tensor addend;  // If given, it lies so too, and is added last.
   GemmWorkspace* workspace = nullptr;
 };
 
-// One, or up to kMostTogether small ones of one type.
-void Multiply(std::span<const Gemm> gemms, cudaStream_t stream);
+void Multiply(const Gemm& gemm, cudaStream_t stream);
 
 }  // namespace hogpen::fused
 

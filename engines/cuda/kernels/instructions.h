@@ -31,10 +31,24 @@ __device__ inline uint32_t TwoRectified(float low, float high) {
   return word;
 }
 
-// All bits of each half of the word whose highest is set.
-__device__ inline uint32_t SpreadSigns(uint32_t word) {
-  asm("prmt.b32 %0, %0, 0, 0xBB99;" : "+r"(word));
-  return word;
+// A ReLU, which keeps a NaN.
+__device__ inline float Rectified(float x) {
+  asm("max.NaN.f32 %0, %0, 0f00000000;" : "+f"(x));
+  return x;
+}
+
+// The special function unit's approximations.
+__device__ inline float RoughExp(float x) {
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(x) : "f"(x * 1.44269504F));
+  return x;
+}
+__device__ inline float RoughTanh(float x) {
+  asm("tanh.approx.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+__device__ inline float RoughReciprocal(float x) {
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
 }
 
 // Four matrices of 8 x 8 halves of words. Lane l names row l % 8 of matrix l / 8.

@@ -5,7 +5,6 @@
 #include <cstdint>
 
 #include "common/spaces/table_view.h"
-#include "engines/cuda/kernels/tensor.h"
 #include "objectives/training_result.h"
 
 namespace hogpen::fused {
@@ -25,14 +24,6 @@ struct LossInputs {
   int rows = 0;
   float* sums = nullptr;  // For each block: its share of the mean loss and of each statistic.
   float* scratch = nullptr;
-};
-
-// The loss of outputs that lie in device memory.
-struct MeanLoss {
-  LossInputs inputs;
-  const float* outputs = nullptr;
-  float* gradient = nullptr;
-  Tensor copy;  // Receives the gradient too, unless it is the same memory.
 };
 
 }  // namespace hogpen::fused

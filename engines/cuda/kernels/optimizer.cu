@@ -13,26 +13,43 @@ gpu::LaunchShape ShapeFor(int64_t size) {
   return {std::min<int64_t>(gpu::Blocks(size, kThreads), 8 * gpu::CurrentLimits().processors)};
 }
 
-__device__ void Descend(const GradientStep& job, const OptimizerStep& step, float gradient,
-                        int64_t i, float target_rate) {
-  const float weight = step.pull + step.shrink > 0 ? job.weights[i] : 0;
-  float& first = job.first_moment[i];
-  float& second = job.second_moment[i];
-  float change = 0;
-  if (step.kind == DescentKind::kAdam) {
-    change = -Descent<DescentKind::kAdam>(step, gradient, weight, first, second);
-  } else if (step.kind == DescentKind::kRmsProp) {
-    change = -Descent<DescentKind::kRmsProp>(step, gradient, weight, first, second);
-  } else {
-    change = -Descent<DescentKind::kSgd>(step, gradient, weight, first, second);
+// A thread takes so many neighbouring weights, which are of one WeightLine.
+using Four = Vector<float, 4>;
+
+__device__ Four& FourAt(const float* floats, int64_t first) {
+  return *reinterpret_cast<Four*>(const_cast<float*>(floats) + first);
+}
+
+// Returns the new weights.
+__device__ Four Descend(const GradientStep& job, const OptimizerStep& step, const Four& gradients,
+                        int64_t at, Four weights) {
+  const bool has_first = step.kind == DescentKind::kAdam;
+  const bool has_second = step.kind != DescentKind::kSgd;
+  Four first = has_first ? FourAt(job.first_moment, at) : Four{};
+  Four second = has_second ? FourAt(job.second_moment, at) : Four{};
+#pragma unroll
+  for (int i = 0; i < 4; ++i) {
+    const float gradient = gradients.values[i];
+    const float weight = weights.values[i];
+    float change = 0;
+    if (has_first) {
+      change =
+          -Descent<DescentKind::kAdam>(step, gradient, weight, first.values[i], second.values[i]);
+    } else if (has_second) {
+      change = -Descent<DescentKind::kRmsProp>(step, gradient, weight, first.values[i],
+                                               second.values[i]);
+    } else {
+      change =
+          -Descent<DescentKind::kSgd>(step, gradient, weight, first.values[i], second.values[i]);
+    }
+    // Kernels of different streams sweep the buffer together, so a plain store would lose steps.
+    if (!job.alone) atomicAdd(job.weights + at + i, change);
+    weights.values[i] += change;
   }
-  // Kernels of different streams sweep the buffer together, so a plain store would lose steps.
-  if (target_rate == 0) {
-    atomicAdd(job.weights + i, change);
-  } else {
-    job.target[i] = ((1 - target_rate) * job.target[i]) +
-                    (target_rate * (atomicAdd(job.weights + i, change) + change));
-  }
+  if (has_first) FourAt(job.first_moment, at) = first;
+  if (has_second) FourAt(job.second_moment, at) = second;
+  if (job.alone) FourAt(job.weights, at) = weights;
+  return weights;
 }
 
 // Every block finishes the norm for itself, which saves a launch.
@@ -50,23 +67,31 @@ __global__ void StepKernel(const GradientStep __grid_constant__ job) {
   for (int64_t i = ThreadIndex(); job.exported != nullptr && i < job.size; i += ThreadCount())
     job.exported[i] = job.gradient[i] * factor;
   if (!std::isfinite(norm) || !updates) return;
-  for (int64_t i = ThreadIndex(); i < job.size; i += ThreadCount()) {
+  for (int64_t at = 4 * ThreadIndex(); at < job.size; at += 4 * ThreadCount()) {
     const WeightLine line =
-        job.lines != nullptr ? job.lines[i / WeightLine::kFloats] : WeightLine{.decays = true};
+        job.lines != nullptr ? job.lines[at / WeightLine::kFloats] : WeightLine{.decays = true};
+    Four gradients = FourAt(job.gradient, at);
+    Four weights = FourAt(job.weights, at);
+    Four target = target_rate > 0 ? FourAt(job.target, at) : Four{};
     OptimizerStep step = line.group == 0 ? first : job.update->groups[line.group];
-    if (!step.taken()) {
-      if (target_rate > 0 && !job.momentum)
-        job.target[i] = ((1 - target_rate) * job.target[i]) + (target_rate * job.weights[i]);
+    if (!line.decays) step = step.WithoutDecay();
+#pragma unroll
+    for (float& gradient : gradients.values) gradient *= factor;
+    if (job.momentum) {
+#pragma unroll
+      for (int i = 0; line.muon && step.taken() && i < 4; ++i)
+        job.direction[at + i] =
+            Muon::Momentum(*job.momentum, gradients.values[i], job.first_moment[at + i]);
       continue;
     }
-    if (!line.decays) step = step.WithoutDecay();
-    const float gradient = job.gradient[i] * factor;
-    if (!job.momentum) {
-      Descend(job, line.muon ? step.AlongDirection() : step,
-              line.muon ? job.direction[i] : gradient, i, target_rate);
-    } else if (line.muon) {
-      job.direction[i] = Muon::Momentum(*job.momentum, gradient, job.first_moment[i]);
-    }
+    if (line.muon) gradients = FourAt(job.direction, at);
+    if (step.taken())
+      weights = Descend(job, line.muon ? step.AlongDirection() : step, gradients, at, weights);
+    if (target_rate == 0) continue;
+#pragma unroll
+    for (int i = 0; i < 4; ++i)
+      target.values[i] = ((1 - target_rate) * target.values[i]) + (target_rate * weights.values[i]);
+    FourAt(job.target, at) = target;
   }
 }
 
@@ -86,7 +111,7 @@ __global__ void AddKernel(const Addition __grid_constant__ addition) {
 }  // namespace
 
 void UseGradient(const GradientStep& job, cudaStream_t stream) {
-  gpu::Launch(StepKernel, ShapeFor(job.size), job, stream);
+  gpu::Launch(StepKernel, ShapeFor(job.size / 4), job, stream);
 }
 
 void SumSquares(const GradientSquares& job, cudaStream_t stream) {

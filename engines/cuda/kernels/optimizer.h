@@ -34,6 +34,7 @@ struct GradientStep {
   // or this update is made, unless the norm is not finite or there is a `count` of no rows.
   const WeightUpdate* update = nullptr;
   const float* count = nullptr;
+  bool alone = false;  // Whether no other stream updates these weights meanwhile.
 
   // DeviceOptimizer fills in the rest.
   const WeightLine* lines = nullptr;  // Null if all weights are of the first group, and decay.

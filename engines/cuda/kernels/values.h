@@ -34,6 +34,7 @@ __device__ inline float ToFloat(uint8_t value) {
   return __uint_as_float(0x4B000000U | value) - 0x1p23F;
 }
 __device__ inline float ToFloat(float value) { return value; }
+__device__ inline float ToFloat(Bfloat16 value) { return LowHalf(value.bits); }
 
 __device__ inline float Load(const Tensor& tensor, int64_t index) {
   return tensor.bf16 ? LowHalf(static_cast<const uint16_t*>(tensor.data)[index])
@@ -48,12 +49,14 @@ __device__ inline void Store(const Tensor& tensor, int64_t index, float value) {
 }
 
 // Consecutive values.
-struct Eight {
+template <int kCount>
+struct Floats {
   __device__ float& operator[](int i) { return values[i]; }
   __device__ float operator[](int i) const { return values[i]; }
 
-  float values[8] = {};
+  float values[kCount] = {};
 };
+using Eight = Floats<8>;
 
 __device__ inline bool IsWhole(const Tensor& from, int64_t left) {
   return left >= 8 && reinterpret_cast<uintptr_t>(from.data) % 16 == 0;
@@ -82,14 +85,8 @@ __device__ inline Eight LoadEight(const Tensor& tensor, int64_t index, int64_t l
   return eight;
 }
 
-// With `add`, to what is there.
-__device__ inline void StoreEight(const Tensor& tensor, int64_t index, int64_t left, Eight eight,
-                                  bool add = false) {
-  if (add) {
-    const Eight old = LoadEight(tensor, index, left);
-#pragma unroll
-    for (int i = 0; i < 8; ++i) eight[i] += old[i];
-  }
+__device__ inline void StoreEight(const Tensor& tensor, int64_t index, int64_t left,
+                                  const Eight& eight) {
   const Tensor to = tensor.From(index);
   Chunk chunks[2];
   if (!IsWhole(to, left)) {

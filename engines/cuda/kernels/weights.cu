@@ -14,7 +14,7 @@ constexpr int64_t kMostBlocksEach = 1024;
 // As many as one launch takes, each with blocks of its own.
 template <typename Job>
 struct Jobs {
-  static constexpr int kMost = 32;
+  static constexpr int kMost = 56;
 
   bool full() const { return count == kMost; }
   int blocks() const { return starts[count]; }
@@ -45,6 +45,13 @@ __device__ int PlaceOf(const WeightMap& map, int row, int column) {
   return (down | across) < 0 ? -1 : down + across;
 }
 
+template <typename Each>
+__device__ void ForEachEight(const WeightMap& map, int block, int blocks, const Each& each) {
+  for (int i = 8 * ((block * kThreads) + static_cast<int>(threadIdx.x)); i < SizeOf(map);
+       i += 8 * blocks * kThreads)
+    each(i);
+}
+
 struct CopyJobs : Jobs<WeightCopy> {
   const float* weights;
 };
@@ -54,6 +61,12 @@ __global__ void CopyKernel(const CopyJobs __grid_constant__ jobs) {
   int blocks = 0;
   const WeightCopy& copy = jobs.Own(block, blocks);
   const int width = copy.map.width.value();
+  if (copy.map.first >= 0 && !copy.fragments) {
+    return ForEachEight(copy.map, block, blocks, [&](int i) {
+      StoreEight(copy.to, i, 8,
+                 LoadEight({const_cast<float*>(jobs.weights)}, copy.map.first + i, 8));
+    });
+  }
 #pragma unroll 4
   for (int i = (block * kThreads) + static_cast<int>(threadIdx.x); i < SizeOf(copy.map);
        i += blocks * kThreads) {
@@ -81,8 +94,13 @@ struct CollectJobs : Jobs<GradientParts> {
 HOGPEN_ANY_DEVICE int SharersOf(const GradientParts& parts) {
   return parts.count > 8 ? kThreads / kWarp : 1;
 }
+HOGPEN_ANY_DEVICE bool InEights(const GradientParts& parts) {
+  return parts.map.first >= 0 && parts.count <= 2;
+}
+
 int64_t BlocksOf(const GradientParts& parts) {
-  return std::min(gpu::Blocks(int64_t{SizeOf(parts.map)} * SharersOf(parts), kThreads),
+  const int each = InEights(parts) ? 16 * kThreads : kThreads;
+  return std::min(gpu::Blocks(int64_t{SizeOf(parts.map)} * SharersOf(parts), each),
                   kMostBlocksEach);
 }
 
@@ -115,7 +133,21 @@ __global__ void CollectKernel(const CollectJobs __grid_constant__ jobs) {
   const int values = kThreads / sharers;
   const int sharer = static_cast<int>(threadIdx.x) / values;
   float squares = 0;
-  for (int first = block * values; first < size; first += blocks * values) {
+  if (InEights(job)) {
+    const Tensor gradient{jobs.collection.gradient + job.map.first};
+    ForEachEight(job.map, block, blocks, [&](int i) {
+      Eight sums = job.first_use ? Eight() : LoadEight(gradient, i, 8);
+      for (int64_t part = 0; part < job.count; ++part) {
+        const Eight own = LoadEight({const_cast<float*>(job.parts)}, (part * size) + i, 8);
+#pragma unroll
+        for (int k = 0; k < 8; ++k) sums[k] += own[k];
+      }
+      StoreEight(gradient, i, 8, sums);
+#pragma unroll
+      for (int k = 0; job.last_use && k < 8; ++k) squares += sums[k] * sums[k];
+    });
+  }
+  for (int first = block * values; !InEights(job) && first < size; first += blocks * values) {
     const int i = Least(first + (static_cast<int>(threadIdx.x) % values), size);
     const int row = job.map.width.Quotient(i);
     const int place = i < size ? PlaceOf(job.map, row, i - (row * job.map.width.value())) : -1;
@@ -145,7 +177,8 @@ void CopyWeights(std::span<const WeightCopy> copies, const float* weights, cudaS
   while (!copies.empty()) {
     CopyJobs jobs{{}, weights};
     for (; !copies.empty() && !jobs.full(); copies = copies.subspan(1)) {
-      jobs.Add(copies[0], std::min(gpu::Blocks(SizeOf(copies[0].map), kThreads), kMostBlocksEach));
+      const int each = copies[0].map.first >= 0 && !copies[0].fragments ? 16 * kThreads : kThreads;
+      jobs.Add(copies[0], std::min(gpu::Blocks(SizeOf(copies[0].map), each), kMostBlocksEach));
     }
     gpu::Launch(CopyKernel, {jobs.blocks()}, jobs, stream);
   }

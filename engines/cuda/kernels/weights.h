@@ -19,6 +19,7 @@ struct WeightMap {
   const int32_t* columns = nullptr;
   int height = 0;
   Divisor width = Divisor();
+  int first = -1;  // If the matrix lies there just as it is, in whole Eights.
 };
 
 struct WeightCopy {

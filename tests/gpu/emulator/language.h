@@ -42,6 +42,7 @@ struct alignas(8) float2 {
 
 inline float __uint_as_float(uint32_t bits) { return std::bit_cast<float>(bits); }
 inline uint32_t __float_as_uint(float value) { return std::bit_cast<uint32_t>(value); }
+inline float rsqrtf(float value) { return 1 / std::sqrt(value); }
 inline int __ffs(int bits) { return __builtin_ffs(bits); }
 inline int __popc(unsigned bits) { return std::popcount(bits); }
 template <typename T>
@@ -120,7 +121,10 @@ void AwaitChunkGroups() {
 inline uint32_t TwoRectified(float low, float high) {
   return TwoBfloat16(low <= 0 ? 0 : low, high <= 0 ? 0 : high);
 }
-inline uint32_t SpreadSigns(uint32_t word) { return ((word >> 15) & 0x10001U) * 0xFFFFU; }
+inline float Rectified(float x) { return x < 0 ? 0 : x; }
+inline float RoughExp(float x) { return std::exp(x); }
+inline float RoughTanh(float x) { return std::tanh(x); }
+inline float RoughReciprocal(float x) { return 1 / x; }
 
 }  // namespace hogpen::fused
 

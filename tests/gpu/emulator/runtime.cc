@@ -23,6 +23,11 @@ struct CUgraph_st {
 };
 struct CUgraphExec_st : CUgraph_st {};
 struct CUstream_st {
+  // A branch of a capture adds its work to the same graph, until it is joined.
+  CUgraph_st* capturing = nullptr;
+  bool branch = false;
+};
+struct CUevent_st {
   CUgraph_st* capturing = nullptr;
 };
 
@@ -197,10 +202,20 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
                                                            : cudaSuccess;
 }
 cudaError_t cudaStreamQuery(cudaStream_t) { return cudaSuccess; }
-cudaError_t cudaStreamWaitEvent(cudaStream_t, cudaEvent_t, unsigned) { return cudaSuccess; }
-cudaError_t cudaEventCreateWithFlags(cudaEvent_t*, unsigned) { return cudaSuccess; }
-cudaError_t cudaEventDestroy(cudaEvent_t) { return cudaSuccess; }
-cudaError_t cudaEventRecord(cudaEvent_t, cudaStream_t) { return cudaSuccess; }
+cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned) {
+  if (stream != nullptr && stream->capturing == nullptr && event->capturing != nullptr)
+    *stream = {event->capturing, true};
+  return cudaSuccess;
+}
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned) {
+  return Give(event, new CUevent_st);
+}
+cudaError_t cudaEventDestroy(cudaEvent_t event) { return Delete(event); }
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
+  event->capturing = stream != nullptr ? stream->capturing : nullptr;
+  if (stream != nullptr && stream->branch) *stream = {};
+  return cudaSuccess;
+}
 cudaError_t cudaEventQuery(cudaEvent_t) { return cudaSuccess; }
 cudaError_t cudaEventSynchronize(cudaEvent_t) { return cudaSuccess; }
 cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t, cudaEvent_t) {

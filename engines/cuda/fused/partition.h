@@ -1,0 +1,58 @@
+// Decides which jobs share a region, and which regions and kernels run side by side.
+//
+// With many rows the jobs keep their order, and are cut where that costs least. Few rows leave most
+// of a GPU idle, so independent chains of products, such as twin critics, then get blocks of their
+// own if that is sooner.
+#ifndef HOGPEN_ENGINES_CUDA_FUSED_PARTITION_H_
+#define HOGPEN_ENGINES_CUDA_FUSED_PARTITION_H_
+
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "engines/cuda/fused/job.h"
+#include "engines/cuda/fused/region.h"
+#include "gpu/launch.h"
+
+namespace hogpen::fused {
+
+class Partition {
+ public:
+  // Nothing in one depends on anything else in it.
+  struct Wave {
+    std::vector<Region> regions;
+    std::vector<const Job*> alone;
+  };
+
+  Partition(std::vector<Job> jobs, int rows, const gpu::GpuLimits& limits);
+  Partition(const Partition&) = delete;
+  Partition& operator=(const Partition&) = delete;
+
+  const std::vector<Wave>& waves() const { return plan_.waves; }
+
+ private:
+  using Lane = std::vector<Job>;  // Jobs that run in their order.
+
+  struct Plan {
+    std::deque<std::vector<Lane>> levels;  // A level's lanes are independent.
+    std::vector<Wave> waves;
+    double cycles = 0;
+  };
+
+  Plan InLanes(const std::vector<Job>& jobs);
+  void Cut(Plan& plan, RegionSetting setting) const;
+
+  std::deque<Array> copies_;    // What jobs that are repeated in several lanes write.
+  std::vector<Job> gradients_;  // Of weights, by kernels of their own. They come last.
+  Plan plan_;
+};
+
+// All jobs as one region that keeps `outputs`, if they fit. It points to the jobs.
+std::optional<Region> WholeRegion(std::span<const Job> jobs, const Array* outputs, int rows,
+                                  int64_t extra_bytes, const gpu::GpuLimits& limits);
+
+}  // namespace hogpen::fused
+
+#endif  // HOGPEN_ENGINES_CUDA_FUSED_PARTITION_H_

@@ -1,0 +1,174 @@
+// The matrix products of a region.
+#ifndef HOGPEN_ENGINES_CUDA_KERNELS_REGION_PRODUCTS_H_
+#define HOGPEN_ENGINES_CUDA_KERNELS_REGION_PRODUCTS_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+#include "engines/cuda/kernels/region_values.h"
+#include "engines/cuda/kernels/tiles.h"
+
+namespace hogpen::fused {
+
+inline constexpr int kWarps = kThreads / kWarp;
+
+// Multiplies kLines of a shared tile by kOutputs rows of weights, which are Fragments and come from
+// the cache as they are needed. `bias` may be nullptr. A warp has up to kMostTiles at once.
+template <int kLines, int kOutputs, int kMostTiles, typename From, typename Bias, typename Sink>
+__device__ void Multiply(const From& /*from*/, const void* weights, Bias bias, const Sink& sink) {
+  using T = From::Value;
+  constexpr int kDown = kLines / 16;
+  constexpr int kAcross = CeilDivide(kOutputs, 16);
+  constexpr int kSteps = From::kColumns / kDepth<T>;
+  constexpr int kShare = Least(CeilDivide(kDown * kAcross, kWarps), +kMostTiles);
+  constexpr int kWide = (kShare >= 4 || (kShare >= 2 && kDown == 1)) && kAcross % 2 == 0 ? 2 : 1;
+  constexpr int kTall =
+      kShare / kWide >= 4 && kDown % 4 == 0 ? 4 : (kShare / kWide >= 2 && kDown % 2 == 0 ? 2 : 1);
+  // Steps for which weights are on their way.
+  constexpr int kAhead = Least(kSteps, (kTall == 1 ? 2 : 1) * kMostTiles / kWide);
+#pragma unroll 1
+  for (int piece = WarpIndex(); piece < kDown / kTall * (kAcross / kWide); piece += kWarps) {
+    const int row = piece % (kDown / kTall) * kTall * 16;
+    const int column = piece / (kDown / kTall) * kWide * 16;
+    const uint4* const own =
+        static_cast<const uint4*>(weights) + (column / 16 * kSteps * kWarp) + Lane();
+    uint4 ahead[kAhead][kWide];
+    const auto fetch = [&](int step, int slot) {
+#pragma unroll
+      for (int j = 0; j < kWide; ++j) ahead[slot][j] = __ldg(own + (((j * kSteps) + step) * kWarp));
+    };
+#pragma unroll
+    for (int step = 0; step < kAhead; ++step) fetch(step, step);
+    Tiles<kTall, kWide> sums;
+    if constexpr (!std::is_same_v<Bias, decltype(nullptr)>) {
+#pragma unroll
+      for (int j = 0; j < 2 * kWide; ++j) {
+        const Floats<2> pair = Features(Floats<2>(), bias, column + (8 * j) + (Lane() % 4 * 2));
+#pragma unroll
+        for (int i = 0; i < 4 * kTall; ++i)
+          sums.tiles[i / 4][j / 2].sums[j % 2][i % 4] = pair[i % 2];
+      }
+    }
+    // As a loop, the compiler cannot put a load off until it is needed.
+#pragma unroll 1
+    for (int first = 0; first < kSteps; first += kAhead) {
+#pragma unroll
+      for (int slot = 0; slot < kAhead; ++slot) {
+        const int step = first + slot;
+        if (kSteps % kAhead != 0 && step >= kSteps) break;
+        sums.Add(
+            [&](int i) {
+              return LoadFragment<T, kLeft>(
+                  reinterpret_cast<std::byte*>(From::Place(row + (16 * i), step * kDepth<T>)),
+                  From::kStride);
+            },
+            [&](int j) {
+              return Fragment<T>(
+                  {ahead[slot][j].x, ahead[slot][j].y, ahead[slot][j].z, ahead[slot][j].w});
+            });
+        if (kSteps > kAhead && step + kAhead < kSteps) fetch(step + kAhead, slot);
+      }
+    }
+    sums.ForEachPair(row, column, [&](int line, int place, float a, float b) {
+      constexpr int kEnd = CeilDivide(kOutputs, 8) * 8;
+      if (kEnd % 16 == 0 || place < kEnd) sink(line, place, Floats<2>{a, b});
+    });
+  }
+}
+
+// A warp's share of the gradient of a layer's weights and biases, which stays in its registers over
+// all of the block's rounds. Both widths are multiples of 16, and kDown warps share the outputs.
+template <int kOutputs, int kInputs, int kDown>
+class KeptGradient {
+ public:
+  // Tiles beyond the edges repeat the last ones, and are not written.
+  template <int kLines, typename Inputs, typename Gradients>
+  __device__ void Add(const Inputs& /*inputs*/, const Gradients& /*gradients*/) {
+    using T = Inputs::Value;
+    if (top() >= kOutputs || left() >= kInputs) return;
+    constexpr uint32_t kOnes = sizeof(T) == 2 ? 0x3F803F80 : 0x3F800000;
+#pragma unroll 2
+    for (int line = 0; line < kLines; line += kDepth<T>) {
+      sums_.Add(
+          [&](int i) {
+            const auto gradients =
+                LoadFragmentTransposed<T, kLeft>(reinterpret_cast<std::byte*>(Gradients::Place(
+                                                     line, Least(top() + (16 * i), kOutputs - 16))),
+                                                 Gradients::kStride);
+            if (left() == 0)
+              biases_.tiles[i][0].template Add<1>(gradients,
+                                                  Fragment<T>({kOnes, kOnes, kOnes, kOnes}));
+            return gradients;
+          },
+          [&](int j) {
+            return LoadFragmentTransposed<T, kRight>(
+                reinterpret_cast<std::byte*>(
+                    Inputs::Place(line, Least(left() + (16 * j), kInputs - 16))),
+                Inputs::kStride);
+          });
+    }
+  }
+
+  // Each block has a part of both.
+  __device__ void Write(void* weights, void* biases) const {
+    sums_.ForEachPair(top(), left(), [&](int row, int column, float a, float b) {
+      if (row >= kOutputs || column >= kInputs) return;
+      static_cast<Vector<float, 2>*>(
+          weights)[((((blockIdx.x * kOutputs) + row) * kInputs) + column) / 2] = {a, b};
+    });
+    biases_.ForEachPair(top(), left(), [&](int row, int column, float a, float) {
+      if (row < kOutputs && column == 0)
+        static_cast<float*>(biases)[(blockIdx.x * kOutputs) + row] = a;
+    });
+  }
+
+ private:
+  static constexpr int kTall = CeilDivide(kOutputs / 16, kDown);
+  static constexpr int kWide = CeilDivide(kInputs / 16, kWarps / kDown);
+
+  __device__ static int top() { return WarpIndex() % kDown * kTall * 16; }
+  __device__ static int left() { return WarpIndex() / kDown * kWide * 16; }
+
+  Tiles<kTall, kWide> sums_;
+  Tiles<kTall, 1> biases_;
+};
+
+// Products of two activations. A row has kMatrices of each, and a result is kHeight x kWidth. At
+// most one operand is transposed.
+template <int kMatrices, int kHeight, int kWidth, int kSum, bool kTransposesA, bool kTransposesB,
+          typename Block, typename A, typename B, typename Sink>
+__device__ void MultiplyPairs(const Block& block, const A& a, const B& b, const Sink& sink) {
+  block.template ForEachRun<kMatrices * kHeight, kWidth>([&](unsigned line, int column) {
+    const int matrix = line / kHeight;
+    Eight sums;
+    const auto add = [&](float factor, int depth) {
+      sums = Apply([&](float sum, float value) { return fmaf(factor, value, sum); }, sums,
+                   b.Get((matrix * kSum) + depth, column));
+    };
+    if constexpr (kTransposesA) {
+#pragma unroll 4
+      for (int depth = 0; depth < kSum; ++depth)
+        add(a.template Get<1>((matrix * kSum) + depth, line % kHeight)[0], depth);
+    }
+#pragma unroll 1
+    for (int first = 0; !kTransposesA && first < kSum; first += 8) {
+      const Eight left = a.Get(line, first);
+#pragma unroll
+      for (int i = 0; i < 8; ++i) {
+        if constexpr (kTransposesB) {
+          const Eight right = b.Get((matrix * kWidth) + Least(column + i, kWidth - 1), first);
+#pragma unroll
+          for (int j = 0; j < 8; ++j) sums[i] = fmaf(left[j], right[j], sums[i]);
+        } else if (kSum % 8 == 0 || first + i < kSum) {
+          add(left[i], first + i);
+        }
+      }
+    }
+    sink(line, column, sums);
+  });
+}
+
+}  // namespace hogpen::fused
+
+#endif  // HOGPEN_ENGINES_CUDA_KERNELS_REGION_PRODUCTS_H_
