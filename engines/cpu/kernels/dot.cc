@@ -12,11 +12,6 @@ constexpr int kTileOutputs = 4;  // A Quad.
 constexpr int64_t kDepthBlock = 64 * kLanes;
 constexpr int64_t kDotRowBlock = 66;
 
-// {a0 + a1, a2 + a3, b0 + b1, b2 + b3}
-Quad AddPairs(Quad a, Quad b) {
-  return __builtin_shufflevector(a, b, 0, 2, 4, 6) + __builtin_shufflevector(a, b, 1, 3, 5, 7);
-}
-
 // Adds the depths from `begin` to `end` to the tile whose corner is at `row` and `output`.
 template <int Rows>
 void DotTile(const DotProducts& p, int64_t row, int64_t output, int64_t begin, int64_t end) {
@@ -33,6 +28,7 @@ void DotTile(const DotProducts& p, int64_t row, int64_t output, int64_t begin, i
 #pragma GCC unroll 6
   for (int r = 0; r < Rows; ++r) x[r] = p.x + ((row + r) * p.depth);
 
+  const int64_t ahead = kTileOutputs * p.depth;
   const auto step = [&](int64_t k, auto load) __attribute__((always_inline)) {
     Vector inputs[Rows];
 #pragma GCC unroll 6
@@ -40,6 +36,8 @@ void DotTile(const DotProducts& p, int64_t row, int64_t output, int64_t begin, i
 #pragma GCC unroll 4
     for (int o = 0; o < kTileOutputs; ++o) {
       const Vector weights = load(weight[o] + k);
+      // The next tile's, which another core may have written last.
+      if constexpr (kLanes == 16) __builtin_prefetch(weight[o] + k + ahead, 0, 2);
 #pragma GCC unroll 6
       for (int r = 0; r < Rows; ++r) sums[r][o] += inputs[r] * weights;
     }
@@ -53,8 +51,7 @@ void DotTile(const DotProducts& p, int64_t row, int64_t output, int64_t begin, i
 #pragma GCC unroll 6
   for (int r = 0; r < Rows; ++r) {
     float* y = p.y + ((row + r) * p.outputs) + output;
-    Quad total = AddPairs(AddPairs(Fold(sums[r][0]), Fold(sums[r][1])),
-                          AddPairs(Fold(sums[r][2]), Fold(sums[r][3])));
+    Quad total = SumEach(sums[r]);
     total += Load<Quad>(begin == 0 ? p.bias + output : y);
     if (p.relu && end == p.depth) total = Rectify(total);
     if (outputs == kTileOutputs) {

@@ -78,6 +78,10 @@ template <typename Step>
 // Keeps a NaN, as PyTorch does.
 template <typename V>
 inline V Rectify(V value) {
+#if defined(__AVX2__) && HOGPEN_LANES == 8
+  // GCC would compare and then mask.
+  if constexpr (sizeof(V) == sizeof(Vector)) return __builtin_ia32_maxps256(V{}, value);
+#endif
   return V{} > value ? V{} : value;
 }
 
@@ -101,6 +105,25 @@ inline float Sum(Vector value) {
   Quad quad = Fold(value);
   quad += __builtin_shufflevector(quad, quad, 2, 3, 2, 3);
   return quad[0] + quad[1];
+}
+
+// In each quad: {a[I], a[J], b[I], b[J]}.
+template <int I, int J, typename V>
+inline V Pick(V a, V b) {
+  if constexpr (sizeof(V) == 4 * sizeof(float)) {
+    return __builtin_shufflevector(a, b, I, J, I + 4, J + 4);
+  } else if constexpr (sizeof(V) == 8 * sizeof(float)) {
+    return __builtin_shufflevector(a, b, I, J, I + 8, J + 8, I + 4, J + 4, I + 12, J + 12);
+  } else {
+    return __builtin_shufflevector(a, b, I, J, I + 16, J + 16, I + 4, J + 4, I + 20, J + 20, I + 8,
+                                   J + 8, I + 24, J + 24, I + 12, J + 12, I + 28, J + 28);
+  }
+}
+
+// The Sum of each of four vectors, in few shuffles.
+[[gnu::always_inline]] inline Quad SumEach(const Vector (&values)[4]) {
+  const auto add_pairs = [](Vector a, Vector b) { return Pick<0, 2>(a, b) + Pick<1, 3>(a, b); };
+  return Fold(add_pairs(add_pairs(values[0], values[1]), add_pairs(values[2], values[3])));
 }
 
 }  // namespace hogpen::cpu::HOGPEN_ISA

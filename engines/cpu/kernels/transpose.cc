@@ -31,19 +31,6 @@ V LoadQuads(const float* from, int64_t stride) {
   }
 }
 
-// In each quad: {a[I], a[J], b[I], b[J]}.
-template <int I, int J, typename V>
-V Pick(V a, V b) {
-  if constexpr (sizeof(V) == 4 * sizeof(float)) {
-    return __builtin_shufflevector(a, b, I, J, I + 4, J + 4);
-  } else if constexpr (sizeof(V) == 8 * sizeof(float)) {
-    return __builtin_shufflevector(a, b, I, J, I + 8, J + 8, I + 4, J + 4, I + 12, J + 12);
-  } else {
-    return __builtin_shufflevector(a, b, I, J, I + 16, J + 16, I + 4, J + 4, I + 20, J + 20, I + 8,
-                                   J + 8, I + 24, J + 24, I + 12, J + 12, I + 28, J + 28);
-  }
-}
-
 float* Destination(const Transposition& t, int64_t column) {
   return t.to + ((t.to_order == nullptr ? column : t.to_order[column]) * t.to_stride);
 }
