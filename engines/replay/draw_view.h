@@ -34,8 +34,15 @@ struct DrawView : ReplayColumns {
   template <typename Team>
   HOGPEN_TEAMWORK void Draw(int64_t update, int index, const ReturnRule& returns) const {
     Random random = stream.At(update).At(index);
-    int64_t leaf = -1;
-    while (tree.total() > 0 && (leaf < 0 || tree.sums[leaf] == 0)) leaf = tree.Find(random);
+    const int64_t leaf = tree.total() > 0 ? tree.Find(random) : -1;
+    DrawFrom<Team>(leaf, random, update, index, returns);
+  }
+
+  // The same, after the first search with that stream. The leaf is -1 if the replay is empty.
+  template <typename Team>
+  HOGPEN_TEAMWORK void DrawFrom(int64_t leaf, Random& random, int64_t update, int index,
+                                const ReturnRule& returns) const {
+    while (leaf >= 0 && tree.sums[leaf] == 0) leaf = tree.Find(random);
     const int lane = leaf < 0 ? 0 : static_cast<int>(leaf / replay.capacity);
     const int64_t newest = replay.newest(lane);
     int64_t number =

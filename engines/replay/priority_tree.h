@@ -33,15 +33,29 @@ struct PriorityTree {
 
   // As ReplayView::Index numbers them. Rounding may lead to one whose priority is 0.
   HOGPEN_ANY_DEVICE int64_t Find(Chance& chance) const {
-    double rest = total() * static_cast<double>(chance.Bits() >> 11) * 0x1p-53;
+    Search search = Begin(chance);
+    for (int level = levels - 2; level >= 0; --level) Descend(level, search);
+    return search.index;
+  }
+
+  // Its steps, for one who makes many searches side by side.
+  struct Search {
+    double rest = 0;
     int64_t index = 0;
-    for (int level = levels - 2; level >= 0; --level) {
-      const double* const children = sums + starts[level] + (index * kChildren);
-      int child = 0;
-      for (; child + 1 < kChildren && rest >= children[child]; ++child) rest -= children[child];
-      index = (index * kChildren) + child;
+  };
+  HOGPEN_ANY_DEVICE Search Begin(Chance& chance) const {
+    return {total() * static_cast<double>(chance.Bits() >> 11) * 0x1p-53};
+  }
+  // Without a branch, which would be a toss of a coin.
+  HOGPEN_ANY_DEVICE void Descend(int level, Search& search) const {
+    const double* const children = sums + starts[level] + (search.index * kChildren);
+    std::array<double, kChildren> before{};
+    int child = 0;
+    for (int i = 1; i < kChildren; ++i) {
+      before[i] = before[i - 1] + children[i - 1];
+      child += search.rest >= before[i] ? 1 : 0;
     }
-    return index;
+    search = {search.rest - before[child], (search.index * kChildren) + child};
   }
 
   // Takes in what has been written since the last call. That may also have taken frames from a
