@@ -1,6 +1,7 @@
 #include "common/machine/machine.h"
 
 #include <dlfcn.h>
+#include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -142,6 +143,14 @@ ControlGroupLimits ReadControlGroupLimits(const fs::path& root) {
   return limits;
 }
 
+bool EnableAmx() {
+  constexpr int kRequestPermission = 0x1023;  // ARCH_REQ_XCOMP_PERM, since Linux 5.16.
+  constexpr int kTileData = 18;
+  __builtin_cpu_init();
+  return __builtin_cpu_supports("avx512bf16") && __builtin_cpu_supports("amx-bf16") &&
+         syscall(SYS_arch_prctl, kRequestPermission, kTileData) == 0;
+}
+
 Machine DescribeMachine(bool probe_gpus) {
   Machine machine{.cpu = CpuName()};
   machine.allowed_cores = AllowedCores();
@@ -155,6 +164,7 @@ Machine DescribeMachine(bool probe_gpus) {
   machine.cache_bytes =
       std::max({sysconf(_SC_LEVEL2_CACHE_SIZE), sysconf(_SC_LEVEL3_CACHE_SIZE), 0L});
   machine.bfloat16 = __builtin_cpu_supports("avx512bf16") != 0;
+  machine.amx = EnableAmx();
   if (utsname system{}; uname(&system) == 0) machine.kernel = system.release;
   if (probe_gpus) ProbeGpus(machine);
   return machine;

@@ -23,6 +23,7 @@ struct Machine {
   int64_t memory_bytes = 0;  // The lesser of the installed memory and the control group's limit.
   int64_t cache_bytes = 0;   // The largest CPU cache; 0 if unknown.
   bool bfloat16 = false;     // Whether the CPU has AVX-512 BF16, as every one with AMX does.
+  bool amx = false;          // As EnableAmx says.
   std::string kernel;
   std::vector<std::string> gpus;
   std::string why_no_gpu;
@@ -33,6 +34,10 @@ struct Machine {
 // With `probe_gpus` the driver is asked from a short-lived child, so that the caller has not
 // touched CUDA and can still fork. Call it before starting any thread.
 Machine DescribeMachine(bool probe_gpus);
+
+// Lets this process, and any that it forks, multiply tiles of bfloat16 with AMX. False if the
+// processor or the system cannot.
+bool EnableAmx();
 
 struct ControlGroupLimits {
   std::optional<double> cores;
