@@ -38,6 +38,9 @@ struct ReplayPlan {
   double tau = 1;
   // How far the host's copy of a replay on the GPU may be behind. Empty if it is never saved.
   std::optional<double> mirror_seconds;
+  int trainers = 1;  // The first so many actors each draw and train on a part of a minibatch.
+  // Whether updates wait for the environments' step, as no core is free to take it meanwhile.
+  bool awaits_steps = false;
 };
 
 struct LoopPlan {
@@ -62,6 +65,13 @@ struct LoopPlan {
     return update == UpdateMode::kLockstep || (update == UpdateMode::kSync && overlap);
   }
 
+  // The rows of the largest minibatch of an actor that has so many slots, unless it gathers
+  // others'.
+  int ActorRows(int slots) const {
+    if (!replay) return batch.TrainedRows(slots);
+    return (batch.replay->sequences + replay->trainers - 1) / replay->trainers * batch.sequence;
+  }
+
   Program program;
   BatchPlan batch;
   Schedule schedule;
@@ -72,6 +82,8 @@ struct LoopPlan {
   // computes all gradients.
   bool spans_ranks = false;
   bool gathers = false;
+  // Otherwise, whether their trainers write straight to the memory in which gradients are summed.
+  bool trains_in_place = false;
   // Whether actors are held for an evaluation or a copy of the weights, so that the run repeats.
   bool pauses = false;
   std::optional<int64_t> target_every;

@@ -126,7 +126,8 @@ void AddGeneralKeys(KeyList& keys) {
   keys.Add(HOGPEN_KEY(engine), Or("auto", Choice<EngineKind>()),
            "What computes the model. auto: fused where it supports the model.");
   keys.Add(HOGPEN_KEY(precision), Or("auto", Choice<Precision>()),
-           "The arithmetic of inference. bfloat16 needs a GPU, or the torch engine on a CPU with "
+           "The arithmetic of inference. bfloat16 needs a GPU, learn.precision=bfloat16, or the "
+           "torch engine on a CPU with "
            "AVX-512 BF16 or AMX. auto: bfloat16 for infer on a GPU with the fused engine, else "
            "float32. Unless it is given, it follows learn.precision.");
   keys.Add(HOGPEN_KEY(seed), Count(0), "Decides the initial weights and every random draw.");
@@ -134,7 +135,8 @@ void AddGeneralKeys(KeyList& keys) {
            "How actors are laid out. auto: processes on a CPU, streams on a GPU.");
   keys.Add(HOGPEN_KEY(actors.count), Or("auto", Int(1, 1024)),
            "The number of actors. auto: one per usable core, and at most 8 on a GPU, except to "
-           "learn under server or with the batch on the GPU; 1 if the environments are there too.");
+           "learn under server or with the batch on the GPU; 1 if the environments are there too. "
+           "With a replay on a CPU, as many as its environments or its updates can use.");
   keys.Add(HOGPEN_KEY(actors.groups), Or("auto", Int(1, 8)),
            "Groups of environments in each actor, which take turns: one steps while another waits "
            "for the model. auto: 2 under server, except with lockstep, sync or replay; else 1.");
@@ -287,7 +289,7 @@ void AddLearningKeys(KeyList& keys) {
   keys.For(Learn);
   keys.Add(HOGPEN_KEY(learn.precision), Choice<Precision>(),
            "The arithmetic of training. bfloat16 keeps float32 weights, and needs the fused engine "
-           "on a GPU.");
+           "on a GPU, or on a CPU with AMX.");
   keys.Add(HOGPEN_KEY(learn.env_device), Or("auto", Choice<EnvironmentDevice>()),
            "Where an environment that is a C++ header steps, and whether the observations of a "
            "simulator on the GPU stay there. auto: cuda under sync with the fused engine on a GPU, "

@@ -197,9 +197,9 @@ std::optional<Bottleneck> FindBottleneck(const Plan& plan, const TimeSpent& time
   const double copies = std::min(1 - environment, sharing * Share(spent, {Activity::kCopies}));
   const double rest = 1 - environment - copies;
   // Taking turns at a CPU's engine shows as waiting, so that counts only beyond the others' turns.
-  // While the first actor takes a replay's updates, the others wait for the model too.
+  // If the first actor takes a replay's updates alone, the others wait for the model too.
   const bool served = actors.layout == LayoutKind::kServer;
-  const int waiting = Replays(config) ? *actors.count : sharing;
+  const int waiting = Replays(config) ? *actors.count / plan.loop->replay->trainers : sharing;
   const double busy = std::min(rest, served ? ServerShare(time) : waiting * ModelShare(spent));
   return std::ranges::max(
       std::array{Bottleneck{"model", busy, ModelAdvice(plan, limit)},

@@ -28,6 +28,7 @@
 #include "learner/planning/plan_loop.h"
 #include "learner/ranks/agreement.h"
 #include "learner/ranks/averager.h"
+#include "learner/reducers/reducer.h"
 #include "learner/reducers/updater.h"
 #include "learner/saving/checkpointer.h"
 #include "learner/saving/run_files.h"
@@ -160,8 +161,9 @@ class Learner {
         actors.count,
         update == UpdateMode::kLearner || update == UpdateMode::kLockstep ? weights : 0);
     if (update == UpdateMode::kSync) {
-      sync_.emplace(actors.count, on_gpu || loop_->gathers ? 0 : weights,
-                    GatheredBytes(*loop_, EnvironmentShare(actors).in_rank),
+      sync_.emplace(actors.count, SyncGradientFloats(*loop_, actors),
+                    loop_->replay ? SharedDrawBytes(*loop_)
+                                  : GatheredBytes(*loop_, EnvironmentShare(actors).in_rank),
                     EveryActorHasACore(actors, plan_.machine.cores), loop_->spans_ranks);
     }
     const EngineFactory make_engine = LoadEngine(*config_.engine, plan_.actors.on_gpu);

@@ -75,6 +75,7 @@ Routine Collector::Collect(const Iteration& iteration, const std::function<void(
     StartStep(count, first + iteration.offset);
     meanwhile();
   }
+  if (replays && plan_.replay->awaits_steps) co_yield environments_.pending();
 }
 
 void Collector::BeginRollout() {

@@ -1,5 +1,6 @@
 #include "actors/exchange/sync_exchange.h"
 
+#include <sched.h>
 #include <xmmintrin.h>
 
 #include <algorithm>
@@ -14,13 +15,12 @@ constexpr double kSpinSeconds = 500e-6;
 
 }  // namespace
 
-SyncExchange::SyncExchange(int actors, int64_t gradient_size, size_t batch_bytes, bool spin,
+SyncExchange::SyncExchange(int actors, int64_t gradient_floats, size_t batch_bytes, bool spin,
                            bool spans_ranks)
     : spin_(spin),
       spans_ranks_(spans_ranks),
-      gradient_size_(gradient_size),
       seats_(actors),
-      gradients_((actors + 1) * gradient_size),
+      gradients_(gradient_floats),
       batch_(batch_bytes) {}
 
 void SyncExchange::HoldFrom(int64_t step) const {
@@ -81,6 +81,7 @@ SyncExchange::Member& SyncExchange::Member::Arrive(std::span<const double> value
   Seat& seat = exchange_.seats_[actor_];
   ++barriers_;
   asks_ = exchange_.spans_ranks_ && topic != Topic::kNone;
+  seat.core.store(sched_getcpu(), std::memory_order_relaxed);
   seat.topics[barriers_ % 2].store(topic, std::memory_order_release);
   // One who reads a value of a later attempt then sees that attempt too, in abandoned().
   for (size_t i = 0; i < values.size(); ++i) {
@@ -100,11 +101,19 @@ void SyncExchange::Member::Sum(std::span<double> values) const {
   }
 }
 
-void SyncExchange::Member::Wait() {
-  const bool spin = exchange_.spin_ && !asks_;  // The learner needs a core to answer.
-  for (const double began = Now(); spin && Now() - began < kSpinSeconds; _mm_pause()) {
-    if (Ready()) return;
+void SyncExchange::Member::Spin() {
+  if (!exchange_.spin_ || asks_) return;  // The learner needs a core to answer.
+  // Where other programs take cores, the system may put two actors on one.
+  const int core = sched_getcpu();
+  for (const Seat& seat : exchange_.seats_.items()) {
+    if (seat.core.load(std::memory_order_relaxed) == core && seat.position.load() < position())
+      return;
   }
+  for (const double began = Now(); !Ready() && Now() - began < kSpinSeconds;) _mm_pause();
+}
+
+void SyncExchange::Member::Wait() {
+  Spin();
   exchange_.news().Wait([this] { return Ready(); });
 }
 

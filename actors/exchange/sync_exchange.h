@@ -28,7 +28,7 @@ enum class Topic : uint8_t {
   kIteration,  // To start a batch. The value is the steps that were taken.
   kSums,
   kNormalizers,  // All have published to them.
-  kGradient,     // To apply the mean of SyncExchange::total() over the rows, which are value 0.
+  kGradient,     // To apply the mean of the summed gradient over the rows, which are value 0.
   kBatch,        // To learn from a batch on the GPU.
 };
 
@@ -69,6 +69,8 @@ class SyncExchange {
 
     bool Ready() override { return (asks_ ? Answered() : AllHaveCome()) || abandoned(); }
     void Wait() override;
+    // The first part of that: it polls for a moment, unless another actor needs this core.
+    void Spin();
 
    private:
     uint64_t position() const { return (attempt_ << kBarrierBits) + barriers_; }
@@ -82,16 +84,14 @@ class SyncExchange {
   };
 
   // With `spin`, every actor has a core to itself, so one that waits polls before it sleeps.
-  SyncExchange(int actors, int64_t gradient_size, size_t batch_bytes, bool spin, bool spans_ranks);
+  SyncExchange(int actors, int64_t gradient_floats, size_t batch_bytes, bool spin,
+               bool spans_ranks);
 
   int actors() const { return static_cast<int>(seats_.items().size()); }
-  // Each actor's gradient, and their sum. Barriers order all that is done to them.
-  std::span<float> gradient(int actor) const {
-    return gradients_.items().subspan(actor * gradient_size_, gradient_size_);
-  }
-  std::span<float> total() const { return gradient(actors()); }
-  // Where they put their rollouts instead, if the first trains alone. Else empty.
-  std::span<std::byte> batch() const { return batch_.items(); }
+  // For a cpu::SplitGradient, so it starts with the sum. Barriers order all that is done to it.
+  std::span<float> gradients() const { return gradients_.items(); }
+  // For the rollouts that the first actor trains on alone, or for the draws from a replay.
+  std::span<std::byte> batch() const { return batch_.bytes(); }
 
   // The learner can have the actors wait between two batches, when the weights are still: before
   // the first batch that starts at `step` or later. That lets go of any that wait now.
@@ -118,6 +118,7 @@ class SyncExchange {
   using SharedValues = std::array<std::atomic<double>, kMaxSums>;
   struct alignas(kCacheLine) Seat {
     std::atomic<uint64_t> position;
+    std::atomic<int> core{-1};  // On which it came there.
     // For odd and even barriers, since one actor may come to the next while another still reads.
     std::array<SharedValues, 2> values;
     std::array<std::atomic<Topic>, 2> topics;
@@ -136,10 +137,9 @@ class SyncExchange {
 
   bool spin_;
   bool spans_ranks_;
-  int64_t gradient_size_;
   SharedArray<Seat> seats_;
   SharedArray<float> gradients_;
-  SharedArray<std::byte> batch_;
+  SharedMemory batch_;
   SharedArray<Shared> shared_{1};
 };
 

@@ -4,6 +4,8 @@
 #include <string>
 
 #include "common/error.h"
+#include "common/machine/machine.h"
+#include "engines/cpu/bfloat16/products.h"
 #include "engines/cpu/kernel_engine.h"
 #include "engines/cpu/kernels/kernels.h"
 
@@ -47,10 +49,23 @@ std::unique_ptr<Engine> MakeCpuEngine(const EngineSpec& spec, InstructionSet ins
   return cpu::MakeKernelEngine(spec, KernelsFor(instruction_set));
 }
 
-const cpu::Kernels& BestKernels() { return KernelsFor(SupportedInstructionSets().back()); }
+const cpu::Kernels& BestKernels(Precision precision) {
+  if (precision == Precision::kFloat32) return KernelsFor(SupportedInstructionSets().back());
+  if (!EnableAmx())
+    throw UsageError("on this CPU the fused engine has only float32, as it lacks AMX");
+  static const cpu::Kernels kAmx = [] {
+    cpu::Kernels kernels = cpu::avx512::kKernels;
+    kernels.name = "AMX and AVX-512";
+    kernels.multiply = cpu::amx::Multiply;
+    kernels.dot = cpu::amx::Dot;
+    return kernels;
+  }();
+  return kAmx;
+}
 
 std::unique_ptr<Engine> MakeCpuEngine(const EngineSpec& spec) {
-  return MakeCpuEngine(spec, SupportedInstructionSets().back());
+  return cpu::MakeKernelEngine(
+      spec, {BestKernels(), BestKernels(spec.precision), BestKernels(spec.training_precision)});
 }
 
 }  // namespace hogpen

@@ -22,10 +22,11 @@ std::vector<InstructionSet> SupportedInstructionSets();
 
 // Throws UsageError if this machine does not run `instruction_set`.
 std::unique_ptr<Engine> MakeCpuEngine(const EngineSpec& spec, InstructionSet instruction_set);
-// With the best instruction set.
+// With the best instruction set, and in the spec's precisions.
 std::unique_ptr<Engine> MakeCpuEngine(const EngineSpec& spec);
 
-const cpu::Kernels& BestKernels();
+// Throws UsageError for bfloat16 on a machine without AMX.
+const cpu::Kernels& BestKernels(Precision precision = Precision::kFloat32);
 
 }  // namespace hogpen
 

@@ -1,5 +1,7 @@
 #include "engines/cpu/dense.h"
 
+#include <algorithm>
+
 namespace hogpen::cpu {
 namespace {
 
@@ -33,6 +35,8 @@ Dense::Dense(const StageSpec& spec, size_t weight, size_t bias, int64_t max_rows
   bias_gradient_ = spec.Gradient(bias);
   output_columns_ = Ramp(outputs_, 1);
   weight_rows_ = Ramp(outputs_, inputs_);
+  const auto found = std::ranges::find(spec.factors, spec.node.tensors[weight], &Factors::tensor);
+  if (found != spec.factors.end()) factors_ = &*found;
 }
 
 void Dense::Pack() {
@@ -67,6 +71,11 @@ void Dense::Forward(int64_t rows, const float* x, float* y, bool relu) const {
 
 void Dense::TensorGradients(int64_t rows, const float* x, const float* dy) const {
   if (bias_gradient_ != nullptr) kernels_.sum_rows(dy, rows, outputs_, bias_gradient_);
+  if (factors_ != nullptr) {
+    std::copy_n(x, rows * inputs_, factors_->x.begin());
+    std::fill(std::copy_n(dy, rows * outputs_, factors_->dy.begin()), factors_->dy.end(), 0.0F);
+    return;
+  }
   kernels_.multiply({.rows = outputs_,
                      .columns = inputs_,
                      .depth = rows,

@@ -31,6 +31,7 @@ class Dense {
   Buffer zeros_;  // In place of a bias.
   float* weight_gradient_ = nullptr;
   float* bias_gradient_ = nullptr;
+  const Factors* factors_ = nullptr;
   std::optional<PackedWeights> packed_;
   Offsets input_rows_;
   Offsets output_rows_;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -16,10 +18,13 @@
 namespace hogpen::cpu {
 namespace {
 
-void CheckRange(const char* what, int64_t value, int64_t low, int64_t high) {
-  if (value >= low && value <= high) return;
+[[noreturn]] void RefuseRange(const char* what, int64_t value, int64_t low, int64_t high) {
   throw RunError(std::string("the CPU engine got ") + std::to_string(value) + " as " + what +
                  "; expected " + std::to_string(low) + " to " + std::to_string(high));
+}
+
+void CheckRange(const char* what, int64_t value, int64_t low, int64_t high) {
+  if (value < low || value > high) RefuseRange(what, value, low, high);
 }
 
 class KernelPredictor final : public Predictor {
@@ -82,41 +87,70 @@ class KernelPredictor final : public Predictor {
   std::vector<float> outputs_;
 };
 
+// The rows that go forward and backward together. The activations of a large batch would leave the
+// second-level cache, so it is trained in chunks, if the weights are few enough to stay there too.
+int TrainedChunk(const Architecture& model, const TrainerSpec& spec, const GradientPart* part) {
+  constexpr int64_t kCachedFloats = 192 * 1024;
+  constexpr int64_t kStep = 32;
+  if (spec.sequence > 1 || (part != nullptr && !part->factors.empty()) ||
+      2 * model.flat_size() > kCachedFloats) {
+    return spec.rows;
+  }
+  const int64_t most = std::max(kStep, kCachedFloats / model.training().ActivationCount());
+  const int64_t chunks = (spec.rows + most - 1) / most;
+  return static_cast<int>(
+      std::min<int64_t>(spec.rows, (((spec.rows - 1) / chunks / kStep) + 1) * kStep));
+}
+
 class KernelTrainer final : public Trainer {
  public:
-  KernelTrainer(const Kernels& kernels, const EngineSpec& engine, const TrainerSpec& spec)
-      : kernels_(kernels),
+  KernelTrainer(const KernelChoice& kernels, const EngineSpec& engine, const TrainerSpec& spec,
+                const GradientPart* part = nullptr)
+      : kernels_(kernels.trainer),
         spec_(spec),
+        part_(part),
         outputs_(engine.model->architecture().training().head_outputs()),
         label_bytes_(Table::Bytes(spec.loss->columns(), spec.rows)),
-        network_(kernels, *engine.model,
-                 {.max_rows = spec.rows,
+        chunk_(TrainedChunk(engine.model->architecture(), spec, part)),
+        network_(kernels_, *engine.model,
+                 {.max_rows = chunk_,
                   .reread = spec.reread,
                   .backward = true,
-                  .steps = spec.sequence}),
-        places_(spec.rows),
-        loss_(*spec.loss, spec.rows, kernels),
-        figures_(static_cast<size_t>(spec.rows) * spec.loss->figures()),
+                  .steps = spec.sequence,
+                  .part = part}),
+        earlier_(chunk_ < spec.rows ? Buffer(std::ssize(network_.gradient())) : Buffer()),
+        places_(chunk_),
+        labelled_(chunk_),
+        loss_(*spec.loss, chunk_, kernels_),
+        figures_(static_cast<size_t>(chunk_) * spec.loss->figures()),
         priorities_(spec.rows),
-        optimizer_(kernels, engine) {}
+        optimizer_(kernels.optimizer, engine) {}
 
   void Submit(const TrainingBatch& batch) override {
     Check(batch);
     const FlushDenormals flush;
     network_.Refresh();
     const int64_t rows = std::ssize(batch.rows);
-    const int64_t sequences = rows / spec_.sequence;
-    for (int64_t sequence = 0, i = 0; sequence < sequences; ++sequence) {
-      for (int64_t place = sequence; place < rows; place += sequences, ++i) {
-        places_[i] = static_cast<int32_t>(place);
-        network_.Load(batch.inputs->bytes(RowOf(batch.rows[i])), place);
-      }
+    const float share = 1 / static_cast<float>(std::ranges::count_if(batch.rows, Counts));
+    result_ = {};
+    loss_sum_ = 0;
+    bool finite = true;
+    for (int64_t first = 0; first < rows; first += chunk_) {
+      const int64_t count = std::min<int64_t>(chunk_, rows - first);
+      Load(*batch.inputs, batch.rows.subspan(first, count));
+      finite &= spec_.use == GradientUse::kDiscard || network_.InputIsFinite(count);
+      AddLoss(batch, first, count, network_.Forward(count), part_ == nullptr ? share : 1);
+      network_.Backward(count);
+      Accumulate(/*first=*/first == 0, /*last=*/first + count == rows);
     }
-    result_ = MeanLoss(batch, network_.Forward(rows));
-    network_.Backward(rows);
+    result_.loss = static_cast<float>(loss_sum_ * share);
+    for (float& sum : result_.statistics) sum *= share;
     if (spec_.use == GradientUse::kDiscard) return;
 
-    result_.gradient_norm = GradientNorm(rows);
+    // The loss's bounded slope can hide an infinite target, and an activation an infinite input.
+    result_.gradient_norm = finite && std::isfinite(result_.loss)
+                                ? GradientNorm()
+                                : std::numeric_limits<float>::quiet_NaN();
     if (!std::isfinite(result_.gradient_norm)) return;
     Clip();
     if (spec_.use == GradientUse::kApply) optimizer_.Apply(gradient(), batch.rates);
@@ -135,45 +169,71 @@ class KernelTrainer final : public Trainer {
       CheckRange("a row", RowOf(row), 0, batch.inputs->spec().rows - 1);
   }
 
-  // Also gives the network the loss's gradient.
-  TrainingResult MeanLoss(const TrainingBatch& batch, const float* outputs) {
-    const int64_t rows = std::ssize(batch.rows);
+  // Shuffled rows are seldom in a cache, so it asks for the start of each a few rows ahead.
+  void Load(const InputBuffer& inputs, std::span<const int32_t> listed) {
+    constexpr int64_t kAhead = 4;
+    constexpr size_t kMostAhead = 16 * kCacheLine;
+    const int64_t rows = std::ssize(listed);
+    const int64_t sequences = rows / spec_.sequence;
+    for (int64_t sequence = 0, i = 0; sequence < sequences; ++sequence) {
+      for (int64_t place = sequence; place < rows; place += sequences, ++i) {
+        const auto later = inputs.bytes(RowOf(listed[std::min(i + kAhead, rows - 1)]));
+        for (size_t at = 0; at < std::min(later.size(), kMostAhead); at += kCacheLine)
+          __builtin_prefetch(&later[at]);
+        places_[i] = static_cast<int32_t>(place);
+        network_.Load(inputs.bytes(RowOf(listed[i])), place);
+      }
+    }
+  }
+
+  // Of a chunk. Also gives the network the loss's gradient, times `factor`.
+  void AddLoss(const TrainingBatch& batch, int64_t first, int64_t rows, const float* outputs,
+               float factor) {
     const int64_t count = spec_.loss->figures();
     float* const gradient = network_.output_gradient();
     std::fill_n(gradient, rows * outputs_, 0.0F);
     const int32_t* const places = spec_.sequence > 1 ? places_.data() : nullptr;
+    if (first > 0) std::iota(labelled_.begin(), labelled_.end(), first);
     loss_.Bind(kOutputBuffer, outputs, outputs_, places);
     loss_.Bind(kGradientBuffer, gradient, outputs_, places);
     loss_.Bind(kFigureBuffer, figures_.data(), count);
-    loss_.Bind(*batch.labels);
+    loss_.Bind(*batch.labels, first > 0 ? labelled_.data() : nullptr);
     loss_.Run(rows, batch.coefficients);
 
-    const float share = 1 / static_cast<float>(std::ranges::count_if(batch.rows, Counts));
-    TrainingResult result;
     double total = 0;
+    auto statistics = result_.statistics;
     for (int64_t i = 0; i < rows; ++i) {
       const float* const figures = &figures_[i * count];
-      priorities_[i] = figures[count - 1];
-      if (!Counts(batch.rows[i])) {
+      priorities_[first + i] = figures[count - 1];
+      if (!Counts(batch.rows[first + i])) {
         std::fill_n(gradient + (int64_t{places_[i]} * outputs_), outputs_, 0.0F);
         continue;
       }
       total += figures[0];
-      for (int64_t k = 0; k + 2 < count; ++k) result.statistics[k] += figures[k + 1];
+      for (int64_t k = 0; k + 2 < count; ++k) statistics[k] += figures[k + 1];
     }
-    kernels_.scale_floats(gradient, rows * outputs_, share, gradient);
-    result.loss = static_cast<float>(total * share);
-    for (float& sum : result.statistics) sum *= share;
-    return result;
+    loss_sum_ += total;
+    result_.statistics = statistics;
+    if (factor != 1) kernels_.scale_floats(gradient, rows * outputs_, factor, gradient);
   }
 
-  float GradientNorm(int64_t rows) const {
-    // The loss's bounded slope can hide an infinite target, and an activation an infinite input.
-    if (!std::isfinite(result_.loss) || !network_.InputIsFinite(rows)) {
-      return std::numeric_limits<float>::quiet_NaN();
+  // After the last chunk, the network has the gradient of them all.
+  void Accumulate(bool first, bool last) {
+    const std::span<float> own = network_.gradient();
+    if (!first) {
+      kernels_.add(own.data(), earlier_.data(), std::ssize(own),
+                   last ? own.data() : earlier_.data());
+    } else if (!last) {
+      std::ranges::copy(own, earlier_.data());
     }
-    return static_cast<float>(
-        std::sqrt(kernels_.sum_squares(gradient().data(), std::ssize(gradient()))));
+  }
+
+  float GradientNorm() const {
+    const std::span<float> whole = network_.gradient();
+    double squares = 0;
+    for (const std::span<float> values : part_ != nullptr ? part_->direct : std::span(&whole, 1))
+      squares += kernels_.sum_squares(values.data(), std::ssize(values));
+    return static_cast<float>(std::sqrt(squares));
   }
 
   void Clip() {
@@ -185,41 +245,54 @@ class KernelTrainer final : public Trainer {
 
   const Kernels& kernels_;
   TrainerSpec spec_;
+  const GradientPart* part_;  // Or null.
   int outputs_;
   int64_t label_bytes_;
+  int chunk_;
   Network network_;
-  std::vector<int32_t> places_;  // Of the batch's rows among the network's.
+  Buffer earlier_;               // The sum of the earlier chunks' gradients.
+  std::vector<int32_t> places_;  // Of a chunk's rows among the network's, and among the labels.
+  std::vector<int32_t> labelled_;
   FormulaRunner loss_;
   std::vector<float> figures_;
   std::vector<float> priorities_;
   KernelOptimizer optimizer_;
+  double loss_sum_ = 0;
   TrainingResult result_;
 };
 
 class KernelEngine final : public Engine {
  public:
-  KernelEngine(const EngineSpec& spec, const Kernels& kernels) : Engine(spec), kernels_(kernels) {}
+  KernelEngine(const EngineSpec& spec, const KernelChoice& kernels)
+      : Engine(spec), kernels_(kernels) {}
 
-  std::string Description() const override { return std::string(kernels_.name) + " kernels"; }
+  std::string Description() const override {
+    return std::string(kernels_.trainer.name) + " kernels";
+  }
 
   std::unique_ptr<Predictor> MakePredictor(const PredictorSpec& predictor) override {
-    return std::make_unique<KernelPredictor>(kernels_, model(), predictor);
+    return std::make_unique<KernelPredictor>(kernels_.predictor, model(), predictor);
   }
   std::unique_ptr<Trainer> MakeTrainer(const TrainerSpec& trainer) override {
     return std::make_unique<KernelTrainer>(kernels_, spec(), trainer);
   }
   std::unique_ptr<Optimizer> MakeOptimizer() override {
-    return std::make_unique<KernelOptimizer>(kernels_, spec());
+    return std::make_unique<KernelOptimizer>(kernels_.optimizer, spec());
   }
 
  private:
-  const Kernels& kernels_;
+  KernelChoice kernels_;
 };
 
 }  // namespace
 
-std::unique_ptr<Engine> MakeKernelEngine(const EngineSpec& spec, const Kernels& kernels) {
+std::unique_ptr<Engine> MakeKernelEngine(const EngineSpec& spec, const KernelChoice& kernels) {
   return std::make_unique<KernelEngine>(spec, kernels);
+}
+
+std::unique_ptr<Trainer> MakePartTrainer(const EngineSpec& engine, const KernelChoice& kernels,
+                                         const TrainerSpec& spec, const GradientPart& part) {
+  return std::make_unique<KernelTrainer>(kernels, engine, spec, &part);
 }
 
 }  // namespace hogpen::cpu

@@ -14,7 +14,16 @@
 namespace hogpen::cpu {
 namespace {
 
-// In blocks of a fixed size, which divides any flat buffer's, so that the compiler uses vectors.
+// Weights that are updated at a time.
+constexpr int64_t kUpdateBlock = 1024;
+
+// Takes lines from the other cores that have read them. Stores would ask for one after the other.
+void ClaimLines(const float* values, int64_t size) {
+  for (int64_t i = 0; i < size; i += kCacheLine / sizeof(float))
+    asm volatile("prefetchw %0" : : "m"(values[i]));
+}
+
+// In blocks of a fixed size, so that the compiler uses vectors. The last may end in a tensor's gap.
 [[gnu::noinline]] void MoveTarget(float* __restrict target, const float* __restrict online,
                                   int64_t size, float rate) {
   constexpr int kBlock = 16;
@@ -30,7 +39,8 @@ KernelOptimizer::KernelOptimizer(const Kernels& kernels, const EngineSpec& spec)
     : kernels_(kernels),
       model_(*spec.model),
       settings_(spec.optimizer),
-      ranges_(RangesOf(model_.architecture(), settings_)) {
+      ranges_(RangesOf(model_.architecture(), settings_)),
+      scaled_(kUpdateBlock) {
   int64_t largest = 0;
   for (const WeightRange& range : ranges_) {
     if (range.matrix_rows == 0) continue;
@@ -49,37 +59,62 @@ void KernelOptimizer::Apply(std::span<const float> gradient, UpdateRates rates) 
     throw RunError(fmt::format("the CPU engine got {} as the gradient's size; expected {}",
                                gradient.size(), size));
   }
+  Apply(gradient, 1, rates, model_.BeginUpdate(), {.end = size});
+}
+
+void KernelOptimizer::Apply(std::span<const float> gradient, float scale, UpdateRates rates,
+                            int64_t number, const WeightSlice& slice) {
   const FlushDenormals flush;
-  const WeightUpdate update =
-      PlanUpdate(model_.architecture(), settings_, model_.BeginUpdate(), rates);
-  float* const weights = model_.weights(Weights::kOnline).data();
-  for (const WeightRange& range : ranges_) {
-    OptimizerStep step = update.groups.at(range.group);
-    if (!step.taken()) continue;
-    if (!range.decays) step = step.WithoutDecay();
-    const float* const own = &gradient[range.offset];
+  const WeightUpdate update = PlanUpdate(model_.architecture(), settings_, number, rates);
+  for (int matrices = 0; const WeightRange& range : ranges_) {
     const bool muon = range.matrix_rows > 0;
-    kernels_.update({.step = muon ? step.AlongDirection() : step,
-                     .size = range.size,
-                     .gradient = muon ? Orthogonalize(range, own) : own,
-                     .weights = weights + range.offset,
-                     .first_moment = &model_.first_moment()[range.offset],
-                     .second_moment = &model_.second_moment()[range.offset]});
+    if (muon && matrices++ % slice.count != slice.index) continue;
+    const int64_t first = muon ? range.offset : std::max(range.offset, slice.first);
+    const int64_t end =
+        std::min(range.offset + range.size, muon ? std::ssize(gradient) : slice.end);
+    if (first >= end) continue;
+    OptimizerStep step = update.groups.at(range.group);
+    if (!range.decays) step = step.WithoutDecay();
+    if (step.taken() && muon) {
+      Descend(step.AlongDirection(), first, end, Orthogonalize(range, &gradient[first], scale), 1,
+              update.target_rate, slice.count > 1);
+    } else {
+      Descend(step, first, end, &gradient[first], scale, update.target_rate, slice.count > 1);
+    }
   }
   model_.MarkChanged(Weights::kOnline);
-  if (update.target_rate == 0) return;
-  MoveTarget(model_.weights(Weights::kTarget).data(), weights, size, update.target_rate);
-  model_.MarkChanged(Weights::kTarget);
+  if (update.target_rate != 0) model_.MarkChanged(Weights::kTarget);
+}
+
+void KernelOptimizer::Descend(const OptimizerStep& step, int64_t first, int64_t end,
+                              const float* gradient, float scale, float target_rate, bool shared) {
+  for (; first < end; first += kUpdateBlock, gradient += kUpdateBlock) {
+    const int64_t size = std::min(kUpdateBlock, end - first);
+    float* const weights = &model_.weights(Weights::kOnline)[first];
+    float* const target = &model_.weights(Weights::kTarget)[first];
+    if (shared && step.taken()) ClaimLines(weights, size);
+    if (shared && target_rate != 0) ClaimLines(target, size);
+    if (step.taken()) {
+      if (scale != 1) kernels_.scale_floats(gradient, size, scale, scaled_.data());
+      kernels_.update({.step = step,
+                       .size = size,
+                       .gradient = scale == 1 ? gradient : scaled_.data(),
+                       .weights = weights,
+                       .first_moment = &model_.first_moment()[first],
+                       .second_moment = &model_.second_moment()[first]});
+    }
+    if (target_rate != 0) MoveTarget(target, weights, size, target_rate);
+  }
 }
 
 [[gnu::noinline]] const float* KernelOptimizer::Orthogonalize(const WeightRange& range,
-                                                              const float* gradient) {
+                                                              const float* gradient, float scale) {
   float* x = matrices_[0].data();
   float* other = matrices_[1].data();
   float* const moments = &model_.first_moment()[range.offset];
   double squares = 0;
   for (int64_t i = 0; i < range.size; ++i) {
-    x[i] = Muon::Momentum(static_cast<float>(settings_.momentum), gradient[i], moments[i]);
+    x[i] = Muon::Momentum(static_cast<float>(settings_.momentum), scale * gradient[i], moments[i]);
     squares += x[i] * x[i];
   }
   const float norm = std::max(static_cast<float>(std::sqrt(squares)), Muon::kLeastNorm);

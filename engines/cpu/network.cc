@@ -19,15 +19,18 @@ Network::Network(const Kernels& kernels, const SharedModel& model, const Network
       goes_on_(input_spec_.state > 0 ? spec.max_rows : 0),
       state_(spec.max_rows / spec.steps * input_spec_.state),
       next_state_(spec.backward ? Buffer() : Buffer(spec.max_rows * input_spec_.state)),
-      flat_gradient_(spec.backward ? Buffer(model.architecture().flat_size()) : Buffer()),
+      own_gradient_(spec.backward && spec.part == nullptr ? Buffer(model.architecture().flat_size())
+                                                          : Buffer()),
+      flat_gradient_(spec.part != nullptr ? spec.part->flat.data() : own_gradient_.data()),
       schedule_(MakeSchedule(
           {.kernels = kernels,
            .graph = graph_,
            .node = graph_.nodes()[0],
            .weights = model.weights(spec.weights).data(),
-           .gradient = flat_gradient_.data(),
+           .gradient = flat_gradient_,
            .max_rows = spec.max_rows,
-           .sequences = {spec.steps, goes_on_.data(), state_.data(), next_state_.data()}},
+           .sequences = {spec.steps, goes_on_.data(), state_.data(), next_state_.data()},
+           .factors = spec.part != nullptr ? spec.part->factors : std::span<const Factors>()},
           input_.data())) {}
 
 void Network::Refresh() {
@@ -75,10 +78,10 @@ const float* Network::Forward(int64_t rows) {
   return schedule_.outputs;
 }
 
-void Network::Backward(int64_t rows) { schedule_.Backward(kernels_, rows, flat_gradient_.data()); }
+void Network::Backward(int64_t rows) { schedule_.Backward(kernels_, rows, flat_gradient_); }
 
 std::span<float> Network::gradient() const {
-  return {flat_gradient_.data(), static_cast<size_t>(model_.architecture().flat_size())};
+  return {flat_gradient_, static_cast<size_t>(model_.architecture().flat_size())};
 }
 
 }  // namespace hogpen::cpu

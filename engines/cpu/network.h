@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "engines/cpu/buffer.h"
+#include "engines/cpu/gradient_part.h"
 #include "engines/cpu/kernels/kernels.h"
 #include "engines/cpu/schedule.h"
 #include "models/shared/shared_model.h"
@@ -21,7 +22,8 @@ struct NetworkSpec {
   Weights weights = Weights::kOnline;
   bool reread = false;
   bool backward = false;
-  int steps = 1;  // As in Sequences.
+  int steps = 1;                       // As in Sequences.
+  const GradientPart* part = nullptr;  // If not null, where the gradient goes.
 };
 
 class Network {
@@ -61,7 +63,8 @@ class Network {
   Buffer goes_on_;
   Buffer state_;
   Buffer next_state_;
-  Buffer flat_gradient_;
+  Buffer own_gradient_;
+  float* flat_gradient_;
   Schedule schedule_;
 };
 

@@ -99,7 +99,8 @@ class Scheduler {
                                          .input_gradient = backward && learned,
                                          .channels_last = plan.takes_channels_last,
                                          .relu = relu,
-                                         .sequences = common_.sequences}),
+                                         .sequences = common_.sequences,
+                                         .factors = common_.factors}),
                               node, std::move(sources));
     Step& step = schedule_.steps.back();
     step.relu = relu;

@@ -9,6 +9,7 @@
 #include <memory>
 #include <span>
 
+#include "engines/cpu/gradient_part.h"
 #include "engines/cpu/kernels/kernels.h"
 #include "models/graph/graph.h"
 
@@ -44,6 +45,7 @@ struct StageSpec {
   bool channels_last = false;   // Whether the inputs are images that are not in PyTorch's layout.
   bool relu = false;  // Whether Forward ends in a ReLU. Backward's `dy` is from before it.
   Sequences sequences;
+  std::span<const Factors> factors;  // Written in place of those tensors' gradients.
 };
 
 class Stage {

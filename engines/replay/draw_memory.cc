@@ -23,10 +23,28 @@ Column Array(int64_t count) {
   return {"", ColumnType::kUint8, count * int64_t{sizeof(T)}};
 }
 
+// As DrawMemory::Field numbers them.
+Columns DrawColumns(const Program& program, const BatchPlan& plan, const ReplayShape& shape) {
+  const int sequences = plan.replay->sequences;
+  return {Array<double>(PriorityTree().LayOut(shape.lanes * shape.capacity)),
+          Array<int64_t>(shape.lanes),
+          Array<double>(1),
+          Array<StateCopy>(std::ssize(program.states)),
+          Array<FloatRun>(std::ssize(FloatRunsOf(program.model.input()))),
+          Array<int32_t>(plan.TrainedRows(0)),
+          Array<int64_t>(plan.TrainedRows(0)),
+          Array<double>(sequences),
+          Array<int32_t>(sequences)};
+}
+
 }  // namespace
 
+size_t DrawMemory::Bytes(const Program& program, const BatchPlan& plan, const ReplayShape& shape) {
+  return Table::Bytes(DrawColumns(program, plan, shape), 1);
+}
+
 DrawMemory::DrawMemory(const Program& program, const BatchPlan& plan, const Replay& replay,
-                       StreamKey key)
+                       StreamKey key, std::byte* storage)
     : view_{.replay = replay.view(),
             .stream = Random(
                 {key.seed, Purpose::kMinibatch, key.host, key.actor, key.restart, key.index}),
@@ -42,18 +60,20 @@ DrawMemory::DrawMemory(const Program& program, const BatchPlan& plan, const Repl
             .row_bytes = program.model.training().input().row_bytes(),
             .next_at = program.model.input().flag_offset(),
             .flag_at = program.model.training().input().flag_offset()},
+      states_(program.states),
       runs_(FloatRunsOf(program.model.input())),
-      table_({Array<double>(view_.tree.LayOut(replay.shape().lanes * replay.shape().capacity)),
-              Array<int64_t>(replay.shape().lanes), Array<double>(1),
-              Array<StateCopy>(view_.state_count), Array<FloatRun>(std::ssize(runs_)),
-              Array<int32_t>(plan.TrainedRows(0)), Array<int64_t>(plan.TrainedRows(0)),
-              Array<double>(view_.sequences), Array<int32_t>(view_.sequences)},
-             1) {
+      table_(DrawColumns(program, plan, replay.shape()), 1, storage) {
+  view_.tree.LayOut(replay.shape().lanes * replay.shape().capacity);
   view_.run_count = static_cast<int>(runs_.size());
+  if (storage == nullptr) Reset();
+}
+
+void DrawMemory::Reset() const {
+  std::ranges::fill(bytes(), std::byte{});
   *table_.row<double>(kHighest) = 1;
-  std::ranges::copy(program.states, table_.row<StateCopy>(kStates));
+  std::ranges::copy(states_, table_.row<StateCopy>(kStates));
   std::ranges::copy(runs_, table_.row<FloatRun>(kRuns));
-  View(bytes().data(), nullptr, Table({}, 0)).tree.CatchUp<OneThread>(replay.view());
+  View(bytes().data(), nullptr, Table({}, 0)).tree.CatchUp<OneThread>(view_.replay);
 }
 
 DrawView DrawMemory::View(std::byte* memory, std::byte* rows, const Table& labels) const {

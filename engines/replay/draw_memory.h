@@ -18,8 +18,15 @@ namespace hogpen {
 
 class DrawMemory {
  public:
-  // Its tree has all that the replay holds now. `key` is that of the first slot, for any purpose.
-  DrawMemory(const Program& program, const BatchPlan& plan, const Replay& replay, StreamKey key);
+  static size_t Bytes(const Program& program, const BatchPlan& plan, const ReplayShape& shape);
+
+  // `key` is that of the first slot, for any purpose. Several may have the same `storage`, of
+  // Bytes(), and one of them calls Reset. Without it the memory is its own, and is reset.
+  DrawMemory(const Program& program, const BatchPlan& plan, const Replay& replay, StreamKey key,
+             std::byte* storage = nullptr);
+
+  // Gives the tree all that the replay holds now, with equal priorities.
+  void Reset() const;
 
   std::span<std::byte> bytes() const { return table_.bytes(); }
 
@@ -30,6 +37,7 @@ class DrawMemory {
   enum Field : uint8_t { kSums, kSeen, kHighest, kStates, kRuns, kListed, kLeaves, kDrawn, kAges };
 
   DrawView view_;
+  std::vector<StateCopy> states_;
   std::vector<FloatRun> runs_;
   Table table_;
 };

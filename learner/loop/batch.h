@@ -17,7 +17,7 @@ class Batch {
   Batch& operator=(const Batch&) = delete;
   virtual ~Batch() = default;
 
-  // Null if the batch steps its environments itself.
+  // Null if the batch steps its environments itself, or the group has none.
   virtual Feeder* feeder() = 0;
 
   // Finds the next iteration, after one in which `taken` steps were collected.

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <deque>
 #include <memory>
+#include <optional>
 
 #include "learner/loop/host_feeder.h"
 #include "learner/loop/source.h"
@@ -20,32 +21,30 @@ class HostBatch : public Batch {
         plan_(*context.loop),
         track_(context.track()),
         normalizers_(context, interface.observations),
-        feeder_(context, normalizers_),
         reducer_(plan_.update == UpdateMode::kSync ? MakeSyncReducer(context)
                                                    : MakeIndependentReducer(context)),
-        source_(plan_.replay ? MakeReplaySource(context, normalizers_)
+        source_(plan_.replay ? MakeReplaySource(context, *reducer_, normalizers_)
                              : MakeRolloutSource(context, *reducer_)),
         rate_factor_(context.engine.model().rate_factor()) {
+    if (context.share().count > 0) feeder_.emplace(context, normalizers_);
     for (int i = 0; i < (plan_.overlap ? 2 : 1); ++i)
       rollouts_.emplace_back(context, context.share().count);
     if (source_->rows() == 0) return;
-    trainer_ = context.engine.MakeTrainer(
+    trainer_ = reducer_->MakeTrainer(
         {.rows = source_->rows(),
-         .use = Reducer::UseOf(plan_),
-         .max_norm = Reducer::TrainerClips(plan_) ? plan_.batch.max_norm : 0,
          .loss = &plan_.program.loss,
          .sequence = plan_.batch.sequence,
          .prioritizes = plan_.batch.replay && plan_.batch.replay->priority > 0});
   }
 
-  Feeder* feeder() override { return &feeder_; }
+  Feeder* feeder() override { return feeder_ ? &*feeder_ : nullptr; }
 
   Routine Begin(Iteration& iteration, int64_t taken) override {
     co_yield reducer_->Begin(iteration, taken);
     Rollout& rollout = rollouts_[filled_];
     rollout.first = iteration.first;
     rollout.acted_at = context_.engine.model().updates();
-    feeder_.Fill(rollout);
+    if (feeder_) feeder_->Fill(rollout);
     // A replacement of another actor starts from this too.
     if (plan_.update == UpdateMode::kSync) rate_factor_ = context_.engine.model().rate_factor();
   }
@@ -112,11 +111,14 @@ class HostBatch : public Batch {
 
   Routine Update(int epoch, int index, Gradient& gradient) {
     track_.Switch(Activity::kBackward);
-    auto [batch, acted_at] = source_->Next(epoch, index);
+    Minibatch next;
+    co_yield source_->Next(epoch, index, next);
+    if (reducer_->cancelled()) co_return;
+    TrainingBatch& batch = next.batch;
     batch.rates.learning_rate *= rate_factor_;
     gradient = {.rows = static_cast<int>(std::ranges::count_if(batch.rows, Counts)),
-                .learning_rate = batch.rates.learning_rate,
-                .acted_at = acted_at};
+                .rates = batch.rates,
+                .acted_at = next.acted_at};
     if (gradient.rows > 0) {
       trainer_->Submit(batch);
       co_yield *trainer_;
@@ -124,19 +126,20 @@ class HostBatch : public Batch {
       gradient.values = trainer_->gradient();
       if (!IsFinite(gradient.result)) source_->Blame();
       context_.CountGradient(gradient.result);
-      source_->Trained(*trainer_);
     }
+    co_yield source_->Trained(*trainer_);
     co_yield reducer_->Reduce(gradient);
     if (gradient.reported)
-      context_.Report(gradient.result, 1, source_->explained_variance(), gradient.learning_rate);
+      context_.Report(gradient.result, 1, source_->explained_variance(),
+                      gradient.rates.learning_rate);
   }
 
   ActorContext context_;
   const LoopPlan& plan_;
   Track track_;
   RunningNormalizers normalizers_;
-  HostFeeder feeder_;
-  std::deque<Rollout> rollouts_;  // With overlap, one is filled while the other is trained on.
+  std::optional<HostFeeder> feeder_;  // An actor without environments only trains.
+  std::deque<Rollout> rollouts_;      // With overlap, one is filled while the other is trained on.
   int filled_ = 0;
   std::unique_ptr<Reducer> reducer_;
   std::unique_ptr<Source> source_;

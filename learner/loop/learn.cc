@@ -63,7 +63,7 @@ class LearnTask : public Task {
     const Program& program = loop->program;
     const int slots = EnvironmentShare(actors).most;
     const int64_t block = slots * program.model.input().row_bytes();
-    const int trained = loop->batch.TrainedRows(slots);
+    const int trained = loop->ActorRows(slots);
     // A feeder has two steps' observations and the last ones.
     ActorDemand demand{3 * block, slots, trained,
                        static_cast<int64_t>(Table::Bytes(program.loss.columns(), trained))};

@@ -79,20 +79,21 @@ class RolloutSource : public Source {
     if (hands_over_) co_yield HandOver(rollout);
   }
 
-  Minibatch Next(int epoch, int minibatch) override {
+  Routine Next(int epoch, int minibatch, Minibatch& next) override {
     const Rollout& trained = gathered_ ? *gathered_ : *own_;
     if (minibatch == 0) Shuffle(trained, epoch);
     labels_.Gather(trained.table, minibatches_[minibatch]);
     const int64_t step = context_.scoreboard.RunStep(own_->first);
     Coefficients coefficients = plan_.program.coefficients(step);
     coefficients[kLargestReturn] = own_->largest_return;
-    return {{.inputs = trained.observations.get(),
+    next = {{.inputs = trained.observations.get(),
              .rows = minibatches_[minibatch],
              .predicted = !gathered_ && !batch_.sits_out,
              .labels = &labels_,
              .coefficients = coefficients,
              .rates = {plan_.schedule.RateAt(step)}},
             own_->acted_at};
+    return {};
   }
 
   void Blame() const override {
@@ -194,7 +195,7 @@ std::unique_ptr<Source> MakeRolloutSource(const ActorContext& context, Reducer& 
 }
 
 size_t GatheredBytes(const LoopPlan& plan, int64_t slots) {
-  if (!plan.gathers || plan.replay) return 0;
+  if (!plan.gathers) return 0;
   const int steps = plan.batch.steps;
   return Table::Bytes(RolloutColumnsOf(plan.program),
                       Rollout::TableRows(static_cast<int>(slots), steps)) +

@@ -37,8 +37,9 @@ class Source {
   virtual double explained_variance() const { return 0; }
 
   // In order, and only if it has rows(). What it points to lasts until the next call.
-  virtual Minibatch Next(int epoch, int minibatch) = 0;
-  virtual void Trained(const Trainer& /*trainer*/) {}
+  virtual Routine Next(int epoch, int minibatch, Minibatch& next) = 0;
+  // After each, even if no row counted.
+  virtual Routine Trained(const Trainer& /*trainer*/) { return {}; }
   // For that minibatch, if its gradient is not finite. Throws RunError if the environment is to
   // blame.
   virtual void Blame() const = 0;
@@ -46,11 +47,13 @@ class Source {
 
 // What they are given outlives them.
 std::unique_ptr<Source> MakeRolloutSource(const ActorContext& context, Reducer& reducer);
-std::unique_ptr<Source> MakeReplaySource(const ActorContext& context,
+std::unique_ptr<Source> MakeReplaySource(const ActorContext& context, Reducer& reducer,
                                          const RunningNormalizers& normalizers);
 
 // The shared memory through which the first actor gets the others' rollouts.
 size_t GatheredBytes(const LoopPlan& plan, int64_t slots);
+// That in which actors keep a replay's priorities, and tell each other what they have drawn.
+size_t SharedDrawBytes(const LoopPlan& plan);
 
 }  // namespace hogpen
 

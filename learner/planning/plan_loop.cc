@@ -17,9 +17,10 @@
 namespace hogpen {
 namespace {
 
-// Of a minibatch. A core does as many in the 150 microseconds or so for which splitting a step
-// keeps cores waiting on each other's caches.
-constexpr double kMostGatheredOperations = 1e7;
+// What sharing an update costs a core, as the arithmetic that it could do in that time: waiting at
+// barriers, and for each weight, fetching it and its gradient from other cores' caches.
+constexpr double kBarrierOperations = 4e6;
+constexpr double kOperationsPerWeight = 100;
 
 // An adaptive learning rate stays within these factors of the one that it starts at.
 constexpr float kLeastRateFactor = 0.01F;
@@ -68,13 +69,14 @@ BatchPlan PlanBatch(const Config& config, const Program& program) {
 
 bool FirstActorTrainsAlone(const Config& config, const LoopPlan& plan) {
   if (plan.update != UpdateMode::kSync || plan.placement.batch_on_gpu) return false;
-  if (plan.replay) return true;
   const Architecture& model = plan.program.model;
-  const int rows =
-      plan.batch.TrainedRows(static_cast<int>(EnvironmentShare(ActorPlan(config)).in_rank));
+  const ActorPlan actors(config);
+  const int rows = plan.batch.TrainedRows(static_cast<int>(EnvironmentShare(actors).in_rank));
+  const bool small = CoresForUpdate(model, rows) == 1;
+  if (plan.replay) return small || actors.count == 1 || !CanShareReplayUpdates(config);
   // A server sets aside the same memory for each actor. Not all of a foreign node's work counts.
-  return !plan.spans_ranks && config.actors.layout != LayoutKind::kServer &&
-         model.foreign() == nullptr && rows * Arithmetic(model).training <= kMostGatheredOperations;
+  return !plan.spans_ranks && actors.layout != LayoutKind::kServer && model.foreign() == nullptr &&
+         (small || actors.count == 1);
 }
 
 std::string DescribeKernels(const Config& config, const LoopPlan& plan) {
@@ -88,6 +90,16 @@ std::string DescribeKernels(const Config& config, const LoopPlan& plan) {
 }
 
 }  // namespace
+
+int CoresForUpdate(const Architecture& model, int rows) {
+  const double cost =
+      kBarrierOperations + (kOperationsPerWeight * static_cast<double>(model.flat_size()));
+  return static_cast<int>(std::clamp<double>(rows * Arithmetic(model).training / cost, 1, rows));
+}
+
+bool CanShareReplayUpdates(const Config& config) {
+  return Replays(config) && !config.device->gpu && config.actors.layout != LayoutKind::kServer;
+}
 
 ReplayShape ReplayShapeOf(const Config& config, const Distribution& policy,
                           const InputSpec& input) {
@@ -131,6 +143,18 @@ LoopPlan PlanLoop(const Config& config, const Distribution& policy, const Archit
       plan.replay->mirror_seconds = config.checkpoint.seconds.value_or(INFINITY) / 4;
   }
   plan.gathers = FirstActorTrainsAlone(config, plan);
+  if (plan.update == UpdateMode::kSync && !plan.gathers && !plan.placement.batch_on_gpu) {
+    const ActorPlan actors(config);
+    if (replays) {
+      plan.replay->trainers = actors.count;
+      // A worker would hold up one actor at a time, and all others with it.
+      const int64_t workers = std::min<int64_t>(actors.count, actors.envs / actors.rank.count);
+      plan.replay->awaits_steps =
+          (actors.count + workers) * actors.rank.sharing_count > machine.cores;
+    }
+    plan.trains_in_place = !config.device->gpu && config.engine == EngineKind::kFused &&
+                           config.actors.layout != LayoutKind::kServer;
+  }
   // An evaluation changes what is learned from a replay only if it can end the run.
   plan.pauses = learn.in_step() && !plan.overlap && config.rank.count == 1 &&
                 (!replays || config.stop.mean_return || plan.self_play);

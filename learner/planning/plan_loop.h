@@ -8,6 +8,13 @@
 
 namespace hogpen {
 
+// The most cores that gain from sharing an update on so many rows: each then has at least as much
+// arithmetic as the sharing costs it.
+int CoresForUpdate(const Architecture& model, int rows);
+// Whether actors can each take a part of a replay's updates, and so may have no environment. The
+// device and the layout are resolved.
+bool CanShareReplayUpdates(const Config& config);
+
 // Of a replay for this model. The actors are resolved.
 ReplayShape ReplayShapeOf(const Config& config, const Distribution& policy, const InputSpec& input);
 

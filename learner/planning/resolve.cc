@@ -118,17 +118,18 @@ void ResolveActors(Config& config, const Machine& machine) {
   }
   if (!actors.count) {
     actors.count = gpu && !steps_environments ? std::min(cores, kAutoGpuActors) : cores;
-    // The first actor takes the updates while its environments step.
+    // Updates run while the environments step. ActorsFor adds actors that only share those.
     if (Replays(config)) actors.count = std::min(*actors.count, std::max(1, cores - 1));
     if (config.task == TaskKind::kLearn && config.learn.total_envs) {
       actors.count = std::clamp(*config.learn.total_envs / (*actors.groups * config.rank.count), 1,
                                 *actors.count);
     }
   }
-  // A default total gives way to the actors that were asked for.
+  // A default total gives way to the actors that were asked for, if each needs an environment.
   if (std::optional<int>& total = config.learn.total_envs;
       total && !config.origins.contains("learn.total_envs")) {
-    total = std::max(*total, *actors.count * *actors.groups * config.rank.count);
+    const int each = CanShareReplayUpdates(config) ? 1 : *actors.count * *actors.groups;
+    total = std::max(*total, each * config.rank.count);
   }
   if (!actors.streams) {
     const int most = gpu ? (served ? kAutoServerStreams : kAutoGpuActors) : (cores + 1) / 2;
@@ -283,7 +284,7 @@ Plan Resolve(Config config, const Machine& machine, std::optional<EnvironmentKin
   ResolveTask(config, machine);
   if (config.task == TaskKind::kLearn) ResolveDecay(config, notes);
   std::shared_ptr<const Task> task = MakeTask(config, environment);
-  auto [architecture, origin] = ResolveModel(config, *task, notes);
+  auto [architecture, origin] = ResolveModel(config, *task, machine, notes);
   const Distribution* const policy =
       config.task == TaskKind::kLearn ? &task->Interface()->actions.distribution() : nullptr;
   Placement placement;
@@ -293,7 +294,8 @@ Plan Resolve(Config config, const Machine& machine, std::optional<EnvironmentKin
     // Only now is the engine known, which decides where the batch is, and so who fills it.
     placement = ResolvePlacement(config, *environment, architecture, machine,
                                  Replays(config) ? replay().bytes() : 0, asked, notes);
-    if (const auto count = ActorsFor(placement, config, *environment, machine, asked)) {
+    if (const auto count =
+            ActorsFor(placement, config, *environment, architecture, machine, asked)) {
       config.actors = given;
       config.actors.count = count;
       ResolveActors(config, machine);
@@ -318,6 +320,11 @@ Plan Resolve(Config config, const Machine& machine, std::optional<EnvironmentKin
     plan.loop = std::make_shared<const LoopPlan>(
         PlanLoop(config, *policy, plan.architecture, std::move(placement)));
   }
+  if (plan.loop && plan.loop->gathers && EnvironmentShare(plan.actors).least == 0) {
+    plan.notes.emplace_back(
+        "some actors are idle, as they have no environment and the updates are too small to "
+        "share; raise learn.total_envs, or lower actors.count");
+  }
   plan.server = PlanServer(plan);
   CheckMemory(plan);
   return plan;
@@ -331,10 +338,11 @@ MemoryNeed EstimateMemory(const Plan& plan) {
   double replay = 0;
   if (plan.loop && plan.loop->replay) {
     const ReplayShape& shape = plan.loop->replay->shape;
-    // Each entry has a priority too. Only the first actor trains.
+    // Each entry has a priority too.
     replay = shape.bytes() + (8.0 * shape.lanes * static_cast<double>(shape.capacity)) +
-             (4.0 * static_cast<double>(std::exchange(demand.trained_rows, 0) *
-                                        plan.architecture.training().ActivationCount()));
+             (4.0 * plan.loop->replay->trainers *
+              static_cast<double>(std::exchange(demand.trained_rows, 0) *
+                                  plan.architecture.training().ActivationCount()));
   }
   if (!plan.config.device->gpu) {
     each += 2.0 * static_cast<double>(demand.predicted_rows + (2 * demand.trained_rows)) *
@@ -343,7 +351,9 @@ MemoryNeed EstimateMemory(const Plan& plan) {
   }
   const bool learns = plan.config.task == TaskKind::kLearn;
   // Its gradient on the way to the others.
-  if (learns && replay == 0 && plan.config.learn.update != UpdateMode::kHogwild) each += weights;
+  if (learns && (replay == 0 || plan.loop->replay->trainers > 1) &&
+      plan.config.learn.update != UpdateMode::kHogwild)
+    each += weights;
   each *= *plan.config.actors.groups;
   // Saving copies the final weights, the best ones and all of a checkpoint, at the same time.
   int copies = learns ? 2 : 1;

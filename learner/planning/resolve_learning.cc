@@ -11,6 +11,7 @@
 #include "common/error.h"
 #include "keys/algorithm_defaults.h"
 #include "keys/config_keys.h"
+#include "learner/planning/plan_loop.h"
 #include "learner/planning/resolve_agents.h"
 #include "learner/planning/resolve_replay.h"
 #include "learner/planning/resolve_spaces.h"
@@ -147,12 +148,18 @@ void ResolveDecay(Config& config, Notes& notes) {
 void CheckBatches(const Config& config) {
   const LearnSettings& learn = config.learn;
   const EnvironmentShare share{ActorPlan(config)};
-  if (share.least == 0) {
+  if (!CanShareReplayUpdates(config) && share.least == 0) {
     config.Refuse("learn.total_envs",
                   fmt::format("learn.total_envs is {}, but each of {} actors or groups needs an "
                               "environment; raise it, or lower actors.count",
                               *learn.total_envs,
                               *config.actors.count * *config.actors.groups * config.rank.count));
+  }
+  if (learn.total_envs && *learn.total_envs < config.rank.count) {
+    config.Refuse(
+        "learn.total_envs",
+        fmt::format("learn.total_envs is {}, but each of {} ranks needs an environment; raise it",
+                    *learn.total_envs, config.rank.count));
   }
   if (AlgorithmOf(learn).replays) return;
   if (int64_t{share.most} * (learn.rollout + 2) > kMaxRolloutRows) {

@@ -152,11 +152,14 @@ void NoteIdleDropout(const Architecture& architecture, Notes& notes) {
   }
 }
 
-void ResolveEngine(Config& config, const Architecture& architecture, Notes& notes) {
+void ResolveEngine(Config& config, const Architecture& architecture, const Machine& machine,
+                   Notes& notes) {
   const Node* const foreign = architecture.foreign();
   const bool gpu = config.device->gpu;
   const std::string obstacle = ObstacleToFused(architecture, gpu);
-  const bool short_on_cpu = !gpu && config.precision == Precision::kBfloat16;
+  const bool trains_with_amx = machine.amx && config.task == TaskKind::kLearn &&
+                               config.learn.precision == Precision::kBfloat16;
+  const bool short_on_cpu = !gpu && config.precision == Precision::kBfloat16 && !trains_with_amx;
   if (!config.engine && short_on_cpu) {
     config.engine = EngineKind::kTorch;
     notes.emplace_back("engine: auto chose torch, as only it has bfloat16 on a CPU");
@@ -174,8 +177,7 @@ void ResolveEngine(Config& config, const Architecture& architecture, Notes& note
   }
   // LibTorch would round an embedding's indices to bfloat16.
   const bool needs_floats =
-      foreign != nullptr ||
-      (!(gpu && fused) && architecture.graph().Find(Operation::kEmbedding) != nullptr);
+      foreign != nullptr || (!fused && architecture.graph().Find(Operation::kEmbedding) != nullptr);
   if (!config.precision) {
     const bool fast = gpu && fused && config.task == TaskKind::kInfer && !needs_floats;
     config.precision = fast ? Precision::kBfloat16 : Precision::kFloat32;
@@ -188,9 +190,9 @@ void ResolveEngine(Config& config, const Architecture& architecture, Notes& note
             foreign != nullptr ? obstacle : "it has an embedding"));
   }
   if (short_on_cpu && fused) {
-    config.Refuse(
-        "precision",
-        "on a CPU the fused engine has only float32; use engine=torch or auto, or precision=auto");
+    config.Refuse("precision",
+                  "on a CPU the fused engine has bfloat16 only with learn.precision=bfloat16 and "
+                  "AMX; use engine=torch or auto, or precision=auto");
   }
   if (gpu && fused && config.gpu.pinning != Pinning::kPersistent) {
     config.Refuse("gpu.pinning", "the fused engine keeps its inputs pinned; use engine=torch");
@@ -202,7 +204,7 @@ void ResolveEngine(Config& config, const Architecture& architecture, Notes& note
 
 }  // namespace
 
-ResolvedModel ResolveModel(Config& config, const Task& task, Notes& notes) {
+ResolvedModel ResolveModel(Config& config, const Task& task, const Machine& machine, Notes& notes) {
   auto origin = std::make_shared<ModelOrigin>();
   Architecture architecture = config.model && !config.model->file.empty()
                                   ? FromFile(config, task, *origin, notes)
@@ -214,7 +216,7 @@ ResolvedModel ResolveModel(Config& config, const Task& task, Notes& notes) {
                                    [&] { return ReadWeights(config, architecture, notes); });
   }
   NoteIdleDropout(architecture, notes);
-  ResolveEngine(config, architecture, notes);
+  ResolveEngine(config, architecture, machine, notes);
   return {std::move(architecture), std::move(origin)};
 }
 

@@ -8,6 +8,7 @@
 
 #include "actors/tasks/task.h"
 #include "common/config/config.h"
+#include "common/machine/machine.h"
 #include "learner/planning/file_model.h"
 #include "models/graph/architecture.h"
 
@@ -20,7 +21,8 @@ struct ResolvedModel {
 
 // Needs the device resolved. Throws UsageError if the model cannot serve the task. It forks to look
 // into TorchScript, so call it before starting any thread.
-ResolvedModel ResolveModel(Config& config, const Task& task, std::vector<std::string>& notes);
+ResolvedModel ResolveModel(Config& config, const Task& task, const Machine& machine,
+                           std::vector<std::string>& notes);
 
 }  // namespace hogpen
 

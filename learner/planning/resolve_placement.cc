@@ -8,6 +8,7 @@
 
 #include "algorithms/registry.h"
 #include "engines/registry.h"
+#include "learner/planning/plan_loop.h"
 
 namespace hogpen {
 namespace {
@@ -95,7 +96,7 @@ std::optional<int> FixedActors(const Config& config, const GivenPlacement& given
 }
 
 // A file's settings for a GPU give way where it runs elsewhere: by "auto", or by an override.
-void RequireGpuSettings(Config& config, const GivenPlacement& given,
+void RequireGpuSettings(Config& config, const Machine& machine, const GivenPlacement& given,
                         const std::string& why_no_batch, Notes& notes) {
   LearnSettings& learn = config.learn;
   const bool moved = (given.any_device && !config.device->gpu) || config.rank.count > 1 ||
@@ -110,8 +111,10 @@ void RequireGpuSettings(Config& config, const GivenPlacement& given,
     notes.push_back(fmt::format("{} is {} here: {}", key, instead, problem));
   };
   if (learn.precision == Precision::kBfloat16 &&
-      !(config.device->gpu && config.engine == EngineKind::kFused)) {
-    give_up("learn.precision", "training in bfloat16 needs the fused engine on a GPU", "float32");
+      !((config.device->gpu || machine.amx) && config.engine == EngineKind::kFused)) {
+    give_up("learn.precision",
+            "training in bfloat16 needs the fused engine on a GPU, or on a CPU with AMX",
+            "float32");
     learn.precision = Precision::kFloat32;
   }
   if (learn.update == UpdateMode::kSync && *learn.overlap &&
@@ -173,13 +176,13 @@ Placement ResolvePlacement(Config& config, const EnvironmentKind& environment,
   placement.batch_text = !why.empty()
                              ? "on the host, as " + why
                              : "on the GPU, as the fused engine trains all actors' steps together";
-  RequireGpuSettings(config, given, why, notes);
+  RequireGpuSettings(config, machine, given, why, notes);
   return placement;
 }
 
 std::optional<int> ActorsFor(const Placement& placement, const Config& config,
-                             const EnvironmentKind& environment, const Machine& machine,
-                             const GivenPlacement& given) {
+                             const EnvironmentKind& environment, const Architecture& architecture,
+                             const Machine& machine, const GivenPlacement& given) {
   if (FixedActors(config, given)) return std::nullopt;
   // Several simulators would take turns at their GPU.
   if (placement.environments != Placement::kOnHost || environment.gpu) return 1;
@@ -187,9 +190,11 @@ std::optional<int> ActorsFor(const Placement& placement, const Config& config,
   if (!config.learn.total_envs || (!placement.batch_on_gpu && !Replays(config)))
     return std::nullopt;
   const int each = environment.device_source ? kHeaderEnvsPerActor : 1;
-  return std::clamp(*config.learn.total_envs / config.rank.count / each, 1,
-                    placement.batch_on_gpu ? std::max(1, machine.cores / config.rank.sharing_count)
-                                           : *config.actors.count);
+  const int cores = std::max(1, machine.cores / config.rank.sharing_count);
+  const int stepping = std::clamp(*config.learn.total_envs / config.rank.count / each, 1,
+                                  placement.batch_on_gpu ? cores : *config.actors.count);
+  if (!CanShareReplayUpdates(config) || config.actors.layout == LayoutKind::kAsync) return stepping;
+  return std::clamp(CoresForUpdate(architecture, config.learn.replay.batch), stepping, cores);
 }
 
 }  // namespace hogpen

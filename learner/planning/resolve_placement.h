@@ -34,8 +34,8 @@ Placement ResolvePlacement(Config& config, const EnvironmentKind& environment,
 
 // The number of actors that a run with that placement should have instead, if any.
 std::optional<int> ActorsFor(const Placement& placement, const Config& config,
-                             const EnvironmentKind& environment, const Machine& machine,
-                             const GivenPlacement& given);
+                             const EnvironmentKind& environment, const Architecture& architecture,
+                             const Machine& machine, const GivenPlacement& given);
 
 }  // namespace hogpen
 

@@ -72,7 +72,7 @@ void BatchReducer::LearnOnGpu(RanksResult& figures) {
 
 double BatchReducer::Step(double rows, double loss) {
   const std::span<float> gradient = group_.floats();
-  std::ranges::transform(exchange().total(), gradient.begin(),
+  std::ranges::transform(exchange().gradients().first(gradient.size()), gradient.begin(),
                          [share = static_cast<float>(1 / rows)](float sum) { return share * sum; });
   group_.Sum();
   const double norm =

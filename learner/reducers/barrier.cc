@@ -25,6 +25,8 @@ Routine Barrier::Begin(Iteration& iteration) {
     member_.Rejoin();
     std::array steps = {static_cast<double>(context_.record().steps.get())};
     member_.Arrive(steps, Topic::kIteration);
+    // Those that share a replay's updates come at the same time, and for every step.
+    if (context_.loop->replay && context_.loop->replay->trainers > 1) member_.Spin();
     co_yield met;
     // If all have come, another may have taken the last step already, and waits for this one.
     if (over() && (!member_.Ready() || member_.abandoned())) {

@@ -18,6 +18,12 @@ class IndependentReducer : public Reducer {
         track_(context.track()),
         outbox_(context.exchange, context.index) {}
 
+  std::unique_ptr<Trainer> MakeTrainer(TrainerSpec spec) override {
+    spec.use = plan_.update == UpdateMode::kHogwild ? GradientUse::kApply : GradientUse::kExport;
+    spec.max_norm = plan_.batch.max_norm;
+    return context_.engine.MakeTrainer(spec);
+  }
+
   Routine Begin(Iteration& iteration, int64_t taken) override {
     iteration = Iteration(context_, Claim(taken), share_.count, 0);
     return {};
@@ -35,7 +41,7 @@ class IndependentReducer : public Reducer {
     track_.Switch(Activity::kWaiting);
     co_yield outbox_;
     track_.Switch(Activity::kCopies);
-    outbox_.Post(gradient.values, {gradient.learning_rate, gradient.acted_at});
+    outbox_.Post(gradient.values, {gradient.rates.learning_rate, gradient.acted_at});
     track_.Switch(Activity::kWaiting);
     // The learner empties the mailboxes when the round is over, and changes nothing until the next.
     if (lockstep) co_yield outbox_;

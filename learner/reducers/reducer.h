@@ -19,7 +19,7 @@ struct Gradient {
   std::span<const float> values;  // For GradientUse::kExport.
   int rows = 0;                   // That count. With none, there are no values and no result.
   TrainingResult result;
-  float learning_rate = 0;
+  UpdateRates rates;
   int64_t acted_at = 0;   // SharedModel::updates() when its steps were taken.
   bool reported = false;  // Set by the reducer, for the one actor that is to report the update.
 };
@@ -31,24 +31,18 @@ class Reducer {
   Reducer& operator=(const Reducer&) = delete;
   virtual ~Reducer() = default;
 
+  // It chooses what the trainer does with a gradient, and whether it clips it too.
+  virtual std::unique_ptr<Trainer> MakeTrainer(TrainerSpec spec) = 0;
+
   // Finds the next iteration, after one in which `taken` steps were counted.
   virtual Routine Begin(Iteration& iteration, int64_t taken) = 0;
   // Replaces each value with its sum over the actors whose steps are one batch, once all have come.
   virtual Routine Sum(std::span<double> /*values*/) { return {}; }
-  // After a trainer of UseOf has finished. Under sync it replaces the result with the whole
+  // After that trainer has finished. Under sync it replaces the result with the whole
   // minibatch's.
   virtual Routine Reduce(Gradient& gradient) = 0;
   // Whether to give the batch up. Calls then return at once, and their results mean nothing.
   virtual bool cancelled() const = 0;
-
-  // What the actor's trainer does with a gradient, and whether it clips it too.
-  static GradientUse UseOf(const LoopPlan& plan) {
-    return plan.update == UpdateMode::kHogwild || plan.gathers ? GradientUse::kApply
-                                                               : GradientUse::kExport;
-  }
-  static bool TrainerClips(const LoopPlan& plan) {
-    return plan.update != UpdateMode::kSync || plan.gathers;
-  }
 
  protected:
   // For a gradient that the trainer has applied.
@@ -63,6 +57,8 @@ class Reducer {
 std::unique_ptr<Reducer> MakeIndependentReducer(const ActorContext& context);
 // sync: the steps of all actors, and perhaps of all ranks, are one batch.
 std::unique_ptr<Reducer> MakeSyncReducer(const ActorContext& context);
+// The shared memory in which those add up their gradients.
+int64_t SyncGradientFloats(const LoopPlan& plan, const ActorPlan& actors);
 
 }  // namespace hogpen
 

@@ -1,14 +1,17 @@
-// Unless the first actor computes all gradients, each computes that of its own rows. All add those
-// up, a slice each, and the first applies the sum. That costs three barriers for each update.
-#include <algorithm>
+// Unless the first actor computes all gradients, each computes that of its own rows. Then each adds
+// up a slice of those, and updates that slice of the weights. That costs three barriers for each
+// update.
 #include <array>
 #include <cmath>
-#include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <numeric>
+#include <optional>
 #include <span>
 
+#include "engines/cpu/cpu_engine.h"
+#include "engines/cpu/kernel_engine.h"
+#include "engines/cpu/kernel_optimizer.h"
+#include "engines/cpu/split_gradient.h"
 #include "learner/reducers/barrier.h"
 #include "learner/reducers/reducer.h"
 #include "objectives/optimizer_rule.h"
@@ -16,15 +19,8 @@
 namespace hogpen {
 namespace {
 
-// A flat buffer is whole blocks of this, which are cache lines. The compiler makes vectors of them.
-constexpr size_t kBlock = 16;
-
-void Scale(std::span<const float> from, float factor, float* to) {
-  for (size_t first = 0; first < from.size(); first += kBlock) {
-    std::array<float, kBlock> block;
-    for (size_t i = 0; i < kBlock; ++i) block[i] = factor * from[first + i];
-    std::ranges::copy(block, to + first);
-  }
+cpu::SplitSpec SplitOf(const LoopPlan& plan, const ActorPlan& actors) {
+  return {actors.count, plan.trains_in_place ? plan.ActorRows(EnvironmentShare(actors).most) : 0};
 }
 
 class SyncReducer : public Reducer {
@@ -32,12 +28,30 @@ class SyncReducer : public Reducer {
   explicit SyncReducer(const ActorContext& context)
       : context_(context),
         plan_(*context.loop),
+        model_(context.engine.model()),
+        kernels_(plan_.trains_in_place ? BestKernels(context.engine.spec().training_precision)
+                                       : BestKernels()),
         track_(context.track()),
-        exchange_(*context.sync),
-        barrier_(context),
-        optimizer_(context.index == 0 && !plan_.gathers && !plan_.spans_ranks
-                       ? context.engine.MakeOptimizer()
-                       : nullptr) {}
+        barrier_(context) {
+    if (plan_.gathers) return;
+    split_.emplace(kernels_, model_.architecture(), SplitOf(plan_, context.plan),
+                   context.sync->gradients(), context.index);
+    if (plan_.spans_ranks) return;
+    if (!context.plan.on_gpu) {
+      slice_optimizer_.emplace(BestKernels(), context.engine.spec());
+    } else if (context.index == 0) {
+      gpu_optimizer_ = context.engine.MakeOptimizer();
+    }
+  }
+
+  std::unique_ptr<Trainer> MakeTrainer(TrainerSpec spec) override {
+    spec.use = plan_.gathers ? GradientUse::kApply : GradientUse::kExport;
+    spec.max_norm = plan_.gathers ? plan_.batch.max_norm : 0;
+    return plan_.trains_in_place
+               ? cpu::MakePartTrainer(context_.engine.spec(), {BestKernels(), kernels_, kernels_},
+                                      spec, split_->part())
+               : context_.engine.MakeTrainer(spec);
+  }
 
   Routine Begin(Iteration& iteration, int64_t /*taken*/) override {
     return barrier_.Begin(iteration);
@@ -53,10 +67,12 @@ class SyncReducer : public Reducer {
       return {};
     }
     track_.Switch(Activity::kCopies);
+    if (gradient.rows == 0) {
+      split_->Clear();
+    } else if (!plan_.trains_in_place) {
+      split_->Put(gradient.values, gradient.rows);
+    }
     const auto rows = static_cast<float>(gradient.rows);
-    const std::span<float> own = exchange_.gradient(context_.index);
-    Scale(gradient.values, rows, own.data());
-    if (gradient.rows == 0) std::ranges::fill(own, 0.0F);
     sums_ = {rows, rows * gradient.result.loss};
     for (int i = 0; i < kMaxLossStatistics; ++i)
       sums_[2 + i] = rows * gradient.result.statistics[i];
@@ -68,15 +84,19 @@ class SyncReducer : public Reducer {
 
  private:
   Routine Step(Gradient& gradient) {
+    // Read here, as the first actor counts the update while others may not have begun theirs.
+    const int64_t number = model_.updates() + 1;
     co_yield barrier_.Sum(sums_);
     if (barrier_.abandoned() || sums_[0] == 0) co_return;
     track_.Switch(Activity::kUpdate);
-    std::array squares = {SumSlice(static_cast<float>(1 / sums_[0]))};
+    std::array squares = {split_->SumSlice(static_cast<float>(1 / sums_[0]))};
     co_yield barrier_.Sum(squares);
     if (barrier_.abandoned()) co_return;
     sums_[SyncExchange::kNorm] = std::sqrt(squares[0]);
     gradient.result = Result();
-    if (optimizer_) Apply(gradient);
+    gradient.rows = static_cast<int>(sums_[0]);
+    if (context_.index == 0) RequireFinite(gradient.result);
+    if (IsFinite(gradient.result)) Apply(gradient, number);
     co_yield barrier_.Sum();
   }
 
@@ -85,7 +105,7 @@ class SyncReducer : public Reducer {
     co_yield barrier_.Sum();
     if (barrier_.abandoned()) co_return;
     track_.Switch(Activity::kUpdate);
-    SumSlice(1);
+    split_->SumSlice(1);
     co_yield barrier_.Sum(sums_, Topic::kGradient);
     if (barrier_.abandoned() || sums_[0] == 0) co_return;
     gradient.result = Result();
@@ -102,55 +122,41 @@ class SyncReducer : public Reducer {
     return result;
   }
 
-  // Writes this actor's slice of the total, times `factor`, and returns the sum of its squares.
-  double SumSlice(float factor) const {
-    const std::span<float> total = exchange_.total();
-    const size_t actors = exchange_.actors();
-    const auto start = [&](size_t actor) {
-      return total.size() / kBlock * actor / actors * kBlock;
-    };
-    const float* const gradients = exchange_.gradient(0).data();
-    std::array<double, kBlock> squares{};
-    for (size_t first = start(context_.index), end = start(context_.index + 1); first < end;
-         first += kBlock) {
-      std::array<float, kBlock> sum{};
-      for (size_t actor = 0; actor < actors; ++actor) {
-        const float* const block = gradients + (actor * total.size()) + first;
-        for (size_t i = 0; i < kBlock; ++i) sum[i] += block[i];
-      }
-      for (size_t i = 0; i < kBlock; ++i) {
-        sum[i] *= factor;
-        squares[i] += sum[i] * sum[i];
-      }
-      std::ranges::copy(sum, &total[first]);
-    }
-    return std::reduce(squares.begin(), squares.end());
-  }
-
-  void Apply(Gradient& gradient) {
+  void Apply(Gradient& gradient, int64_t number) {
     track_.Switch(Activity::kUpdate);
-    RequireFinite(gradient.result);
-    const std::span<float> total = exchange_.total();
+    const std::span<float> total = split_->total();
     const float factor = ClippingFactor(gradient.result.gradient_norm, plan_.batch.max_norm);
-    if (factor < 1) Scale(total, factor, total.data());
-    optimizer_->Apply(total, gradient.learning_rate);
-    gradient.rows = static_cast<int>(sums_[0]);
-    CountApplied(context_, gradient);
+    if (slice_optimizer_) {
+      if (context_.index == 0) model_.BeginUpdate();
+      slice_optimizer_->Apply(total, factor, gradient.rates, number, split_->slice());
+    } else if (gpu_optimizer_) {
+      if (factor < 1) kernels_.scale_floats(total.data(), std::ssize(total), factor, total.data());
+      gpu_optimizer_->Apply(total, gradient.rates.learning_rate);
+    }
+    if (context_.index == 0) CountApplied(context_, gradient);
   }
 
   ActorContext context_;
   const LoopPlan& plan_;
+  const SharedModel& model_;
+  const cpu::Kernels& kernels_;
   Track track_;
-  const SyncExchange& exchange_;
   Barrier barrier_;
-  std::unique_ptr<Optimizer> optimizer_;  // Null unless this actor applies the sum.
-  SyncExchange::Values sums_{};           // The rows, and the loss and its statistics times those.
+  std::optional<cpu::SplitGradient> split_;  // Unless the first actor trains alone.
+  std::optional<cpu::KernelOptimizer> slice_optimizer_;
+  std::unique_ptr<Optimizer> gpu_optimizer_;  // The first actor's, for weights on a GPU.
+  SyncExchange::Values sums_{};  // The rows, and the loss and its statistics times those.
 };
 
 }  // namespace
 
 std::unique_ptr<Reducer> MakeSyncReducer(const ActorContext& context) {
   return std::make_unique<SyncReducer>(context);
+}
+
+int64_t SyncGradientFloats(const LoopPlan& plan, const ActorPlan& actors) {
+  if (plan.gathers || plan.placement.batch_on_gpu) return 0;
+  return cpu::SplitGradient::Floats(plan.program.model, SplitOf(plan, actors));
 }
 
 }  // namespace hogpen

@@ -107,6 +107,34 @@ TEST(ConfigTest, Bfloat16OnACpuTakesTheTorchEngine) {
   EXPECT_THAT(ErrorOf(text, {"engine=fused"}, machine), HasSubstr("use engine=torch"));
 }
 
+TEST(ConfigTest, TrainingInBfloat16OnACpuNeedsAmx) {
+  Machine machine = CpuMachine();
+  machine.bfloat16 = true;
+  const std::string text = "task: learn\nenv: catch\ndevice: cpu\nlearn: {precision: bfloat16}\n";
+  EXPECT_THAT(ErrorOf(text, {}, machine), HasSubstr("with AMX"));
+  machine.amx = true;
+  for (const auto& overrides : {std::vector<std::string>(), {"precision=bfloat16"}}) {
+    const Config config = PlanOf(text, overrides, machine).config;
+    EXPECT_EQ(config.engine, EngineKind::kFused);
+    EXPECT_EQ(config.precision, Precision::kBfloat16);
+    EXPECT_EQ(config.learn.precision, Precision::kBfloat16);
+  }
+}
+
+TEST(ConfigTest, AReplayGetsAsManyActorsAsItsUpdatesCanUse) {
+  Machine machine = CpuMachine();
+  machine.cores = machine.allowed_cores = 16;
+  const std::string text = "task: learn\nenv: pendulum\nlearn: {algorithm: sac}\n";
+  const Plan wide = PlanOf(text, {}, machine);
+  EXPECT_EQ(wide.actors.count, 16);
+  EXPECT_EQ(wide.actors.envs, 4);
+  EXPECT_EQ(wide.loop->replay->trainers, 16);
+  EXPECT_EQ(PlanOf(text, {"model=[linear: 16]"}, machine).actors.count, 1);
+  const Plan idle = PlanOf(text, {"model=[linear: 16]", "actors.count=6"}, machine);
+  EXPECT_EQ(idle.loop->replay->trainers, 1);
+  EXPECT_THAT(idle.notes, testing::Contains(HasSubstr("some actors are idle")));
+}
+
 TEST(ConfigTest, MistakesAreRefusedWithTheirLineAndCause) {
   const std::vector<std::pair<std::string, std::string>> cases = {
       {"engine: fussed", "did you mean \"fused\"?"},

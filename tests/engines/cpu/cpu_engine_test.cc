@@ -101,6 +101,23 @@ TEST_P(CpuEngineTest, MatchesTheReferenceAndLeavesGapsZero) {
   }
 }
 
+TEST_P(CpuEngineTest, ABatchThatIsTrainedInChunksMatchesTheReference) {
+  const LayerSpec body[] = {{.kind = LayerKind::kLinear, .outputs = 700},
+                            {.kind = LayerKind::kTanh}};
+  Scenario scenario(1, Architecture({.shape = {5}}, body, {{.outputs = 3}}), 450);
+  const Reference expected = ComputeReference(scenario.model(), scenario.batch());
+  const auto engine = Make(scenario);
+  const auto trainer = engine->MakeTrainer({.rows = scenario.rows(), .loss = scenario.loss()});
+  for (int time = 0; time < 2; ++time) {
+    trainer->Submit(scenario.batch());
+    EXPECT_NEAR(trainer->result().loss, expected.loss, 1e-5);
+    EXPECT_LT(Distance(trainer->gradient(), expected.gradient), 2e-5 * Norm(expected.gradient));
+  }
+  scenario.inputs().floats(0).front() = kInfinity;
+  trainer->Submit(scenario.batch());
+  EXPECT_TRUE(std::isnan(trainer->result().gradient_norm));
+}
+
 TEST_P(CpuEngineTest, EarlierCallsLeaveNoTrace) {
   for (uint64_t seed = 0; seed < 100; ++seed) {
     Scenario scenario(seed);
