@@ -6,6 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include "engines/replay/draw_view.h"
+
 namespace hogpen {
 namespace {
 
@@ -63,6 +65,8 @@ int StepGraph::Copy(int observation, int last, const TensorMap& tensors, Inserti
     }
     for (int& tensor : node.tensors) tensor = tensors(tensor);
     if (index == insertion.node) node.inputs[0] = graph_.Join({node.inputs[0], insertion.extra});
+    if (original.state > 0 && observation != next_observation())
+      node.settings["restart"] = double{kAfterLeadIn};
     const std::vector<Node>& nodes = graph_.nodes();
     places.push_back(static_cast<int>(
         std::ranges::find_if(nodes,

@@ -3,6 +3,10 @@
 //
 // A recurrent model gets sequences, each within one episode and from the state that it had when it
 // acted. A sequence's first steps only bring that state up to date (Kapturowski et al., 2019).
+//
+// The cells that read the rows' next observations are `n_step` steps ahead. So that they see an
+// episode's first observations too, a sequence that the episode's start has cut short begins with
+// lead-in rows, which only have those as their next observations.
 #ifndef HOGPEN_ENGINES_REPLAY_DRAW_VIEW_H_
 #define HOGPEN_ENGINES_REPLAY_DRAW_VIEW_H_
 
@@ -28,6 +32,10 @@ struct FloatRun {
   int32_t size = 0;
   int32_t feature = 0;
 };
+
+// The flag of the row after a lead-in. The cells on the steps' own observations have it as their
+// setting "restart", so they start from zeros there, while the other cells go on.
+inline constexpr float kAfterLeadIn = 0.5F;
 
 struct DrawView : ReplayColumns {
   // Fills the rows of one sequence. The draws depend only on `update` and `index`.
@@ -61,12 +69,15 @@ struct DrawView : ReplayColumns {
       number -= replay.Head(lane, number).back;
       ++first_trained;
     }
-    for (int64_t t = 0, reached = 0; t < sequence; ++t) {
-      const auto row = static_cast<int32_t>((index * sequence) + t);
-      bool counts = number > 0 && t >= first_trained && t < first_trained + trained;
-      if (number > 0) {
+    int lead_in = burn_in - first_trained < n_step ? burn_in - first_trained : n_step;
+    if (lead_in > 0 && (number == 0 || !BeginsEpisode(lane, number))) lead_in = 0;
+    for (int64_t t = -lead_in, reached = 0; t < sequence - lead_in; ++t) {
+      const auto row = static_cast<int32_t>((index * sequence) + lead_in + t);
+      const bool has_step = number > 0 && t >= 0;
+      bool counts = has_step && t >= first_trained && t < first_trained + trained;
+      if (has_step) {
         const int64_t last = Fill<Team>(lane, number, row, returns, random);
-        if (t == 0) StartStates<Team>(lane, number, last, row);
+        if (t == 0) Start<Team>(lane, number, last, row, lead_in);
         // A return that a truncation cuts short would show the cells its last observation twice.
         counts = counts && (last != reached || replay.Head(lane, last).terminated);
         reached = last;
@@ -75,9 +86,9 @@ struct DrawView : ReplayColumns {
         listed[row] = counts ? row : Uncounted(row);
         leaves[row] = replay.Index(lane, number);
         *labels.row<float>(kWeight, row) = 1;
-        if (state_count > 0) *reinterpret_cast<float*>(Row(row) + flag_at) = 1;
+        if (state_count > 0) Flag(row) = t == 0 && lead_in > 0 ? kAfterLeadIn : 1;
       }
-      if (number > 0 && t + 1 < sequence) number = replay.After(lane, number);
+      if (has_step && t + 1 < sequence - lead_in) number = replay.After(lane, number);
     }
   }
 
@@ -103,6 +114,12 @@ struct DrawView : ReplayColumns {
   }
 
   HOGPEN_ANY_DEVICE std::byte* Row(int64_t row) const { return rows + (row * row_bytes); }
+  HOGPEN_ANY_DEVICE float& Flag(int64_t row) const {
+    return *reinterpret_cast<float*>(Row(row) + flag_at);
+  }
+  HOGPEN_ANY_DEVICE bool BeginsEpisode(int lane, int64_t number) const {
+    return replay.Head(lane, number - replay.Head(lane, number).back).back == 0;
+  }
 
   // Returns the entry of the last step whose reward it has summed.
   template <typename Team>
@@ -151,8 +168,17 @@ struct DrawView : ReplayColumns {
     }
   }
 
+  // `row` has a sequence's first step, whose next observation is in the entry `last`. Gives the
+  // lead-in the observations before that one, and the sequence's first row the stored states.
   template <typename Team>
-  HOGPEN_TEAMWORK void StartStates(int lane, int64_t number, int64_t last, int64_t row) const {
+  HOGPEN_TEAMWORK void Start(int lane, int64_t number, int64_t last, int64_t row,
+                             int lead_in) const {
+    for (int i = 0; i < lead_in; ++i) {
+      last -= replay.Head(lane, last).back;
+      Observe<Team>(lane, last, Row(--row) + next_at);
+      // An episode of fewer than `n_step` steps repeats its first observation, each time afresh.
+      if (Team::member() == 0 && replay.Head(lane, last).back == 0) Flag(row) = 0;
+    }
     const int64_t began = number - replay.Head(lane, number).back;
     for (const StateCopy* copy = states; copy < states + state_count; ++copy) {
       Team::Copy(Row(row) + flag_at + (sizeof(float) * (1 + copy->to)),

@@ -163,10 +163,17 @@ class RecurrentDqn(Dqn):
             rows.append(row | {"trained": at >= first and not repeats})
             if ends(self.steps[at]):
                 break
+        # At an episode's start, the targets take the burn-in that is left over to see the
+        # observations before their first one.
+        starts = place == 0 or ends(self.steps[place - 1])
+        spare = self.replay["burn_in"] - (first - place) if starts else 0
+        after = rows[0]["end"] + 1
+        self.lead_ins.append(range(max(place, after - spare), after))
         return rows
 
     def rows(self):
         count = math.ceil(self.replay["batch"] / self.settings["sequence"])
+        self.lead_ins = []
         self.sequences = [self.sequence(self.bits(index)) for index in range(count)]
         return [row for rows in self.sequences for row in rows if row["trained"]]
 
@@ -175,8 +182,13 @@ class RecurrentDqn(Dqn):
 
     def features(self, weights, batch, key):
         features = []
-        for rows in self.sequences:
+        for rows, lead_in in zip(self.sequences, self.lead_ins, strict=True):
             state = self.stored[key][rows[0]["place" if key == "x" else "end"]]
+            if key == "next" and lead_in:
+                state = self.stored["x"][lead_in[0]]
+                for at in lead_in:
+                    seen = spaces.flatten(self.seen, self.steps[at]["state"])
+                    state = self.advance(weights, seen, state)
             for row in rows:
                 state = self.advance(weights, row[key], state)
                 features += [state] * row["trained"]

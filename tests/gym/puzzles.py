@@ -109,3 +109,26 @@ class Clock(gymnasium.Env):
 
     def step(self, action):
         return np.float32([1]), 1.0, False, True, {"action_mask": np.int8([0, 0])}
+
+
+class Bet(gymnasium.Env):
+    """The first observation has a sign. The fourth action bets on it, and the sixth step pays for
+    the bet. So the bet's value reaches it only through targets that remember the sign."""
+
+    observation_space = spaces.Box(-1, 1, (9,), np.float32)
+    action_space = spaces.Discrete(2)
+
+    def observe(self):
+        return np.float32([self.sign * (self.time == 0), self.bet, *np.eye(7)[self.time]])
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.sign, self.time, self.bet = self.np_random.choice([-1, 1]), 0, 0
+        return self.observe(), {}
+
+    def step(self, action):
+        if self.time == 3:
+            self.bet = 2 * int(action) - 1
+        self.time += 1
+        over = self.time == 6
+        return self.observe(), float(self.sign * self.bet * over), over, False, {}

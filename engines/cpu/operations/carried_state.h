@@ -19,13 +19,14 @@ class CarriedState {
         offset_(spec.node.state_offset + offset),
         width_(width),
         state_stride_(spec.graph.input().state),
-        result_stride_(result_stride) {}
+        result_stride_(result_stride),
+        restart_(static_cast<float>(spec.node.Real("restart", 0))) {}
 
   // Gives the rows of a step what they start from: the last step's results, the stored state, or
   // zeros.
   void Start(int64_t first, int64_t count, const float* results, float* to, int64_t stride) const {
     for (int64_t i = 0; i < count; ++i, to += stride) {
-      if (sequences_.goes_on[first + i] == 0) {
+      if (Restarts(first + i)) {
         std::fill_n(to, width_, 0.0F);
       } else if (first == 0) {
         std::copy_n(sequences_.state + (i * state_stride_) + offset_, width_, to);
@@ -46,16 +47,19 @@ class CarriedState {
   // Clears the gradient of what a step started from, in the rows that start an episode.
   void CutGradient(int64_t first, int64_t count, float* gradient, int64_t stride) const {
     for (int64_t i = 0; i < count; ++i) {
-      if (sequences_.goes_on[first + i] == 0) std::fill_n(gradient + (i * stride), width_, 0.0F);
+      if (Restarts(first + i)) std::fill_n(gradient + (i * stride), width_, 0.0F);
     }
   }
 
  private:
+  bool Restarts(int64_t row) const { return sequences_.goes_on[row] <= restart_; }
+
   Sequences sequences_;
   int64_t offset_;
   int64_t width_;
   int64_t state_stride_;
   int64_t result_stride_;
+  float restart_;  // A row whose flag is at most this starts from zeros.
 };
 
 }  // namespace hogpen::cpu

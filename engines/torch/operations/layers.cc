@@ -74,7 +74,7 @@ std::vector<at::Tensor> Recurrence::ByStep(const at::Tensor& rows) const {
 at::Tensor Recurrence::Unroll(const Node& node, const Cell& cell) {
   at::Tensor carried = state.narrow(1, node.state_offset, node.state);
   std::vector<at::Tensor> results;
-  for (const at::Tensor& flags : ByStep(goes_on)) {
+  for (const at::Tensor& flags : ByStep(goes_on.gt(node.Real("restart", 0)))) {
     auto [result, next] = cell(std::ssize(results), carried.mul(flags));
     results.push_back(std::move(result));
     carried = std::move(next);
