@@ -53,6 +53,7 @@ Critic::Critic(Graph& policy, int64_t action_size, const std::string& prefix)
       joined_ = index;
     for (const int tensor : node.tensors) {
       Parameter own = policy.parameters()[tensor];
+      if (index <= shared_) shared_tensors_ = std::max(shared_tensors_, tensor + 1);
       if (own.slot.constant || index <= shared_) tensors_[tensor] = tensor;
       if (tensors_[tensor] >= 0) continue;
       for (Parameter::Part& part : own.parts) part.name.insert(0, prefix);

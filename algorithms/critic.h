@@ -29,7 +29,11 @@ class Critic {
   // `observation` and `action` are nodes of the step's graph.
   Term Value(StepGraph& step, int observation, int action, StepGraph::Source source) const;
 
+  // The policy's parameters before this one are shared, if they are in the order of their nodes.
+  int shared_tensors() const { return shared_tensors_; }
+
  private:
+  int shared_tensors_ = 0;
   int features_ = 0;                     // The last of the policy's nodes that it has.
   int shared_ = 0;                       // The last that it shares with the policy.
   int joined_ = -1;                      // The one that gets the action too, if any does.
@@ -55,6 +59,7 @@ class TwinCritics {
   }
   Term Lower(StepGraph& step, int observation, int action, StepGraph::Source source) const;
   Fit FitTo(StepGraph& step, const Term& target) const;
+  int shared_tensors() const { return first_.shared_tensors(); }
 
  private:
   Critic first_;

@@ -61,9 +61,12 @@ Program BuildTd3(const Problem& problem) {
               {{"value_loss", fit.loss}, {"action_value", fit.value}, {"policy_loss", policy_loss}},
               fit.error);
 
-  // Delayed updates. The targets move when all groups step.
+  // Delayed updates. The targets move when all groups step. The layers that a recurrent policy
+  // shares with the critics are not delayed, as they would miss the critics' gradients.
   program.model.set_groups(
-      {{"policy", 0, static_cast<int>(problem[kPolicyDelay])}, {"critics", first_of_critics}});
+      {{"shared", 0},
+       {"policy", critics.shared_tensors(), static_cast<int>(problem[kPolicyDelay])},
+       {"critics", first_of_critics}});
 
   const Term exploration = problem[kActionNoise] * Term::Read(kNormalBuffer, {0, size});
   ActWithinBounds(problem, Clamp(Tanh(Term::Outputs(0, size)) + exploration, -1, 1), program);

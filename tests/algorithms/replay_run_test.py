@@ -4,6 +4,8 @@ import json
 import os
 import signal
 
+from safetensors.torch import load_file
+
 from tests import command
 
 DQN = ("env=cartpole", "learn.algorithm=dqn")
@@ -20,6 +22,26 @@ class ReplayCase(command.CommandTest):
         config = self.scratch / "run.yaml"
         config.write_text("task: learn\n")
         return self.start(config, *overrides, **options)
+
+
+class RecurrentTest(ReplayCase):
+    def test_the_targets_see_an_episodes_first_observation(self):
+        # Most stored states are those of the first weights, which lose the cue.
+        env = ("env=gym:puzzles:Bet", "gym.path=tests/gym", "model=[linear: 32, relu, gru: 32]")
+        late = ("learn={algorithm: dqn, replay: {start: 20k}}", "stop.steps=26k")
+        for seed in (1, 2):
+            with self.subTest(seed):
+                run = self.learn(*env, *late, f"seed={seed}").finish()
+                self.assertGreater(run.result()["eval"]["mean_return"], 0.9)
+
+    def test_td3_does_not_delay_the_layers_that_the_critics_share(self):
+        td3 = ("env=pendulum", "learn.algorithm=td3", "learn.policy_delay=1000", *SMALL)
+        model = "model=[linear: 8, relu, gru: 6, linear: 5, relu]"
+        runs = [self.learn(*td3, model, f"stop.steps={n}").finish() for n in (100, 300)]
+        before, after = (load_file(run.folder / "model.safetensors") for run in runs)
+        moved = {name for name in before if not before[name].equal(after[name])}
+        layers = {name.split(".")[0] for name in moved if "/" not in name}
+        self.assertEqual(layers, {"0", "2", "critic1", "critic2"})
 
 
 class PlaceTest(ReplayCase):
