@@ -65,8 +65,11 @@ bool Pooled(const Config& config) {
 
 class KeyList {
  public:
-  // The keys added from here on matter only where `applies` holds.
-  void For(std::function<bool(const Config&)> applies) { applies_ = std::move(applies); }
+  // The keys added from here on matter only where `applies` holds. `needs` is as in Key.
+  void For(std::function<bool(const Config&)> applies, const char* needs = "") {
+    applies_ = std::move(applies);
+    needs_ = needs;
+  }
 
   // `member` gives a reference to the value in a Config.
   template <typename Member, typename T>
@@ -77,6 +80,7 @@ class KeyList {
         .help = help,
         .schema = type.schema,
         .applies = applies_,
+        .needs = needs_,
         .read = [=](Config& config, const YamlValue& value) { member(config) = type.read(value); },
         .write =
             [=](const Config& config) {
@@ -89,6 +93,7 @@ class KeyList {
 
  private:
   std::function<bool(const Config&)> applies_ = Always;
+  const char* needs_ = "";
   std::vector<Key> keys_;
 };
 
@@ -139,7 +144,8 @@ void AddGeneralKeys(KeyList& keys) {
            "With a replay on a CPU, as many as its environments or its updates can use.");
   keys.Add(HOGPEN_KEY(actors.groups), Or("auto", Int(1, 8)),
            "Groups of environments in each actor, which take turns: one steps while another waits "
-           "for the model. auto: 2 under server, except with lockstep, sync or replay; else 1.");
+           "for the model. auto: 2 under server, except with lockstep or sync; else 1. With a "
+           "replay it is always 1, whatever is given.");
   keys.Add(HOGPEN_KEY(actors.pin), Or("auto", Flag()),
            "Keep each actor, with its Python workers, on one core. auto: if they are exactly as "
            "many as the cores, and are processes or feed a GPU from Python workers.");
@@ -243,7 +249,7 @@ void AddLearningKeys(KeyList& keys) {
            "The decay of RMSProp's mean squared gradient.");
   keys.Add("learn.optimizer_eps", HOGPEN_MEMBER(learn.optimizer.epsilon), Real(1e-20, 1),
            "Added to the denominator of Adam and RMSProp.");
-  keys.For(WithMuon);
+  keys.For(WithMuon, "learn.optimizer=muon");
   keys.Add("learn.muon_momentum", HOGPEN_MEMBER(learn.optimizer.momentum), Real(0, 0.999999),
            "The decay of the mean gradient that Muon orthogonalises.");
   keys.For(Learn);
@@ -252,7 +258,7 @@ void AddLearningKeys(KeyList& keys) {
       "How the learning rate changes. linear and cosine bring it to zero at learn.decay_steps, "
       "or else at stop.steps. adaptive_kl steers it by learn.desired_kl. auto: linear if there "
       "is a learn.decay_steps, else constant.");
-  keys.For(Adaptive);
+  keys.For(Adaptive, "learn.schedule=adaptive_kl");
   keys.Add(
       HOGPEN_KEY(learn.desired_kl), Real(1e-9, 1e3),
       "After an epoch whose approx_kl is over twice this, the learning rate is divided by 1.5, "
@@ -385,10 +391,10 @@ void AddHyperparameterKeys(KeyList& keys) {
 }
 
 void AddSelfPlayKeys(KeyList& keys) {
-  keys.For(MaySelfPlay);
+  keys.For(MaySelfPlay, "a game of two");
   keys.Add(HOGPEN_KEY(learn.self_play.enabled), Flag(),
            "For a game of two: play past versions of the policy too, and evaluate by win rates.");
-  keys.For(SelfPlay);
+  keys.For(SelfPlay, "learn.self_play.enabled=true");
   keys.Add(HOGPEN_KEY(learn.self_play.past), Real(0, 1),
            "The share of the environments in which a past version has one seat.");
   keys.Add(HOGPEN_KEY(learn.self_play.pool), Int(1, 10'000), "The newest versions that are kept.");

@@ -20,6 +20,7 @@ struct Key {
   bool required = false;  // By every run that it applies to.
   // Whether the key has any effect on a run with these settings.
   std::function<bool(const Config&)> applies;
+  std::string needs;  // If `applies` depends on a setting other than the algorithm, that setting.
   std::function<void(Config&, const YamlValue&)> read;
   std::function<std::string(const Config&)> write;
 };

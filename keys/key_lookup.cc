@@ -17,8 +17,9 @@ struct OtherName {
   const char* ours;
 };
 
-// Stable-Baselines3's and CleanRL's.
+// PyTorch's, Stable-Baselines3's and CleanRL's.
 constexpr auto kOtherNames = std::to_array<OtherName>({
+    {"lr", "learn.learning_rate"},
     {"n_envs", "learn.total_envs"},
     {"num_envs", "learn.total_envs"},
     {"n_steps", "learn.rollout, or for dqn and sac learn.replay.n_step"},

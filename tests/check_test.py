@@ -49,5 +49,41 @@ class CheckTest(command.CommandTest):
         self.assertEqual(done.returncode, 0, done.stderr)
 
 
+class NotesTest(command.CommandTest):
+    def check(self, *overrides):
+        (self.scratch / "run.yaml").write_text("{task: learn, env: cartpole, stop.steps: 5000}")
+        return self.succeed("check", "run.yaml", *overrides)
+
+    def test_a_setting_without_effect_names_what_it_needs(self):
+        dqn = "learn.algorithm=dqn"
+        for *overrides, needs, remedy in (
+            ("learn.desired_kl=0.1", *["learn.schedule=adaptive_kl"] * 2),
+            ("learn.muon_momentum=0.5", *["learn.optimizer=muon"] * 2),
+            (dqn, "learn.replay.burn_in=4", "a recurrent model", "model=[gru: 4]"),
+            ("learn.self_play.past=0.1", "learn.self_play.enabled=true", None),
+        ):
+            with self.subTest(needs):
+                key = overrides[-1].partition("=")[0]
+                self.assertIn(f"{key} has no effect without {needs}", self.check(*overrides))
+                if remedy:
+                    self.assertNotIn("no effect", self.check(*overrides, remedy))
+        self.assertIn("burn_in has no effect on ppo", self.check("learn.replay.burn_in=4"))
+
+    def test_settings_that_keep_a_run_from_learning_are_noted(self):
+        adamw = ("learn.optimizer=adamw", "learn.learning_rate=0.01")
+        for *overrides, key, harmless, harmful, note in (
+            ("learn.algorithm=dqn", "learn.replay.start", 4000, 6000, "before its first update"),
+            ("learn.warmup_steps", 5000, 6000, "learning rate never reaches"),
+            (*adamw, "learn.weight_decay", 1, 200, "learn.weight_decay is 2, so"),
+        ):
+            with self.subTest(key):
+                self.assertIn(note, self.check(*overrides, f"{key}={harmful}"))
+                self.assertNotIn(note, self.check(*overrides, f"{key}={harmless}"))
+
+    def test_the_usual_short_name_of_the_learning_rate_leads_to_it(self):
+        done = self.hogpen("check", command.CONFIGS / "cartpole.yaml", "learn.lr=0.1")
+        self.assertIn('"learn.lr"; here that is learn.learning_rate', done.stderr)
+
+
 if __name__ == "__main__":
     command.main()

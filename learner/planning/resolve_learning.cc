@@ -87,13 +87,22 @@ void ResolveValueUnits(Config& config, Notes& notes) {
   if (!learn.normalize.rewards) learn.normalize.rewards = !own_unit;
 }
 
+// Whether another function says when the key has no effect. Those for sequences must wait until the
+// model is known.
+bool HasOwnNote(const Config& config, const std::string& key) {
+  return key == "learn.envs" || key == "learn.squash_values" || key == "learn.sequence" ||
+         (key == "learn.replay.burn_in" && Replays(config));
+}
+
 // A file may hold settings for several algorithms, but an override is meant for this run.
 void NoteIdleSettings(const Config& config, Notes& notes) {
   for (const Key& key : Keys()) {
-    if (key.path.starts_with("learn.") && key.path != "learn.envs" &&
-        key.path != "learn.squash_values" && config.Overridden(key.path) && !key.applies(config)) {
-      notes.push_back(fmt::format("{} has no effect on {}", key.path, *config.learn.algorithm));
-    }
+    if (!key.path.starts_with("learn.") || !config.Overridden(key.path) || key.applies(config) ||
+        HasOwnNote(config, key.path))
+      continue;
+    notes.push_back(key.needs.empty()
+                        ? fmt::format("{} has no effect on {}", key.path, *config.learn.algorithm)
+                        : fmt::format("{} has no effect without {}", key.path, key.needs));
   }
   const LearnSettings& learn = config.learn;
   const bool decays = learn.schedule_kind() == ScheduleKind::kLinear ||
@@ -106,22 +115,17 @@ void NoteIdleSettings(const Config& config, Notes& notes) {
     notes.push_back("learn.decay_steps has no effect on the schedule " + NameOf(*learn.schedule));
 }
 
-}  // namespace
-
-void ResolveAlgorithm(Config& config, EnvironmentKind& environment, Notes& notes) {
-  ApplyAlgorithmDefaults(config);
-  CheckActions(config, environment.actions);
-  ChooseEnvironmentCount(config, notes);
-  ResolveMasks(config, environment, notes);
-  ResolveSpaces(config, environment, notes);
-  if (Replays(config)) PrepareReplay(config, environment);
-  ResolveAgents(config, environment, notes);
-  ResolveValueUnits(config, notes);
-  if (Replays(config)) ResolveStack(config, environment, notes);
-  NoteIdleSettings(config, notes);
+void NoteExcessiveWeightDecay(const LearnSettings& learn, Notes& notes) {
+  const OptimizerKind kind = learn.optimizer.kind;
+  const double share = learn.learning_rate * learn.weight_decay.value_or(0);
+  if ((kind != OptimizerKind::kAdamW && kind != OptimizerKind::kMuon) || share < 1) return;
+  notes.push_back(
+      fmt::format("learn.learning_rate x learn.weight_decay is {:g}, so each update takes all of a "
+                  "weight or more off it; lower learn.weight_decay",
+                  share));
 }
 
-void ResolveDecay(Config& config, Notes& notes) {
+void FitDecayToRun(Config& config, Notes& notes) {
   std::optional<int64_t>& end = config.learn.decay_steps;
   std::optional<int64_t>& steps = config.stop.steps;
   const ScheduleKind schedule = config.learn.schedule_kind();
@@ -143,6 +147,44 @@ void ResolveDecay(Config& config, Notes& notes) {
   notes.push_back(fmt::format(
       "stop.steps is {}, where learn.decay_steps has brought the learning rate to zero", *end));
   steps = end;
+}
+
+void NoteLateStarts(const Config& config, Notes& notes) {
+  if (!config.stop.steps) return;
+  const int64_t steps = *config.stop.steps;
+  const LearnSettings& learn = config.learn;
+  if (Replays(config) && learn.replay.start >= steps) {
+    notes.push_back(fmt::format(
+        "learn.replay.start is {}, but stop.steps is {}, so the run ends before its first update",
+        learn.replay.start, steps));
+  }
+  if (learn.warmup_steps > steps) {
+    notes.push_back(
+        fmt::format("learn.warmup_steps is {}, but stop.steps is {}, so the learning rate never "
+                    "reaches learn.learning_rate",
+                    *learn.warmup_steps, steps));
+  }
+}
+
+}  // namespace
+
+void ResolveAlgorithm(Config& config, EnvironmentKind& environment, Notes& notes) {
+  ApplyAlgorithmDefaults(config);
+  CheckActions(config, environment.actions);
+  ChooseEnvironmentCount(config, notes);
+  ResolveMasks(config, environment, notes);
+  ResolveSpaces(config, environment, notes);
+  if (Replays(config)) PrepareReplay(config, environment);
+  ResolveAgents(config, environment, notes);
+  ResolveValueUnits(config, notes);
+  if (Replays(config)) ResolveStack(config, environment, notes);
+  NoteIdleSettings(config, notes);
+  NoteExcessiveWeightDecay(config.learn, notes);
+}
+
+void ResolveDecay(Config& config, Notes& notes) {
+  FitDecayToRun(config, notes);
+  NoteLateStarts(config, notes);
 }
 
 void CheckBatches(const Config& config) {
@@ -188,6 +230,8 @@ void ResolveSequence(Config& config, bool recurrent, Notes& notes) {
     if (learn.sequence && config.task == TaskKind::kLearn) {
       notes.emplace_back("learn.sequence has no effect, as the model has no state");
     }
+    if (Replays(config) && config.Overridden("learn.replay.burn_in"))
+      notes.emplace_back("learn.replay.burn_in has no effect without a recurrent model");
     learn.sequence.reset();
     return;
   }

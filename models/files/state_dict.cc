@@ -69,6 +69,7 @@ TensorFile SelectTensors(const Architecture& architecture, const TensorFile& fil
 
   TensorFile selected;
   std::vector<std::string> missing;
+  bool lacks_body = false;
   for (const NamedTensor& tensor : tensors) {
     // Writers keep only one of the names of a tied tensor.
     const auto tied = [&](const NamedTensor& other) {
@@ -79,12 +80,21 @@ TensorFile SelectTensors(const Architecture& architecture, const TensorFile& fil
       selected.tensors[tensor.name] = file.tensors.at(tensor.name);
     } else if (std::ranges::none_of(tensors, tied)) {
       missing.push_back(Quoted(tensor.name));
+      lacks_body |= std::ranges::count(head, tensor.name, &NamedTensor::name) == 0;
     }
   }
   if (missing.empty()) return selected;
   std::vector<std::string> unused;
   for (const auto& [name, tensor] : file.tensors) {
-    if (!selected.tensors.contains(name)) unused.push_back(Quoted(name));
+    // A name with a slash, such as a normaliser's, is no layer's.
+    if (!selected.tensors.contains(name) && name.find('/') == std::string::npos)
+      unused.push_back(Quoted(name));
+  }
+  if (!lacks_body && std::ranges::any_of(head, stored)) {
+    throw UsageError(
+        fmt::format("it lacks {}, which the model needs; its heads are those of another algorithm, "
+                    "so set learn.algorithm to the one that trained it",
+                    FirstFew(missing)));
   }
   throw UsageError(fmt::format("it lacks {}, which the model needs{}", FirstFew(missing),
                                unused.empty() ? "" : "; instead it has " + FirstFew(unused)));

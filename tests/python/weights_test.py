@@ -8,7 +8,7 @@ from torch import nn
 from torch.testing import assert_close
 
 from tests import command
-from tests.python.modules import ModuleTest, mlp
+from tests.python.modules import ModuleTest, TwoHeads, mlp
 
 LAYERS = {"model": [{"linear": 8}, "relu"], "learn.learning_rate": 0}
 
@@ -51,6 +51,29 @@ class WeightsTest(ModuleTest):
         self.assert_refused(["model={file: w}"], "weights but no model")
         torch.save(mlp().state_dict(), "w")
         self.assert_refused(settings, "not a safetensors file")
+
+    def test_the_heads_of_another_algorithm_are_named_as_such(self):
+        td3 = {"env": "pendulum", "learn.algorithm": "td3", "stop.steps": 8}
+        weights = self.train(td3).folder / "model.safetensors"
+        self.assert_refused(
+            ("env=pendulum", "learn.algorithm=sac", f"weights={weights}"),
+            'lacks "log_std.weight", "log_std.bias"',
+            "heads are those of another algorithm",
+        )
+
+    def test_muon_leaves_a_modules_own_heads_to_adamw(self):
+        once = {"algorithm": "ppo", "epochs": 1, "minibatches": 1, "total_envs": 4, "rollout": 16}
+        muon = {"optimizer": "muon", "learning_rate": 0.01, "optimizer_eps": 1e-12}
+        for options in ({}, {"torchscript": True}):
+            with self.subTest(options):
+                module = TwoHeads()
+                self.export(module, **options)
+                run = self.train_file({"learn": once | muon, "stop.steps": 64})
+                saved = load_file(run.folder / "model.safetensors")
+                steps = {k: (saved[k] - v).abs() for k, v in module.state_dict().items()}
+                # Adam's first step moves each weight by the learning rate, and Muon's by less.
+                assert_close(steps["pi.weight"], torch.full((2, 8), 0.01), rtol=0.01, atol=0)
+                self.assertLess(steps["body.weight"].median(), 0.005)
 
     def test_load_policy_scales_frames_and_refuses_bad_input(self):
         infer = {"input": [2, 6, 6], "actions": 3, "batch": 2, "pool_mb": 1}
