@@ -1,8 +1,10 @@
 // Proximal policy optimisation (Schulman et al., 2017). Where the policy has moved since a rollout
 // began, its targets are corrected by V-trace (Espeholt et al., 2018).
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "algorithms/algorithm.h"
@@ -33,6 +35,7 @@ constexpr Hyperparameter kTargetKl{
     .high = 1e9,
     .unset = "none"};
 
+constexpr const char* kKlName = "approx_kl";
 constexpr int kClipNow = kLargestReturn + 1;
 // A policy that lags can be far enough off for the ratio to overflow.
 constexpr double kLargestLogRatio = 20;
@@ -79,9 +82,10 @@ Program BuildPpo(const Problem& problem) {
       {{"policy_loss", policy_loss},
        {"value_loss", value_loss},
        {"entropy", entropy},
-       {"approx_kl", ratio - 1 - log_ratio},
+       {kKlName, ratio - 1 - log_ratio},
        {"clip_fraction", Less(clip, Abs(ratio - 1))}});
-  program.kl = {.statistic = 3,
+  const std::vector<std::string>& logged = program.loss.statistics();
+  program.kl = {.statistic = static_cast<int>(std::ranges::find(logged, kKlName) - logged.begin()),
                 .limit = static_cast<float>(problem.Find(kTargetKl).value_or(INFINITY))};
 
   program.coefficients = [first = problem[kClip], decays = problem[kClipDecays] != 0,
