@@ -123,7 +123,7 @@ ReplayShape ReplayShapeOf(const Config& config, const Distribution& policy,
 }
 
 LoopPlan PlanLoop(const Config& config, const Distribution& policy, const Architecture& model,
-                  Placement placement) {
+                  const Machine& machine, Placement placement) {
   const LearnSettings& learn = config.learn;
   const Problem problem = ProblemOf(config, policy, model);
   const bool replays = Replays(config);

@@ -4,6 +4,7 @@
 
 #include "actors/loop_plan.h"
 #include "common/config/config.h"
+#include "common/machine/machine.h"
 #include "models/interface/model_interface.h"
 
 namespace hogpen {
@@ -20,7 +21,7 @@ ReplayShape ReplayShapeOf(const Config& config, const Distribution& policy, cons
 
 // It adds the kernels to the placement.
 LoopPlan PlanLoop(const Config& config, const Distribution& policy, const Architecture& model,
-                  Placement placement);
+                  const Machine& machine, Placement placement);
 
 // With the defaults that depend on the optimizer.
 OptimizerSettings OptimizerOf(const LearnSettings& learn);

@@ -318,7 +318,7 @@ Plan Resolve(Config config, const Machine& machine, std::optional<EnvironmentKin
             std::move(origin)};
   if (policy != nullptr) {
     plan.loop = std::make_shared<const LoopPlan>(
-        PlanLoop(config, *policy, plan.architecture, std::move(placement)));
+        PlanLoop(config, *policy, plan.architecture, machine, std::move(placement)));
   }
   if (plan.loop && plan.loop->gathers && EnvironmentShare(plan.actors).least == 0) {
     plan.notes.emplace_back(

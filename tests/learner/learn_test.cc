@@ -260,7 +260,7 @@ class LearnTaskTest : public testing::Test {
     const Scoreboard scoreboard(1);
     const ActorPlan actors(config);
     const LoopPlan loop = PlanLoop(config, task->Interface()->actions.distribution(),
-                                   model.architecture(), Placement());
+                                   model.architecture(), Machine(), Placement());
     const std::unique_ptr<Actor> actor = task->MakeActor({.plan = actors,
                                                           .engine = engine,
                                                           .scoreboard = scoreboard,
