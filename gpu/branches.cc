@@ -22,6 +22,7 @@ Branches::~Branches() {
 
 void Branches::Run(size_t count, const std::function<void(size_t, cudaStream_t)>& start,
                    cudaStream_t stream) const {
+  if (count == 1) return start(0, stream);
   const std::span sides = std::span(streams_).first(std::min(count - 1, streams_.size()));
   // A wait is for what the event was last recorded after, so one serves all.
   Check(cudaEventRecord(event_, stream), "branch a stream");

@@ -64,6 +64,13 @@ BatchLearner::BatchLearner(const CudaEngine& engine, const DeviceBatchSpec& spec
        {&BatchLearner::Prepare, &BatchLearner::TrainEpoch, &BatchLearner::Conclude})
     stages_.emplace_back(set_up,
                          [this, stage](cudaStream_t stream) { (this->*stage)(nullptr, stream); });
+  // The GPU idles for a few microseconds between two graphs.
+  constexpr int kMostInGraph = 4;
+  several_count_ = std::min(kMostInGraph, plan_.replay ? spec.most_updates - 1 : plan_.epochs);
+  if (several_count_ < 2 || plan_.minibatches > kMostInGraph) return;
+  several_.emplace(set_up, [this](cudaStream_t stream) {
+    for (int i = 0; i < several_count_; ++i) TrainEpoch(nullptr, stream);
+  });
 }
 
 void BatchLearner::PlanEpoch(Epoch& epoch, int capacity) {
@@ -167,7 +174,10 @@ void BatchLearner::PlanTally(float* normalizer) {
 
 void BatchLearner::Learn(int updates, Collectives* ranks, cudaStream_t stream) const {
   ranks != nullptr ? Prepare(ranks, stream) : stages_[0].Launch(stream);
-  for (int done = 0; done < updates; done += plan_.minibatches)
+  int epochs = updates / plan_.minibatches;
+  for (; ranks == nullptr && several_ && epochs >= several_count_; epochs -= several_count_)
+    several_->Launch(stream);
+  for (; epochs > 0; --epochs)
     ranks != nullptr ? TrainEpoch(ranks, stream) : stages_[1].Launch(stream);
   ranks != nullptr ? Conclude(ranks, stream) : stages_[2].Launch(stream);
 }
@@ -189,18 +199,20 @@ void BatchLearner::Prepare(Collectives* ranks, cudaStream_t stream) const {
 
 void BatchLearner::TrainEpoch(Collectives* ranks, cudaStream_t stream) const {
   const Epoch& epoch = plan_.replay ? static_cast<const Epoch&>(drawn_) : shuffled_;
-  plan_.replay ? BeginEpoch(drawn_, stream) : BeginEpoch(shuffled_, stream);
-  if (plan_.replay ? plan_.sequence > 1 : plan_.sits_out) {
-    CountRows(epoch, stream);
-    if (ranks != nullptr) ranks->Sum(epoch.counts, epoch.minibatches, stream);
-  }
+  const gpu::Graph::Work begin = [&](cudaStream_t own) {
+    plan_.replay ? BeginEpoch(drawn_, own) : BeginEpoch(shuffled_, own);
+    if (plan_.replay ? plan_.sequence > 1 : plan_.sits_out) {
+      CountRows(epoch, own);
+      if (ranks != nullptr) ranks->Sum(epoch.counts, epoch.minibatches, own);
+    }
+  };
   RowList rows = rows_;
   LossInputs loss = loss_;
   for (int i = 0; i < epoch.minibatches; ++i, rows.indices += epoch.capacity) {
     loss.count = epoch.counts + i;
     step_->Start(rows, loss,
                  {.max_norm = plan_.max_norm, .update = epoch.updates + i, .alone = true},
-                 results_ + i, stream, ranks);
+                 results_ + i, stream, ranks, i == 0 ? begin : nullptr);
   }
   EndEpoch(epoch, stream);
   if (loss.priorities != nullptr) Prioritize(drawn_, stream);

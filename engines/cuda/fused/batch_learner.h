@@ -77,6 +77,8 @@ class BatchLearner {
   Reassessment reassessment_;
 
   std::deque<gpu::Graph> stages_;
+  std::optional<gpu::Graph> several_;  // Of so many epochs.
+  int several_count_ = 0;
 };
 
 }  // namespace hogpen::fused

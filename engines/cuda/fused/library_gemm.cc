@@ -121,9 +121,10 @@ class PlannedGemm {
 }  // namespace
 
 bool LibraryGemm::Suits(int64_t rows, int64_t columns, int64_t depth) {
-  const double least = getenv("X_LIB") ? atof(getenv("X_LIB")) : 1e8;
+  // Of multiply-adds. A smaller product takes hardly longer than its launch.
+  constexpr double kLeast = 1e8;
   return std::min({rows, columns, depth}) >= 128 &&
-         static_cast<double>(rows * columns * depth) >= least && CublasLt() != nullptr;
+         static_cast<double>(rows * columns * depth) >= kLeast && CublasLt() != nullptr;
 }
 
 std::function<void(cudaStream_t)> LibraryGemm::Plan(gpu::DeviceArena& arena) const {

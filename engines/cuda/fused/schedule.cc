@@ -83,6 +83,7 @@ void Schedule::Train(Value& last) {
   const std::vector<Plan> plans = std::exchange(plans_, {});
   for (const auto& [result, node, plan] : std::views::reverse(plans)) {
     node_ = node;
+    GatherMoved(*result);
     if (result->gradient != nullptr) plan();
   }
 }
@@ -227,13 +228,24 @@ void Schedule::Move(std::vector<Source> sources, Value& to, float scale) {
   PlanBackward(to, [this, &to, scale, sources = std::move(sources)] {
     for (const auto& [from, links] : sources) {
       if (!from->learned) continue;
-      GatherLists back(from->size());
-      for (const auto& [target, source] : links) back[source].push_back(target);
-      Array* const gradient = NewGradient(from->data);
-      Add(GatherJob({to.gradient}, back, scale, gradient, arena_));
-      GiveGradient(*from, gradient);
+      if (scale != 1) GatherMoved(*from);
+      int64_t first = 0;
+      for (const Array* const earlier : from->moved) first += earlier->size;
+      from->moved.push_back(to.gradient);
+      from->moved_lists.resize(from->size());
+      for (const auto& [target, source] : links)
+        from->moved_lists[source].push_back(first + target);
+      if (scale != 1) GatherMoved(*from, scale);
     }
   });
+}
+
+void Schedule::GatherMoved(Value& value, float scale) {
+  if (value.moved.empty()) return;
+  Array* const gradient = NewGradient(value.data);
+  Add(GatherJob(std::exchange(value.moved, {}), std::exchange(value.moved_lists, {}), scale,
+                gradient, arena_));
+  GiveGradient(value, gradient);
 }
 
 void Schedule::MoveLargest(Source source, Value& to) {

@@ -16,6 +16,7 @@
 
 #include "engines/cuda/fused/formula_source.h"
 #include "engines/cuda/fused/job.h"
+#include "engines/cuda/fused/jobs/gathers.h"
 #include "engines/cuda/fused/network_spec.h"
 #include "engines/cuda/fused/weight_forms.h"
 #include "engines/cuda/kernels/feed.h"
@@ -42,6 +43,10 @@ struct Value : Layout {
   Offsets elements;
   std::vector<Value*> arrangements;
   Array* gradient = nullptr;  // Null until something has given it one.
+  // Gradients of what was moved out of it, which one job will add to that. The lists have, for each
+  // of its places, places among those.
+  std::vector<Array*> moved;
+  GatherLists moved_lists;
 };
 
 Offsets ChannelsLast(const Shape& image);
@@ -115,6 +120,7 @@ class Schedule {
 
   void ChooseTypes();
   void Observe(const Offsets& elements, Value& to);
+  void GatherMoved(Value& value, float scale = 1);
   void Predict(Value& last);
   void Train(Value& last);
 

@@ -17,11 +17,15 @@ TrainingStep::TrainingStep(const CudaEngine& engine, const NetworkSpec& spec)
       loss_sums_(arena_.Zeros<float>(int64_t{kLossSums} * network_->loss_blocks())) {}
 
 void TrainingStep::Start(const RowList& rows, LossInputs loss, GradientStep use,
-                         TrainingResult* result, cudaStream_t stream, Collectives* ranks) const {
+                         TrainingResult* result, cudaStream_t stream, Collectives* ranks,
+                         const gpu::Graph::Work& before) const {
   loss.listed = rows.indices;
   loss.rows = rows.count;
   loss.sums = loss_sums_;
-  network_->Refresh(stream);
+  branches_.Run(
+      before ? 2 : 1,
+      [&](size_t i, cudaStream_t own) { before&& i == 0 ? before(own) : network_->Refresh(own); },
+      stream);
   network_->Differentiate(rows, loss, stream);
   Collect(network_->parts(), {gradient_, squares_, loss_sums_, network_->loss_blocks(), result},
           stream);

@@ -11,6 +11,8 @@
 #include "engines/cuda/fused/collectives.h"
 #include "engines/cuda/fused/device_optimizer.h"
 #include "engines/cuda/fused/network.h"
+#include "gpu/branches.h"
+#include "gpu/cuda_graph.h"
 
 namespace hogpen::fused {
 
@@ -19,14 +21,17 @@ class TrainingStep {
   TrainingStep(const CudaEngine& engine, const NetworkSpec& spec);
 
   // `use` says what to do with the gradient. If it has neither an update nor a place to export it,
-  // nothing. With `ranks`, the gradient and the result are their sums.
+  // nothing. With `ranks`, the gradient and the result are their sums. `before` is work that the
+  // pass needs, which runs while the weights are converted.
   void Start(const RowList& rows, LossInputs loss, GradientStep use, TrainingResult* result,
-             cudaStream_t stream, Collectives* ranks = nullptr) const;
+             cudaStream_t stream, Collectives* ranks = nullptr,
+             const gpu::Graph::Work& before = nullptr) const;
 
  private:
   gpu::DeviceArena arena_;
   std::unique_ptr<Network> network_;
   DeviceOptimizer optimizer_;
+  gpu::Branches branches_;
   int64_t size_;
   int square_count_;
   float* gradient_;

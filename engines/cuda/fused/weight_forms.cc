@@ -24,12 +24,27 @@ WeightMap WeightForms::Map(const Offsets& rows, const Offsets& columns) {
           plain ? rows[0] + columns[0] : -1};
 }
 
+WeightCopy& WeightForms::Add(const Offsets& rows, const Offsets& columns, bool bf16) {
+  const int64_t bytes = std::ssize(rows) * std::ssize(columns) * (bf16 ? 2 : 4);
+  return copies_.emplace_back(
+      WeightCopy{Map(rows, columns), {arena_.Zeros<std::byte>(bytes), bf16}});
+}
+
 Tensor WeightForms::Copy(const Offsets& rows, const Offsets& columns, bool bf16, bool fragments) {
   Tensor& copy = known_[{rows, columns, bf16, fragments}];
   if (copy.data != nullptr) return copy;
-  copy = {arena_.Zeros<std::byte>(std::ssize(rows) * std::ssize(columns) * (bf16 ? 2 : 4)), bf16};
-  copies_.push_back({Map(rows, columns), copy, fragments});
-  return copy;
+  WeightCopy& added = Add(rows, columns, bf16);
+  added.fragments = fragments;
+  return copy = added.to;
+}
+
+Tensor WeightForms::Copy(const Offsets& rows, const Offsets& columns, bool bf16,
+                         const Offsets& row_marks, const Offsets& column_marks) {
+  WeightCopy& copy = Add(rows, columns, bf16);
+  copy.map.first = -1;
+  copy.map.row_marks = arena_.Copy(row_marks);
+  copy.map.column_marks = arena_.Copy(column_marks);
+  return copy.to;
 }
 
 float* WeightForms::Parts(int tensor, const Offsets& rows, const Offsets& columns, int64_t count) {

@@ -24,6 +24,9 @@ class WeightForms {
   explicit WeightForms(gpu::DeviceArena& arena) : arena_(arena) {}
 
   Tensor Copy(const Offsets& rows, const Offsets& columns, bool bf16, bool fragments = false);
+  // With marks as in WeightMap.
+  Tensor Copy(const Offsets& rows, const Offsets& columns, bool bf16, const Offsets& row_marks,
+              const Offsets& column_marks);
   void Refresh(const float* weights, cudaStream_t stream) const {
     CopyWeights(copies_, weights, stream);
   }
@@ -35,6 +38,7 @@ class WeightForms {
 
  private:
   WeightMap Map(const Offsets& rows, const Offsets& columns);
+  WeightCopy& Add(const Offsets& rows, const Offsets& columns, bool bf16);
 
   gpu::DeviceArena& arena_;
   std::vector<WeightCopy> copies_;

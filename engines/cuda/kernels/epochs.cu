@@ -11,6 +11,7 @@ namespace {
 
 // With more sequences than this, a slot's order is drawn in device memory.
 constexpr int kMostInShared = 256;
+constexpr int kMostThreads = 512;
 
 __device__ void TakeUpdates(const Epoch& job) {
   const IterationProgress& progress = *job.progress;
@@ -61,7 +62,8 @@ __global__ void WeighKernel(const ReplayEpoch __grid_constant__ job) {
   job.draws.Weigh<BlockTeam>();
 }
 
-__global__ void CatchUpKernel(const ReplayEpoch __grid_constant__ job) {
+__global__ void __launch_bounds__(kMostThreads)
+    CatchUpKernel(const ReplayEpoch __grid_constant__ job) {
   job.draws.tree.CatchUp<BlockTeam>(job.draws.replay);
 }
 
@@ -155,7 +157,9 @@ void EndEpoch(const Epoch& epoch, cudaStream_t stream) {
 }
 
 void CatchUp(const ReplayEpoch& epoch, cudaStream_t stream) {
-  gpu::Launch(CatchUpKernel, {}, epoch, stream);
+  gpu::Launch(CatchUpKernel,
+              {.threads = epoch.draws.replay.lanes > kThreads ? kMostThreads : kThreads}, epoch,
+              stream);
 }
 
 void Prioritize(const ReplayEpoch& epoch, cudaStream_t stream) {

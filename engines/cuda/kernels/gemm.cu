@@ -52,14 +52,30 @@ __device__ void Finish(const Gemm& gemm, const Results<kRows, kColumns>& results
                        int first) {
   constexpr int kAcross = kColumns / 8;
   const int column = static_cast<int>(threadIdx.x % kAcross * 8);
-  const int left = gemm.outputs - first - column;
+  int left = gemm.outputs - first - column;
   if (left <= 0) return;
+  const PixelBlocks& blocks = gemm.blocks;
+  const int padded = (blocks.channels + 7) / 8 * 8;
+  const int pixel = blocks.stride > 1 ? (first + column) / padded : 0;
+  const int channel = first + column - (pixel * padded);
+  const int down = (pixel / blocks.stride) - blocks.padding;
+  const int across = (pixel % blocks.stride) - blocks.padding;
+  if (blocks.stride > 1) left = blocks.channels - channel;
   const Eight bias = gemm.bias != nullptr ? LoadEight({gemm.bias}, first + column, left) : Eight();
   const int rows = Least(kRows, gemm.left.rows - top);
 #pragma unroll 1
   for (int row = static_cast<int>(threadIdx.x / kAcross); row < rows;
        row += kGemmThreads / kAcross) {
-    const int64_t index = ((top + row) * gemm.result_stride) + first + column;
+    int64_t index = ((top + row) * gemm.result_stride) + channel;
+    if (blocks.stride > 1) {
+      const Window window(gemm.left, top + row);
+      const int y = (window.y * blocks.stride) + down;
+      const int x = (window.x * blocks.stride) + across;
+      if ((y | x) < 0 || y >= blocks.height || x >= blocks.width) continue;
+      index =
+          ((((int64_t{window.image} * blocks.height) + y) * blocks.width) + x) * blocks.channels +
+          channel;
+    }
     Eight values = LoadEight({results.at(row, column)}, 0, 8);
     if (gemm.activation_results.data != nullptr) {
       const Eight y = LoadEight(gemm.activation_results, index, left);

@@ -20,6 +20,17 @@ struct GemmWorkspace {
   unsigned arrivals[kBlocks];
 };
 
+// The way back through a convolution with a stride makes stride x stride pixels from each row of
+// the left side, as only every so many taps meet the same pixel. Its outputs are those pixels in
+// turn.
+struct PixelBlocks {
+  int stride = 1;
+  int padding = 0;
+  int height = 0;  // Of the images that it makes.
+  int width = 0;
+  int channels = 0;  // Among the outputs they are padded to a multiple of 8.
+};
+
 struct Gemm {
   static constexpr int kWeightMultiple = 64;
   HOGPEN_ANY_DEVICE static int64_t WeightStride(int64_t columns) {
@@ -35,6 +46,7 @@ struct Gemm {
   int outputs = 0;
   Tensor result;
   int64_t result_stride = 0;
+  PixelBlocks blocks;  // If its stride is above 1, these say where the results go.
   float* bias = nullptr;
   // One that can be fused. It is applied, or else the result is taken back through it if
   // `activation_results` are given, which lie as the result does.

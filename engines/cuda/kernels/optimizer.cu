@@ -13,22 +13,22 @@ gpu::LaunchShape ShapeFor(int64_t size) {
   return {std::min<int64_t>(gpu::Blocks(size, kThreads), 8 * gpu::CurrentLimits().processors)};
 }
 
-// A thread takes so many neighbouring weights, which are of one WeightLine.
-using Four = Vector<float, 4>;
-
-__device__ Four& FourAt(const float* floats, int64_t first) {
-  return *reinterpret_cast<Four*>(const_cast<float*>(floats) + first);
+// A thread takes a Run of neighbouring weights, which are of one WeightLine.
+template <typename Run>
+__device__ Run& RunAt(const float* floats, int64_t first) {
+  return *reinterpret_cast<Run*>(const_cast<float*>(floats) + first);
 }
 
 // Returns the new weights.
-__device__ Four Descend(const GradientStep& job, const OptimizerStep& step, const Four& gradients,
-                        int64_t at, Four weights) {
+template <int kCount, typename Run>
+__device__ Run Descend(const GradientStep& job, const OptimizerStep& step, const Run& gradients,
+                       int64_t at, Run weights) {
   const bool has_first = step.kind == DescentKind::kAdam;
   const bool has_second = step.kind != DescentKind::kSgd;
-  Four first = has_first ? FourAt(job.first_moment, at) : Four{};
-  Four second = has_second ? FourAt(job.second_moment, at) : Four{};
+  Run first = has_first ? RunAt<Run>(job.first_moment, at) : Run{};
+  Run second = has_second ? RunAt<Run>(job.second_moment, at) : Run{};
 #pragma unroll
-  for (int i = 0; i < 4; ++i) {
+  for (int i = 0; i < kCount; ++i) {
     const float gradient = gradients.values[i];
     const float weight = weights.values[i];
     float change = 0;
@@ -46,14 +46,16 @@ __device__ Four Descend(const GradientStep& job, const OptimizerStep& step, cons
     if (!job.alone) atomicAdd(job.weights + at + i, change);
     weights.values[i] += change;
   }
-  if (has_first) FourAt(job.first_moment, at) = first;
-  if (has_second) FourAt(job.second_moment, at) = second;
-  if (job.alone) FourAt(job.weights, at) = weights;
+  if (has_first) RunAt<Run>(job.first_moment, at) = first;
+  if (has_second) RunAt<Run>(job.second_moment, at) = second;
+  if (job.alone) RunAt<Run>(job.weights, at) = weights;
   return weights;
 }
 
 // Every block finishes the norm for itself, which saves a launch.
+template <int kCount>
 __global__ void StepKernel(const GradientStep __grid_constant__ job) {
+  using Run = Vector<float, kCount>;
   const bool updates = job.update != nullptr && (job.count == nullptr || *job.count > 0);
   const OptimizerStep first = job.update != nullptr ? job.update->groups[0] : OptimizerStep{};
   const float target_rate = job.update != nullptr ? job.update->target_rate : 0;
@@ -67,31 +69,32 @@ __global__ void StepKernel(const GradientStep __grid_constant__ job) {
   for (int64_t i = ThreadIndex(); job.exported != nullptr && i < job.size; i += ThreadCount())
     job.exported[i] = job.gradient[i] * factor;
   if (!std::isfinite(norm) || !updates) return;
-  for (int64_t at = 4 * ThreadIndex(); at < job.size; at += 4 * ThreadCount()) {
+  for (int64_t at = kCount * ThreadIndex(); at < job.size; at += kCount * ThreadCount()) {
     const WeightLine line =
         job.lines != nullptr ? job.lines[at / WeightLine::kFloats] : WeightLine{.decays = true};
-    Four gradients = FourAt(job.gradient, at);
-    Four weights = FourAt(job.weights, at);
-    Four target = target_rate > 0 ? FourAt(job.target, at) : Four{};
+    Run gradients = RunAt<Run>(job.gradient, at);
+    Run weights = RunAt<Run>(job.weights, at);
+    Run target = target_rate > 0 ? RunAt<Run>(job.target, at) : Run{};
     OptimizerStep step = line.group == 0 ? first : job.update->groups[line.group];
     if (!line.decays) step = step.WithoutDecay();
 #pragma unroll
     for (float& gradient : gradients.values) gradient *= factor;
     if (job.momentum) {
 #pragma unroll
-      for (int i = 0; line.muon && step.taken() && i < 4; ++i)
+      for (int i = 0; line.muon && step.taken() && i < kCount; ++i)
         job.direction[at + i] =
             Muon::Momentum(*job.momentum, gradients.values[i], job.first_moment[at + i]);
       continue;
     }
-    if (line.muon) gradients = FourAt(job.direction, at);
+    if (line.muon) gradients = RunAt<Run>(job.direction, at);
     if (step.taken())
-      weights = Descend(job, line.muon ? step.AlongDirection() : step, gradients, at, weights);
+      weights =
+          Descend<kCount>(job, line.muon ? step.AlongDirection() : step, gradients, at, weights);
     if (target_rate == 0) continue;
 #pragma unroll
-    for (int i = 0; i < 4; ++i)
+    for (int i = 0; i < kCount; ++i)
       target.values[i] = ((1 - target_rate) * target.values[i]) + (target_rate * weights.values[i]);
-    FourAt(job.target, at) = target;
+    RunAt<Run>(job.target, at) = target;
   }
 }
 
@@ -111,7 +114,10 @@ __global__ void AddKernel(const Addition __grid_constant__ addition) {
 }  // namespace
 
 void UseGradient(const GradientStep& job, cudaStream_t stream) {
-  gpu::Launch(StepKernel, ShapeFor(job.size / 4), job, stream);
+  // With few weights a thread's own time counts, and with many the width of its loads.
+  const bool few = job.size <= int64_t{4} * kThreads * gpu::CurrentLimits().processors;
+  gpu::Launch(few ? StepKernel<1> : StepKernel<4>, ShapeFor(few ? job.size : job.size / 4), job,
+              stream);
 }
 
 void SumSquares(const GradientSquares& job, cudaStream_t stream) {

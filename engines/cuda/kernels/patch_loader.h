@@ -16,7 +16,7 @@ struct Window {
   __device__ Window(const Patches& patches, int row) : image(patches.windows.Quotient(row)) {
     const int window = row - (image * patches.windows.value());
     const int down = patches.across.Quotient(window);
-    const int step = patches.backwards ? 1 : patches.step.value();
+    const int step = patches.step.value();
     const int shift = patches.backwards ? patches.padding : -patches.padding;
     y = static_cast<int16_t>((down * step) + shift);
     x = static_cast<int16_t>(((window - (down * patches.across.value())) * step) + shift);
@@ -46,16 +46,9 @@ struct Tap {
 
 // Negative where the value is a zero.
 __device__ inline int64_t IndexOf(const Patches& patches, Window window, const Tap& tap) {
-  int y = window.y + tap.y;
-  int x = window.x + tap.x;
-  bool inside = (window.image | y | x) >= 0 && tap.column < patches.columns;
-  if (patches.backwards && patches.step.value() > 1) {
-    const int down = patches.step.Quotient(y);
-    const int across = patches.step.Quotient(x);
-    inside = inside && down * patches.step.value() == y && across * patches.step.value() == x;
-    y = down;
-    x = across;
-  }
+  const int y = window.y + tap.y;
+  const int x = window.x + tap.x;
+  const bool inside = (window.image | y | x) >= 0 && tap.column < patches.columns;
   if (!inside || y >= patches.height || x >= patches.width) return -1;
   return (window.image * patches.image_stride) +
          ((((y * patches.width) + x) * patches.channels.value()) + tap.channel);

@@ -42,7 +42,7 @@ struct Patches {
   Divisor step = Divisor();
   int padding = 0;
   // For the backward pass: the images are the convolution's results, and a row has those whose
-  // windows held one pixel of its input.
+  // windows held one pixel of its input, or one of PixelBlocks. The step is then 1.
   bool backwards = false;
 };
 

@@ -102,10 +102,10 @@ class Scan {
   // each row's last result. `hiddens` are its products, which a resident cell writes.
   // `finish(line, column, result, carried)` gets each step's.
   template <typename Gates, typename Flags, typename Previous, typename Befores, typename Hiddens,
-            typename Finish>
+            typename Bias, typename Finish>
   __device__ void Forward(int result_at, int carried_at, const Gates& gates, const Flags& flags,
                           const Previous& previous, const Befores& befores, const Hiddens& hiddens,
-                          const void* weights, const void* bias, const Finish& finish) {
+                          const void* weights, Bias bias, const Finish& finish) {
     const Left<typename Previous::Value, kWidth> left;
     const Product<kGates * kWhole> product;
     const auto pass_on = [&](int unit, int sequence, int line, int column, float flag,

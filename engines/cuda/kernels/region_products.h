@@ -134,39 +134,60 @@ class KeptGradient {
   Tiles<kTall, 1> biases_;
 };
 
-// Products of two activations. A row has kMatrices of each, and a result is kHeight x kWidth. At
-// most one operand is transposed.
+// Of one of a tile's matrices, with kSide rows and kSum columns. It may be stored transposed.
+template <typename T, Side kOperand, bool kTransposed, int kSide, int kSum, typename From>
+__device__ Fragment<T> FragmentOf(const From& tile, int matrix, int first_row, int first_column) {
+  const auto value = [&](int row, int column) {
+    if (kSum % kDepth<T> != 0 && column >= kSum) return 0U;
+    return __float_as_uint(kTransposed ? tile.template Get<1>((matrix * kSum) + column, row)[0]
+                                       : tile.template Get<1>((matrix * kSide) + row, column)[0]);
+  };
+  uint32_t words[4];
+#pragma unroll
+  for (int i = 0; i < 4; ++i) {
+    // Rows beyond the edge repeat the last, and their results are not used.
+    const int own = first_row + (Lane() / 4) + (8 * (kOperand == kLeft ? i % 2 : i / 2));
+    const int row = kSide % 16 == 0 ? own : Least(own, kSide - 1);
+    const int column = first_column + (((Lane() % 4) + (4 * (kOperand == kLeft ? i / 2 : i % 2))) *
+                                       (kDepth<T> / 8));
+    if constexpr (sizeof(T) == 4) {
+      words[i] = value(row, column);
+    } else if constexpr (kTransposed) {
+      words[i] = (value(row, column) >> 16) | value(row, column + 1);
+    } else {
+      const bool inside = From::kWhole % 16 == 0 || column < From::kWhole;
+      words[i] = inside ? tile.template Fetch<2>((matrix * kSide) + row, column).words[0] : 0;
+    }
+  }
+  return Fragment<T>(words);
+}
+
+// Products of two activations. A row has kMatrices of each, and a result is kHeight x kWidth.
 template <int kMatrices, int kHeight, int kWidth, int kSum, bool kTransposesA, bool kTransposesB,
           typename Block, typename A, typename B, typename Sink>
 __device__ void MultiplyPairs(const Block& block, const A& a, const B& b, const Sink& sink) {
-  block.template ForEachRun<kMatrices * kHeight, kWidth>([&](unsigned line, int column) {
-    const int matrix = line / kHeight;
-    Eight sums;
-    const auto add = [&](float factor, int depth) {
-      sums = Apply([&](float sum, float value) { return fmaf(factor, value, sum); }, sums,
-                   b.Get((matrix * kSum) + depth, column));
-    };
-    if constexpr (kTransposesA) {
-#pragma unroll 4
-      for (int depth = 0; depth < kSum; ++depth)
-        add(a.template Get<1>((matrix * kSum) + depth, line % kHeight)[0], depth);
+  using T = std::conditional_t<sizeof(typename A::Value) + sizeof(typename B::Value) == 4, Bfloat16,
+                               float>;
+  constexpr unsigned kDown = CeilDivide(kHeight, 16);
+  constexpr unsigned kAcross = CeilDivide(kWidth, 16);
+#pragma unroll 2
+  for (unsigned piece = (block.part * kWarps) + WarpIndex();
+       piece < Block::kRows * kMatrices * kDown * kAcross; piece += Block::kSplit * kWarps) {
+    const int matrix = piece / (kDown * kAcross);
+    const int top = piece / kAcross % kDown * 16;
+    const int left = piece % kAcross * 16;
+    Tile sums;
+#pragma unroll 2
+    for (int first = 0; first < kSum; first += kDepth<T>) {
+      sums.Add(FragmentOf<T, kLeft, kTransposesA, kHeight, kSum>(a, matrix, top, first),
+               FragmentOf<T, kRight, !kTransposesB, kWidth, kSum>(b, matrix, left, first));
     }
-#pragma unroll 1
-    for (int first = 0; !kTransposesA && first < kSum; first += 8) {
-      const Eight left = a.Get(line, first);
-#pragma unroll
-      for (int i = 0; i < 8; ++i) {
-        if constexpr (kTransposesB) {
-          const Eight right = b.Get((matrix * kWidth) + Least(column + i, kWidth - 1), first);
-#pragma unroll
-          for (int j = 0; j < 8; ++j) sums[i] = fmaf(left[j], right[j], sums[i]);
-        } else if (kSum % 8 == 0 || first + i < kSum) {
-          add(left[i], first + i);
-        }
-      }
-    }
-    sink(line, column, sums);
-  });
+    sums.ForEachPair(top, left, [&](int row, int column, float x, float y) {
+      if ((kHeight % 16 == 0 || row < kHeight) &&
+          (kWidth % 16 == 0 || column < CeilDivide(kWidth, 8) * 8))
+        sink((matrix * kHeight) + row, column, Floats<2>{x, y});
+    });
+  }
 }
 
 }  // namespace hogpen::fused

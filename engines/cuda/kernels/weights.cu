@@ -14,7 +14,7 @@ constexpr int64_t kMostBlocksEach = 1024;
 // As many as one launch takes, each with blocks of its own.
 template <typename Job>
 struct Jobs {
-  static constexpr int kMost = 56;
+  static constexpr int kMost = 48;
 
   bool full() const { return count == kMost; }
   int blocks() const { return starts[count]; }
@@ -42,14 +42,8 @@ HOGPEN_ANY_DEVICE int SizeOf(const WeightMap& map) { return map.height * map.wid
 __device__ int PlaceOf(const WeightMap& map, int row, int column) {
   const int down = map.rows[row];
   const int across = map.columns[column];
+  if (map.row_marks != nullptr && (map.row_marks[row] & map.column_marks[column]) != 0) return -1;
   return (down | across) < 0 ? -1 : down + across;
-}
-
-template <typename Each>
-__device__ void ForEachEight(const WeightMap& map, int block, int blocks, const Each& each) {
-  for (int i = 8 * ((block * kThreads) + static_cast<int>(threadIdx.x)); i < SizeOf(map);
-       i += 8 * blocks * kThreads)
-    each(i);
 }
 
 struct CopyJobs : Jobs<WeightCopy> {
@@ -62,10 +56,11 @@ __global__ void CopyKernel(const CopyJobs __grid_constant__ jobs) {
   const WeightCopy& copy = jobs.Own(block, blocks);
   const int width = copy.map.width.value();
   if (copy.map.first >= 0 && !copy.fragments) {
-    return ForEachEight(copy.map, block, blocks, [&](int i) {
+    for (int i = 8 * ((block * kThreads) + static_cast<int>(threadIdx.x)); i < SizeOf(copy.map);
+         i += 8 * blocks * kThreads)
       StoreEight(copy.to, i, 8,
                  LoadEight({const_cast<float*>(jobs.weights)}, copy.map.first + i, 8));
-    });
+    return;
   }
 #pragma unroll 4
   for (int i = (block * kThreads) + static_cast<int>(threadIdx.x); i < SizeOf(copy.map);
@@ -90,18 +85,68 @@ struct CollectJobs : Jobs<GradientParts> {
   Collection collection;
 };
 
-// The warps that share each value's parts.
-HOGPEN_ANY_DEVICE int SharersOf(const GradientParts& parts) {
-  return parts.count > 8 ? kThreads / kWarp : 1;
+// A thread adds up so many neighbouring values.
+HOGPEN_ANY_DEVICE int RunOf(const GradientParts& parts) {
+  return SizeOf(parts.map) % 4 == 0 ? 4 : 1;
 }
-HOGPEN_ANY_DEVICE bool InEights(const GradientParts& parts) {
-  return parts.map.first >= 0 && parts.count <= 2;
+
+// The threads that share each value's parts.
+HOGPEN_ANY_DEVICE int SharersOf(const GradientParts& parts) {
+  return parts.count > 64 ? 16 : (parts.count > 8 ? 4 : 1);
 }
 
 int64_t BlocksOf(const GradientParts& parts) {
-  const int each = InEights(parts) ? 16 * kThreads : kThreads;
-  return std::min(gpu::Blocks(int64_t{SizeOf(parts.map)} * SharersOf(parts), each),
-                  kMostBlocksEach);
+  const int64_t threads = int64_t{SizeOf(parts.map)} / RunOf(parts) * SharersOf(parts);
+  return std::min(gpu::Blocks(threads, kThreads), kMostBlocksEach / 2);
+}
+
+// Returns the sum of this thread's squares.
+template <int kRun>
+__device__ float CollectParts(const GradientParts& job, float* gradient, int block, int blocks) {
+  using Run = Vector<float, kRun>;
+  __shared__ Run shares[kThreads];
+  const int runs = SizeOf(job.map) / kRun;
+  const int sharers = SharersOf(job);
+  const int across = kThreads / sharers;
+  const int sharer = static_cast<int>(threadIdx.x) / across;
+  float squares = 0;
+  for (int first = block * across; first < runs; first += blocks * across) {
+    const int run = first + (static_cast<int>(threadIdx.x) % across);
+    const bool writes = sharer == 0 && run < runs;
+    int places[kRun];
+    Run sums{};
+#pragma unroll
+    for (int k = 0; writes && k < kRun; ++k) {
+      const int i = (run * kRun) + k;
+      const int row = job.map.width.Quotient(i);
+      places[k] = job.map.first >= 0 ? job.map.first + i
+                                     : PlaceOf(job.map, row, i - (row * job.map.width.value()));
+    }
+    const auto add = [&](const Run& other) {
+#pragma unroll
+      for (int k = 0; k < kRun; ++k) sums.values[k] += other.values[k];
+    };
+#pragma unroll 9
+    for (int64_t part = sharer; part < (run < runs ? job.count : 0); part += sharers)
+      add(Run(reinterpret_cast<const Run*>(job.parts)[(part * runs) + run]));
+    if (sharers > 1) {
+      __syncthreads();
+      shares[threadIdx.x] = sums;
+      __syncthreads();
+      for (int other = 1; writes && other < sharers; ++other)
+        add(shares[(other * across) + threadIdx.x]);
+    }
+    if (!writes) continue;
+#pragma unroll
+    for (int k = 0; k < kRun; ++k) {
+      if (places[k] < 0) continue;
+      if (!job.first_use) sums.values[k] += gradient[places[k]];
+      if (job.map.first < 0) gradient[places[k]] = sums.values[k];
+      if (job.last_use) squares += sums.values[k] * sums.values[k];
+    }
+    if (job.map.first >= 0) *reinterpret_cast<Run*>(gradient + places[0]) = sums;
+  }
+  return squares;
 }
 
 // A warp for each sum.
@@ -123,50 +168,12 @@ __device__ void FinishLoss(const Collection& collection) {
 
 // A block beyond those of the jobs finishes the loss.
 __global__ void CollectKernel(const CollectJobs __grid_constant__ jobs) {
-  __shared__ float shares[kThreads];
   if (static_cast<int>(blockIdx.x) == jobs.starts[jobs.count]) return FinishLoss(jobs.collection);
   int block = 0;
   int blocks = 0;
   const GradientParts& job = jobs.Own(block, blocks);
-  const int size = SizeOf(job.map);
-  const int sharers = SharersOf(job);
-  const int values = kThreads / sharers;
-  const int sharer = static_cast<int>(threadIdx.x) / values;
-  float squares = 0;
-  if (InEights(job)) {
-    const Tensor gradient{jobs.collection.gradient + job.map.first};
-    ForEachEight(job.map, block, blocks, [&](int i) {
-      Eight sums = job.first_use ? Eight() : LoadEight(gradient, i, 8);
-      for (int64_t part = 0; part < job.count; ++part) {
-        const Eight own = LoadEight({const_cast<float*>(job.parts)}, (part * size) + i, 8);
-#pragma unroll
-        for (int k = 0; k < 8; ++k) sums[k] += own[k];
-      }
-      StoreEight(gradient, i, 8, sums);
-#pragma unroll
-      for (int k = 0; job.last_use && k < 8; ++k) squares += sums[k] * sums[k];
-    });
-  }
-  for (int first = block * values; !InEights(job) && first < size; first += blocks * values) {
-    const int i = Least(first + (static_cast<int>(threadIdx.x) % values), size);
-    const int row = job.map.width.Quotient(i);
-    const int place = i < size ? PlaceOf(job.map, row, i - (row * job.map.width.value())) : -1;
-    float sum = 0;
-#pragma unroll 8
-    for (int64_t part = sharer; i < size && part < job.count; part += sharers)
-      sum += job.parts[(part * size) + i];
-    if (sharers > 1) {
-      __syncthreads();
-      shares[threadIdx.x] = sum;
-      __syncthreads();
-      for (int other = 1; sharer == 0 && other < sharers; ++other)
-        sum += shares[(other * values) + threadIdx.x];
-    }
-    if (sharer > 0 || place < 0) continue;
-    if (!job.first_use) sum += jobs.collection.gradient[place];
-    jobs.collection.gradient[place] = sum;
-    if (job.last_use) squares += sum * sum;
-  }
+  float squares = RunOf(job) == 4 ? CollectParts<4>(job, jobs.collection.gradient, block, blocks)
+                                  : CollectParts<1>(job, jobs.collection.gradient, block, blocks);
   squares = OverBlock(squares, Plus());
   if (threadIdx.x == 0) jobs.collection.squares[blockIdx.x] = squares;
 }

@@ -20,6 +20,9 @@ struct WeightMap {
   int height = 0;
   Divisor width = Divisor();
   int first = -1;  // If the matrix lies there just as it is, in whole Eights.
+  // If given, a value is padding too where the marks of its row and its column share a bit.
+  const int32_t* row_marks = nullptr;
+  const int32_t* column_marks = nullptr;
 };
 
 struct WeightCopy {

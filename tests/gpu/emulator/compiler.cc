@@ -25,7 +25,8 @@ constexpr const char* kCommonHeader = "hogpen_kernels.h";
 // NOLINTNEXTLINE(bugprone-command-processor): the folders are a test's own.
 bool Run(const std::string& command) { return std::system(command.c_str()) == 0; }
 
-// Most of a kernel's time would go to parsing what all have in common. `own` is a folder to work in.
+// Most of a kernel's time would go to parsing what all have in common. `own` is a folder to work
+// in.
 std::filesystem::path Precompiled(const std::string& text, const std::string& own) {
   const std::filesystem::path shared = CacheFolder("emulated") / Fingerprint(text);
   if (!std::filesystem::exists(shared)) {

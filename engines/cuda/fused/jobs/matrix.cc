@@ -139,7 +139,7 @@ bool Matrix::FitsRegion(const Array& x) const {
   if ((inputs + results) * x.value_bytes() > kMostLineBytes) return false;
   if (spec_->rows * x.each() <= 16 * limits.processors) return bytes <= kMostStreamedBytes;
   return 2.0 * static_cast<double>(inputs * results) / static_cast<double>(inputs + results) <
-         (getenv("X_SIDE") ? atof(getenv("X_SIDE")) : kLargestFusedSide);
+         kLargestFusedSide;
 }
 
 Job Matrix::Forward(Array* x, Array* y) const { return Product(/*transposed=*/false, x, y); }

@@ -83,6 +83,55 @@ Patches PatchesOf(const NetworkSpec& spec, const Windows& plan, const Shape& ima
           .padding = static_cast<int>(plan.padding)};
 }
 
+// The gradient of the input. A block of stride x stride pixels takes it from the same few results.
+Job ConvolveBack(Schedule& schedule, Windows plan, const Matrix& matrix, const Shape& result,
+                 Array* of_y, Array* of_x) {
+  const auto kernel = static_cast<int32_t>(plan.kernel);
+  const auto stride = static_cast<int32_t>(plan.stride);
+  const auto taps = static_cast<int32_t>(gpu::Blocks(kernel, stride));
+  const Shape image = plan.image;
+  // The last tap reaches beyond the kernel from a block's later pixels. One bit is for each axis.
+  const auto marks = [](bool down, bool across) { return (down ? 1 : 0) | (across ? 2 : 0); };
+  const int32_t reached = kernel - ((taps - 1) * stride);
+  Offsets rows;
+  Offsets row_marks;
+  for (int32_t y = 0; y < stride; ++y) {
+    for (int32_t x = 0; x < stride; ++x) {
+      const Offsets own = Padded(Strided(image[0], (y * kernel) + x, int64_t{kernel} * kernel),
+                                 stride > 1 ? kAligned : 1);
+      rows.insert(rows.end(), own.begin(), own.end());
+      row_marks.resize(rows.size(), marks(y >= reached, x >= reached));
+    }
+  }
+  Offsets columns;
+  Offsets column_marks;
+  for (int32_t y = 0; y < taps; ++y) {
+    for (int32_t x = 0; x < taps; ++x) {
+      for (const int32_t row : matrix.rows())
+        columns.push_back(row + (stride * ((y * kernel) + x)));
+      column_marks.resize(columns.size(), marks(y + 1 == taps, x + 1 == taps));
+    }
+  }
+  columns = Padded(columns, Gemm::kWeightMultiple);
+  column_marks.resize(columns.size());
+  const NetworkSpec& spec = schedule.spec();
+  const Gemm gemm{
+      .weights = schedule.forms().Copy(rows, columns, spec.bf16(), row_marks, column_marks).data,
+      .outputs = static_cast<int>(rows.size()),
+      .result_stride = image[0],
+      .blocks = {stride, static_cast<int>(plan.padding), static_cast<int>(image[1]),
+                 static_cast<int>(image[2]), static_cast<int>(image[0])}};
+  // With a stride, the blocks count from the corner of the padding.
+  const int64_t margin = stride > 1 ? std::exchange(plan.padding, 0) : 0;
+  plan.kernel = taps;
+  plan.stride = 1;
+  Patches left = PatchesOf(
+      spec, plan, result,
+      {0, gpu::Blocks(image[1] + margin, stride), gpu::Blocks(image[2] + margin, stride)});
+  left.backwards = true;
+  return Matrix::Convolve(gemm, left, of_y, of_x, schedule.arena());
+}
+
 // False unless the convolution can be an ImageGemm.
 bool ConvolveRows(Schedule& schedule, const Windows& plan, Gemm gemm, const Patches& left,
                   Array* y) {
@@ -141,19 +190,11 @@ Value& ScheduleConv(Schedule& schedule, const Node& node) {
   if (ConvolveRows(schedule, plan, matrix.ForwardGemm(), left, y.data)) return y;
   Value& x = schedule.Read(schedule.Input(), {plan.order, 0, spec.bf16()});
   schedule.Add(Matrix::Convolve(matrix.ForwardGemm(), left, x.data, y.data, schedule.arena()));
-  schedule.PlanBackward(y, [&, kernel, plan, matrix, left] {
+  schedule.PlanBackward(y, [&, plan, matrix, left] {
     matrix.Differentiate(schedule, left, x.data, y.gradient);
     if (!x.learned) return;
-    Offsets columns;
-    for (int32_t tap = 0; tap < kernel * kernel; ++tap) {
-      for (const int32_t row : matrix.rows()) columns.push_back(row + tap);
-    }
-    Patches gradients = PatchesOf(spec, plan, node.shape, plan.image);
-    gradients.backwards = true;
     Array* const gradient = schedule.NewGradient(x.data);
-    schedule.Add(
-        Matrix::Convolve(matrix.GemmOf(Strided(plan.image[0], 0, kernel * kernel), columns),
-                         gradients, y.gradient, gradient, schedule.arena()));
+    schedule.Add(ConvolveBack(schedule, plan, matrix, node.shape, y.gradient, gradient));
     schedule.GiveGradient(x, gradient);
   });
   return y;
