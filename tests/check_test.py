@@ -80,6 +80,15 @@ class NotesTest(command.CommandTest):
                 self.assertIn(note, self.check(*overrides, f"{key}={harmful}"))
                 self.assertNotIn(note, self.check(*overrides, f"{key}={harmless}"))
 
+    def test_it_says_which_actors_compute_the_gradient(self):
+        for setting, text in (
+            ("model=[linear: 4]", "the first actor computes each gradient alone"),
+            ("model=[linear: 512, relu, linear: 512]", "all actors compute each gradient together"),
+            ("learn.update=hogwild", "each actor computes gradients of its own"),
+        ):
+            with self.subTest(setting):
+                self.assertIn(text, self.check("actors.count=2", setting))
+
     def test_the_usual_short_name_of_the_learning_rate_leads_to_it(self):
         done = self.hogpen("check", command.CONFIGS / "cartpole.yaml", "learn.lr=0.1")
         self.assertIn('"learn.lr"; here that is learn.learning_rate', done.stderr)

@@ -79,6 +79,14 @@ bool FirstActorTrainsAlone(const Config& config, const LoopPlan& plan) {
          (small || actors.count == 1);
 }
 
+// The end of the sentence about a batch on the host.
+std::string DescribeTrainers(const Config& config, const LoopPlan& plan) {
+  if (*config.actors.count == 1) return "";
+  if (plan.gathers) return "; the first actor computes each gradient alone";
+  return plan.update == UpdateMode::kSync ? "; all actors compute each gradient together"
+                                          : "; each actor computes gradients of its own";
+}
+
 std::string DescribeKernels(const Config& config, const LoopPlan& plan) {
   if (config.engine == EngineKind::kTorch)
     return "LibTorch's, with autograd, as the engine is torch";
@@ -158,6 +166,7 @@ LoopPlan PlanLoop(const Config& config, const Distribution& policy, const Archit
   // An evaluation changes what is learned from a replay only if it can end the run.
   plan.pauses = learn.in_step() && !plan.overlap && config.rank.count == 1 &&
                 (!replays || config.stop.mean_return || plan.self_play);
+  if (!plan.placement.batch_on_gpu) plan.placement.batch_text += DescribeTrainers(config, plan);
   plan.placement.kernels_text = DescribeKernels(config, plan);
   return plan;
 }
