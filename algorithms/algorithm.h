@@ -25,12 +25,13 @@ struct Hyperparameter {
   double low = 0;
   double high = 1;
   Kind kind = kReal;
-  const char* unset = nullptr;  // "auto" or "none", if it may be without a value.
-  // Whether turning it on makes the rewards' own unit matter, so that they are not normalised.
+  const char* unset = nullptr;  // The word for no value, "auto" or "none", if it may have none.
+  // For a flag: if it is on, the loss depends on the rewards' scale, so they are not normalised.
   bool fixes_reward_unit = false;
 };
 
-// By their keys. One that is missing has its initial value.
+// The values that a configuration gives, by key. A hyperparameter that is missing has its
+// `initial`.
 using HyperparameterValues = std::map<std::string, std::optional<double>>;
 
 inline std::optional<double> ValueIn(const Hyperparameter& setting,
@@ -50,15 +51,16 @@ struct Problem {
   Distribution policy;
   HyperparameterValues settings;
   Schedule schedule;
-  int64_t random_steps = 0;  // With a replay, the run begins with so many at random.
-  // Whether each batch is played with the weights from before the last batch was learned from.
+  int64_t random_steps = 0;  // With a replay: the steps of random actions that begin the run.
+  // Whether acting overlaps training, so that a batch is collected with weights that have not yet
+  // learned from the batch before it.
   bool one_batch_behind = false;
 };
 
 struct Algorithm {
   enum Actions : uint8_t {
-    kAny,        // It has a stochastic policy and a state's value.
-    kOneChoice,  // Its outputs are the values of the options.
+    kAny,        // Any action space. The model gives a stochastic policy and a state's value.
+    kOneChoice,  // One discrete action. The model gives an action value for each option.
     kBounded,    // Continuous actions with both bounds, through tanh.
   };
 
@@ -66,17 +68,18 @@ struct Algorithm {
   Actions actions = kAny;
   bool replays = false;
   bool stochastic = true;  // As in Distribution.
-  // Whether its loss holds the policy near the one that acted. A module is then trained as it acts,
-  // without dropout, and the first updates need no warm-up.
+  // Whether the loss keeps the policy near the one that collected the steps, as PPO's does. A
+  // user's module is then trained without dropout, and the learning rate needs no warm-up.
   bool proximal = false;
   const char* vector_model = "mlp";  // The preset for observations that are no image.
-  const char* exploration = "";      // The key to raise for more of it.
+  const char* exploration = "";      // The key that advice names for more exploration.
   std::vector<Hyperparameter> hyperparameters;
   // Its defaults for keys that all algorithms have, as YAML.
   std::vector<std::pair<std::string, std::string>> defaults;
 
   std::vector<Head> (*heads)(const Distribution& policy) = nullptr;
-  // Its own model may come back as the problem's. Throws UsageError if it cannot train that.
+  // The problem's model may be one that an earlier run saved, and so already have the algorithm's
+  // own parameters, such as critics. Throws UsageError if the algorithm cannot train the model.
   Program (*build)(const Problem& problem) = nullptr;
 };
 

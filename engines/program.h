@@ -1,4 +1,5 @@
-// An algorithm as a value. One loop runs it on any engine, in any layout and on any device.
+// An algorithm as data: a model and formulas. The one training loop runs it on any engine, in any
+// layout and on any device.
 //
 // Its formulas run over the columns of RolloutColumns or ReplayColumns, and over any others that
 // `act` writes.
@@ -26,21 +27,23 @@ struct Program {
   // From the model's outputs for a state, its mask and noise, to the action.
   Formula act;
   Formula loss;
-  // At a step of the run. The loop fills in kLargestReturn.
+  // The formulas' values that change during a run, such as epsilon, after `step` environment steps.
+  // The loop sets the coefficient kLargestReturn itself.
   std::function<Coefficients(int64_t step)> coefficients = [](int64_t) { return Coefficients{}; };
-  // Those that have a name are logged.
+  // A coefficient that has a name is logged under it.
   std::array<const char*, Coefficients().size()> coefficient_names{};
 
-  // These three are for a program that learns from rollouts. The first writes "value", from which
-  // the loop takes lambda-returns as "target", and "advantage".
+  // The next three members are for learning from rollouts. This formula writes the column "value".
+  // From that the loop computes the columns "target" (lambda-returns) and "advantage".
   Formula value;
-  // If the weights have changed since a rollout began, this runs over it first, with the outputs as
-  // they are now. It writes "value" and "weight", with which the returns are those of V-trace.
+  // Runs over a rollout before training, with the present weights, if those have changed since the
+  // rollout began. It writes "value" and the importance weight "weight", from which the loop
+  // computes V-trace returns.
   std::optional<Formula> reassess;
-  std::optional<KlRule> kl;  // If its loss measures that.
+  std::optional<KlRule> kl;  // If a statistic of the loss estimates the KL divergence.
 
-  // These two are for one that learns from replay: the normal draws that a step's row has, and
-  // where its recurrent states come from.
+  // For learning from a replay: the number of standard normal draws in each row of a minibatch, and
+  // which part of the stored recurrent state each cell of the training graph starts from.
   int noise = 0;
   std::vector<StateCopy> states;
 };

@@ -16,7 +16,7 @@
 namespace hogpen {
 
 struct Minibatch {
-  TrainingBatch batch;  // It may have no rows that count.
+  TrainingBatch batch;  // All of its rows may be padding or burn-in, which have no loss.
   int64_t acted_at = 0;
 };
 
@@ -27,32 +27,34 @@ class Source {
   Source& operator=(const Source&) = delete;
   virtual ~Source() = default;
 
-  // The most that a minibatch has. 0 if another actor computes all gradients.
+  // The rows of this actor's largest minibatch. 0 if another actor computes all gradients.
   virtual int rows() const = 0;
 
-  // Once the normalisers have taken the rollout in. It lasts until the last minibatch is trained.
+  // Call it after the normalisers have been updated with the rollout. The rollout must stay valid
+  // until the iteration's last minibatch has been trained on.
   virtual Routine Prepare(const Rollout& rollout) = 0;
-  // What that has found. With a replay, each update is an epoch of one minibatch.
+  // Both are valid after Prepare. With a replay, each update is an epoch of one minibatch.
   virtual int epochs() const = 0;
   virtual double explained_variance() const { return 0; }
 
-  // In order, and only if it has rows(). What it points to lasts until the next call.
+  // Call it for each minibatch in order, and only if rows() is above 0. The memory that the
+  // minibatch points to is valid until the next call.
   virtual Routine Next(int epoch, int minibatch, Minibatch& next) = 0;
-  // After each, even if no row counted.
+  // Call it after each minibatch, even one in which no row had a loss.
   virtual Routine Trained(const Trainer& /*trainer*/) { return {}; }
-  // For that minibatch, if its gradient is not finite. Throws RunError if the environment is to
-  // blame.
+  // Call it if the last minibatch's gradient is not finite. Throws RunError if the cause is a value
+  // that came from the environment.
   virtual void Blame() const = 0;
 };
 
-// What they are given outlives them.
+// The arguments must outlive the source.
 std::unique_ptr<Source> MakeRolloutSource(const ActorContext& context, Reducer& reducer);
 std::unique_ptr<Source> MakeReplaySource(const ActorContext& context, Reducer& reducer,
                                          const RunningNormalizers& normalizers);
 
 // The shared memory through which the first actor gets the others' rollouts.
 size_t GatheredBytes(const LoopPlan& plan, int64_t slots);
-// That in which actors keep a replay's priorities, and tell each other what they have drawn.
+// The shared memory in which actors keep a replay's priorities, and list the steps that they drew.
 size_t SharedDrawBytes(const LoopPlan& plan);
 
 }  // namespace hogpen

@@ -20,7 +20,6 @@ struct ModelOrigin;  // learner/planning/resolve_model.h
 
 struct Plan {
   ActorDemand Demand() const { return task->Demand(actors, loop.get()); }
-  // The names of ActorRecord::statistics.
   // For people: where the batch and the environments are, which kernels run, and why.
   std::vector<std::pair<std::string, std::string>> Path() const {
     if (!loop) return {};
@@ -29,6 +28,7 @@ struct Plan {
             {"envs", placed.environments_text},
             {"kernels", placed.kernels_text}};
   }
+  // The names of ActorRecord::statistics.
   std::vector<std::string> Statistics() const {
     return loop ? loop->Statistics() : std::vector<std::string>();
   }

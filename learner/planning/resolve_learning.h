@@ -18,7 +18,8 @@ void ResolveAlgorithm(Config& config, EnvironmentKind& environment,
 // With the actors resolved: checks that each has environments, and each minibatch has steps.
 void CheckBatches(const Config& config);
 
-// With the stop keys resolved: keeps the run from going on at a learning rate of zero.
+// With the stop keys resolved: keeps the run from going on at a learning rate of zero, and notes a
+// warm-up or a replay's start that outlasts the run.
 void ResolveDecay(Config& config, std::vector<std::string>& notes);
 
 // After CheckBatches.
