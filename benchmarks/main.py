@@ -112,7 +112,12 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     )
     add("--minutes", type=_count, default=1, metavar="N", help="of endurance (default: 1)")
     add("--draw", type=_count, default=1, metavar="SEED", help="of networks' drawn workloads")
-    add("--configs", metavar="NAME,NAME", default="", help="of scores (default: all that learn)")
+    add(
+        "--configs",
+        metavar="NAME,NAME",
+        default="",
+        help="of scores, or words in the names of networks' rows (default: all)",
+    )
     add(
         "--docs",
         action="store_true",

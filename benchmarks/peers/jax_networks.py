@@ -1,4 +1,4 @@
-"""Usage: jax_networks SEED DRAWN SECONDS
+"""Usage: jax_networks SEED SECONDS [WORD...]
 
 Trains each workload for so long, and prints a line of JSON with its rate and its return. All are
 compiled first, side by side.
@@ -46,8 +46,8 @@ def measure(
     return {"steps_per_second": rate, "return": float(total / max(count, 1))}
 
 
-def main(seed: int, drawn: int, seconds: float) -> None:
-    works = workloads(seed, drawn)
+def main(seed: int, seconds: float, words: list[str]) -> None:
+    works = workloads(seed, words)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         programs = list(pool.map(compiled, works))
     for work, program in zip(works, programs, strict=True):
@@ -55,4 +55,4 @@ def main(seed: int, drawn: int, seconds: float) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]), int(sys.argv[2]), float(sys.argv[3]))
+    main(int(sys.argv[1]), float(sys.argv[2]), sys.argv[3:])

@@ -16,6 +16,7 @@ OBSERVATIONS: dict[str, Shape] = {"cartpole": (4,), "catch": (1, 24, 24), "pendu
 GATES = {"gru": 3, "lstm": 4, "mingru": 2}
 # Steps before a replayed sequence that only bring the state up to date, and those of the sequence.
 BURN_IN, SEQUENCE = 8, 16
+_DRAWN = 20
 
 
 def parse(layer: Layer) -> tuple[str, Any]:
@@ -190,6 +191,8 @@ def _draw(chance: random.Random) -> Workload:
     return Workload(f"PPO {name}; {envs} x {rollout}", layers, envs=envs, rollout=rollout)
 
 
-def workloads(seed: int, drawn: int) -> list[Workload]:
+def workloads(seed: int, words: Sequence[str] = ()) -> list[Workload]:
+    """With `words`, only those whose name has one of them."""
     chance = random.Random(seed)
-    return [*FIXED, *(_draw(chance) for _ in range(drawn))]
+    works = [*FIXED, *(_draw(chance) for _ in range(_DRAWN))]
+    return [work for work in works if not words or any(word in work.name for word in words)]

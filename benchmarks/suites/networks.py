@@ -12,7 +12,6 @@ from benchmarks.peers.network_workloads import BURN_IN, SEQUENCE, Workload, work
 from benchmarks.plan import Plan
 from benchmarks.table import Column, Table
 
-_DRAWN = 20
 _TIMEOUT_SECONDS = 1800
 
 _COLUMNS = (
@@ -74,9 +73,9 @@ def _row(plan: Plan, work: Workload, peer: Any, limit: float) -> dict[str, Any]:
 def against_jax(plan: Plan) -> Table:
     if plan.machine.gpu is None:
         return Table("networks: skipped, as it needs a GPU", _COLUMNS)
-    works = workloads(plan.draw, _DRAWN)
+    works = workloads(plan.draw, plan.configs)
     limit = float(child.run(child.python_module("limits.card"), child.STARTUP_SECONDS).split()[0])
-    command = child.python_module("peers.jax_networks", plan.draw, _DRAWN, plan.seconds)
+    command = child.python_module("peers.jax_networks", plan.draw, plan.seconds, *plan.configs)
     peers = map(json.loads, child.run(command, _TIMEOUT_SECONDS).splitlines())
     with ThreadPoolExecutor(max(1, plan.machine.cores // 2)) as pool:
         list(pool.map(lambda work: _compile(plan, work), works))
@@ -84,7 +83,8 @@ def against_jax(plan: Plan) -> Table:
     rows.sort(key=lambda row: row.get("over_peer", 0))
     ratios = [row["over_peer"] for row in rows if "over_peer" in row]
     notes = [
-        f"Single runs, the worst first. {_DRAWN} are drawn from seed {plan.draw}. Returns are of training.",
+        f"Single runs, the worst first, with seed {plan.draw} for the drawn ones.",
+        "Returns are of training.",
         f"The limit is arithmetic: the card multiplies at {limit / 1e12:.0f} TFLOP/s.",
     ]
     if ratios:

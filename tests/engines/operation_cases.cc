@@ -59,21 +59,39 @@ bool Runs(const EngineCase& engine, Operation operation) {
   return !engine.on_gpu || engine.name == "torch" || operation != Operation::kCell;
 }
 
-TEST_P(OperationTest, EveryOperationMatchesAutograd) {
-  for (size_t index = 0; index < kOperationNames.size(); ++index) {
+// Each model is compiled for a GPU, so the table is tested in parts that can run side by side.
+void ExpectOperationsLikeAutograd(const EngineCase& engine, size_t part) {
+  constexpr size_t kParts = 4;
+  for (size_t index = part; index < kOperationNames.size(); index += kParts) {
     const auto operation = static_cast<Operation>(index);
     const std::vector<Architecture> models = ModelsWith(operation);
     ASSERT_EQ(models.empty(), operation == Operation::kInput || operation == Operation::kAten ||
                                   operation == Operation::kScript)
         << kOperationNames[index];
-    if (!Runs(GetParam(), operation)) continue;
+    if (!Runs(engine, operation)) continue;
     for (const Architecture& architecture : models) {
       ASSERT_NE(architecture.graph().Find(operation), nullptr);
-      ExpectLikeAutograd(GetParam(), architecture, Precision::kFloat32, 3);
-      if (TrainsInBfloat16(GetParam()))
-        ExpectLikeAutograd(GetParam(), architecture, Precision::kBfloat16, 15);
+      ExpectLikeAutograd(engine, architecture, Precision::kFloat32, 3);
+      if (TrainsInBfloat16(engine))
+        ExpectLikeAutograd(engine, architecture, Precision::kBfloat16, 15);
     }
   }
+}
+
+TEST_P(OperationTest, TheFirstQuarterOfTheOperationsMatchesAutograd) {
+  ExpectOperationsLikeAutograd(GetParam(), 0);
+}
+
+TEST_P(OperationTest, TheSecondQuarterOfTheOperationsMatchesAutograd) {
+  ExpectOperationsLikeAutograd(GetParam(), 1);
+}
+
+TEST_P(OperationTest, TheThirdQuarterOfTheOperationsMatchesAutograd) {
+  ExpectOperationsLikeAutograd(GetParam(), 2);
+}
+
+TEST_P(OperationTest, TheFourthQuarterOfTheOperationsMatchesAutograd) {
+  ExpectOperationsLikeAutograd(GetParam(), 3);
 }
 
 TEST_P(OperationTest, RandomMasksDropTheirShareAndAreIndependent) {
