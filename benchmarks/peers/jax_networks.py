@@ -5,7 +5,6 @@ compiled first, side by side.
 """
 
 import json
-import math
 import os
 import sys
 import time
@@ -16,7 +15,6 @@ import jax
 import numpy as np
 
 from benchmarks.peers.jax_algorithms import BUILDERS
-from benchmarks.peers.jax_environments import ENVIRONMENTS
 from benchmarks.peers.network_workloads import Workload, workloads
 
 
@@ -41,8 +39,9 @@ def measure(
         jax.block_until_ready(episodes[max(0, len(episodes) - 3)])
     jax.block_until_ready(carried)
     rate = (len(episodes) - 1) * work.envs * steps / (time.monotonic() - began)
-    # Over so many steps, every environment has ended an episode.
-    count, total = np.sum(episodes[-math.ceil(ENVIRONMENTS[work.env].step_limit / steps) :], 0)
+    # As hogpen's: of the last 100 episodes, or here of the iterations that have them.
+    sums = np.cumsum(jax.device_get(episodes[::-1]), 0)
+    count, total = sums[min(np.searchsorted(sums[:, 0], 100), len(sums) - 1)]
     return {"steps_per_second": rate, "return": float(total / max(count, 1))}
 
 

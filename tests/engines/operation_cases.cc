@@ -48,8 +48,10 @@ void ExpectLikeAutograd(const EngineCase& engine, const Architecture& architectu
   const Rig rig(engine, architecture, {.precision = precision, .training_precision = precision});
   EXPECT_LT(RelativeError(rig.Predict(3, 11), reference.Predict(3, 11)),
             rounds ? 0.03 : kTolerance);
+  // Of a small pool's few choices, one that changes is a large share of the gradient.
+  const double slack = architecture.graph().Find(Operation::kMaxPool) != nullptr ? 2 : 1;
   ExpectSameGradients(rig, reference, sequences, architecture.input().state > 0 ? 5 : 1,
-                      rounds ? kBfloat16Tolerance : kTolerance);
+                      rounds ? slack * kBfloat16Tolerance : kTolerance);
 }
 
 bool TrainsInBfloat16(const EngineCase& engine) { return engine.on_gpu && engine.name != "torch"; }

@@ -131,7 +131,8 @@ class BatchTest(GpuCase):
         again = self.start(run.folder / "config.yaml", *more, folder=run.folder).finish()
         result = again.result()
         found = [result[field] for field in ("device", "precision", "updates", "resumes")]
-        self.assertEqual(found, ["cpu", "float32", 20, 1])
+        has_amx = "amx_bf16" in Path("/proc/cpuinfo").read_text()
+        self.assertEqual(found, ["cpu", "bfloat16" if has_amx else "float32", 20, 1])
         self.assertEqual(result["layout"], "processes")
         self.assertIn("has them for a GPU: learn.env_device", again.out)
 

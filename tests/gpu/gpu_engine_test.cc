@@ -36,8 +36,8 @@ TEST_P(GpuEngineTest, RunningOutOfMemoryIsAShortErrorAndLeavesTheEngineWorking) 
   const Rig rig(GetParam(), Atari());
   const auto out_of_memory =
       ThrowsMessage<RunError>(AllOf(HasSubstr("out of memory"), Not(HasSubstr("\n"))));
-  // The first large allocation is over a terabyte, so none of it is ever taken.
-  EXPECT_THAT([&] { rig.MakeTrainer({.rows = 40'000'000}); }, out_of_memory);
+  // The first large allocation is about 300 GB, so none of it is ever taken.
+  EXPECT_THAT([&] { rig.MakeTrainer({.rows = 2'600'000}); }, out_of_memory);
   EXPECT_LT(RelativeError(rig.Predict(0, 2), Rig(Reference(), Atari()).Predict(0, 2)), kTolerance);
 }
 
