@@ -41,7 +41,7 @@ def measure(
     rate = (len(episodes) - 1) * work.envs * steps / (time.monotonic() - began)
     # As hogpen's: of the last 100 episodes, or here of the iterations that have them.
     sums = np.cumsum(jax.device_get(episodes[::-1]), 0)
-    count, total = sums[min(np.searchsorted(sums[:, 0], 100), len(sums) - 1)]
+    count, total = sums[min(int(np.searchsorted(sums[:, 0], 100)), len(sums) - 1)]
     return {"steps_per_second": rate, "return": float(total / max(count, 1))}
 
 

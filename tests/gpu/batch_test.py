@@ -25,7 +25,7 @@ ON_HOST = ("device=cuda", "learn.env_device=cpu", "actors.count=3")
 LONG = ("learn={total_envs: 2, rollout: 300}", "model=[linear: 20, tanh]")
 STACKS = (f"env=source:{CONVEYOR}", "model=[conv: {channels: 8, kernel: 2}, relu]")
 CASES = (
-    # Normalisers, a Gaussian, a value network and truncations, in a dense network and in layers.
+    # Normalisers, a Gaussian, a value network and truncations.
     ("pendulum.yaml", *LONG),
     ("pendulum.yaml", *LONG, "model=[linear: 9, silu]", "learn.target_kl=1e-9"),
     ("cartpole.yaml", "learn={algorithm: actor_critic, normalize: {advantages: true}}"),

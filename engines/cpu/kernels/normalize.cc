@@ -52,8 +52,9 @@ void NormalizeRows(const Normalization& norm, const float* bias, float* y) {
     for_each_quad([&](int64_t row, auto& /*at*/, auto& x) {
       const Quad squares =
           SumAround(x, Load<Quad>(norm.mean + row), size, [](Vector v) { return v * v; });
-      Store(1.0F / __builtin_ia32_sqrtps((squares * share) + norm.epsilon),
-            norm.inverse_deviation + row);
+      Quad deviations = (squares * share) + norm.epsilon;
+      for (int i = 0; i < 4; ++i) deviations[i] = __builtin_sqrtf(deviations[i]);
+      Store(1.0F / deviations, norm.inverse_deviation + row);
     });
     for_each_quad([&](int64_t row, auto& at, auto& x) {
       const auto mean = Load<Quad>(norm.mean + row);

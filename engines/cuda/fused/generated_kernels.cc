@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "engines/cuda/fused/formula_source.h"
+#include "engines/cuda/kernels/tensor.h"
 #include "gpu/launch.h"
 
 namespace hogpen {

@@ -26,7 +26,7 @@ class Partition {
     std::vector<const Job*> alone;
   };
 
-  Partition(std::vector<Job> jobs, int rows, const gpu::GpuLimits& limits);
+  Partition(std::vector<Job> all, int rows, const gpu::GpuLimits& limits);
   Partition(const Partition&) = delete;
   Partition& operator=(const Partition&) = delete;
 

@@ -13,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include "common/error.h"
 #include "gpu/launch.h"
 #include "tests/gpu/emulator/block.h"
 
@@ -76,6 +77,8 @@ namespace hogpen::gpu {
 
 void LaunchKernel(const void* kernel, const LaunchShape& shape, const void* argument, size_t bytes,
                   cudaStream_t stream) {
+  if (std::cmp_greater(shape.shared_bytes, CurrentLimits().shared_bytes))
+    throw RunError("a kernel asks for more shared memory than the GPU has");
   const auto* const first = static_cast<const std::byte*>(argument);
   Submit(stream, [kernel, shape, copy = std::vector(first, first + bytes)] {
     const emulator::Index blocks{static_cast<unsigned>(shape.across),
@@ -88,7 +91,10 @@ void LaunchKernel(const void* kernel, const LaunchShape& shape, const void* argu
 
 // So few processors that small tests reach the kernels for large batches.
 GpuLimits CurrentLimits() {
-  return {.processors = 4, .shared_bytes = 227 << 10, .architecture = 80};
+  const char* const named = std::getenv("EMULATED_SHARED_KB");
+  return {.processors = 4,
+          .shared_bytes = (named == nullptr ? 227 : std::stoi(named)) << 10,
+          .architecture = 80};
 }
 
 }  // namespace hogpen::gpu

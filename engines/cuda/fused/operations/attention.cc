@@ -33,7 +33,7 @@ Job PairJob(const PairShape& shape, Array* left, Array* right, Array* result) {
           .reads = {left, right},
           .writes = {result},
           .source = source,
-          .instructions = static_cast<double>(result->size * (4 + (shape.depth / 4)))};
+          .instructions = static_cast<double>(result->size * (16 + shape.depth)) / 4};
 }
 
 }  // namespace

@@ -123,7 +123,7 @@ Job ForwardJob(Schedule& schedule, const Node& node, const CellShape& cell,
   job.takes_rows = true;
   if (cell.resident) return job;
   job.drive = [=, &arena = schedule.arena()](const Job&, const ArrayMemory& memory,
-                                             auto start) -> Launch {
+                                             const auto& start) -> Launch {
     return {
         [start, products = cell.Products(of_state->ForwardGemm(), arrays.previous, arrays.hiddens,
                                          memory, arena)](const RowList& rows, cudaStream_t stream) {
@@ -157,7 +157,7 @@ Job BackwardJob(Schedule& schedule, const CellShape& cell, const CellArrays& arr
                        std::move(writes), call);
   if (cell.resident) return job;
   job.drive = [=, &arena = schedule.arena()](const Job&, const ArrayMemory& memory,
-                                             auto start) -> Launch {
+                                             const auto& start) -> Launch {
     const Gemm gemm = of_state->GemmOf(of_state->columns(), of_state->rows());
     return {[start, products = cell.Products(gemm, of_hiddens, of_previous, memory, arena)](
                 const RowList& rows, cudaStream_t stream) {
