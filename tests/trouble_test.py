@@ -46,7 +46,8 @@ class TroubleTest(command.CommandTest):
         for env, overrides, words in (
             ("pays: 0", (), "no reward was ever seen.*learn.entropy_weight"),
             ("pays: -1, ends: false", (), "no training episode ended.*every reward was the same"),
-            ("pays: luck", (), "explains nothing.*learn.gamma"),
+            # Enough updates to be judged, whenever the reports come.
+            ("pays: luck", ("stop.steps=40k",), "explains nothing.*learn.gamma"),
             (
                 "pays: action",
                 ("learn.learning_rate=0.03",),
