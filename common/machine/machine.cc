@@ -57,7 +57,6 @@ void TightenFromGroup(const fs::path& group, ControlGroupLimits& limits) {
 constexpr int kOldestDriver = 13000;
 constexpr int kMajor = 75;
 constexpr int kMinor = 76;
-constexpr int kSharedBytes = 97;  // The most that a block can ask for.
 
 struct GpuList {
   bool has_driver;
@@ -96,7 +95,6 @@ void AskDriver(GpuList& list) {
     ask(&major, kMajor, device);
     ask(&minor, kMinor, device);
     list.facts[i].architecture = (10 * major) + minor;
-    ask(&list.facts[i].shared_bytes, kSharedBytes, device);
     memory(&list.facts[i].memory_bytes, device);
   }
 }

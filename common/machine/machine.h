@@ -12,7 +12,6 @@ namespace hogpen {
 
 struct GpuFacts {
   int architecture = 0;  // 90 for compute capability 9.0.
-  int shared_bytes = 0;  // For one block.
   size_t memory_bytes = 0;
 };
 

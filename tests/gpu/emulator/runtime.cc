@@ -106,9 +106,8 @@ int cuDriverGetVersion(int* version) {
   const char* const named = std::getenv("EMULATED_DRIVER");
   return Give(version, named == nullptr ? 13000 : std::stoi(named));
 }
-// The major and the minor compute capability, and a block's shared memory.
+// The major and the minor compute capability.
 int cuDeviceGetAttribute(int* value, int attribute, int) {
-  if (attribute == 97) return Give(value, hogpen::gpu::CurrentLimits().shared_bytes);
   const char* const named = std::getenv("EMULATED_ARCHITECTURE");
   const int architecture = named == nullptr ? 80 : std::stoi(named);
   return Give(value, attribute == 75 ? architecture / 10 : architecture % 10);
