@@ -14,8 +14,11 @@ from tools.setup.cache import SetupError, cache_root, ensure
 
 # Compiling all of torch ahead of time costs half a minute; Python compiles what it imports.
 _PIP_OPTIONS = ("--no-compile", "--disable-pip-version-check")
-# Every Gymnasium worker imports these, and a test's sandbox keeps nothing that Python compiles.
-_COMPILED = ("numpy", "gymnasium", "typing_extensions.py", "cloudpickle", "optuna")
+# Workers import these, and a test's sandbox keeps nothing that Python compiles.
+_COMPILED = (
+    *("numpy", "gymnasium", "typing_extensions.py", "cloudpickle", "optuna"),
+    *("llvmlite", "numba", "numba_cuda"),
+)
 
 
 def run(*command: str | Path) -> None:

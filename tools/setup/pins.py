@@ -31,6 +31,12 @@ PYTHON = (
     "gymnasium==1.4.0",
     "minatar==1.0.15",
     "pygame-ce==2.5.8",
+    # For @hogpen.compiled. NVVM is no newer than torch's nvJitLink, which reads its output.
+    "cuda-core==1.3.1; python_version >= '3.11'",
+    "llvmlite==0.50.0",
+    "numba==0.68.1",
+    "numba-cuda==0.30.4",
+    "nvidia-nvvm==13.0.88",
     # For several agents.
     "mpe2==1.2.0",
     "pettingzoo==1.28.0",
