@@ -1,14 +1,16 @@
 """Usage: jax_networks SEED SECONDS [WORD...]
 
 Trains each workload for so long, and prints a line of JSON with its rate and its return. All are
-compiled first, side by side.
+compiled first, in several processes, which then take turns at the GPU.
 """
 
 import json
+import multiprocessing
 import os
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier, Lock
 from typing import Any
 
 import jax
@@ -45,12 +47,29 @@ def measure(
     return {"steps_per_second": rate, "return": float(total / max(count, 1))}
 
 
+def _work_on(works: list[Workload], seconds: float, all_compiled: Barrier, gpu: Lock) -> list[str]:
+    try:
+        with ThreadPoolExecutor(2) as pool:
+            programs = list(pool.map(compiled, works))
+    finally:
+        all_compiled.wait()
+    with gpu:
+        return [
+            json.dumps({"name": work.name} | measure(work, seconds, *program))
+            for work, program in zip(works, programs, strict=True)
+        ]
+
+
 def main(seed: int, seconds: float, words: list[str]) -> None:
     works = workloads(seed, words)
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        programs = list(pool.map(compiled, works))
-    for work, program in zip(works, programs, strict=True):
-        print(json.dumps(measure(work, seconds, *program)), flush=True)
+    count = max(1, min(len(works), len(os.sched_getaffinity(0)) * 3 // 4))
+    os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+    context = multiprocessing.get_context("spawn")
+    with context.Manager() as shared, context.Pool(count) as pool:
+        common = (seconds, shared.Barrier(count), shared.Lock())
+        shares = [(works[first::count], *common) for first in range(count)]
+        for lines in pool.starmap(_work_on, shares, chunksize=1):
+            print(*lines, sep="\n", flush=True)
 
 
 if __name__ == "__main__":

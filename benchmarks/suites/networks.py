@@ -76,10 +76,11 @@ def against_jax(plan: Plan) -> Table:
     works = workloads(plan.draw, plan.configs)
     limit = float(child.run(child.python_module("limits.card"), child.STARTUP_SECONDS).split()[0])
     command = child.python_module("peers.jax_networks", plan.draw, plan.seconds, *plan.configs)
-    peers = map(json.loads, child.run(command, _TIMEOUT_SECONDS).splitlines())
+    lines = child.run(command, _TIMEOUT_SECONDS).splitlines()
+    peers = {peer["name"]: peer for peer in map(json.loads, lines)}
     with ThreadPoolExecutor(max(1, plan.machine.cores // 2)) as pool:
         list(pool.map(lambda work: _compile(plan, work), works))
-    rows = [_row(plan, work, peer, limit) for work, peer in zip(works, peers, strict=True)]
+    rows = [_row(plan, work, peers[work.name], limit) for work in works]
     rows.sort(key=lambda row: row.get("over_peer", 0))
     ratios = [row["over_peer"] for row in rows if "over_peer" in row]
     notes = [
