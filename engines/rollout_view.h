@@ -87,8 +87,17 @@ struct RolloutView : RolloutColumns {
                                    int sharers = 1) const {
     float* const following = Flag(Row(position + advance, env));
     float* const last = Flag(LastRow(env));
-    for (int i = first; state > 0 && i <= state; i += sharers)
-      following[i] = last[i] = i == 0 ? 1 : next[i - 1];
+    // On a GPU a store would hold up the next load, so several loads come first.
+    constexpr int kAhead = 8;
+    for (int start = first; state > 0 && start <= state; start += kAhead * sharers) {
+      float values[kAhead] = {};
+      for (int k = 0, i = start; k < kAhead; ++k, i += sharers) {
+        if (i <= state) values[k] = i == 0 ? 1 : next[i - 1];
+      }
+      for (int k = 0, i = start; k < kAhead; ++k, i += sharers) {
+        if (i <= state) following[i] = last[i] = values[k];
+      }
+    }
   }
 
   // Starts a lane from `position` of the last rollout's, which may be this very memory.

@@ -28,4 +28,10 @@ void PinToCore(int index) {
   sched_setaffinity(0, sizeof(allowed), &allowed);
 }
 
+void Unpin() {
+  cpu_set_t allowed;
+  if (sched_getaffinity(getpid(), sizeof(allowed), &allowed) == 0)
+    sched_setaffinity(0, sizeof(allowed), &allowed);
+}
+
 }  // namespace hogpen

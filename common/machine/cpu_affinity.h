@@ -14,6 +14,8 @@ int AllowedCores();
 
 // Confines the calling thread, and whatever it starts, to one of those cores, counting round.
 void PinToCore(int index);
+// Lets the calling thread run wherever the first thread of its process may.
+void Unpin();
 
 }  // namespace hogpen
 

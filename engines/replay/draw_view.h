@@ -38,24 +38,28 @@ struct FloatRun {
 inline constexpr float kAfterLeadIn = 0.5F;
 
 struct DrawView : ReplayColumns {
-  // Fills the rows of one sequence. The draws depend only on `update` and `index`.
+  static constexpr int kAllSteps = -1;
+
+  // Fills the rows of one sequence, or only that of one step. The first step's team also fills the
+  // lead-in. The draws depend only on `update` and `index`.
   template <typename Team>
-  HOGPEN_TEAMWORK void Draw(int64_t update, int index, const ReturnRule& returns) const {
+  HOGPEN_TEAMWORK void Draw(int64_t update, int index, const ReturnRule& returns,
+                            int only = kAllSteps) const {
     Random random = stream.At(update).At(index);
     const int64_t leaf = tree.total() > 0 ? tree.Find(random) : -1;
-    DrawFrom<Team>(leaf, random, update, index, returns);
+    DrawFrom<Team>(leaf, random, update, index, returns, only);
   }
 
   // The same, after the first search with that stream. The leaf is -1 if the replay is empty.
   template <typename Team>
   HOGPEN_TEAMWORK void DrawFrom(int64_t leaf, Random& random, int64_t update, int index,
-                                const ReturnRule& returns) const {
+                                const ReturnRule& returns, int only = kAllSteps) const {
     while (leaf >= 0 && tree.sums[leaf] == 0) leaf = tree.Find(random);
     const int lane = leaf < 0 ? 0 : static_cast<int>(leaf / replay.capacity);
     const int64_t newest = replay.newest(lane);
     int64_t number =
         leaf < 0 ? 0 : newest - ((newest - (leaf % replay.capacity)) % replay.capacity);
-    if (Team::member() == 0) {
+    if (Team::member() == 0 && only <= 0) {
       drawn[index] = leaf < 0 ? 1 : tree.sums[leaf];
       const auto age = static_cast<int32_t>(update - replay.Head(lane, number).acted_at);
       // A saved replay may be a moment younger than its checkpoint.
@@ -74,6 +78,13 @@ struct DrawView : ReplayColumns {
     for (int64_t t = -lead_in, reached = 0; t < sequence - lead_in; ++t) {
       const auto row = static_cast<int32_t>((index * sequence) + lead_in + t);
       const bool has_step = number > 0 && t >= 0;
+      if (only > 0 && t < only) {
+        if (!has_step) continue;
+        if (t + 1 == only) reached = Return(lane, number, returns).last;
+        for (int i = 0; i < noise; ++i) random.Normal();
+        number = replay.After(lane, number);
+        continue;
+      }
       bool counts = has_step && t >= first_trained && t < first_trained + trained;
       if (has_step) {
         const int64_t last = Fill<Team>(lane, number, row, returns, random);
@@ -88,6 +99,7 @@ struct DrawView : ReplayColumns {
         *labels.row<float>(kWeight, row) = 1;
         if (state_count > 0) Flag(row) = t == 0 && lead_in > 0 ? kAfterLeadIn : 1;
       }
+      if (t == only && only != kAllSteps) break;
       if (has_step && t + 1 < sequence - lead_in) number = replay.After(lane, number);
     }
   }
@@ -121,19 +133,28 @@ struct DrawView : ReplayColumns {
     return replay.Head(lane, number - replay.Head(lane, number).back).back == 0;
   }
 
-  // Returns the entry of the last step whose reward it has summed.
+  struct StepsReturn {
+    int64_t last = 0;  // The entry of the last step whose reward it has.
+    float reward = 0;
+    float discount = 1;
+  };
+  HOGPEN_ANY_DEVICE StepsReturn Return(int lane, int64_t number, const ReturnRule& returns) const {
+    StepsReturn sum;
+    for (int64_t steps = 1, next = number; next > 0; ++steps) {
+      const EntryHead& head = replay.Head(lane, sum.last = next);
+      sum.reward +=
+          sum.discount * returns.reward_scale * ClippedReward(head.reward, returns.reward_clip);
+      sum.discount *= head.terminated ? 0 : returns.gamma;
+      next = steps < n_step ? replay.After(lane, sum.last) : 0;
+    }
+    return sum;
+  }
+
+  // Returns StepsReturn::last.
   template <typename Team>
   HOGPEN_TEAMWORK int64_t Fill(int lane, int64_t number, int64_t row, const ReturnRule& returns,
                                Random& random) const {
-    int64_t last = number;
-    float reward = 0;
-    float discount = 1;
-    for (int64_t steps = 1, next = number; next > 0; ++steps) {
-      const EntryHead& head = replay.Head(lane, last = next);
-      reward += discount * returns.reward_scale * ClippedReward(head.reward, returns.reward_clip);
-      discount *= head.terminated ? 0 : returns.gamma;
-      next = steps < n_step ? replay.After(lane, last) : 0;
-    }
+    const auto [last, reward, discount] = Return(lane, number, returns);
     const int64_t began = number - replay.Head(lane, number).back;
     const bool terminated = replay.Head(lane, last).terminated;
     Observe<Team>(lane, began, Row(row));

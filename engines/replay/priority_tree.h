@@ -63,6 +63,13 @@ struct PriorityTree {
   template <typename Team>
   HOGPEN_TEAMWORK void CatchUp(const ReplayView& replay) const {
     for (int level = 0; level < levels; ++level, Team::Sync()) {
+      // Near the top, each sum is over several lanes.
+      if (level > 0 && starts[level] - starts[level - 1] <= replay.lanes * kChildren) {
+        for (int64_t i = Team::member(); i < (starts[level] - starts[level - 1]) / kChildren;
+             i += Team::size())
+          Resum(level, i);
+        continue;
+      }
       for (int lane = Team::member(); lane < replay.lanes; lane += Team::size()) {
         const int64_t newest = replay.newest(lane);
         const int64_t end =

@@ -9,6 +9,7 @@
 #include "common/files/cache.h"
 #include "common/files/input_file.h"
 #include "common/files/output_file.h"
+#include "common/machine/cpu_affinity.h"
 #include "gpu/cuda_error.h"
 #include "gpu/launch.h"
 
@@ -55,8 +56,11 @@ Compiled CompileOnce(const KernelSource& source, int architecture) {
 }
 
 KernelLibrary::KernelLibrary(KernelSource source)
-    : compiled_(std::async(std::launch::async, CompileOnce, std::move(source),
-                           CurrentLimits().architecture)) {}
+    : compiled_(std::async(std::launch::async, [source = std::move(source),
+                                                architecture = CurrentLimits().architecture] {
+        Unpin();
+        return CompileOnce(source, architecture);
+      })) {}
 
 KernelLibrary::KernelLibrary(const std::string& code)
     : compiled_(std::async(std::launch::deferred, [code] { return Compiled{code}; })) {}

@@ -135,13 +135,11 @@ Architecture FromFile(Config& config, const Task& task, ModelOrigin& origin, Not
 }
 
 // What keeps the `fused` engine from running the model. Empty if nothing does.
-std::string ObstacleToFused(const Architecture& architecture, bool gpu) {
+std::string ObstacleToFused(const Architecture& architecture) {
   if (const Node* const foreign = architecture.foreign()) {
     return foreign->script ? "the model is TorchScript"
                            : "fused has no operation for " + ObstacleOf(*foreign);
   }
-  if (gpu && architecture.graph().Find(Operation::kCell) != nullptr)
-    return "fused runs a module's own recurrent cell only on a CPU";
   return "";
 }
 
@@ -156,7 +154,7 @@ void ResolveEngine(Config& config, const Architecture& architecture, const Machi
                    Notes& notes) {
   const Node* const foreign = architecture.foreign();
   const bool gpu = config.device->gpu;
-  const std::string obstacle = ObstacleToFused(architecture, gpu);
+  const std::string obstacle = ObstacleToFused(architecture);
   const bool trains_with_amx = machine.amx && config.task == TaskKind::kLearn &&
                                config.learn.precision == Precision::kBfloat16;
   const bool short_on_cpu = !gpu && config.precision == Precision::kBfloat16 && !trains_with_amx;

@@ -56,11 +56,6 @@ void ExpectLikeAutograd(const EngineCase& engine, const Architecture& architectu
 
 bool TrainsInBfloat16(const EngineCase& engine) { return engine.on_gpu && engine.name != "torch"; }
 
-// Planning gives a model with one of these to the `torch` engine on a GPU.
-bool Runs(const EngineCase& engine, Operation operation) {
-  return !engine.on_gpu || engine.name == "torch" || operation != Operation::kCell;
-}
-
 // Each model is compiled for a GPU, so the table is tested in parts that can run side by side.
 void ExpectOperationsLikeAutograd(const EngineCase& engine, size_t part) {
   constexpr size_t kParts = 4;
@@ -70,7 +65,6 @@ void ExpectOperationsLikeAutograd(const EngineCase& engine, size_t part) {
     ASSERT_EQ(models.empty(), operation == Operation::kInput || operation == Operation::kAten ||
                                   operation == Operation::kScript)
         << kOperationNames[index];
-    if (!Runs(engine, operation)) continue;
     for (const Architecture& architecture : models) {
       ASSERT_NE(architecture.graph().Find(operation), nullptr);
       ExpectLikeAutograd(engine, architecture, Precision::kFloat32, 3);
@@ -190,7 +184,6 @@ TEST_P(OperationTest, ASequenceInTrainingGivesWhatItsStepsGaveInActing) {
   constexpr int kSteps = 6;
   for (const Operation cell :
        {Operation::kGru, Operation::kLstm, Operation::kMinGru, Operation::kCell}) {
-    if (!Runs(GetParam(), cell)) continue;
     for (const Architecture& architecture : ModelsWith(cell)) {
       const Rig rig(GetParam(), architecture);
       const int64_t flag = architecture.input().flag_offset() / 4;

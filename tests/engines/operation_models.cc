@@ -201,7 +201,18 @@ Models OwnCells() {
       {"op": "input", "shape": [9]},
       {"op": "linear", "inputs": [0], "tensors": [0]},
       {"op": "relu", "inputs": [1]}])");
-  return {gated.Finish(cell), leaky.Finish(average), first.Finish(elman)};
+  // On a GPU its convolution has a kernel of its own.
+  Sketch image;
+  const int convolved = image.Cell(
+      image.Learned({9}), 18,
+      {image.Tensor({2, 3, 3, 3}), image.Tensor({2}), image.Tensor({18}), image.Tensor({18})}, R"([
+      {"op": "input", "shape": [27]},
+      {"op": "reshape", "inputs": [0], "shape": [3, 3, 3]},
+      {"op": "conv", "inputs": [1], "tensors": [0, 1], "stride": 1, "padding": 1},
+      {"op": "tanh", "inputs": [2]},
+      {"op": "reshape", "inputs": [3], "shape": [18]},
+      {"op": "layer_norm", "inputs": [4], "tensors": [2, 3], "axes": 1, "epsilon": 0.01}])");
+  return {gated.Finish(cell), leaky.Finish(average), first.Finish(elman), image.Finish(convolved)};
 }
 
 Models RandomMasks() {

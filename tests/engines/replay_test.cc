@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstddef>
 #include <cstdint>
 #include <set>
+#include <tuple>
 #include <vector>
 
 #include "common/process/child_process.h"
@@ -87,6 +89,7 @@ class Drawer {
     view_.tree.highest = &highest_;
   }
 
+  const DrawView& view() const { return view_; }
   void CatchUp() const { view_.tree.CatchUp<OneThread>(view_.replay); }
 
   // Null if there is no step.
@@ -159,6 +162,50 @@ bool IsWhole(const ReplayShape& shape, const std::vector<int64_t>& entry) {
   const int64_t* const frame = &entry[shape.frame_at() / sizeof(int64_t)];
   const int64_t action = entry[sizeof(EntryHead) / sizeof(int64_t)];
   return std::count(frame, frame + kWords, head.back > 0 ? action + 1 : frame[0]) == kWords;
+}
+
+// A GPU has a team for each step.
+TEST(Replay, ASequenceDrawnStepByStepIsTheOneDrawnWhole) {
+  constexpr int kSequence = 6;
+  struct Row {
+    std::array<Frames, 2> observations{};
+    float noise = 0;
+    float flag = 0;
+    bool operator==(const Row&) const = default;
+  };
+  const Replay replay(Shape(1, 200));
+  for (int64_t episode = 1; episode <= 14; ++episode) Play(replay, 0, episode);
+  Drawer drawer(replay);
+  drawer.CatchUp();
+  const auto draw = [&](int64_t update, const std::vector<int>& steps) {
+    const Table labels({{"reward"},
+                        {"discount"},
+                        {"weight"},
+                        {"choices", ColumnType::kInt64},
+                        {"mask"},
+                        {"noise"}},
+                       kSequence);
+    std::vector<Row> rows(kSequence);
+    std::vector<int32_t> listed(kSequence);
+    std::vector<int64_t> leaves(kSequence);
+    const StateCopy none;
+    DrawView view = drawer.view();
+    view.sequence = kSequence;
+    view.burn_in = 2;
+    view.noise = view.state_count = 1;
+    view.states = &none;
+    view.rows = reinterpret_cast<std::byte*>(rows.data());
+    view.row_bytes = sizeof(Row);
+    view.flag_at = offsetof(Row, flag);
+    view.labels = labels.View();
+    view.listed = listed.data();
+    view.leaves = leaves.data();
+    for (const int step : steps) view.Draw<OneThread>(update, 0, kReturns, step);
+    return std::tuple(rows, listed, leaves,
+                      std::vector(labels.bytes().begin(), labels.bytes().end()));
+  };
+  for (int64_t update = 0; update < 300; ++update)
+    ASSERT_TRUE(draw(update, {DrawView::kAllSteps}) == draw(update, {5, 3, 0, 4, 1, 2})) << update;
 }
 
 TEST(Replay, NoRowIsTornOrCrossesAnEpisodesEndOver200Kills) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "engines/cuda/fused/network.h"
@@ -60,17 +61,15 @@ BatchLearner::BatchLearner(const CudaEngine& engine, const DeviceBatchSpec& spec
   step_.emplace(engine, network);
   PlanPreparation();
   PlanTally(parts.normalizer);
-  for (const auto stage :
-       {&BatchLearner::Prepare, &BatchLearner::TrainEpoch, &BatchLearner::Conclude})
-    stages_.emplace_back(set_up,
-                         [this, stage](cudaStream_t stream) { (this->*stage)(nullptr, stream); });
+  stages_.emplace_back(set_up, [this](cudaStream_t stream) { Prepare(nullptr, stream); });
+  stages_.emplace_back(set_up, [this](cudaStream_t stream) { TrainEpochs(1, nullptr, stream); });
+  stages_.emplace_back(set_up, [this](cudaStream_t stream) { Conclude(nullptr, stream); });
   // The GPU idles for a few microseconds between two graphs.
   constexpr int kMostInGraph = 4;
   several_count_ = std::min(kMostInGraph, plan_.replay ? spec.most_updates - 1 : plan_.epochs);
   if (several_count_ < 2 || plan_.minibatches > kMostInGraph) return;
-  several_.emplace(set_up, [this](cudaStream_t stream) {
-    for (int i = 0; i < several_count_; ++i) TrainEpoch(nullptr, stream);
-  });
+  several_.emplace(set_up,
+                   [this](cudaStream_t stream) { TrainEpochs(several_count_, nullptr, stream); });
 }
 
 void BatchLearner::PlanEpoch(Epoch& epoch, int capacity) {
@@ -178,7 +177,7 @@ void BatchLearner::Learn(int updates, Collectives* ranks, cudaStream_t stream) c
   for (; ranks == nullptr && several_ && epochs >= several_count_; epochs -= several_count_)
     several_->Launch(stream);
   for (; epochs > 0; --epochs)
-    ranks != nullptr ? TrainEpoch(ranks, stream) : stages_[1].Launch(stream);
+    ranks != nullptr ? TrainEpochs(1, ranks, stream) : stages_[1].Launch(stream);
   ranks != nullptr ? Conclude(ranks, stream) : stages_[2].Launch(stream);
 }
 
@@ -197,25 +196,32 @@ void BatchLearner::Prepare(Collectives* ranks, cudaStream_t stream) const {
   StandardizeAdvantages(job, stream);
 }
 
-void BatchLearner::TrainEpoch(Collectives* ranks, cudaStream_t stream) const {
-  const Epoch& epoch = plan_.replay ? static_cast<const Epoch&>(drawn_) : shuffled_;
-  const gpu::Graph::Work begin = [&](cudaStream_t own) {
-    plan_.replay ? BeginEpoch(drawn_, own) : BeginEpoch(shuffled_, own);
-    if (plan_.replay ? plan_.sequence > 1 : plan_.sits_out) {
-      CountRows(epoch, own);
-      if (ranks != nullptr) ranks->Sum(epoch.counts, epoch.minibatches, own);
+void BatchLearner::BeginEpoch(bool drawn, Collectives* ranks, cudaStream_t stream) const {
+  if (!drawn) plan_.replay ? Draw(drawn_, /*ahead=*/false, stream) : Shuffle(shuffled_, stream);
+  if (!drawn && !(plan_.replay ? plan_.sequence > 1 : plan_.sits_out)) return;
+  CountRows(epoch(), stream);
+  if (ranks != nullptr) ranks->Sum(epoch().counts, epoch().minibatches, stream);
+}
+
+// Without priorities a draw does not depend on the update before, so it runs beside that.
+void BatchLearner::TrainEpochs(int count, Collectives* ranks, cudaStream_t stream) const {
+  const bool draws_ahead = plan_.replay && loss_.priorities == nullptr;
+  for (int number = 0; number < count; ++number) {
+    Beside beside{&branches_,
+                  [&](cudaStream_t own) { BeginEpoch(draws_ahead && number > 0, ranks, own); }};
+    if (draws_ahead && number + 1 < count)
+      beside.after = [&](cudaStream_t own) { Draw(drawn_, /*ahead=*/true, own); };
+    RowList rows = rows_;
+    LossInputs loss = loss_;
+    for (int i = 0; i < plan_.minibatches; ++i, rows.indices += rows.count) {
+      loss.count = epoch().counts + i;
+      step_->Start(rows, loss,
+                   {.max_norm = plan_.max_norm, .update = epoch().updates + i, .alone = true},
+                   results_ + i, stream, ranks, std::exchange(beside, {}));
     }
-  };
-  RowList rows = rows_;
-  LossInputs loss = loss_;
-  for (int i = 0; i < epoch.minibatches; ++i, rows.indices += epoch.capacity) {
-    loss.count = epoch.counts + i;
-    step_->Start(rows, loss,
-                 {.max_norm = plan_.max_norm, .update = epoch.updates + i, .alone = true},
-                 results_ + i, stream, ranks, i == 0 ? begin : nullptr);
+    EndEpoch(epoch(), stream);
+    if (loss.priorities != nullptr) Prioritize(drawn_, stream);
   }
-  EndEpoch(epoch, stream);
-  if (loss.priorities != nullptr) Prioritize(drawn_, stream);
 }
 
 // A rollout is trained on with the normaliser that it was played with, so that moves only now.

@@ -41,6 +41,10 @@ class BatchLearner {
   void Learn(int updates, Collectives* ranks, cudaStream_t stream) const;
 
  private:
+  const Epoch& epoch() const {
+    return plan_.replay ? static_cast<const Epoch&>(drawn_) : shuffled_;
+  }
+
   void PlanRollout(const BatchMemory& memory);
   void PlanReplay(const Parts& parts);
   void PlanEpoch(Epoch& epoch, int capacity);
@@ -49,9 +53,10 @@ class BatchLearner {
 
   // The three stages of Learn.
   void Prepare(Collectives* ranks, cudaStream_t stream) const;
-  void TrainEpoch(Collectives* ranks, cudaStream_t stream) const;
+  void TrainEpochs(int count, Collectives* ranks, cudaStream_t stream) const;
   void Conclude(Collectives* ranks, cudaStream_t stream) const;
 
+  void BeginEpoch(bool drawn, Collectives* ranks, cudaStream_t stream) const;
   void Reassess(cudaStream_t stream) const;
   void Tally(Collectives* ranks, cudaStream_t stream) const;
 
@@ -70,6 +75,7 @@ class BatchLearner {
   LossInputs loss_;
   TrainingResult* results_ = nullptr;
   std::optional<TrainingStep> step_;
+  gpu::Branches branches_;
 
   // For Program::reassess.
   const ActingKernels* formulas_;

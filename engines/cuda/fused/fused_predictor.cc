@@ -29,16 +29,12 @@ class FusedPredictor : public Predictor {
                         .set_up = set_up,
                         .outputs = outputs_.data<float>()})),
         completion_(engine.spec().wait) {
-    network_->CaptureTail();
-    // This loads the kernels, so that the first request need not.
-    Add(staging_, spec.max_rows);
-    network_->Refresh(set_up);
-    network_->Predict(lists_, set_up);
-    gpu::Check(cudaStreamSynchronize(set_up), "try the model out");
-    rows_ = 0;
+    // An evaluation's kernels go on compiling while training starts.
+    if (spec.weights != Weights::kSnapshot) WarmUp();
   }
 
   void Submit(std::span<const Rows> parts) override {
+    if (!warm_) engine_.SetUp([this] { WarmUp(); });
     const gpu::DeviceScope device(engine_.spec().gpu);
     cudaStream_t stream = gpu::CurrentStream();
     lists_.clear();
@@ -62,6 +58,17 @@ class FusedPredictor : public Predictor {
   }
 
  private:
+  // Loads the kernels, so that the first request need not.
+  void WarmUp() {
+    network_->CaptureTail();
+    Add(staging_, spec_.max_rows);
+    network_->Refresh(arena_.stream());
+    network_->Predict(lists_, arena_.stream());
+    gpu::Check(cudaStreamSynchronize(arena_.stream()), "try the model out");
+    rows_ = 0;
+    warm_ = true;
+  }
+
   void Add(const std::byte* data, int count) {
     if (lists_.empty() || lists_.back().part_count == RowList::kMostParts)
       lists_.push_back({.first = rows_, .row_bytes = row_bytes_});
@@ -82,6 +89,7 @@ class FusedPredictor : public Predictor {
   int64_t version_ = -1;  // Of the weights that the network has.
   std::vector<RowList> lists_;
   int rows_ = 0;
+  bool warm_ = false;
   gpu::Completion completion_;
 };
 

@@ -49,20 +49,30 @@ struct Array {
 // Gives arrays their device memory when it is first asked for.
 class ArrayMemory {
  public:
-  ArrayMemory(gpu::DeviceArena& arena, int rows) : arena_(arena), rows_(rows) {}
+  ArrayMemory(gpu::DeviceArena& arena, int rows) : arena_(arena), rows_(rows), count_(rows) {}
+
+  // For only these rows of each array.
+  ArrayMemory Part(int first, int count) const {
+    ArrayMemory part = *this;
+    part.first_ = first;
+    part.count_ = count;
+    return part;
+  }
+  int rows() const { return count_; }
 
   Tensor operator()(Array* array) const {
     if (array == nullptr) return {};
-    if (array->data == nullptr) {
-      array->data =
-          arena_.Zeros<std::byte>(rows_ * array->each() * array->pitch() * array->value_bytes());
-    }
-    return {array->data, array->bf16};
+    const int64_t row = array->each() * array->pitch();
+    if (array->data == nullptr)
+      array->data = arena_.Zeros<std::byte>(rows_ * row * array->value_bytes());
+    return Tensor{array->data, array->bf16}.From(first_ * row);
   }
 
  private:
   gpu::DeviceArena& arena_;
   int64_t rows_;
+  int first_ = 0;
+  int count_;
 };
 
 struct Launch {
@@ -149,6 +159,10 @@ struct Job {
   Epilogue epilogue;
   Array* activation_results = nullptr;
   Array* addend = nullptr;
+
+  // Of a loop, which stands alone: the jobs for one step's rows.
+  std::vector<Job> body;
+  bool backwards = false;
 };
 
 }  // namespace hogpen::fused

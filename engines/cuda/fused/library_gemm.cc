@@ -73,6 +73,13 @@ class PlannedGemm {
     CheckCublas(HOGPEN_CUBLAS(cublasLtMatmulPreferenceSetAttribute)(
         preference_, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, &kMostWorkspaceBytes,
         sizeof(kMostWorkspaceBytes)));
+    // A result may lie in the flat gradient.
+    constexpr uint32_t kAlignment = 16;
+    for (const auto side :
+         {CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES}) {
+      CheckCublas(HOGPEN_CUBLAS(cublasLtMatmulPreferenceSetAttribute)(
+          preference_, side, &kAlignment, sizeof(kAlignment)));
+    }
     int count = 0;
     const cublasStatus_t status = HOGPEN_CUBLAS(cublasLtMatmulAlgoGetHeuristic)(
         handle_, operation_, right_, left_, result_, result_, preference_, 1, &choice_, &count);

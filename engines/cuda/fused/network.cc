@@ -1,18 +1,17 @@
 #include "engines/cuda/fused/network.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <memory>
+#include <map>
 #include <span>
 #include <string>
-#include <thread>
 #include <utility>
 #include <vector>
 
-#include "engines/cuda/fused/generated_kernels.h"
 #include "engines/cuda/fused/region.h"
 #include "engines/cuda/fused/region_source.h"
 #include "engines/cuda/fused/schedule.h"
@@ -40,35 +39,81 @@ void AddWeightGemms(Launches& stage) {
   }
 }
 
+// `texts` are those of regions, each with its places in the grid.
+std::string PassText(const std::map<std::string, std::vector<int64_t>>& texts) {
+  std::string structs;
+  std::string cases;
+  for (int i = 0; const auto& [text, places] : texts) {
+    structs += fmt::format("struct Region{} {}", i, text);
+    const std::string call =
+        fmt::format("return Region{}::Run(pass, {});\n", i,
+                    places == std::vector<int64_t>{0} ? "0" : "pass.firsts[blockIdx.y]");
+    cases += ++i == std::ssize(texts) ? call
+                                      : fmt::format("if (blockIdx.y == {}) {}",
+                                                    fmt::join(places, " || blockIdx.y == "), call);
+  }
+  return fmt::format("{}__device__ __forceinline__ void Run(const RegionPass& pass) {{\n{}}}\n",
+                     structs, cases);
+}
+
 }  // namespace
 
-Network::Network(const NetworkSpec& spec) : spec_(spec), arena_(spec.set_up), forms_(arena_) {
+Network::Network(const NetworkSpec& spec)
+    : spec_(spec),
+      arena_(spec.set_up),
+      gradient_(spec.trains() ? arena_.Zeros<float>(spec.architecture->flat_size()) : nullptr),
+      forms_(arena_, gradient_) {
   const Schedule schedule(spec_, arena_, forms_);
-  const Partition partition(schedule.jobs(), spec.rows, gpu::CurrentLimits());
+  const Partition partition(schedule.jobs(), spec.rows, spec.sequence, gpu::CurrentLimits());
   const ArrayMemory memory(arena_, spec.rows);
-  for (const Partition::Wave& wave : partition.waves()) AddWave(wave, memory);
-  Compile(schedule.loss_source().text);
+  for (const Partition::Wave& wave : partition.waves()) AddWave(partition, wave, memory);
+  kernels_.Compile(schedule.loss_source().text);
   loss_scratch_ = arena_.Zeros<float>(spec.rows * schedule.loss_source().scratch);
 }
 
-void Network::AddWave(const Partition::Wave& wave, const ArrayMemory& memory) {
+void Network::AddWave(const Partition& partition, const Partition::Wave& wave,
+                      const ArrayMemory& memory) {
   Launches stage;
   for (std::span<const Region> regions = wave.regions; !regions.empty();)
     stage.all.push_back(AddKernel(regions, memory));
-  for (const Job* const job : wave.alone) job->alone(*job, memory, stage);
+  for (const Job* const job : wave.alone) {
+    job->body.empty()
+        ? job->alone(*job, memory, stage)
+        : stage.all.push_back(AddLoop(partition.OfBody(*job), job->backwards, memory));
+  }
   AddWeightGemms(stage);
   if (stage.all.size() > 1 && !branches_) branches_.emplace();
   if (std::ranges::any_of(stage.all, &Launch::takes_rows)) tail_first_ = stages_.size() + 1;
   stages_.push_back(std::move(stage.all));
 }
 
+Launch Network::AddLoop(const Partition& body, bool backwards, const ArrayMemory& memory) {
+  const int count = spec_.rows / spec_.sequence;
+  std::vector<Launches> steps(spec_.sequence);
+  for (const Partition::Wave& wave : body.waves()) {
+    for (std::span<const Region> regions = wave.regions; !regions.empty();) {
+      const Launch kernel = AddKernel(regions, memory);
+      for (Launches& step : steps) step.all.push_back(kernel);
+    }
+    for (int step = 0; step < spec_.sequence; ++step) {
+      for (const Job* const job : wave.alone)
+        job->alone(*job, memory.Part(step * count, count), steps[step]);
+    }
+  }
+  return {[steps = std::move(steps), backwards, count](const RowList&, cudaStream_t stream) {
+    for (int i = 0; i < std::ssize(steps); ++i) {
+      const int step = backwards ? static_cast<int>(steps.size()) - 1 - i : i;
+      for (const Launch& launch : steps[step].all)
+        launch.start({.first = step * count, .count = count}, stream);
+    }
+  }};
+}
+
 Launch Network::AddKernel(std::span<const Region>& regions, const ArrayMemory& memory) {
-  const size_t index = kernel_texts_.size();
   const Job& first = *regions[0].steps[1].jobs[0];
   RegionPass pass;
   gpu::LaunchShape shape{.down = 0};
-  std::string text;
-  std::string cases;
+  std::map<std::string, std::vector<int64_t>> texts;  // With the regions that have each.
   size_t pointers = 0;
   int resident = regions[0].resident;
   bool takes_rows = false;
@@ -77,55 +122,32 @@ Launch Network::AddKernel(std::span<const Region>& regions, const ArrayMemory& m
     if (shape.down > 0 && (first.drive || region.steps[1].jobs[0]->drive ||
                            pointers + region.pointers > RegionPass::kMostPointers))
       break;
-    const std::string name = fmt::format("Region{}_{}", index, shape.down);
-    const RegionSource source = SourceOf(name, region, memory, pointers);
+    const RegionSource source = SourceOf(region, memory);
+    pass.firsts.at(shape.down) = static_cast<int>(pointers);
     for (void* const pointer : source.pointers) pass.pointers.at(pointers++) = pointer;
-    text += source.text;
-    cases += fmt::format("  if (blockIdx.y == {}) return {}::Run(pass);\n", shape.down, name);
+    texts[source.text].push_back(shape.down);
     pass.blocks.at(shape.down++) = region.blocks;
     shape.across = std::max<int64_t>(shape.across, region.blocks);
     shape.shared_bytes = std::max<size_t>(shape.shared_bytes, region.shared_bytes);
     resident = std::min(resident, region.resident);
     takes_rows = takes_rows || region.takes_rows();
     for (const Region::Step& step : region.steps) {
-      if (!step.jobs.empty() && step.jobs[0]->kind == Job::kLoss && !step.jobs[0]->is_copy)
-        loss_blocks_ = region.blocks;
+      if (step.jobs.empty() || step.jobs[0]->kind != Job::kLoss) continue;
+      takes_rows = true;
+      if (!step.jobs[0]->is_copy) loss_blocks_ = region.blocks;
     }
   }
-  if (shape.down == 1) cases = fmt::format("  Region{}_0::Run(pass);\n", index);
-  const std::string name = fmt::format("pass{}", index);
-  kernel_texts_.push_back(fmt::format(
-      "{}__device__ __forceinline__ void Pass{}(const RegionPass& pass) {{\n{}}}\n{}", text, index,
-      cases, KernelText(name, "RegionPass", fmt::format("Pass{}", index), resident)));
-  const auto start = [this, pass, shape, index, name = "hogpen_" + name](
+  const auto start = [this, pass, shape, kernel = kernels_.Add(PassText(texts), resident)](
                          int step, const RowList& rows, cudaStream_t stream) {
     RegionPass own = pass;
     own.rows = rows;
     own.loss = loss_;
     own.step = step;
-    gpu::LaunchKernel(libraries_[index]->Find(name.c_str()), shape, &own, sizeof(own), stream);
+    gpu::LaunchKernel(kernels_.Find(kernel), shape, &own, sizeof(own), stream);
   };
   if (first.drive) return first.drive(first, memory, start);
   return {[start](const RowList& rows, cudaStream_t stream) { start(0, rows, stream); },
           takes_rows};
-}
-
-// Each program has a thread, and parses the headers anew.
-void Network::Compile(const std::string& definitions) {
-  std::vector<std::string> programs(
-      std::min<size_t>(kernel_texts_.size(), std::max(1U, std::thread::hardware_concurrency() / 2)),
-      definitions);
-  std::vector<size_t> places;
-  for (const std::string& text : std::exchange(kernel_texts_, {})) {
-    const auto shortest = std::ranges::min_element(programs, {}, &std::string::size);
-    *shortest += text;
-    places.push_back(shortest - programs.begin());
-  }
-  std::vector<std::shared_ptr<gpu::KernelLibrary>> compiling;
-  compiling.reserve(programs.size());
-  for (const std::string& program : programs)
-    compiling.push_back(std::make_shared<gpu::KernelLibrary>(WithKernelHeaders(program)));
-  for (const size_t place : places) libraries_.push_back(compiling[place]);
 }
 
 void Network::Start(size_t first, size_t end, std::span<const RowList> rows,
@@ -155,7 +177,11 @@ void Network::Differentiate(const RowList& rows, const LossInputs& loss,
                             cudaStream_t stream) const {
   loss_ = loss;
   loss_.scratch = loss_scratch_;
-  Start(0, stages_.size(), {&rows, 1}, stream);
+  Start(0, tail_first_, {&rows, 1}, stream);
+}
+
+void Network::FinishDifferentiating(cudaStream_t stream) const {
+  Start(tail_first_, stages_.size(), {}, stream);
 }
 
 }  // namespace hogpen::fused

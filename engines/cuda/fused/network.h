@@ -7,20 +7,18 @@
 #include <cuda_runtime_api.h>
 
 #include <cstddef>
-#include <memory>
 #include <optional>
 #include <span>
-#include <string>
 #include <vector>
 
 #include "engines/cuda/fused/job.h"
 #include "engines/cuda/fused/network_spec.h"
 #include "engines/cuda/fused/partition.h"
+#include "engines/cuda/fused/pass_kernels.h"
 #include "engines/cuda/fused/weight_forms.h"
 #include "engines/cuda/kernels/loss_inputs.h"
 #include "engines/cuda/kernels/row_list.h"
 #include "gpu/branches.h"
-#include "gpu/compiling/kernel_library.h"
 #include "gpu/cuda_graph.h"
 #include "gpu/device_arena.h"
 
@@ -40,23 +38,26 @@ class Network {
   // rows.
   void CaptureTail();
 
-  // Of all the spec's rows. Leaves parts(), and the loss's sums for loss_blocks().
+  // Of all the spec's rows, in two halves. The second reads neither the rows nor their labels. They
+  // leave the parts() of gradient(), and the loss's sums for loss_blocks().
   void Differentiate(const RowList& rows, const LossInputs& loss, cudaStream_t stream) const;
+  void FinishDifferentiating(cudaStream_t stream) const;
+  float* gradient() const { return gradient_; }
   int loss_blocks() const { return loss_blocks_; }
   const std::vector<GradientParts>& parts() const { return forms_.parts(); }
 
  private:
-  void AddWave(const Partition::Wave& wave, const ArrayMemory& memory);
+  void AddWave(const Partition& partition, const Partition::Wave& wave, const ArrayMemory& memory);
+  Launch AddLoop(const Partition& body, bool backwards, const ArrayMemory& memory);
   // For as many of the regions as one kernel takes, which it removes.
   Launch AddKernel(std::span<const Region>& regions, const ArrayMemory& memory);
-  void Compile(const std::string& definitions);
   void Start(size_t first, size_t end, std::span<const RowList> rows, cudaStream_t stream) const;
 
   NetworkSpec spec_;
   gpu::DeviceArena arena_;
+  float* gradient_;
   WeightForms forms_;
-  std::vector<std::string> kernel_texts_;
-  std::vector<std::shared_ptr<gpu::KernelLibrary>> libraries_;  // For each kernel.
+  PassKernels kernels_;
   std::vector<std::vector<Launch>> stages_;
   std::optional<gpu::Branches> branches_;
   size_t tail_first_ = 0;

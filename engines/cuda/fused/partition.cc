@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <limits>
 #include <map>
+#include <memory>
 #include <optional>
 #include <ranges>
 #include <set>
@@ -67,7 +68,9 @@ std::vector<std::vector<int>> WritersOf(const std::vector<Job>& jobs) {
   std::vector<std::vector<int>> all;
   for (const Job& job : jobs) {
     std::vector<int>& own = all.emplace_back();
-    for (const Array* const array : job.reads) own.push_back(writers.at(array));
+    for (const Array* const array : job.reads) {
+      if (writers.contains(array)) own.push_back(writers[array]);
+    }
     for (const Array* const array : job.writes) writers[array] = static_cast<int>(all.size()) - 1;
   }
   return all;
@@ -153,12 +156,17 @@ std::vector<Region> CutLane(std::span<const Job> lane, const RegionSetting& sett
 
 }  // namespace
 
-Partition::Partition(std::vector<Job> all, int rows, const gpu::GpuLimits& limits) {
-  std::map<const Array*, int> readers;
+Partition::Partition(std::vector<Job> all, int rows, int steps, const gpu::GpuLimits& limits,
+                     std::map<const Array*, int> readers)
+    : other_readers_(readers) {
   CountReaders(all, readers);
   Prune(all, readers);
   std::vector<Job> jobs;
   for (Job& job : all) {
+    if (!job.body.empty()) {
+      bodies_[job.writes[0]] =
+          std::make_unique<Partition>(job.body, rows / steps, 1, limits, readers);
+    }
     if (job.kind == Job::kAlone && job.writes.empty()) {
       gradients_.push_back(std::move(job));
     } else if (jobs.empty() || !Absorb(jobs.back(), job, readers)) {
@@ -166,11 +174,11 @@ Partition::Partition(std::vector<Job> all, int rows, const gpu::GpuLimits& limit
     }
   }
   plan_.levels = {{jobs}};
-  Cut(plan_, {rows, limits});
+  Cut(plan_, {rows, limits, other_readers_});
   // Two lanes of the smallest blocks still fit on the GPU together.
   if (rows > 8 * limits.processors) return;
   Plan in_lanes = InLanes(jobs);
-  Cut(in_lanes, {rows, limits});
+  Cut(in_lanes, {rows, limits, other_readers_});
   if (in_lanes.cycles < plan_.cycles) plan_ = std::move(in_lanes);
 }
 
@@ -191,7 +199,7 @@ Partition::Plan Partition::InLanes(const std::vector<Job>& jobs) {
     }
   }
   Plan plan;
-  std::map<const Array*, int> readers;
+  std::map<const Array*, int> readers = other_readers_;
   CountReaders(gradients_, readers);
   for (const auto& [place, indices] : members) {
     plan.levels.resize(place.first + 1);

@@ -8,6 +8,8 @@
 
 #include <cstdint>
 #include <deque>
+#include <map>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
@@ -26,11 +28,14 @@ class Partition {
     std::vector<const Job*> alone;
   };
 
-  Partition(std::vector<Job> all, int rows, const gpu::GpuLimits& limits);
+  // The rows are sequences of so many steps. `readers` are those among other jobs than these.
+  Partition(std::vector<Job> all, int rows, int steps, const gpu::GpuLimits& limits,
+            std::map<const Array*, int> readers = {});
   Partition(const Partition&) = delete;
   Partition& operator=(const Partition&) = delete;
 
   const std::vector<Wave>& waves() const { return plan_.waves; }
+  const Partition& OfBody(const Job& loop) const { return *bodies_.at(loop.writes[0]); }
 
  private:
   using Lane = std::vector<Job>;  // Jobs that run in their order.
@@ -46,6 +51,8 @@ class Partition {
 
   std::deque<Array> copies_;    // What jobs that are repeated in several lanes write.
   std::vector<Job> gradients_;  // Of weights, by kernels of their own. They come last.
+  std::map<const Array*, int> other_readers_;
+  std::map<const Array*, std::unique_ptr<Partition>> bodies_;
   Plan plan_;
 };
 

@@ -14,13 +14,12 @@ namespace {
 
 class RegionWriter {
  public:
-  RegionWriter(const Region& region, const ArrayMemory& memory, size_t first_pointer)
-      : region_(region), memory_(memory), first_pointer_(first_pointer) {
+  RegionWriter(const Region& region, const ArrayMemory& memory) : region_(region), memory_(memory) {
     for (int i = 0; i < std::ssize(region.slots); ++i) Declare(i);
     for (int index = 0; index < std::ssize(region.steps); ++index) Write(index);
   }
 
-  RegionSource Whole(const std::string& name) {
+  RegionSource Whole() {
     const bool rows = region_.takes_rows() && region_.steps[1].jobs[0]->kind != Job::kScan;
     if (rows) {
       parts_.before += "    StoredRows<Block> rows(pass.rows, block);\n";
@@ -28,9 +27,9 @@ class RegionWriter {
       parts_.step += "      rows.Publish();\n";
     }
     if (rows || region_.shared_bytes > 0) parts_.step += "      __syncthreads();\n";
-    return {fmt::format(R"(struct {} {{
+    return {fmt::format(R"({{
   using Block = RegionBlock<{}, {}>;
-  __device__ static __forceinline__ void Run(const RegionPass& pass) {{
+  __device__ static __forceinline__ void Run(const RegionPass& pass, int first) {{
     if (static_cast<int>(blockIdx.x) >= pass.blocks[blockIdx.y]) return;
     Block block(pass);
 {}#pragma unroll 1
@@ -39,7 +38,7 @@ class RegionWriter {
 {}  }}
 }};
 )",
-                        name, region_.block_rows, region_.split, parts_.before, parts_.each_round,
+                        region_.block_rows, region_.split, parts_.before, parts_.each_round,
                         parts_.step, parts_.after),
             pointers_};
   }
@@ -52,6 +51,7 @@ class RegionWriter {
   template <typename Rows>
   __device__ static __forceinline__ void Forward(const RegionPass& pass, const Block& block,
                                                  const Rows& rows) {{
+    constexpr int first = 0;
 {}      __syncthreads();
   }}
 }};
@@ -73,7 +73,7 @@ class RegionWriter {
   std::string Pointer(const void* pointer) {
     if (pointer == nullptr) return "nullptr";
     pointers_.push_back(const_cast<void*>(pointer));
-    return fmt::format("pass.pointers[{}]", first_pointer_ + pointers_.size() - 1);
+    return fmt::format("pass.pointers[first + {}]", pointers_.size() - 1);
   }
 
   std::string Global(Array* array) {
@@ -169,7 +169,6 @@ class RegionWriter {
 
   const Region& region_;
   const ArrayMemory& memory_;
-  size_t first_pointer_;
   std::vector<void*> pointers_;
   JobSource parts_;
   int jobs_ = 0;
@@ -178,13 +177,12 @@ class RegionWriter {
 
 }  // namespace
 
-RegionSource SourceOf(const std::string& name, const Region& region, const ArrayMemory& memory,
-                      size_t first_pointer) {
-  return RegionWriter(region, memory, first_pointer).Whole(name);
+RegionSource SourceOf(const Region& region, const ArrayMemory& memory) {
+  return RegionWriter(region, memory).Whole();
 }
 
 RegionSource ModelSourceOf(const Region& region, const Array* outputs, const ArrayMemory& memory) {
-  return RegionWriter(region, memory, 0).Model(outputs);
+  return RegionWriter(region, memory).Model(outputs);
 }
 
 }  // namespace hogpen::fused

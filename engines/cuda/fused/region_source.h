@@ -2,7 +2,6 @@
 #ifndef HOGPEN_ENGINES_CUDA_FUSED_REGION_SOURCE_H_
 #define HOGPEN_ENGINES_CUDA_FUSED_REGION_SOURCE_H_
 
-#include <cstddef>
 #include <string>
 #include <vector>
 
@@ -13,12 +12,12 @@ namespace hogpen::fused {
 
 struct RegionSource {
   std::string text;
-  std::vector<void*> pointers;  // For RegionPass, from the first that it was given on.
+  std::vector<void*> pointers;  // For RegionPass.
 };
 
-// Defines a struct `name` with Run(const RegionPass&).
-RegionSource SourceOf(const std::string& name, const Region& region, const ArrayMemory& memory,
-                      size_t first_pointer);
+// The body of a struct with Run(const RegionPass&, int first_pointer). Regions that differ only in
+// their memory have the same text.
+RegionSource SourceOf(const Region& region, const ArrayMemory& memory);
 
 // Defines Model for PlayWhole. `outputs` is the array that the region keeps.
 RegionSource ModelSourceOf(const Region& region, const Array* outputs, const ArrayMemory& memory);

@@ -12,6 +12,7 @@
 #include "engines/cuda/fused/jobs/feeds.h"
 #include "engines/cuda/fused/jobs/gathers.h"
 #include "engines/cuda/fused/jobs/values.h"
+#include "models/graph/operations/cell.h"
 
 namespace hogpen::fused {
 namespace {
@@ -57,16 +58,68 @@ Offsets ChannelsLast(const Shape& image) {
 }
 
 Schedule::Schedule(const NetworkSpec& spec, gpu::DeviceArena& arena, WeightForms& forms)
-    : spec_(spec), arena_(arena), forms_(forms) {
+    : spec_(spec), arena_(arena), forms_(forms), graph_(spec.architecture->graph()) {
+  const int result = graph_.last();
   ChooseTypes();
-  for (const Node& node : graph().nodes()) {
-    node_ = &node;
-    of_nodes_.push_back(&kSchedulers.at(static_cast<size_t>(node.operation))(*this, node));
+  for (int index = 0; index <= result; ++index) {
+    if (graph_.nodes()[index].operation == Operation::kCell) AppendBody(index);
   }
+  bf16_.resize(graph_.nodes().size());
+  of_nodes_.resize(graph_.nodes().size());
+  ScheduleNodes(0, result);
   const int64_t columns = spec.architecture->head_outputs();
-  Value& last = Read(*of_nodes_.back(), {Strided(columns), columns});
+  Value& last = Read(*of_nodes_[result], {Strided(columns), columns});
   outputs_ = last.data;
   spec.trains() ? Train(last) : Predict(last);
+}
+
+void Schedule::ScheduleNodes(int first, int last) {
+  for (int index = first; index <= last; ++index) {
+    node_ = &graph_.nodes()[index];
+    of_nodes_[index] = &kSchedulers.at(static_cast<size_t>(node_->operation))(*this, *node_);
+  }
+}
+
+void Schedule::AppendBody(int cell) {
+  const Node own = graph_.nodes()[cell];
+  const Graph body = BodyOfCell(graph_, own);
+  const int state = graph_.Slice(cell, 0, own.state);
+  const int first = graph_.Map(Operation::kRelu, own.inputs[0]);
+  const int joined = graph_.Join({first, graph_.Map(Operation::kRelu, state)});
+  for (Node node : body.nodes() | std::views::drop(1)) {
+    for (int& input : node.inputs) input += joined;
+    for (int& tensor : node.tensors) tensor = own.tensors[tensor];
+    graph_.Add(std::move(node));
+  }
+  bodies_[cell] = {first, graph_.last()};
+}
+
+Value& Schedule::Body(Value& input, Value& state) {
+  const Node* const cell = node_;
+  const auto [first, last] = bodies_.at(cell - graph_.nodes().data());
+  of_nodes_[first] = &input;
+  of_nodes_[first + 1] = &state;
+  ScheduleNodes(first + 2, last);
+  node_ = cell;
+  return *of_nodes_[last];
+}
+
+void Schedule::EndLoop(bool backwards) {
+  const auto first = jobs_.begin() + std::exchange(loop_first_, std::nullopt).value_or(0);
+  Job loop{.kind = Job::kAlone, .body = {first, jobs_.end()}, .backwards = backwards};
+  jobs_.erase(first, jobs_.end());
+  const auto sums =
+      std::ranges::stable_partition(loop.body, [](const Job& job) { return !job.writes.empty(); });
+  const std::vector<Job> after(sums.begin(), sums.end());
+  loop.body.erase(sums.begin(), sums.end());
+  for (const Job& job : loop.body) {
+    for (Array* const array : job.reads) {
+      if (std::ranges::count(loop.writes, array) == 0) loop.reads.push_back(array);
+    }
+    loop.writes.insert(loop.writes.end(), job.writes.begin(), job.writes.end());
+  }
+  Add(std::move(loop));
+  jobs_.insert(jobs_.end(), after.begin(), after.end());
 }
 
 void Schedule::Predict(Value& last) {
@@ -88,7 +141,7 @@ void Schedule::Train(Value& last) {
   }
 }
 
-// Only what goes into a matrix product is rounded, and no index or key is.
+// Only what goes into a matrix product is rounded, and no index, key or cell's state is.
 void Schedule::ChooseTypes() {
   const std::vector<Node>& nodes = graph().nodes();
   bf16_.resize(nodes.size());
@@ -100,7 +153,8 @@ void Schedule::ChooseTypes() {
       exact[input] = exact[input] || exact[index] || node.operation == Operation::kEmbedding ||
                      node.operation == Operation::kRandomMask;
     }
-    bf16_[index] = bf16_[index] && spec_.bf16() && !exact[index];
+    bf16_[index] =
+        bf16_[index] && spec_.bf16() && !exact[index] && node.operation != Operation::kCell;
   }
 }
 

@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <deque>
 #include <functional>
+#include <map>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -71,7 +72,9 @@ class Schedule {
 
   // What the operations build on. They are called in the graph's order.
   const NetworkSpec& spec() const { return spec_; }
-  const Graph& graph() const { return spec_.architecture->graph(); }
+  const Graph& graph() const { return graph_; }
+  // Of one launch: all, or in a loop those of one step.
+  int rows() const { return loop_first_ ? spec_.rows / spec_.sequence : spec_.rows; }
   gpu::DeviceArena& arena() const { return arena_; }
   WeightForms& forms() const { return forms_; }
   void Add(Job job) { jobs_.push_back(std::move(job)); }
@@ -100,6 +103,13 @@ class Schedule {
   // For each row of a recurrent model: whether its episode goes on from the row before.
   Array* Flags();
 
+  // Of the node, a cell: schedules one step on these values, and returns its result.
+  Value& Body(Value& input, Value& state);
+  // The jobs between these run for each step of the sequences in turn. Those that write no array
+  // follow, and take all rows.
+  void BeginLoop() { loop_first_ = std::ssize(jobs_); }
+  void EndLoop(bool backwards);
+
   // `plan` is called later, if `result` has a gradient by then.
   void PlanBackward(Value& result, std::function<void()> plan) {
     plans_.push_back({&result, node_, std::move(plan)});
@@ -118,7 +128,9 @@ class Schedule {
     std::function<void()> plan;
   };
 
+  void AppendBody(int cell);
   void ChooseTypes();
+  void ScheduleNodes(int first, int last);
   void Observe(const Offsets& elements, Value& to);
   void GatherMoved(Value& value, float scale = 1);
   void Predict(Value& last);
@@ -127,6 +139,10 @@ class Schedule {
   const NetworkSpec& spec_;
   gpu::DeviceArena& arena_;
   WeightForms& forms_;
+  Graph graph_;  // The model's, and after it the bodies of its cells.
+  // For each cell, its body's nodes. The first two stand for the input and the state.
+  std::map<int64_t, std::pair<int, int>> bodies_;
+  std::optional<int64_t> loop_first_;  // Among the jobs.
   std::deque<Array> arrays_;
   std::deque<Value> values_;
   std::vector<Value*> of_nodes_;

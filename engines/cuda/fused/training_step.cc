@@ -12,21 +12,30 @@ TrainingStep::TrainingStep(const CudaEngine& engine, const NetworkSpec& spec)
       optimizer_(engine, spec.set_up),
       size_(spec.architecture->flat_size()),
       square_count_(CountSquares(network_->parts())),
-      gradient_(arena_.Zeros<float>(size_)),
+      gradient_(network_->gradient()),
       squares_(arena_.Zeros<float>(square_count_)),
       loss_sums_(arena_.Zeros<float>(int64_t{kLossSums} * network_->loss_blocks())) {}
 
 void TrainingStep::Start(const RowList& rows, LossInputs loss, GradientStep use,
                          TrainingResult* result, cudaStream_t stream, Collectives* ranks,
-                         const gpu::Graph::Work& before) const {
+                         const Beside& beside) const {
+  const auto together = [&](const gpu::Graph::Work& own, const gpu::Graph::Work& other) {
+    if (!other) return own(stream);
+    beside.branches->Run(
+        2, [&](size_t i, cudaStream_t branch) { (i == 0 ? own : other)(branch); }, stream);
+  };
   loss.listed = rows.indices;
   loss.rows = rows.count;
   loss.sums = loss_sums_;
-  branches_.Run(
-      before ? 2 : 1,
-      [&](size_t i, cudaStream_t own) { before&& i == 0 ? before(own) : network_->Refresh(own); },
-      stream);
+  use.count = loss.count;
+  together([&](cudaStream_t own) { network_->Refresh(own); }, beside.before);
   network_->Differentiate(rows, loss, stream);
+  together([&](cudaStream_t own) { Finish(use, result, ranks, own); }, beside.after);
+}
+
+void TrainingStep::Finish(GradientStep use, TrainingResult* result, Collectives* ranks,
+                          cudaStream_t stream) const {
+  network_->FinishDifferentiating(stream);
   Collect(network_->parts(), {gradient_, squares_, loss_sums_, network_->loss_blocks(), result},
           stream);
   if (use.update == nullptr && use.exported == nullptr) return;
@@ -39,7 +48,6 @@ void TrainingStep::Start(const RowList& rows, LossInputs loss, GradientStep use,
   use.squares = squares_;
   use.square_count = square_count_;
   use.norm = &result->gradient_norm;
-  use.count = loss.count;
   optimizer_.Start(use, stream);
 }
 

@@ -16,22 +16,29 @@
 
 namespace hogpen::fused {
 
+// Work that runs side by side with a step.
+struct Beside {
+  const gpu::Branches* branches = nullptr;
+  gpu::Graph::Work before;  // The pass needs it. It runs while the weights are converted.
+  gpu::Graph::Work after;   // It starts once the rows and their labels have been read.
+};
+
 class TrainingStep {
  public:
   TrainingStep(const CudaEngine& engine, const NetworkSpec& spec);
 
   // `use` says what to do with the gradient. If it has neither an update nor a place to export it,
-  // nothing. With `ranks`, the gradient and the result are their sums. `before` is work that the
-  // pass needs, which runs while the weights are converted.
+  // nothing. With `ranks`, the gradient and the result are their sums.
   void Start(const RowList& rows, LossInputs loss, GradientStep use, TrainingResult* result,
-             cudaStream_t stream, Collectives* ranks = nullptr,
-             const gpu::Graph::Work& before = nullptr) const;
+             cudaStream_t stream, Collectives* ranks = nullptr, const Beside& beside = {}) const;
 
  private:
+  void Finish(GradientStep use, TrainingResult* result, Collectives* ranks,
+              cudaStream_t stream) const;
+
   gpu::DeviceArena arena_;
   std::unique_ptr<Network> network_;
   DeviceOptimizer optimizer_;
-  gpu::Branches branches_;
   int64_t size_;
   int square_count_;
   float* gradient_;

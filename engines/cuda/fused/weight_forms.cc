@@ -48,11 +48,14 @@ Tensor WeightForms::Copy(const Offsets& rows, const Offsets& columns, bool bf16,
 }
 
 float* WeightForms::Parts(int tensor, const Offsets& rows, const Offsets& columns, int64_t count) {
-  auto* const memory = arena_.Zeros<float>(count * std::ssize(rows) * std::ssize(columns));
-  GradientParts parts{Map(rows, columns), memory, static_cast<int>(count)};
+  GradientParts parts{Map(rows, columns), nullptr, static_cast<int>(count)};
   for (size_t i = 0; i < parts_.size(); ++i) {
     if (tensors_[i] == tensor) parts_[i].last_use = parts.first_use = false;
   }
+  float* const memory = count == 1 && parts.first_use && parts.map.first >= 0
+                            ? gradient_ + parts.map.first
+                            : arena_.Zeros<float>(count * std::ssize(rows) * std::ssize(columns));
+  parts.parts = memory;
   parts_.push_back(parts);
   tensors_.push_back(tensor);
   return memory;

@@ -21,7 +21,9 @@ Offsets Padded(Offsets offsets, int64_t multiple);
 // Each matrix has value (i, j) at rows[i] + columns[j] of the flat buffer.
 class WeightForms {
  public:
-  explicit WeightForms(gpu::DeviceArena& arena) : arena_(arena) {}
+  // `gradient` is the flat buffer that the parts will be collected in.
+  explicit WeightForms(gpu::DeviceArena& arena, float* gradient = nullptr)
+      : arena_(arena), gradient_(gradient) {}
 
   Tensor Copy(const Offsets& rows, const Offsets& columns, bool bf16, bool fragments = false);
   // With marks as in WeightMap.
@@ -41,6 +43,7 @@ class WeightForms {
   WeightCopy& Add(const Offsets& rows, const Offsets& columns, bool bf16);
 
   gpu::DeviceArena& arena_;
+  float* gradient_;
   std::vector<WeightCopy> copies_;
   std::map<std::tuple<Offsets, Offsets, bool, bool>, Tensor> known_;
   std::vector<GradientParts> parts_;

@@ -77,12 +77,14 @@ __device__ void ActStep(const Acting& job) {
   const int first = static_cast<int>(blockIdx.x * Acting::kEnvsInBlock);
   const int count = Least(+Acting::kEnvsInBlock, job.count - first);
   if (static_cast<int>(threadIdx.x) < count) ActIn<Formulas>(job, number, first + threadIdx.x);
-  for (int own = first + WarpIndex() - 1; WarpIndex() > 0 && number.acts && own < first + count;
-       own += static_cast<int>(blockDim.x / kWarp) - 1) {
-    const SlotStep slot = SlotAt(job, number.step, own);
-    if (!slot.observes) continue;
-    batch.PassState(slot.position, job.first + own, OutputsAt(job, slot, own + 1) - batch.state,
-                    Lane(), kWarp);
+  constexpr int kSharers = Acting::kStateThreads / Acting::kEnvsInBlock;
+  const int helper = static_cast<int>(threadIdx.x) - kWarp;
+  if (const int own = first + (helper / kSharers);
+      helper >= 0 && number.acts && own < first + count) {
+    if (const SlotStep slot = SlotAt(job, number.step, own); slot.observes) {
+      batch.PassState(slot.position, job.first + own, OutputsAt(job, slot, own + 1) - batch.state,
+                      helper % kSharers, kSharers);
+    }
   }
   if (job.tickets == nullptr) return;
   __syncthreads();

@@ -17,6 +17,7 @@ struct FedNumber : StepNumber {
 // Values the states of some of a batch's slots, and chooses their actions.
 struct Acting {
   static constexpr int kEnvsInBlock = 32;
+  static constexpr int kStateThreads = 7 * kEnvsInBlock;
 
   HOGPEN_ANY_DEVICE int blocks() const { return (count + kEnvsInBlock - 1) / kEnvsInBlock; }
 

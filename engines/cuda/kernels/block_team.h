@@ -1,4 +1,4 @@
-// A block of threads as a team of engines/team.h.
+// A block of threads, or one thread, as a team of engines/team.h.
 #ifndef HOGPEN_ENGINES_CUDA_KERNELS_BLOCK_TEAM_H_
 #define HOGPEN_ENGINES_CUDA_KERNELS_BLOCK_TEAM_H_
 
@@ -8,13 +8,13 @@
 
 namespace hogpen::fused {
 
-struct BlockTeam {
-  // For work on rows of this size.
-  static int ThreadsFor(int64_t row_bytes) { return row_bytes > 1024 ? kThreads : kWarp; }
-
-  __device__ static int member() { return static_cast<int>(threadIdx.x); }
-  __device__ static int size() { return static_cast<int>(blockDim.x); }
-  __device__ static void Sync() { __syncthreads(); }
+template <bool kBlock>
+struct DeviceTeam {
+  __device__ static int member() { return kBlock ? static_cast<int>(threadIdx.x) : 0; }
+  __device__ static int size() { return kBlock ? static_cast<int>(blockDim.x) : 1; }
+  __device__ static void Sync() {
+    if (kBlock) __syncthreads();
+  }
 
   // Calls `each` with the words of two arrays, which are as long as their alignment allows.
   template <typename Each>
@@ -33,6 +33,14 @@ struct BlockTeam {
   __device__ static void Copy(void* to, const void* from, int64_t bytes) {
     ForEachWord(to, from, bytes, [](auto& place, auto word) { place = word; });
   }
+};
+
+using LoneThread = DeviceTeam<false>;
+
+struct BlockTeam : DeviceTeam<true> {
+  // For work on rows of this size.
+  static int ThreadsFor(int64_t row_bytes) { return row_bytes > 1024 ? kThreads : kWarp; }
+
   __device__ static bool Same(const void* a, const void* b, int64_t bytes) {
     bool differs = false;
     ForEachWord(const_cast<void*>(a), b, bytes, [&](auto x, auto y) { differs |= x != y; });

@@ -46,15 +46,23 @@ __global__ void ShuffleKernel(const RolloutEpoch __grid_constant__ job) {
       });
 }
 
-// A block has a sequence.
+// A team has a row, and the first of a sequence also has its lead-in.
+template <typename Team, int kAhead>
 __global__ void DrawKernel(const ReplayEpoch __grid_constant__ job) {
-  const auto index = static_cast<int>(blockIdx.x);
-  const ReturnRule returns = job.settings->returns;
-  job.draws.Draw<BlockTeam>(job.settings->first_update + job.progress->epoch, index, returns);
-  TakeUpdates(job);
-  if (threadIdx.x > 0) return;
-  atomicAdd(&job.progress->figures.ages, static_cast<unsigned long long>(job.draws.ages[index]));
-  if (index == 0) *job.counts = job.draws.tree.total() > 0 ? static_cast<float>(job.capacity) : 0;
+  const DrawView& draws = job.draws;
+  const auto row = static_cast<int>(ThreadIndex() / Team::size());
+  if (kAhead == 0) TakeUpdates(job);
+  if (kAhead == 0 && ThreadIndex() == 0)
+    *job.counts = draws.tree.total() > 0 ? static_cast<float>(job.capacity) : 0;
+  unsigned long long age = 0;
+  if (row < job.capacity) {
+    const ReturnRule returns = job.settings->returns;
+    draws.Draw<Team>(job.settings->first_update + job.progress->epoch + kAhead,
+                     row / draws.sequence, returns, row % draws.sequence);
+    if (Team::member() == 0 && row % draws.sequence == 0) age = draws.ages[row / draws.sequence];
+  }
+  age = OverWarp(age, Plus());
+  if (Lane() == 0 && age > 0) atomicAdd(&job.progress->figures.ages, age);
 }
 
 // These three have one block.
@@ -73,6 +81,7 @@ __global__ void PrioritizeKernel(const ReplayEpoch __grid_constant__ job) {
 
 // A block has a minibatch.
 __global__ void CountKernel(const Epoch __grid_constant__ job) {
+  TakeUpdates(job);
   int count = 0;
 #pragma unroll 8
   for (int i = static_cast<int>(threadIdx.x); i < job.capacity; i += kThreads)
@@ -131,7 +140,7 @@ __global__ void ConcludeKernel(const Conclusion __grid_constant__ job) {
 
 }  // namespace
 
-void BeginEpoch(const RolloutEpoch& epoch, cudaStream_t stream) {
+void Shuffle(const RolloutEpoch& epoch, cudaStream_t stream) {
   const int count = epoch.shuffle.sequences;
   gpu::Launch(ShuffleKernel,
               {.across = gpu::Blocks(epoch.batch.envs, kWarp),
@@ -140,11 +149,16 @@ void BeginEpoch(const RolloutEpoch& epoch, cudaStream_t stream) {
               epoch, stream);
 }
 
-void BeginEpoch(const ReplayEpoch& epoch, cudaStream_t stream) {
-  gpu::Launch(
-      DrawKernel,
-      {.across = epoch.draws.sequences, .threads = BlockTeam::ThreadsFor(epoch.draws.next_at)},
-      epoch, stream);
+void Draw(const ReplayEpoch& epoch, bool ahead, cudaStream_t stream) {
+  // So many blocks would not run at once, and would have few words for their threads.
+  if (epoch.capacity > 8 * gpu::CurrentLimits().processors && epoch.draws.next_at <= 128) {
+    gpu::Launch(ahead ? DrawKernel<LoneThread, 1> : DrawKernel<LoneThread, 0>,
+                {.across = gpu::Blocks(epoch.capacity, kWarp), .threads = kWarp}, epoch, stream);
+  } else {
+    gpu::Launch(ahead ? DrawKernel<BlockTeam, 1> : DrawKernel<BlockTeam, 0>,
+                {.across = epoch.capacity, .threads = BlockTeam::ThreadsFor(epoch.draws.next_at)},
+                epoch, stream);
+  }
   if (epoch.priorities != nullptr) gpu::Launch(WeighKernel, {}, epoch, stream);
 }
 

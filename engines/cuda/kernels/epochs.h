@@ -38,11 +38,12 @@ struct ReplayEpoch : Epoch {
   const float* priorities = nullptr;  // From the loss, if the draws go by them.
 };
 
-// It leaves the counts as they are.
-void BeginEpoch(const RolloutEpoch& epoch, cudaStream_t stream);
-// Its count holds for sequences of one step.
-void BeginEpoch(const ReplayEpoch& epoch, cudaStream_t stream);
+// These three also take the epoch's updates. The first leaves the counts as they are.
+void Shuffle(const RolloutEpoch& epoch, cudaStream_t stream);
+// Its count holds for sequences of one step. `ahead` of its epoch, it only draws.
+void Draw(const ReplayEpoch& epoch, bool ahead, cudaStream_t stream);
 void CountRows(const Epoch& epoch, cudaStream_t stream);
+
 void EndEpoch(const Epoch& epoch, cudaStream_t stream);
 
 // PriorityTree::CatchUp, before an iteration's first draw, and DrawView::Prioritize.

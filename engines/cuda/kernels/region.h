@@ -132,6 +132,7 @@ struct TileAccess {
 template <typename T, int kEach, int kWidth, int kPadded, int kStrideBytes, int kOffset>
 struct SharedTile
     : TileAccess<SharedTile<T, kEach, kWidth, kPadded, kStrideBytes, kOffset>, T, kEach, kWidth> {
+  static constexpr bool kShared = true;
   static constexpr int kColumns = kPadded;
   static constexpr int kStride = kStrideBytes;
 
@@ -157,6 +158,7 @@ struct SharedTile
 template <typename T, int kEach, int kWidth, int kPitch, bool kAligned, bool kGradient>
 struct GlobalTile
     : TileAccess<GlobalTile<T, kEach, kWidth, kPitch, kAligned, kGradient>, T, kEach, kWidth> {
+  static constexpr bool kShared = false;
   static constexpr bool kInChunks = kAligned;
 
   template <typename Block>

@@ -89,9 +89,11 @@ struct MinGru {
 
 // Each gate has kWidth columns, padded to a multiple of 8. `flags` say for each row whether its
 // episode goes on from the row before. `befores` have each row's carried state before its step.
-template <typename Cell, int kWidth, int kSteps, bool kResident, typename Block>
+template <typename Cell, int kWidth, int kSteps, bool kResident, int kRun, typename Block>
 class Scan {
  public:
+  using Values = Floats<kRun>;
+
   // A stepwise cell only takes up its stored state.
   static constexpr int kBeforeFirst = -1;
 
@@ -109,8 +111,8 @@ class Scan {
     const Left<typename Previous::Value, kWidth> left;
     const Product<kGates * kWhole> product;
     const auto pass_on = [&](int unit, int sequence, int line, int column, float flag,
-                             Eight result) {
-      if (flag <= restart_) result = carried_[unit] = Eight();
+                             Values result) {
+      if (flag <= restart_) result = carried_[unit] = Values();
       befores.Set(line, column, carried_[unit]);
       if constexpr (Cell::kMultiplies) previous.Set(line, column, result);
       if constexpr (kInChip) left.Set(sequence, column, result);
@@ -118,9 +120,9 @@ class Scan {
     if (kResident || pass_.step == kBeforeFirst) {
       ForEachUnit(0, [&](int unit, int sequence, int line, int column) {
         const std::byte* const row = pass_.rows[block_.listed + Least(line, block_.count() - 1)];
-        Eight result;
+        Values result;
 #pragma unroll
-        for (int i = 0; i < 8; ++i) {
+        for (int i = 0; i < kRun; ++i) {
           if (column + i >= kWidth) continue;
           result[i] = reinterpret_cast<const float*>(row + result_at)[column + i];
           carried_[unit][i] = reinterpret_cast<const float*>(row + carried_at)[column + i];
@@ -132,7 +134,7 @@ class Scan {
 #pragma unroll 1
     for (int step = kResident ? 0 : pass_.step; step < (kResident ? kSteps : pass_.step + 1);
          ++step) {
-      Packed<typename Gates::Value, 8> inputs[kUnits][kGates];
+      Packed<typename Gates::Value, kRun> inputs[kUnits][kGates];
       float goes_on[kUnits];
       ForEachUnit(step, [&](int unit, int /*sequence*/, int line, int column) {
         FetchGates(gates, line, column, inputs[unit]);
@@ -140,17 +142,18 @@ class Scan {
       });
       if constexpr (kInChip) MultiplyState(left, weights, bias, product);
       ForEachUnit(step, [&](int unit, int sequence, int line, int column) {
-        Eight hidden[kGates];
+        Values hidden[kGates];
 #pragma unroll
         for (int gate = 0; Cell::kMultiplies && gate < kGates; ++gate) {
           const int at = (gate * kWhole) + column;
-          hidden[gate] = kResident ? product.Get(sequence, at) : hiddens.Get(line, at);
+          hidden[gate] = kResident ? product.template Get<kRun>(sequence, at)
+                                   : hiddens.template Get<kRun>(line, at);
           if constexpr (kResident) hiddens.Set(line, at, hidden[gate]);
         }
-        if constexpr (!kResident) carried_[unit] = befores.Get(line, column);
-        Eight result;
+        if constexpr (!kResident) carried_[unit] = befores.template Get<kRun>(line, column);
+        Values result;
 #pragma unroll
-        for (int i = 0; i < 8; ++i) {
+        for (int i = 0; i < kRun; ++i) {
           Gated own(inputs[unit], hidden, i);
           const Cell cell(own.input, own.hidden, carried_[unit][i]);
           result[i] = cell.result;
@@ -175,37 +178,37 @@ class Scan {
 #pragma unroll 1
     for (int step = kResident ? kSteps - 1 : pass_.step; step >= (kResident ? 0 : pass_.step);
          --step) {
-      Packed<typename Gates::Value, 8> inputs[kUnits][kGates];
-      Packed<typename Hiddens::Value, 8> products[kUnits][kGates] = {};
-      Packed<typename Gradient::Value, 8> given[kUnits];
-      Packed<float, 8> before[kUnits];
+      Packed<typename Gates::Value, kRun> inputs[kUnits][kGates];
+      Packed<typename Hiddens::Value, kRun> products[kUnits][kGates] = {};
+      Packed<typename Gradient::Value, kRun> given[kUnits];
+      Packed<float, kRun> before[kUnits];
       float goes_on[kUnits];
       ForEachUnit(step, [&](int unit, int /*sequence*/, int line, int column) {
         FetchGates(gates, line, column, inputs[unit]);
         if constexpr (Cell::kMultiplies) FetchGates(hiddens, line, column, products[unit]);
-        given[unit] = gradient.Fetch(line, column);
-        before[unit] = befores.Fetch(line, column);
+        given[unit] = gradient.template Fetch<kRun>(line, column);
+        before[unit] = befores.template Fetch<kRun>(line, column);
         goes_on[unit] = flags.template Get<1>(line + 1, 0)[0];
       });
       if constexpr (kInChip) {
         if (step + 1 < kSteps) MultiplyState(left, transposed, nullptr, product);
       }
       ForEachUnit(step, [&](int unit, int sequence, int line, int column) {
-        Eight of_result = *given[unit];
+        Values of_result = *given[unit];
         if (step + 1 == kSteps || goes_on[unit] <= restart_) {
-          carried_[unit] = Eight();
+          carried_[unit] = Values();
         } else if constexpr (!kResident) {
-          of_result = of_result + of_previous.Get(line + 1, column);
-          carried_[unit] = of_befores.Get(line + 1, column);
+          of_result = of_result + of_previous.template Get<kRun>(line + 1, column);
+          carried_[unit] = of_befores.template Get<kRun>(line + 1, column);
         } else if constexpr (kInChip) {
-          of_result = of_result + product.Get(sequence, column);
+          of_result = of_result + product.template Get<kRun>(sequence, column);
         }
-        Eight input[kGates];
-        Eight hidden[kGates];
+        Values input[kGates];
+        Values hidden[kGates];
 #pragma unroll
         for (int gate = 0; gate < kGates; ++gate) hidden[gate] = *products[unit][gate];
 #pragma unroll
-        for (int i = 0; i < 8; ++i) {
+        for (int i = 0; i < kRun; ++i) {
           Gated own(inputs[unit], hidden, i);
           Cell(own.input, own.hidden, (*before[unit])[i])
               .Back(of_result[i], carried_[unit][i], own.input, own.hidden);
@@ -231,8 +234,8 @@ class Scan {
   static constexpr int kGates = Cell::kGates;
   static constexpr bool kInChip = kResident && Cell::kMultiplies;
   static constexpr int kSequences = Block::kRows / kSteps;
-  static constexpr int kChunks = CeilDivide(kWidth, 8);
-  static constexpr int kWhole = 8 * kChunks;
+  static constexpr int kWhole = 8 * CeilDivide(kWidth, 8);
+  static constexpr int kChunks = kWhole / kRun;
   static constexpr int kUnits = CeilDivide(kSequences * kChunks, kThreads);
 
   // Shared memory has room for a tile of all gates in floats, and after it for one of the state.
@@ -245,7 +248,7 @@ class Scan {
   // The gates of one value.
   struct Gated {
     template <typename Inputs>
-    __device__ Gated(const Inputs& inputs, const Eight* hiddens, int i) {
+    __device__ Gated(const Inputs& inputs, const Values* hiddens, int i) {
 #pragma unroll
       for (int gate = 0; gate < kGates; ++gate) {
         input[gate] = (*inputs[gate])[i];
@@ -257,28 +260,29 @@ class Scan {
     float hidden[kGates];
   };
 
-  // A unit is eight values of one sequence's state.
+  // A unit is kRun values of one sequence's state.
   template <typename Each>
   __device__ static void ForEachUnit(int step, const Each& each) {
 #pragma unroll
     for (int unit = 0; unit < kUnits; ++unit) {
       const unsigned i = (unit * kThreads) + threadIdx.x;
       if (kSequences * kChunks % kThreads == 0 || i < kSequences * kChunks)
-        each(unit, i / kChunks, (i / kChunks * kSteps) + step, i % kChunks * 8);
+        each(unit, i / kChunks, (i / kChunks * kSteps) + step, i % kChunks * kRun);
     }
   }
 
   template <typename From, typename To>
   __device__ static void FetchGates(const From& from, int line, int column, To& to) {
 #pragma unroll
-    for (int gate = 0; gate < kGates; ++gate) to[gate] = from.Fetch(line, (gate * kWhole) + column);
+    for (int gate = 0; gate < kGates; ++gate)
+      to[gate] = from.template Fetch<kRun>(line, (gate * kWhole) + column);
   }
 
   template <typename From, typename Bias, typename To>
   __device__ static void MultiplyState(const From& from, const void* weights, Bias bias,
                                        const To& to) {
     __syncthreads();
-    Multiply<16, To::kWidth, 4>(
+    Multiply<16, To::kWidth, kUnits * kRun <= 8 ? 8 : 4>(
         from, weights, bias,
         [&](int line, int column, const Floats<2>& pair) { to.Set(line, column, pair); });
     __syncthreads();
@@ -287,7 +291,7 @@ class Scan {
   const RegionPass& pass_;
   const Block& block_;
   float restart_;  // A row with a flag up to this starts from zeros.
-  Eight carried_[kUnits];
+  Values carried_[kUnits];
 };
 
 }  // namespace hogpen::fused

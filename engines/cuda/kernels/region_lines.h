@@ -14,10 +14,11 @@ struct LineTeam {
   static constexpr int kWidth = Tile::kWidth;
   static constexpr int kChunks = CeilDivide(kWidth, 8);
   static constexpr int kLines = Block::kRows * Tile::kEach;
+  // A small team gives a thread more to do while it waits. Device memory needs wider reads.
   static constexpr int kSize = [] {
     int size = 1;
     while (size < Least(kChunks, kWarp) &&
-           (size < 8 || 4 * size < kChunks || size * kLines < kThreads))
+           ((!Tile::kShared && size < 8) || 4 * size < kChunks || size * kLines < kThreads))
       size *= 2;
     return kChunks > 512 ? kThreads : size;
   }();
@@ -28,7 +29,13 @@ struct LineTeam {
     constexpr int kTeams = kThreads / kSize;
 #pragma unroll 1
     for (int first = block.part * kTeams; first < kLines; first += Block::kSplit * kTeams) {
-      const int line = first + static_cast<int>(threadIdx.x / kSize);
+      // Of eight threads that read together, the teams are so many lines apart that no two share
+      // a bank.
+      constexpr unsigned kTogether = kSize < 8 && Tile::kShared ? 8 / kSize : 1;
+      const unsigned team = threadIdx.x / kSize;
+      const int line =
+          first + static_cast<int>((team / 8 * 8) + (team % kTogether * (8 / kTogether)) +
+                                   (team % 8 / kTogether));
       each(LineTeam{Least(line, kLines - 1), line < kLines});
     }
   }
@@ -44,13 +51,16 @@ struct LineTeam {
 
   // Joins `terms(column)` over the line.
   template <typename Terms, typename Join = Plus>
-  __device__ static float Reduce(const Terms& terms, Join join = {}, float result = 0) {
+  __device__ static float Reduce(const Terms& terms, Join join = {}, float none = 0) {
+    float result = none;
     ForEachChunk([&](int column) {
-      const Eight values = terms(column);
+      Eight values = terms(column);
 #pragma unroll
-      for (int i = 0; i < 8; ++i) {
-        if (kWidth % 8 == 0 || column + i < kWidth) result = join(result, values[i]);
-      }
+      for (int i = 0; kWidth % 8 != 0 && i < 8; ++i)
+        values[i] = column + i < kWidth ? values[i] : none;
+#pragma unroll
+      for (int i = 0; i < 4; ++i) values[i] = join(values[i], values[i + 4]);
+      result = join(result, join(join(values[0], values[1]), join(values[2], values[3])));
     });
     if constexpr (kSize == kThreads) return OverBlock(result, join);
 #pragma unroll
@@ -85,10 +95,10 @@ __device__ void Standardize(const Block& block, const X& x, const Factors& facto
     if constexpr (kCentres) mean = Team::Mean([&](int column) { return x.Get(team.line, column); });
     const float factor =
         rsqrtf(Team::Mean([&](int column) { return centred(column) * centred(column); }) + epsilon);
-    if (team.real && threadIdx.x % Team::kSize == 0) factors.Set(team.line, 0, Eight{factor});
     team.Give(
         [&](int column) { return Apply([&](float a) { return a * factor; }, centred(column)); },
         sink);
+    if (team.real && threadIdx.x % Team::kSize == 0) factors.Set(team.line, 0, Eight{factor});
   });
 }
 

@@ -16,8 +16,10 @@ struct RegionPass {
   RowList rows;  // Its `first` and `count` hold for regions that read no stored rows too.
   LossInputs loss;
   int step = 0;  // Of a recurrent cell that takes a launch for each.
-  // For each region, which is blockIdx.y: the blocks that take turns at its rows.
+  // For each region, which is blockIdx.y: the blocks that take turns at its rows, and its first
+  // pointer.
   std::array<int, kMostRegions> blocks{};
+  std::array<int, kMostRegions> firsts{};
   std::array<void*, kMostPointers> pointers{};
 };
 

@@ -25,21 +25,37 @@ __device__ void Multiply(const From& /*from*/, const void* weights, Bias bias, c
   constexpr int kWide = (kShare >= 4 || (kShare >= 2 && kDown == 1)) && kAcross % 2 == 0 ? 2 : 1;
   constexpr int kTall =
       kShare / kWide >= 4 && kDown % 4 == 0 ? 4 : (kShare / kWide >= 2 && kDown % 2 == 0 ? 2 : 1);
-  // Steps for which weights are on their way.
-  constexpr int kAhead = Least(kSteps, (kTall == 1 ? 2 : 1) * kMostTiles / kWide);
+  constexpr int kDeep = kDown / kTall;
+  constexpr int kPieces = kDeep * (kAcross / kWide);
+  // The weights come in batches of steps. A warp can only wait for all of its loads at once, so it
+  // takes one batch before it asks for the next.
+  constexpr int kRoom = (kTall == 1 ? 2 : 1) * kMostTiles / kWide;
+  constexpr int kBatches =
+      kPieces <= kWarps && kSteps <= kRoom ? 1 : CeilDivide(kSteps, CeilDivide(kRoom, 2));
+  constexpr int kBatch = CeilDivide(kSteps, kBatches);
+  struct Batch {
+    uint4 words[kBatch][kWide];
+  };
+  Batch next;
+  const auto fetch = [&](int piece, int first) {
+    const uint4* const own = static_cast<const uint4*>(weights) +
+                             (((piece / kDeep * kWide * kSteps) + first) * kWarp) + Lane();
+#pragma unroll
+    for (int step = 0; step < kBatch; ++step) {
+      if (kSteps % kBatch != 0 && first + step >= kSteps) break;
+#pragma unroll
+      for (int j = 0; j < kWide; ++j)
+        next.words[step][j] = __ldg(own + (((j * kSteps) + step) * kWarp));
+    }
+  };
+  if (kPieces < kWarps && WarpIndex() >= kPieces) return;
+  fetch(WarpIndex(), 0);
 #pragma unroll 1
-  for (int piece = WarpIndex(); piece < kDown / kTall * (kAcross / kWide); piece += kWarps) {
-    const int row = piece % (kDown / kTall) * kTall * 16;
-    const int column = piece / (kDown / kTall) * kWide * 16;
-    const uint4* const own =
-        static_cast<const uint4*>(weights) + (column / 16 * kSteps * kWarp) + Lane();
-    uint4 ahead[kAhead][kWide];
-    const auto fetch = [&](int step, int slot) {
-#pragma unroll
-      for (int j = 0; j < kWide; ++j) ahead[slot][j] = __ldg(own + (((j * kSteps) + step) * kWarp));
-    };
-#pragma unroll
-    for (int step = 0; step < kAhead; ++step) fetch(step, step);
+  for (int round = 0; round < CeilDivide(kPieces, kWarps); ++round) {
+    const int piece = (round * kWarps) + WarpIndex();
+    if (kPieces % kWarps != 0 && piece >= kPieces) break;
+    const int row = piece % kDeep * kTall * 16;
+    const int column = piece / kDeep * kWide * 16;
     Tiles<kTall, kWide> sums;
     if constexpr (!std::is_same_v<Bias, decltype(nullptr)>) {
 #pragma unroll
@@ -52,22 +68,24 @@ __device__ void Multiply(const From& /*from*/, const void* weights, Bias bias, c
     }
     // As a loop, the compiler cannot put a load off until it is needed.
 #pragma unroll 1
-    for (int first = 0; first < kSteps; first += kAhead) {
+    for (int first = 0; first < kSteps; first += kBatch) {
+      const Batch batch = next;
+      const bool last = first + kBatch >= kSteps;
+      if (!last || (kPieces > kWarps && piece + kWarps < kPieces))
+        fetch(last ? piece + kWarps : piece, last ? 0 : first + kBatch);
 #pragma unroll
-      for (int slot = 0; slot < kAhead; ++slot) {
-        const int step = first + slot;
-        if (kSteps % kAhead != 0 && step >= kSteps) break;
+      for (int step = 0; step < kBatch; ++step) {
+        if (kSteps % kBatch != 0 && first + step >= kSteps) break;
         sums.Add(
             [&](int i) {
-              return LoadFragment<T, kLeft>(
-                  reinterpret_cast<std::byte*>(From::Place(row + (16 * i), step * kDepth<T>)),
-                  From::kStride);
+              return LoadFragment<T, kLeft>(reinterpret_cast<std::byte*>(From::Place(
+                                                row + (16 * i), (first + step) * kDepth<T>)),
+                                            From::kStride);
             },
             [&](int j) {
-              return Fragment<T>(
-                  {ahead[slot][j].x, ahead[slot][j].y, ahead[slot][j].z, ahead[slot][j].w});
+              const uint4& words = batch.words[step][j];
+              return Fragment<T>({words.x, words.y, words.z, words.w});
             });
-        if (kSteps > kAhead && step + kAhead < kSteps) fetch(step + kAhead, slot);
       }
     }
     sums.ForEachPair(row, column, [&](int line, int place, float a, float b) {

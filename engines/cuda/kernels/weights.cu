@@ -46,6 +46,34 @@ __device__ int PlaceOf(const WeightMap& map, int row, int column) {
   return (down | across) < 0 ? -1 : down + across;
 }
 
+__device__ float WeightAt(const WeightMap& map, const float* weights, int row, int column) {
+  const int place = PlaceOf(map, row, column);
+  return place < 0 ? 0 : __ldg(weights + place);
+}
+
+// A thread makes what one lane has of a fragment. A warp then reads whole sectors, also of a matrix
+// that is transposed.
+template <int kInWord>
+__device__ void CopyFragments(const WeightCopy& copy, const float* weights, int first, int step) {
+  for (int i = first; i < SizeOf(copy.map) / (4 * kInWord); i += step) {
+    const int left = i / kWarp * 8 * kInWord;
+    const int strip = copy.map.width.Quotient(left);
+    const int row = (strip * 16) + (Lane() / 4);
+    const int column = left - (strip * copy.map.width.value()) + (Lane() % 4 * kInWord);
+    Chunk chunk;
+#pragma unroll
+    for (int word = 0; word < 4; ++word) {
+      const auto value = [&](int half) {
+        return WeightAt(copy.map, weights, row + (word / 2 * 8),
+                        column + (word % 2 * 4 * kInWord) + half);
+      };
+      chunk.values[word] =
+          kInWord == 1 ? __float_as_uint(value(0)) : TwoBfloat16(value(0), value(1));
+    }
+    static_cast<Chunk*>(copy.to.data)[i] = chunk;
+  }
+}
+
 struct CopyJobs : Jobs<WeightCopy> {
   const float* weights;
 };
@@ -55,29 +83,22 @@ __global__ void CopyKernel(const CopyJobs __grid_constant__ jobs) {
   int blocks = 0;
   const WeightCopy& copy = jobs.Own(block, blocks);
   const int width = copy.map.width.value();
-  if (copy.map.first >= 0 && !copy.fragments) {
-    for (int i = 8 * ((block * kThreads) + static_cast<int>(threadIdx.x)); i < SizeOf(copy.map);
-         i += 8 * blocks * kThreads)
+  const int first = (block * kThreads) + static_cast<int>(threadIdx.x);
+  const int step = blocks * kThreads;
+  if (copy.fragments) {
+    return copy.to.bf16 ? CopyFragments<2>(copy, jobs.weights, first, step)
+                        : CopyFragments<1>(copy, jobs.weights, first, step);
+  }
+  if (copy.map.first >= 0) {
+    for (int i = 8 * first; i < SizeOf(copy.map); i += 8 * step)
       StoreEight(copy.to, i, 8,
                  LoadEight({const_cast<float*>(jobs.weights)}, copy.map.first + i, 8));
     return;
   }
 #pragma unroll 4
-  for (int i = (block * kThreads) + static_cast<int>(threadIdx.x); i < SizeOf(copy.map);
-       i += blocks * kThreads) {
+  for (int i = first; i < SizeOf(copy.map); i += step) {
     const int row = copy.map.width.Quotient(i);
-    const int column = i - (row * width);
-    int to = i;
-    if (copy.fragments) {
-      const int halves = copy.to.bf16 ? 1 : 0;
-      const int word = column >> halves;
-      const int fragment = (row / 16 * ((width >> halves) / 8)) + (word / 8);
-      const int lane = (row % 8 * 4) + (word % 4);
-      to = (((((fragment * kWarp) + lane) * 4) + (row / 8 % 2 * 2) + (word / 4 % 2)) << halves) +
-           (column & halves);
-    }
-    const int place = PlaceOf(copy.map, row, column);
-    Store(copy.to, to, place < 0 ? 0 : __ldg(jobs.weights + place));
+    Store(copy.to, i, WeightAt(copy.map, jobs.weights, row, i - (row * width)));
   }
 }
 
@@ -144,7 +165,8 @@ __device__ float CollectParts(const GradientParts& job, float* gradient, int blo
       if (job.map.first < 0) gradient[places[k]] = sums.values[k];
       if (job.last_use) squares += sums.values[k] * sums.values[k];
     }
-    if (job.map.first >= 0) *reinterpret_cast<Run*>(gradient + places[0]) = sums;
+    if (job.map.first >= 0 && job.parts != gradient + job.map.first)
+      *reinterpret_cast<Run*>(gradient + places[0]) = sums;
   }
   return squares;
 }
@@ -184,8 +206,10 @@ void CopyWeights(std::span<const WeightCopy> copies, const float* weights, cudaS
   while (!copies.empty()) {
     CopyJobs jobs{{}, weights};
     for (; !copies.empty() && !jobs.full(); copies = copies.subspan(1)) {
-      const int each = copies[0].map.first >= 0 && !copies[0].fragments ? 16 * kThreads : kThreads;
-      jobs.Add(copies[0], std::min(gpu::Blocks(SizeOf(copies[0].map), each), kMostBlocksEach));
+      const WeightCopy& copy = copies[0];
+      const int64_t each =
+          copy.fragments ? 16 / copy.to.value_bytes() : (copy.map.first >= 0 ? 16 : 2);
+      jobs.Add(copy, std::min(gpu::Blocks(SizeOf(copy.map), each * kThreads), kMostBlocksEach));
     }
     gpu::Launch(CopyKernel, {jobs.blocks()}, jobs, stream);
   }

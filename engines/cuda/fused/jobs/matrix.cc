@@ -51,9 +51,9 @@ Offsets Resized(Offsets offsets, int64_t size) {
 }
 
 // With its padding, where that lets a kernel read whole chunks.
-Patches LinesOf(Array* array, int rows, const ArrayMemory& memory) {
+Patches LinesOf(Array* array, const ArrayMemory& memory) {
   const Tensor values = memory(array);
-  return Patches::Plain(values, LineCount(rows * array->each()),
+  return Patches::Plain(values, LineCount(memory.rows() * array->each()),
                         array->aligned() ? gpu::RoundUp(array->width, 8) : array->width,
                         array->pitch());
 }
@@ -85,6 +85,7 @@ Matrix::Matrix(const Schedule& schedule, const Node& node, size_t weight, size_t
     : spec_(&schedule.spec()),
       arena_(&schedule.arena()),
       forms_(&schedule.forms()),
+      launch_rows_(schedule.rows()),
       weight_(schedule.Trains(weight) ? node.tensors[weight] : -1),
       bias_(schedule.Trains(bias) ? node.tensors[bias] : -1),
       columns_(std::move(columns)) {
@@ -137,7 +138,7 @@ bool Matrix::FitsRegion(const Array& x) const {
     return false;
   if (bytes <= kMostStreamedBytes / 2) return true;
   if ((inputs + results) * x.value_bytes() > kMostLineBytes) return false;
-  if (spec_->rows * x.each() <= 16 * limits.processors) return bytes <= kMostStreamedBytes;
+  if (launch_rows_ * x.each() <= 16 * limits.processors) return bytes <= kMostStreamedBytes;
   return 2.0 * static_cast<double>(inputs * results) / static_cast<double>(inputs + results) <
          kLargestFusedSide;
 }
@@ -169,15 +170,15 @@ Job Matrix::Product(bool transposed, Array* from, Array* to) const {
     own.StartProduct(transposed, final, memory, stage);
   };
   const bool by_library =
-      from->bf16 && LibraryGemm::Suits(spec_->rows * from->each(), to->width, from->width);
+      from->bf16 && LibraryGemm::Suits(launch_rows_ * from->each(), to->width, from->width);
   job.absorbs = [by_library](const Epilogue& next) { return !by_library || IsRelu(next); };
   return job;
 }
 
 void Matrix::StartProduct(bool transposed, const Job& job, const ArrayMemory& memory,
                           Launches& stage) const {
-  const Patches left = LinesOf(job.reads[0], spec_->rows, memory);
-  const Patches result = LinesOf(job.writes[0], spec_->rows, memory);
+  const Patches left = LinesOf(job.reads[0], memory);
+  const Patches result = LinesOf(job.writes[0], memory);
   if (left.values.bf16 && job.reads[0]->aligned() && job.writes[0]->aligned() &&
       LibraryGemm::Suits(left.rows, job.writes[0]->width, job.reads[0]->width)) {
     const Offsets rows = Padded(rows_, 8);
@@ -245,8 +246,8 @@ void Matrix::Differentiate(Schedule& schedule, Array* x, Array* of_y) const {
   };
   job.alone = [own = *this, by_library](const Job& final, const ArrayMemory& memory,
                                         Launches& stage) {
-    const Patches left = LinesOf(final.reads[0], own.spec_->rows, memory);
-    const Patches gradients = LinesOf(final.reads[1], own.spec_->rows, memory);
+    const Patches left = LinesOf(final.reads[0], memory);
+    const Patches gradients = LinesOf(final.reads[1], memory);
     if (by_library && final.reads[0]->aligned() && final.reads[1]->aligned()) {
       const LibraryGemm gemm{
           .rows = gradients.columns,
@@ -271,6 +272,7 @@ Job Matrix::Convolve(const Gemm& gemm, const Patches& left, Array* x, Array* y,
                                           Launches& stage) {
     Patches windows = left;
     windows.values = memory(job.reads[0]);
+    windows.rows = memory.rows() * left.windows.value();
     stage.all.push_back(LaunchOf(ForJob(gemm, windows, job, memory), arena));
   };
   return {.kind = Job::kAlone,

@@ -60,7 +60,8 @@ class Matrix {
   const NetworkSpec* spec_;
   gpu::DeviceArena* arena_;
   WeightForms* forms_;
-  int weight_;  // Among the graph's tensors. These are -1 unless it is trained.
+  int launch_rows_;  // Of its products.
+  int weight_;       // Among the graph's tensors. These are -1 unless it is trained.
   int bias_;
   Offsets rows_;
   Offsets columns_;

@@ -12,7 +12,6 @@
 #include <utility>
 #include <vector>
 
-#include "common/error.h"
 #include "engines/cuda/fused/jobs/matrix.h"
 #include "engines/cuda/fused/jobs/values.h"
 #include "engines/cuda/fused/schedule.h"
@@ -43,20 +42,25 @@ struct CellShape {
   Job JobOf(std::vector<Array*> reads, std::vector<Array*> writes,
             std::function<std::string(const JobNames&)> call) const {
     const bool on_chip = multiplies && resident;
-    const auto source = [own = *this, call = std::move(call)](const JobNames& names) -> JobSource {
-      return {fmt::format("Scan<{}<{}>, {}, {}, {}, Block>(pass, block, {}).{};", own.name,
-                          MathFor({.bf16 = own.bf16}), own.width, own.steps, own.resident,
+    // Few sequences are spread over more blocks, in which each thread has fewer values.
+    int in_block = 16;
+    while (on_chip && in_block > 4 && 2 * sequences <= in_block * gpu::CurrentLimits().processors)
+      in_block /= 2;
+    const auto source = [own = *this, run = in_block / 2,
+                         call = std::move(call)](const JobNames& names) -> JobSource {
+      return {fmt::format("Scan<{}<{}>, {}, {}, {}, {}, Block>(pass, block, {}).{};", own.name,
+                          MathFor({.bf16 = own.bf16}), own.width, own.steps, own.resident, run,
                           Literal(own.restart), call(names))};
     };
-    return {
-        .kind = Job::kScan,
-        .reads = std::move(reads),
-        .writes = std::move(writes),
-        .source = source,
-        .instructions = 10 * static_cast<double>(gates),
-        .block_rows =
-            steps * (on_chip ? 16 : static_cast<int>(std::max<int64_t>(1, 8 * kThreads / whole))),
-        .shared_bytes = on_chip ? 16 * ((4 * (gates + whole)) + 96) : 0};
+    return {.kind = Job::kScan,
+            .reads = std::move(reads),
+            .writes = std::move(writes),
+            .source = source,
+            .instructions = 10 * static_cast<double>(gates),
+            .block_rows =
+                steps *
+                (on_chip ? in_block : static_cast<int>(std::max<int64_t>(1, 8 * kThreads / whole))),
+            .shared_bytes = on_chip ? 16 * ((4 * (gates + whole)) + 96) : 0};
   }
 
   // A launch for each step, from those rows of one array to those of another.
@@ -113,9 +117,8 @@ Job ForwardJob(Schedule& schedule, const Node& node, const CellShape& cell,
     const bool on_chip = of_state && cell.resident;
     const std::string weights = names.pointer(on_chip ? of_state->Fragments(false) : nullptr);
     return fmt::format(
-        "Forward({}, {}, {}, {}, {}, {}, {}, {}, {}, [&](int line, int column, const Eight& "
-        "result, "
-        "const Eight& carried) {{ {} }})",
+        "Forward({}, {}, {}, {}, {}, {}, {}, {}, {}, [&](int line, int column, "
+        "const auto& result, const auto& carried) {{ {} }})",
         result_at, carried_at, names.in[0], names.in[1], names.out[1], names.out[2], names.out[3],
         weights, names.pointer(on_chip ? of_state->Bias() : nullptr), finish);
   };
@@ -200,10 +203,6 @@ Value& ScheduleRecurrent(Schedule& schedule, const Node& node) {
     schedule.GiveGradient(x, gradient);
   });
   return y;
-}
-
-Value& ScheduleCell(Schedule& /*schedule*/, const Node& /*node*/) {
-  throw UsageError("the fused engine runs a module's own cell only on a CPU; use engine=torch");
 }
 
 }  // namespace hogpen::fused
