@@ -238,10 +238,8 @@ void BatchLearner::Reassess(cudaStream_t stream) const {
   current_->Refresh(stream);
   for (Reassessment job = reassessment_; job.first < end; job.first += job.count) {
     job.count = static_cast<int>(std::min<int64_t>(rows_.count, end - job.first));
-    const RowList rows{.count = job.count,
-                       .row_bytes = batch.row_bytes,
-                       .part_count = 1,
-                       .parts = {{{batch.rows + (job.first * batch.row_bytes)}}}};
+    const RowList rows =
+        RowList::Run(batch.rows + (job.first * batch.row_bytes), job.count, batch.row_bytes);
     current_->Predict({&rows, 1}, stream);
     formulas_->Reassess(job, stream);
   }

@@ -16,14 +16,13 @@
 namespace hogpen::fused {
 
 DevicePlayer::DevicePlayer(const DeviceBatchSpec& spec, const BatchMemory& memory,
-                           NetworkSpec network, const ActingIteration* iteration)
+                           NetworkSpec network, const ActingIteration* iteration, GpuWait wait)
     : arena_(network.set_up),
       environments_{memory.view(), spec.scales_actions,
                     arena_.Zeros<std::byte>(static_cast<int64_t>(spec.envs * spec.slot_bytes)),
                     StreamsOf(arena_, spec, Purpose::kEnvironment)},
       forms_(arena_),
-      weights_(network.weights),
-      values_(!spec.plan.replay) {
+      weights_(network.weights) {
   const RolloutView& batch = memory.view();
   const int columns = network.architecture->outputs();
   network.rows = spec.envs;
@@ -31,9 +30,11 @@ DevicePlayer::DevicePlayer(const DeviceBatchSpec& spec, const BatchMemory& memor
                                  StepKernelText());
   whole_ = {environments_, memory.streams(), iteration};
   const bool whole = PlanWhole(spec, network, text);
+  const bool values = !whole && !spec.plan.replay;
+  if (values) text += LastValues::KernelsText();
+  PlanSteps(network.architecture->input(), 1);
   kernels_.emplace(*spec.program, /*acts=*/!whole, text, spec.environment);
   if (whole) return;
-  network.rows *= values_ ? 2 : 1;
   network.outputs = arena_.Zeros<float>(int64_t{network.rows} * columns);
   network_ = std::make_unique<Network>(network);
   acting_ = {.batch = batch,
@@ -43,6 +44,21 @@ DevicePlayer::DevicePlayer(const DeviceBatchSpec& spec, const BatchMemory& memor
              .outputs = network.outputs,
              .columns = columns,
              .scratch = arena_.Zeros<float>(spec.envs * kernels_->scratch)};
+  if (!values) return;
+  last_values_.emplace(*network_, *kernels_, acting_, 0, wait, arena_.stream());
+  environments_.truncations = last_values_->truncations();
+}
+
+void DevicePlayer::PlanSteps(const InputSpec& input, int agents) {
+  constexpr int64_t kLeastStaged = 128;
+  constexpr int64_t kInBlock = 16 << 10;
+  // An odd number of words spreads the threads over the banks.
+  const int64_t bytes = input.flag_offset() | 4;
+  const bool staged =
+      agents == 1 && bytes > kLeastStaged && bytes < gpu::CurrentLimits().shared_bytes / 2;
+  environments_.staged_bytes = staged ? static_cast<int>(bytes) : 0;
+  environments_.in_block =
+      staged ? static_cast<int>(std::clamp<int64_t>(kInBlock / bytes, 1, kWarp)) : kWarp;
 }
 
 bool DevicePlayer::PlanWhole(const DeviceBatchSpec& spec, const NetworkSpec& network,
@@ -73,7 +89,8 @@ bool DevicePlayer::PlanWhole(const DeviceBatchSpec& spec, const NetworkSpec& net
   return true;
 }
 
-void DevicePlayer::Start() const {
+void DevicePlayer::Start() {
+  if (last_values_) last_values_->Capture();
   Step(EnvironmentStep::kStart, arena_.stream());
   gpu::Check(cudaStreamSynchronize(arena_.stream()), "start the environments on the GPU");
 }
@@ -82,8 +99,10 @@ void DevicePlayer::Step(int step, cudaStream_t stream) const {
   EnvironmentStep job = environments_;
   job.step = step;
   gpu::LaunchKernel(kernels_->library->Find("hogpen_step"),
-                    {.across = gpu::Blocks(job.batch.envs, kWarp), .threads = kWarp}, &job,
-                    sizeof(job), stream);
+                    {.across = gpu::Blocks(job.batch.envs, job.in_block),
+                     .threads = job.staged_bytes > 0 ? kThreads : kWarp,
+                     .shared_bytes = static_cast<size_t>(job.in_block) * job.staged_bytes},
+                    &job, sizeof(job), stream);
 }
 
 void DevicePlayer::Play(cudaStream_t stream) const {
@@ -93,16 +112,12 @@ void DevicePlayer::Play(cudaStream_t stream) const {
                              sizeof(whole_), stream);
   }
   const RolloutView& batch = environments_.batch;
-  const int parts = values_ ? 2 : 1;
   network_->Refresh(stream);
-  for (Acting acting = acting_; acting.step < batch.steps + (values_ ? 1 : 0); ++acting.step) {
-    const RowList rows{.count = parts * batch.envs,
-                       .row_bytes = batch.row_bytes,
-                       .part_count = parts,
-                       .parts = {{{batch.Row(acting.step, 0), 0}, {batch.LastRow(0), batch.envs}}}};
+  for (Acting acting = acting_; acting.step < batch.steps; ++acting.step) {
+    const RowList rows = RowList::Run(batch.Row(acting.step, 0), batch.envs, batch.row_bytes);
     network_->Predict({&rows, 1}, stream);
     kernels_->Act(acting, stream);
-    if (acting.step < batch.steps) Step(acting.step, stream);
+    Step(acting.step, stream);
   }
 }
 

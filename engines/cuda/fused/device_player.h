@@ -10,6 +10,7 @@
 
 #include "engines/cuda/fused/batch_memory.h"
 #include "engines/cuda/fused/generated_kernels.h"
+#include "engines/cuda/fused/last_values.h"
 #include "engines/cuda/fused/network.h"
 #include "gpu/compiling/kernel_library.h"
 #include "gpu/launch.h"
@@ -20,19 +21,24 @@ class DevicePlayer {
  public:
   // `network` has all but its rows and its outputs.
   DevicePlayer(const DeviceBatchSpec& spec, const BatchMemory& memory, NetworkSpec network,
-               const ActingIteration* iteration);
+               const ActingIteration* iteration, GpuWait wait);
 
   // Makes the environments. It blocks, also until the kernels are compiled.
-  void Start() const;
+  void Start();
   // Starts all of a rollout's steps: one kernel if the network fits one region, and else a few for
   // each step.
   void Play(cudaStream_t stream) const;
+  // After that, and not in a capture: starts on the values that are left. It may block.
+  void FinishPlaying(cudaStream_t stream) {
+    if (last_values_) last_values_->Start(stream);
+  }
   // Whether the next rollout starts from the batch's first observations.
   bool needs_carry() const { return network_ != nullptr; }
 
  private:
   // False if the network does not fit one region.
   bool PlanWhole(const DeviceBatchSpec& spec, const NetworkSpec& network, std::string& text);
+  void PlanSteps(const InputSpec& input, int agents);
   void Step(int step, cudaStream_t stream) const;
 
   gpu::DeviceArena arena_;
@@ -41,12 +47,12 @@ class DevicePlayer {
 
   WeightForms forms_;
   const float* weights_;
-  bool values_;  // Whether the program has a state's value, and so needs the last observations.
   gpu::LaunchShape whole_shape_;
   WholeRollout whole_;
 
   std::unique_ptr<Network> network_;  // Null if the rollout is one kernel.
   Acting acting_;
+  std::optional<LastValues> last_values_;  // If the program has a state's value.
 };
 
 }  // namespace hogpen::fused

@@ -92,7 +92,8 @@ class FusedBatch : public DeviceBatch {
     }
     // Their kernels compile while the learner's do.
     if (spec_.environment != nullptr) {
-      player_.emplace(spec_, stages_[0].memory, stages_[0].network, &settings_->acting);
+      player_.emplace(spec_, stages_[0].memory, stages_[0].network, &settings_->acting,
+                      engine.spec().wait);
     } else {
       formulas_.emplace(*spec_.program);
     }
@@ -140,7 +141,10 @@ class FusedBatch : public DeviceBatch {
     const auto updates = static_cast<int>(iteration.updates.size());
     planned_updates_ += flight.planned_updates = updates;
     gpu::StartCopy(settings_, flight.settings.data(), SettingsBytes(updates), stream);
-    if (play_) play_->Launch(stream);
+    if (play_) {
+      play_->Launch(stream);
+      player_->FinishPlaying(stream);
+    }
     if (trained_) stage.memory.CopyTo(*trained_, stream);
     if (play_) flight.played.Record(stream);
     learner_->Learn(updates, updates > 0 ? ranks_.get() : nullptr, stream);

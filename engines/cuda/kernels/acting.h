@@ -46,7 +46,7 @@ __device__ void ActIn(const Acting& job, const StepNumber& number, int64_t own) 
   if constexpr (Formulas::kValues) {
     float value = ValueOf<Formulas>(outputs, mask, scratch);
     if (slot.observes) batch.floats(RolloutColumns::kValue)[index] = value;
-    if (slot.ending == Ending::kTruncated) {
+    if (slot.ending == Ending::kTruncated && job.slots != nullptr) {
       value = ValueOf<Formulas>(OutputsAt(job, {}, job.count + own),
                                 mask + (int64_t{job.count} * Formulas::kMaskBytes), scratch);
     }
@@ -93,7 +93,16 @@ __device__ void ActStep(const Acting& job) {
   job.tickets[blockIdx.x] = job.number->ticket;
 }
 
-// A thread has a row.
+// In these two a thread has a row.
+template <typename Formulas>
+__device__ void ValueTruncations(const TruncatedValues& job) {
+  if (ThreadIndex() >= job.count) return;
+  const int64_t own = job.first + ThreadIndex();
+  job.next_values[job.all.steps[own]] = ValueOf<Formulas>(
+      job.outputs + (ThreadIndex() * job.columns), job.all.masks + (own * Formulas::kMaskBytes),
+      job.scratch + (ThreadIndex() * Formulas::kScratch));
+}
+
 template <typename Formulas>
 __device__ void ReassessRows(const Reassessment& job) {
   if (ThreadIndex() >= job.count) return;

@@ -31,7 +31,7 @@ struct Acting {
   // or these two.
   const ActingIteration* iteration = nullptr;
   int step = 0;
-  // For the observations and then the last ones. An opponent has only the first.
+  // For the observations, and then for a feeder's last ones. An opponent has only the first.
   const float* outputs = nullptr;
   const float* opponent_outputs = nullptr;
   int columns = 0;
@@ -53,6 +53,25 @@ struct Reassessment {
   float* scratch = nullptr;
 };
 
+// The last observations of a rollout's truncated episodes, in no order. They wait for their values.
+struct Truncations {
+  int32_t* count = nullptr;  // Null if none are needed.
+  std::byte* rows = nullptr;
+  uint8_t* masks = nullptr;
+  int32_t* steps = nullptr;  // As RolloutView::Index.
+};
+
+// Some of those, with the model's outputs for them.
+struct TruncatedValues {
+  Truncations all;
+  int first = 0;
+  int count = 0;
+  const float* outputs = nullptr;
+  int columns = 0;
+  float* scratch = nullptr;
+  float* next_values = nullptr;
+};
+
 struct EnvironmentStep {
   // As a step: makes the environments, and their first observations.
   static constexpr int kStart = -1;
@@ -61,7 +80,11 @@ struct EnvironmentStep {
   bool scales_actions = true;  // As Leaf::scaled.
   void* slots = nullptr;
   const Random* starts = nullptr;
+  // For one step.
   int step = kStart;
+  int in_block = 1;      // Copies, at most a warp's.
+  int staged_bytes = 0;  // For each one's observation in shared memory, or 0.
+  Truncations truncations;
 };
 
 struct WholeRollout : EnvironmentStep {

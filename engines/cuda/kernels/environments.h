@@ -33,25 +33,56 @@ __device__ Ending StepSlot(const EnvironmentStep& job, int step, int env, Slot& 
   }
 }
 
-// One step, whose actions are in the batch.
+// The whole block calls it.
+__device__ inline void KeepTruncated(const EnvironmentStep& job, int env, int64_t place) {
+  const Truncations& to = job.truncations;
+  for (int64_t i = threadIdx.x; i < job.batch.row_bytes; i += blockDim.x)
+    to.rows[(place * job.batch.row_bytes) + i] = job.batch.LastRow(env)[i];
+  if (threadIdx.x == 0) to.steps[place] = static_cast<int32_t>(job.batch.Index(job.step, env));
+}
+
+// One step, whose actions are in the batch. A thread alone would write a long observation slowly,
+// so it can leave that in shared memory for the whole block to move.
 template <typename Slot>
 __device__ void StepEnvironments(const EnvironmentStep& job) {
+  using Value = Slot::Value;
+  __shared__ int places[kWarp];
   const RolloutView& batch = job.batch;
-  const auto env = static_cast<int>(ThreadIndex());
-  if (env >= batch.envs) return;
-  Slot* const slot = static_cast<Slot*>(job.slots) + env;
-  std::byte* const observation = batch.Row(job.step + 1, env);
-  if (job.step == EnvironmentStep::kStart) {
-    new (slot) Slot{.chance = job.starts[env]};
-    slot->Reset();
-    slot->env.Observe(reinterpret_cast<Slot::Value*>(observation));
-    return;
+  const auto lowest = static_cast<int>(blockIdx.x * job.in_block);
+  const int count = Least(job.in_block, batch.envs - lowest);
+  const auto staged = [&](int own) { return SharedMemory() + (own * job.staged_bytes); };
+  bool truncated = false;
+  if (const auto own = static_cast<int>(threadIdx.x); own < count) {
+    const int env = lowest + own;
+    Slot* const slot = static_cast<Slot*>(job.slots) + env;
+    std::byte* const row = batch.Row(job.step + 1, env);
+    std::byte* const observation = job.staged_bytes > 0 ? staged(own) : row;
+    if (job.step == EnvironmentStep::kStart) {
+      new (slot) Slot{.chance = job.starts[env]};
+      slot->Reset();
+      slot->env.Observe(reinterpret_cast<Value*>(observation));
+    } else {
+      const int64_t index = batch.Index(job.step, env);
+      const Ending ending = StepSlot(
+          job, job.step, env, *slot, batch.table.row<int32_t>(RolloutColumns::kChoices, index),
+          batch.table.row<float>(RolloutColumns::kSample, index), observation);
+      if (batch.state > 0 && ending != Ending::kNone) *batch.Flag(row) = 0;
+      truncated = ending == Ending::kTruncated && job.truncations.count != nullptr;
+    }
+    places[own] = truncated ? atomicAdd(job.truncations.count, 1) : -1;
   }
-  const int64_t index = batch.Index(job.step, env);
-  const Ending ending =
-      StepSlot(job, job.step, env, *slot, batch.table.row<int32_t>(RolloutColumns::kChoices, index),
-               batch.table.row<float>(RolloutColumns::kSample, index), observation);
-  if (batch.state > 0 && ending != Ending::kNone) *batch.Flag(observation) = 0;
+  if (__syncthreads_or(truncated)) {
+    for (int own = 0; own < count; ++own) {
+      if (places[own] >= 0) KeepTruncated(job, lowest + own, places[own]);
+    }
+  }
+  if (job.staged_bytes == 0) return;
+#pragma unroll 4
+  for (unsigned i = threadIdx.x; i < count * Slot::kValues; i += kThreads) {
+    const int own = i / Slot::kValues;
+    reinterpret_cast<Value*>(batch.Row(job.step + 1, lowest + own))[i % Slot::kValues] =
+        reinterpret_cast<const Value*>(staged(own))[i % Slot::kValues];
+  }
 }
 
 // All steps of an iteration, with a Model that is one region. A block keeps its environments to

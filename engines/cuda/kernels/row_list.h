@@ -21,6 +21,10 @@ struct RowList {
   };
   static constexpr int kMostParts = 32;
 
+  static RowList Run(const std::byte* data, int count, int64_t row_bytes) {
+    return {.count = count, .row_bytes = row_bytes, .part_count = 1, .parts = {{{data}}}};
+  }
+
   // `row` counts in the list.
   HOGPEN_ANY_DEVICE const std::byte* operator[](int row) const {
     if (indices != nullptr) return *buffer + (RowOf(indices[row]) * row_bytes);
