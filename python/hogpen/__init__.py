@@ -4,6 +4,7 @@ import importlib.util
 from typing import TYPE_CHECKING
 
 from ._command import evaluate, run, search, sweep
+from ._compiled import compiled
 from ._errors import HogpenError, RunError, UsageError
 from ._results import (
     Estimate,
@@ -55,6 +56,7 @@ __all__ = [
     "Search",
     "Sweep",
     "UsageError",
+    "compiled",
     "evaluate",
     "export",
     "load_policy",

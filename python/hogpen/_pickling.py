@@ -13,7 +13,7 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from . import _rebuilding
+from . import _compiled, _rebuilding, _sources
 from ._digest import beyond_variables
 from ._errors import UsageError
 from ._origins import find, is_own, is_script
@@ -85,6 +85,14 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         by_code = function in self._substitutes.by_code
         reduce = self._dynamic_function_reduce if by_code else super().reducer_override
         reduced = reduce(function)
+        may_compile = _compiled.in_use and reduced is not NotImplemented
+        if (
+            may_compile
+            and function.__module__ != _rebuilding.__name__
+            and (tree := _sources.tree_of(function.__code__))
+        ):
+            maker, (code, *rest), *others = reduced
+            reduced = maker, (Call(_rebuilding.keep_tree, code, tree), *rest), *others
         module = str(function.__globals__.get("__name__"))
         shares = getattr(sys.modules.get(module), "__dict__", None) is function.__globals__
         if reduced is NotImplemented or not shares or is_script(module):

@@ -6,6 +6,7 @@ import importlib
 import io
 import os
 import pickle
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -31,6 +32,12 @@ def make_afresh(data: bytes, is_made: bool, /, **kwargs: Any) -> Any:
 
 def globals_of(module: str) -> dict[str, Any]:
     return vars(importlib.import_module(module))
+
+
+def keep_tree(code: Any, tree: object) -> Any:
+    """Returns `code`, and leaves its syntax tree where _sources.py looks."""
+    vars(sys).setdefault("hogpen_trees", []).append((code.co_filename, tree))
+    return code
 
 
 def set_slot(module: str, owner: str, name: str, value: object) -> None:

@@ -108,12 +108,31 @@ def _serve(setup: dict[str, Any], closing: contextlib.ExitStack) -> None:
             owner.done()
 
 
+def _show(setup: dict[str, Any], closing: contextlib.ExitStack) -> None:
+    """Draws a compiled environment, whose state is in the shared memory at each request."""
+    _prepare(setup)
+    from . import compiling
+    from .exchange import encode_picture
+    from .sources import find_source
+    from .stepper import render
+
+    with _warnings_unseen():
+        source = find_source(setup, closing)
+        screen = compiling.compiler_for(source, setup).screen(lambda: source.make(1, pictures=True))
+    memory = owner.memory()
+    owner.done()
+    for _ in owner.requests():
+        owner.reply(encode_picture(render(screen.showing(memory[:]))))
+
+
 def main() -> None:
     setup = owner.settle()
     with contextlib.suppress(BrokenPipeError), contextlib.ExitStack() as closing:
         try:
             if "count" in setup:
                 _serve(setup, closing)
+            elif setup.get("shows"):
+                _show(setup, closing)
             else:
                 _probe(setup)
         except BaseException as error:

@@ -1,6 +1,6 @@
 """Looks at an environment before a run, and finds how a batch of them is to be stepped.
 
-Its findings come in up to three parts, each of which adds to those before. "next" says that
+Its findings come in several parts, each of which adds to those before. "next" says that
 another can be asked for, and is what counts as found if the process dies in the attempt.
 """
 
@@ -15,7 +15,7 @@ from typing import Any
 
 from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorEnv
 
-from . import normalizers, origins, sharing
+from . import compiling, normalizers, origins, sharing
 from .adapting import adapt
 from .arrays import describe_arrays
 from .errors import RefusalError
@@ -116,9 +116,7 @@ def _why_alone(
     return None
 
 
-def probe(source: Source, setup: dict[str, Any]) -> Iterator[Findings]:
-    began = time.monotonic()
-    env = source.make(1, pictures=False)
+def _in_python(env: Any, source: Source, setup: dict[str, Any], began: float) -> Iterator[Findings]:
     spaces = spaces_of(env, setup)
     normalized = adapt(env, setup["takes_over"])
     walk = walk_of(env, setup)
@@ -153,7 +151,8 @@ def probe(source: Source, setup: dict[str, Any]) -> Iterator[Findings]:
     if not facts["agents"]:  # Of several agents, only the first to act may have a mask.
         walk.masks.refuse_if_unclear()
     # Any other vector may well be one simulator that holds all its members.
-    if first is None or (facts["stepper"] == "vector" and type(env.unwrapped) is not SyncVectorEnv):
+    is_one = facts["stepper"] == "vector" and type(env.unwrapped) is not SyncVectorEnv
+    if first is None or is_one or compiling.will_compile(env, facts):
         yield _of_play(walk)
         return
     yield _of_play(walk) | {"next": {"alone": "a second copy in one process crashes or hangs"}}
@@ -161,3 +160,20 @@ def probe(source: Source, setup: dict[str, Any]) -> Iterator[Findings]:
     alone = _why_alone(walk, first, source, setup, patience)
     signal.alarm(0)
     yield _of_play(walk) | {"alone": alone}
+
+
+def probe(source: Source, setup: dict[str, Any]) -> Iterator[Findings]:
+    began = time.monotonic()
+    env = source.make(1, pictures=False)
+    is_marked = compiling.is_marked(env)
+    facts: Findings = {}
+    for findings in _in_python(env, source, setup, began):
+        facts |= findings
+        if "next" in findings or not (is_marked or setup.get("checks")):
+            yield findings
+    if is_marked:
+        yield facts | {"next": {"key": "env", "refusal": compiling.CRASH}}
+        yield compiling.compile_marked(env, source, facts, setup)
+    elif setup.get("checks"):
+        yield facts | {"next": {}}
+        yield compiling.advise(env, source, facts)

@@ -37,7 +37,7 @@ def _ends_lives(layer: Any) -> bool:
     return "was_real_done" in vars(layer)
 
 
-def _marks(env: Any) -> list[Any]:
+def marks(env: Any) -> list[Any]:
     """The wrappers beneath which the score is the game's own, outermost first."""
     return [
         layer
@@ -98,10 +98,10 @@ class _Reporter:
 
 def keep(env: Any) -> None:
     """Has a single environment report its score, if that may not be the sum of its rewards."""
-    if marks := _marks(env):
-        for monitor in filter(_is_monitor, marks):
+    if found := marks(env):
+        for monitor in filter(_is_monitor, found):
             monitor.allow_early_resets = True  # An evaluation's rounds start afresh.
-        _Reporter(env, marks)
+        _Reporter(env, found)
 
 
 def tally_vector(vector: Any, sums: NDArray[Any], at_base: bool) -> bool:
@@ -111,8 +111,8 @@ def tally_vector(vector: Any, sums: NDArray[Any], at_base: bool) -> bool:
     """
     if at_base and vector is not vector.unwrapped:
         inner = vector.unwrapped
-    elif marks := _marks(vector):
-        inner = marks[-1].env
+    elif found := marks(vector):
+        inner = found[-1].env
     else:
         return False
     plain = inner.step

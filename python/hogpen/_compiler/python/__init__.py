@@ -1,0 +1,1 @@
+"""Python's statements, expressions and built-in types, as the tracer follows them."""
