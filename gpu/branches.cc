@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <functional>
 #include <span>
+#include <utility>
+#include <vector>
 
 #include "gpu/cuda_error.h"
 
@@ -22,16 +24,23 @@ Branches::~Branches() {
 
 void Branches::Run(size_t count, const std::function<void(size_t, cudaStream_t)>& start,
                    cudaStream_t stream) const {
-  if (count == 1) return start(0, stream);
-  const std::span sides = std::span(streams_).first(std::min(count - 1, streams_.size()));
-  // A wait is for what the event was last recorded after, so one serves all.
+  std::vector<cudaStream_t> branches = {stream};
+  while (branches.size() < std::min(count, streams_.size() + 1)) branches.push_back(Fork(stream));
+  for (size_t i = 0; i < count; ++i) start(i, branches[i % branches.size()]);
+  Join(stream);
+}
+
+// A wait is for what the event was last recorded after, so one serves all.
+cudaStream_t Branches::Fork(cudaStream_t stream) const {
+  cudaStream_t side = streams_.at(forks_++ % streams_.size());
   Check(cudaEventRecord(event_, stream), "branch a stream");
-  for (cudaStream_t side : sides) Check(cudaStreamWaitEvent(side, event_, 0), "branch a stream");
-  for (size_t i = 0; i < count; ++i) {
-    const size_t branch = i % (sides.size() + 1);
-    start(i, branch == 0 ? stream : sides[branch - 1]);
-  }
-  for (cudaStream_t side : sides) {
+  Check(cudaStreamWaitEvent(side, event_, 0), "branch a stream");
+  return side;
+}
+
+void Branches::Join(cudaStream_t stream) const {
+  for (cudaStream_t side :
+       std::span(streams_).first(std::min(std::exchange(forks_, 0), streams_.size()))) {
     Check(cudaEventRecord(event_, side), "join streams");
     Check(cudaStreamWaitEvent(stream, event_, 0), "join streams");
   }

@@ -24,9 +24,15 @@ class Branches {
   void Run(size_t count, const std::function<void(size_t, cudaStream_t)>& start,
            cudaStream_t stream) const;
 
+  // Returns a stream whose work follows what `stream` has so far. Join has `stream` wait for all of
+  // them.
+  cudaStream_t Fork(cudaStream_t stream) const;
+  void Join(cudaStream_t stream) const;
+
  private:
   std::array<cudaStream_t, 5> streams_{};
   cudaEvent_t event_ = nullptr;
+  mutable size_t forks_ = 0;  // Since the last join.
 };
 
 }  // namespace hogpen::gpu

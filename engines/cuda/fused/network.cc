@@ -81,10 +81,13 @@ void Network::AddWave(const Partition& partition, const Partition::Wave& wave,
         ? job->alone(*job, memory, stage)
         : stage.all.push_back(AddLoop(partition.OfBody(*job), job->backwards, memory));
   }
-  AddWeightGemms(stage);
+  Launches gradients;
+  for (const Job* const job : wave.gradients) job->alone(*job, memory, gradients);
+  AddWeightGemms(gradients);
+  if (!gradients.all.empty() && !asides_) asides_.emplace();
   if (stage.all.size() > 1 && !branches_) branches_.emplace();
   if (std::ranges::any_of(stage.all, &Launch::takes_rows)) tail_first_ = stages_.size() + 1;
-  stages_.push_back(std::move(stage.all));
+  stages_.push_back({std::move(stage.all), std::move(gradients.all)});
 }
 
 Launch Network::AddLoop(const Partition& body, bool backwards, const ArrayMemory& memory) {
@@ -153,12 +156,14 @@ Launch Network::AddKernel(std::span<const Region>& regions, const ArrayMemory& m
 void Network::Start(size_t first, size_t end, std::span<const RowList> rows,
                     cudaStream_t stream) const {
   const RowList all{.count = spec_.rows};
-  for (const std::vector<Launch>& stage : std::span(stages_).subspan(first, end - first)) {
+  for (const Stage& each : std::span(stages_).subspan(first, end - first)) {
+    const std::vector<Launch>& stage = each.launches;
     const auto start = [&](size_t index, cudaStream_t own) {
       for (const RowList& list : stage[index].takes_rows ? rows : std::span(&all, 1))
         stage[index].start(list, own);
     };
     stage.size() == 1 ? start(0, stream) : branches_->Run(stage.size(), start, stream);
+    for (const Launch& launch : each.gradients) launch.start(all, asides_->Fork(stream));
   }
 }
 
@@ -182,6 +187,7 @@ void Network::Differentiate(const RowList& rows, const LossInputs& loss,
 
 void Network::FinishDifferentiating(cudaStream_t stream) const {
   Start(tail_first_, stages_.size(), {}, stream);
+  if (asides_) asides_->Join(stream);
 }
 
 }  // namespace hogpen::fused

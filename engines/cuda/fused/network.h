@@ -47,6 +47,12 @@ class Network {
   const std::vector<GradientParts>& parts() const { return forms_.parts(); }
 
  private:
+  // As a Partition::Wave.
+  struct Stage {
+    std::vector<Launch> launches;
+    std::vector<Launch> gradients;
+  };
+
   void AddWave(const Partition& partition, const Partition::Wave& wave, const ArrayMemory& memory);
   Launch AddLoop(const Partition& body, bool backwards, const ArrayMemory& memory);
   // For as many of the regions as one kernel takes, which it removes.
@@ -58,8 +64,9 @@ class Network {
   float* gradient_;
   WeightForms forms_;
   PassKernels kernels_;
-  std::vector<std::vector<Launch>> stages_;
+  std::vector<Stage> stages_;
   std::optional<gpu::Branches> branches_;
+  std::optional<gpu::Branches> asides_;  // For the gradients.
   size_t tail_first_ = 0;
   std::optional<gpu::Graph> tail_;
   mutable LossInputs loss_;  // Of the pass that is being started.

@@ -154,6 +154,23 @@ std::vector<Region> CutLane(std::span<const Job> lane, const RegionSetting& sett
   return regions;
 }
 
+// Whether two lanes of the smallest blocks fit on the GPU together.
+bool LeavesRoom(const RegionSetting& setting) {
+  return setting.rows <= 8 * setting.limits.processors;
+}
+
+bool Feeds(const Partition::Wave& wave, const Job& reader) {
+  const auto feeds = [&](const Job* job) {
+    return std::ranges::find_first_of(job->writes, reader.reads) != job->writes.end();
+  };
+  for (const Region& region : wave.regions) {
+    for (const Region::Step& step : region.steps) {
+      if (std::ranges::any_of(step.jobs, feeds)) return true;
+    }
+  }
+  return std::ranges::any_of(wave.alone, feeds);
+}
+
 }  // namespace
 
 Partition::Partition(std::vector<Job> all, int rows, int steps, const gpu::GpuLimits& limits,
@@ -175,8 +192,7 @@ Partition::Partition(std::vector<Job> all, int rows, int steps, const gpu::GpuLi
   }
   plan_.levels = {{jobs}};
   Cut(plan_, {rows, limits, other_readers_});
-  // Two lanes of the smallest blocks still fit on the GPU together.
-  if (rows > 8 * limits.processors) return;
+  if (!LeavesRoom({rows, limits})) return;
   Plan in_lanes = InLanes(jobs);
   Cut(in_lanes, {rows, limits, other_readers_});
   if (in_lanes.cycles < plan_.cycles) plan_ = std::move(in_lanes);
@@ -229,8 +245,8 @@ void Partition::Cut(Plan& plan, RegionSetting setting) const {
   for (const std::vector<Lane>& level : plan.levels) {
     for (const Lane& lane : level) CountReaders(lane, setting.readers);
   }
-  Wave last;
-  for (const Job& job : gradients_) last.alone.push_back(&job);
+  std::vector<const Job*> gradients;
+  for (const Job& job : gradients_) gradients.push_back(&job);
   for (const std::vector<Lane>& level : plan.levels) {
     const size_t first = plan.waves.size();
     double longest = 0;
@@ -240,7 +256,7 @@ void Partition::Cut(Plan& plan, RegionSetting setting) const {
       for (Region& region : CutLane(lane, setting)) {
         cycles += region.cycles;
         if (!region.steps.empty())
-          last.alone.insert(last.alone.end(), region.deferred.begin(), region.deferred.end());
+          gradients.insert(gradients.end(), region.deferred.begin(), region.deferred.end());
         if (region.empty()) continue;
         Wave& wave =
             index++ < plan.waves.size() ? plan.waves[index - 1] : plan.waves.emplace_back();
@@ -251,7 +267,11 @@ void Partition::Cut(Plan& plan, RegionSetting setting) const {
     }
     plan.cycles += longest;
   }
-  if (!last.alone.empty()) plan.waves.push_back(std::move(last));
+  for (const Job* const job : gradients) {
+    auto wave = plan.waves.rbegin();
+    while (LeavesRoom(setting) && wave + 1 != plan.waves.rend() && !Feeds(*wave, *job)) ++wave;
+    wave->gradients.push_back(job);
+  }
 }
 
 std::optional<Region> WholeRegion(std::span<const Job> jobs, const Array* outputs, int rows,

@@ -22,10 +22,12 @@ namespace hogpen::fused {
 
 class Partition {
  public:
-  // Nothing in one depends on anything else in it.
+  // Its regions and the jobs that stand alone do not depend on each other.
   struct Wave {
     std::vector<Region> regions;
     std::vector<const Job*> alone;
+    // Of weights. They start after it, and only the end of the pass waits for them.
+    std::vector<const Job*> gradients;
   };
 
   // The rows are sequences of so many steps. `readers` are those among other jobs than these.
@@ -50,7 +52,7 @@ class Partition {
   void Cut(Plan& plan, RegionSetting setting) const;
 
   std::deque<Array> copies_;    // What jobs that are repeated in several lanes write.
-  std::vector<Job> gradients_;  // Of weights, by kernels of their own. They come last.
+  std::vector<Job> gradients_;  // Of weights, by kernels of their own.
   std::map<const Array*, int> other_readers_;
   std::map<const Array*, std::unique_ptr<Partition>> bodies_;
   Plan plan_;
