@@ -61,6 +61,7 @@ _SUITES: dict[str, Callable[[Plan], Table]] = {
     "pong": gpu_ppo.pong,
     "sac_peers": replay.against_peers,
     "sac_updates": replay.updates,
+    "crowded": replay.crowded,
     "worlds": worlds.run,
     "ranks": ranks.run,
 }
@@ -116,7 +117,8 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
         "--configs",
         metavar="NAME,NAME",
         default="",
-        help="of scores, or words in the names of networks' rows (default: all)",
+        help="of scores, the peers of sac_peers, or words in the names of networks' rows "
+        "(default: all)",
     )
     add(
         "--docs",

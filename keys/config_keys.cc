@@ -295,7 +295,7 @@ void AddLearningKeys(KeyList& keys) {
   keys.For(Learn);
   keys.Add(HOGPEN_KEY(learn.precision), Choice<Precision>(),
            "The arithmetic of training. bfloat16 keeps float32 weights, and needs the fused engine "
-           "on a GPU, or on a CPU with AMX.");
+           "on a GPU, on a CPU with AMX, or on one of AMD's with AVX-512 BF16.");
   keys.Add(HOGPEN_KEY(learn.env_device), Or("auto", Choice<EnvironmentDevice>()),
            "Where an environment that is a C++ header steps, and whether the observations of a "
            "simulator on the GPU stay there. auto: cuda under sync with the fused engine on a GPU, "

@@ -1,17 +1,33 @@
 #include "actors/exchange/sync_exchange.h"
 
 #include <sched.h>
+#include <sys/resource.h>
 #include <xmmintrin.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "common/clock.h"
 
 namespace hogpen {
 namespace {
 
-// Being woken takes longer than a small minibatch does.
-constexpr double kSpinSeconds = 500e-6;
+// Being woken takes longer than a small minibatch does, so an actor polls for this long. After the
+// first moment it offers its core to others between two polls.
+constexpr double kSpinSeconds = 2e-3;
+constexpr double kSelfishSeconds = 5e-6;
+
+// If another thread takes the core for longer than this, the machine is crowded. The system would
+// go on giving turns to actors that only poll, so all sleep at once for a multiple of that time.
+constexpr double kLostSeconds = 20e-6;
+constexpr double kRestFactor = 16;
+constexpr double kLongestRest = 0.1;
+
+int64_t InvoluntarySwitches() {
+  rusage usage{};
+  getrusage(RUSAGE_THREAD, &usage);
+  return usage.ru_nivcsw;
+}
 
 }  // namespace
 
@@ -81,7 +97,6 @@ SyncExchange::Member& SyncExchange::Member::Arrive(std::span<const double> value
   Seat& seat = exchange_.seats_[actor_];
   ++barriers_;
   asks_ = exchange_.spans_ranks_ && topic != Topic::kNone;
-  seat.core.store(sched_getcpu(), std::memory_order_relaxed);
   seat.topics[barriers_ % 2].store(topic, std::memory_order_release);
   // One who reads a value of a later attempt then sees that attempt too, in abandoned().
   for (size_t i = 0; i < values.size(); ++i) {
@@ -103,13 +118,24 @@ void SyncExchange::Member::Sum(std::span<double> values) const {
 
 void SyncExchange::Member::Spin() {
   if (!exchange_.spin_ || asks_) return;  // The learner needs a core to answer.
-  // Where other programs take cores, the system may put two actors on one.
-  const int core = sched_getcpu();
-  for (const Seat& seat : exchange_.seats_.items()) {
-    if (seat.core.load(std::memory_order_relaxed) == core && seat.position.load() < position())
-      return;
+  std::atomic<double>& crowded_until = exchange_.shared_->crowded_until;
+  const double began = Now();
+  if (began < crowded_until.load(std::memory_order_relaxed)) return;
+  for (double now = began; !Ready() && now - began < kSpinSeconds;) {
+    if (now - began < kSelfishSeconds) {
+      _mm_pause();
+    } else {
+      sched_yield();
+    }
+    const double before = std::exchange(now, Now());
+    if (now - before < kLostSeconds) continue;
+    // An interrupt or a hypervisor takes time too, and then sleeping would help no one.
+    const int64_t switches = InvoluntarySwitches();
+    if (std::exchange(switches_, switches) == switches) continue;
+    crowded_until.store(now + std::min(kRestFactor * (now - before), kLongestRest),
+                        std::memory_order_relaxed);
+    return;
   }
-  for (const double began = Now(); !Ready() && Now() - began < kSpinSeconds;) _mm_pause();
 }
 
 void SyncExchange::Member::Wait() {

@@ -69,7 +69,7 @@ class SyncExchange {
 
     bool Ready() override { return (asks_ ? Answered() : AllHaveCome()) || abandoned(); }
     void Wait() override;
-    // The first part of that: it polls for a moment, unless another actor needs this core.
+    // The first part of that: it polls for a moment, unless others need the cores.
     void Spin();
 
    private:
@@ -80,10 +80,11 @@ class SyncExchange {
     int actor_;
     uint64_t attempt_;
     uint64_t barriers_ = 0;
-    bool asks_ = false;  // Whether the learner has to answer this barrier.
+    bool asks_ = false;     // Whether the learner has to answer this barrier.
+    int64_t switches_ = 0;  // How often its thread had lost the core, when it last looked.
   };
 
-  // With `spin`, every actor has a core to itself, so one that waits polls before it sleeps.
+  // With `spin`, there is a core for every actor, so one that waits may poll before it sleeps.
   SyncExchange(int actors, int64_t gradient_floats, size_t batch_bytes, bool spin,
                bool spans_ranks);
 
@@ -118,7 +119,6 @@ class SyncExchange {
   using SharedValues = std::array<std::atomic<double>, kMaxSums>;
   struct alignas(kCacheLine) Seat {
     std::atomic<uint64_t> position;
-    std::atomic<int> core{-1};  // On which it came there.
     // For odd and even barriers, since one actor may come to the next while another still reads.
     std::array<SharedValues, 2> values;
     std::array<std::atomic<Topic>, 2> topics;
@@ -129,6 +129,7 @@ class SyncExchange {
     std::atomic<int64_t> held_at{-1};
     std::atomic<uint64_t> answered;  // The position that `answer` is for, stored after it.
     SharedValues answer;
+    std::atomic<double> crowded_until;  // Before this time, no one polls.
     alignas(kCacheLine) Doorbell news;
   };
 

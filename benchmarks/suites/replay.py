@@ -1,7 +1,8 @@
-"""How fast SAC learns from replay: against its peers on a CPU, and on a GPU."""
+"""How fast runs learn from replay: against peers on a CPU, on a GPU, and on a crowded machine."""
 
 import json
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from benchmarks import child
@@ -30,7 +31,8 @@ def against_peers(plan: Plan) -> Table:
         returns[name].append(f"{found['return']:.0f}")
         return float(found["seconds"])
 
-    group, whole = [Series(name) for name in (*_PEERS, "hogpen")], Series("Its whole command")
+    peers = [name for name in _PEERS if not plan.configs or name in plan.configs]
+    group, whole = [Series(name) for name in (*peers, "hogpen")], Series("Its whole command")
     for seed in range(1, plan.seeds + 1):
         for series in group:
             series.take(partial(seconds, series.name, seed))
@@ -62,3 +64,27 @@ def updates(plan: Plan) -> Table:
     rows = [each.cells() | {"returns": "; ".join(returns[each.name])} for each in group]
     title = "sac_updates: Pendulum, with two layers of 256 and batches of 256"
     return Table(title, (Column("median", "updates/s"), *_SHARED), rows)
+
+
+def crowded(plan: Plan) -> Table:
+    def rate(runs: int, actors: str) -> float:
+        def one(seed: int) -> float:
+            task = ["env=catch", "learn={algorithm: dqn, replay: {start: 100}}", "device=cpu"]
+            short = "eval={every: none, final_episodes: 1}"
+            settings = [*task, short, f"actors.count={actors}", f"seed={seed}"]
+            return plan.hogpen.run_for(plan.seconds, None, settings).steps_per_second
+
+        with ThreadPoolExecutor(runs) as pool:
+            return min(pool.map(one, range(runs)))
+
+    group = {
+        (runs, actors): Series(f"{runs} at a time, actors.count={actors}")
+        for runs in (1, max(2, plan.machine.cores // 2))
+        for actors in ("auto", "1")
+    }
+    for _ in range(plan.repeats):
+        for settings, series in group.items():
+            series.take(partial(rate, *settings))
+    columns = (Column("median", "steps/s of the slowest"), _SHARED[0])
+    rows = [series.cells() for series in group.values()]
+    return Table("crowded: runs of DQN on Catch, side by side", columns, rows)

@@ -162,7 +162,8 @@ Machine DescribeMachine(bool probe_gpus) {
   machine.cache_bytes =
       std::max({sysconf(_SC_LEVEL2_CACHE_SIZE), sysconf(_SC_LEVEL3_CACHE_SIZE), 0L});
   machine.bfloat16 = __builtin_cpu_supports("avx512bf16") != 0;
-  machine.amx = EnableAmx();
+  // AVX-512 BF16 multiplies twice as fast as float32 does on AMD's cores, and slower on Intel's.
+  machine.fast_bfloat16 = EnableAmx() || (machine.bfloat16 && __builtin_cpu_is("amd"));
   if (utsname system{}; uname(&system) == 0) machine.kernel = system.release;
   if (probe_gpus) ProbeGpus(machine);
   return machine;

@@ -17,12 +17,12 @@ struct GpuFacts {
 
 struct Machine {
   std::string cpu;
-  int cores = 1;             // The lesser of the affinity mask and the control group's quota.
-  int allowed_cores = 1;     // In the affinity mask.
-  int64_t memory_bytes = 0;  // The lesser of the installed memory and the control group's limit.
-  int64_t cache_bytes = 0;   // The largest CPU cache; 0 if unknown.
-  bool bfloat16 = false;     // Whether the CPU has AVX-512 BF16, as every one with AMX does.
-  bool amx = false;          // As EnableAmx says.
+  int cores = 1;               // The lesser of the affinity mask and the control group's quota.
+  int allowed_cores = 1;       // In the affinity mask.
+  int64_t memory_bytes = 0;    // The lesser of the installed memory and the control group's limit.
+  int64_t cache_bytes = 0;     // The largest CPU cache; 0 if unknown.
+  bool bfloat16 = false;       // Whether the CPU has AVX-512 BF16, as every one with AMX does.
+  bool fast_bfloat16 = false;  // Whether its products are faster than float32's.
   std::string kernel;
   std::vector<std::string> gpus;
   std::string why_no_gpu;

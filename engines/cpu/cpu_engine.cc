@@ -51,16 +51,11 @@ std::unique_ptr<Engine> MakeCpuEngine(const EngineSpec& spec, InstructionSet ins
 
 const cpu::Kernels& BestKernels(Precision precision) {
   if (precision == Precision::kFloat32) return KernelsFor(SupportedInstructionSets().back());
-  if (!EnableAmx())
-    throw UsageError("on this CPU the fused engine has only float32, as it lacks AMX");
-  static const cpu::Kernels kAmx = [] {
-    cpu::Kernels kernels = cpu::avx512::kKernels;
-    kernels.name = "AMX and AVX-512";
-    kernels.multiply = cpu::amx::Multiply;
-    kernels.dot = cpu::amx::Dot;
-    return kernels;
-  }();
-  return kAmx;
+  if (!__builtin_cpu_supports("avx512bf16"))
+    throw UsageError("on this CPU the fused engine has only float32, as it lacks AVX-512 BF16");
+  static const cpu::Kernels kRounding = cpu::amx::RoundingKernels(
+      EnableAmx() ? cpu::Bfloat16Unit::kAmx : cpu::Bfloat16Unit::kVectors);
+  return kRounding;
 }
 
 std::unique_ptr<Engine> MakeCpuEngine(const EngineSpec& spec) {

@@ -25,7 +25,7 @@ std::unique_ptr<Engine> MakeCpuEngine(const EngineSpec& spec, InstructionSet ins
 // With the best instruction set, and in the spec's precisions.
 std::unique_ptr<Engine> MakeCpuEngine(const EngineSpec& spec);
 
-// Throws UsageError for bfloat16 on a machine without AMX.
+// Throws UsageError for bfloat16 on a machine without AVX-512 BF16. It uses AMX if it can.
 const cpu::Kernels& BestKernels(Precision precision = Precision::kFloat32);
 
 }  // namespace hogpen

@@ -9,6 +9,8 @@ namespace {
 // when the outputs would leave most of a vector empty. A cell's copy serves every step of a
 // sequence. The batch has no say, so that a row's outputs have the same bits in any batch.
 bool PrefersDotProducts(const Kernels& kernels, int64_t inputs, int64_t outputs, bool cell) {
+  // Kernels that round pack either layout, so a transposed copy would only be a detour.
+  if (kernels.rounds && !IsThin(outputs, inputs)) return true;
   return (inputs >= 16 * kernels.lanes && !cell) || 2 * outputs <= kernels.lanes;
 }
 
@@ -20,6 +22,7 @@ Dense::Dense(const StageSpec& spec, size_t weight, size_t bias, int64_t max_rows
       outputs_(spec.slot(weight).shape[0]),
       weight_(spec.Weights(weight)),
       bias_(spec.Weights(bias)),
+      forward_(kernels_, outputs_, inputs_),
       input_rows_(Ramp(max_rows, inputs_)),
       output_rows_(Ramp(max_rows, outputs_)) {
   if (bias_ == nullptr) {
@@ -31,6 +34,7 @@ Dense::Dense(const StageSpec& spec, size_t weight, size_t bias, int64_t max_rows
     input_columns_ = Ramp(inputs_, 1);
   }
   if (spec.gradient == nullptr) return;
+  backward_ = RoundedWeights(kernels_, inputs_, outputs_);
   weight_gradient_ = spec.Gradient(weight);
   bias_gradient_ = spec.Gradient(bias);
   output_columns_ = Ramp(outputs_, 1);
@@ -41,9 +45,11 @@ Dense::Dense(const StageSpec& spec, size_t weight, size_t bias, int64_t max_rows
 
 void Dense::Pack() {
   if (packed_) packed_->Pack(weight_, nullptr);
+  forward_.Forget();
+  backward_.Forget();
 }
 
-void Dense::Forward(int64_t rows, const float* x, float* y, bool relu) const {
+void Dense::Forward(int64_t rows, const float* x, float* y, bool relu) {
   if (!packed_) {
     return kernels_.dot({.rows = rows,
                          .outputs = outputs_,
@@ -52,7 +58,8 @@ void Dense::Forward(int64_t rows, const float* x, float* y, bool relu) const {
                          .weight = weight_,
                          .bias = bias_,
                          .y = y,
-                         .relu = relu});
+                         .relu = relu,
+                         .rounded = forward_.Use()});
   }
   kernels_.multiply({.rows = rows,
                      .columns = outputs_,
@@ -70,7 +77,7 @@ void Dense::Forward(int64_t rows, const float* x, float* y, bool relu) const {
 }
 
 void Dense::TensorGradients(int64_t rows, const float* x, const float* dy) const {
-  if (bias_gradient_ != nullptr) kernels_.sum_rows(dy, rows, outputs_, bias_gradient_);
+  if (bias_gradient_ != nullptr) kernels_.sum_rows(dy, rows, outputs_, outputs_, bias_gradient_);
   if (factors_ != nullptr) {
     std::copy_n(x, rows * inputs_, factors_->x.begin());
     std::fill(std::copy_n(dy, rows * outputs_, factors_->dy.begin()), factors_->dy.end(), 0.0F);
@@ -89,7 +96,7 @@ void Dense::TensorGradients(int64_t rows, const float* x, const float* dy) const
                      .c_rows = weight_rows_.data()});
 }
 
-void Dense::InputGradient(int64_t rows, const float* dy, float* dx, bool add) const {
+void Dense::InputGradient(int64_t rows, const float* dy, float* dx, bool add, const float* gate) {
   kernels_.multiply({.rows = rows,
                      .columns = inputs_,
                      .depth = outputs_,
@@ -101,7 +108,9 @@ void Dense::InputGradient(int64_t rows, const float* dy, float* dx, bool add) co
                      .b_panel_stride = kernels_.panel,
                      .c = dx,
                      .c_rows = input_rows_.data(),
-                     .add = add});
+                     .add = add,
+                     .gate = gate,
+                     .rounded = backward_.Use()});
 }
 
 }  // namespace hogpen::cpu

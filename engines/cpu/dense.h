@@ -8,6 +8,7 @@
 
 #include "engines/cpu/buffer.h"
 #include "engines/cpu/packed_weights.h"
+#include "engines/cpu/rounded_weights.h"
 #include "engines/cpu/stage.h"
 
 namespace hogpen::cpu {
@@ -18,9 +19,11 @@ class Dense {
   Dense(const StageSpec& spec, size_t weight, size_t bias, int64_t max_rows);
 
   void Pack();
-  void Forward(int64_t rows, const float* x, float* y, bool relu = false) const;
+  void Forward(int64_t rows, const float* x, float* y, bool relu = false);
   void TensorGradients(int64_t rows, const float* x, const float* dy) const;
-  void InputGradient(int64_t rows, const float* dy, float* dx, bool add = false) const;
+  // `gate` is as in a Gemm.
+  void InputGradient(int64_t rows, const float* dy, float* dx, bool add = false,
+                     const float* gate = nullptr);
 
  private:
   const Kernels& kernels_;
@@ -33,6 +36,8 @@ class Dense {
   float* bias_gradient_ = nullptr;
   const Factors* factors_ = nullptr;
   std::optional<PackedWeights> packed_;
+  RoundedWeights forward_;
+  RoundedWeights backward_;
   Offsets input_rows_;
   Offsets output_rows_;
   Offsets input_columns_;

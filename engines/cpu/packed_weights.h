@@ -33,6 +33,18 @@ class PackedWeights {
     }
   }
 
+  // Writes them as outputs x depth, in the order that Pack gave the depth.
+  void Unpack(float* weight) const {
+    for (int64_t first = 0; first < outputs_; first += kernels_.panel) {
+      kernels_.transpose({.rows = depth_,
+                          .columns = std::min<int64_t>(kernels_.panel, outputs_ - first),
+                          .from = panels_.data() + (first / kernels_.panel * panel_stride()),
+                          .from_stride = stride_,
+                          .to = weight + (first * depth_),
+                          .to_stride = depth_});
+    }
+  }
+
   const float* data() const { return panels_.data(); }
   int64_t stride() const { return stride_; }
   int64_t panel_stride() const { return depth_ * stride_; }

@@ -49,6 +49,7 @@ class Scheduler {
     bool learned = false;
     std::vector<int> sources;
     float* gradient = nullptr;
+    bool gated = true;  // Whether all that write the gradient have taken over its ReLU.
   };
 
   int AddStep(std::unique_ptr<Stage> stage, const Node& node, std::vector<int> sources) {
@@ -136,14 +137,17 @@ class Scheduler {
       return memory;
     };
     schedule_.output_gradient = values_[result].gradient = take();
+    values_[result].gated = false;
     for (size_t i = schedule_.steps.size(); i-- > 0;) {
       const Value& value = values_[i + 1];
       if (!value.learned || value.gradient == nullptr) continue;
       Step& step = schedule_.steps[i];
+      step.relu &= !value.gated;
       std::vector<float*> read = {step.dy = value.gradient};
       for (const int index : value.sources) {
         Value& source = values_[index];
         float* const dx = step.dx.emplace_back(source.learned ? take() : nullptr);
+        source.gated &= index > 0 && schedule_.steps[index - 1].relu && step.stage->TakeOverRelu();
         if (source.gradient == nullptr) {
           source.gradient = dx;
         } else {

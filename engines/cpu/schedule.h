@@ -21,8 +21,8 @@ struct Step {
   std::unique_ptr<Stage> stage;
   std::vector<const float*> x;
   Buffer y;
-  int64_t size = 0;  // Of one row of `y`.
-  bool relu = false;
+  int64_t size = 0;   // Of one row of `y`.
+  bool relu = false;  // Whether it ends in a ReLU that the writers of `dy` have not passed through.
 
   float* dy = nullptr;  // Null if the backward pass skips it.
   std::vector<float*> dx;

@@ -136,10 +136,9 @@ double SplitGradient::SumSlice(float factor) const {
     for (int64_t first = piece.first; first < piece.end; first += kSumBlock) {
       const int64_t size = std::min(kSumBlock, piece.end - first);
       float* const total = &total_[first];
-      const float* sum =
-          factored ? product_.data() + piece.start + (first - piece.first) : total + stride;
-      for (int part = 1; !factored && part < parts_; ++part, sum = total)
-        kernels_.add(sum, total + ((1 + part) * stride), size, total);
+      if (!factored) kernels_.sum_rows(total + stride, parts_, size, stride, total);
+      const float* const sum =
+          factored ? product_.data() + piece.start + (first - piece.first) : total;
       kernels_.scale_floats(sum, size, factor, total);
       squares += kernels_.sum_squares(total, WholeLines(size));
     }

@@ -64,6 +64,8 @@ class Stage {
   // Follows a Forward with the same `x` and `y`, once. Overwrites the gradients of its tensors, and
   // each `dx` that is not null. Without tensors, one at least is not.
   virtual void Backward(int64_t rows, Inputs x, const float* y, const float* dy, Gradients dx) = 0;
+  // For a stage whose only input is a ReLU's result. If true, `dx` will be from before that ReLU.
+  virtual bool TakeOverRelu() { return false; }
 };
 
 // What is known of a node's first input before its stage is chosen.

@@ -42,6 +42,7 @@ std::unique_ptr<Layout> MakeLayout(const RunContext& run) {
 }
 
 bool EveryActorHasACore(const ActorPlan& actors, int cores) {
+  if (actors.layout == LayoutKind::kAsync && actors.count > 1) return false;
   const int servers = actors.layout == LayoutKind::kServer ? actors.streams : 0;
   return (actors.count + servers) * actors.rank.sharing_count <= cores;
 }

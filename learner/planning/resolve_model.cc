@@ -155,9 +155,9 @@ void ResolveEngine(Config& config, const Architecture& architecture, const Machi
   const Node* const foreign = architecture.foreign();
   const bool gpu = config.device->gpu;
   const std::string obstacle = ObstacleToFused(architecture);
-  const bool trains_with_amx = machine.amx && config.task == TaskKind::kLearn &&
-                               config.learn.precision == Precision::kBfloat16;
-  const bool short_on_cpu = !gpu && config.precision == Precision::kBfloat16 && !trains_with_amx;
+  const bool trains_in_bfloat16 = machine.fast_bfloat16 && config.task == TaskKind::kLearn &&
+                                  config.learn.precision == Precision::kBfloat16;
+  const bool short_on_cpu = !gpu && config.precision == Precision::kBfloat16 && !trains_in_bfloat16;
   if (!config.engine && short_on_cpu) {
     config.engine = EngineKind::kTorch;
     notes.emplace_back("engine: auto chose torch, as only it has bfloat16 on a CPU");
@@ -189,8 +189,8 @@ void ResolveEngine(Config& config, const Architecture& architecture, const Machi
   }
   if (short_on_cpu && fused) {
     config.Refuse("precision",
-                  "on a CPU the fused engine has bfloat16 only with learn.precision=bfloat16 and "
-                  "AMX; use engine=torch or auto, or precision=auto");
+                  "on a CPU the fused engine has bfloat16 only with learn.precision=bfloat16; "
+                  "use engine=torch or auto, or precision=auto");
   }
   if (gpu && fused && config.gpu.pinning != Pinning::kPersistent) {
     config.Refuse("gpu.pinning", "the fused engine keeps its inputs pinned; use engine=torch");

@@ -111,9 +111,10 @@ void RequireGpuSettings(Config& config, const Machine& machine, const GivenPlace
     notes.push_back(fmt::format("{} is {} here: {}", key, instead, problem));
   };
   if (learn.precision == Precision::kBfloat16 &&
-      !((config.device->gpu || machine.amx) && config.engine == EngineKind::kFused)) {
+      !((config.device->gpu || machine.fast_bfloat16) && config.engine == EngineKind::kFused)) {
     give_up("learn.precision",
-            "training in bfloat16 needs the fused engine on a GPU, or on a CPU with AMX",
+            "training in bfloat16 needs the fused engine on a GPU, or on a CPU where it is "
+            "faster: one with AMX, or one of AMD's with AVX-512 BF16",
             "float32");
     learn.precision = Precision::kFloat32;
   }

@@ -107,12 +107,12 @@ TEST(ConfigTest, Bfloat16OnACpuTakesTheTorchEngine) {
   EXPECT_THAT(ErrorOf(text, {"engine=fused"}, machine), HasSubstr("use engine=torch"));
 }
 
-TEST(ConfigTest, TrainingInBfloat16OnACpuNeedsAmx) {
+TEST(ConfigTest, TrainingInBfloat16NeedsACpuWhereItIsFaster) {
   Machine machine = CpuMachine();
   machine.bfloat16 = true;
   const std::string text = "task: learn\nenv: catch\ndevice: cpu\nlearn: {precision: bfloat16}\n";
   EXPECT_THAT(ErrorOf(text, {}, machine), HasSubstr("with AMX"));
-  machine.amx = true;
+  machine.fast_bfloat16 = true;
   for (const auto& overrides : {std::vector<std::string>(), {"precision=bfloat16"}}) {
     const Config config = PlanOf(text, overrides, machine).config;
     EXPECT_EQ(config.engine, EngineKind::kFused);

@@ -44,17 +44,6 @@ bool IsRun(const int64_t* offsets, int count) {
   return Gather(base, lanes);
 }
 
-// Four rounds of this, each on the rows that lie half a tile apart, are a transposition.
-[[gnu::always_inline]] inline void Interleave(const Vector (&from)[kLanes], Vector (&to)[kLanes]) {
-#pragma GCC unroll 8
-  for (int i = 0; i < kHalf; ++i) {
-    to[2 * i] = __builtin_shufflevector(from[i], from[i + kHalf], 0, 16, 1, 17, 2, 18, 3, 19, 4, 20,
-                                        5, 21, 6, 22, 7, 23);
-    to[(2 * i) + 1] = __builtin_shufflevector(from[i], from[i + kHalf], 8, 24, 9, 25, 10, 26, 11,
-                                              27, 12, 28, 13, 29, 14, 30, 15, 31);
-  }
-}
-
 // `row` gives each row of a tile that is whole.
 template <typename Row>
 [[gnu::always_inline]] inline void FillWhole(Tile& tile, bool transposed, Row row) {
@@ -63,14 +52,7 @@ template <typename Row>
     for (int i = 0; i < kLanes; ++i) tile.rows[i] = row(i);
     return;
   }
-  Vector rows[kLanes];
-  Vector others[kLanes];
-#pragma GCC unroll 16
-  for (int i = 0; i < kLanes; ++i) rows[i] = row(i);
-  Interleave(rows, others);
-  Interleave(others, rows);
-  Interleave(rows, others);
-  Interleave(others, tile.rows);
+  TransposeSquare(row, tile.rows);
 }
 
 [[gnu::noinline]] void TransposeTile(Tile& tile) {
@@ -146,26 +128,34 @@ Depth::Depth(const int64_t* offsets, int64_t count)
     lanes[i] = Lanes::Of(offsets + Min(i * kLanes, count), count - (i * kLanes));
 }
 
-void PackTiles(const float* base, const int64_t* index, int64_t count, const Depth& depth,
-               bool left, Tile* tiles) {
-  const int64_t strips = CeilDivide(count, kLanes);
-  if (depth.lanes[0].kind != Lanes::kScattered) {
-    for (int64_t s = 0; s < strips; ++s) {
-      for (int t = 0; t < depth.tiles; ++t) {
-        PackAlong(base, index + (s * kLanes), static_cast<int>(Min(count - (s * kLanes), kLanes)),
-                  depth.lanes[2 * t], depth.lanes[(2 * t) + 1], !left, *tiles++);
-      }
-    }
-    return;
-  }
-  Lanes across[kBlockColumns / kLanes];
-  for (int64_t s = 0; s < strips; ++s)
-    across[s] = Lanes::Of(index + (s * kLanes), count - (s * kLanes));
-  // In this order it reads few enough rows of memory at a time for the prefetchers to follow.
-  for (int t = 0; t < depth.tiles; ++t) {
-    for (int64_t s = 0; s < strips; ++s) {
-      PackAcross(base, across[s], depth.offsets + (t * kTileDepth), depth.count - (t * kTileDepth),
-                 left, tiles[(s * depth.tiles) + t]);
+void Packer::Start(const int64_t* index, int64_t count, Tile* tiles) {
+  index_ = index;
+  count_ = count;
+  tiles_ = tiles;
+  strips_ = static_cast<int>(CeilDivide(count, kLanes));
+  strip_ = tile_ = 0;
+  remaining_ = strips_ * depth_.tiles;
+  for (int64_t s = 0; !along_ && s < strips_; ++s)
+    across_[s] = Lanes::Of(index + (s * kLanes), count - (s * kLanes));
+}
+
+// In either order it reads few enough rows of memory at a time for the prefetchers to follow.
+void Packer::Pack(int most) {
+  for (; most > 0 && remaining_ > 0; --most, --remaining_) {
+    Tile& tile = tiles_[(strip_ * depth_.tiles) + tile_];
+    if (along_) {
+      PackAlong(base_, index_ + (strip_ * kLanes),
+                static_cast<int>(Min(count_ - (strip_ * kLanes), kLanes)), depth_.lanes[2 * tile_],
+                depth_.lanes[(2 * tile_) + 1], !left_, tile);
+      if (++tile_ < depth_.tiles) continue;
+      tile_ = 0;
+      ++strip_;
+    } else {
+      PackAcross(base_, across_[strip_], depth_.offsets + (tile_ * kTileDepth),
+                 depth_.count - (tile_ * kTileDepth), left_, tile);
+      if (++strip_ < strips_) continue;
+      strip_ = 0;
+      ++tile_;
     }
   }
 }

@@ -33,10 +33,33 @@ struct Depth {
   Lanes lanes[2 * kBlockTiles];
 };
 
-// Value (i, k) is at base + index[i] + depth.offsets[k], for `count` rows or columns, which are
-// kBlockColumns at most. Writes depth.tiles tiles for each 16 of those, with zeros for all else.
-void PackTiles(const float* base, const int64_t* index, int64_t count, const Depth& depth,
-               bool left, Tile* tiles);
+// Packs a few tiles at a time, so that other work can go on between them.
+class Packer {
+ public:
+  Packer(const float* base, const Depth& depth, bool left)
+      : base_(base), depth_(depth), left_(left), along_(depth.lanes[0].kind != Lanes::kScattered) {}
+
+  // Value (i, k) is at base + index[i] + depth.offsets[k], for `count` rows or columns, which are
+  // kBlockColumns at most. Each 16 of those will have depth.tiles tiles, with zeros for all else.
+  void Start(const int64_t* index, int64_t count, Tile* tiles);
+  void Pack(int most);
+  void Finish() { Pack(remaining_); }
+  int remaining() const { return remaining_; }
+
+ private:
+  const float* base_;
+  const Depth& depth_;
+  bool left_;
+  bool along_;
+  const int64_t* index_ = nullptr;
+  int64_t count_ = 0;
+  Tile* tiles_ = nullptr;
+  int strips_ = 0;
+  int strip_ = 0;  // These two are of the next tile.
+  int tile_ = 0;
+  int remaining_ = 0;
+  Lanes across_[kBlockColumns / kLanes];
+};
 
 }  // namespace hogpen::cpu::HOGPEN_ISA
 

@@ -20,6 +20,13 @@ struct alignas(64) Tile {
 };
 inline constexpr int kTileDepth = 2 * kLanes;
 
+using Words = uint32_t __attribute__((vector_size(sizeof(Vector))));
+
+// As bits, since a pair may look like a NaN or a denormal.
+inline Vector BroadcastPair(const float* pair) {
+  return __builtin_bit_cast(Vector, Words{} + Load<uint32_t>(pair));
+}
+
 #if defined(__AVX512BF16__)
 
 // The values of `low` and then of `high`.
@@ -34,6 +41,12 @@ inline Vector RoundInPairs(Vector even, Vector odd) {
   return __builtin_bit_cast(
       Vector,
       _mm512_permutexvar_epi16(order, __builtin_bit_cast(__m512i, RoundInOrder(even, odd))));
+}
+
+// Adds the two products of each lane's pairs.
+inline Vector AddPairs(Vector sums, Vector left, Vector right) {
+  return _mm512_dpbf16_ps(sums, __builtin_bit_cast(__m512bh, left),
+                          __builtin_bit_cast(__m512bh, right));
 }
 
 // The eight registers, while it lives. GCC's own intrinsics do not say what memory they use.
@@ -55,11 +68,18 @@ class TileRegisters {
   void Zero() {
     asm volatile("tilezero %%tmm%c0" : : "i"(To));
   }
-  template <int To>
+  // A tile that is `Passing` pushes less out of the first-level cache.
+  template <int To, bool Passing = false>
   void Read(const Tile& tile) {
-    asm volatile("tileloadd (%1,%2,1), %%tmm%c0"
-                 :
-                 : "i"(To), "r"(&tile), "r"(sizeof(Vector)), "m"(tile));
+    if constexpr (Passing) {
+      asm volatile("tileloaddt1 (%1,%2,1), %%tmm%c0"
+                   :
+                   : "i"(To), "r"(&tile), "r"(sizeof(Vector)), "m"(tile));
+    } else {
+      asm volatile("tileloadd (%1,%2,1), %%tmm%c0"
+                   :
+                   : "i"(To), "r"(&tile), "r"(sizeof(Vector)), "m"(tile));
+    }
   }
   template <int From>
   void Write(Tile& tile) {
@@ -74,8 +94,6 @@ class TileRegisters {
 };
 
 #else
-
-using Words = uint32_t __attribute__((vector_size(sizeof(Vector))));
 
 // To the nearest, and a tie to the even one.
 inline Words Round(Vector value) {
@@ -95,13 +113,23 @@ inline Vector RoundInOrder(Vector low, Vector high) {
                               31));
 }
 
+inline Vector AddPairs(Vector sums, Vector left, Vector right) {
+  const auto even = [](Vector pairs) {
+    return __builtin_bit_cast(Vector, __builtin_bit_cast(Words, pairs) << 16);
+  };
+  const auto odd = [](Vector pairs) {
+    return __builtin_bit_cast(Vector, __builtin_bit_cast(Words, pairs) & 0xffff0000);
+  };
+  return sums + ((even(left) * even(right)) + (odd(left) * odd(right)));
+}
+
 class TileRegisters {
  public:
   template <int To>
   void Zero() {
     tiles_[To] = {};
   }
-  template <int To>
+  template <int To, bool Passing = false>
   void Read(const Tile& tile) {
     tiles_[To] = tile;
   }
@@ -112,22 +140,14 @@ class TileRegisters {
   template <int To, int Left, int Right>
   void MultiplyAdd() {
     for (int i = 0; i < kLanes; ++i) {
-      for (int k = 0; k < kLanes; ++k) {
-        const Vector left = tiles_[Left].rows[i];
-        const Vector right = tiles_[Right].rows[k];
-        tiles_[To].rows[i] += (Even(left)[k] * Even(right)) + (Odd(left)[k] * Odd(right));
-      }
+      const auto* const left = reinterpret_cast<const float*>(&tiles_[Left].rows[i]);
+      Vector& sums = tiles_[To].rows[i];
+      for (int k = 0; k < kLanes; ++k)
+        sums = AddPairs(sums, BroadcastPair(left + k), tiles_[Right].rows[k]);
     }
   }
 
  private:
-  static Vector Even(Vector pairs) {
-    return __builtin_bit_cast(Vector, __builtin_bit_cast(Words, pairs) << 16);
-  }
-  static Vector Odd(Vector pairs) {
-    return __builtin_bit_cast(Vector, __builtin_bit_cast(Words, pairs) & 0xffff0000);
-  }
-
   Tile tiles_[8];
 };
 

@@ -25,15 +25,15 @@ void SumColumns(const float* x, int64_t rows, int64_t stride, int64_t columns, f
 
 }  // namespace
 
-void SumRows(const float* x, int64_t rows, int64_t columns, float* sums) {
+void SumRows(const float* x, int64_t rows, int64_t columns, int64_t stride, float* sums) {
   int64_t j = 0;
   for (; columns - j > 3 * kLanes; j += 4 * kLanes) {
-    SumColumns<4>(x + j, rows, columns, columns - j, sums + j);
+    SumColumns<4>(x + j, rows, stride, columns - j, sums + j);
   }
   for (; columns - j > kLanes; j += 2 * kLanes) {
-    SumColumns<2>(x + j, rows, columns, columns - j, sums + j);
+    SumColumns<2>(x + j, rows, stride, columns - j, sums + j);
   }
-  if (j < columns) SumColumns<1>(x + j, rows, columns, columns - j, sums + j);
+  if (j < columns) SumColumns<1>(x + j, rows, stride, columns - j, sums + j);
 }
 
 void Add(const float* x, const float* other, int64_t size, float* y) {
@@ -49,9 +49,14 @@ void Times(const float* x, const float* other, int64_t size, float* y) {
 }
 
 void ScaleFloats(const float* x, int64_t size, float scale, float* y) {
-  int64_t i = 0;
-  for (; i + kLanes <= size; i += kLanes) Store(Load(x + i) * scale, y + i);
-  for (; i < size; ++i) y[i] = x[i] * scale;
+  if (size < kLanes) {
+    for (int64_t i = 0; i < size; ++i) y[i] = x[i] * scale;
+    return;
+  }
+  // The last vector may overlap the one before.
+  const Vector last = Load(x + size - kLanes);
+  for (int64_t i = 0; i + kLanes < size; i += kLanes) Store(Load(x + i) * scale, y + i);
+  Store(last * scale, y + size - kLanes);
 }
 
 void ScaleBytes(const uint8_t* x, int64_t size, float scale, float* y) {

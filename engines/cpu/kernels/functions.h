@@ -11,7 +11,7 @@ namespace hogpen::cpu::HOGPEN_ISA {
 void Multiply(const Gemm& gemm);
 void Dot(const DotProducts& products);
 void Transpose(const Transposition& transposition);
-void SumRows(const float* x, int64_t rows, int64_t columns, float* sums);
+void SumRows(const float* x, int64_t rows, int64_t columns, int64_t stride, float* sums);
 
 void Normalize(const Normalization& norm, const float* bias, bool relu, float* y);
 void NormalizeBackward(const Normalization& norm, const float* dy, float* dx, float* dweight,

@@ -9,6 +9,7 @@ constinit const Kernels kKernels = {
     .name = HOGPEN_ISA_NAME,
     .lanes = kLanes,
     .panel = kPanel,
+    .rounds = false,
     .multiply = Multiply,
     .dot = Dot,
     .transpose = Transpose,

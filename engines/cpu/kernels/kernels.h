@@ -20,6 +20,17 @@ namespace hogpen::cpu {
 
 inline constexpr int64_t kSlack = 16;
 
+// Kernels that round keep a product's right operand here, for later products with the same one.
+struct RoundedOperand {
+  float*
+      tiles;  // Half a float for each value, with the columns made up to 16s and the depth to 32s.
+  bool filled;
+};
+
+// Such a product stays in float32, as rounding would take longer than it does. The number of rows
+// has no say, so that a row's outputs have the same bits in any batch.
+static inline bool IsThin(int64_t columns, int64_t depth) { return columns < 16 || depth < 16; }
+
 // c[c_rows[i] + j] = bias[j] + the sum over k of a[a_rows[i] + a_depth[k]] * B(k, j), where
 // B(k, j) = b[j / panel * b_panel_stride + k * b_stride + j % panel], with Kernels::panel.
 //
@@ -38,8 +49,11 @@ struct Gemm {
   float* c;
   const int64_t* c_rows;
   const float* bias;  // Or null.
-  bool add;           // Adds to `c`, whose rows may then overlap.
+  bool add;           // Adds to `c`, whose rows may overlap if there is no ReLU or gate.
   bool relu;
+  const float*
+      gate;  // Or null. In place of a ReLU: `c` becomes 0 where this, laid out alike, is at most 0.
+  RoundedOperand* rounded;  // Or null.
 };
 
 // y = x * transpose(weight) + bias, all dense. The order of the sum does not depend on `rows`.
@@ -52,6 +66,7 @@ struct DotProducts {
   const float* bias;
   float* y;
   bool relu;
+  RoundedOperand* rounded;  // Or null.
 };
 
 // to[j * to_stride + i] = from[i * from_stride + j]. Exact.
@@ -154,13 +169,14 @@ struct FormulaChunk {
 
 struct Kernels {
   const char* name;
-  int lanes;  // Floats in a vector.
-  int panel;  // Columns in the widest tile of a Gemm.
+  int lanes;    // Floats in a vector.
+  int panel;    // Columns in the widest tile of a Gemm.
+  bool rounds;  // Whether the two products round their operands to bfloat16.
 
   void (*multiply)(const Gemm& gemm);
   void (*dot)(const DotProducts& gemms);
   void (*transpose)(const Transposition& transposition);
-  void (*sum_rows)(const float* x, int64_t rows, int64_t columns, float* sums);
+  void (*sum_rows)(const float* x, int64_t rows, int64_t columns, int64_t stride, float* sums);
 
   void (*normalize)(const Normalization& norm, const float* bias, bool relu, float* y);
   // `dx` may be null.

@@ -35,6 +35,7 @@ int64_t DepthBlock(const Gemm& p) {
       Vector value = *sums++;
       if (p.add) value += Load(c);
       if (p.relu) value = Rectify(value);
+      if (p.gate != nullptr) value = Finish<Epilogue::kGate>(value, p.gate, c - p.c);
       if (v + 1 < vectors) {
         Store(value, c);
       } else {
@@ -44,20 +45,33 @@ int64_t DepthBlock(const Gemm& p) {
   }
 }
 
-template <int Rows, int Vectors, bool Add, bool Rectified>
-[[gnu::always_inline]] inline void StoreTile(const Vector (&sums)[Rows][Vectors], float* c,
-                                             const int64_t* c_rows) {
+// Calls `visit` with each vector of a tile, and its offset in the result.
+template <int Rows, int Vectors, typename Visit>
+[[gnu::always_inline]] inline void ForEachSum(Vector (&sums)[Rows][Vectors], const int64_t* c_rows,
+                                              int64_t column, Visit visit) {
 #pragma GCC unroll 8
   for (int r = 0; r < Rows; ++r) {
-    float* row = c + c_rows[r];
+    const int64_t at = c_rows[r] + column;
 #pragma GCC unroll 4
-    for (int v = 0; v < Vectors; ++v) {
-      Vector value = sums[r][v];
-      if constexpr (Add) value += Load(row + (v * kLanes));
-      if constexpr (Rectified) value = Rectify(value);
-      Store(value, row + (v * kLanes));
-    }
+    for (int v = 0; v < Vectors; ++v) visit(sums[r][v], at + (v * kLanes));
   }
+}
+
+template <int Rows, int Vectors>
+[[gnu::always_inline]] inline void StoreTile(const Gemm& p, Vector (&sums)[Rows][Vectors],
+                                             int64_t first, int64_t column) {
+  float* const c = p.c;
+  const float* const gate = p.gate;
+  const auto each = [&](auto visit) __attribute__((always_inline)) {
+    ForEachSum(sums, p.c_rows + first, column, visit);
+  };
+  if (!p.relu && gate == nullptr) {
+    if (p.add) return each([=](Vector sum, int64_t at) { Store(sum + Load(c + at), c + at); });
+    return each([=](Vector sum, int64_t at) { Store(sum, c + at); });
+  }
+  if (p.add) each([=](Vector& sum, int64_t at) { sum += Load(c + at); });
+  if (p.relu) return each([=](Vector sum, int64_t at) { Store(Rectify(sum), c + at); });
+  each([=](Vector sum, int64_t at) { Store(Finish<Epilogue::kGate>(sum, gate, at), c + at); });
 }
 
 // Computes the tile whose corner is at row `first` and `column`, from the rows at `a`.
@@ -93,14 +107,8 @@ template <int Rows, int Vectors>
 #pragma GCC unroll 32
     for (int i = 0; i < Rows * Vectors; ++i) spilled[i] = sums[i / Vectors][i % Vectors];
     StoreRagged(p, first, Rows, Vectors, spilled);
-  } else if (p.add && p.relu) {
-    StoreTile<Rows, Vectors, true, true>(sums, p.c + column, p.c_rows + first);
-  } else if (p.add) {
-    StoreTile<Rows, Vectors, true, false>(sums, p.c + column, p.c_rows + first);
-  } else if (p.relu) {
-    StoreTile<Rows, Vectors, false, true>(sums, p.c + column, p.c_rows + first);
   } else {
-    StoreTile<Rows, Vectors, false, false>(sums, p.c + column, p.c_rows + first);
+    StoreTile(p, sums, first, column);
   }
 }
 
@@ -159,7 +167,8 @@ void Multiply(const Gemm& gemm) {
     part.depth = Min(depth_block, gemm.depth - k);
     part.a_depth = gemm.a_depth + k;
     part.add = gemm.add || k > 0;
-    part.relu = gemm.relu && k + part.depth == gemm.depth;
+    const bool last = k + part.depth == gemm.depth;
+    part.relu = gemm.relu && last;
     for (int64_t first = 0, end = 0; first < gemm.rows; first = end) {
       // A short remainder joins the block before it.
       end = gemm.rows - first < kRowBlock * 3 / 2 ? gemm.rows : first + kRowBlock;
@@ -168,6 +177,7 @@ void Multiply(const Gemm& gemm) {
         part.columns = left < kPanel ? left : Min(column_block, left / kPanel * kPanel);
         part.b = gemm.b + (j / kPanel * gemm.b_panel_stride) + (k * gemm.b_stride);
         part.c = gemm.c + j;
+        part.gate = gemm.gate != nullptr && last ? gemm.gate + j : nullptr;
         part.bias = gemm.bias != nullptr && k == 0 ? gemm.bias + j : nullptr;
         MultiplyBlock(part, first, end);
       }

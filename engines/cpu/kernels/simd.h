@@ -85,6 +85,44 @@ inline V Rectify(V value) {
   return V{} > value ? V{} : value;
 }
 
+// What becomes of a product's sums before they are stored.
+enum class Epilogue : uint8_t { kNone, kRelu, kGate };
+
+// Only kGate reads gate[at].
+template <Epilogue Kind>
+inline Vector Finish(Vector sums, const float* gate, int64_t at) {
+  if constexpr (Kind == Epilogue::kGate) return Load(gate + at) <= 0 ? Vector{} : sums;
+  return Kind == Epilogue::kRelu ? Rectify(sums) : sums;
+}
+
+#if HOGPEN_LANES == 16
+// Four rounds of this, each on the rows that lie half a square apart, are a transposition.
+[[gnu::always_inline]] inline void Interleave(const Vector (&from)[kLanes], Vector (&to)[kLanes]) {
+#pragma GCC unroll 8
+  for (int i = 0; i < kLanes / 2; ++i) {
+    const Vector a = from[i];
+    const Vector b = from[i + (kLanes / 2)];
+    to[2 * i] =
+        __builtin_shufflevector(a, b, 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
+    to[(2 * i) + 1] =
+        __builtin_shufflevector(a, b, 8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31);
+  }
+}
+
+// `row` gives each row of a square.
+template <typename Row>
+[[gnu::always_inline]] inline void TransposeSquare(Row row, Vector (&columns)[kLanes]) {
+  Vector rows[kLanes];
+  Vector others[kLanes];
+#pragma GCC unroll 16
+  for (int i = 0; i < kLanes; ++i) rows[i] = row(i);
+  Interleave(rows, others);
+  Interleave(others, rows);
+  Interleave(rows, others);
+  Interleave(others, columns);
+}
+#endif
+
 // Adds up the quads of a vector.
 inline Quad Fold(Vector value) {
 #if HOGPEN_LANES == 16

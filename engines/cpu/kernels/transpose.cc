@@ -69,10 +69,31 @@ void TransposeBlocks(const Transposition& transposition) {
   }
 }
 
+#if HOGPEN_LANES == 16
+// With this many registers, whole cache lines can be read and written at once.
+void TransposeSquares(const Transposition& transposition) {
+  const Transposition t = transposition;
+  for (int64_t next_row = 0; next_row < t.rows; next_row += kLanes) {
+    const int64_t i = Min(next_row, t.rows - kLanes);
+    for (int64_t next_column = 0; next_column < t.columns; next_column += kLanes) {
+      const int64_t j = Min(next_column, t.columns - kLanes);
+      const float* const from = t.from + (i * t.from_stride) + j;
+      Vector columns[kLanes];
+      TransposeSquare([&](int r) { return Load(from + (r * t.from_stride)); }, columns);
+#pragma GCC unroll 16
+      for (int c = 0; c < kLanes; ++c) Store(columns[c], Destination(t, j + c) + i);
+    }
+  }
+}
+#endif
+
 }  // namespace
 
 void Transpose(const Transposition& transposition) {
   const Transposition& t = transposition;
+#if HOGPEN_LANES == 16
+  if (t.columns >= kLanes && t.rows >= kLanes) return TransposeSquares(t);
+#endif
   if (t.columns >= 4 && t.rows >= kLanes) return TransposeBlocks<Vector>(t);
   if (t.columns >= 4 && t.rows >= 4) return TransposeBlocks<Quad>(t);
   for (int64_t j = 0; j < t.columns; ++j) {

@@ -7,6 +7,7 @@
 
 #include "engines/cpu/buffer.h"
 #include "engines/cpu/packed_weights.h"
+#include "engines/cpu/rounded_weights.h"
 #include "engines/cpu/stage.h"
 
 namespace hogpen::cpu {
@@ -54,7 +55,8 @@ class Conv final : public Stage {
         outputs_(spec.node.shape[0]),
         depth_(spec.slot(0).size / outputs_),
         pixels_(spec.node.shape[1] * spec.node.shape[2]),
-        packed_(spec.kernels, outputs_, depth_) {
+        packed_(spec.kernels, outputs_, depth_),
+        rounded_(spec.kernels, outputs_, depth_) {
     const int64_t stride = spec.node.Int("stride");
     const int64_t area = kernel_ * kernel_;
     corners_ = Grid({{spec.max_rows, image_.padded_size},
@@ -79,17 +81,9 @@ class Conv final : public Stage {
   }
 
   void Pack() override {
-    const float* weight = spec_.Weights(0);
-    packed_.Pack(weight, tap_order_.data());
-    if (!spec_.input_gradient) return;
-    for (int64_t output = 0; output < outputs_; ++output) {
-      spec_.kernels.transpose({.rows = image_.pixel,
-                               .columns = kernel_ * kernel_,
-                               .from = weight + (output * depth_),
-                               .from_stride = kernel_ * kernel_,
-                               .to = reordered_.data() + (output * depth_),
-                               .to_stride = image_.pixel});
-    }
+    packed_.Pack(spec_.Weights(0), tap_order_.data());
+    rounded_.Forget();
+    if (spec_.input_gradient) packed_.Unpack(reordered_.data());
   }
 
   void Forward(int64_t rows, Inputs inputs, float* y) override {
@@ -111,7 +105,8 @@ class Conv final : public Stage {
                             .c = y,
                             .c_rows = output_rows_.data(),
                             .bias = spec_.Weights(1),
-                            .relu = spec_.relu});
+                            .relu = spec_.relu,
+                            .rounded = rounded_.Use()});
   }
 
   void Backward(int64_t rows, Inputs x, const float* /*y*/, const float* dy,
@@ -131,7 +126,8 @@ class Conv final : public Stage {
 
   void WeightGradient(int64_t rows, const float* x, const float* dy) {
     const Kernels& kernels = spec_.kernels;
-    if (float* bias = spec_.Gradient(1)) kernels.sum_rows(dy, rows * pixels_, outputs_, bias);
+    if (float* bias = spec_.Gradient(1))
+      kernels.sum_rows(dy, rows * pixels_, outputs_, outputs_, bias);
     kernels.multiply({.rows = depth_,
                       .columns = outputs_,
                       .depth = rows * pixels_,
@@ -179,6 +175,7 @@ class Conv final : public Stage {
   int64_t depth_;   // Taps in a patch.
   int64_t pixels_;  // Patches in an image.
   PackedWeights packed_;
+  RoundedWeights rounded_;
   Buffer padded_;  // Its border is never written.
   Offsets corners_;
   Offsets taps_;       // In the order of their addresses, for the cache's sake.

@@ -77,7 +77,7 @@ class GroupNorm final : public Stage {
 
   void SumByChannel(const float* values, int64_t rows, float* sums) const {
     if (sums == nullptr) return;
-    spec_.kernels.sum_rows(values, rows, size_, sums_.data());
+    spec_.kernels.sum_rows(values, rows, size_, size_, sums_.data());
     for (int64_t channel = 0; channel < channels_; ++channel) {
       const float* const plane = sums_.data() + (channel * pixels_);
       sums[channel] = static_cast<float>(std::reduce(plane, plane + pixels_, 0.0));

@@ -26,13 +26,17 @@ class Linear final : public Stage {
   void Backward(int64_t rows, Inputs x, const float* /*y*/, const float* dy,
                 Gradients dx) override {
     if (trains_) dense_.TensorGradients(rows * vectors_, x[0], dy);
-    if (dx[0] != nullptr) dense_.InputGradient(rows * vectors_, dy, dx[0]);
+    if (dx[0] != nullptr)
+      dense_.InputGradient(rows * vectors_, dy, dx[0], /*add=*/false, gates_ ? x[0] : nullptr);
   }
+
+  bool TakeOverRelu() override { return gates_ = true; }
 
  private:
   int64_t vectors_;  // In a row.
   bool relu_;
   bool trains_;
+  bool gates_ = false;
   Dense dense_;
 };
 

@@ -18,7 +18,7 @@ class Tensor final : public Stage {
 
   void Backward(int64_t rows, Inputs /*x*/, const float* /*y*/, const float* dy,
                 Gradients /*dx*/) override {
-    spec_.kernels.sum_rows(dy, rows, size_, spec_.Gradient(0));
+    spec_.kernels.sum_rows(dy, rows, size_, size_, spec_.Gradient(0));
   }
 
  private:

@@ -57,7 +57,7 @@ class Mean final : public Stage {
 
   void Forward(int64_t rows, Inputs x, float* y) override {
     for (int64_t i = 0; i < rows * outer_; ++i) {
-      kernels_.sum_rows(x[0] + (i * count_ * inner_), count_, inner_, y + (i * inner_));
+      kernels_.sum_rows(x[0] + (i * count_ * inner_), count_, inner_, inner_, y + (i * inner_));
     }
     kernels_.scale_floats(y, rows * outer_ * inner_, share_, y);
   }

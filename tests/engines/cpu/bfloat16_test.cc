@@ -30,10 +30,12 @@ struct Tiles {
 void PrintTo(const Tiles& tiles, std::ostream* out) { *out << tiles.name; }
 
 std::vector<Tiles> RunnableTiles() {
-  std::vector<Tiles> all = {{"Emulated", cpu::emulated512::kKernels}};
-  all[0].kernels.multiply = cpu::emulated_amx::Multiply;
-  all[0].kernels.dot = cpu::emulated_amx::Dot;
-  if (EnableAmx()) all.push_back({"Amx", BestKernels(Precision::kBfloat16)});
+  using enum cpu::Bfloat16Unit;
+  std::vector<Tiles> all = {{"EmulatedAmx", cpu::emulated_amx::RoundingKernels(kAmx)},
+                            {"EmulatedVectors", cpu::emulated_amx::RoundingKernels(kVectors)}};
+  if (EnableAmx()) all.push_back({"Amx", cpu::amx::RoundingKernels(kAmx)});
+  if (__builtin_cpu_supports("avx512bf16"))
+    all.push_back({"Vectors", cpu::amx::RoundingKernels(kVectors)});
   return all;
 }
 
@@ -61,12 +63,15 @@ double RelativeDistance(std::span<const float> actual, std::span<const float> ex
   return whole > 0 ? std::sqrt(apart / whole) : apart;
 }
 
+// All but the first have a bias too, and add to the result.
+enum class Extras : uint8_t { kNone, kRelu, kGate };
+
 class Bfloat16Test : public testing::TestWithParam<Tiles> {
  protected:
   static const cpu::Kernels& kernels() { return GetParam().kernels; }
 
   // The right operand is in panels, and each row of the result is followed by three other floats.
-  void CheckMultiply(const Offsets& rows, const Offsets& depth, int64_t columns, bool extras) {
+  void CheckMultiply(const Offsets& rows, const Offsets& depth, int64_t columns, Extras extras) {
     const int64_t panel = kernels().panel;
     const int64_t panel_stride = panel * std::ssize(depth);
     const int64_t stride = columns + 3;
@@ -75,22 +80,26 @@ class Bfloat16Test : public testing::TestWithParam<Tiles> {
     const std::vector<float> bias = Normals(columns, random_);
     const std::vector<float> before = Normals(std::ssize(rows) * stride, random_);
     const Offsets c_rows = Ramp(std::ssize(rows), stride);
+    const std::vector<float> gate = Normals(std::ssize(rows) * stride, random_);
+    const bool adds = extras != Extras::kNone;
     std::vector<float> c = before;
     kernels().multiply({std::ssize(rows), columns, std::ssize(depth), a.data(), rows.data(),
                         depth.data(), b.data(), panel, panel_stride, c.data(), c_rows.data(),
-                        extras ? bias.data() : nullptr, extras, extras});
+                        adds ? bias.data() : nullptr, adds, extras == Extras::kRelu,
+                        extras == Extras::kGate ? gate.data() : nullptr});
     for (int64_t at = 0; at < std::ssize(rows) * stride; ++at) {
       const int64_t j = at % stride;
       if (j >= columns) {
         ASSERT_EQ(c[at], before[at]);
         continue;
       }
-      double sum = extras ? before[at] + bias[j] : 0;
+      double sum = adds ? before[at] + bias[j] : 0;
       for (int64_t k = 0; k < std::ssize(depth); ++k) {
         sum += Rounded(a[rows[at / stride] + depth[k]]) *
                Rounded(b[(j / panel * panel_stride) + (k * panel) + (j % panel)]);
       }
-      ASSERT_NEAR(c[at], extras ? std::max(sum, 0.0) : sum, 1e-4) << at / stride << ", " << j;
+      if (adds && (extras == Extras::kRelu ? sum : gate[at]) <= 0) sum = 0;
+      ASSERT_NEAR(c[at], sum, 1e-4) << at / stride << ", " << j;
     }
   }
 
@@ -98,21 +107,25 @@ class Bfloat16Test : public testing::TestWithParam<Tiles> {
 };
 
 TEST_P(Bfloat16Test, MultipliesRoundedOperandsInEveryLayout) {
-  for (const auto [rows, columns, depth] : std::vector<std::array<int64_t, 3>>{
-           {16, 16, 16}, {17, 33, 32}, {70, 48, 118}, {32, 275, 49}, {49, 20, 530}}) {
-    for (const bool extras : {false, true}) {
+  for (const auto [rows, columns, depth] : std::vector<std::array<int64_t, 3>>{{16, 16, 16},
+                                                                               {17, 33, 32},
+                                                                               {70, 48, 118},
+                                                                               {32, 275, 49},
+                                                                               {49, 20, 530},
+                                                                               {130, 70, 40}}) {
+    for (const Extras extras : {Extras::kNone, Extras::kRelu, Extras::kGate}) {
       SCOPED_TRACE(testing::Message() << rows << " x " << columns << " x " << depth);
       CheckMultiply(Ramp(rows, depth), Ramp(depth, 1), columns, extras);
       CheckMultiply(Ramp(rows, 1), Ramp(depth, rows), columns, extras);
     }
   }
-  CheckMultiply(Ramp(1, 40), Ramp(40, 1), 40, false);
+  CheckMultiply(Ramp(1, 40), Ramp(40, 1), 40, Extras::kNone);
   // The patches of an image, with lines of 8 and of 20 values, and their transpose.
   for (const int64_t line : {8, 20}) {
     const Offsets corners = Grid({{7, 200}, {6, 4}});
     const Offsets taps = Grid({{9, 50}, {line, 1}});
-    CheckMultiply(corners, taps, 32, true);
-    CheckMultiply(taps, corners, 32, false);
+    CheckMultiply(corners, taps, 32, Extras::kRelu);
+    CheckMultiply(taps, corners, 32, Extras::kNone);
   }
 }
 
@@ -158,6 +171,27 @@ TEST_P(Bfloat16Test, AModelIsNearItsFloat32SelfAndARowHasTheSameBitsInAnyBatch) 
     rounded += RelativeDistance(gradients[1], gradients[0]) > 1e-4 ? 1 : 0;
   }
   EXPECT_GT(rounded, 25);
+}
+
+TEST_P(Bfloat16Test, KeptWeightsGiveTheSameBitsUntilTheWeightsChange) {
+  const std::vector<LayerSpec> layers = {{LayerKind::kConv, 24, 3, 1}, {LayerKind::kRelu},
+                                         {LayerKind::kConv, 20, 2, 1}, {LayerKind::kFlatten},
+                                         {LayerKind::kLinear, 290},    {LayerKind::kRelu},
+                                         {LayerKind::kLinear, 270}};
+  Scenario scenario(1, Architecture({.shape = {8, 5, 6}}, layers, {{.outputs = 3}}), 19);
+  const auto engine = cpu::MakeKernelEngine({.model = &scenario.model()}, kernels());
+  const TrainerSpec spec{.rows = scenario.rows(), .loss = scenario.loss()};
+  const auto used = engine->MakeTrainer(spec);
+  const auto optimizer = engine->MakeOptimizer();
+  for (int update = 0; update < 2; ++update) {
+    const auto fresh = engine->MakeTrainer(spec);
+    fresh->Submit(scenario.batch());
+    for (int use = 0; use < 3; ++use) {
+      used->Submit(scenario.batch());
+      ASSERT_TRUE(std::ranges::equal(used->gradient(), fresh->gradient())) << update << ", " << use;
+    }
+    optimizer->Apply(fresh->gradient(), 0.01F);
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(All, Bfloat16Test, testing::ValuesIn(RunnableTiles()),
