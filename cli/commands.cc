@@ -247,6 +247,7 @@ int CheckCommand(const ConfigArguments& arguments) {
   if (!file.sweep.place.empty()) return CheckSweep(file);
   Config config = file.config;
   config.rank = RankFromEnvironment();
+  config.only_checks = true;
   const Plan plan = Resolve(config);
   if (config.rank.count > 1) RankGroup::Check(plan.config);
   CheckEngine(plan);

@@ -13,6 +13,8 @@ struct KernelSource {
   std::map<std::string, std::string> headers;  // By the name that includes them.
   // Where any others are. The text must change whenever those do.
   std::vector<std::string> folders;
+  // Files of LTO IR, which define functions that the text only declares.
+  std::vector<std::string> linked;
 };
 
 }  // namespace hogpen

@@ -13,7 +13,8 @@
 #include <string>
 #include <vector>
 
-#include "common/kernel_source.h"
+#include "common/device_environment.h"
+#include "common/info_figures.h"
 #include "common/pending.h"
 #include "common/random.h"
 #include "engines/batch_plan.h"
@@ -54,10 +55,7 @@ struct DeviceBatchSpec {
   const Replay* replay = nullptr;
   std::optional<double> mirror_seconds;
 
-  // Defines hogpen::DeviceSlot, as envs/source/device_source.h says. Null with feeders.
-  const KernelSource* environment = nullptr;
-  size_t slot_bytes = 0;
-  bool scales_actions = true;  // As Leaf::scaled, for that environment.
+  std::shared_ptr<const DeviceEnvironment> environment;  // Null with feeders.
   // If given, feeders take a byte for each of an observation's floats, and multiply it by this.
   std::optional<float> byte_scale;
   bool fed_on_gpu = false;  // See Feeder::ShareObservations.
@@ -103,6 +101,8 @@ struct BatchReport {
   float least_reward = 0;
   float most_reward = 0;
   bool terminated = false;  // Whether any did.
+  std::vector<InfoFigures> info;
+  int fault = 0;  // The code of one that an environment has had.
 };
 
 // Any thread may make a feeder, or ask for taken(). The rest is for one thread at a time, and

@@ -27,4 +27,12 @@ InfoNumber NamedNumber(std::string_view name) {
   return number;
 }
 
+std::vector<InfoNumber> ReturnNumbers(const EnvironmentKind& kind) {
+  std::vector<InfoNumber> numbers;
+  for (const std::string& agent : kind.agent_names) {
+    if (numbers.size() < InfoNumber::kMost / 2) numbers.push_back(NamedNumber("return." + agent));
+  }
+  return numbers;
+}
+
 }  // namespace hogpen

@@ -12,8 +12,8 @@
 #include "envs/pendulum.h"
 #include "envs/plugin/plugin.h"
 #include "envs/source/device_source.h"
+#include "envs/source/header_kind.h"
 #include "envs/source/source.h"
-#include "envs/source/source_vector.h"
 
 namespace hogpen {
 
@@ -24,7 +24,7 @@ namespace {
 struct Registration {
   const char* name;
   const char* type;
-  EnvironmentKind (*describe)();
+  EnvironmentKind (*describe)(KernelSource device_source);
 };
 
 constexpr std::array kEnvironments = {
@@ -50,10 +50,7 @@ EnvironmentKind FindEnvironment(Config& config) {
   if (name.starts_with(kPluginPrefix)) return Plugin(config);
   if (name.starts_with(kSourcePrefix)) return FromSource(config);
   for (const Registration& entry : kEnvironments) {
-    if (name != entry.name) continue;
-    EnvironmentKind kind = entry.describe();
-    kind.device_source = DeviceSource(BuiltInHeaders(), entry.type);
-    return kind;
+    if (name == entry.name) return entry.describe(DeviceSource(BuiltInHeaders(), entry.type));
   }
   const bool versioned = name.find("-v") != std::string::npos;
   config.Refuse("env", "unknown env " + Quoted(config.env) + "; " +

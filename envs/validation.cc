@@ -10,6 +10,7 @@
 
 #include "common/error.h"
 #include "common/suggestion.h"
+#include "models/interface/action_decoder.h"
 
 namespace hogpen {
 namespace {
@@ -111,6 +112,20 @@ void RequireValidStep(const EnvironmentKind& kind, const StepTables& tables, int
     if (outcome.cut_short()) RequireWithinSpace(kind, tables.last_observations, slot, 1);
   }
   RequireValidObservations(kind, tables, count);
+}
+
+void DrawLegalActions(const EnvironmentKind& kind, const StepTables& tables) {
+  const ActionDecoder decoder(kind.actions, kind.has_masks, /*squashed=*/false);
+  const Distribution& policy = decoder.distribution();
+  Random random(0);
+  std::vector<int32_t> choices(policy.choices);
+  std::vector<float> sample(policy.continuous);
+  for (int slot = 0; slot < std::ssize(tables.transitions); ++slot) {
+    if (tables.transitions[slot].idle) continue;
+    policy.DrawAny(StepTables::Mask(tables.observations, slot), random, choices.data(),
+                   sample.data());
+    decoder.Decode(choices.data(), sample.data(), tables.actions, slot);
+  }
 }
 
 }  // namespace hogpen

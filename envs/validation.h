@@ -13,6 +13,9 @@ void RequireValidObservations(const EnvironmentKind& kind, const StepTables& tab
 // The same after a step, with the rewards and the last observations of truncated episodes.
 void RequireValidStep(const EnvironmentKind& kind, const StepTables& tables, int count);
 
+// For a trial of a step: gives each slot that will act some legal action.
+void DrawLegalActions(const EnvironmentKind& kind, const StepTables& tables);
+
 }  // namespace hogpen
 
 #endif  // HOGPEN_ENVS_VALIDATION_H_

@@ -1,5 +1,6 @@
 #include "envs/vector_environment.h"
 
+#include <algorithm>
 #include <memory>
 
 namespace hogpen {
@@ -29,5 +30,22 @@ StepTables::StepTables(const EnvironmentKind& kind, const VectorSpec& spec, std:
       observations(ObservationColumns(kind, spec), actions.rows(), After(actions)),
       last_observations(observations.columns(), actions.rows(), After(observations)),
       transitions(reinterpret_cast<Transition*>(After(last_observations)), actions.rows()) {}
+
+void StepTables::Identify(std::optional<int> column, int agents) const {
+  for (int64_t slot = 0; column && slot < observations.rows(); ++slot)
+    *observations.row<int64_t>(*column, slot) = slot % agents;
+}
+
+void StepTables::KeepLast(int slot) const {
+  const Table& last = last_observations;
+  const int columns = static_cast<int>(last.columns().size());
+  for (int column = 0; column < columns; ++column) {
+    std::copy(observations.row<std::byte>(column, slot),
+              observations.row<std::byte>(column, slot + 1), last.row<std::byte>(column, slot));
+  }
+  // Some games allow no move once their time is up, and that state has a value all the same.
+  const std::span mask(last.row<uint8_t>(columns - 1, slot), last.columns().back().width);
+  if (std::ranges::count(mask, 0) == std::ssize(mask)) std::ranges::fill(mask, 1);
+}
 
 }  // namespace hogpen

@@ -19,7 +19,7 @@
 #include <string>
 #include <vector>
 
-#include "common/kernel_source.h"
+#include "common/info_figures.h"
 #include "common/pending.h"
 #include "common/random.h"
 #include "common/spaces/space.h"
@@ -42,14 +42,10 @@ struct Transition {
 };
 
 // One of an environment's own numbers, summed over the environments of a step.
-struct InfoNumber {
+struct InfoNumber : InfoFigures {
   static constexpr int kMost = 256;  // Names that a vector reports.
 
   std::array<char, 256> name{};  // Ends in a zero.
-  double sum = 0;
-  double count = 0;
-  double final_sum = 0;  // These two are over the episodes that ended.
-  double final_count = 0;
 };
 
 struct Picture {
@@ -77,6 +73,7 @@ struct VectorSpec {
 };
 
 struct EnvironmentKind;
+struct NativeEnvironment;
 
 // All that a vector and its caller hand each other, with a row for each slot.
 struct StepTables {
@@ -90,6 +87,11 @@ struct StepTables {
     const int last = static_cast<int>(observations.columns().size()) - 1;
     return observations.columns()[last].width > 0 ? observations.row<uint8_t>(last, row) : nullptr;
   }
+
+  // Tells each slot which of its environment's agents it is, if there is such a column.
+  void Identify(std::optional<int> column, int agents) const;
+  // Makes the slot's observation and mask its last ones.
+  void KeepLast(int slot) const;
 
   std::vector<std::byte> own_memory;
   std::span<std::byte> bytes;  // All that follows.
@@ -144,13 +146,12 @@ struct EnvironmentKind {
   bool built_in = false;            // Otherwise its copies in one process may not be independent.
   std::vector<std::string> notes;   // What the user should know before a run.
   std::optional<double> solved_at;  // The mean return at which its authors call it solved.
-  // Null unless it is a header, which may compile for a GPU: see envs/source/device_source.h.
-  std::shared_ptr<const KernelSource> device_source;
-  size_t slot_bytes = 0;
+  // Null unless it is a header or a compiled class: see envs/native/native_environment.h.
+  std::shared_ptr<const NativeEnvironment> native;
   std::optional<int> gpu;      // The one that its observations are on, if it is a simulator there.
   bool stacks_frames = false;  // Whether an observation's first axis is its last few frames.
   std::vector<std::string> agent_names;  // Empty for an environment of one agent.
-  bool sits_out = false;                 // Always with several agents.
+  bool sits_out = false;                 // With several agents, unless all act at each step.
   bool takes_turns = false;  // Whether a slot may sit out between an action and its end.
 };
 

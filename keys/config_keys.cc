@@ -42,6 +42,9 @@ bool MayActContinuously(const Config& config) {
   return Learn(config) && AlgorithmOf(config.learn).actions != Algorithm::kOneChoice;
 }
 bool CountsByActor(const Config& config) { return Learn(config) && !config.learn.total_envs; }
+bool InHeader(const Config& config) {
+  return Learn(config) && LowerCase(config.env).starts_with("source:");
+}
 bool Plugged(const Config& config) {
   return Learn(config) && LowerCase(config.env).starts_with("plugin:");
 }
@@ -108,9 +111,13 @@ void AddGeneralKeys(KeyList& keys) {
   keys.For(Learn);
   keys.Add(HOGPEN_KEY(env),
            Text("catch, cartpole, cartpole_positions, pendulum, bricks, gym:ID, "
-                "pettingzoo:MODULE, envpool:ID, source:FILE, plugin:PATH"),
+                "pettingzoo:MODULE, envpool:ID, gymnax:ID, playground:NAME, source:FILE, "
+                "plugin:PATH"),
            "The environment to learn.")
       .required = true;
+  keys.For(InHeader);
+  keys.Add(HOGPEN_KEY(header.options), KeywordArguments(),
+           "Numbers and flags by name, which the header reads with hogpen::Option.");
   keys.For(Plugged);
   keys.Add(HOGPEN_KEY(plugin.options), Text("text"), "Handed to the plugin's hogpen_create.");
   keys.For(Always);
@@ -164,11 +171,14 @@ void AddGeneralKeys(KeyList& keys) {
 void AddGymKeys(KeyList& keys) {
   keys.For(Gym);
   keys.Add(HOGPEN_KEY(gym.kwargs), KeywordArguments(),
-           "Keyword arguments for gymnasium.make, envpool.make or the factory.");
+           "Keyword arguments for gymnasium.make, envpool.make, the simulator or the factory.");
   keys.Add(HOGPEN_KEY(gym.wrappers), WrapperList(),
            "Wrappers, innermost first: names from gymnasium.wrappers, or module:Class.");
   keys.Add(HOGPEN_KEY(gym.omit), Texts("a key"),
            "Keys of a Dict observation that the model does not see, such as text.");
+  keys.Add(HOGPEN_KEY(gym.critic_only), Or("auto", Texts("a key")),
+           "Keys of a Dict observation that only PPO's value network sees. auto: as the weights "
+           "that the run starts from have it, or else privileged_state for playground:NAME.");
   keys.Add(HOGPEN_KEY(gym.path), Or("auto", Texts("a folder")),
            "Where Python looks first for modules. auto: the caller's folder and the "
            "configuration's.");
@@ -297,7 +307,8 @@ void AddLearningKeys(KeyList& keys) {
            "The arithmetic of training. bfloat16 keeps float32 weights, and needs the fused engine "
            "on a GPU, on a CPU with AMX, or on one of AMD's with AVX-512 BF16.");
   keys.Add(HOGPEN_KEY(learn.env_device), Or("auto", Choice<EnvironmentDevice>()),
-           "Where an environment that is a C++ header steps, and whether the observations of a "
+           "Where an environment that is a compiled class or a C++ header steps, and whether the "
+           "observations of a "
            "simulator on the GPU stay there. auto: cuda under sync with the fused engine on a GPU, "
            "unless more than one actor is asked for.");
   keys.Add(HOGPEN_KEY(learn.gamma), Real(0, 1), "The discount.");

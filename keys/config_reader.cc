@@ -20,7 +20,6 @@ namespace hogpen {
 namespace {
 
 constexpr size_t kMaxFileBytes = 256 << 10;
-constexpr std::string_view kKwargs = "gym.kwargs.";
 
 // Sets the key or the section that `value` stands under. `given` has the keys of this source.
 void Apply(const YamlValue& value, ConfigFile& file, std::set<std::string>& given) {
@@ -84,16 +83,15 @@ std::string Trimmed(const std::string& text) {
   return text.substr(first, text.find_last_not_of(" \t\r\n") + 1 - first);
 }
 
-// Gives gym.kwargs one argument and keeps the others, at every point of a sweep too.
-void SetKeywordArgument(const std::string& name, const std::string& json, const std::string& place,
-                        ConfigFile& file) {
-  const Key& key = *FindKey("gym.kwargs");
+// Gives a key that HoldsArguments one and keeps the others, at every point of a sweep too.
+void SetKeywordArgument(const Key& key, const std::string& name, const std::string& json,
+                        const std::string& place, ConfigFile& file) {
   const auto joined = [&](const std::string& others) {
     return YamlValue::ParseArgument(fmt::format("{{{:?}: {}, <<: {}}}", name, json, others), place,
                                     key.path);
   };
   std::set<std::string> given;
-  Apply(joined(file.config.gym.kwargs), file, given);
+  Apply(joined(key.write(file.config)), file, given);
   for (ListedPoint& point : file.sweep.points) {
     for (Setting& setting : point.settings) {
       if (setting.key == key.path) setting = ReadSetting(key, joined(setting.value));
@@ -120,9 +118,11 @@ void ApplyOverride(const std::string& text, ConfigFile& file) {
     throw UsageError(place + ": expected key.path=value, such as actors.count=4");
   }
   const YamlValue parsed = YamlValue::ParseArgument(value, place, path);
-  if (path.starts_with(kKwargs) && path.rfind('.') + 1 == kKwargs.size()) {
+  if (const size_t dot = path.rfind('.');
+      dot != std::string::npos && HoldsArguments(path.substr(0, dot))) {
     // The name keeps its letter case.
-    return SetKeywordArgument(written.substr(kKwargs.size()), parsed.Json(), place, file);
+    return SetKeywordArgument(*FindKey(path.substr(0, dot)), written.substr(dot + 1), parsed.Json(),
+                              place, file);
   }
   std::set<std::string> given;
   Apply(parsed, file, given);

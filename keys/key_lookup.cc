@@ -88,10 +88,10 @@ void RefuseUnknown(const YamlValue& value, const std::string& path) {
         key == "model" && inner != "file" && inner != "append_head") {
       advice = R"(give the whole list, as in "model=[linear: 32, relu]")";
     } else if (const size_t deeper = inner.find('.');
-               key == "gym.kwargs" && deeper != std::string::npos) {
+               HoldsArguments(key) && deeper != std::string::npos) {
       advice = fmt::format("give the whole argument, as in \"{}.{}={{{}: ...}}\"", key,
                            inner.substr(0, deeper), inner.substr(deeper + 1));
-    } else if (key == "model" || key == "gym.kwargs") {
+    } else if (key == "model" || HoldsArguments(key)) {
       advice = fmt::format("give the whole of it, as in \"{}={{{}: ...}}\"", key, inner);
     }
   } else if (const auto* const known = std::ranges::find(kOtherNames, name, &OtherName::theirs);

@@ -3,6 +3,7 @@
 #define HOGPEN_KEYS_KEY_LOOKUP_H_
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "common/config/yaml_value.h"
@@ -17,6 +18,11 @@ const Key* FindKey(const std::string& path);
 std::vector<std::string> NamesUnder(const std::string& prefix);
 
 [[noreturn]] void RefuseUnknown(const YamlValue& value, const std::string& path);
+
+// Whether the key is a map of the user's own names, each of which an override may set alone.
+inline bool HoldsArguments(std::string_view key) {
+  return key == "gym.kwargs" || key == "header.options";
+}
 
 }  // namespace hogpen
 

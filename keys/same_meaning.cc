@@ -8,6 +8,7 @@
 
 #include "common/config/pickled_env.h"
 #include "common/config/yaml_value.h"
+#include "keys/key_lookup.h"
 
 namespace hogpen {
 
@@ -79,7 +80,7 @@ bool SameEnvironment(const std::string& a, const std::string& b) {
 bool SameMeaning(const std::string& key, const std::string& a, const std::string& b) {
   if (a == b) return true;
   if (key == "env") return SameEnvironment(YAML::Load(a).Scalar(), YAML::Load(b).Scalar());
-  if (key == "gym.kwargs") return SameTree(YAML::Load(a), YAML::Load(b));
+  if (HoldsArguments(key)) return SameTree(YAML::Load(a), YAML::Load(b));
   return key == "gym.wrappers" && SameTree(Wrappers(a), Wrappers(b));
 }
 

@@ -7,12 +7,6 @@
 #include "envs/validation.h"
 
 namespace hogpen {
-namespace {
-
-// The rest of the names are left for the environment's own numbers.
-constexpr size_t kMostAgentReturns = InfoNumber::kMost / 2;
-
-}  // namespace
 
 ActorEnvironments::ActorEnvironments(const ActorContext& context, const EnvironmentKind& kind,
                                      bool masks, const std::optional<GpuRows>& gpu_rows)
@@ -28,11 +22,8 @@ ActorEnvironments::ActorEnvironments(const ActorContext& context, const Environm
                                .gpu_rows = gpu_rows ? &*gpu_rows : nullptr})),
       tables_(environments_->tables()),
       lengths_(share_.count),
-      agent_returns_(std::min(kind.agent_names.size(), kMostAgentReturns)),
+      agent_returns_(ReturnNumbers(kind)),
       acted_(share_.count, 1) {
-  for (size_t agent = 0; agent < agent_returns_.size(); ++agent) {
-    agent_returns_[agent] = NamedNumber("return." + kind.agent_names[agent]);
-  }
   environments_->Reset(key_);
   RequireValidObservations(kind_, tables_, share_.count / share_.agents);
 }
@@ -74,10 +65,8 @@ int ActorEnvironments::Count(int count, int64_t step) {
     record.last_episodes.Add(step + slot, *transition.score, std::exchange(lengths_[slot], 0));
     record.episodes.Add(1);
     record.return_sum.Add(*transition.score);
-    if (const size_t agent = slot % share_.agents; agent < agent_returns_.size()) {
-      agent_returns_[agent].final_sum += *transition.score;
-      ++agent_returns_[agent].final_count;
-    }
+    if (const size_t agent = slot % share_.agents; agent < agent_returns_.size())
+      agent_returns_[agent].AddFinal(*transition.score);
   }
   InfoLog& log = context_.scoreboard.info(context_.index);
   log.Add(agent_returns_, return_places_);

@@ -44,6 +44,7 @@ struct GymSettings {
   std::string kwargs = "{}";
   std::string wrappers = "[]";
   std::vector<std::string> omit;
+  std::optional<std::vector<std::string>> critic_only;
   std::optional<std::vector<std::string>> path;
   std::optional<bool> channels_last;
   std::optional<double> scale;
@@ -53,6 +54,10 @@ struct GymSettings {
 struct AgentSettings {
   std::optional<bool> identity;
   bool state = false;
+};
+
+struct HeaderSettings {
+  std::string options = "{}";  // JSON.
 };
 
 struct PluginSettings {
@@ -233,6 +238,7 @@ struct Config {
   std::string env;
   GymSettings gym;
   AgentSettings agents;
+  HeaderSettings header;
   PluginSettings plugin;
   std::optional<ModelSetting> model;
   EncoderSettings encoders;
@@ -258,10 +264,13 @@ struct Config {
   double report_seconds = 2;
 
   Rank rank;
+  bool only_checks =
+      false;  // Whether this is for `hogpen check`, which may look further than a run.
   // As in the EnvironmentKind, once that is known.
   int agents_per_env = 1;
   bool sits_out = false;
   bool simulates_on_gpu = false;
+  bool steps_natively = false;  // Whether it has a `native`.
   // The files of weights that a resumed or scored run may start from, the preferred one first.
   std::vector<std::string> trained;
   // Whether presets get more padding where they need it. Not for weights that were trained without.

@@ -10,10 +10,10 @@
 
 namespace hogpen {
 
-// Whether it runs in a Python worker.
+// Whether it is written in Python.
 inline bool IsPythonEnv(const std::string& env) {
   return std::ranges::any_of(
-      std::array{"gym:", "pettingzoo:", "envpool:"},
+      std::array{"gym:", "pettingzoo:", "envpool:", "gymnax:", "playground:"},
       [&](const char* prefix) { return LowerCase(env).starts_with(prefix); });
 }
 

@@ -2,11 +2,15 @@
 #ifndef HOGPEN_ENVS_BATCH_BATCH_DESCRIPTION_H_
 #define HOGPEN_ENVS_BATCH_BATCH_DESCRIPTION_H_
 
+#include <cstddef>
 #include <string>
 
 #include "envs/batch/batch_environment.h"
 
 namespace hogpen {
+
+// Room for any, in memory whose pages cost nothing until they are written.
+inline constexpr size_t kDescriptionBytes = 64 << 20;
 
 // A JSON object, with the spaces as Space reads them. Throws std::invalid_argument, with what is
 // wrong with "it".

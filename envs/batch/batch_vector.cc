@@ -58,7 +58,7 @@ class BatchVector : public VectorEnvironment {
       randoms_[env] = Random(key);
       starting_.push_back(env);
     }
-    Identify();
+    tables_.Identify(identity_, agents_);
     Start();
     for (size_t slot = 0; slot < statuses_.size(); ++slot) {
       tables_.transitions[slot] = ledger_.Start(slot, Acts(statuses_[slot]));
@@ -68,7 +68,7 @@ class BatchVector : public VectorEnvironment {
   void Step(int count) override {
     if (count == 0) return;
     std::ranges::fill(statuses_, SlotStatus{});
-    Identify();
+    tables_.Identify(identity_, agents_);
     batch_->Step(count, shown_);
     starting_.clear();
     for (int env = 0; env < count; ++env) {
@@ -80,7 +80,7 @@ class BatchVector : public VectorEnvironment {
                          .terminated = status.terminated,
                          .truncated = status.truncated,
                          .game_over = over};
-        if (status.truncated && !ledger_.has_left(slot)) KeepLast(slot);
+        if (status.truncated && !ledger_.has_left(slot)) tables_.KeepLast(slot);
       }
     }
     if (!starting_.empty()) Start();
@@ -108,11 +108,6 @@ class BatchVector : public VectorEnvironment {
     return std::span(statuses_).subspan(env * agents_, agents_);
   }
 
-  void Identify() const {
-    for (int slot = 0; identity_ && slot < std::ssize(statuses_); ++slot)
-      *tables_.observations.row<int64_t>(*identity_, slot) = slot % agents_;
-  }
-
   void Start() {
     seeds_.clear();
     for (const int32_t env : starting_) {
@@ -124,18 +119,6 @@ class BatchVector : public VectorEnvironment {
       if (std::ranges::any_of(SlotsOf(env), Acts)) continue;
       throw RunError(fmt::format("no agent of environment {} can act after its reset", env));
     }
-  }
-
-  void KeepLast(int slot) const {
-    const Table& last = tables_.last_observations;
-    const int columns = static_cast<int>(last.columns().size());
-    for (int column = 0; column < columns; ++column) {
-      std::copy_n(tables_.observations.row<std::byte>(column, slot),
-                  last.columns()[column].row_bytes(), last.row<std::byte>(column, slot));
-    }
-    // Some games allow no move once their time is up, and that state has a value all the same.
-    const std::span mask(last.row<uint8_t>(columns - 1, slot), last.columns().back().width);
-    if (std::ranges::count(mask, 0) == std::ssize(mask)) std::ranges::fill(mask, 1);
   }
 
   int agents_;
@@ -175,7 +158,22 @@ int AddIdentity(json& space, const json& agents) {
   return static_cast<int>(column);
 }
 
-EnvironmentKind KindFor(json described, BatchFactory make, bool identifies) {
+EnvironmentKind KindFor(const std::string& description, BatchFactory make, bool identifies) {
+  const BatchSpaces spaces = SpacesOfBatch(description, identifies);
+  const json picture = json::parse(description)["picture"];
+  const Picture blank{picture[0], picture[1]};
+  EnvironmentKind kind = spaces.kind;
+  kind.make = [spaces, blank, make = std::move(make)](const VectorSpec& spec) {
+    return std::make_unique<BatchVector>(spaces.kind, spec, blank, spaces.identity,
+                                         make(spec.count));
+  };
+  return kind;
+}
+
+}  // namespace
+
+BatchSpaces SpacesOfBatch(const std::string& description, bool identifies) {
+  json described = json::parse(description);
   std::optional<int> identity;
   if (identifies) identity = AddIdentity(described["observations"], described["agents"]);
   EnvironmentKind kind{.observations = Space(described["observations"].dump()),
@@ -185,25 +183,23 @@ EnvironmentKind KindFor(json described, BatchFactory make, bool identifies) {
                        .agent_names = described["agents"],
                        .takes_turns = described["takes_turns"]};
   kind.sits_out = kind.agents() > 1;
-  const Picture blank{described["picture"][0], described["picture"][1]};
-  kind.make = [spaces = kind, blank, identity, make = std::move(make)](const VectorSpec& spec) {
-    return std::make_unique<BatchVector>(spaces, spec, blank, identity, make(spec.count));
-  };
-  return kind;
+  return {kind, identity};
 }
 
-}  // namespace
-
-EnvironmentKind BatchKind(const std::string& description, BatchFactory make) {
-  return KindFor(json::parse(description), std::move(make), /*identifies=*/false);
-}
-
-EnvironmentKind BatchKind(const std::string& description, BatchFactory make, Config& config) {
+bool ResolveIdentity(const std::string& description, Config& config) {
   const json described = json::parse(description);
   const json keys = described["observations"].value("keys", json::array());
   const bool may = described["agents"].size() > 1 && std::ranges::count(keys, json(kIdentity)) == 0;
   config.agents.identity = may && SettledIdentity(config).value_or(!HasModule(config));
-  return KindFor(described, std::move(make), *config.agents.identity);
+  return *config.agents.identity;
+}
+
+EnvironmentKind BatchKind(const std::string& description, BatchFactory make) {
+  return KindFor(description, std::move(make), /*identifies=*/false);
+}
+
+EnvironmentKind BatchKind(const std::string& description, BatchFactory make, Config& config) {
+  return KindFor(description, std::move(make), ResolveIdentity(description, config));
 }
 
 }  // namespace hogpen

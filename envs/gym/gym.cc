@@ -7,10 +7,14 @@
 #include <map>
 #include <mutex>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "common/config/pickled_env.h"
 #include "common/credentials.h"
+#include "common/files/cache.h"
+#include "common/suggestion.h"
 #include "common/worker/python_choice.h"
+#include "envs/gym/compiled_class.h"
 #include "envs/gym/gym_vector.h"
 #include "envs/trained_interface.h"
 
@@ -104,6 +108,58 @@ void FindBoxes(json& space, std::vector<json*>& boxes) {
   for (json& part : space["parts"]) FindBoxes(part, boxes);
 }
 
+// Those of a tree's own keys.
+std::vector<std::string> KeysOfCritic(const json& space) {
+  std::vector<std::string> keys;
+  for (size_t i = 0; space.contains("keys") && i < space["keys"].size(); ++i) {
+    if (space["parts"][i].contains("critic_only") && space["keys"][i].is_string())
+      keys.push_back(space["keys"][i]);
+  }
+  return keys;
+}
+
+std::vector<std::string> AutoCriticKeys(const json& facts,
+                                        const std::optional<TrainedInterface>& trained) {
+  std::vector<std::string> wanted = trained && !trained->observations().is_null()
+                                        ? KeysOfCritic(trained->observations())
+                                        : facts["critic_only"].get<std::vector<std::string>>();
+  // A key may have been left out, or be the one that agents.state adds.
+  const json& own = facts["spaces"]["observations"];
+  std::erase_if(wanted, [&](const std::string& key) {
+    return std::ranges::count(own.value("keys", json::array()), json(key)) == 0 ||
+           std::ranges::count(KeysOfCritic(own), key) > 0;
+  });
+  return wanted;
+}
+
+// Marks the keys of gym.critic_only, which a model takes last. The columns stay in their order.
+Space HiddenFromPolicy(const Space& own, const Config& config) {
+  if (!config.gym.critic_only || config.gym.critic_only->empty()) return own;
+  json space = json::parse(own.json());
+  const json keys = space.value("keys", json::array());
+  for (const std::string& key : *config.gym.critic_only) {
+    const auto found = std::ranges::find(keys, json(key));
+    if (found == keys.end()) {
+      config.Refuse("gym.critic_only",
+                    fmt::format("its observation has no key {}; {}", Quoted(key),
+                                keys.empty() ? "it is no Dict" : "its keys are " + Dump(keys)));
+    }
+    space["parts"][found - keys.begin()]["critic_only"] = true;
+  }
+  const json parts = std::exchange(space["parts"], json::array());
+  space["keys"].clear();
+  for (const bool hidden : {false, true}) {
+    for (size_t i = 0; i < keys.size(); ++i) {
+      if (parts[i].contains("critic_only") != hidden) continue;
+      space["keys"].push_back(keys[i]);
+      space["parts"].push_back(parts[i]);
+    }
+    if (std::ranges::all_of(space["parts"], [](const json& part) { return part.contains("mask"); }))
+      config.Refuse("gym.critic_only", "gym.critic_only leaves the policy nothing to see");
+  }
+  return {Dump(space), own};
+}
+
 // Gives each Box its scale and the order of its channels.
 Space AsModelsSeeIt(json space, Config& config) {
   GymSettings& gym = config.gym;
@@ -150,7 +206,7 @@ void TakeOverNormalizing(const json& normalized, Config& config, std::vector<std
 }
 
 std::vector<std::string> NotesOn(const json& facts, const Config& config) {
-  std::vector<std::string> notes;
+  auto notes = facts.value("notes", std::vector<std::string>());
   if (const json& why = facts["alone"]; why.is_string()) {
     notes.push_back("gym: each copy of the environment gets a process of its own, as " +
                     why.get<std::string>());
@@ -163,6 +219,11 @@ std::vector<std::string> NotesOn(const json& facts, const Config& config) {
   return notes;
 }
 
+bool MayStepOnGpu(const Config& config) {
+  return (!config.device || config.device->gpu) &&
+         config.learn.env_device != EnvironmentDevice::kCpu;
+}
+
 }  // namespace
 
 EnvironmentKind FindGymEnvironment(Config& config) {
@@ -173,7 +234,8 @@ EnvironmentKind FindGymEnvironment(Config& config) {
     config.Refuse(
         "env", family == "pettingzoo"
                    ? "a module must follow \"pettingzoo:\", as in pettingzoo:mpe2.simple_spread_v4"
-                   : fmt::format("an ID must follow \"{0}:\", as in {0}:CartPole-v1", family));
+                   : fmt::format("an ID must follow \"{0}:\", as in {0}:{1}", family,
+                                 family == "playground" ? "CheetahRun" : "CartPole-v1"));
   }
   GymSettings& gym = config.gym;
   gym.path = ImportFolders(config);
@@ -194,7 +256,9 @@ EnvironmentKind FindGymEnvironment(Config& config) {
                 {"takes_over", !ReliesOnWrappers(config, trained)},
                 {"trained", trained ? trained->observations() : json()},
                 {"shifts", config.learn.normalize.observations.value_or(!trained)},
-                {"state", config.agents.state}};
+                {"state", config.agents.state},
+                {"gpu", MayStepOnGpu(config)},
+                {"checks", config.only_checks}};
   PythonWorker::Launch launch{.archive = GymWorkerArchive(),
                               .name = "hogpen-gym",
                               .subject = TitleOf(config.env),
@@ -207,13 +271,16 @@ EnvironmentKind FindGymEnvironment(Config& config) {
   // Padding makes a mask too, which a policy can supply by itself.
   if (actions.contains("padded") && !facts["masks"].is_null() && !facts["masks"]["places"].empty())
     actions["masked"] = true;
-  EnvironmentKind kind{.observations = AsModelsSeeIt(observations, config),
-                       .actions = Space(Dump(actions)),
-                       .has_masks = !facts["masks"].is_null(),
-                       .notes = NotesOn(facts, config),
-                       .agent_names = facts["agents"],
-                       .sits_out = facts["sits_out"],
-                       .takes_turns = facts["takes_turns"]};
+  if (const auto keys = AutoCriticKeys(facts, trained); !gym.critic_only && !keys.empty())
+    gym.critic_only = keys;
+  EnvironmentKind kind{
+      .observations = HiddenFromPolicy(AsModelsSeeIt(observations, config), config),
+      .actions = Space(Dump(actions)),
+      .has_masks = !facts["masks"].is_null(),
+      .notes = NotesOn(facts, config),
+      .agent_names = facts["agents"],
+      .sits_out = facts["sits_out"],
+      .takes_turns = facts["takes_turns"]};
   TakeOverNormalizing(facts["normalized"], config, kind.notes);
   config.agents.identity = facts["identity"].get<bool>();
   if (!gym.episodic_life) gym.episodic_life = facts["is_emulator"].get<bool>();
@@ -222,6 +289,8 @@ EnvironmentKind FindGymEnvironment(Config& config) {
                   config.env + " has no \"lives\" in its info; use gym.episodic_life=auto");
   }
   setup.update({{"spaces", spaces},
+                {"cache", CacheFolder("simulators")},
+                {"total_envs", config.learn.total_envs.value_or(0) / config.rank.count},
                 {"stepper", facts["stepper"]},
                 {"arrays", facts["arrays"]},
                 {"agents", kind.agents()},
@@ -229,13 +298,17 @@ EnvironmentKind FindGymEnvironment(Config& config) {
                 {"has_masks", kind.has_masks},
                 {"is_emulator", facts["is_emulator"]},
                 {"episodic_life", *gym.episodic_life}});
-  kind.make = [recipe = GymRecipe{launch, Dump(setup), kind, facts["alone"].is_string()}](
-                  const VectorSpec& spec) { return MakeGymVector(recipe, spec); };
   if (const json& rate = facts["steps_per_second"]; rate.is_number()) kind.steps_per_second = rate;
   if (const json& goal = facts["solved_at"]; goal.is_number()) kind.solved_at = goal;
   kind.stacks_frames = facts["stacks_frames"];
   if (const json& arrays = facts["arrays"]; !arrays.is_null() && arrays["gpu"].is_number())
     kind.gpu = arrays["gpu"];
+  if (const json compiled = facts.value("compiled", json()); !compiled.is_null()) {
+    StepNatively(compiled, launch, setup, kind);
+    return kind;
+  }
+  kind.make = [recipe = GymRecipe{launch, Dump(setup), kind, facts["alone"].is_string()}](
+                  const VectorSpec& spec) { return MakeGymVector(recipe, spec); };
   return kind;
 }
 

@@ -35,14 +35,6 @@ Columns ExtraColumns() {
           {"endings", ColumnType::kUint8}};
 }
 
-// As in worker/info.py.
-struct InfoFigures {
-  double sum;
-  double count;
-  double final_sum;
-  double final_count;
-};
-
 // One more than a run logs, so that the log can say which is the first that it leaves out.
 constexpr size_t kMostNames = InfoNumber::kMost + 1;
 constexpr size_t kInfoBytes = ((kMostNames * sizeof(InfoFigures)) + 63) / 64 * 64;
@@ -112,17 +104,7 @@ class GymVector : public VectorEnvironment {
 
   std::span<const InfoNumber> info() const override { return numbers_; }
 
-  std::optional<Picture> Draw() override {
-    PythonWorker& first = *workers_[0].process;
-    first.Request(kDraw, /*starting=*/true);  // The first picture loads libraries.
-    first.Finish();
-    const std::string_view reply = first.reply();
-    if (reply.empty()) return std::nullopt;
-    Picture picture{.rgb = {reply.begin() + (2 * sizeof(int)), reply.end()}};
-    std::memcpy(&picture.width, reply.data(), sizeof(int));
-    std::memcpy(&picture.height, reply.data() + sizeof(int), sizeof(int));
-    return picture;
-  }
+  std::optional<Picture> Draw() override { return DrawInWorker(*workers_[0].process); }
 
  private:
   struct Worker {
@@ -152,6 +134,7 @@ class GymVector : public VectorEnvironment {
     DrawSeeds(key, seeds);
     setup["first_seeds"] = seeds;
     setup["pictures"] = spec.pictures && worker == 0;
+    setup["evaluates"] = spec.key.purpose == Purpose::kFinalEvaluation;
     setup["most_names"] = kMostNames;
     if (!spec.masks) setup["masks"] = nullptr;
     if (spec.gpu_rows != nullptr) {
@@ -205,19 +188,12 @@ class GymVector : public VectorEnvironment {
   }
 
   void CollectInfo(int count) {
-    for (InfoNumber& number : numbers_)
-      number.sum = number.count = number.final_sum = number.final_count = 0;
+    for (InfoNumber& number : numbers_) static_cast<InfoFigures&>(number) = {};
     for (int index = 0; index * share_ < count; ++index) {
       LearnNames(workers_[index]);
       auto* figures = reinterpret_cast<InfoFigures*>(memory_.bytes().data() + (index * kInfoBytes));
-      for (const size_t place : workers_[index].places) {
-        const InfoFigures given = std::exchange(*figures++, {});
-        InfoNumber& number = numbers_[place];
-        number.sum += given.sum;
-        number.count += given.count;
-        number.final_sum += given.final_sum;
-        number.final_count += given.final_count;
-      }
+      for (const size_t place : workers_[index].places)
+        numbers_[place] += std::exchange(*figures++, {});
     }
   }
 
@@ -240,6 +216,17 @@ class GymVector : public VectorEnvironment {
 
 std::unique_ptr<VectorEnvironment> MakeGymVector(const GymRecipe& recipe, const VectorSpec& spec) {
   return std::make_unique<GymVector>(recipe, spec);
+}
+
+std::optional<Picture> DrawInWorker(PythonWorker& worker) {
+  worker.Request(kDraw, /*starting=*/true);  // The first picture loads libraries.
+  worker.Finish();
+  const std::string_view reply = worker.reply();
+  if (reply.empty()) return std::nullopt;
+  Picture picture{.rgb = {reply.begin() + (2 * sizeof(int)), reply.end()}};
+  std::memcpy(&picture.width, reply.data(), sizeof(int));
+  std::memcpy(&picture.height, reply.data() + sizeof(int), sizeof(int));
+  return picture;
 }
 
 }  // namespace hogpen

@@ -3,6 +3,7 @@
 #define HOGPEN_ENVS_GYM_GYM_VECTOR_H_
 
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "common/worker/python_worker.h"
@@ -19,6 +20,9 @@ struct GymRecipe {
 };
 
 std::unique_ptr<VectorEnvironment> MakeGymVector(const GymRecipe& recipe, const VectorSpec& spec);
+
+// Asks a worker that is Ready() for its picture.
+std::optional<Picture> DrawInWorker(PythonWorker& worker);
 
 }  // namespace hogpen
 

@@ -16,7 +16,6 @@
 #include "envs/plugin/instance.h"
 #include "envs/probe_process.h"
 #include "envs/validation.h"
-#include "models/interface/action_decoder.h"
 
 namespace hogpen {
 namespace {
@@ -50,9 +49,6 @@ void CheckObservation(const PluginInstance& plugin) {
   }
 }
 
-// Pages that are not written cost nothing.
-constexpr size_t kDescriptionBytes = 64 << 20;
-
 void TryBatch(const PluginLibrary& library, const std::string& options,
               std::atomic<const char*>& stage, std::span<char> description) {
   constexpr int kCount = 2;
@@ -78,17 +74,7 @@ void TryBatch(const PluginLibrary& library, const std::string& options,
   vector->Reset({});
   require("hogpen_batch_reset", RequireValidObservations);
 
-  const ActionDecoder decoder(kind.actions, kind.has_masks, /*squashed=*/false);
-  const Distribution& policy = decoder.distribution();
-  Random random(0);
-  std::vector<int32_t> choices(policy.choices);
-  std::vector<float> sample(policy.continuous);
-  for (int slot = 0; slot < std::ssize(tables.transitions); ++slot) {
-    if (tables.transitions[slot].idle) continue;
-    policy.DrawAny(StepTables::Mask(tables.observations, slot), random, choices.data(),
-                   sample.data());
-    decoder.Decode(choices.data(), sample.data(), tables.actions, slot);
-  }
+  DrawLegalActions(kind, tables);
   stage = "in hogpen_batch_step";
   vector->Step(kCount);
   require("hogpen_batch_step", RequireValidStep);
@@ -99,8 +85,8 @@ void TryBatch(const PluginLibrary& library, const std::string& options,
 
 PluginFacts ProbePlugin(const std::string& path, const std::string& options, double seconds) {
   const SharedArray<hogpen_spec> spec(1);
-  const SharedMemory memory(kDescriptionBytes);
-  const std::span description(reinterpret_cast<char*>(memory.bytes().data()), kDescriptionBytes);
+  const SharedArray<char> memory(kDescriptionBytes);
+  const std::span description = memory.items();
   ProbeInChild("plugin " + path, seconds, [&](std::atomic<const char*>& stage) {
     stage = "while it was loaded, or in hogpen_create";
     const PluginLibrary library(path, options);

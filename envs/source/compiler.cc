@@ -38,18 +38,21 @@ fs::path WriteHeaders(const fs::path& cache, const BuildFolder& build) {
 
 }  // namespace
 
-fs::path CompileEnvironment(const fs::path& header, double seconds) {
+CompiledHeader CompileEnvironment(const fs::path& header, const std::string& options,
+                                  double seconds) {
   const fs::path cache = CacheFolder("environments");
   const BuildFolder build(cache, seconds);
   // The text that is named is the text that is compiled, whatever happens to the files meanwhile.
   const std::string whole = build.File("whole.ii");
-  Compile(build, {"-E", "-DHOGPEN_AS_LIBRARY", "-I", WriteHeaders(cache, build), "-x", "c++",
-                  header, "-o", whole});
-  fs::path library = cache / (Fingerprint(ReadText(whole)) + ".so");
-  if (fs::exists(library)) return library;
+  Compile(build, {"-E", "-DHOGPEN_AS_LIBRARY",
+                  options.empty() ? "-UHOGPEN_OPTIONS" : "-DHOGPEN_OPTIONS=" + options, "-I",
+                  WriteHeaders(cache, build), "-x", "c++", header, "-o", whole});
+  CompiledHeader compiled{.code = ReadText(whole)};
+  compiled.library = cache / (Fingerprint(compiled.code) + ".so");
+  if (fs::exists(compiled.library)) return compiled;
   Compile(build, {"-shared", "-Wl,--no-undefined", whole, "-o", build.File("new.so")});
-  fs::rename(build.File("new.so"), library);
-  return library;
+  fs::rename(build.File("new.so"), compiled.library);
+  return compiled;
 }
 
 }  // namespace hogpen

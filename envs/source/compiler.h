@@ -3,12 +3,19 @@
 #define HOGPEN_ENVS_SOURCE_COMPILER_H_
 
 #include <filesystem>
+#include <string>
 
 namespace hogpen {
 
-// Returns the library, which is in the user's cache. It forks. Throws UsageError with the
-// compiler's messages, or if there is no compiler or it takes over `seconds`.
-std::filesystem::path CompileEnvironment(const std::filesystem::path& header, double seconds);
+struct CompiledHeader {
+  std::filesystem::path library;  // In the user's cache.
+  std::string code;               // After preprocessing.
+};
+
+// `options` is HeaderOptions::macro. It forks. Throws UsageError with the compiler's messages, or
+// if there is no compiler or it takes over `seconds`.
+CompiledHeader CompileEnvironment(const std::filesystem::path& header, const std::string& options,
+                                  double seconds);
 
 }  // namespace hogpen
 

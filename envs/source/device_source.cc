@@ -2,33 +2,26 @@
 
 #include <fmt/format.h>
 
-#include <utility>
-
 namespace hogpen {
-namespace {
 
-KernelSource WithSlot(std::string_view text, const std::string& type) {
-  return {.text = fmt::format("#include \"hogpen_env.h\"\n{}\n"
-                              "namespace hogpen {{ using DeviceSlot = SourceSlot<{}>; }}\n",
-                              text, type),
+KernelSource DeviceSource(std::string_view text, const std::string& type) {
+  return {.text = fmt::format(
+              "#include \"hogpen_env.h\"\n{}\nnamespace hogpen {{\nusing DeviceState = {};\n"
+              "using DeviceRules = HeaderRules<DeviceState>;\n}}\n",
+              text, type),
           .headers = {{"hogpen_env.h", std::string(JoinedHeaders())},
                       {"envs/source/hogpen_env.h", ""}}};
 }
 
-}  // namespace
-
-std::shared_ptr<const KernelSource> DeviceSource(std::string_view text, const std::string& type) {
-  return std::make_shared<KernelSource>(WithSlot(text, type));
-}
-
-std::shared_ptr<const KernelSource> DeviceSourceOfFile(const std::filesystem::path& header,
-                                                       const std::string& version) {
+KernelSource DeviceSourceOfFile(const std::filesystem::path& header, const std::string& version,
+                                const std::string& options) {
   KernelSource source =
-      WithSlot(fmt::format("// {}\n#include \"{}\"", version, header.filename().string()),
-               "::HogpenEnvironment");
+      DeviceSource(fmt::format("// {}\n#include \"{}\"", version, header.filename().string()),
+                   "::HogpenEnvironment");
   source.text.insert(0, "#define HOGPEN_ON_DEVICE\n");
+  if (!options.empty()) source.text.insert(0, "#define HOGPEN_OPTIONS " + options + "\n");
   source.folders = {header.parent_path()};
-  return std::make_shared<KernelSource>(std::move(source));
+  return source;
 }
 
 }  // namespace hogpen

@@ -1,10 +1,8 @@
-// Environments as a GPU's compiler takes them. Each source defines hogpen::DeviceSlot as a
-// SourceSlot.
+// Environments as a GPU's compiler takes them. See NativeEnvironment::device_source.
 #ifndef HOGPEN_ENVS_SOURCE_DEVICE_SOURCE_H_
 #define HOGPEN_ENVS_SOURCE_DEVICE_SOURCE_H_
 
 #include <filesystem>
-#include <memory>
 #include <string>
 #include <string_view>
 
@@ -16,10 +14,11 @@ namespace hogpen {
 std::string_view JoinedHeaders();
 
 // Of the struct `type` in `text`.
-std::shared_ptr<const KernelSource> DeviceSource(std::string_view text, const std::string& type);
+KernelSource DeviceSource(std::string_view text, const std::string& type);
 // Of a user's header. `version` changes whenever that does, or anything that it includes.
-std::shared_ptr<const KernelSource> DeviceSourceOfFile(const std::filesystem::path& header,
-                                                       const std::string& version);
+// `options` is HeaderOptions::macro.
+KernelSource DeviceSourceOfFile(const std::filesystem::path& header, const std::string& version,
+                                const std::string& options);
 
 }  // namespace hogpen
 

@@ -19,13 +19,15 @@
 #include "common/chance.h"
 #include "envs/canvas.h"
 #include "envs/outcome.h"
-#include "envs/source/batch_functions.h"
+#include "envs/source/header_facts.h"
+#include "envs/source/option.h"
+#include "envs/source/space_part.h"
 
 // Names the file's environment. It does something only when hogpen compiles that file.
 #ifdef HOGPEN_AS_LIBRARY
-#define HOGPEN_ENVIRONMENT(...)                                                                 \
-  extern "C" [[gnu::visibility("default")]] void hogpen_functions(hogpen::BatchFunctions* to) { \
-    *to = hogpen::FunctionsOf<__VA_ARGS__>();                                                   \
+#define HOGPEN_ENVIRONMENT(...)                                                          \
+  extern "C" [[gnu::visibility("default")]] void hogpen_facts(hogpen::HeaderFacts* to) { \
+    *to = hogpen::FactsOf<__VA_ARGS__>();                                                \
   }
 #elif defined(HOGPEN_ON_DEVICE)
 #define HOGPEN_ENVIRONMENT(...) using HogpenEnvironment = __VA_ARGS__;

@@ -1,8 +1,6 @@
 # gymnax's CartPole. It needs `pip install gymnax`. With a GPU, its observations stay there.
 task: learn
-env: gym:gymnax_vector:make
-gym:
-  kwargs: {name: CartPole-v1}
+env: gymnax:CartPole-v1
 device: auto
 learn: {algorithm: ppo, total_envs: 1024, rollout: 32, minibatches: 16, epochs: 4, learning_rate: 2e-3}
 eval: {every: 250k}

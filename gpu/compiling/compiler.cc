@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "gpu/compiling/linker.h"
 #include "gpu/compiling/nvidia_library.h"
 
 namespace hogpen {
@@ -64,6 +65,7 @@ Compiled Compile(const KernelSource& source, int architecture) {
       "--std=c++20",  "--device-as-default-execution-space",
       "--fmad=false", "--disable-warnings",
       "--no-cache",   fmt::format("--gpu-architecture={}_{}", as_ptx ? "compute" : "sm", target)};
+  if (!source.linked.empty()) words.emplace_back("--dlink-time-opt");
   for (const std::string& folder : source.folders) words.push_back("--include-path=" + folder);
   std::vector<const char*> options(words.size());
   std::ranges::transform(words, options.begin(), &std::string::c_str);
@@ -79,7 +81,12 @@ Compiled Compile(const KernelSource& source, int architecture) {
   }
   Compiled compiled;
   size_t size = 0;
-  if (status == NVRTC_SUCCESS && as_ptx) {
+  if (status == NVRTC_SUCCESS && !source.linked.empty()) {
+    HOGPEN_NVRTC(nvrtcGetLTOIRSize)(program, &size);
+    std::string kernels(size, '\0');
+    HOGPEN_NVRTC(nvrtcGetLTOIR)(program, kernels.data());
+    compiled = Link(kernels, source.linked, target, as_ptx);
+  } else if (status == NVRTC_SUCCESS && as_ptx) {
     HOGPEN_NVRTC(nvrtcGetPTXSize)(program, &size);
     compiled.code.resize(size);
     HOGPEN_NVRTC(nvrtcGetPTX)(program, compiled.code.data());

@@ -46,6 +46,7 @@ void WriteCode(const fs::path& file, const std::string& code) {
 Compiled CompileOnce(const KernelSource& source, int architecture) {
   std::string all = CompilerIdentity() + source.text;
   for (const auto& [name, text] : source.headers) all += name + text;
+  for (const std::string& linked : source.linked) all += linked + ReadText(linked);
   const fs::path file =
       CacheFolder("kernels") / fmt::format("{}.sm_{}", Fingerprint(all), architecture);
   Compiled compiled{.code = ReadCode(file)};

@@ -18,6 +18,8 @@ namespace {
 // Between looks at several workers, of which any may answer first.
 constexpr auto kPause = std::chrono::microseconds(100);
 
+constexpr int kMostEnvsOnGpu = 1024;
+
 Formula ActionFormula(const Distribution& shape, bool samples) {
   const Policy policy(shape);
   return Formula(policy.Take(samples && shape.stochastic ? policy.Sample() : policy.Mode()));
@@ -29,6 +31,8 @@ VectorSpec EvaluationVector(const Config& config, const EnvironmentKind& kind) {
   const EvalSettings& eval = config.eval;
   int count = std::min(
       {kMostEvaluationEnvs, eval.final_episodes, eval.every ? eval.episodes : kMostEvaluationEnvs});
+  // A step of many takes a GPU no longer than one of few.
+  if (kind.gpu) count = std::min(std::max(eval.final_episodes, eval.episodes), kMostEnvsOnGpu);
   // A simulator may exist only once in a process, or as often as training shows.
   if (!kind.built_in)
     count = std::min(count, EnvironmentShare(ActorPlan(config)).most / kind.agents());
@@ -38,7 +42,7 @@ VectorSpec EvaluationVector(const Config& config, const EnvironmentKind& kind) {
 }
 
 int EvaluationWorkers(const Config& config) {
-  return IsPythonEnv(config.env) ? config.eval.workers : 1;
+  return IsPythonEnv(config.env) && !config.steps_natively ? config.eval.workers : 1;
 }
 
 Player::Player(const EnvironmentKind& kind, const ModelInterface& interface, Engine& engine,

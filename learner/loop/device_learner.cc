@@ -12,6 +12,7 @@
 
 #include "actors/collection/paced_replay.h"
 #include "common/error.h"
+#include "envs/native/device_environment.h"
 #include "learner/loop/huge_values.h"
 
 namespace hogpen {
@@ -51,9 +52,10 @@ DeviceBatchSpec SpecOf(const ActorContext& context, const EnvironmentKind& kind,
           .counted = interface.observations.Counted(),
           .replay = plan.replay ? &context.replay->table() : nullptr,
           .mirror_seconds = plan.replay ? plan.replay->mirror_seconds : std::nullopt,
-          .environment = plays ? kind.device_source.get() : nullptr,
-          .slot_bytes = kind.slot_bytes,
-          .scales_actions = std::ranges::count(kind.actions.leaves()[0].scaled, false) == 0,
+          .environment =
+              plays ? std::make_shared<DeviceEnvironment>(ForDevice(
+                          kind, interface.observations, interface.actions.distribution().masked))
+                    : nullptr,
           .byte_scale = widens ? std::optional(fed.scale) : std::nullopt,
           .fed_on_gpu = plan.placement.environments == Placement::kFedOnGpu};
 }
@@ -69,9 +71,12 @@ DeviceLearner::DeviceLearner(const ActorContext& context, const EnvironmentKind&
                              const ModelInterface& interface)
     : context_(context),
       plan_(*context.loop),
+      kind_(kind),
       plays_(plan_.placement.environments == Placement::kPlayedOnGpu),
       share_(RanksShare(context)),
-      batch_(context.engine.ShareBatch(SpecOf(context, kind, interface))) {}
+      batch_(context.engine.ShareBatch(SpecOf(context, kind, interface))) {
+  if (plays_) numbers_ = NumbersOnDevice(kind);
+}
 
 DeviceLearner::~DeviceLearner() {
   try {
@@ -107,6 +112,7 @@ void DeviceLearner::Count() {
   const BatchIteration iteration = std::move(submitted_.front());
   submitted_.pop_front();
   const BatchReport report = batch_->Take();
+  if (report.fault != 0) throw RunError(DescribeDeviceFault(kind_, report.fault));
   RequireFiniteValue("a reward", report.largest_reward);
   RequireFiniteValue("an observation", report.largest_observation);
   RequireFiniteValue("an observation", report.observations.peak);
@@ -153,6 +159,9 @@ void DeviceLearner::CountSteps(int64_t first, const BatchReport& report) {
   record.return_sum.Add(report.return_sum);
   for (const auto& [step, score, length] : report.last_episodes)
     record.last_episodes.Add(step, score, length);
+  for (size_t i = 0; i < report.info.size(); ++i)
+    static_cast<InfoFigures&>(numbers_[i]) = report.info[i];
+  context_.scoreboard.info(context_.index).Add(numbers_, number_places_);
   if (!first_reward_) first_reward_ = report.least_reward;
   if (report.largest_reward != 0) record.rewarded.Set(true);
   if (report.terminated || report.least_reward != first_reward_ ||

@@ -6,6 +6,7 @@
 #include <deque>
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "actors/collection/iteration.h"
 #include "actors/tasks/task.h"
@@ -47,12 +48,15 @@ class DeviceLearner {
 
   ActorContext context_;
   const LoopPlan& plan_;
+  const EnvironmentKind& kind_;
   bool plays_;  // Whether the batch steps the environments.
   DeviceBatchSpec::Share share_;
   std::shared_ptr<DeviceBatch> batch_;
   std::deque<BatchIteration> submitted_;  // In flight, oldest first.
   int last_updates_ = 0;
   std::optional<float> first_reward_;
+  std::vector<InfoNumber> numbers_;  // Of environments on the GPU.
+  std::vector<int> number_places_;
 };
 
 }  // namespace hogpen

@@ -22,11 +22,13 @@ ModelInterface InterfaceFor(Config& config, EnvironmentKind& kind) {
   return {kind.observations, kind.actions, *config.learn.masks, /*normalizes=*/true};
 }
 
-// The inputs are for a module, which may have no file yet.
+// The inputs are for a module, which may have no file yet. They are taken on the host.
 EnvironmentKind FindForModule(Config& config) {
   const std::optional<ModelSetting> given = config.model;
   if (!given) config.model = ModelSetting{.file = "module"};
+  const auto place = std::exchange(config.learn.env_device, EnvironmentDevice::kCpu);
   EnvironmentKind kind = FindEnvironment(config);
+  config.learn.env_device = place;
   config.model = given;
   return kind;
 }

@@ -144,7 +144,8 @@ bool GainsFromPinning(const Config& config, const Machine& machine, const Placem
   if (config.actors.layout == LayoutKind::kProcesses) return !Replays(config);
   // The scheduler would often wake a worker on a busy core, and leave that of its actor idle.
   return config.task == TaskKind::kLearn && IsPythonEnv(config.env) && !config.simulates_on_gpu &&
-         placement.batch_on_gpu && config.actors.layout != LayoutKind::kAsync;
+         !config.steps_natively && placement.batch_on_gpu &&
+         config.actors.layout != LayoutKind::kAsync;
 }
 
 void NoteCrowding(const Config& config, const Machine& machine, std::vector<std::string>& notes) {
@@ -292,7 +293,7 @@ Plan Resolve(Config config, const Machine& machine, std::optional<EnvironmentKin
     const auto replay = [&] { return ReplayShapeOf(config, *policy, architecture.input()); };
     if (Replays(config)) FitReplay(config, replay(), machine, notes);
     // Only now is the engine known, which decides where the batch is, and so who fills it.
-    placement = ResolvePlacement(config, *environment, architecture, machine,
+    placement = ResolvePlacement(config, *environment, machine,
                                  Replays(config) ? replay().bytes() : 0, asked, notes);
     if (const auto count =
             ActorsFor(placement, config, *environment, architecture, machine, asked)) {

@@ -44,7 +44,9 @@ void CheckSelfPlay(const Config& config) {
 void ResolveAgents(Config& config, const EnvironmentKind& environment,
                    std::vector<std::string>& notes) {
   config.agents_per_env = environment.agents();
-  config.sits_out = environment.sits_out;
+  // A past opponent's steps take no rows either.
+  config.sits_out = environment.sits_out || config.learn.self_play.enabled;
+  config.steps_natively = environment.native != nullptr;
   if (std::ranges::any_of(environment.observations.leaves(), &Leaf::critic_only))
     RequireOwnCritic(config);
   if (config.learn.self_play.enabled) {

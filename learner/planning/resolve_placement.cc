@@ -8,6 +8,8 @@
 
 #include "algorithms/registry.h"
 #include "engines/registry.h"
+#include "envs/native/device_environment.h"
+#include "envs/native/native_environment.h"
 #include "learner/planning/plan_loop.h"
 
 namespace hogpen {
@@ -15,8 +17,8 @@ namespace {
 
 using Notes = std::vector<std::string>;
 
-// A launch, or a barrier, costs as much as stepping so many environments that are C++ headers.
-constexpr int kHeaderEnvsPerActor = 256;
+// A launch, or a barrier, costs as much as stepping so many environments in native code.
+constexpr int kNativeEnvsPerActor = 256;
 
 // Each of these three completes a sentence, or is empty.
 std::string WhyNoDeviceBatch(const Config& config, const Machine& machine, double replay_bytes) {
@@ -47,20 +49,16 @@ std::string WhyNotFedOnGpu(const Config& config, const EnvironmentKind& environm
 }
 
 std::string WhyNotOnDevice(const Config& config, const EnvironmentKind& environment,
-                           const Architecture& architecture, const GivenPlacement& given,
-                           const std::string& why_no_batch) {
+                           const GivenPlacement& given, const std::string& why_no_batch) {
   if (!config.device->gpu) return why_no_batch;
-  if (!environment.device_source && !environment.gpu)
-    return "the environment is neither a C++ header nor a vector with arrays on a GPU";
+  if (!environment.native && !environment.gpu)
+    return "the environment is no compiled class, C++ header or vector with arrays on a GPU";
   if (!why_no_batch.empty()) return why_no_batch;
   if (given.actors > 1) return "actors.count is above 1";
   if (*config.learn.overlap) return "learn.overlap is on";
   if (environment.gpu) return WhyNotFedOnGpu(config, environment);
-  if (environment.observations.leaves()[0].type == ColumnType::kUint8 &&
-      architecture.input().type != InputType::kUint8) {
-    return "its pixels are normalised";
-  }
-  return "";
+  if (config.learn.self_play.enabled) return "a past opponent plays in them";
+  return environment.native->host_only;
 }
 
 void PlaceEnvironments(Config& config, const EnvironmentKind& environment, std::string why,
@@ -68,7 +66,12 @@ void PlaceEnvironments(Config& config, const EnvironmentKind& environment, std::
   std::optional<EnvironmentDevice>& place = config.learn.env_device;
   config.simulates_on_gpu = environment.gpu.has_value();
   if (place == EnvironmentDevice::kCpu && why.empty()) why = "learn.env_device is cpu";
-  if (why.empty() && !environment.gpu) why = WhyNotCompiled(*environment.device_source);
+  if (why.empty() && !environment.gpu) {
+    const bool masks = *config.learn.masks;
+    const ObservationEncoder encoder(environment.observations, masks,
+                                     *config.learn.normalize.observations);
+    why = WhyNotCompiled(ForDevice(environment, encoder, masks).source);
+  }
   if (place == EnvironmentDevice::kCuda && !why.empty()) {
     config.Refuse("learn.env_device", "the environments cannot step on a GPU, as " + why +
                                           (why.ends_with('\n') ? "" : "; ") +
@@ -86,8 +89,12 @@ void PlaceEnvironments(Config& config, const EnvironmentKind& environment, std::
         "on the GPU, where their observations stay, as they are arrays there";
   } else {
     placement.environments = Placement::kPlayedOnGpu;
-    placement.environments_text = "on the GPU, as they are a C++ header that compiles for it";
+    placement.environments_text = environment.native->from_python
+                                      ? "on the GPU, as their class compiles for it"
+                                      : "on the GPU, as they are a C++ header that compiles for it";
   }
+  if (environment.native && environment.native->from_python)
+    placement.environments_text.insert(0, "compiled, ");
 }
 
 // Without a total, the number of actors decides that of the environments.
@@ -161,14 +168,13 @@ void ForgetTheGpu(Config& config, const Machine& machine, Notes& notes) {
 }
 
 Placement ResolvePlacement(Config& config, const EnvironmentKind& environment,
-                           const Architecture& architecture, const Machine& machine,
-                           double replay_bytes, const GivenPlacement& given, Notes& notes) {
+                           const Machine& machine, double replay_bytes, const GivenPlacement& given,
+                           Notes& notes) {
   Placement placement;
   std::string why = WhyNoDeviceBatch(config, machine, replay_bytes);
-  PlaceEnvironments(config, environment,
-                    WhyNotOnDevice(config, environment, architecture,
-                                   {.actors = FixedActors(config, given)}, why),
-                    placement);
+  PlaceEnvironments(
+      config, environment,
+      WhyNotOnDevice(config, environment, {.actors = FixedActors(config, given)}, why), placement);
   // Feeders share the memory of one process.
   if (why.empty() && placement.environments == Placement::kOnHost &&
       config.actors.layout == LayoutKind::kProcesses)
@@ -190,7 +196,7 @@ std::optional<int> ActorsFor(const Placement& placement, const Config& config,
   // Otherwise the actors compute gradients too.
   if (!config.learn.total_envs || (!placement.batch_on_gpu && !Replays(config)))
     return std::nullopt;
-  const int each = environment.device_source ? kHeaderEnvsPerActor : 1;
+  const int each = environment.native ? kNativeEnvsPerActor : 1;
   const int cores = std::max(1, machine.cores / config.rank.sharing_count);
   const int stepping = std::clamp(*config.learn.total_envs / config.rank.count / each, 1,
                                   placement.batch_on_gpu ? cores : *config.actors.count);

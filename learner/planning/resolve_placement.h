@@ -28,8 +28,7 @@ void ForgetTheGpu(Config& config, const Machine& machine, std::vector<std::strin
 
 // The device, the actors and the engine are resolved. A replay takes so many bytes.
 Placement ResolvePlacement(Config& config, const EnvironmentKind& environment,
-                           const Architecture& architecture, const Machine& machine,
-                           double replay_bytes, const GivenPlacement& given,
+                           const Machine& machine, double replay_bytes, const GivenPlacement& given,
                            std::vector<std::string>& notes);
 
 // The number of actors that a run with that placement should have instead, if any.

@@ -77,7 +77,8 @@ std::vector<fs::path> CheckSettings(const fs::path& folder, const Config& config
     resumption.notes.emplace_back(
         "the model's values are in the old units, so it has to learn them again");
   }
-  if (changed({"env", "gym.kwargs", "gym.wrappers", "gym.scale", "plugin.options"})) {
+  if (changed(
+          {"env", "gym.kwargs", "gym.wrappers", "gym.scale", "header.options", "plugin.options"})) {
     resumption.notes.emplace_back(
         "the environment has changed, so the best score so far no longer counts");
     return {folder / kBestFile, folder / kCheckpointFolder / kReplayFile};

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <functional>
 #include <nlohmann/json.hpp>
 #include <numeric>
 
@@ -19,46 +18,18 @@ Shape ModelShape(const Leaf& box) {
   return {box.width() / (height * shape.back()), height, shape.back()};
 }
 
-// Copies one sample of a Box, with its channels first, through `convert`.
-template <typename From, typename To, typename Convert>
-void CopyBox(const Leaf& box, int64_t size, const From* __restrict from, To* __restrict to,
-             Convert convert) {
-  if (!box.channels_last) {
-    std::transform(from, from + size, to, convert);
-    return;
+// `run` has the place of the leaf's first entry.
+void AddOneHotRuns(const Leaf& leaf, EncodedRun run, std::vector<EncodedRun>& runs) {
+  run.form = EncodedRun::kOneHot;
+  for (int64_t end = 0; run.first < leaf.width(); run.first = end) {
+    run.options = leaf.sizes[run.first];
+    run.start = leaf.starts[run.first];
+    while (end < leaf.width() && leaf.sizes[end] == run.options && leaf.starts[end] == run.start)
+      ++end;
+    run.count = end - run.first;
+    runs.push_back(run);
+    run.offset += run.count * run.options * int64_t{sizeof(float)};
   }
-  const int64_t channels = box.shape.back();
-  const int64_t pixels = box.shape[box.shape.size() - 2] * box.shape[box.shape.size() - 3];
-  for (const From* image = from; image < from + size; image += pixels * channels) {
-    for (int64_t channel = 0; channel < channels; ++channel, to += pixels) {
-#pragma GCC unroll 4
-      for (int64_t i = 0; i < pixels; ++i) to[i] = convert(image[(i * channels) + channel]);
-    }
-  }
-}
-
-// Calls `work` with a pointer of the Box's own type.
-template <typename Work>
-void WithType(const Leaf& box, const std::byte* values, const Work& work) {
-  box.type == ColumnType::kUint8 ? work(reinterpret_cast<const uint8_t*>(values))
-                                 : work(reinterpret_cast<const float*>(values));
-}
-
-void ToFloats(const Leaf& leaf, int64_t size, const std::byte* from, float* to) {
-  if (leaf.kind == LeafKind::kBox) {
-    return WithType(leaf, from, [&](const auto* values) {
-      CopyBox(leaf, size, values, to, [scale = leaf.scale](float value) { return value * scale; });
-    });
-  }
-  const auto* const values = reinterpret_cast<const int64_t*>(from);
-  if (leaf.kind == LeafKind::kMultiBinary) {
-    std::transform(values, values + size, to,
-                   [&](int64_t flag) { return flag != 0 ? leaf.scale : 0; });
-    return;
-  }
-  std::fill_n(to, size, 0.0F);
-  for (size_t i = 0; i < leaf.sizes.size(); to += leaf.sizes[i++])
-    to[values[i] - leaf.starts[i]] = leaf.scale;
 }
 
 }  // namespace
@@ -86,7 +57,11 @@ ObservationEncoder::ObservationEncoder(const Space& space, bool skips_mask, bool
     input_.type = first.type == ColumnType::kUint8 ? InputType::kUint8 : InputType::kFloat32;
     input_.scale = first.scale;
   }
-  if (first.name.empty()) return;
+  if (!first.name.empty()) DescribeParts(floats, one_box);
+  PlanRuns();
+}
+
+void ObservationEncoder::DescribeParts(bool floats, bool one_box) {
   for (const Part& part : parts_) {
     const Leaf& leaf = part.leaf;
     const bool box = leaf.kind == LeafKind::kBox;
@@ -100,15 +75,41 @@ ObservationEncoder::ObservationEncoder(const Space& space, bool skips_mask, bool
   }
 }
 
-std::string ObservationEncoder::Places() const {
-  nlohmann::json places;
+void ObservationEncoder::PlanRuns() {
+  int64_t offset = 0;
   for (size_t i = 0; i < parts_.size(); ++i) {
+    const auto& [leaf, column, size] = parts_[i];
     const bool bytes =
         (input_.parts.empty() ? input_.type : input_.parts[i].type) == InputType::kUint8;
-    places.push_back({{"leaf", parts_[i].column},
-                      {"bytes", bytes},
-                      {"scale", converts_ && !bytes ? parts_[i].leaf.scale : 1},
-                      {"channels_last", parts_[i].leaf.channels_last}});
+    EncodedRun run{.column = column,
+                   .count = leaf.width(),
+                   .offset = offset,
+                   .scale = converts_ && !bytes ? leaf.scale : 1};
+    if (i + 1 < parts_.size()) offset += input_.parts[i].bytes();
+    if (leaf.kind == LeafKind::kDiscrete || leaf.kind == LeafKind::kMultiDiscrete) {
+      AddOneHotRuns(leaf, run, runs_);
+      continue;
+    }
+    if (leaf.kind == LeafKind::kMultiBinary) run.form = EncodedRun::kFlags;
+    if (leaf.type == ColumnType::kUint8)
+      run.form = bytes ? EncodedRun::kBytes : EncodedRun::kBytesToFloats;
+    if (leaf.channels_last) {
+      run.channels = leaf.shape.back();
+      run.pixels = leaf.shape[leaf.shape.size() - 2] * leaf.shape[leaf.shape.size() - 3];
+    }
+    runs_.push_back(run);
+  }
+}
+
+std::string ObservationEncoder::Places() const {
+  nlohmann::json places;
+  for (const Part& part : parts_) {
+    const auto found = std::ranges::find(runs_, part.column, &EncodedRun::column);
+    const EncodedRun run = found != runs_.end() ? *found : EncodedRun();  // A leaf may be empty.
+    places.push_back({{"leaf", part.column},
+                      {"bytes", run.form == EncodedRun::kBytes},
+                      {"scale", run.scale},
+                      {"channels_last", part.leaf.channels_last}});
   }
   return places.dump();
 }
@@ -128,29 +129,14 @@ std::vector<int32_t> ObservationEncoder::Counted() const {
 
 void ObservationEncoder::Encode(const Table& observations, int64_t first,
                                 std::span<std::byte> rows) const {
-  const Part& only = parts_.front();
-  if (!converts_ && !only.leaf.channels_last) {
-    std::memcpy(rows.data(), observations.row<std::byte>(only.column, first), rows.size());
-  } else if (!converts_) {
-    WithType(only.leaf, observations.row<std::byte>(only.column, first),
-             [&]<typename T>(const T* values) {
-               CopyBox(only.leaf, rows.size() / sizeof(T), values,
-                       reinterpret_cast<T*>(rows.data()), std::identity());
-             });
-  } else {
-    for (std::byte* to = rows.data(); to < rows.data() + rows.size(); ++first) {
-      for (size_t i = 0; i < parts_.size(); ++i) {
-        const auto& [leaf, column, size] = parts_[i];
-        const std::byte* const from = observations.row<std::byte>(column, first);
-        if (input_.parts.empty() || input_.parts[i].type == InputType::kFloat32) {
-          ToFloats(leaf, size, from, reinterpret_cast<float*>(to));
-          to += size * sizeof(float);
-        } else {
-          CopyBox(leaf, size, from, to, std::identity());
-          to += input_.parts[i].bytes();
-        }
-      }
-    }
+  if (runs_.size() == 1 && runs_[0].copies()) {
+    std::memcpy(rows.data(), observations.row<std::byte>(runs_[0].column, first), rows.size());
+    return;
+  }
+  const int64_t row_bytes = input_.observation_bytes();
+  for (std::byte* to = rows.data(); to < rows.data() + rows.size(); to += row_bytes, ++first) {
+    for (const EncodedRun& run : runs_)
+      run.Encode(observations.row<std::byte>(run.column, first), to);
   }
 }
 

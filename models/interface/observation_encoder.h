@@ -14,6 +14,7 @@
 
 #include "common/spaces/space.h"
 #include "common/spaces/table.h"
+#include "models/interface/encoded_run.h"
 #include "models/interface/input_spec.h"
 
 namespace hogpen {
@@ -29,7 +30,9 @@ class ObservationEncoder {
   const InputSpec& input() const { return input_; }
   // The leaves that the model sees, by their place in the space.
   const std::vector<int>& Seen() const { return seen_; }
-  // How each of those lies in a row, as JSON, for a worker that encodes Boxes on a GPU.
+  // All that Encode does to a row.
+  const std::vector<EncodedRun>& runs() const { return runs_; }
+  // How each of the seen leaves lies in a row, as JSON, for a worker that encodes Boxes on a GPU.
   std::string Places() const;
   // For each of the model's inputs, its place among the floats of a row if a normaliser keeps
   // statistics of it, and else -1.
@@ -45,7 +48,11 @@ class ObservationEncoder {
     int64_t size = 0;  // Of what it becomes.
   };
 
+  void DescribeParts(bool floats, bool one_box);
+  void PlanRuns();
+
   std::vector<Part> parts_;
+  std::vector<EncodedRun> runs_;
   std::vector<int> seen_;
   InputSpec input_;
   bool converts_;  // Whether rows are anything but one Box, with its own type and scale.

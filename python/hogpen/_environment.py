@@ -16,6 +16,8 @@ from ._parcel import Parcel
 
 # A configuration has room for 64 KiB of them. A larger one is pickled with the environment.
 _MOST_ARGUMENT_BYTES = 48 << 10
+# Prefixes of names that a library of their own knows.
+_LIBRARIES = ("envpool:", "gymnax:", "playground:")
 _IN_FRESH_PYTHON = "import sys, gymnasium; print(ascii(gymnasium.registry.get(sys.argv[1])))"
 
 
@@ -76,7 +78,7 @@ def _is_own_kind(env: str) -> bool:
 
 def _find_named(env: str) -> Any:
     """The ID or the factory that `env` names, if this process has it."""
-    if env.startswith("envpool:"):
+    if env.startswith(_LIBRARIES):
         return None
     if env.startswith("pettingzoo:"):
         module, _, name = env.removeprefix("pettingzoo:").partition(":")
@@ -147,7 +149,7 @@ def describe_environment(
         # A worker finds by name what is in a module, or what Gymnasium has by itself.
         is_plain = parcel and not (bound or parcel.changes_modules)
         if not parcel or (is_plain and (":" in name or _is_stock(found))):
-            family = "" if name.startswith(("pettingzoo:", "envpool:")) else "gym:"
+            family = "" if name.startswith(("pettingzoo:", *_LIBRARIES)) else "gym:"
             return _file_name(name.rpartition(":")[2]), {"env": family + name, **path}, overrides
     title = _file_name(_title(found))[:60]
     file = _write(parcel or _pack(found, beside, bound), title, scratch, resumed)

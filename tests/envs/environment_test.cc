@@ -10,7 +10,7 @@
 #include "envs/bricks.h"
 #include "envs/cartpole.h"
 #include "envs/catch.h"
-#include "envs/source/source_vector.h"
+#include "envs/source/header_kind.h"
 #include "envs/vector_environment.h"
 
 namespace hogpen {

@@ -7,6 +7,7 @@
 
 #include "common/files/output_file.h"
 #include "engines/registry.h"
+#include "envs/native/device_environment.h"
 #include "envs/registry.h"
 #include "tests/scratch_folder.h"
 
@@ -19,10 +20,15 @@ class CompilerTest : public testing::Test {
  protected:
   void SetUp() override { setenv("HOGPEN_CACHE", (folder_ / "").c_str(), 1); }
 
-  static std::string Obstacle(const std::string& env) {
+  static std::string Obstacle(const std::string& env, const std::string& options = "{}") {
     Config config;
     config.env = env;
-    return WhyNotCompiled(*FindEnvironment(config).device_source);
+    config.device = DeviceSetting{.gpu = true};
+    config.gym.path = {"examples/compiled", "python"};
+    config.header.options = options;
+    const EnvironmentKind kind = FindEnvironment(config);
+    const ObservationEncoder encoder(kind.observations, kind.has_masks, /*floats=*/false);
+    return WhyNotCompiled(ForDevice(kind, encoder, kind.has_masks).source);
   }
 
   ScratchFolder folder_;
@@ -30,7 +36,16 @@ class CompilerTest : public testing::Test {
 
 TEST_F(CompilerTest, TheShippedEnvironmentsCompile) {
   for (const std::string& name : EnvironmentNames()) EXPECT_EQ(Obstacle(name), "") << name;
-  EXPECT_EQ(Obstacle("source:examples/source/rocket.h"), "");
+  for (const std::string name : {"rocket", "warehouse", "lander", "tug"})
+    EXPECT_EQ(Obstacle("source:examples/source/" + name + ".h"), "") << name;
+}
+
+TEST_F(CompilerTest, PartsOfEveryKindAndOptionsCompile) {
+  EXPECT_EQ(Obstacle("source:tests/headers/bazaar.h", R"({"side": 5, "prize": 0.1})"), "");
+}
+
+TEST_F(CompilerTest, ACompiledClassLinks) {
+  EXPECT_EQ(Obstacle("gym:warehouse:Warehouse"), "");
 }
 
 TEST_F(CompilerTest, AnErrorHasItsFileAndLineAlsoInAHeaderThatHasJustChanged) {

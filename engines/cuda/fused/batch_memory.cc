@@ -25,11 +25,13 @@ size_t RowsBytes(const DeviceBatchSpec& spec, const InputSpec& input) {
 
 }  // namespace
 
-const Random* StreamsOf(gpu::DeviceArena& arena, const DeviceBatchSpec& spec, Purpose purpose) {
+const Random* StreamsOf(gpu::DeviceArena& arena, const DeviceBatchSpec& spec, Purpose purpose,
+                        int agents) {
   std::vector<Random> streams;
   StreamKey key = spec.key;
   key.purpose = purpose;
-  for (int env = 0; env < spec.envs; ++env, ++key.index) streams.emplace_back(key);
+  key.index /= agents;
+  for (int env = 0; env < spec.envs / agents; ++env, ++key.index) streams.emplace_back(key);
   return arena.Copy(streams);
 }
 

@@ -12,8 +12,9 @@
 
 namespace hogpen::fused {
 
-// One for each environment.
-const Random* StreamsOf(gpu::DeviceArena& arena, const DeviceBatchSpec& spec, Purpose purpose);
+// One for each slot, or for each environment of so many agents.
+const Random* StreamsOf(gpu::DeviceArena& arena, const DeviceBatchSpec& spec, Purpose purpose,
+                        int agents = 1);
 
 class BatchMemory {
  public:

@@ -1,11 +1,10 @@
 #include "engines/cuda/fused/device_player.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "engines/cuda/fused/partition.h"
@@ -15,25 +14,60 @@
 
 namespace hogpen::fused {
 
+namespace {
+
+const std::byte* Uploaded(gpu::DeviceArena& arena, std::span<const std::byte> bytes) {
+  if (bytes.empty()) return nullptr;
+  auto* const copy = arena.Zeros<std::byte>(std::ssize(bytes));
+  gpu::CopyAndWait(copy, bytes.data(), bytes.size(), arena.stream());
+  return copy;
+}
+
+EnvironmentStep EnvironmentsOf(gpu::DeviceArena& arena, const DeviceBatchSpec& spec,
+                               const RolloutView& batch) {
+  const DeviceEnvironment& each = *spec.environment;
+  const int64_t count = spec.envs / each.agents;
+  // The fault follows them, so that one copy takes both.
+  auto* const sums = arena.Zeros<InfoFigures>(each.figures + 1);
+  return {.batch = batch,
+          .count = static_cast<int>(count),
+          .slots = arena.Zeros<std::byte>(count * each.slot_bytes),
+          .scratch = arena.Zeros<std::byte>(count * each.scratch_bytes),
+          .scratch_bytes = each.scratch_bytes,
+          .constants = Uploaded(arena, each.constants),
+          .masks = arena.Zeros<uint8_t>(2 * each.mask_bytes * spec.envs),
+          .figures = arena.Zeros<InfoFigures>(count * each.figures),
+          .sums = sums,
+          .fault = reinterpret_cast<int32_t*>(sums + each.figures),
+          .starts = StreamsOf(arena, spec, Purpose::kEnvironment, each.agents),
+          .first_state = Uploaded(arena, each.first_state),
+          .first_state_bytes = std::ssize(each.first_state)};
+}
+
+}  // namespace
+
 DevicePlayer::DevicePlayer(const DeviceBatchSpec& spec, const BatchMemory& memory,
                            NetworkSpec network, const ActingIteration* iteration, GpuWait wait)
     : arena_(network.set_up),
-      environments_{memory.view(), spec.scales_actions,
-                    arena_.Zeros<std::byte>(static_cast<int64_t>(spec.envs * spec.slot_bytes)),
-                    StreamsOf(arena_, spec, Purpose::kEnvironment)},
+      figures_(spec.environment->figures),
+      environments_(EnvironmentsOf(arena_, spec, memory.view())),
       forms_(arena_),
       weights_(network.weights) {
   const RolloutView& batch = memory.view();
   const int columns = network.architecture->outputs();
   network.rows = spec.envs;
-  std::string text = fmt::format("static_assert(sizeof(DeviceSlot) == {});\n{}", spec.slot_bytes,
-                                 StepKernelText());
+  const bool reports = figures_ > 0 || spec.environment->may_fault;
+  for (int i = 0; reports && i < DeviceBatch::kMostInFlight; ++i)
+    reports_.emplace_back(report_bytes());
+  std::string text = StartKernelText();
+  if (figures_ > 0) text += KernelText("sum", "EnvironmentStep", "SumFigures");
   whole_ = {environments_, memory.streams(), iteration};
   const bool whole = PlanWhole(spec, network, text);
+  if (!whole) text += StepKernelText();
   const bool values = !whole && !spec.plan.replay;
   if (values) text += LastValues::KernelsText();
-  PlanSteps(network.architecture->input(), 1);
-  kernels_.emplace(*spec.program, /*acts=*/!whole, text, spec.environment);
+  PlanSteps(network.architecture->input(), spec.environment->agents);
+  kernels_.emplace(*spec.program, /*acts=*/!whole, text, &spec.environment->source);
   if (whole) return;
   network.outputs = arena_.Zeros<float>(int64_t{network.rows} * columns);
   network_ = std::make_unique<Network>(network);
@@ -43,9 +77,11 @@ DevicePlayer::DevicePlayer(const DeviceBatchSpec& spec, const BatchMemory& memor
              .iteration = iteration,
              .outputs = network.outputs,
              .columns = columns,
+             .masks = environments_.masks,
              .scratch = arena_.Zeros<float>(spec.envs * kernels_->scratch)};
   if (!values) return;
-  last_values_.emplace(*network_, *kernels_, acting_, 0, wait, arena_.stream());
+  last_values_.emplace(*network_, *kernels_, acting_, spec.environment->mask_bytes, wait,
+                       arena_.stream());
   environments_.truncations = last_values_->truncations();
 }
 
@@ -64,10 +100,11 @@ void DevicePlayer::PlanSteps(const InputSpec& input, int agents) {
 bool DevicePlayer::PlanWhole(const DeviceBatchSpec& spec, const NetworkSpec& network,
                              std::string& text) {
   // A larger environment, or the formulas of more outputs, would not fit a thread's stack.
-  constexpr size_t kLargestSlot = 4096;
+  constexpr int64_t kLargestSlot = 4096;
   constexpr int kMostOutputs = 128;
   const InputSpec& input = network.architecture->input();
-  if (spec.slot_bytes > kLargestSlot || input.state > 0 ||
+  const int64_t slot_bytes = spec.environment->slot_bytes + spec.environment->mask_bytes;
+  if (slot_bytes > kLargestSlot || spec.environment->agents > 1 || input.state > 0 ||
       (network.architecture->outputs() > kMostOutputs && spec.program->policy.continuous > 0))
     return false;
   // A row of observations is padded to an odd number of values.
@@ -83,7 +120,7 @@ bool DevicePlayer::PlanWhole(const DeviceBatchSpec& spec, const NetworkSpec& net
   whole_shape_ = {
       .across = gpu::Blocks(spec.envs, region->block_rows),
       .shared_bytes = static_cast<size_t>(region->shared_bytes + (region->block_rows * row_bytes))};
-  const bool crowded = whole_shape_.across > limits.processors && spec.slot_bytes <= 128;
+  const bool crowded = whole_shape_.across > limits.processors && slot_bytes <= 128;
   text += source.text + KernelText("play", "WholeRollout", "PlayWhole<DeviceSlot, Model, Formulas>",
                                    crowded ? 2 : 1);
   return true;
@@ -91,7 +128,13 @@ bool DevicePlayer::PlanWhole(const DeviceBatchSpec& spec, const NetworkSpec& net
 
 void DevicePlayer::Start() {
   if (last_values_) last_values_->Capture();
-  Step(EnvironmentStep::kStart, arena_.stream());
+  gpu::LaunchKernel(kernels_->library->Find("hogpen_start"),
+                    {.across = gpu::Blocks(environments_.count, kWarp), .threads = kWarp},
+                    &environments_, sizeof(environments_), arena_.stream());
+  if (const RolloutView& batch = environments_.batch; network_ == nullptr) {
+    gpu::StartCopy(batch.Row(batch.steps, 0), batch.Row(0, 0), batch.envs * batch.row_bytes,
+                   arena_.stream());
+  }
   gpu::Check(cudaStreamSynchronize(arena_.stream()), "start the environments on the GPU");
 }
 
@@ -99,7 +142,7 @@ void DevicePlayer::Step(int step, cudaStream_t stream) const {
   EnvironmentStep job = environments_;
   job.step = step;
   gpu::LaunchKernel(kernels_->library->Find("hogpen_step"),
-                    {.across = gpu::Blocks(job.batch.envs, job.in_block),
+                    {.across = gpu::Blocks(job.count, job.in_block),
                      .threads = job.staged_bytes > 0 ? kThreads : kWarp,
                      .shared_bytes = static_cast<size_t>(job.in_block) * job.staged_bytes},
                     &job, sizeof(job), stream);
@@ -119,6 +162,25 @@ void DevicePlayer::Play(cudaStream_t stream) const {
     kernels_->Act(acting, stream);
     Step(acting.step, stream);
   }
+}
+
+size_t DevicePlayer::report_bytes() const { return sizeof(InfoFigures) * (figures_ + 1); }
+
+void DevicePlayer::StartReport(int64_t iteration, cudaStream_t stream) const {
+  if (reports_.empty()) return;
+  if (figures_ > 0) {
+    gpu::LaunchKernel(kernels_->library->Find("hogpen_sum"), {.across = figures_}, &environments_,
+                      sizeof(environments_), stream);
+  }
+  gpu::StartCopy(reports_[iteration % reports_.size()].data(), environments_.sums, report_bytes(),
+                 stream);
+}
+
+void DevicePlayer::Report(int64_t iteration, BatchReport& report) const {
+  if (reports_.empty()) return;
+  const auto* const sums = reports_[iteration % reports_.size()].data<InfoFigures>();
+  report.info.assign(sums, sums + figures_);
+  report.fault = *reinterpret_cast<const int32_t*>(sums + figures_);
 }
 
 }  // namespace hogpen::fused

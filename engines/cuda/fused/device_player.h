@@ -4,6 +4,7 @@
 
 #include <cuda_runtime_api.h>
 
+#include <deque>
 #include <memory>
 #include <optional>
 #include <string>
@@ -13,6 +14,7 @@
 #include "engines/cuda/fused/last_values.h"
 #include "engines/cuda/fused/network.h"
 #include "gpu/compiling/kernel_library.h"
+#include "gpu/cuda_memory.h"
 #include "gpu/launch.h"
 
 namespace hogpen::fused {
@@ -34,16 +36,25 @@ class DevicePlayer {
   }
   // Whether the next rollout starts from the batch's first observations.
   bool needs_carry() const { return network_ != nullptr; }
+  uint8_t* masks() const { return environments_.masks; }  // As in Acting.
+
+  // After Play, for the iteration of that number: starts to bring its info and faults to the host.
+  void StartReport(int64_t iteration, cudaStream_t stream) const;
+  // Once that is done.
+  void Report(int64_t iteration, BatchReport& report) const;
 
  private:
   // False if the network does not fit one region.
   bool PlanWhole(const DeviceBatchSpec& spec, const NetworkSpec& network, std::string& text);
   void PlanSteps(const InputSpec& input, int agents);
   void Step(int step, cudaStream_t stream) const;
+  size_t report_bytes() const;
 
   gpu::DeviceArena arena_;
   std::optional<ActingKernels> kernels_;
+  int figures_;
   EnvironmentStep environments_;
+  std::deque<gpu::PinnedMemory> reports_;  // For each iteration in flight, unless there is nothing.
 
   WeightForms forms_;
   const float* weights_;

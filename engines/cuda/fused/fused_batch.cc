@@ -147,6 +147,7 @@ class FusedBatch : public DeviceBatch {
     }
     if (trained_) stage.memory.CopyTo(*trained_, stream);
     if (play_) flight.played.Record(stream);
+    if (player_) player_->StartReport(submitted_ - 1, stream);
     learner_->Learn(updates, updates > 0 ? ranks_.get() : nullptr, stream);
     if (trained_) {
       // For the iteration after the next.
@@ -202,6 +203,7 @@ class FusedBatch : public DeviceBatch {
         .least_reward = least,
         .most_reward = most,
         .terminated = sum(StepSums::kTerminated) > 0};
+    if (player_) player_->Report(taken_, report);
     ++taken_;
     return report;
   }
@@ -223,7 +225,8 @@ class FusedBatch : public DeviceBatch {
 
   void PlanPlay(cudaStream_t set_up) {
     player_->Start();
-    Storing storing{.batch = stages_[0].memory.view(), .count = spec_.envs};
+    Storing storing{
+        .batch = stages_[0].memory.view(), .count = spec_.envs, .masks = player_->masks()};
     if (replay_) {
       storing.replay = replay_->view();
       StoreSteps(storing, set_up);

@@ -28,6 +28,10 @@ std::string KernelText(std::string_view name, std::string_view argument, std::st
       blocks, name, argument, function);
 }
 
+std::string StartKernelText() {
+  return KernelText("start", "EnvironmentStep", "StartEnvironments<DeviceSlot>");
+}
+
 std::string StepKernelText() {
   return KernelText("step", "EnvironmentStep", "StepEnvironments<DeviceSlot>");
 }

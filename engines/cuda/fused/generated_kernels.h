@@ -26,7 +26,8 @@ KernelSource WithKernelHeaders(const std::string& definitions,
 std::string KernelText(std::string_view name, std::string_view argument, std::string_view function,
                        int blocks = 1);
 
-// The kernel hogpen_step, of an EnvironmentStep.
+// The kernels hogpen_start and hogpen_step, of an EnvironmentStep.
+std::string StartKernelText();
 std::string StepKernelText();
 
 // A program's formulas over a rollout.

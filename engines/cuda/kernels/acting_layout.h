@@ -2,8 +2,10 @@
 #ifndef HOGPEN_ENGINES_CUDA_KERNELS_ACTING_LAYOUT_H_
 #define HOGPEN_ENGINES_CUDA_KERNELS_ACTING_LAYOUT_H_
 
+#include <cstddef>
 #include <cstdint>
 
+#include "common/info_figures.h"
 #include "common/random.h"
 #include "engines/cuda/kernels/region_pass.h"
 #include "engines/rollout_view.h"
@@ -72,16 +74,24 @@ struct TruncatedValues {
   float* next_values = nullptr;
 };
 
+// The memory of a DeviceEnvironment's copies.
 struct EnvironmentStep {
-  // As a step: makes the environments, and their first observations.
-  static constexpr int kStart = -1;
-
   RolloutView batch;
-  bool scales_actions = true;  // As Leaf::scaled.
+  int count = 0;  // Each has a consecutive slot of the batch for each of its agents.
   void* slots = nullptr;
+  std::byte* scratch = nullptr;
+  int64_t scratch_bytes = 0;
+  const void* constants = nullptr;
+  uint8_t* masks = nullptr;        // As in Acting.
+  InfoFigures* figures = nullptr;  // For each figure, each copy's since they were last summed.
+  InfoFigures* sums = nullptr;
+  int32_t* fault = nullptr;
+  // To start them.
   const Random* starts = nullptr;
+  const std::byte* first_state = nullptr;
+  int64_t first_state_bytes = 0;
   // For one step.
-  int step = kStart;
+  int step = 0;
   int in_block = 1;      // Copies, at most a warp's.
   int staged_bytes = 0;  // For each one's observation in shared memory, or 0.
   Truncations truncations;

@@ -67,7 +67,7 @@ struct Storing {
   ReplayView replay;
   int first = 0;
   int count = 0;
-  // An Arrival's own. Both are null for environments on the GPU.
+  // An Arrival's own. Environments on the GPU have masks alone.
   const SlotStep* slots = nullptr;
   const uint8_t* masks = nullptr;
   // Null if those have only just been made.

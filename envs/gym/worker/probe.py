@@ -134,6 +134,7 @@ def _in_python(env: Any, source: Source, setup: dict[str, Any], began: float) ->
         "steps_per_second": source.steps_per_second(env),
         "solved_at": source.solved_at(env),
         "stacks_frames": source.stacks_frames(env),
+        "critic_only": source.critic_only,
     }
     if source.has_lives or facts["arrays"] or _is_known(env, setup):
         yield facts | _of_play(walk)

@@ -1,4 +1,4 @@
-"""Turns what follows "gym:", "pettingzoo:" or "envpool:" into something that makes environments."""
+"""Turns what follows "gym:", or another prefix, into something that makes environments."""
 
 from __future__ import annotations
 
@@ -36,6 +36,8 @@ class Source:
 
     # Whether gym.episodic_life is on unless it is turned off.
     has_lives = False
+    # The keys that gym.critic_only has unless it is given.
+    critic_only: tuple[str, ...] = ()
 
     def __init__(self, setup: dict[str, Any], closing: contextlib.ExitStack) -> None:
         self._setup = setup
@@ -188,6 +190,27 @@ class _EnvPool(Source):
         return self.has_lives and bool(self._settings["gray_scale"])
 
 
+class _Gymnax(Source):
+    def _make_bare(self, count: int, pictures: bool) -> Any:
+        library = _require("gymnax", "gymnax")
+        from .jax_vector import JaxVector
+        from .simulators import from_gymnax
+
+        return JaxVector(from_gymnax(library, self._setup["id"], self._kwargs()), count, self._setup)
+
+
+class _Playground(Source):
+    critic_only = ("privileged_state",)
+
+    def _make_bare(self, count: int, pictures: bool) -> Any:
+        library = _require("mujoco_playground", "playground")
+        from .jax_vector import JaxVector
+        from .simulators import from_playground
+
+        simulator = from_playground(library, self._setup["id"], self._kwargs())
+        return JaxVector(simulator, count, self._setup)
+
+
 class _Factory(Source):
     def __init__(
         self, function: Callable[..., Any], setup: dict[str, Any], closing: contextlib.ExitStack
@@ -315,8 +338,9 @@ def _pettingzoo(setup: dict[str, Any], closing: contextlib.ExitStack) -> Source:
 def find_source(setup: dict[str, Any], closing: contextlib.ExitStack) -> Source:
     if setup["family"] == "pettingzoo":
         return _pettingzoo(setup, closing)
-    if setup["family"] == "envpool":
-        return _EnvPool(setup, closing)
+    libraries = {"envpool": _EnvPool, "gymnax": _Gymnax, "playground": _Playground}
+    if setup["family"] in libraries:
+        return libraries[setup["family"]](setup, closing)
     if setup["pickled"]:
         sys.path[:0] = setup["path"]
         maker = unpickle(setup["id"])

@@ -61,6 +61,11 @@ gpu::Compiled gpu::Compile(const KernelSource& source, int /*architecture*/) {
       fmt::format("cd '{}' && {} -include '{}' -shared -I. -o kernels.so kernels.cc 2>messages.txt",
                   folder, kCompile, Precompiled(common, folder).string());
   for (const std::string& other : source.folders) command += fmt::format(" -I'{}'", other);
+  // A compiled class has its code for the host beside that for a GPU.
+  if (!source.linked.empty()) {
+    command += fmt::format(
+        " '{}'", std::filesystem::path(source.linked[0]).replace_filename("host.o").string());
+  }
   if (Run(command)) return {.code = folder + "/kernels.so"};
   return {.obstacle = "it does not compile:\n" + ReadText(folder + "/messages.txt")};
 }
