@@ -30,7 +30,7 @@ class SimulatorCase(command.CommandTest):
 class CriticOnlyTest(SimulatorCase):
     def test_the_value_network_sees_the_key_and_the_policy_does_not(self):
         brief = ("stop.steps=6k", "learn.learning_rate=0.01", "eval.final_episodes=400")
-        brief += ("actors.count=1", "learn={total_envs: 16, rollout: 16}", "model=[linear: 8, relu]")
+        brief += ("actors.count=1", "learn={total_envs: 16, rollout: 16}", "model=[linear: 8, tanh]")
         shown, hidden = (
             self.run_to_end(self.config, *ANSWERS, *brief, f"gym.critic_only={keys}")
             for keys in ("[]", "answer")

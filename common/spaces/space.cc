@@ -91,23 +91,6 @@ Space Space::Discrete(int64_t size) {
        {0}}}.dump());
 }
 
-Space Space::Box(const Shape& shape, ColumnType type, float scale) {
-  const bool bytes = type == ColumnType::kUint8;
-  return Space(Json{
-      {"kind", "Box"},
-      {"shape", shape},
-      {"dtype", bytes ? "uint8" : "float32"},
-      {"bytes", bytes},
-      {"scale",
-       scale}}.dump());
-}
-
-Space Space::Bounded(const std::vector<float>& low, const std::vector<float>& high) {
-  return Space(Json{
-      {"kind", "Box"}, {"shape", {low.size()}}, {"dtype", "float32"}, {"low", low}, {"high", high}}
-                   .dump());
-}
-
 bool Space::Is(LeafKind kind) const {
   return leaves_.size() == 1 && leaves_[0].name.empty() && leaves_[0].kind == kind;
 }

@@ -51,9 +51,6 @@ class Space {
   Space(std::string json, const Space& stored);
 
   static Space Discrete(int64_t size);
-  // A Box of observations, and one of actions.
-  static Space Box(const Shape& shape, ColumnType type = ColumnType::kFloat32, float scale = 1);
-  static Space Bounded(const std::vector<float>& low, const std::vector<float>& high);
 
   const std::string& json() const { return json_; }
   // In the order of their columns.

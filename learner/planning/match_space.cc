@@ -47,6 +47,8 @@ class Matcher {
     if (HasIdentity(saved)) require("agents", "the agents");
     // How the model reads it is the weights' own, unless a key says otherwise.
     for (const char* field : {"image", "raw", "shown", "scaled"}) Take(saved, own, field);
+    // It means nothing there, but a saved replay is known by the text of its spaces.
+    if (what_ == "action") Take(saved, own, "bytes");
     if (!config_.origins.contains("gym.scale")) Take(saved, own, "scale");
     if (!config_.origins.contains("gym.channels_last")) Take(saved, own, "channels_last");
     if (own.contains("parts")) MatchParts(saved, own, path.empty() ? "" : path + ".");

@@ -131,8 +131,9 @@ class BatchTest(GpuCase):
         again = self.start(run.folder / "config.yaml", *more, folder=run.folder).finish()
         result = again.result()
         found = [result[field] for field in ("device", "precision", "updates", "resumes")]
-        has_amx = "amx_bf16" in Path("/proc/cpuinfo").read_text()
-        self.assertEqual(found, ["cpu", "bfloat16" if has_amx else "float32", 20, 1])
+        cpu = set(Path("/proc/cpuinfo").read_text().split())
+        is_faster = "amx_bf16" in cpu or {"AuthenticAMD", "avx512_bf16"} <= cpu
+        self.assertEqual(found, ["cpu", "bfloat16" if is_faster else "float32", 20, 1])
         self.assertEqual(result["layout"], "processes")
         self.assertIn("has them for a GPU: learn.env_device", again.out)
 

@@ -48,7 +48,8 @@ TEST(OrthogonalTest, RowsOrColumnsAreOrthonormalTimesTheirGain) {
 }
 
 TEST(ActionDecoderTest, BoundsStandForMinusOneAndOneAndAreNeverPassed) {
-  const Space space = Space::Bounded({10, 0, -3e38}, {20, INFINITY, 3e38});
+  const Space space(R"({"kind": "Box", "shape": [3], "dtype": "float32",
+                        "low": [10, 0, -3e38], "high": [20, null, 3e38]})");
   const ActionDecoder decoder(space, /*masked=*/false);
   const Table actions(space.columns(), 2);
   decoder.Decode(nullptr, std::vector<float>{0.5, 0.5, 0.5}.data(), actions, 0);

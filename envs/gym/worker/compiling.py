@@ -30,8 +30,9 @@ def _with_widths(tree: Tree) -> Tree:
 
 
 def _has_compiler() -> bool:
-    has_packages = all(map(importlib.util.find_spec, ("hogpen", "llvmlite")))
-    return has_packages and not np.__version__.startswith("1.")
+    # Any folder of that name is a package too, but one without an origin.
+    specs = map(importlib.util.find_spec, ("hogpen", "llvmlite"))
+    return all(spec and spec.origin for spec in specs) and not np.__version__.startswith("1.")
 
 
 def compiler_for(source: Source, facts: Findings) -> Any:
@@ -84,7 +85,7 @@ def compile_marked(env: Any, source: Source, facts: Findings, setup: dict[str, A
 
 
 def _advice(env: Any, source: Source, facts: Findings) -> str:
-    if problem := _why_in_python(env, facts):
+    if problem := _why_in_python(env, facts) or facts["alone"]:
         return f"would not apply, as {problem}"
     if not _has_compiler():
         return f"may make it faster; to have that tried, run `pip install {_REQUIREMENT}`"

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import dis
 import os
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -29,6 +30,17 @@ from .tracing.values import BOOL, FLOAT32, UNSET, Array, Attribute, Const, Tuple
 
 RESET, STEP = "hogpen_class_reset", "hogpen_class_step"
 _MOST_PASSES = 200
+
+
+def _line_that_sets(cls: type, name: str) -> str | None:
+    """In an `__init__`."""
+    for base in cls.__mro__:
+        code = getattr(vars(base).get("__init__"), "__code__", None)
+        for each in dis.get_instructions(code) if code else ():
+            if code and (each.opname, each.argval) == ("STORE_ATTR", name):
+                line = next(line for _, end, line in code.co_lines() if each.offset < end)
+                return f"{os.path.basename(code.co_filename)}:{line}"
+    return None
 
 
 @dataclasses.dataclass
@@ -69,7 +81,10 @@ class _Episode:
             return builtin_calls.deep_copy(t, copies.value_of(t, attribute))
         found = stand_ins.constant(t, real, name, own[name])
         is_same = isinstance(found, Const) and found.value is own[name]
-        return constants.thaw(t, own[name], (attribute,)) if is_same else found
+        value = constants.thaw(t, own[name], (attribute,)) if is_same else found
+        for buffer in value.roots if isinstance(value, Array) else ():
+            buffer.where = _line_that_sets(type(real), name) or buffer.where
+        return value
 
     def _load(self, value_of: Callable[[Attribute], Value]) -> None:
         for attribute in list(self._facts.state):
