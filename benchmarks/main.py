@@ -18,6 +18,7 @@ from benchmarks.plan import Plan
 from benchmarks.suites import (
     backprop,
     bridge,
+    compiled,
     endurance,
     gpu_ppo,
     infer,
@@ -62,6 +63,8 @@ _SUITES: dict[str, Callable[[Plan], Table]] = {
     "sac_peers": replay.against_peers,
     "sac_updates": replay.updates,
     "crowded": replay.crowded,
+    "compiled": compiled.rates,
+    "compiled_solve": compiled.solve,
     "worlds": worlds.run,
     "ranks": ranks.run,
 }
@@ -117,8 +120,8 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
         "--configs",
         metavar="NAME,NAME",
         default="",
-        help="of scores, the peers of sac_peers, or words in the names of networks' rows "
-        "(default: all)",
+        help="of scores, the classes of compiled, the peers of sac_peers, or words in the names of "
+        "networks' rows (default: all)",
     )
     add(
         "--docs",

@@ -1,0 +1,144 @@
+"""The classes of examples/compiled, with only the environment and `stop` set."""
+
+import json
+import math
+import time
+from functools import partial
+from typing import NamedTuple
+
+from benchmarks import child
+from benchmarks.peers.install import python_of
+from benchmarks.plan import Plan
+from benchmarks.series import Series, ratio
+from benchmarks.table import Column, Table
+
+_PEER_SECONDS = 600
+
+
+class _Class(NamedTuple):
+    module: str
+    name: str
+    # A return that takes a good policy.
+    target: float
+    has_twin: bool = False
+
+    @property
+    def compiled(self) -> list[str]:
+        return [f"env=gym:examples.compiled.{self.module}:{self.name}", f"gym.path={child.ROOT}"]
+
+    @property
+    def plain(self) -> list[str]:
+        which = json.dumps({"module": self.module, "name": self.name})
+        factory = "env=gym:benchmarks.baselines.plain_classes:make"
+        return [factory, f"gym.path={child.ROOT}", f"gym.kwargs={which}"]
+
+    @property
+    def twin(self) -> list[str]:
+        return [f"env=source:{child.ROOT}/examples/source/{self.module}.h"]
+
+
+_CLASSES = (
+    _Class("warehouse", "Warehouse", 280, has_twin=True),
+    _Class("maze", "Maze", 0.8),
+    _Class("lander", "Lander", 140, has_twin=True),
+    _Class("trading", "Trading", 25),
+    _Class("courier", "Courier", 6),
+    _Class("connect_four", "ConnectFour", 0.8),
+)
+_RATE_COLUMNS = (
+    Column("median", "steps/s"),
+    Column("spread", "spread", "{:.0%}"),
+    Column("plain", "in Python"),
+    Column("over_plain", "vs Python", "{:.1f}×"),
+    Column("twin", "as a header"),
+    Column("over_twin", "vs header", "{:.0%}"),
+    Column("training_return", "last training return", "{:,.4g}"),
+)
+_SOLVE_COLUMNS = (
+    Column("target", "return", "{:g}"),
+    Column("solved", "seeds that reach it"),
+    Column("median", "median s", "{:.2f}"),
+    Column("peer", "Stable-Baselines3, median s", "{:.1f}"),
+    Column("sooner", "sooner", "{:.1f}×"),
+)
+
+
+def _chosen(plan: Plan) -> list[_Class]:
+    return [each for each in _CLASSES if not plan.configs or each.module in plan.configs]
+
+
+def _devices(plan: Plan) -> list[str]:
+    return ["cpu", "cuda"] if plan.machine.gpu else ["cpu"]
+
+
+def _rate_row(plan: Plan, cls: _Class, device: str) -> dict[str, object]:
+    returns: dict[str, float | None] = {}
+
+    def train(kind: str) -> float:
+        result = plan.hogpen.run_for(plan.seconds, None, [*getattr(cls, kind), f"device={device}"])
+        returns[kind] = result.training_return
+        return result.settled_steps_per_second or result.steps_per_second
+
+    series = {kind: Series(f"{cls.name}, {device}") for kind in ("compiled", "plain", "twin")}
+    # In rounds, so that a drift in the machine's speed falls on all alike.
+    for _ in range(plan.repeats):
+        for kind in list(series)[: 2 + cls.has_twin]:
+            series[kind].take(partial(train, kind))
+    ours, plain, twin = series.values()
+    return ours.cells() | {
+        "plain": plain.median,
+        "over_plain": ratio(ours.median, plain.median),
+        "twin": twin.median,
+        "over_twin": ratio(ours.median, twin.median),
+        "training_return": returns.get("compiled"),
+        "error": ours.error or plain.error or twin.error,
+    }
+
+
+def rates(plan: Plan) -> Table:
+    rows = [_rate_row(plan, cls, device) for device in _devices(plan) for cls in _chosen(plan)]
+    return Table("compiled: PPO's training rate on each class", _RATE_COLUMNS, rows)
+
+
+def _hogpen_solves(plan: Plan, cls: _Class, device: str, seed: int) -> float:
+    stop = f"stop={{mean_return: {cls.target}, seconds: {_PEER_SECONDS // 10}}}"
+    settings = [*cls.compiled, stop, f"device={device}", f"seed={seed}"]
+    result = plan.hogpen.run(None, settings, _PEER_SECONDS)
+    is_solved = result.mean_return is not None and result.mean_return >= cls.target
+    return result.wall_seconds if is_solved else math.inf
+
+
+def _peer_solves(cls: _Class, seed: int) -> float:
+    script = [python_of("memory"), "-m", "benchmarks.peers.sb3_classes"]
+    launched_at = time.time()
+    printed = child.run([*script, *cls[:3], _PEER_SECONDS, seed], 2 * _PEER_SECONDS)
+    return float(json.loads(printed.splitlines()[-1])["solved_at"] or math.inf) - launched_at
+
+
+def _solve_rows(plan: Plan, cls: _Class) -> list[dict[str, object]]:
+    peer, ours = Series(cls.name), {each: Series(f"{cls.name}, {each}") for each in _devices(plan)}
+    for device, series in ours.items():
+        # It fills the caches, so that the timed runs start warm.
+        Series("").take(partial(_hogpen_solves, plan, cls._replace(target=-1e9), device, 0))
+        for seed in range(1, plan.seeds + 1):
+            series.take(partial(_hogpen_solves, plan, cls, device, seed))
+    for seed in range(1, plan.seeds + 1):
+        peer.take(partial(_peer_solves, cls, seed))
+    return [
+        series.cells()
+        | {
+            "target": cls.target,
+            "solved": sum(map(math.isfinite, series.samples)),
+            "peer": peer.median,
+            "sooner": ratio(peer.median, series.median),
+            "error": series.error or peer.error,
+        }
+        for series in ours.values()
+    ]
+
+
+def solve(plan: Plan) -> Table:
+    title = f"compiled_solve: seconds to a return, start-up included, over {plan.seeds} seeds"
+    rows = [row for cls in _chosen(plan) for row in _solve_rows(plan, cls)]
+    note = f"Stable-Baselines3 runs on the host, and counts as inf after {_PEER_SECONDS} s."
+    return Table(title, _SOLVE_COLUMNS, rows, [note])
