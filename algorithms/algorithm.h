@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "algorithms/workload.h"
 #include "engines/program.h"
 #include "objectives/schedule.h"
 
@@ -75,7 +76,9 @@ struct Algorithm {
   const char* exploration = "";      // The key that advice names for more exploration.
   std::vector<Hyperparameter> hyperparameters;
   // Its defaults for keys that all algorithms have, as YAML.
-  std::vector<std::pair<std::string, std::string>> defaults;
+  Defaults defaults;
+  // Optional: others that replace those for some workloads. See kSuitedKeys in keys/.
+  std::optional<SuitedDefaults> (*suit)(const Workload& workload) = nullptr;
 
   std::vector<Head> (*heads)(const Distribution& policy) = nullptr;
   // The problem's model may be one that an earlier run saved, and so already have the algorithm's

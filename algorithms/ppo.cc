@@ -10,6 +10,7 @@
 #include "algorithms/algorithm.h"
 #include "algorithms/formulas.h"
 #include "algorithms/policy.h"
+#include "algorithms/ppo_defaults.h"
 
 namespace hogpen {
 namespace {
@@ -118,6 +119,7 @@ Algorithm Ppo() {
                    {"learn.normalize.advantages", "true"},
                    {"learn.init", "orthogonal"},
                    {"eval.every", "50000"}},
+      .suit = SuitPpo,
       .heads = ActorCriticHeads,
       .build = BuildPpo};
 }

@@ -19,6 +19,7 @@ from benchmarks.suites import (
     backprop,
     bridge,
     compiled,
+    defaults,
     endurance,
     gpu_ppo,
     infer,
@@ -51,6 +52,8 @@ _SUITES: dict[str, Callable[[Plan], Table]] = {
     "scores": scores.run,
     "ppo_scores": ppo.scores,
     "ppo_defaults": ppo.defaults,
+    "defaults": defaults.against_tuned,
+    "atari_defaults": defaults.atari,
     "ppo_peer": ppo_speed.against_peer,
     "ppo_cores": ppo_speed.on_cores,
     "ppo_networks": ppo.networks,
@@ -120,7 +123,7 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
         "--configs",
         metavar="NAME,NAME",
         default="",
-        help="of scores, the classes of compiled, the peers of sac_peers, or words in the names of "
+        help="of scores and defaults, the classes of compiled, the peers of sac_peers, or words in the names of "
         "networks' rows (default: all)",
     )
     add(

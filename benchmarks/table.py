@@ -1,7 +1,9 @@
 """A suite's results: rows of named cells, which print as a table and serialize as they are."""
 
+import json
+import sys
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 
@@ -41,3 +43,12 @@ class Table:
         for row in self.failures:
             lines.append(f"FAILED {row['name']}: {row['error']}".replace("\n", "\n    "))
         return "\n".join([self.title, *(textwrap.indent(line, "  ") for line in lines if line)])
+
+
+def collect(rows: Iterable[dict[str, object]]) -> list[dict[str, object]]:
+    """Lists rows that take long, and prints each as it comes, for a run that is cut off."""
+    collected = []
+    for row in rows:
+        print(json.dumps(row), file=sys.stderr, flush=True)
+        collected.append(row)
+    return collected

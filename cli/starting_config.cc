@@ -15,7 +15,7 @@
 namespace hogpen {
 namespace {
 
-// From so many values on, an observation takes a convolutional network that wants a GPU.
+// From so many values on, an observation takes many steps to learn from.
 constexpr int64_t kLargeImage = 64 * 64;
 // Images whose values all lie below this are codes, which a scale of 1/255 has made faint.
 constexpr float kFaint = 0.1F;
@@ -54,23 +54,6 @@ bool IsFaint(const ExampleInputs& inputs) {
   return false;
 }
 
-std::string Batches(const ExampleInputs& inputs, bool large) {
-  if (large) {
-    return "  # Images are costly to train on, so each step is used less often.\n"
-           "  total_envs: 16\n  rollout: 128\n  minibatches: 4\n  epochs: 4\n"
-           "  learning_rate: 2.5e-4\n  clip: 0.1\n  entropy_weight: 0.01\n";
-  }
-  const bool vector = inputs.interface.observations.input().IsVector();
-  const bool continuous = inputs.interface.actions.distribution().choices == 0;
-  const char* const entropy = vector ? "0.003" : "0.01";
-  return fmt::format(
-      "  total_envs: {}  # A batch is total_envs x rollout steps, on any number of cores.\n"
-      "  rollout: 128\n  minibatches: {}\n  epochs: {}\n  learning_rate: {}\n"
-      "  entropy_weight: {}  # Higher explores more.\n",
-      vector ? 32 : 16, vector ? 16 : 8, vector ? 10 : 4, vector ? "5e-4" : "1e-3",
-      continuous ? "0" : entropy);
-}
-
 }  // namespace
 
 std::string StartingConfig(const std::string& env) {
@@ -88,21 +71,19 @@ std::string StartingConfig(const std::string& env) {
     text += fmt::format("gym:\n  omit: {}  # No model takes these.\n", ValueOf(config, "gym.omit"));
   }
   text += "model: auto  # Or layers, such as [linear: 128, relu, lstm: 128].\n";
-  if (large) text += "device: auto  # A GPU, if there is one.\n";
-  text += "learn:\n  algorithm: ppo\n" + Batches(inputs, large) +
+  text += "learn:\n  algorithm: ppo  # Its batches and its learning rate are suited to the run.\n"
           "  gamma: 0.99  # Rewards count for about 1 / (1 - gamma) steps ahead.\n";
   if (inputs.environment.agents() == 2)
     text += "  # self_play: {enabled: true}  # If the two agents are opponents.\n";
   if (IsFaint(inputs))
     text += "  normalize: {observations: true}  # The image's values are small.\n";
-  text += large ? "eval: {every: 500k, episodes: 4, final_episodes: 16}\nstop:\n  steps: 10M\n"
-                : "eval: {every: 100k, episodes: 10}\nstop:\n  steps: 1M\n";
+  text += large || inputs.environment.native ? "stop:\n  steps: 10M\n" : "stop:\n  steps: 1M\n";
   if (const std::optional<double> goal = inputs.environment.solved_at) {
     text += fmt::format("  mean_return: {}  # The environment's own reward_threshold.\n", *goal);
   }
   text +=
       "# For `hogpen search`.\n"
-      "search:\n  learn.learning_rate: {log: [1e-4, 3e-3]}\n  learn.gamma: [0.9, 0.98, 0.99, "
+      "search:\n  learn.learning_rate: {log: [1e-4, 1e-2]}\n  learn.gamma: [0.9, 0.98, 0.99, "
       "0.997]\n"
       "  learn.entropy_weight: [0, 0.003, 0.01, 0.03]\n";
   Resolve(ParseConfig(text, "init"));

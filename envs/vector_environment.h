@@ -63,6 +63,8 @@ struct GpuRows {
 
 struct VectorSpec {
   int count = 1;  // Of environments.
+  // Of an evaluation's: how many training has, as code that was compiled for those may serve it.
+  int training_count = 0;
   bool pictures = false;
   bool masks = false;  // Needs EnvironmentKind::has_masks.
   // For what environments draw while they are made: environment i has i added to the index.
@@ -150,6 +152,7 @@ struct EnvironmentKind {
   std::shared_ptr<const NativeEnvironment> native;
   std::optional<int> gpu;      // The one that its observations are on, if it is a simulator there.
   bool stacks_frames = false;  // Whether an observation's first axis is its last few frames.
+  bool emulated = false;       // Whether it is one of the Arcade Learning Environment's games.
   std::vector<std::string> agent_names;  // Empty for an environment of one agent.
   bool sits_out = false;                 // With several agents, unless all act at each step.
   bool takes_turns = false;  // Whether a slot may sit out between an action and its end.

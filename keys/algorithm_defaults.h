@@ -2,9 +2,12 @@
 #ifndef HOGPEN_KEYS_ALGORITHM_DEFAULTS_H_
 #define HOGPEN_KEYS_ALGORITHM_DEFAULTS_H_
 
+#include <array>
 #include <string>
+#include <string_view>
 #include <vector>
 
+#include "algorithms/workload.h"
 #include "common/config/config.h"
 
 namespace hogpen {
@@ -19,6 +22,16 @@ const std::vector<AlgorithmDefault>& AlgorithmDefaults();
 
 // Sets the keys of a learning run that were neither given nor kept.
 void ApplyAlgorithmDefaults(Config& config);
+
+// The keys whose defaults may depend on the workload.
+inline constexpr auto kSuitedKeys = std::to_array<std::string_view>(
+    {"learn.total_envs", "learn.rollout", "learn.minibatches", "learn.epochs",
+     "learn.learning_rate", "learn.schedule", "learn.clip", "learn.entropy_weight",
+     "learn.precision", "learn.overlap", "eval.every", "eval.growth", "eval.episodes",
+     "eval.final_episodes", "eval.workers"});
+
+// Sets those that were neither given nor kept.
+void ApplySuitedDefaults(const Defaults& defaults, Config& config);
 
 }  // namespace hogpen
 

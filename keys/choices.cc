@@ -12,10 +12,12 @@ namespace hogpen {
 namespace {
 
 // These follow from the machine or from other keys, and the weights do not depend on them.
-bool IsChosenAnew(const std::string& key) {
+bool IsChosenAnew(const std::string& key, const Config& launched) {
+  // Elsewhere it follows the layout.
+  if (key == "learn.overlap") return launched.learn.update != UpdateMode::kSync;
   constexpr auto kStarts = std::to_array<std::string_view>(
       {"device", "engine", "precision", "actors.", "server.", "gpu.", "stop.", "gym.path",
-       "learn.precision", "learn.env_device", "learn.overlap", "learn.sequence", "learn.masks",
+       "learn.env_device", "learn.sequence", "learn.masks",
        "learn.replay.size"});
   return std::ranges::any_of(kStarts, [&](auto start) { return key.starts_with(start); });
 }
@@ -58,7 +60,7 @@ void KeepChoices(const ConfigFile& stored, Keep which, Config& config) {
   if (!open("learn.algorithm") && config.learn.algorithm != launched.learn.algorithm) return;
   for (const auto& [key, value, place] : ChoicesOf(stored)) {
     const bool replaced = key == "learn.total_envs" && config.origins.contains("learn.envs");
-    if (!open(key) || replaced || (which == Keep::kLearning && IsChosenAnew(key)) ||
+    if (!open(key) || replaced || (which == Keep::kLearning && IsChosenAnew(key, launched)) ||
         (which == Keep::kAll && config.Overridden(key)))
       continue;
     FindKey(key)->read(config, YamlValue::ParseArgument(value, place, key));
@@ -69,6 +71,22 @@ void KeepChoices(const ConfigFile& stored, Keep which, Config& config) {
     config.learn.squash_values = true;
     config.kept.insert("learn.squash_values");
   }
+}
+
+bool KeepSuited(const Config& launched, const Config& resolved, Config& config) {
+  std::vector<Setting> earlier;
+  bool differs = false;
+  for (const std::string_view suited : kSuitedKeys) {
+    const std::string key(suited);
+    if (config.Settled(key) || !FindKey(key)->applies(launched) ||
+        (key == "learn.total_envs" && config.Settled("learn.envs")))
+      continue;
+    earlier.push_back({key, ValueOf(launched, key), config.source});
+    differs |= earlier.back().value != ValueOf(resolved, key);
+  }
+  if (!differs) return false;
+  for (const Setting& setting : earlier) ApplySetting(setting, config);
+  return true;
 }
 
 void AdoptKept(Config& config) {

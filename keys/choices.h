@@ -21,6 +21,11 @@ enum class Keep : uint8_t {
 // nothing if `config` names another algorithm.
 void KeepChoices(const ConfigFile& stored, Keep which, Config& config);
 
+// For a sweep or a search that goes on, whose new runs must be like its old ones. If `config`,
+// which is `resolved` now, has other suited defaults than were `launched`, gives it the earlier
+// ones and returns true.
+bool KeepSuited(const Config& launched, const Config& resolved, Config& config);
+
 // Has those keys count as given.
 void AdoptKept(Config& config);
 

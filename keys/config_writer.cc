@@ -27,13 +27,14 @@ std::string DefaultOf(const Key& key) {
   for (const auto& [algorithm, path, value] : AlgorithmDefaults()) {
     if (path == key.path) text += fmt::format("; {} for {}", value, algorithm);
   }
-  return text;
+  return std::ranges::count(kSuitedKeys, key.path) > 0 ? text + "; or suited to the run" : text;
 }
 
 // Whether the key would mean something else if its default were written out.
 bool DefaultDepends(const Key& key) {
   // Of stop.steps, that the user wants no limit. Of learn.envs, that it replaces learn.total_envs.
   return key.path == "stop.steps" || key.path == "learn.envs" ||
+         std::ranges::count(kSuitedKeys, key.path) > 0 ||
          std::ranges::count(AlgorithmDefaults(), key.path, &AlgorithmDefault::key) > 0;
 }
 

@@ -213,7 +213,7 @@ class Learner {
     }
     if (loop_ != nullptr) {
       updater_.emplace(
-          *run_, *engine_, config_.eval.every,
+          *run_, *engine_, config_.eval,
           [this](const std::function<void()>& release) {
             evaluator_->EvaluateIfDue(release);
             if (!sync_) checkpointer_->SaveIfDue(Age(Now()));

@@ -69,9 +69,10 @@ int AddPoint(const Config& base, const SweepSettings& sweep, const ListedPoint& 
   PointResult& point = plan.results.points.emplace_back(PointResult{.name = listed.name});
   std::optional<Config>& resolved = plan.configs.emplace_back();
   Config given = Configure(base, listed);
+  std::optional<ConfigFile> stored;
   if (const size_t index = plan.configs.size() - 1; index < held.size() && !held[index].empty()) {
-    const ConfigFile stored = ParseConfigFile(held[index], "sweep.json");
-    if (stored.config.format != Config().format) KeepChoices(stored, Keep::kLearning, given);
+    stored = ParseConfigFile(held[index], "sweep.json");
+    if (stored->config.format != Config().format) KeepChoices(*stored, Keep::kLearning, given);
     AdoptKept(given);
   }
   ApplyAlgorithmDefaults(given);
@@ -80,6 +81,7 @@ int AddPoint(const Config& base, const SweepSettings& sweep, const ListedPoint& 
   int fitting = 0;
   try {
     Plan alone = Resolve(given, machine);
+    if (stored && KeepSuited(stored->config, alone.config, given)) alone = Resolve(given, machine);
     if (const std::optional<int> actors = ActorsWhenSharing(given, alone, runs)) {
       Config sharing = given;
       ApplySetting({"actors.count", std::to_string(*actors), sweep.place}, sharing);

@@ -73,41 +73,39 @@ class InferActor : public Actor {
 
 class InferTask : public Task {
  public:
-  explicit InferTask(const Config& config)
-      : settings_(config.infer),
-        groups_(config.actors.count.value() * config.actors.groups.value()) {}
+  explicit InferTask(InferSettings settings) : settings_(std::move(settings)) {}
 
   InputSpec Input() const override { return {settings_.input, settings_.frames, 1.0F / 255}; }
   std::vector<Head> Heads() const override {
     return {{"policy", settings_.actions}, {"baseline", 1}};
   }
-  ActorDemand Demand(const ActorPlan& /*actors*/, const LoopPlan* /*loop*/) const override {
-    return {Pool().rows * Pool().RowBytes(Input()), settings_.batch, 0};
+  ActorDemand Demand(const ActorPlan& actors, const LoopPlan* /*loop*/) const override {
+    const InputBufferSpec pool = Pool(actors);
+    return {pool.rows * pool.RowBytes(Input()), settings_.batch, 0};
   }
   std::unique_ptr<Actor> MakeActor(const ActorContext& context) const override {
-    return std::make_unique<InferActor>(context, settings_, Pool());
+    return std::make_unique<InferActor>(context, settings_, Pool(context.plan));
   }
 
  private:
   // One group's share of the frames: whole batches, and two at least.
-  InputBufferSpec Pool() const {
+  InputBufferSpec Pool(const ActorPlan& actors) const {
     InputBufferSpec pool{.residence = settings_.resident ? Residence::kResident : Residence::kHost,
                          .stacks = settings_.newest_frame ? settings_.batch : 0,
                          .prefetch = {settings_.prefetch, settings_.batch}};
-    const int64_t bytes = (int64_t{settings_.pool_mb.value()} << 20) / groups_;
+    const int64_t bytes = (int64_t{settings_.pool_mb.value()} << 20) / actors.count / actors.groups;
     const int64_t batches = (bytes / pool.RowBytes(Input()) / settings_.batch) + 1;
     pool.rows = std::max<int64_t>(batches, 2) * settings_.batch;
     return pool;
   }
 
   InferSettings settings_;
-  int groups_;  // Over all actors.
 };
 
 }  // namespace
 
 std::unique_ptr<Task> MakeInferTask(const Config& config) {
-  return std::make_unique<InferTask>(config);
+  return std::make_unique<InferTask>(config.infer);
 }
 
 }  // namespace hogpen

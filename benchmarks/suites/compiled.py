@@ -10,9 +10,11 @@ from benchmarks import child
 from benchmarks.peers.install import python_of
 from benchmarks.plan import Plan
 from benchmarks.series import Series, ratio
-from benchmarks.table import Column, Table
+from benchmarks.table import Column, Table, collect
 
 _PEER_SECONDS = 600
+# The classes import hogpen, which need not be installed.
+_PATH = f"gym.path={json.dumps([str(child.ROOT), str(child.ROOT / 'python')])}"
 
 
 class _Class(NamedTuple):
@@ -24,13 +26,13 @@ class _Class(NamedTuple):
 
     @property
     def compiled(self) -> list[str]:
-        return [f"env=gym:examples.compiled.{self.module}:{self.name}", f"gym.path={child.ROOT}"]
+        return [f"env=gym:examples.compiled.{self.module}:{self.name}", _PATH]
 
     @property
     def plain(self) -> list[str]:
         which = json.dumps({"module": self.module, "name": self.name})
         factory = "env=gym:benchmarks.baselines.plain_classes:make"
-        return [factory, f"gym.path={child.ROOT}", f"gym.kwargs={which}"]
+        return [factory, _PATH, f"gym.kwargs={which}"]
 
     @property
     def twin(self) -> list[str]:
@@ -96,7 +98,7 @@ def _rate_row(plan: Plan, cls: _Class, device: str) -> dict[str, object]:
 
 
 def rates(plan: Plan) -> Table:
-    rows = [_rate_row(plan, cls, device) for device in _devices(plan) for cls in _chosen(plan)]
+    rows = collect(_rate_row(plan, cls, device) for device in _devices(plan) for cls in _chosen(plan))
     return Table("compiled: PPO's training rate on each class", _RATE_COLUMNS, rows)
 
 
@@ -139,6 +141,6 @@ def _solve_rows(plan: Plan, cls: _Class) -> list[dict[str, object]]:
 
 def solve(plan: Plan) -> Table:
     title = f"compiled_solve: seconds to a return, start-up included, over {plan.seeds} seeds"
-    rows = [row for cls in _chosen(plan) for row in _solve_rows(plan, cls)]
+    rows = collect(row for cls in _chosen(plan) for row in _solve_rows(plan, cls))
     note = f"Stable-Baselines3 runs on the host, and counts as inf after {_PEER_SECONDS} s."
     return Table(title, _SOLVE_COLUMNS, rows, [note])

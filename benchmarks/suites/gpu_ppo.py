@@ -21,7 +21,7 @@ from benchmarks.table import Column, Table
 _TIMEOUT_SECONDS = 600
 # A run that is timed is scored only at its end.
 _UNSCORED = ("eval.every=none", "stop.mean_return=none")
-_PONG = ("ALE/Pong-v5", '{"repeat_action_probability": 0}')
+PONG = ("ALE/Pong-v5", '{"repeat_action_probability": 0}')
 
 _COLUMNS = (
     Column("median", "steps/s"),
@@ -166,8 +166,8 @@ def layouts(plan: Plan) -> Table:
     return Table("bricks_layouts: to 95% of the wall", _COLUMNS, rows)
 
 
-def _emulator(plan: Plan) -> float:
-    loop = child.python_module("baselines.gym_loop", *_PONG, 8, plan.machine.cores, plan.seconds)
+def emulator_rate(plan: Plan) -> float:
+    loop = child.python_module("baselines.gym_loop", *PONG, 8, plan.machine.cores, plan.seconds)
     return float(child.run(loop, child.STARTUP_SECONDS + plan.seconds).split()[0])
 
 
@@ -176,11 +176,11 @@ def pong(plan: Plan) -> Table:
         return Table("pong: skipped, as it needs a GPU", _COLUMNS)
     bare = Series("The emulator alone")
     # Before and after, as the machine's speed drifts.
-    bare.take(partial(_emulator, plan))
+    bare.take(partial(emulator_rate, plan))
     try:
         row = _of_sweep("hogpen", scores.measure(plan, "pong")[1])
     except MeasurementError as error:
         row = {"name": "hogpen", "error": str(error)}
-    bare.take(partial(_emulator, plan))
+    bare.take(partial(emulator_rate, plan))
     row["share_of_limit"] = ratio(_median(row), bare.median)
     return Table("pong: to a greedy mean return of 18", _COLUMNS, [bare.cells(), row])

@@ -10,7 +10,7 @@ from benchmarks import child
 from benchmarks.child import MeasurementError
 from benchmarks.peers.network_workloads import BURN_IN, SEQUENCE, Workload, workloads
 from benchmarks.plan import Plan
-from benchmarks.table import Column, Table
+from benchmarks.table import Column, Table, collect
 
 _TIMEOUT_SECONDS = 1800
 
@@ -80,7 +80,7 @@ def against_jax(plan: Plan) -> Table:
     peers = {peer["name"]: peer for peer in map(json.loads, lines)}
     with ThreadPoolExecutor(max(1, plan.machine.cores // 2)) as pool:
         list(pool.map(lambda work: _compile(plan, work), works))
-    rows = [_row(plan, work, peers[work.name], limit) for work in works]
+    rows = collect(_row(plan, work, peers[work.name], limit) for work in works)
     rows.sort(key=lambda row: row.get("over_peer", 0))
     ratios = [row["over_peer"] for row in rows if "over_peer" in row]
     notes = [

@@ -169,6 +169,7 @@ struct LearnSettings {
 
 struct EvalSettings {
   std::optional<int64_t> every = 20'000;
+  double growth = 0;
   int episodes = 20;
   int final_episodes = 100;
   int64_t max_steps = 30'000;
@@ -243,7 +244,7 @@ struct Config {
   std::optional<ModelSetting> model;
   EncoderSettings encoders;
   std::optional<std::string> weights;
-  std::optional<DeviceSetting> device = DeviceSetting{};
+  std::optional<DeviceSetting> device;
   std::optional<EngineKind> engine;
   std::optional<Precision> precision = Precision::kFloat32;
   int64_t seed = 42;
@@ -289,6 +290,9 @@ struct Config {
 
   // Whether `key` was given on the command line, and not only in the file.
   bool Overridden(const std::string& key) const;
+
+  // Whether `key` was given or kept, and so takes no default.
+  bool Settled(const std::string& key) const { return origins.contains(key) || kept.contains(key); }
 
   // Throws UsageError with `problem`, pointing at where `key` was set.
   [[noreturn]] void Refuse(const std::string& key, const std::string& problem) const;

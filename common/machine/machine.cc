@@ -105,6 +105,7 @@ void ProbeGpus(Machine& machine) {
     AskDriver(list[0]);
     return 0;
   }).Join();
+  machine.has_gpu_driver = list->has_driver;
   if (list->count > 0 && list->version < kOldestDriver) {
     machine.why_no_gpu = "the NVIDIA driver is for CUDA " + std::to_string(list->version / 1000) +
                          "." + std::to_string(list->version % 1000 / 10) +

@@ -26,6 +26,7 @@ struct Machine {
   std::string kernel;
   std::vector<std::string> gpus;
   std::string why_no_gpu;
+  bool has_gpu_driver = false;
   std::vector<GpuFacts> gpu_facts;  // Of each, if they are known.
   std::string why_no_compiler;      // Of kernels for them.
 };

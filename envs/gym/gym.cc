@@ -290,7 +290,6 @@ EnvironmentKind FindGymEnvironment(Config& config) {
   }
   setup.update({{"spaces", spaces},
                 {"cache", CacheFolder("simulators")},
-                {"total_envs", config.learn.total_envs.value_or(0) / config.rank.count},
                 {"stepper", facts["stepper"]},
                 {"arrays", facts["arrays"]},
                 {"agents", kind.agents()},
@@ -301,6 +300,7 @@ EnvironmentKind FindGymEnvironment(Config& config) {
   if (const json& rate = facts["steps_per_second"]; rate.is_number()) kind.steps_per_second = rate;
   if (const json& goal = facts["solved_at"]; goal.is_number()) kind.solved_at = goal;
   kind.stacks_frames = facts["stacks_frames"];
+  kind.emulated = facts["is_emulator"];
   if (const json& arrays = facts["arrays"]; !arrays.is_null() && arrays["gpu"].is_number())
     kind.gpu = arrays["gpu"];
   if (const json compiled = facts.value("compiled", json()); !compiled.is_null()) {

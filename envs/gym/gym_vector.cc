@@ -134,7 +134,7 @@ class GymVector : public VectorEnvironment {
     DrawSeeds(key, seeds);
     setup["first_seeds"] = seeds;
     setup["pictures"] = spec.pictures && worker == 0;
-    setup["evaluates"] = spec.key.purpose == Purpose::kFinalEvaluation;
+    setup["training_count"] = spec.training_count;
     setup["most_names"] = kMostNames;
     if (!spec.masks) setup["masks"] = nullptr;
     if (spec.gpu_rows != nullptr) {

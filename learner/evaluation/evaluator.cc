@@ -9,6 +9,7 @@
 #include "algorithms/registry.h"
 #include "common/clock.h"
 #include "common/error.h"
+#include "learner/evaluation/evaluation_schedule.h"
 
 namespace hogpen {
 
@@ -32,7 +33,7 @@ Evaluator::Evaluator(const Config& config, const EnvironmentKind& environment,
       agent_names_(environment.agent_names),
       on_score_(std::move(on_score)),
       budget_(config.restarts),
-      periods_done_(scoreboard.first_step() / config.eval.every.value_or(1)) {
+      due_at_(NextEvaluation(config.eval, scoreboard.first_step())) {
   if (pool == nullptr) return;
   matches_.emplace(config, engine.model().architecture(), *pool,
                    EvaluationVector(config, environment).count * environment.agents());
@@ -53,8 +54,8 @@ void Evaluator::EvaluateIfDue(const std::function<void()>& release) {
   const double now = Now();
   if (!began_at_) began_at_ = now;
   const int64_t steps = scoreboard_.Steps();
-  if (steps / *config_.eval.every == periods_done_ || !WithinShare()) return;
-  periods_done_ = steps / *config_.eval.every;
+  if (steps < due_at_ || !WithinShare()) return;
+  due_at_ = NextEvaluation(config_.eval, steps);
   busy_ = true;
   Evaluate(steps, release);
   busy_ = false;
@@ -88,7 +89,7 @@ void Evaluator::Evaluate(int64_t steps, const std::function<void()>& release) {
 std::optional<Evaluation> Evaluator::Final(int64_t steps, const Cancel& cancel) {
   const std::unique_ptr<gpu::Scope> scope = stream_->Enter();
   std::optional<Evaluation> periodic;
-  if (config_.eval.every && periods_done_ > 0) periodic = PlayPeriodic(steps, cancel);
+  if (due_at_ > NextEvaluation(config_.eval, 0)) periodic = PlayPeriodic(steps, cancel);
   std::optional<Evaluation> final = PlayFinal(steps, cancel);
   if (!final) return std::nullopt;
   if (periodic) {

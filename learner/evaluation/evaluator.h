@@ -58,7 +58,7 @@ class Evaluator {
             int cores, Track track, std::function<void(const Evaluation&)> on_score,
             const OpponentPool* pool = nullptr);
 
-  // Evaluates the online weights if eval.every steps have passed and eval.cpu_share allows. If they
+  // Evaluates the online weights if an evaluation is due and eval.cpu_share allows. If they
   // reach stop.mean_return, and do so again in the final evaluation, it stops the run and keeps
   // them as the snapshot: they are the run's result, whatever actors do to the online weights
   // before they notice. `release` is called as soon as actors may go on without making the run's
@@ -111,7 +111,7 @@ class Evaluator {
   std::function<void(const Evaluation&)> on_score_;
   RestartBudget budget_;
   Tally<int64_t> beats_;
-  int64_t periods_done_;
+  int64_t due_at_;
   std::atomic<bool> busy_ = false;
   bool has_scored_ = false;
   Repeating repeating_ = Repeating::kBySeed;

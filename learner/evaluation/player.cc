@@ -33,11 +33,12 @@ VectorSpec EvaluationVector(const Config& config, const EnvironmentKind& kind) {
       {kMostEvaluationEnvs, eval.final_episodes, eval.every ? eval.episodes : kMostEvaluationEnvs});
   // A step of many takes a GPU no longer than one of few.
   if (kind.gpu) count = std::min(std::max(eval.final_episodes, eval.episodes), kMostEnvsOnGpu);
+  const int training_count = EnvironmentShare(ActorPlan(config)).most / kind.agents();
   // A simulator may exist only once in a process, or as often as training shows.
-  if (!kind.built_in)
-    count = std::min(count, EnvironmentShare(ActorPlan(config)).most / kind.agents());
+  if (!kind.built_in) count = std::min(count, training_count);
   return {
       .count = count,
+      .training_count = training_count,
       .key = {.seed = static_cast<uint64_t>(config.seed), .purpose = Purpose::kFinalEvaluation}};
 }
 

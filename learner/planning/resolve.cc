@@ -16,9 +16,11 @@
 #include "learner/layouts/layouts.h"
 #include "learner/planning/plan_loop.h"
 #include "learner/planning/resolve_agents.h"
+#include "learner/planning/resolve_device.h"
 #include "learner/planning/resolve_learning.h"
 #include "learner/planning/resolve_model.h"
 #include "learner/planning/resolve_placement.h"
+#include "learner/planning/suit_defaults.h"
 #include "learner/planning/tasks.h"
 #include "learner/saving/checkpoint.h"
 
@@ -31,69 +33,6 @@ constexpr int kAutoGpuActors = 8;
 constexpr int kAutoServerStreams = 4;
 constexpr int64_t kLargestAutoBatch = 4096;
 constexpr int64_t kWarmupRollouts = 50;
-
-// The oldest compute capabilities: of CUDA 13, and with the fused engine's tensor core
-// instructions.
-constexpr int kOldestGpu = 75;
-constexpr int kOldestFusedGpu = 80;
-
-// Empty, or the end of a sentence.
-std::string WhyTooOld(const Machine& machine, size_t index, int oldest) {
-  if (index >= machine.gpu_facts.size() || machine.gpu_facts[index].architecture >= oldest)
-    return "";
-  return fmt::format("{} has compute capability {:.1f}, and it takes {:.1f} or more",
-                     machine.gpus[index], machine.gpu_facts[index].architecture / 10.0,
-                     oldest / 10.0);
-}
-
-void ChooseEngineForOldGpu(Config& config, const Machine& machine,
-                           std::vector<std::string>& notes) {
-  const std::string why = WhyTooOld(machine, config.device->index, kOldestFusedGpu);
-  if (why.empty() || config.engine == EngineKind::kTorch) return;
-  if (config.engine) {
-    config.Refuse("engine",
-                  "the fused engine cannot run here: " + why + "; use engine=torch or auto");
-  }
-  config.engine = EngineKind::kTorch;
-  notes.push_back("engine: auto chose torch, as fused cannot run here: " + why);
-}
-
-void ResolveDevice(Config& config, const Machine& machine, std::vector<std::string>& notes) {
-  const bool has_gpu = !machine.gpus.empty();
-  // PyTorch for CUDA comes with a compiler, so without one there is no `torch` engine to choose.
-  const bool compiles = config.engine != EngineKind::kTorch;
-  const std::string why_no_kernels = compiles ? machine.why_no_compiler : "";
-  if (!config.device) {
-    std::string why = has_gpu ? WhyTooOld(machine, 0, kOldestGpu) : machine.why_no_gpu;
-    if (why.empty()) why = why_no_kernels;
-    config.device = DeviceSetting{.gpu = has_gpu && why.empty()};
-    notes.push_back(config.device->gpu ? "device: auto chose cuda, as there is a GPU"
-                                       : "device: auto fell back to the CPU, as " + why);
-  }
-  if (!config.device->gpu) {
-    if (config.precision != Precision::kBfloat16 || machine.bfloat16) return;
-    config.Refuse("precision",
-                  "precision bfloat16 needs a GPU, or a CPU with AVX-512 BF16 or AMX; use "
-                  "precision=float32 or auto");
-  }
-  if (!has_gpu) {
-    config.Refuse("device", fmt::format("device {} needs a GPU, but {}; use device=cpu or auto",
-                                        NameOf(*config.device), machine.why_no_gpu));
-  }
-  if (std::cmp_greater_equal(config.device->index, machine.gpus.size())) {
-    config.Refuse("device", fmt::format("there is no device {}; the last GPU here is cuda:{}",
-                                        NameOf(*config.device), machine.gpus.size() - 1));
-  }
-  int& index = config.device->index;
-  index = (index + config.rank.local_index) % static_cast<int>(machine.gpus.size());
-  if (const std::string why = WhyTooOld(machine, index, kOldestGpu); !why.empty()) {
-    config.Refuse("device", "this GPU is too old: " + why + "; use device=cpu");
-  }
-  if (!why_no_kernels.empty())
-    config.Refuse("device",
-                  "the fused engine compiles its kernels for the GPU, but " + why_no_kernels);
-  ChooseEngineForOldGpu(config, machine, notes);
-}
 
 void ResolveActors(Config& config, const Machine& machine) {
   const bool gpu = config.device->gpu;
@@ -184,10 +123,6 @@ void ResolveTask(Config& config, const Machine& machine) {
   if (config.rank.count > 1 && config.task != TaskKind::kLearn) {
     config.Refuse("task", "only task learn runs on several ranks; unset WORLD_SIZE");
   }
-  if (*config.actors.count * config.rank.count > kMaxActors) {
-    config.Refuse("actors.count",
-                  fmt::format("all ranks together may have {} actors at most", kMaxActors));
-  }
   StopSettings& stop = config.stop;
   if (stop.mean_return && config.task != TaskKind::kLearn) {
     config.Refuse("stop.mean_return",
@@ -204,6 +139,13 @@ void ResolveTask(Config& config, const Machine& machine) {
   }
   if (!config.infer.pool_mb) {
     config.infer.pool_mb = static_cast<int>(std::max<int64_t>(128, 2 * machine.cache_bytes >> 20));
+  }
+}
+
+void CheckActors(const Config& config) {
+  if (*config.actors.count * config.rank.count > kMaxActors) {
+    config.Refuse("actors.count",
+                  fmt::format("all ranks together may have {} actors at most", kMaxActors));
   }
   if (config.task == TaskKind::kInfer) CheckTransfers(config);
   if (config.task == TaskKind::kLearn) CheckBatches(config);
@@ -280,12 +222,20 @@ Plan Resolve(Config config, const Machine& machine, std::optional<EnvironmentKin
     notes.insert(notes.end(), environment->notes.begin(), environment->notes.end());
     ResolveAlgorithm(config, *environment, notes);
   }
+  ResolveTask(config, machine);
+  std::shared_ptr<const Task> task = MakeTask(config, environment);
+  auto [architecture, origin] = ResolveModel(config, *task, notes);
+  if (asked.any_device && config.device->gpu)
+    WeighTheGpu(config, environment, architecture, machine, notes);
+  ChooseEngineForOldGpu(config, machine, notes);
+  if (config.task == TaskKind::kLearn) {
+    SuitDefaults(config, *environment, architecture, machine, notes);
+    ResolveSchedule(config, notes);
+  }
   const ActorSettings given = config.actors;
   ResolveActors(config, machine);
-  ResolveTask(config, machine);
-  if (config.task == TaskKind::kLearn) ResolveDecay(config, notes);
-  std::shared_ptr<const Task> task = MakeTask(config, environment);
-  auto [architecture, origin] = ResolveModel(config, *task, machine, notes);
+  CheckActors(config);
+  ResolveEngine(config, architecture, machine, notes);
   const Distribution* const policy =
       config.task == TaskKind::kLearn ? &task->Interface()->actions.distribution() : nullptr;
   Placement placement;

@@ -130,6 +130,10 @@ void FitDecayToRun(Config& config, Notes& notes) {
   std::optional<int64_t>& steps = config.stop.steps;
   const ScheduleKind schedule = config.learn.schedule_kind();
   if (schedule != ScheduleKind::kLinear && schedule != ScheduleKind::kCosine) return;
+  if (!end && !steps && !config.origins.contains("learn.schedule")) {
+    config.learn.schedule.reset();  // It was chosen for a launch that had an end.
+    return;
+  }
   if (!end && !steps) {
     config.Refuse("learn.schedule",
                   "the schedule " + NameOf(schedule) +
@@ -178,12 +182,12 @@ void ResolveAlgorithm(Config& config, EnvironmentKind& environment, Notes& notes
   ResolveAgents(config, environment, notes);
   ResolveValueUnits(config, notes);
   if (Replays(config)) ResolveStack(config, environment, notes);
-  NoteIdleSettings(config, notes);
-  NoteExcessiveWeightDecay(config.learn, notes);
 }
 
-void ResolveDecay(Config& config, Notes& notes) {
+void ResolveSchedule(Config& config, Notes& notes) {
   FitDecayToRun(config, notes);
+  NoteIdleSettings(config, notes);
+  NoteExcessiveWeightDecay(config.learn, notes);
   NoteLateStarts(config, notes);
 }
 

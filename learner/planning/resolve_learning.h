@@ -18,9 +18,9 @@ void ResolveAlgorithm(Config& config, EnvironmentKind& environment,
 // With the actors resolved: checks that each has environments, and each minibatch has steps.
 void CheckBatches(const Config& config);
 
-// With the stop keys resolved: keeps the run from going on at a learning rate of zero, and notes a
-// warm-up or a replay's start that outlasts the run.
-void ResolveDecay(Config& config, std::vector<std::string>& notes);
+// With `stop` and all defaults resolved: keeps the run from going on at a learning rate of zero, and
+// notes settings that have no effect, such as a replay's start that outlasts the run.
+void ResolveSchedule(Config& config, std::vector<std::string>& notes);
 
 // After CheckBatches.
 void ResolveSequence(Config& config, bool recurrent, std::vector<std::string>& notes);

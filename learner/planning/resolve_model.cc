@@ -150,6 +150,8 @@ void NoteIdleDropout(const Architecture& architecture, Notes& notes) {
   }
 }
 
+}  // namespace
+
 void ResolveEngine(Config& config, const Architecture& architecture, const Machine& machine,
                    Notes& notes) {
   const Node* const foreign = architecture.foreign();
@@ -200,9 +202,7 @@ void ResolveEngine(Config& config, const Architecture& architecture, const Machi
   }
 }
 
-}  // namespace
-
-ResolvedModel ResolveModel(Config& config, const Task& task, const Machine& machine, Notes& notes) {
+ResolvedModel ResolveModel(Config& config, const Task& task, Notes& notes) {
   auto origin = std::make_shared<ModelOrigin>();
   Architecture architecture = config.model && !config.model->file.empty()
                                   ? FromFile(config, task, *origin, notes)
@@ -214,7 +214,6 @@ ResolvedModel ResolveModel(Config& config, const Task& task, const Machine& mach
                                    [&] { return ReadWeights(config, architecture, notes); });
   }
   NoteIdleDropout(architecture, notes);
-  ResolveEngine(config, architecture, machine, notes);
   return {std::move(architecture), std::move(origin)};
 }
 

@@ -55,7 +55,7 @@ std::string WhyNotOnDevice(const Config& config, const EnvironmentKind& environm
     return "the environment is no compiled class, C++ header or vector with arrays on a GPU";
   if (!why_no_batch.empty()) return why_no_batch;
   if (given.actors > 1) return "actors.count is above 1";
-  if (*config.learn.overlap) return "learn.overlap is on";
+  if (config.learn.overlap == true) return "learn.overlap is on";
   if (environment.gpu) return WhyNotFedOnGpu(config, environment);
   if (config.learn.self_play.enabled) return "a past opponent plays in them";
   return environment.native->host_only;
@@ -97,6 +97,12 @@ void PlaceEnvironments(Config& config, const EnvironmentKind& environment, std::
     placement.environments_text.insert(0, "compiled, ");
 }
 
+// Feeders share the memory of one process, so these cannot fill a batch on the GPU.
+bool FedByProcesses(const Config& config, const Placement& placement) {
+  return placement.environments == Placement::kOnHost &&
+         config.actors.layout == LayoutKind::kProcesses;
+}
+
 // Without a total, the number of actors decides that of the environments.
 std::optional<int> FixedActors(const Config& config, const GivenPlacement& given) {
   return config.learn.total_envs || given.env_device ? given.actors : config.actors.count;
@@ -111,7 +117,8 @@ void RequireGpuSettings(Config& config, const Machine& machine, const GivenPlace
                                          [&](const char* key) { return config.Overridden(key); });
   const auto give_up = [&](const std::string& key, const std::string& problem,
                            const char* instead) {
-    if (!moved || config.Overridden(key))
+    if (!config.Settled(key)) return;
+    if (config.origins.contains(key) && (!moved || config.Overridden(key)))
       config.Refuse(key, fmt::format("{}; use {}={}", problem, key, instead));
     // The run's config.yaml cannot tell the override from the rest, and would be refused.
     if (!given.any_device || config.device->gpu || config.rank.count > 1) config.given.erase(key);
@@ -167,6 +174,19 @@ void ForgetTheGpu(Config& config, const Machine& machine, Notes& notes) {
                               fmt::join(keys, ", ")));
 }
 
+Placement ForeseePlacement(Config config, const EnvironmentKind& environment,
+                           const Architecture& model, const Machine& machine) {
+  if (!config.engine)
+    config.engine = model.foreign() != nullptr ? EngineKind::kTorch : EngineKind::kFused;
+  const std::string why = WhyNoDeviceBatch(config, machine, 0);
+  Placement placement;
+  if (config.learn.env_device != EnvironmentDevice::kCpu &&
+      WhyNotOnDevice(config, environment, {.actors = config.actors.count}, why).empty())
+    placement.environments = environment.gpu ? Placement::kFedOnGpu : Placement::kPlayedOnGpu;
+  placement.batch_on_gpu = why.empty() && !FedByProcesses(config, placement);
+  return placement;
+}
+
 Placement ResolvePlacement(Config& config, const EnvironmentKind& environment,
                            const Machine& machine, double replay_bytes, const GivenPlacement& given,
                            Notes& notes) {
@@ -175,10 +195,7 @@ Placement ResolvePlacement(Config& config, const EnvironmentKind& environment,
   PlaceEnvironments(
       config, environment,
       WhyNotOnDevice(config, environment, {.actors = FixedActors(config, given)}, why), placement);
-  // Feeders share the memory of one process.
-  if (why.empty() && placement.environments == Placement::kOnHost &&
-      config.actors.layout == LayoutKind::kProcesses)
-    why = "the layout is processes";
+  if (why.empty() && FedByProcesses(config, placement)) why = "the layout is processes";
   placement.batch_on_gpu = why.empty();
   placement.batch_text = !why.empty()
                              ? "on the host, as " + why

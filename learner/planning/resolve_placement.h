@@ -26,6 +26,10 @@ struct GivenPlacement {
 // the CPU, such keys are "auto" again.
 void ForgetTheGpu(Config& config, const Machine& machine, std::vector<std::string>& notes);
 
+// Where the batch and the environments are likely to be, while only the device is resolved.
+Placement ForeseePlacement(Config config, const EnvironmentKind& environment,
+                           const Architecture& model, const Machine& machine);
+
 // The device, the actors and the engine are resolved. A replay takes so many bytes.
 Placement ResolvePlacement(Config& config, const EnvironmentKind& environment,
                            const Machine& machine, double replay_bytes, const GivenPlacement& given,

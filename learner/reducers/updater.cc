@@ -2,16 +2,17 @@
 
 #include <algorithm>
 #include <iterator>
-#include <limits>
 #include <utility>
+
+#include "learner/evaluation/evaluation_schedule.h"
 
 namespace hogpen {
 
-Updater::Updater(const RunContext& run, Engine& engine, std::optional<int64_t> evaluate_every,
+Updater::Updater(const RunContext& run, Engine& engine, const EvalSettings& eval,
                  Pause pause, OpponentPool* pool)
     : run_(run),
       plan_(*run.loop),
-      evaluate_every_(evaluate_every),
+      eval_(eval),
       engine_(engine),
       pause_(std::move(pause)),
       pool_(pool),
@@ -29,9 +30,9 @@ Updater::Updater(const RunContext& run, Engine& engine, std::optional<int64_t> e
 }
 
 void Updater::HoldAfter(int64_t step) const {
-  int64_t next = std::numeric_limits<int64_t>::max();
+  int64_t next = NextEvaluation(eval_, step);
   for (const std::optional<int64_t>& every :
-       {evaluate_every_, plan_.copy_target_every(), plan_.swap_every()}) {
+       {plan_.copy_target_every(), plan_.swap_every()}) {
     if (every) next = std::min(next, ((step / *every) + 1) * *every);
   }
   run_.sync->HoldFrom(next);

@@ -7,6 +7,7 @@
 #include <functional>
 #include <memory>
 
+#include "common/config/config.h"
 #include "engines/engine.h"
 #include "learner/layouts/layout.h"
 #include "learner/self_play/opponent_pool.h"
@@ -21,7 +22,7 @@ class Updater {
   // With LoopPlan::pauses, `pause` is called while every actor is held and the weights are still:
   // between rounds under lockstep, and under sync before a batch at which an evaluation is due.
   // There is a `pool` under self-play.
-  Updater(const RunContext& run, Engine& engine, std::optional<int64_t> evaluate_every, Pause pause,
+  Updater(const RunContext& run, Engine& engine, const EvalSettings& eval, Pause pause,
           OpponentPool* pool);
 
   // Works until the run stops, and then applies what the mailboxes still hold.
@@ -40,7 +41,7 @@ class Updater {
 
   const RunContext& run_;
   const LoopPlan& plan_;
-  std::optional<int64_t> evaluate_every_;
+  EvalSettings eval_;
   Engine& engine_;
   Pause pause_;
   OpponentPool* pool_;

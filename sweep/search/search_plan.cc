@@ -9,6 +9,7 @@
 #include "common/config/config_names.h"
 #include "common/config/pickled_env.h"
 #include "common/error.h"
+#include "keys/algorithm_defaults.h"
 #include "keys/choices.h"
 #include "keys/config_writer.h"
 #include "keys/key_lookup.h"
@@ -78,6 +79,15 @@ SearchPlan::SearchPlan(const ConfigFile& file, const std::optional<ConfigFile>& 
   }
 
   Plan plan = Resolve(ForRun(given_));
+  if (first_trial && !Searches("learn.algorithm") && !Searches("model")) {
+    Config launched = AsLaunched(*first_trial);
+    // What the search itself gave that trial is no default.
+    for (const auto& [key, place] : first_trial->config.origins) {
+      if (std::ranges::count(kSuitedKeys, key) > 0)
+        ApplySetting({key, ValueOf(plan.config, key), place}, launched);
+    }
+    if (KeepSuited(launched, plan.config, given_)) plan = Resolve(ForRun(given_));
+  }
   for (const SearchAxis& axis : search_.axes) {
     if (!axis.key.starts_with("learn.") || FindKey(axis.key)->applies(plan.config) ||
         Searches("learn.algorithm") || Searches("model"))

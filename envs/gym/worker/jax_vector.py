@@ -61,8 +61,8 @@ class JaxVector(VectorEnv[Any, Any, Any]):
         self.single_observation_space = simulator.observation_space
         self.single_action_space = simulator.action_space
         self._runs = "count" in setup
-        pads = setup.get("evaluates") and jax.default_backend() == "gpu"
-        self._width = width = max(count, setup["total_envs"]) if pads else count
+        pads = self._runs and jax.default_backend() == "gpu"
+        self._width = width = max(count, setup["training_count"]) if pads else count
         if self._runs and "JAX_COMPILATION_CACHE_DIR" not in os.environ:
             jax.config.update("jax_compilation_cache_dir", setup["cache"])
 

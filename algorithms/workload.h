@@ -1,0 +1,42 @@
+// What a run is like, for an algorithm that suits its defaults to that. Nothing in it is a name or a
+// timing, so a seed repeats on a machine.
+#ifndef HOGPEN_ALGORITHMS_WORKLOAD_H_
+#define HOGPEN_ALGORITHMS_WORKLOAD_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace hogpen {
+
+struct Workload {
+  enum Steps : uint8_t {
+    kCostly,     // In Python or a plugin.
+    kEmulated,   // An arcade game: costly, but light enough to have many copies.
+    kNative,     // A compiled class or a header, on the host.
+    kOnGpu,      // The same, inside the rollout's kernel.
+    kSimulated,  // A vector in PyTorch or JAX, on a GPU.
+  };
+
+  Steps steps = kCostly;
+  bool batch_on_gpu = false;
+  bool convolves = false;
+  double operations = 0;          // Of training on one row.
+  std::optional<int64_t> budget;  // In steps.
+  bool may_end_sooner = false;    // At a return, or after a time.
+  std::optional<int> total_envs;  // If the user gave it.
+};
+
+// Keys with their values, as YAML.
+using Defaults = std::vector<std::pair<std::string, std::string>>;
+
+struct SuitedDefaults {
+  std::string purpose;  // Completes "the defaults are those for".
+  Defaults values;
+};
+
+}  // namespace hogpen
+
+#endif  // HOGPEN_ALGORITHMS_WORKLOAD_H_

@@ -1,0 +1,54 @@
+#include "learner/planning/suit_defaults.h"
+
+#include <algorithm>
+#include <array>
+
+#include "algorithms/registry.h"
+#include "keys/algorithm_defaults.h"
+#include "learner/planning/resolve_placement.h"
+#include "models/graph/arithmetic.h"
+
+namespace hogpen {
+namespace {
+
+// Suited values only work together, so any of these means that the user has a batch in mind.
+constexpr std::array kShapeKeys = {"learn.envs", "learn.rollout", "learn.minibatches",
+                                   "learn.epochs"};
+
+Workload::Steps StepsOf(const EnvironmentKind& environment, const Placement& placement) {
+  if (environment.gpu) return Workload::kSimulated;
+  if (placement.environments == Placement::kPlayedOnGpu) return Workload::kOnGpu;
+  if (environment.native) return Workload::kNative;
+  return environment.emulated ? Workload::kEmulated : Workload::kCostly;
+}
+
+}  // namespace
+
+double OperationsPerRow(const Architecture& model) {
+  const double counted = Arithmetic(model).training;
+  if (model.foreign() == nullptr) return counted;
+  // A weight is multiplied and added once going forward, and twice going back.
+  return std::max(counted, 6.0 * static_cast<double>(model.ParameterCount()));
+}
+
+void SuitDefaults(Config& config, const EnvironmentKind& environment, const Architecture& model,
+                  const Machine& machine, std::vector<std::string>& notes) {
+  const auto suit = AlgorithmOf(config.learn).suit;
+  if (suit == nullptr || config.learn.update != UpdateMode::kSync ||
+      std::ranges::any_of(kShapeKeys, [&](const char* key) { return config.Settled(key); }))
+    return;
+  const Placement placement = ForeseePlacement(config, environment, model, machine);
+  const std::optional<SuitedDefaults> suited = suit(
+      {.steps = StepsOf(environment, placement),
+       .batch_on_gpu = placement.batch_on_gpu,
+       .convolves = model.graph().Find(Operation::kConv) != nullptr,
+       .operations = OperationsPerRow(model),
+       .budget = config.stop.steps,
+       .may_end_sooner = config.stop.mean_return || config.stop.seconds,
+       .total_envs = config.Settled("learn.total_envs") ? config.learn.total_envs : std::nullopt});
+  if (!suited) return;
+  ApplySuitedDefaults(suited->values, config);
+  notes.push_back("learn: the defaults are those for " + suited->purpose);
+}
+
+}  // namespace hogpen
