@@ -35,9 +35,8 @@ int EnvironmentsFor(const Workload& workload, bool on_gpu) {
   if (!workload.budget) return free;
   const auto steps = static_cast<double>(*workload.budget);
   constexpr double kFewestBatches = 64;
-  const double wanted =
-      std::min((on_gpu ? 8 : 1) * kFewestEnvs * std::sqrt(steps / 1e6),
-               steps / kRollout / kFewestBatches);
+  const double wanted = std::min((on_gpu ? 8 : 1) * kFewestEnvs * std::sqrt(steps / 1e6),
+                                 steps / kRollout / kFewestBatches);
   return PowerOfTwoWithin(wanted, kFewestEnvs, workload.may_end_sooner ? free : 8 * 1024);
 }
 
@@ -47,8 +46,7 @@ SuitedDefaults ForCheapSteps(const Workload& workload) {
   const int envs = workload.total_envs.value_or(EnvironmentsFor(workload, on_gpu));
   const int fewest = workload.operations < kMediumModel ? 8 : 16;
   const int minibatches = PowerOfTwoWithin(envs / 4.0, fewest, on_gpu ? 32 : 16);
-  const bool thorough =
-      simulated || (!workload.may_end_sooner && workload.budget <= kShortBudget);
+  const bool thorough = simulated || (!workload.may_end_sooner && workload.budget <= kShortBudget);
   const bool wide = workload.operations >= (workload.convolves ? kLargeConvolutions : kWideModel);
   // At the highest rate, some seeds leave convolutions with too many dead units.
   const char* const rate = wide || simulated ? "0.001" : workload.convolves ? "0.0015" : "0.003";
@@ -89,8 +87,9 @@ SuitedDefaults ForLargeImages(const Workload& workload) {
                 {{"eval.episodes", "4"}, {"eval.final_episodes", "16"}, {"eval.workers", "4"}});
   if (workload.batch_on_gpu && !workload.total_envs) {
     // The emulator is then the limit, so it goes on while the last batch is trained on.
-    values.insert(values.end(),
-                  {{"learn.total_envs", "128"}, {"learn.rollout", "32"}, {"learn.overlap", "true"}});
+    values.insert(
+        values.end(),
+        {{"learn.total_envs", "128"}, {"learn.rollout", "32"}, {"learn.overlap", "true"}});
   }
   return suited;
 }

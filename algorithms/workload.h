@@ -1,5 +1,5 @@
-// What a run is like, for an algorithm that suits its defaults to that. Nothing in it is a name or a
-// timing, so a seed repeats on a machine.
+// What a run is like, for an algorithm that suits its defaults to that. Nothing in it is a name or
+// a timing, so a seed repeats on a machine.
 #ifndef HOGPEN_ALGORITHMS_WORKLOAD_H_
 #define HOGPEN_ALGORITHMS_WORKLOAD_H_
 

@@ -71,8 +71,9 @@ std::string StartingConfig(const std::string& env) {
     text += fmt::format("gym:\n  omit: {}  # No model takes these.\n", ValueOf(config, "gym.omit"));
   }
   text += "model: auto  # Or layers, such as [linear: 128, relu, lstm: 128].\n";
-  text += "learn:\n  algorithm: ppo  # Its batches and its learning rate are suited to the run.\n"
-          "  gamma: 0.99  # Rewards count for about 1 / (1 - gamma) steps ahead.\n";
+  text +=
+      "learn:\n  algorithm: ppo  # Its batches and its learning rate are suited to the run.\n"
+      "  gamma: 0.99  # Rewards count for about 1 / (1 - gamma) steps ahead.\n";
   if (inputs.environment.agents() == 2)
     text += "  # self_play: {enabled: true}  # If the two agents are opponents.\n";
   if (IsFaint(inputs))

@@ -17,8 +17,7 @@ bool IsChosenAnew(const std::string& key, const Config& launched) {
   if (key == "learn.overlap") return launched.learn.update != UpdateMode::kSync;
   constexpr auto kStarts = std::to_array<std::string_view>(
       {"device", "engine", "precision", "actors.", "server.", "gpu.", "stop.", "gym.path",
-       "learn.env_device", "learn.sequence", "learn.masks",
-       "learn.replay.size"});
+       "learn.env_device", "learn.sequence", "learn.masks", "learn.replay.size"});
   return std::ranges::any_of(kStarts, [&](auto start) { return key.starts_with(start); });
 }
 

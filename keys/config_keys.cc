@@ -134,7 +134,8 @@ void AddGeneralKeys(KeyList& keys) {
   keys.Add(HOGPEN_KEY(weights), Or("none", Text("a path")),
            "A safetensors file to take the initial weights from.");
   keys.Add(HOGPEN_KEY(device), Or("auto", DeviceName()),
-           "Where the model runs. auto: a GPU if there is one, unless the model is so small or the run so short that the CPU is sooner.");
+           "Where the model runs. auto: a GPU if there is one, unless the model is so small or the "
+           "run so short that the CPU is sooner.");
   keys.Add(HOGPEN_KEY(engine), Or("auto", Choice<EngineKind>()),
            "What computes the model. auto: fused where it supports the model.");
   keys.Add(HOGPEN_KEY(precision), Or("auto", Choice<Precision>()),
@@ -450,7 +451,8 @@ void AddEvaluationKeys(KeyList& keys) {
   keys.For(Learn);
   keys.Add(HOGPEN_KEY(eval.every), Or("none", Count(1)), "Steps between greedy evaluations.");
   keys.Add(HOGPEN_KEY(eval.growth), Real(0, 10),
-           "The gap between evaluations grows to this share of the steps so far, in multiples of eval.every.");
+           "The gap between evaluations grows to this share of the steps so far, in multiples of "
+           "eval.every.");
   keys.Add(HOGPEN_KEY(eval.episodes), Count(1, 100'000), "Episodes in a periodic evaluation.");
   keys.Add(HOGPEN_KEY(eval.final_episodes), Count(1, 100'000), "Episodes in the final evaluation.");
   keys.Add(HOGPEN_KEY(eval.max_steps), Count(1),

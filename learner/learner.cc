@@ -193,7 +193,9 @@ class Learner {
     layout_ = MakeLayout(*run_);
     const bool evaluates = loop_ != nullptr && folder_;
     if (evaluates && plan_.environment->foreign) {
-      plan_.environment = Isolated(*plan_.environment, kMostEvaluationEnvs, config_.deadlines);
+      plan_.environment =
+          Isolated(*plan_.environment, EvaluationVector(config_, *plan_.environment).count,
+                   config_.deadlines);
     }
     // By default the driver has eight queues, and streams that share one wait for each other.
     if (on_gpu && plan_.actors.count > 4)

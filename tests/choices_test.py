@@ -56,6 +56,14 @@ class ChoicesTest(command.CommandTest):
             chosen["actors"], self.stored(self.launch("stop: {steps: 8}"))["chosen"]["actors"]
         )
 
+    def test_a_resume_keeps_the_defaults_that_suited_the_first_budget(self):
+        run = self.launch("device: cpu\nstop: {steps: 200k}")
+        first = self.stored(run)["chosen"]["learn"]
+        self.assertEqual((first["epochs"], first["schedule"]), (4, "linear"))
+        endless = self.resume(run, "stop={steps: none, mean_return: 0}")
+        again = self.stored(endless)["chosen"]["learn"]
+        self.assertEqual((again["epochs"], again["schedule"]), (4, "auto"))
+
     def test_a_chosen_value_that_is_edited_counts_as_given(self):
         run = self.launch("learn: {decay_steps: 32}\nstop: {steps: 64}")
         self.edit(run, "epochs: 10", "epochs: 3")

@@ -30,7 +30,11 @@ class SimulatorCase(command.CommandTest):
 class CriticOnlyTest(SimulatorCase):
     def test_the_value_network_sees_the_key_and_the_policy_does_not(self):
         brief = ("stop.steps=6k", "learn.learning_rate=0.01", "eval.final_episodes=400")
-        brief += ("actors.count=1", "learn={total_envs: 16, rollout: 16}", "model=[linear: 8, tanh]")
+        brief += (
+            "actors.count=1",
+            "learn={total_envs: 16, rollout: 16}",
+            "model=[linear: 8, tanh]",
+        )
         shown, hidden = (
             self.run_to_end(self.config, *ANSWERS, *brief, f"gym.critic_only={keys}")
             for keys in ("[]", "answer")
@@ -40,7 +44,9 @@ class CriticOnlyTest(SimulatorCase):
         # The policy's reward follows from the answer and the hint, and not from the hint alone.
         self.assertGreater(hidden.metrics()[-1]["stats"]["explained_variance"], 0.3)
         weights = f"weights={hidden.folder / 'model.safetensors'}"
-        self.assertIn("critic_only: [answer]", self.succeed("check", self.config, *ANSWERS, weights))
+        self.assertIn(
+            "critic_only: [answer]", self.succeed("check", self.config, *ANSWERS, weights)
+        )
 
     def test_mistakes_are_named(self):
         for settings, words in (
@@ -59,7 +65,9 @@ class GymnaxTest(SimulatorCase):
 
     def test_arguments_are_parameters(self):
         settings = ("env=gymnax:Pendulum-v1", "gym.kwargs.max_steps_in_episode=7", "stop.steps=4k")
-        self.assertEqual(self.run_to_end(self.config, *settings).metrics()[-1]["mean_length_100"], 7)
+        self.assertEqual(
+            self.run_to_end(self.config, *settings).metrics()[-1]["mean_length_100"], 7
+        )
 
     def test_mistakes_are_named(self):
         self.assertIn('did you mean "CartPole-v1"', self.refusal("env=gymnax:Cartpole-v1"))

@@ -109,7 +109,9 @@ class SourceTest(command.CommandTest):
     def test_the_agents_of_the_manuals_example_learn_their_parts(self):
         block = re.findall(r"```cpp\n(.*?)```", Path("docs/source.md").read_text(), re.DOTALL)[1]
         self.assertIn(block, (EXAMPLE / "tug.h").read_text())
-        self.assertEqual(self.run_to_end(EXAMPLE / "tug.yaml").result()["reason"], "stop.mean_return")
+        self.assertEqual(
+            self.run_to_end(EXAMPLE / "tug.yaml").result()["reason"], "stop.mean_return"
+        )
 
     def test_agents_that_take_turns_learn_the_winning_moves(self):
         game = (f"env=source:{HEADERS}/nim.h", "stop={steps: 40k, mean_return: none}")
@@ -119,7 +121,9 @@ class SourceTest(command.CommandTest):
     def test_agents_that_act_together_learn_beside_a_past_version(self):
         brief = ("learn.self_play.enabled=true", "stop={steps: 150k, mean_return: none}")
         # A new policy gets about -30.
-        self.assertGreater(self.run_to_end(EXAMPLE / "tug.yaml", *brief).result()["mean_return_100"], -9)
+        self.assertGreater(
+            self.run_to_end(EXAMPLE / "tug.yaml", *brief).result()["mean_return_100"], -9
+        )
 
 
 if __name__ == "__main__":

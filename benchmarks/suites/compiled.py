@@ -98,7 +98,9 @@ def _rate_row(plan: Plan, cls: _Class, device: str) -> dict[str, object]:
 
 
 def rates(plan: Plan) -> Table:
-    rows = collect(_rate_row(plan, cls, device) for device in _devices(plan) for cls in _chosen(plan))
+    rows = collect(
+        _rate_row(plan, cls, device) for device in _devices(plan) for cls in _chosen(plan)
+    )
     return Table("compiled: PPO's training rate on each class", _RATE_COLUMNS, rows)
 
 

@@ -19,6 +19,7 @@ namespace {
 constexpr auto kPause = std::chrono::microseconds(100);
 
 constexpr int kMostEnvsOnGpu = 1024;
+constexpr int kMostNativeEnvs = 128;
 
 Formula ActionFormula(const Distribution& shape, bool samples) {
   const Policy policy(shape);
@@ -29,13 +30,19 @@ Formula ActionFormula(const Distribution& shape, bool samples) {
 
 VectorSpec EvaluationVector(const Config& config, const EnvironmentKind& kind) {
   const EvalSettings& eval = config.eval;
+  const EnvironmentShare share{ActorPlan(config)};
+  const int training_count = share.most / kind.agents();
   int count = std::min(
       {kMostEvaluationEnvs, eval.final_episodes, eval.every ? eval.episodes : kMostEvaluationEnvs});
-  // A step of many takes a GPU no longer than one of few.
-  if (kind.gpu) count = std::min(std::max(eval.final_episodes, eval.episodes), kMostEnvsOnGpu);
-  const int training_count = EnvironmentShare(ActorPlan(config)).most / kind.agents();
-  // A simulator may exist only once in a process, or as often as training shows.
-  if (!kind.built_in) count = std::min(count, training_count);
+  if (kind.native || kind.gpu) {
+    // Their steps cost little beside the trip to the model, so all games are played at once.
+    count = std::min(std::max(eval.final_episodes, eval.every ? eval.episodes : 1),
+                     kind.gpu ? kMostEnvsOnGpu : kMostNativeEnvs);
+  }
+  // A simulator may be able to exist only once in a process, unless training shows otherwise.
+  if (!kind.native)
+    count =
+        std::min(count, training_count > 1 ? static_cast<int>(share.in_rank) / kind.agents() : 1);
   return {
       .count = count,
       .training_count = training_count,
@@ -140,7 +147,7 @@ bool Player::PlayRounds(StreamKey key, const Cancel& cancel, const Watch& watch,
       } else if (Collect(*court, played)) {
         if (watch) watch(*court->batch);
         Act(*court);
-        court->batch->Step(envs_);
+        court->batch->Step(court->stepping);
         ++court->steps;
       } else {
         court->first += workers * envs_;
@@ -160,6 +167,7 @@ void Player::BeginRound(Court& court, int games, StreamKey key) {
   court.state.ResetAll();
   court.steps = 0;
   court.over.assign(games, false);
+  court.stepping = kind_.native ? games : envs_;
   court.streams.clear();
   // The host tells them from the streams of training, and the actor tells the periodic evaluations'
   // from the final one's.
@@ -174,11 +182,11 @@ void Player::BeginRound(Court& court, int games, StreamKey key) {
 
 bool Player::Collect(Court& court, Games& played) {
   if (court.steps == 0) {
-    RequireValidObservations(kind_, court.batch->tables(), envs_);
+    RequireValidObservations(kind_, court.batch->tables(), court.stepping);
     if (court.first == 0) played.opening = HashObservations(court);
     return true;
   }
-  RequireValidStep(kind_, court.batch->tables(), envs_);
+  RequireValidStep(kind_, court.batch->tables(), court.stepping);
   for (int env = 0; env < std::ssize(court.over); ++env) {
     if (court.over[env]) continue;
     court.over[env] = Score(court, env, played.by_agent[court.first + env]);
@@ -208,7 +216,7 @@ size_t Player::HashObservations(const Court& court) const {
 
 void Player::Predict(Court& court) {
   const StepTables& tables = court.batch->tables();
-  const int slots = envs_ * agents_;
+  const int slots = court.stepping * agents_;
   track_.Switch(Activity::kInference);
   for (int slot = 0; slot < slots; ++slot) {
     if (tables.transitions[slot].idle) continue;
@@ -230,7 +238,7 @@ void Player::Choose(Court& court, bool opposing) {
   const Predictor* const model = opposing ? opponent_->predictor : predictor_.get();
   cpu::FormulaRunner& formula = samples_ || opposing ? sampling_ : greedy_;
   listed_.clear();
-  for (int slot = 0; slot < envs_ * agents_; ++slot) {
+  for (int slot = 0; slot < court.stepping * agents_; ++slot) {
     if (tables.transitions[slot].idle ||
         Opposes(court.first + (slot / agents_), slot % agents_) != opposing)
       continue;
@@ -257,7 +265,7 @@ void Player::Act(Court& court) {
   Choose(court, /*opposing=*/false);
   if (opponent_) Choose(court, /*opposing=*/true);
   const StepTables& tables = court.batch->tables();
-  for (int slot = 0; slot < envs_ * agents_; ++slot) {
+  for (int slot = 0; slot < court.stepping * agents_; ++slot) {
     if (tables.transitions[slot].idle) continue;
     interface_.actions.Decode(actions_.row<int32_t>(0, slot), actions_.row<float>(1, slot),
                               tables.actions, slot);

@@ -28,7 +28,7 @@ struct GamesProgress {
   int64_t steps = 0;
 };
 
-// More environments at once would gain little.
+// More environments in Python at once would gain little.
 inline constexpr int kMostEvaluationEnvs = 25;
 
 // The environments of a resolved run's evaluations.
@@ -84,7 +84,8 @@ class Player {
   struct Court {
     RecurrentState state;
     std::unique_ptr<VectorEnvironment> batch;
-    int first = 0;  // The number of its first game.
+    int first = 0;     // The number of its first game.
+    int stepping = 0;  // How many environments. Only native ones can leave some out.
     int64_t steps = 0;
     std::vector<bool> over;       // For each game. Empty between rounds.
     std::vector<Random> streams;  // For each slot.

@@ -59,10 +59,11 @@ double SecondsOnCpu(Config config, const EnvironmentKind& environment, const Arc
       Replays(config) ? learn.replay.batch : envs * learn.rollout / learn.minibatches;
   const double uses =
       Replays(config) ? learn.replay.updates_per_step * learn.replay.batch : learn.epochs;
-  const int cores = std::min(
-      machine.cores, CoresForUpdate(model, static_cast<int>(std::clamp<int64_t>(rows, 1, 1 << 20))));
-  return std::min(limit, static_cast<double>(*config.stop.steps) * uses *
-                             OperationsPerRow(model) / (cores * kCoreOperationsPerSecond));
+  const int cores =
+      std::min(machine.cores,
+               CoresForUpdate(model, static_cast<int>(std::clamp<int64_t>(rows, 1, 1 << 20))));
+  return std::min(limit, static_cast<double>(*config.stop.steps) * uses * OperationsPerRow(model) /
+                             (cores * kCoreOperationsPerSecond));
 }
 
 // Empty, or the end of a sentence.

@@ -18,8 +18,8 @@ void ResolveAlgorithm(Config& config, EnvironmentKind& environment,
 // With the actors resolved: checks that each has environments, and each minibatch has steps.
 void CheckBatches(const Config& config);
 
-// With `stop` and all defaults resolved: keeps the run from going on at a learning rate of zero, and
-// notes settings that have no effect, such as a replay's start that outlasts the run.
+// With `stop` and all defaults resolved: keeps the run from going on at a learning rate of zero,
+// and notes settings that have no effect, such as a replay's start that outlasts the run.
 void ResolveSchedule(Config& config, std::vector<std::string>& notes);
 
 // After CheckBatches.

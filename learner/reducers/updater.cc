@@ -8,8 +8,8 @@
 
 namespace hogpen {
 
-Updater::Updater(const RunContext& run, Engine& engine, const EvalSettings& eval,
-                 Pause pause, OpponentPool* pool)
+Updater::Updater(const RunContext& run, Engine& engine, const EvalSettings& eval, Pause pause,
+                 OpponentPool* pool)
     : run_(run),
       plan_(*run.loop),
       eval_(eval),
@@ -31,8 +31,7 @@ Updater::Updater(const RunContext& run, Engine& engine, const EvalSettings& eval
 
 void Updater::HoldAfter(int64_t step) const {
   int64_t next = NextEvaluation(eval_, step);
-  for (const std::optional<int64_t>& every :
-       {plan_.copy_target_every(), plan_.swap_every()}) {
+  for (const std::optional<int64_t>& every : {plan_.copy_target_every(), plan_.swap_every()}) {
     if (every) next = std::min(next, ((step / *every) + 1) * *every);
   }
   run_.sync->HoldFrom(next);

@@ -28,15 +28,17 @@ bool Exists(const fs::path& path) {
   return fs::exists(path, unreadable);
 }
 
-// What only training uses must neither be refused here nor count as memory that is needed. An
-// actor keeps its environments, whose number bounds the evaluation's.
+// What only training uses must neither be refused here nor count as memory that is needed. One
+// actor keeps the environments, whose number bounds the evaluation's as it did in the run.
 void ForgetTraining(Config& config) {
-  if (config.learn.total_envs && !config.Overridden("learn.envs")) {
-    const int groups = config.actors.count.value_or(1) * config.actors.groups.value_or(1);
-    config.learn.envs = ((*config.learn.total_envs - 1) / groups) + 1;
+  LearnSettings& learn = config.learn;
+  const int groups = config.actors.count.value_or(1) * config.actors.groups.value_or(1);
+  if (!config.Overridden("learn.envs")) {
+    const int total = learn.total_envs.value_or(learn.envs * groups);
+    learn.envs = total > groups ? total : 1;
   }
-  config.learn.envs = std::min(config.learn.envs, kMostEvaluationEnvs);
-  config.learn.total_envs.reset();
+  learn.envs = std::min(learn.envs, kMostEvaluationEnvs);
+  learn.total_envs.reset();
   config.origins.emplace("learn.envs", config.source);
   config.weights.reset();
   config.actors = {.layout = LayoutKind::kThreads, .count = 1};

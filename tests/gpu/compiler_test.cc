@@ -44,9 +44,7 @@ TEST_F(CompilerTest, PartsOfEveryKindAndOptionsCompile) {
   EXPECT_EQ(Obstacle("source:tests/headers/bazaar.h", R"({"side": 5, "prize": 0.1})"), "");
 }
 
-TEST_F(CompilerTest, ACompiledClassLinks) {
-  EXPECT_EQ(Obstacle("gym:warehouse:Warehouse"), "");
-}
+TEST_F(CompilerTest, ACompiledClassLinks) { EXPECT_EQ(Obstacle("gym:warehouse:Warehouse"), ""); }
 
 TEST_F(CompilerTest, AnErrorHasItsFileAndLineAlsoInAHeaderThatHasJustChanged) {
   const std::filesystem::path header = folder_ / "my world.h";

@@ -46,6 +46,13 @@ class GuidesTest(ModuleTest):
         self.assertGreaterEqual(wandb.log.call_args.args[0]["mean_return_100"], 100)
         self.assertEqual(self.hogpen("report", "rates", "--out", "a.html").returncode, 0)
 
+    def test_the_readmes_class_learns(self):
+        block = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[0]
+        Path("shop.py").write_text(block)
+        run = runpy.run_path("shop.py", run_name="__main__")["run"]
+        # Ordering at random gets about 0.
+        self.assertGreater(run.eval.mean_return, 120)
+
     def test_the_conv_module_trains_on_the_fused_engine(self):
         self.assertIn("a layer list", self.example("models/conv.py")[1])
         run = hogpen.run(ROOT / "examples/models/conv.yaml", {"stop.steps": 2048})

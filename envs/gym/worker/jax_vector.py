@@ -92,6 +92,8 @@ class JaxVector(VectorEnv[Any, Any, Any]):
 
     def step(self, actions: Any) -> Any:
         if spare := self._width - self.num_envs:
-            actions = mapped(lambda rows: np.concatenate([rows, rows[:1].repeat(spare, 0)]), actions)
+            actions = mapped(
+                lambda rows: np.concatenate([rows, rows[:1].repeat(spare, 0)]), actions
+            )
         self._carried, results = self._step(self._carried, actions)
         return self._shown(results)

@@ -196,7 +196,9 @@ class _Gymnax(Source):
         from .jax_vector import JaxVector
         from .simulators import from_gymnax
 
-        return JaxVector(from_gymnax(library, self._setup["id"], self._kwargs()), count, self._setup)
+        return JaxVector(
+            from_gymnax(library, self._setup["id"], self._kwargs()), count, self._setup
+        )
 
 
 class _Playground(Source):
