@@ -45,7 +45,7 @@ class CriticOnlyTest(SimulatorCase):
         self.assertGreater(hidden.metrics()[-1]["stats"]["explained_variance"], 0.3)
         weights = f"weights={hidden.folder / 'model.safetensors'}"
         self.assertIn(
-            "critic_only: [answer]", self.succeed("check", self.config, *ANSWERS, weights)
+            "critic_only: [answer]", self.succeed("check", self.config, *ANSWERS, *brief, weights)
         )
 
     def test_mistakes_are_named(self):

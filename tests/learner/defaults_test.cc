@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "algorithms/ppo_defaults.h"
+#include "envs/registry.h"
 #include "keys/algorithm_defaults.h"
 #include "keys/choices.h"
 #include "keys/config_reader.h"
@@ -14,6 +15,7 @@
 #include "learner/evaluation/evaluation_schedule.h"
 #include "learner/planning/resolve.h"
 #include "learner/planning/resolve_device.h"
+#include "learner/planning/resolve_learning.h"
 #include "learner/planning/suit_defaults.h"
 
 namespace hogpen {
@@ -35,15 +37,17 @@ Config OnCpu(const Overrides& overrides, int cores = 2) {
 
 // As far as a plan gets without the GPU itself.
 Config BesideGpu(const Overrides& overrides) {
-  const Plan plan = Resolve(Given(overrides), WithCores(16));
   Machine machine = WithCores(16);
+  machine.bfloat16 = machine.fast_bfloat16 = true;
+  const Plan plan = Resolve(Given(overrides), machine);
   machine.gpus = {"a card"};
   Config config = Given(overrides);
   std::vector<std::string> notes;
-  ApplyAlgorithmDefaults(config);
   ResolveDevice(config, machine, notes);
-  WeighTheGpu(config, plan.environment, plan.architecture, machine, notes);
-  SuitDefaults(config, plan.environment.value(), plan.architecture, machine, notes);
+  EnvironmentKind environment = FindEnvironment(config);
+  ResolveAlgorithm(config, environment, notes);
+  WeighTheGpu(config, environment, plan.architecture, machine, notes);
+  SuitDefaults(config, environment, plan.architecture, machine, notes);
   return config;
 }
 
