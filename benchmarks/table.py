@@ -5,6 +5,7 @@ import sys
 import textwrap
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class Table:
         return "\n".join([self.title, *(textwrap.indent(line, "  ") for line in lines if line)])
 
 
-def collect(rows: Iterable[dict[str, object]]) -> list[dict[str, object]]:
+def collect(rows: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
     """Lists rows that take long, and prints each as it comes, for a run that is cut off."""
     collected = []
     for row in rows:

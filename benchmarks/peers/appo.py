@@ -91,10 +91,11 @@ class _Solver(AlgoObserver):
         self.judge = Judge()
         self.steps = 0
 
-    def policy(self, observations: Any) -> Any:
+    def policy(self, observations: Any, _envs: list[Any]) -> Any:
         with torch.no_grad():
             inputs = prepare_and_normalize_obs(self.model, {"obs": torch.from_numpy(observations)})
-            return self.model(inputs, torch.zeros(len(observations), 1))["action_logits"].argmax(1)
+            logits = self.model(inputs, torch.zeros(len(observations), 1))["action_logits"]
+            return logits.argmax(1).tolist()
 
     def on_training_step(self, runner: Any, _iteration: int) -> None:
         for path in sorted(set(self.folder.rglob("checkpoint_*.pth")) - self.seen):

@@ -55,7 +55,7 @@ def main(algorithm: str, seed: int) -> None:
 
     def goes_on(*_: object) -> bool:
         return bool(model.num_timesteps % _JUDGE_EVERY) or not judge.solved(
-            lambda observations: model.predict(observations, deterministic=True)[0], time.time()
+            lambda observations, _: model.predict(observations, deterministic=True)[0], time.time()
         )
 
     model.learn(_STEPS[algorithm], callback=goes_on)

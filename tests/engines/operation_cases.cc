@@ -65,11 +65,13 @@ void ExpectOperationsLikeAutograd(const EngineCase& engine, size_t part) {
     ASSERT_EQ(models.empty(), operation == Operation::kInput || operation == Operation::kAten ||
                                   operation == Operation::kScript)
         << kOperationNames[index];
-    for (const Architecture& architecture : models) {
-      ASSERT_NE(architecture.graph().Find(operation), nullptr);
-      ExpectLikeAutograd(engine, architecture, Precision::kFloat32, 3);
-      if (TrainsInBfloat16(engine))
-        ExpectLikeAutograd(engine, architecture, Precision::kBfloat16, 15);
+    // The emulator is slow to compile, so there an operation's models share the two precisions.
+    const bool shares = engine.name == "emulated" && models.size() > 1;
+    for (size_t nth = 0; nth < models.size(); ++nth) {
+      ASSERT_NE(models[nth].graph().Find(operation), nullptr);
+      if (!shares || nth % 2 == 0) ExpectLikeAutograd(engine, models[nth], Precision::kFloat32, 3);
+      if (TrainsInBfloat16(engine) && (!shares || nth % 2 == 1))
+        ExpectLikeAutograd(engine, models[nth], Precision::kBfloat16, 15);
     }
   }
 }

@@ -246,6 +246,7 @@ void Partition::Cut(Plan& plan, RegionSetting setting) const {
     for (const Lane& lane : level) CountReaders(lane, setting.readers);
   }
   std::vector<const Job*> gradients;
+  gradients.reserve(gradients_.size());
   for (const Job& job : gradients_) gradients.push_back(&job);
   for (const std::vector<Lane>& level : plan.levels) {
     const size_t first = plan.waves.size();
