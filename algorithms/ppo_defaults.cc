@@ -21,7 +21,9 @@ constexpr double kWideModel = 1e6;
 constexpr double kLargeConvolutions = 1e7;
 
 constexpr int kRollout = 128;
+constexpr int kShortestRollout = 16;
 constexpr int kFewestEnvs = 32;
+constexpr double kFewestBatches = 64;
 
 int PowerOfTwoWithin(double wanted, int least, int most) {
   return static_cast<int>(
@@ -30,28 +32,32 @@ int PowerOfTwoWithin(double wanted, int least, int most) {
 
 // A budget is spent half on larger batches and half on more of them. A run that may end sooner
 // gains most from updates, so it has no more environments than the device steps as fast as few.
-int EnvironmentsFor(const Workload& workload, bool on_gpu) {
+int EnvironmentsFor(const Workload& workload, bool on_gpu, int rollout) {
   const int free = on_gpu ? 1024 : kFewestEnvs;
   if (!workload.budget) return free;
   const auto steps = static_cast<double>(*workload.budget);
-  constexpr double kFewestBatches = 64;
   const double wanted = std::min((on_gpu ? 8 : 1) * kFewestEnvs * std::sqrt(steps / 1e6),
-                                 steps / kRollout / kFewestBatches);
+                                 steps / rollout / kFewestBatches);
   return PowerOfTwoWithin(wanted, kFewestEnvs, workload.may_end_sooner ? free : 8 * 1024);
 }
 
 SuitedDefaults ForCheapSteps(const Workload& workload) {
   const bool on_gpu = workload.steps != Workload::kNative;
   const bool simulated = workload.steps == Workload::kSimulated;
-  const int envs = workload.total_envs.value_or(EnvironmentsFor(workload, on_gpu));
+  // A simulator's step is many kernels, however few its environments.
+  const int longest = simulated ? kRollout / 4 : kRollout;
+  const int envs = workload.total_envs.value_or(EnvironmentsFor(workload, on_gpu, longest));
   const int fewest = workload.operations < kMediumModel ? 8 : 16;
   const int minibatches = PowerOfTwoWithin(envs / 4.0, fewest, on_gpu ? 32 : 16);
   const bool thorough = simulated || (!workload.may_end_sooner && workload.budget <= kShortBudget);
   const bool wide = workload.operations >= (workload.convolves ? kLargeConvolutions : kWideModel);
   // At the highest rate, some seeds leave convolutions with too many dead units.
   const char* const rate = wide || simulated ? "0.001" : workload.convolves ? "0.0015" : "0.003";
-  // A simulator's step is many kernels, however few its environments.
-  const int rollout = simulated ? kRollout / 4 : kRollout;
+  const int rollout =
+      workload.budget && workload.total_envs
+          ? PowerOfTwoWithin(static_cast<double>(*workload.budget) / envs / kFewestBatches,
+                             kShortestRollout, longest)
+          : longest;
   const int64_t batch = int64_t{envs} * rollout;
   SuitedDefaults suited{on_gpu ? "cheap steps on a GPU" : "cheap steps",
                         {{"learn.total_envs", std::to_string(envs)},

@@ -30,6 +30,10 @@ inline constexpr auto kSuitedKeys = std::to_array<std::string_view>(
      "learn.precision", "learn.overlap", "eval.every", "eval.growth", "eval.episodes",
      "eval.final_episodes", "eval.workers"});
 
+// Suited values only work together, and whoever gives one of these has another batch in mind.
+inline constexpr auto kBatchKeys =
+    std::to_array<const char*>({"learn.epochs", "learn.rollout", "learn.envs"});
+
 // Sets those that were neither given nor kept.
 void ApplySuitedDefaults(const Defaults& defaults, Config& config);
 

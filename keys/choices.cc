@@ -4,6 +4,7 @@
 #include <array>
 #include <string_view>
 
+#include "algorithms/registry.h"
 #include "keys/algorithm_defaults.h"
 #include "keys/config_writer.h"
 #include "keys/key_lookup.h"
@@ -58,7 +59,8 @@ void KeepChoices(const ConfigFile& stored, Keep which, Config& config) {
   const Config launched = AsLaunched(stored);
   if (!open("learn.algorithm") && config.learn.algorithm != launched.learn.algorithm) return;
   for (const auto& [key, value, place] : ChoicesOf(stored)) {
-    const bool replaced = key == "learn.total_envs" && config.origins.contains("learn.envs");
+    const bool replaced = (key == "learn.total_envs" && config.origins.contains("learn.envs")) ||
+                          (key == "eval.growth" && config.origins.contains("eval.every"));
     if (!open(key) || replaced || (which == Keep::kLearning && IsChosenAnew(key, launched)) ||
         (which == Keep::kAll && config.Overridden(key)))
       continue;
@@ -72,20 +74,31 @@ void KeepChoices(const ConfigFile& stored, Keep which, Config& config) {
   }
 }
 
-bool KeepSuited(const Config& launched, const Config& resolved, Config& config) {
-  std::vector<Setting> earlier;
-  bool differs = false;
+std::vector<Setting> SuitedSettings(const Config& resolved, const Config& given) {
+  if (resolved.task != TaskKind::kLearn || AlgorithmOf(resolved.learn).suit == nullptr ||
+      resolved.learn.update != UpdateMode::kSync)
+    return {};
+  Config usual = given;
+  ApplyAlgorithmDefaults(usual);
+  usual.learn.overlap = false;
+  std::vector<Setting> settings;
   for (const std::string_view suited : kSuitedKeys) {
     const std::string key(suited);
-    if (config.Settled(key) || !FindKey(key)->applies(launched) ||
-        (key == "learn.total_envs" && config.Settled("learn.envs")))
+    if (given.Settled(key) || !FindKey(key)->applies(resolved) ||
+        (key == "learn.total_envs" && given.Settled("learn.envs")))
       continue;
-    earlier.push_back({key, ValueOf(launched, key), config.source});
-    differs |= earlier.back().value != ValueOf(resolved, key);
+    // With the epochs given, no other key is suited anew.
+    const std::string value = ValueOf(resolved, key);
+    if (key == "learn.epochs" || value != ValueOf(usual, key))
+      settings.push_back({key, value, given.source});
   }
-  if (!differs) return false;
-  for (const Setting& setting : earlier) ApplySetting(setting, config);
-  return true;
+  return settings;
+}
+
+bool SameValues(const std::vector<Setting>& some, const std::vector<Setting>& others) {
+  return std::ranges::equal(some, others, [](const Setting& one, const Setting& other) {
+    return one.key == other.key && one.value == other.value;
+  });
 }
 
 void AdoptKept(Config& config) {

@@ -3,6 +3,7 @@
 #define HOGPEN_KEYS_CHOICES_H_
 
 #include <cstdint>
+#include <vector>
 
 #include "common/config/config.h"
 #include "keys/config_reader.h"
@@ -21,10 +22,11 @@ enum class Keep : uint8_t {
 // nothing if `config` names another algorithm.
 void KeepChoices(const ConfigFile& stored, Keep which, Config& config);
 
-// For a sweep or a search that goes on, whose new runs must be like its old ones. If `config`,
-// which is `resolved` now, has other suited defaults than were `launched`, gives it the earlier
-// ones and returns true.
-bool KeepSuited(const Config& launched, const Config& resolved, Config& config);
+// The settings that hold `given` to the suited defaults that `resolved` has. The runs of a sweep or
+// a search take them, so that they differ only in the keys that are tried.
+std::vector<Setting> SuitedSettings(const Config& resolved, const Config& given);
+
+bool SameValues(const std::vector<Setting>& some, const std::vector<Setting>& others);
 
 // Has those keys count as given.
 void AdoptKept(Config& config);

@@ -63,7 +63,8 @@ class Signs {
       return std::ranges::any_of(records, [&](const auto& record) { return (record.*flag).get(); });
     };
     const bool rewarded = any(&ActorRecord::rewarded);
-    if (rewarded && any(&ActorRecord::told_apart)) return true;
+    // A resumed policy may have learned already never to fail.
+    if (rewarded && (any(&ActorRecord::told_apart) || start_.steps > 0)) return true;
     found_.push_back(fmt::format(
         "{} in {} steps, so there was nothing to learn from; check the reward, shape it, or "
         "explore more with a higher {}",

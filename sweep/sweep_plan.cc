@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "algorithms/registry.h"
 #include "common/config/config_names.h"
 #include "common/error.h"
 #include "engines/torch_wheel.h"
@@ -62,6 +63,23 @@ std::map<std::string, std::string> ChosenWork(const Config& given, const Config&
   return chosen;
 }
 
+// Gives a point that changes the batch the suited defaults that it would have without that.
+void HoldSuitedDefaults(const Config& base, ListedPoint point, const Machine& machine,
+                        Config& given) {
+  const auto shapes = [](const Setting& setting) {
+    return setting.key == "learn.total_envs" || std::ranges::count(kBatchKeys, setting.key) > 0;
+  };
+  if (given.task != TaskKind::kLearn || AlgorithmOf(given.learn).suit == nullptr ||
+      std::erase_if(point.settings, shapes) == 0)
+    return;
+  try {
+    const Config without = Resolve(Configure(base, point), machine).config;
+    for (const Setting& setting : SuitedSettings(without, given)) ApplySetting(setting, given);
+  } catch (const UsageError&) {
+    return;  // It cannot run without them, so there are no other defaults to keep.
+  }
+}
+
 // `runs` are wanted at once. Returns how many of this point's would fit.
 int AddPoint(const Config& base, const SweepSettings& sweep, const ListedPoint& listed,
              const std::vector<std::string>& held, const Machine& machine, int runs,
@@ -80,8 +98,15 @@ int AddPoint(const Config& base, const SweepSettings& sweep, const ListedPoint& 
   Config config;
   int fitting = 0;
   try {
+    if (!stored) HoldSuitedDefaults(base, listed, machine, given);
     Plan alone = Resolve(given, machine);
-    if (stored && KeepSuited(stored->config, alone.config, given)) alone = Resolve(given, machine);
+    if (stored) {
+      const std::vector<Setting> earlier = SuitedSettings(stored->config, given);
+      if (!SameValues(earlier, SuitedSettings(alone.config, given))) {
+        for (const Setting& setting : earlier) ApplySetting(setting, given);
+        alone = Resolve(given, machine);
+      }
+    }
     if (const std::optional<int> actors = ActorsWhenSharing(given, alone, runs)) {
       Config sharing = given;
       ApplySetting({"actors.count", std::to_string(*actors), sweep.place}, sharing);

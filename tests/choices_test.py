@@ -64,6 +64,26 @@ class ChoicesTest(command.CommandTest):
         again = self.stored(endless)["chosen"]["learn"]
         self.assertEqual((again["epochs"], again["schedule"]), (4, "auto"))
 
+    def learning_of(self, folder):
+        runs = [yaml.safe_load(file.read_text()) for file in folder.rglob("config.yaml")]
+        learn = [run["chosen"]["learn"] | run.get("learn", {}) for run in runs]
+        return {(each["epochs"], each["learning_rate"], each["minibatches"]) for each in learn}
+
+    def test_the_runs_of_a_sweep_or_a_search_differ_only_in_what_is_tried(self):
+        (self.scratch / "s.yaml").write_text(
+            "{task: learn, env: cartpole, device: cpu, stop: {steps: 200k}}"
+        )
+        for kind, section in (
+            ("sweep", "{repeats: 1, warmup: 0, learn.epochs: [1, 2]}"),
+            ("search", "{trials: 2, seeds: 1, fresh_seeds: 1, learn.epochs: [1]}"),
+        ):
+            # The second launch finds it finished.
+            for _ in range(2):
+                self.succeed(kind, "s.yaml", f"{kind}={section}", "--out", kind)
+            found = self.learning_of(self.scratch / kind)
+            self.assertEqual({each[1:] for each in found}, {(0.003, 8)})
+            self.assertEqual(len(found), 2)
+
     def test_a_chosen_value_that_is_edited_counts_as_given(self):
         run = self.launch("learn: {decay_steps: 32}\nstop: {steps: 64}")
         self.edit(run, "epochs: 10", "epochs: 3")

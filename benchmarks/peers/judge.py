@@ -49,7 +49,10 @@ class Judge:
         self._seed += 100
         score = _mean_return(self._make, policy, 20, self._seed)
         self._curve.append((as_of - self._seconds, score))
-        if score >= self._target and _mean_return(self._make, policy, 100, self._seed) >= self._target:
+        if (
+            score >= self._target
+            and _mean_return(self._make, policy, 100, self._seed) >= self._target
+        ):
             self.solved_at = as_of - self._seconds
         self._seconds += time.time() - start
         return self.solved_at is not None

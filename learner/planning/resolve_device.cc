@@ -77,7 +77,8 @@ std::string WhySoonerOnCpu(const Config& config, const std::optional<Environment
   if (!all_on_gpu &&
       OperationsPerRow(model) < (placement.batch_on_gpu ? kWorthFeeding : kWorthCopying))
     return "a model this small gains nothing from a GPU";
-  if (placement.batch_on_gpu &&
+  // Ranks must all choose alike, whatever their cores.
+  if (placement.batch_on_gpu && config.rank.count == 1 &&
       SecondsOnCpu(config, *environment, model, machine) < kGpuStartSeconds)
     return "the run is too short to make up for a GPU's start";
   return "";

@@ -1,7 +1,8 @@
 #include "learner/planning/suit_defaults.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
-#include <array>
 
 #include "algorithms/registry.h"
 #include "keys/algorithm_defaults.h"
@@ -10,10 +11,6 @@
 
 namespace hogpen {
 namespace {
-
-// Suited values only work together, so any of these means that the user has a batch in mind.
-constexpr std::array kShapeKeys = {"learn.envs", "learn.rollout", "learn.minibatches",
-                                   "learn.epochs"};
 
 Workload::Steps StepsOf(const EnvironmentKind& environment, const Placement& placement) {
   if (environment.gpu) return Workload::kSimulated;
@@ -34,9 +31,7 @@ double OperationsPerRow(const Architecture& model) {
 void SuitDefaults(Config& config, const EnvironmentKind& environment, const Architecture& model,
                   const Machine& machine, std::vector<std::string>& notes) {
   const auto suit = AlgorithmOf(config.learn).suit;
-  if (suit == nullptr || config.learn.update != UpdateMode::kSync ||
-      std::ranges::any_of(kShapeKeys, [&](const char* key) { return config.Settled(key); }))
-    return;
+  if (suit == nullptr || config.learn.update != UpdateMode::kSync) return;
   const Placement placement = ForeseePlacement(config, environment, model, machine);
   const std::optional<SuitedDefaults> suited = suit(
       {.steps = StepsOf(environment, placement),
@@ -47,6 +42,15 @@ void SuitDefaults(Config& config, const EnvironmentKind& environment, const Arch
        .may_end_sooner = config.stop.mean_return || config.stop.seconds,
        .total_envs = config.Settled("learn.total_envs") ? config.learn.total_envs : std::nullopt});
   if (!suited) return;
+  const auto* const own =
+      std::ranges::find_if(kBatchKeys, [&](const char* key) { return config.Settled(key); });
+  if (own != kBatchKeys.end()) {
+    if (!config.Settled("learn.learning_rate")) {
+      notes.push_back(fmt::format("learn: the defaults for {} do not apply, as {} is set",
+                                  suited->purpose, *own));
+    }
+    return;
+  }
   ApplySuitedDefaults(suited->values, config);
   notes.push_back("learn: the defaults are those for " + suited->purpose);
 }

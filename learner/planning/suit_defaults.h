@@ -15,7 +15,7 @@ namespace hogpen {
 // Of training on one row. It is a guess for a model that only the torch engine runs.
 double OperationsPerRow(const Architecture& model);
 
-// The algorithm, the device and `stop` are resolved. It changes nothing if the shape of the batch
+// The algorithm, the device and `stop` are resolved. It changes nothing if one of kBatchKeys
 // was given, or kept from an earlier launch.
 void SuitDefaults(Config& config, const EnvironmentKind& environment, const Architecture& model,
                   const Machine& machine, std::vector<std::string>& notes);

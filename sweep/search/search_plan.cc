@@ -79,15 +79,8 @@ SearchPlan::SearchPlan(const ConfigFile& file, const std::optional<ConfigFile>& 
   }
 
   Plan plan = Resolve(ForRun(given_));
-  if (first_trial && !Searches("learn.algorithm") && !Searches("model")) {
-    Config launched = AsLaunched(*first_trial);
-    // What the search itself gave that trial is no default.
-    for (const auto& [key, place] : first_trial->config.origins) {
-      if (std::ranges::count(kSuitedKeys, key) > 0)
-        ApplySetting({key, ValueOf(plan.config, key), place}, launched);
-    }
-    if (KeepSuited(launched, plan.config, given_)) plan = Resolve(ForRun(given_));
-  }
+  if (!Searches("learn.algorithm") && !Searches("learn.update"))
+    HoldSuitedDefaults(plan.config, first_trial);
   for (const SearchAxis& axis : search_.axes) {
     if (!axis.key.starts_with("learn.") || FindKey(axis.key)->applies(plan.config) ||
         Searches("learn.algorithm") || Searches("model"))
@@ -108,9 +101,26 @@ SearchPlan::SearchPlan(const ConfigFile& file, const std::optional<ConfigFile>& 
     if (!given_.Overridden("actors.count")) open.actors.count.reset();
     actors_ = ActorsWhenSharing(open, plan, runs);
   }
-  if (actors_) plan = Resolve(ForRun(given_));
+  if (actors_) plan = Resolve(ForRun(With({})));
   resolved_ = plan.config;
   parallel_ = search_.parallel.value_or(std::min(runs, RunsThatFit(plan)));
+}
+
+void SearchPlan::HoldSuitedDefaults(const Config& resolved,
+                                    const std::optional<ConfigFile>& first_trial) {
+  suited_ = SuitedSettings(resolved, given_);
+  if (!first_trial) return;
+  // An earlier launch may have had others. The keys that it tried say nothing about that.
+  Config tried = given_;
+  for (const SearchAxis& axis : search_.axes) tried.origins.emplace(axis.key, axis.place);
+  std::vector<Setting> earlier = SuitedSettings(AsLaunched(*first_trial), tried);
+  if (SameValues(earlier, SuitedSettings(resolved, tried))) return;
+  if (Searches("learn.epochs") && !given_.Settled("learn.epochs")) {
+    Config usual = given_;
+    ApplyAlgorithmDefaults(usual);
+    earlier.push_back({"learn.epochs", ValueOf(usual, "learn.epochs"), given_.source});
+  }
+  suited_ = std::move(earlier);
 }
 
 bool SearchPlan::Searches(const std::string& start) const {
@@ -119,6 +129,8 @@ bool SearchPlan::Searches(const std::string& start) const {
 }
 
 SearchResults SearchPlan::EmptyResults() const {
+  Config given = given_;
+  MakePathsAbsolute(given);
   nlohmann::ordered_json space;
   for (const SearchAxis& axis : search_.axes) {
     for (const Setting& choice : axis.choices) space[axis.key]["choices"].push_back(choice.value);
@@ -128,7 +140,7 @@ SearchResults SearchPlan::EmptyResults() const {
   }
   return {.source = given_.source,
           .env = TitleOf(given_.env),
-          .config = Best({}),
+          .config = GivenAsYaml(given),
           .space = space.dump(),
           .goal = NameOf(search_.goal),
           .target = resolved_.stop.mean_return,
@@ -149,6 +161,7 @@ std::map<std::string, std::string> SearchPlan::SettingsOf(
 
 Config SearchPlan::With(const Trial& trial) const {
   Config config = given_;
+  for (const Setting& setting : suited_) Set(config, setting.key, setting.value);
   for (const auto& [key, value] : trial.settings) Set(config, key, value);
   MakePathsAbsolute(config);
   return config;

@@ -35,9 +35,11 @@ class SearchPlan {
  private:
   Config With(const Trial& trial) const;
   Config ForRun(Config config) const;
+  void HoldSuitedDefaults(const Config& resolved, const std::optional<ConfigFile>& first_trial);
   bool Searches(const std::string& start) const;
 
   Config given_;
+  std::vector<Setting> suited_;  // The defaults that all trials share, whatever they try.
   SearchSettings search_;
   Config resolved_;
   std::optional<int> actors_;  // Of each run, if they share the cores.

@@ -123,13 +123,17 @@ TEST(DefaultsTest, OnlyAnEmulatorBesideAGpuOverlaps) {
   EXPECT_FALSE(overlaps(Workload::kCostly, true));
 }
 
-TEST(DefaultsTest, ASweepThatGoesOnKeepsWhatItsRunsHad) {
-  Config given = Given({"stop.steps=1M"});
-  const Config now = OnCpu({"stop.steps=1M"});
-  EXPECT_FALSE(KeepSuited(now, now, given));
+TEST(DefaultsTest, ManyEnvironmentsGetShorterRollouts) {
+  EXPECT_EQ(Shape(OnCpu({"stop.steps=1M", "learn.total_envs=512"})), "512 x 16, 16 x 4");
+}
+
+TEST(DefaultsTest, SuitedSettingsHoldARunToAnothersDefaults) {
   const Config earlier = OnCpu({"stop.steps=1M", "learn.epochs=10"});
-  ASSERT_TRUE(KeepSuited(earlier, now, given));
-  EXPECT_EQ(ToYaml(Resolve(given, WithCores(2)).config), ToYaml(earlier));
+  for (const Config& resolved : {earlier, OnCpu({"stop.steps=1M"})}) {
+    Config given = Given({"stop.steps=1M"});
+    for (const Setting& setting : SuitedSettings(resolved, given)) ApplySetting(setting, given);
+    EXPECT_EQ(ToYaml(Resolve(given, WithCores(2)).config), ToYaml(resolved));
+  }
 }
 
 TEST(EvaluationScheduleTest, TheGapGrowsInWholePeriods) {
