@@ -26,7 +26,8 @@ def _mean_return(make: Callable[[], Any], policy: Policy, episodes: int, seed: i
     playing = {env: env.reset(seed=seed + i)[0] for i, env in enumerate(envs)}
     total = 0.0
     while playing:
-        batch = concatenate(space, list(playing.values()), create_empty_array(space, len(playing)))
+        empty: Any = create_empty_array(space, len(playing))
+        batch = concatenate(space, list(playing.values()), empty)
         for env, action in zip(list(playing), policy(batch, list(playing)), strict=True):
             playing[env], reward, terminated, truncated, _ = env.step(action)
             total += float(reward)
