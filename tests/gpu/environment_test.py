@@ -53,7 +53,11 @@ class HeaderTest(EnvironmentCase):
             ("header.options={prize: 2}",),
             ("learn.normalize.observations=false", "model=[gru: 8]"),
             # Too many pixels for a thread's stack.
-            ("header.options.side=48", "learn.normalize.observations=true", "learn.total_envs=2"),
+            (
+                "header.options.side=48",
+                "learn={normalize: {observations: true}, total_envs: 2}",
+                "stop.steps=72",
+            ),
         ):
             with self.subTest(case):
                 info = self.learns_what_a_cpu_does(BAZAAR, *case).metrics()[-1]["info"]
