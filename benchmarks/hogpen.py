@@ -1,6 +1,7 @@
 """Runs `hogpen run` and reads the folder that it writes."""
 
 import json
+import math
 import sys
 import tempfile
 import time
@@ -33,6 +34,11 @@ class Result:
     averaging_seconds: float | None = None
     # Over the second half of the reports. In the first, the evaluation's worker is still starting.
     settled_steps_per_second: float | None = None
+
+    def seconds_to(self, goal: float) -> float:
+        """`wall_seconds` if the final evaluation reached that mean return, and else infinity."""
+        reached = self.mean_return is not None and self.mean_return >= goal
+        return self.wall_seconds if reached else math.inf
 
 
 def page_data(page: Path) -> Any:

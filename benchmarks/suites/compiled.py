@@ -107,9 +107,7 @@ def rates(plan: Plan) -> Table:
 def _hogpen_solves(plan: Plan, cls: _Class, device: str, seed: int) -> float:
     stop = f"stop={{mean_return: {cls.target}, seconds: {_PEER_SECONDS // 10}}}"
     settings = [*cls.compiled, stop, f"device={device}", f"seed={seed}"]
-    result = plan.hogpen.run(None, settings, _PEER_SECONDS)
-    is_solved = result.mean_return is not None and result.mean_return >= cls.target
-    return result.wall_seconds if is_solved else math.inf
+    return plan.hogpen.run(None, settings, _PEER_SECONDS).seconds_to(cls.target)
 
 
 def _peer_solves(cls: _Class, seed: int) -> float:

@@ -31,9 +31,7 @@ _ATARI_COLUMNS = (
 
 
 def _solve(plan: Plan, config: str | None, settings: Sequence[str], goal: float) -> float:
-    result = plan.hogpen.run(config, settings, _TIMEOUT_SECONDS)
-    is_solved = result.mean_return is not None and result.mean_return >= goal
-    return result.wall_seconds if is_solved else math.inf
+    return plan.hogpen.run(config, settings, _TIMEOUT_SECONDS).seconds_to(goal)
 
 
 def _row(plan: Plan, config: str, device: str) -> dict[str, object]:

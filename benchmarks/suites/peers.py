@@ -75,7 +75,7 @@ def _hogpen_solves(plan: Plan, learn: dict[str, Any], seed: int) -> _Solving:
     settings = [f"env=gym:{ENVIRONMENT}", f"learn={json.dumps(learn)}", f"seed={seed}"]
     settings += ["eval.every=8192", f"stop.mean_return={TARGET}"]
     result = plan.hogpen.run(None, settings, _TIMEOUT_SECONDS)
-    return result.wall_seconds if (result.mean_return or 0) >= TARGET else math.inf, result.curve
+    return result.seconds_to(TARGET), result.curve
 
 
 def solve_rows(peers: list[Series], ours: list[Series]) -> list[dict[str, object]]:

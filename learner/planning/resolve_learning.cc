@@ -130,11 +130,11 @@ void FitDecayToRun(Config& config, Notes& notes) {
   std::optional<int64_t>& steps = config.stop.steps;
   const ScheduleKind schedule = config.learn.schedule_kind();
   if (schedule != ScheduleKind::kLinear && schedule != ScheduleKind::kCosine) return;
-  if (!end && !steps && !config.origins.contains("learn.schedule")) {
-    config.learn.schedule.reset();  // It was chosen for a launch that had an end.
-    return;
-  }
   if (!end && !steps) {
+    if (!config.origins.contains("learn.schedule")) {
+      config.learn.schedule.reset();  // It was chosen for a launch that had an end.
+      return;
+    }
     config.Refuse("learn.schedule",
                   "the schedule " + NameOf(schedule) +
                       " needs to know when to reach zero; set learn.decay_steps or stop.steps");
