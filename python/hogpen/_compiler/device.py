@@ -22,7 +22,7 @@ def _as_python(program: Program, function: Function) -> Any:
     def typed(context: Any, pointers: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             name = f"{function.name}_body"
-            body = lowering.define(builder.module, program, function, name, math_prefix="__nv_")
+            body = lowering.define(builder.module, program, function, name, for_gpu=True)
             body.linkage = "internal"
             body.attributes.add("alwaysinline")
             parts = [builder.extract_value(arguments[0], at) for at in range(len(pointers))]

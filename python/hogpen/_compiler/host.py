@@ -56,7 +56,7 @@ def compile_object(program: Program) -> bytes:
     machine, module = _machine(), llvm.Module()
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
     for function in program.functions:
-        lowering.define(module, program, function, function.name, math_prefix="")
+        lowering.define(module, program, function, function.name, for_gpu=False)
     parsed = binding.parse_assembly(str(module))
     parsed.verify()
     options = binding.create_pipeline_tuning_options(speed_level=3)

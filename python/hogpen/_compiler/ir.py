@@ -74,6 +74,7 @@ class Block:
     instructions: list[Instruction] = dataclasses.field(default_factory=list)
     targets: tuple[Block, ...] = ()
     condition: Operand = True
+    same_for_all: bool = False  # Whether the condition is, in all environments.
 
 
 @functools.cache

@@ -282,6 +282,7 @@ class Tracer:
 
         def iteration() -> None:
             index = self.code.load(counter.dtype, counter)
+            self.code.block.same_for_all = not isinstance(size, Temp)
             self.when(self.code.compare("ge", index, size), lambda: self.jump(label))
             self.code.store(counter.dtype, counter, 0, self.code.add(index, 1))
             body(self.code.assume(index, 0, ir.room(size) - 1))
