@@ -70,6 +70,11 @@ BatchLearner::BatchLearner(const CudaEngine& engine, const DeviceBatchSpec& spec
   if (several_count_ < 2 || plan_.minibatches > kMostInGraph) return;
   several_.emplace(set_up,
                    [this](cudaStream_t stream) { TrainEpochs(several_count_, nullptr, stream); });
+  whole_.emplace(set_up, [this](cudaStream_t stream) {
+    Prepare(nullptr, stream);
+    TrainEpochs(several_count_, nullptr, stream);
+    Conclude(nullptr, stream);
+  });
 }
 
 void BatchLearner::PlanEpoch(Epoch& epoch, int capacity) {
@@ -172,8 +177,9 @@ void BatchLearner::PlanTally(float* normalizer) {
 }
 
 void BatchLearner::Learn(int updates, Collectives* ranks, cudaStream_t stream) const {
-  ranks != nullptr ? Prepare(ranks, stream) : stages_[0].Launch(stream);
   int epochs = updates / plan_.minibatches;
+  if (ranks == nullptr && whole_ && epochs == several_count_) return whole_->Launch(stream);
+  ranks != nullptr ? Prepare(ranks, stream) : stages_[0].Launch(stream);
   for (; ranks == nullptr && several_ && epochs >= several_count_; epochs -= several_count_)
     several_->Launch(stream);
   for (; epochs > 0; --epochs)
@@ -184,13 +190,20 @@ void BatchLearner::Learn(int updates, Collectives* ranks, cudaStream_t stream) c
 void BatchLearner::Prepare(Collectives* ranks, cudaStream_t stream) const {
   const Preparation& job = preparation_;
   if (current_) Reassess(stream);
-  TallySteps(job, stream);
-  if (ranks != nullptr) ranks->Gather(job.step_sums, job.warps() * sizeof(StepSums), stream);
-  TakeReturns(job, stream);
+  const auto take_returns = [&](cudaStream_t own) {
+    TallySteps(job, own);
+    if (ranks != nullptr) ranks->Gather(job.step_sums, job.warps() * sizeof(StepSums), own);
+    TakeReturns(job, own);
+  };
   if (plan_.replay) {
-    Tally(ranks, stream);
-    return CatchUp(drawn_, stream);
+    const auto branch = [&](size_t index, cudaStream_t own) {
+      if (index > 0) return CatchUp(drawn_, own);
+      take_returns(own);
+      Tally(ranks, own);
+    };
+    return branches_.Run(2, branch, stream);
   }
+  take_returns(stream);
   if (ranks != nullptr)
     ranks->Gather(job.advantage_sums, job.warps() * sizeof(AdvantageSums), stream);
   StandardizeAdvantages(job, stream);

@@ -85,6 +85,7 @@ class BatchLearner {
   std::deque<gpu::Graph> stages_;
   std::optional<gpu::Graph> several_;  // Of so many epochs.
   int several_count_ = 0;
+  std::optional<gpu::Graph> whole_;  // Those, between the first stage and the last.
 };
 
 }  // namespace hogpen::fused

@@ -114,7 +114,7 @@ bool DevicePlayer::PlanWhole(const DeviceBatchSpec& spec, const NetworkSpec& net
   const std::optional<Region> region =
       WholeRegion(schedule.jobs(), schedule.outputs(), spec.envs, row_bytes, limits);
   if (!region) return false;
-  const RegionSource source = ModelSourceOf(*region, schedule.outputs(), {arena_, spec.envs});
+  const KernelPart source = ModelSourceOf(*region, schedule.outputs(), {arena_, spec.envs});
   whole_.pass.rows.count = spec.envs;
   std::ranges::copy(source.pointers, whole_.pass.pointers.begin());
   whole_shape_ = {

@@ -21,11 +21,11 @@ KernelSource WithKernelHeaders(const std::string& definitions, const KernelSourc
 }
 
 std::string KernelText(std::string_view name, std::string_view argument, std::string_view function,
-                       int blocks) {
+                       int blocks, int threads) {
   return fmt::format(
-      "extern \"C\" __global__ void __launch_bounds__(kThreads, {}) hogpen_{}(const {} "
+      "extern \"C\" __global__ void __launch_bounds__({}, {}) hogpen_{}(const {} "
       "__grid_constant__ job) {{ {}(job); }}\n",
-      blocks, name, argument, function);
+      threads, blocks, name, argument, function);
 }
 
 std::string StartKernelText() {

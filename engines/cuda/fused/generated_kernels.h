@@ -11,6 +11,7 @@
 
 #include "common/kernel_source.h"
 #include "engines/cuda/kernels/acting_layout.h"
+#include "engines/cuda/kernels/tensor.h"
 #include "engines/program.h"
 #include "gpu/compiling/kernel_library.h"
 
@@ -24,7 +25,7 @@ KernelSource WithKernelHeaders(const std::string& definitions,
 // A kernel hogpen_NAME that hands its argument to `function`. So many `blocks` must fit on a
 // processor.
 std::string KernelText(std::string_view name, std::string_view argument, std::string_view function,
-                       int blocks = 1);
+                       int blocks = 1, int threads = kThreads);
 
 // The kernels hogpen_start and hogpen_step, of an EnvironmentStep.
 std::string StartKernelText();

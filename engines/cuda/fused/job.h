@@ -12,10 +12,11 @@
 #include <string>
 #include <vector>
 
+#include "engines/cuda/fused/jobs/tiled_gemm.h"
+#include "engines/cuda/fused/shared_kernel.h"
 #include "engines/cuda/kernels/activation.h"
 #include "engines/cuda/kernels/row_list.h"
 #include "engines/cuda/kernels/tensor.h"
-#include "engines/cuda/kernels/weight_gemm.h"
 #include "gpu/device_arena.h"
 #include "gpu/launch.h"
 
@@ -83,7 +84,9 @@ struct Launch {
 // Work that may run side by side.
 struct Launches {
   std::vector<Launch> all;
-  std::vector<WeightGemm> weight_gemms;  // Small ones will share launches.
+  // These will share launches.
+  std::vector<KernelPart> gemms;
+  std::vector<GradientGemm> gradients;
 };
 
 // What a job's source is written with.
@@ -119,6 +122,9 @@ inline bool IsRelu(const Epilogue& epilogue) {
   return epilogue.kind == Epilogue::kActivation && epilogue.activation.kind == Activation::kRelu;
 }
 
+using StepStart = std::function<void(int step, const RowList&, cudaStream_t)>;
+using GemmLauncher = std::function<Launch(const KernelPart&)>;
+
 struct Job {
   // Those from kProduct on are worth running side by side.
   enum Kind : uint8_t {
@@ -148,16 +154,15 @@ struct Job {
   // Of a scan. If it has a `drive`, that calls the kernel for each step.
   int block_rows = 0;
   int64_t shared_bytes = 0;
-  std::function<Launch(const Job&, const ArrayMemory&,
-                       std::function<void(int step, const RowList&, cudaStream_t)>)>
-      drive;
+  std::function<Launch(const ArrayMemory&, const StepStart&, const GemmLauncher&)> drive;
 
   // For a job with a kernel of its own. It must take its arrays from the job that it is given.
   std::function<void(const Job&, const ArrayMemory&, Launches&)> alone;
   // The jobs that such a kernel can take over, and what it has taken.
   std::function<bool(const Epilogue&)> absorbs;
   Epilogue epilogue;
-  Array* activation_results = nullptr;
+  Array* before_activation = nullptr;  // These three are as in a Gemm.
+  Array* activation_at = nullptr;
   Array* addend = nullptr;
 
   // Of a loop, which stands alone: the jobs for one step's rows.

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <map>
+#include <iterator>
 #include <span>
 #include <string>
 #include <utility>
@@ -15,48 +15,11 @@
 #include "engines/cuda/fused/region.h"
 #include "engines/cuda/fused/region_source.h"
 #include "engines/cuda/fused/schedule.h"
+#include "engines/cuda/kernels/gemm.h"
 #include "engines/cuda/kernels/region_pass.h"
-#include "engines/cuda/kernels/several.h"
-#include "engines/cuda/kernels/weight_gemm.h"
 #include "gpu/launch.h"
 
 namespace hogpen::fused {
-
-namespace {
-
-void AddWeightGemms(Launches& stage) {
-  std::vector<std::vector<WeightGemm>> groups;
-  std::vector<WeightGemm> small;
-  for (const WeightGemm& gemm : stage.weight_gemms) {
-    if (!gemm.Small()) groups.push_back({gemm});
-    if (gemm.Small()) small.push_back(gemm);
-    if (small.size() == kMostTogether) groups.push_back(std::exchange(small, {}));
-  }
-  if (!small.empty()) groups.push_back(small);
-  for (const std::vector<WeightGemm>& group : groups) {
-    stage.all.push_back(
-        {[group](const RowList&, cudaStream_t stream) { MultiplyForWeights(group, stream); }});
-  }
-}
-
-// `texts` are those of regions, each with its places in the grid.
-std::string PassText(const std::map<std::string, std::vector<int64_t>>& texts) {
-  std::string structs;
-  std::string cases;
-  for (int i = 0; const auto& [text, places] : texts) {
-    structs += fmt::format("struct Region{} {}", i, text);
-    const std::string call =
-        fmt::format("return Region{}::Run(pass, {});\n", i,
-                    places == std::vector<int64_t>{0} ? "0" : "pass.firsts[blockIdx.y]");
-    cases += ++i == std::ssize(texts) ? call
-                                      : fmt::format("if (blockIdx.y == {}) {}",
-                                                    fmt::join(places, " || blockIdx.y == "), call);
-  }
-  return fmt::format("{}__device__ __forceinline__ void Run(const RegionPass& pass) {{\n{}}}\n",
-                     structs, cases);
-}
-
-}  // namespace
 
 Network::Network(const NetworkSpec& spec)
     : spec_(spec),
@@ -81,9 +44,10 @@ void Network::AddWave(const Partition& partition, const Partition::Wave& wave,
         ? job->alone(*job, memory, stage)
         : stage.all.push_back(AddLoop(partition.OfBody(*job), job->backwards, memory));
   }
+  AddGemms(stage);
   Launches gradients;
   for (const Job* const job : wave.gradients) job->alone(*job, memory, gradients);
-  AddWeightGemms(gradients);
+  AddGemms(gradients);
   if (!gradients.all.empty() && !asides_) asides_.emplace();
   if (stage.all.size() > 1 && !branches_) branches_.emplace();
   if (std::ranges::any_of(stage.all, &Launch::takes_rows)) tail_first_ = stages_.size() + 1;
@@ -101,6 +65,7 @@ Launch Network::AddLoop(const Partition& body, bool backwards, const ArrayMemory
     for (int step = 0; step < spec_.sequence; ++step) {
       for (const Job* const job : wave.alone)
         job->alone(*job, memory.Part(step * count, count), steps[step]);
+      AddGemms(steps[step]);
     }
   }
   return {[steps = std::move(steps), backwards, count](const RowList&, cudaStream_t stream) {
@@ -114,24 +79,15 @@ Launch Network::AddLoop(const Partition& body, bool backwards, const ArrayMemory
 
 Launch Network::AddKernel(std::span<const Region>& regions, const ArrayMemory& memory) {
   const Job& first = *regions[0].steps[1].jobs[0];
-  RegionPass pass;
-  gpu::LaunchShape shape{.down = 0};
-  std::map<std::string, std::vector<int64_t>> texts;  // With the regions that have each.
-  size_t pointers = 0;
+  SharedKernel kernel(kThreads);
   int resident = regions[0].resident;
   bool takes_rows = false;
-  for (; !regions.empty() && shape.down < RegionPass::kMostRegions; regions = regions.subspan(1)) {
+  for (; !regions.empty(); regions = regions.subspan(1)) {
     const Region& region = regions[0];
-    if (shape.down > 0 && (first.drive || region.steps[1].jobs[0]->drive ||
-                           pointers + region.pointers > RegionPass::kMostPointers))
+    if (!kernel.empty() &&
+        (first.drive || region.steps[1].jobs[0]->drive || !kernel.HasRoomFor(region.pointers)))
       break;
-    const RegionSource source = SourceOf(region, memory);
-    pass.firsts.at(shape.down) = static_cast<int>(pointers);
-    for (void* const pointer : source.pointers) pass.pointers.at(pointers++) = pointer;
-    texts[source.text].push_back(shape.down);
-    pass.blocks.at(shape.down++) = region.blocks;
-    shape.across = std::max<int64_t>(shape.across, region.blocks);
-    shape.shared_bytes = std::max<size_t>(shape.shared_bytes, region.shared_bytes);
+    kernel.Add(SourceOf(region, memory));
     resident = std::min(resident, region.resident);
     takes_rows = takes_rows || region.takes_rows();
     for (const Region::Step& step : region.steps) {
@@ -140,17 +96,41 @@ Launch Network::AddKernel(std::span<const Region>& regions, const ArrayMemory& m
       if (!step.jobs[0]->is_copy) loss_blocks_ = region.blocks;
     }
   }
-  const auto start = [this, pass, shape, kernel = kernels_.Add(PassText(texts), resident)](
-                         int step, const RowList& rows, cudaStream_t stream) {
+  const StepStart start = StartOf(kernel, resident);
+  if (!first.drive)
+    return {[start](const RowList& rows, cudaStream_t stream) { start(0, rows, stream); },
+            takes_rows};
+  return first.drive(memory, start, [this](const KernelPart& gemm) {
+    Launches alone{.gemms = {gemm}};
+    AddGemms(alone);
+    return alone.all[0];
+  });
+}
+
+void Network::AddGemms(Launches& stage) {
+  std::ranges::move(TiledGradients(std::exchange(stage.gradients, {})),
+                    std::back_inserter(stage.gemms));
+  for (std::span<const KernelPart> gemms = stage.gemms; !gemms.empty();) {
+    SharedKernel kernel(kGemmThreads);
+    for (; !gemms.empty() && kernel.HasRoomFor(gemms[0].pointers.size()); gemms = gemms.subspan(1))
+      kernel.Add(gemms[0]);
+    stage.all.push_back({[start = StartOf(kernel, 1)](const RowList& rows, cudaStream_t stream) {
+      start(0, rows, stream);
+    }});
+  }
+  stage.gemms.clear();
+}
+
+StepStart Network::StartOf(const SharedKernel& kernel, int resident) {
+  return [this, pass = kernel.pass(), shape = kernel.shape(),
+          number = kernels_.Add(kernel.Text(), resident, kernel.shape().threads)](
+             int step, const RowList& rows, cudaStream_t stream) {
     RegionPass own = pass;
     own.rows = rows;
     own.loss = loss_;
     own.step = step;
-    gpu::LaunchKernel(kernels_.Find(kernel), shape, &own, sizeof(own), stream);
+    gpu::LaunchKernel(kernels_.Find(number), shape, &own, sizeof(own), stream);
   };
-  if (first.drive) return first.drive(first, memory, start);
-  return {[start](const RowList& rows, cudaStream_t stream) { start(0, rows, stream); },
-          takes_rows};
 }
 
 void Network::Start(size_t first, size_t end, std::span<const RowList> rows,

@@ -15,6 +15,7 @@
 #include "engines/cuda/fused/network_spec.h"
 #include "engines/cuda/fused/partition.h"
 #include "engines/cuda/fused/pass_kernels.h"
+#include "engines/cuda/fused/shared_kernel.h"
 #include "engines/cuda/fused/weight_forms.h"
 #include "engines/cuda/kernels/loss_inputs.h"
 #include "engines/cuda/kernels/row_list.h"
@@ -57,6 +58,10 @@ class Network {
   Launch AddLoop(const Partition& body, bool backwards, const ArrayMemory& memory);
   // For as many of the regions as one kernel takes, which it removes.
   Launch AddKernel(std::span<const Region>& regions, const ArrayMemory& memory);
+  // Turns the stage's GEMMs into launches.
+  void AddGemms(Launches& stage);
+  // So many of its blocks must fit on a processor.
+  StepStart StartOf(const SharedKernel& kernel, int resident);
   void Start(size_t first, size_t end, std::span<const RowList> rows, cudaStream_t stream) const;
 
   NetworkSpec spec_;

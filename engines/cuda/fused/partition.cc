@@ -28,6 +28,7 @@ void CountReaders(std::span<const Job> jobs, std::map<const Array*, int>& reader
 }
 
 // Gives a GEMM's own kernel the elementwise job after it, if nothing else reads what lies between.
+// An activation's way back may, if it needs the input.
 bool Absorb(Job& gemm, const Job& next, const std::map<const Array*, int>& readers) {
   const Epilogue& epilogue = next.epilogue;
   if (!gemm.absorbs || next.kind != Job::kElementwise || epilogue.kind == Epilogue::kNone ||
@@ -36,18 +37,21 @@ bool Absorb(Job& gemm, const Job& next, const std::map<const Array*, int>& reade
   Array* const between = gemm.writes[0];
   const bool sums = epilogue.kind == Epilogue::kSum;
   const bool second = sums && next.reads[1] == between;
-  if ((next.reads[0] != between && !second) || readers.at(between) > 1 ||
+  const bool shared = readers.at(between) > 1;
+  const bool keeps = epilogue.kind == Epilogue::kActivation && !epilogue.activation.can_be_fused();
+  if ((next.reads[0] != between && !second) || (shared && !keeps) ||
       next.writes[0]->outside_pitch > 0 || (!sums && gemm.epilogue.kind != Epilogue::kNone))
     return false;
   Array* const other = next.reads.size() > 1 ? next.reads[second ? 0 : 1] : nullptr;
   if (other != nullptr && other->outside_pitch > 0) return false;
   gemm.writes[0] = next.writes[0];
   if (!sums) gemm.epilogue = epilogue;
-  if (other != nullptr)
-    gemm.reads.push_back((sums ? gemm.addend : gemm.activation_results) = other);
-  // The kernel reads them as it writes its result.
-  const bool dense = between->dense || gemm.addend != nullptr || gemm.activation_results != nullptr;
-  for (Array* const array : {gemm.writes[0], gemm.addend, gemm.activation_results}) {
+  if (shared) gemm.writes.push_back(gemm.before_activation = between);
+  if (other != nullptr) gemm.reads.push_back((sums ? gemm.addend : gemm.activation_at) = other);
+  // The kernel takes them all by one index.
+  const bool dense = between->dense || shared || other != nullptr;
+  for (Array* const array :
+       {gemm.writes[0], gemm.before_activation, gemm.activation_at, gemm.addend}) {
     if (array != nullptr) array->dense = array->dense || dense;
   }
   return true;

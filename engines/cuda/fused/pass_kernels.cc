@@ -13,8 +13,8 @@
 
 namespace hogpen::fused {
 
-size_t PassKernels::Add(std::string text, int blocks) {
-  return numbers_.try_emplace({std::move(text), blocks}, numbers_.size()).first->second;
+size_t PassKernels::Add(std::string text, int blocks, int threads) {
+  return numbers_.try_emplace({std::move(text), blocks, threads}, numbers_.size()).first->second;
 }
 
 // Each program has a thread.
@@ -24,10 +24,11 @@ void PassKernels::Compile(const std::string& definitions) {
       definitions);
   std::vector<size_t> places(numbers_.size());
   for (const auto& [kernel, number] : std::exchange(numbers_, {})) {
+    const auto& [text, blocks, threads] = kernel;
     const auto shortest = std::ranges::min_element(programs, {}, &std::string::size);
     const std::string name = fmt::format("pass{}", number);
-    *shortest += fmt::format("namespace {} {{\n{}}}\n{}", name, kernel.first,
-                             KernelText(name, "RegionPass", name + "::Run", kernel.second));
+    *shortest += fmt::format("namespace {} {{\n{}}}\n{}", name, text,
+                             KernelText(name, "RegionPass", name + "::Run", blocks, threads));
     places[number] = shortest - programs.begin();
   }
   for (const std::string& program : programs) libraries_.emplace_back(WithKernelHeaders(program));

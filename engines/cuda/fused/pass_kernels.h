@@ -6,7 +6,7 @@
 #include <deque>
 #include <map>
 #include <string>
-#include <utility>
+#include <tuple>
 #include <vector>
 
 #include "gpu/compiling/kernel_library.h"
@@ -16,9 +16,9 @@ namespace hogpen::fused {
 // One thread uses an instance at a time.
 class PassKernels {
  public:
-  // `text` defines Run(const RegionPass&). So many `blocks` must fit on a processor. Returns the
-  // kernel's number.
-  size_t Add(std::string text, int blocks);
+  // `text` defines Run(const RegionPass&). So many `blocks` of `threads` must fit on a processor.
+  // Returns the kernel's number.
+  size_t Add(std::string text, int blocks, int threads);
   // In the background, after the last has been added. Their texts may use the `definitions`.
   void Compile(const std::string& definitions);
   // For LaunchKernel. It waits for the compiler.
@@ -30,7 +30,7 @@ class PassKernels {
     mutable const void* found = nullptr;
   };
 
-  std::map<std::pair<std::string, int>, size_t> numbers_;
+  std::map<std::tuple<std::string, int, int>, size_t> numbers_;
   std::deque<gpu::KernelLibrary> libraries_;
   std::vector<Kernel> kernels_;
 };

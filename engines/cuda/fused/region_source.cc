@@ -19,7 +19,7 @@ class RegionWriter {
     for (int index = 0; index < std::ssize(region.steps); ++index) Write(index);
   }
 
-  RegionSource Whole() {
+  KernelPart Whole() {
     const bool rows = region_.takes_rows() && region_.steps[1].jobs[0]->kind != Job::kScan;
     if (rows) {
       parts_.before += "    StoredRows<Block> rows(pass.rows, block);\n";
@@ -30,7 +30,6 @@ class RegionWriter {
     return {fmt::format(R"({{
   using Block = RegionBlock<{}, {}>;
   __device__ static __forceinline__ void Run(const RegionPass& pass, int first) {{
-    if (static_cast<int>(blockIdx.x) >= pass.blocks[blockIdx.y]) return;
     Block block(pass);
 {}#pragma unroll 1
     for (; block.left > 0; block.Advance()) {{
@@ -40,10 +39,10 @@ class RegionWriter {
 )",
                         region_.block_rows, region_.split, parts_.before, parts_.each_round,
                         parts_.step, parts_.after),
-            pointers_};
+            part_.pointers, region_.blocks, region_.shared_bytes};
   }
 
-  RegionSource Model(const Array* outputs) const {
+  KernelPart Model(const Array* outputs) const {
     return {fmt::format(R"(struct Model {{
   using Block = RegionBlock<{}, 1>;
   using Outputs = {};
@@ -58,7 +57,7 @@ class RegionWriter {
 )",
                         region_.block_rows, SharedType(region_.slots[region_.SlotOf(outputs)]),
                         region_.shared_bytes, parts_.step),
-            pointers_};
+            part_.pointers, region_.blocks, region_.shared_bytes};
   }
 
  private:
@@ -70,14 +69,8 @@ class RegionWriter {
                        array.width, slot.columns(), slot.stride(), slot.offset);
   }
 
-  std::string Pointer(const void* pointer) {
-    if (pointer == nullptr) return "nullptr";
-    pointers_.push_back(const_cast<void*>(pointer));
-    return fmt::format("pass.pointers[first + {}]", pointers_.size() - 1);
-  }
-
   std::string Global(Array* array) {
-    const std::string pointer = Pointer(memory_(array).data);
+    const std::string pointer = part_.AddPointer(memory_(array).data);
     return fmt::format("GlobalTile<{}, {}, {}, {}, {}, {}>({}, block)", TypeOf(*array),
                        array->each(), array->width, array->pitch(), array->aligned(),
                        array->gradient, pointer);
@@ -99,7 +92,7 @@ class RegionWriter {
                    .sink = std::move(sink),
                    .parts = region_.blocks / region_.split,
                    .most_tiles = region_.most_tiles,
-                   .pointer = [this](const void* pointer) { return Pointer(pointer); }};
+                   .pointer = [this](const void* pointer) { return part_.AddPointer(pointer); }};
     for (const Array* const array : job.reads)
       names.in.push_back(Name(job.kind == Job::kElementwise ? 'v' : 't', array));
     for (const Array* const array : job.writes) names.out.push_back(Name('t', array));
@@ -169,7 +162,7 @@ class RegionWriter {
 
   const Region& region_;
   const ArrayMemory& memory_;
-  std::vector<void*> pointers_;
+  KernelPart part_;  // For its pointers.
   JobSource parts_;
   int jobs_ = 0;
   bool loading_ = false;  // Since the last barrier.
@@ -177,11 +170,11 @@ class RegionWriter {
 
 }  // namespace
 
-RegionSource SourceOf(const Region& region, const ArrayMemory& memory) {
+KernelPart SourceOf(const Region& region, const ArrayMemory& memory) {
   return RegionWriter(region, memory).Whole();
 }
 
-RegionSource ModelSourceOf(const Region& region, const Array* outputs, const ArrayMemory& memory) {
+KernelPart ModelSourceOf(const Region& region, const Array* outputs, const ArrayMemory& memory) {
   return RegionWriter(region, memory).Model(outputs);
 }
 

@@ -52,7 +52,8 @@ float* WeightForms::Parts(int tensor, const Offsets& rows, const Offsets& column
   for (size_t i = 0; i < parts_.size(); ++i) {
     if (tensors_[i] == tensor) parts_[i].last_use = parts.first_use = false;
   }
-  float* const memory = count == 1 && parts.first_use && parts.map.first >= 0
+  parts.in_place = count == 1 && parts.first_use && parts.map.first >= 0;
+  float* const memory = parts.in_place
                             ? gradient_ + parts.map.first
                             : arena_.Zeros<float>(count * std::ssize(rows) * std::ssize(columns));
   parts.parts = memory;

@@ -14,6 +14,9 @@ struct ExactMath {
   HOGPEN_ANY_DEVICE static float ExpLessOne(float x) { return expm1f(x); }
   HOGPEN_ANY_DEVICE static float Tanh(float x) { return tanhf(x); }
   HOGPEN_ANY_DEVICE static float Sigmoid(float x) { return 1 / (1 + expf(-x)); }
+  // The sigmoid as a factor of x, and the normal distribution function.
+  HOGPEN_ANY_DEVICE static float Gate(float x) { return Sigmoid(x); }
+  HOGPEN_ANY_DEVICE static float Normal(float x) { return 0.5F * (1 + erff(x * 0.70710678F)); }
 };
 
 struct Activation {
@@ -66,7 +69,7 @@ struct Activation {
       case kSigmoid:
         return gradient * y * (1 - y);
       case kTanh:
-        return gradient * (1 - (y * y));
+        return gradient * fmaf(-y, y, 1);
       default:
         return gradient;
     }
@@ -84,11 +87,11 @@ struct Activation {
       case kClamp:
         return x < a ? (a > b ? b : a) : (x > b ? b : x);
       case kGelu:
-        return x * Normal(x);
+        return x * Math::Normal(x);
       case kGeluTanh:
         return 0.5F * x * (1 + Math::Tanh(kRootTwoOverPi * (x + (kCubic * x * x * x))));
       case kSilu:
-        return x * Math::Sigmoid(x);
+        return x * Math::Gate(x);
       default:
         return Fused<Math>(x);
     }
@@ -109,19 +112,18 @@ struct Activation {
       case kClamp:
         return x >= a && x <= b ? 1 : 0;
       case kGelu:
-        return Normal(x) + (0.5F * kRootTwoOverPi * x * Math::Exp(-0.5F * x * x));
+        return fmaf(0.5F * kRootTwoOverPi * x, Math::Exp(-0.5F * x * x), Math::Normal(x));
       case kGeluTanh: {
         const float t = Math::Tanh(kRootTwoOverPi * (x + (kCubic * x * x * x)));
         return 0.5F * (1 + t + (x * (1 - (t * t)) * kRootTwoOverPi * (1 + (3 * kCubic * x * x))));
       }
       case kSilu:
-        return Math::Sigmoid(x) * (1 + (x * (1 - Math::Sigmoid(x))));
+        return Math::Gate(x) * fmaf(x, 1 - Math::Gate(x), 1);
       default:
         return FusedBack(1, Fused<Math>(x));
     }
   }
 
-  HOGPEN_ANY_DEVICE static float Normal(float x) { return 0.5F * (1 + erff(x * 0.70710678F)); }
   static constexpr float kRootTwoOverPi = 0.79788456F;
   static constexpr float kCubic = 0.044715F;
 

@@ -1,8 +1,6 @@
-// A linear layer or a convolution, going forward or back to its input.
+// The products of a linear layer or a convolution, for kernels that take whole matrices.
 #ifndef HOGPEN_ENGINES_CUDA_KERNELS_GEMM_H_
 #define HOGPEN_ENGINES_CUDA_KERNELS_GEMM_H_
-
-#include <cuda_runtime_api.h>
 
 #include <cstdint>
 
@@ -11,12 +9,16 @@
 
 namespace hogpen::fused {
 
+inline constexpr int kGemmThreads = 128;
+inline constexpr int kStageBytes = 128;  // Of each row of a Gemm's sides.
+
 // Lets several blocks share the sum of one small product. It starts as zeros, and serves one
 // stream.
 struct GemmWorkspace {
   static constexpr int kBlocks = 512;
+  static constexpr int kSide = 32;  // Of their tiles.
 
-  float partial[kBlocks][32 * 32];
+  float partial[kBlocks][kSide * kSide];
   unsigned arrivals[kBlocks];
 };
 
@@ -31,14 +33,12 @@ struct PixelBlocks {
   int channels = 0;  // Among the outputs they are padded to a multiple of 8.
 };
 
+// Forward, or back to the input.
 struct Gemm {
   static constexpr int kWeightMultiple = 64;
   HOGPEN_ANY_DEVICE static int64_t WeightStride(int64_t columns) {
     return (columns + kWeightMultiple - 1) / kWeightMultiple * kWeightMultiple;
   }
-
-  // Whether blocks share its sums on the current GPU, which takes a workspace.
-  bool SharesSums() const;
 
   Patches left;
   // A row for each output, of the left side's type, padded with zeros to WeightStride.
@@ -48,15 +48,23 @@ struct Gemm {
   int64_t result_stride = 0;
   PixelBlocks blocks;  // If its stride is above 1, these say where the results go.
   float* bias = nullptr;
-  // One that can be fused. It is applied, or else the result is taken back through it if
-  // `activation_results` are given, which lie as the result does.
+  // It is applied, or else the result is taken back through it if `activation_at` is given.
   Activation activation;
-  Tensor activation_results;
-  Tensor addend;  // If given, it lies so too, and is added last.
+  // Those of these three that are given lie as the result does.
+  Tensor before_activation;
+  Tensor activation_at;  // As ActivateBack takes it.
+  Tensor addend;         // It is added last.
   GemmWorkspace* workspace = nullptr;
 };
 
-void Multiply(const Gemm& gemm, cudaStream_t stream);
+// The gradient of the weights.
+struct WeightGemm {
+  Patches inputs;
+  Patches gradients;  // Plain, with as many rows and of the same type.
+  int parts = 1;
+  float* weights = nullptr;  // parts x outputs x the inputs' columns.
+  float* biases = nullptr;   // parts x outputs, or null.
+};
 
 }  // namespace hogpen::fused
 

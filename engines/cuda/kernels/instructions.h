@@ -83,8 +83,10 @@ __device__ inline void MultiplyTf32(float (&sums)[4], const uint32_t (&a)[4], ui
 
 // Starts to copy 16 bytes into shared memory, or zeros unless `wanted`, which reads nothing.
 __device__ inline void StartChunk(void* to, const void* from, bool wanted) {
-  asm volatile("cp.async.ca.shared.global [%0], [%1], 16, %2;" ::"r"(SharedAddress(to)), "l"(from),
-               "r"(wanted ? 16 : 0));
+  asm volatile(
+      "{ .reg .pred p; setp.eq.u32 p, %2, 0; cp.async.ca.shared.global [%0], [%1], 16, p; }" ::"r"(
+          SharedAddress(to)),
+      "l"(from), "r"(wanted ? 1 : 0));
 }
 __device__ inline void EndChunkGroup() { asm volatile("cp.async.commit_group;"); }
 // For all of this thread's groups but the last kLater.

@@ -18,20 +18,19 @@ struct Window {
     const int down = patches.across.Quotient(window);
     const int step = patches.step.value();
     const int shift = patches.backwards ? patches.padding : -patches.padding;
-    y = static_cast<int16_t>((down * step) + shift);
-    x = static_cast<int16_t>(((window - (down * patches.across.value())) * step) + shift);
-    if (row >= patches.rows) image = -1;
+    y = (down * step) + shift;
+    x = ((window - (down * patches.across.value())) * step) + shift;
   }
 
   int image;
-  int16_t y;
-  int16_t x;
+  int y;
+  int x;
 };
 
 // A column's place in any window.
 struct Tap {
   __device__ Tap(const Patches& patches, int column) : column(column) {
-    const int pixel = patches.channels.Quotient(column);
+    const int pixel = patches.kernel.value() == 1 ? 0 : patches.channels.Quotient(column);
     channel = column - (pixel * patches.channels.value());
     y = patches.kernel.Quotient(pixel);
     x = pixel - (y * patches.kernel.value());
@@ -44,51 +43,52 @@ struct Tap {
   int channel;
 };
 
-// Negative where the value is a zero.
-__device__ inline int64_t IndexOf(const Patches& patches, Window window, const Tap& tap) {
-  const int y = window.y + tap.y;
-  const int x = window.x + tap.x;
-  const bool inside = (window.image | y | x) >= 0 && tap.column < patches.columns;
-  if (!inside || y >= patches.height || x >= patches.width) return -1;
-  return (window.image * patches.image_stride) +
-         ((((y * patches.width) + x) * patches.channels.value()) + tap.channel);
+// False where the value is a zero.
+__device__ inline bool IsInImage(const Patches& patches, Window window, const Tap& tap) {
+  const auto within = [](int place, int length) {
+    return static_cast<unsigned>(place) < static_cast<unsigned>(length);
+  };
+  return tap.column < patches.columns &&
+         ((patches.padding == 0 && !patches.backwards) ||
+          (within(window.y + tap.y, patches.height) && within(window.x + tap.x, patches.width)));
+}
+
+// The window's part and the tap's are added last, as each stays the same over many loads.
+template <typename T>
+__device__ const T* PlaceOf(const Patches& patches, Window window, const Tap& tap) {
+  const auto pixel = [&](int y, int x) {
+    return ((y * patches.width) + x) * patches.channels.value();
+  };
+  return static_cast<const T*>(patches.values.data) + (window.image * patches.image_stride) +
+         pixel(window.y, window.x) + (pixel(tap.y, tap.x) + tap.channel);
 }
 
 template <typename T>
-__device__ __noinline__ void CopyUnaligned(std::byte* to, const Patches& patches, Window window,
-                                           int column) {
+__device__ __noinline__ void CopyUnaligned(std::byte* to, const Patches patches, Window window,
+                                           int column, bool wanted) {
   constexpr int kCount = 16 / sizeof(T);
   Vector<T, kCount> chunk{};
 #pragma unroll
   for (int i = 0; i < kCount; ++i) {
-    const int64_t index = IndexOf(patches, window, Tap(patches, column + i));
-    if (index >= 0) chunk.values[i] = static_cast<const T*>(patches.values.data)[index];
+    const Tap tap(patches, column + i);
+    if (wanted && IsInImage(patches, window, tap))
+      chunk.values[i] = *PlaceOf<T>(patches, window, tap);
   }
   *reinterpret_cast<Vector<T, kCount>*>(to) = chunk;
 }
 
-// Starts on the same 16 bytes of kCount windows, which go `stride` bytes apart.
-template <typename T, int kCount, typename WindowAt>
-__device__ void StartChunks(std::byte* to, int stride, const Patches& patches, const Tap& tap,
-                            const WindowAt& window_at) {
-  if (patches.aligned()) {
-#pragma unroll
-    for (int i = 0; i < kCount; ++i) {
-      const int64_t index = IndexOf(patches, window_at(i), tap);
-      StartChunk(to + (i * stride),
-                 static_cast<const T*>(patches.values.data) + (index < 0 ? 0 : index), index >= 0);
-    }
-  } else {
-#pragma unroll
-    for (int i = 0; i < kCount; ++i)
-      CopyUnaligned<T>(to + (i * stride), patches, window_at(i), tap.column);
-  }
+// Starts on 16 bytes of a window, which are zeros unless `wanted`.
+template <typename T>
+__device__ __forceinline__ void StartWindow(std::byte* to, const Patches& patches, const Tap& tap,
+                                            Window window, bool wanted = true) {
+  if (!patches.aligned()) return CopyUnaligned<T>(to, patches, window, tap.column, wanted);
+  StartChunk(to, PlaceOf<T>(patches, window, tap), wanted && IsInImage(patches, window, tap));
 }
 
 // Has `use` take `count` stages in turn, while `fetch` works kStages - 1 ahead. Both get the number
 // of the stage and that of its memory.
 template <int kStages, typename Fetch, typename Use>
-__device__ void Pipeline(int count, const Fetch& fetch, const Use& use) {
+__device__ __forceinline__ void Pipeline(int count, const Fetch& fetch, const Use& use) {
 #pragma unroll 1
   for (int stage = 1 - kStages; stage < count; ++stage) {
     if (stage >= 0) {

@@ -26,8 +26,6 @@ struct Patches {
                16 ==
            0;
   }
-  // Whether every chunk of every window lies in its image, too.
-  HOGPEN_ANY_DEVICE bool inside() const { return aligned() && padding == 0 && !backwards; }
 
   Tensor values;
   int rows = 0;

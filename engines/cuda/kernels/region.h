@@ -217,9 +217,8 @@ __device__ void LoadTile(const Block& block, const From& from, const To& to) {
   if constexpr (!From::kInChunks) return CopyTile(block, from, to);
   block.template ForEachRun<To::kEach, To::kColumns, 16 / sizeof(typename To::Value)>(
       [&](int line, int column) {
-        const bool inside = column < To::kWhole;
-        StartChunk(to.Place(line, column), from.Place(line, inside ? column : 0),
-                   inside && !from.IsZero(line));
+        StartChunk(to.Place(line, column), from.Place(line, column),
+                   column < To::kWhole && !from.IsZero(line));
       });
 }
 

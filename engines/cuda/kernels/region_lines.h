@@ -186,6 +186,7 @@ class ColumnSums {
       all[threadIdx.x] = sums_[round];
       __syncthreads();
       // Now a thread has one column.
+#pragma unroll 1
       for (int i = static_cast<int>(threadIdx.x); i < 8 * kAcross; i += kThreads) {
         const int column = (((round * Block::kSplit) + block.part) * 8 * kAcross) + i;
         float sum = 0;

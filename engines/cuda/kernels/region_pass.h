@@ -1,4 +1,4 @@
-// What a kernel of generated regions is launched with.
+// What a generated kernel of a network is launched with. A product in tiles counts as a region.
 #ifndef HOGPEN_ENGINES_CUDA_KERNELS_REGION_PASS_H_
 #define HOGPEN_ENGINES_CUDA_KERNELS_REGION_PASS_H_
 

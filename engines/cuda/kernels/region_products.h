@@ -13,6 +13,16 @@ namespace hogpen::fused {
 
 inline constexpr int kWarps = kThreads / kWarp;
 
+// About `room` steps. Waiting for a batch takes as long as that many, so few batches count as much
+// as little padding in the last.
+__device__ constexpr int BatchLength(int steps, int room) {
+  const auto cost = [&](int length) { return CeilDivide(steps, length) * (length + room); };
+  int best = 1;
+  for (int length = 2; length <= room + (room / 4); ++length)
+    best = cost(length) < cost(best) ? length : best;
+  return best;
+}
+
 // Multiplies kLines of a shared tile by kOutputs rows of weights, which are Fragments and come from
 // the cache as they are needed. `bias` may be nullptr. A warp has up to kMostTiles at once.
 template <int kLines, int kOutputs, int kMostTiles, typename From, typename Bias, typename Sink>
@@ -22,17 +32,20 @@ __device__ void Multiply(const From& /*from*/, const void* weights, Bias bias, c
   constexpr int kAcross = CeilDivide(kOutputs, 16);
   constexpr int kSteps = From::kColumns / kDepth<T>;
   constexpr int kShare = Least(CeilDivide(kDown * kAcross, kWarps), +kMostTiles);
-  constexpr int kWide = (kShare >= 4 || (kShare >= 2 && kDown == 1)) && kAcross % 2 == 0 ? 2 : 1;
-  constexpr int kTall =
-      kShare / kWide >= 4 && kDown % 4 == 0 ? 4 : (kShare / kWide >= 2 && kDown % 2 == 0 ? 2 : 1);
+  // Tall before wide, so that few warps fetch the same weights.
+  constexpr int kTall = kShare >= 4 && kDown % 4 == 0 ? 4 : (kShare >= 2 && kDown % 2 == 0 ? 2 : 1);
+  constexpr int kWide = kShare >= 2 * kTall && kAcross % 2 == 0 ? 2 : 1;
   constexpr int kDeep = kDown / kTall;
   constexpr int kPieces = kDeep * (kAcross / kWide);
   // The weights come in batches of steps. A warp can only wait for all of its loads at once, so it
   // takes one batch before it asks for the next.
-  constexpr int kRoom = (kTall == 1 ? 2 : 1) * kMostTiles / kWide;
-  constexpr int kBatches =
-      kPieces <= kWarps && kSteps <= kRoom ? 1 : CeilDivide(kSteps, CeilDivide(kRoom, 2));
-  constexpr int kBatch = CeilDivide(kSteps, kBatches);
+  constexpr int kRoom = kMostTiles / kWide;
+  constexpr int kBatch =
+      kPieces <= kWarps && kSteps <= 2 * kRoom ? kSteps : BatchLength(kSteps, kRoom);
+  // The last batch is filled up with zeros, as a branch would keep loads and products apart.
+  const auto is_real = [](int first, int step) {
+    return step <= (kSteps - 1) % kBatch || first + kBatch < kSteps;
+  };
   struct Batch {
     uint4 words[kBatch][kWide];
   };
@@ -42,10 +55,10 @@ __device__ void Multiply(const From& /*from*/, const void* weights, Bias bias, c
                              (((piece / kDeep * kWide * kSteps) + first) * kWarp) + Lane();
 #pragma unroll
     for (int step = 0; step < kBatch; ++step) {
-      if (kSteps % kBatch != 0 && first + step >= kSteps) break;
 #pragma unroll
       for (int j = 0; j < kWide; ++j)
-        next.words[step][j] = __ldg(own + (((j * kSteps) + step) * kWarp));
+        next.words[step][j] =
+            is_real(first, step) ? __ldg(own + (((j * kSteps) + step) * kWarp)) : uint4{};
     }
   };
   if (kPieces < kWarps && WarpIndex() >= kPieces) return;
@@ -75,12 +88,11 @@ __device__ void Multiply(const From& /*from*/, const void* weights, Bias bias, c
         fetch(last ? piece + kWarps : piece, last ? 0 : first + kBatch);
 #pragma unroll
       for (int step = 0; step < kBatch; ++step) {
-        if (kSteps % kBatch != 0 && first + step >= kSteps) break;
+        const int place = (first + (is_real(first, step) ? step : 0)) * kDepth<T>;
         sums.Add(
             [&](int i) {
-              return LoadFragment<T, kLeft>(reinterpret_cast<std::byte*>(From::Place(
-                                                row + (16 * i), (first + step) * kDepth<T>)),
-                                            From::kStride);
+              return LoadFragment<T, kLeft>(
+                  reinterpret_cast<std::byte*>(From::Place(row + (16 * i), place)), From::kStride);
             },
             [&](int j) {
               const uint4& words = batch.words[step][j];
@@ -88,10 +100,9 @@ __device__ void Multiply(const From& /*from*/, const void* weights, Bias bias, c
             });
       }
     }
-    sums.ForEachPair(row, column, [&](int line, int place, float a, float b) {
-      constexpr int kEnd = CeilDivide(kOutputs, 8) * 8;
-      if (kEnd % 16 == 0 || place < kEnd) sink(line, place, Floats<2>{a, b});
-    });
+    sums.template ForEachPair<CeilDivide(kOutputs, 8) * 8>(
+        row, column,
+        [&](int line, int place, float a, float b) { sink(line, place, Floats<2>{a, b}); });
   }
 }
 
@@ -105,7 +116,6 @@ class KeptGradient {
   __device__ void Add(const Inputs& /*inputs*/, const Gradients& /*gradients*/) {
     using T = Inputs::Value;
     if (top() >= kOutputs || left() >= kInputs) return;
-    constexpr uint32_t kOnes = sizeof(T) == 2 ? 0x3F803F80 : 0x3F800000;
 #pragma unroll 2
     for (int line = 0; line < kLines; line += kDepth<T>) {
       sums_.Add(
@@ -114,9 +124,7 @@ class KeptGradient {
                 LoadFragmentTransposed<T, kLeft>(reinterpret_cast<std::byte*>(Gradients::Place(
                                                      line, Least(top() + (16 * i), kOutputs - 16))),
                                                  Gradients::kStride);
-            if (left() == 0)
-              biases_.tiles[i][0].template Add<1>(gradients,
-                                                  Fragment<T>({kOnes, kOnes, kOnes, kOnes}));
+            if (left() == 0) biases_.tiles[i][0].AddRows(gradients);
             return gradients;
           },
           [&](int j) {
@@ -130,15 +138,11 @@ class KeptGradient {
 
   // Each block has a part of both.
   __device__ void Write(void* weights, void* biases) const {
-    sums_.ForEachPair(top(), left(), [&](int row, int column, float a, float b) {
-      if (row >= kOutputs || column >= kInputs) return;
-      static_cast<Vector<float, 2>*>(
-          weights)[((((blockIdx.x * kOutputs) + row) * kInputs) + column) / 2] = {a, b};
-    });
-    biases_.ForEachPair(top(), left(), [&](int row, int column, float a, float) {
-      if (row < kOutputs && column == 0)
-        static_cast<float*>(biases)[(blockIdx.x * kOutputs) + row] = a;
-    });
+    const int64_t part = blockIdx.x;
+    sums_.Write(static_cast<float*>(weights) + (part * kOutputs * kInputs), top(), left(), kOutputs,
+                kInputs);
+    if (left() == 0)
+      biases_.WriteColumn(static_cast<float*>(biases) + (part * kOutputs), top(), kOutputs);
   }
 
  private:

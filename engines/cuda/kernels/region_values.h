@@ -16,6 +16,11 @@ struct RoughMath {
   __device__ static float ExpLessOne(float x) { return RoughExp(x) - 1; }
   __device__ static float Tanh(float x) { return RoughTanh(x); }
   __device__ static float Sigmoid(float x) { return RoughReciprocal(1 + RoughExp(-x)); }
+  __device__ static float Gate(float x) { return fmaf(0.5F, RoughTanh(0.5F * x), 0.5F); }
+  // The cubic with the least error, which is 1.5e-4.
+  __device__ static float Normal(float x) {
+    return fmaf(0.5F, RoughTanh(x * fmaf(0.0353F * x, x, 0.7988F)), 0.5F);
+  }
 };
 
 template <typename Function, int kCount, typename... More>

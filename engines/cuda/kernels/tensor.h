@@ -29,7 +29,8 @@ struct Tensor {
 // Divides by a multiplication (Granlund and Montgomery, 1994).
 class Divisor {
  public:
-  explicit Divisor(int64_t value = 1) : value_(static_cast<int>(value)) {
+  HOGPEN_ANY_DEVICE constexpr explicit Divisor(int64_t value = 1)
+      : value_(static_cast<int>(value)) {
     while ((int64_t{1} << shift_) < value) ++shift_;
     factor_ = static_cast<uint32_t>(((((int64_t{1} << shift_) - value) << 32) / value) + 1);
   }
@@ -45,7 +46,7 @@ class Divisor {
  private:
   int value_;
   int shift_ = 0;
-  uint32_t factor_;
+  uint32_t factor_ = 0;
 };
 
 }  // namespace hogpen::fused

@@ -91,6 +91,13 @@ struct Tile {
     }
   }
 
+  // Result (i, 0) gains the sum of row i.
+  template <typename T>
+  __device__ void AddRows(const Fragment<T>& a) {
+    constexpr uint32_t kOnes = sizeof(T) == 2 ? 0x3F803F80 : 0x3F800000;
+    Add<1>(a, Fragment<T>({kOnes, kOnes, kOnes, kOnes}));
+  }
+
   // Calls `each` with the row and the column of this lane's results, two neighbours at a time.
   template <typename Each>
   __device__ void ForEachPair(int row, int column, const Each& each) const {
@@ -120,14 +127,55 @@ struct Tiles {
     }
   }
 
-  template <typename Each>
+  // As a Tile's. If the columns end at kEnd, halfway through a tile, those beyond are left out.
+  template <int kEnd = 0, typename Each>
   __device__ void ForEachPair(int row, int column, const Each& each) const {
 #pragma unroll
-    for (int j = 0; j < kWide; ++j) {
+    for (int j = 0; j < 2 * kWide; ++j) {
+      if (kEnd % 16 != 0 && j % 2 == 1 && column + (8 * j) >= kEnd) continue;
 #pragma unroll
-      for (int i = 0; i < kTall; ++i)
-        tiles[i][j].ForEachPair(row + (16 * i), column + (16 * j), each);
+      for (int i = 0; i < 2 * kTall; ++i) {
+        const float* const pair = tiles[i / 2][j / 2].sums[j % 2] + (i % 2 * 2);
+        each(row + (Lane() / 4) + (8 * i), column + (Lane() % 4 * 2) + (8 * j), pair[0], pair[1]);
+      }
     }
+  }
+
+  // Into a matrix of `height` x `width`, from that corner on. Code that runs once is fetched more
+  // slowly than it runs, so each store has only a constant offset to add.
+  __device__ __forceinline__ void Write(float* matrix, int top, int left, int height,
+                                        int width) const {
+    const int own_row = top + (Lane() / 4);
+    const int own_column = left + (Lane() % 4 * 2);
+    float* const own = matrix + (int64_t{own_row} * width) + own_column;
+#pragma unroll
+    for (int i = 0; i < 2 * kTall; ++i) {
+      if (8 * i >= height - own_row) return;
+#pragma unroll
+      for (int j = 0; j < 2 * kWide; ++j) {
+        const float* const pair = tiles[i / 2][j / 2].sums[j % 2] + (i % 2 * 2);
+        float* const to = own + ((8 * i * width) + (8 * j));
+        if (width % 2 == 0) {
+          if (8 * j < width - own_column)
+            *reinterpret_cast<Vector<float, 2>*>(to) = {pair[0], pair[1]};
+        } else {
+          if (8 * j < width - own_column) to[0] = pair[0];
+          if ((8 * j) + 1 < width - own_column) to[1] = pair[1];
+        }
+      }
+    }
+  }
+  // The first, into a vector of `height`.
+  __device__ __forceinline__ void WriteColumn(float* vector, int top, int height) const {
+    Write(vector, top, 0, height, 1);
+  }
+
+  // Calls `each` with the number of each of this lane's sums, and with that sum.
+  template <typename Each>
+  __device__ void ForEachSum(const Each& each) {
+#pragma unroll
+    for (int i = 0; i < 8 * kTall * kWide; ++i)
+      each(i, tiles[i / 8 / kWide][i / 8 % kWide].sums[i / 4 % 2][i % 4]);
   }
 
   Tile tiles[kTall][kWide];

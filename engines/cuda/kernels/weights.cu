@@ -26,7 +26,10 @@ struct Jobs {
   // This block's job, its number among that job's blocks, and theirs.
   __device__ const Job& Own(int& block, int& blocks) const {
     int job = 0;
-    while (starts[job + 1] <= static_cast<int>(blockIdx.x)) ++job;
+#pragma unroll
+    for (int step = 32; step > 0; step /= 2) {
+      if (job + step < count && starts[job + step] <= static_cast<int>(blockIdx.x)) job += step;
+    }
     block = static_cast<int>(blockIdx.x) - starts[job];
     blocks = starts[job + 1] - starts[job];
     return jobs[job];
@@ -116,7 +119,23 @@ HOGPEN_ANY_DEVICE int SharersOf(const GradientParts& parts) {
   return parts.count > 64 ? 16 : (parts.count > 8 ? 4 : 1);
 }
 
+constexpr int kSquaredAtOnce = 8;
+
+// Returns the sum of this thread's squares.
+__device__ float SquareInPlace(const GradientParts& job, int block, int blocks) {
+  using Run = Vector<float, 4>;
+  float squares = 0;
+#pragma unroll kSquaredAtOnce
+  for (int run = (block * kThreads) + static_cast<int>(threadIdx.x); run < SizeOf(job.map) / 4;
+       run += blocks * kThreads) {
+    const Run own = reinterpret_cast<const Run*>(job.parts)[run];
+    for (const float value : own.values) squares += value * value;
+  }
+  return job.last_use ? squares : 0;
+}
+
 int64_t BlocksOf(const GradientParts& parts) {
+  if (parts.in_place) return gpu::Blocks(SizeOf(parts.map), 4 * kSquaredAtOnce * kThreads);
   const int64_t threads = int64_t{SizeOf(parts.map)} / RunOf(parts) * SharersOf(parts);
   return std::min(gpu::Blocks(threads, kThreads), kMostBlocksEach / 2);
 }
@@ -165,8 +184,7 @@ __device__ float CollectParts(const GradientParts& job, float* gradient, int blo
       if (job.map.first < 0) gradient[places[k]] = sums.values[k];
       if (job.last_use) squares += sums.values[k] * sums.values[k];
     }
-    if (job.map.first >= 0 && job.parts != gradient + job.map.first)
-      *reinterpret_cast<Run*>(gradient + places[0]) = sums;
+    if (job.map.first >= 0) *reinterpret_cast<Run*>(gradient + places[0]) = sums;
   }
   return squares;
 }
@@ -194,8 +212,14 @@ __global__ void CollectKernel(const CollectJobs __grid_constant__ jobs) {
   int block = 0;
   int blocks = 0;
   const GradientParts& job = jobs.Own(block, blocks);
-  float squares = RunOf(job) == 4 ? CollectParts<4>(job, jobs.collection.gradient, block, blocks)
-                                  : CollectParts<1>(job, jobs.collection.gradient, block, blocks);
+  float squares = 0;
+  if (job.in_place) {
+    squares = SquareInPlace(job, block, blocks);
+  } else if (RunOf(job) == 4) {
+    squares = CollectParts<4>(job, jobs.collection.gradient, block, blocks);
+  } else {
+    squares = CollectParts<1>(job, jobs.collection.gradient, block, blocks);
+  }
   squares = OverBlock(squares, Plus());
   if (threadIdx.x == 0) jobs.collection.squares[blockIdx.x] = squares;
 }

@@ -37,8 +37,9 @@ void CopyWeights(std::span<const WeightCopy> copies, const float* weights, cudaS
 // Matrices that add up to the gradient of one use of a tensor.
 struct GradientParts {
   WeightMap map;
-  const float* parts = nullptr;  // An only one may lie in the gradient itself.
+  const float* parts = nullptr;
   int count = 1;
+  bool in_place = false;  // Whether there is only one, which lies in the gradient itself.
   bool first_use = true;  // Among those of its tensor, in the order in which they are collected.
   bool last_use = true;
 };

@@ -11,9 +11,9 @@
 #include <utility>
 
 #include "common/error.h"
+#include "engines/cuda/fused/jobs/tiled_gemm.h"
 #include "engines/cuda/fused/jobs/values.h"
 #include "engines/cuda/fused/library_gemm.h"
-#include "engines/cuda/kernels/weight_gemm.h"
 #include "gpu/launch.h"
 
 namespace hogpen::fused {
@@ -70,14 +70,10 @@ Gemm ForJob(Gemm gemm, const Patches& left, const Job& job, const ArrayMemory& m
   gemm.left = left;
   gemm.result = memory(job.writes[0]);
   gemm.activation = job.epilogue.activation;
-  gemm.activation_results = memory(job.activation_results);
+  gemm.before_activation = memory(job.before_activation);
+  gemm.activation_at = memory(job.activation_at);
   gemm.addend = memory(job.addend);
   return gemm;
-}
-
-Launch LaunchOf(Gemm gemm, gpu::DeviceArena& arena) {
-  if (gemm.SharesSums()) gemm.workspace = arena.Zeros<GemmWorkspace>();
-  return {[gemm](const RowList&, cudaStream_t stream) { Multiply(gemm, stream); }};
 }
 
 Matrix::Matrix(const Schedule& schedule, const Node& node, size_t weight, size_t bias,
@@ -199,7 +195,7 @@ void Matrix::StartProduct(bool transposed, const Job& job, const ArrayMemory& me
   }
   Gemm gemm = ForJob(transposed ? GemmOf(columns_, rows_) : ForwardGemm(), left, job, memory);
   gemm.result_stride = result.image_stride;
-  stage.all.push_back(LaunchOf(gemm, *arena_));
+  stage.gemms.push_back(TiledGemm(gemm, *arena_));
 }
 
 float* Matrix::WeightParts(int64_t outputs, int64_t inputs, int64_t count) const {
@@ -214,11 +210,12 @@ float* Matrix::BiasParts(int64_t outputs, int64_t count) const {
 
 void Matrix::StartGradient(const Patches& inputs, const Patches& gradients, bool with_bias,
                            Launches& stage) const {
-  WeightGemm gemm{inputs, gradients};
-  gemm.parts = static_cast<int>(gemm.BestParts());
-  gemm.weights = WeightParts(gradients.columns, inputs.columns, gemm.parts);
-  if (with_bias && bias_ >= 0) gemm.biases = BiasParts(gradients.columns, gemm.parts);
-  stage.weight_gemms.push_back(gemm);
+  const auto place_parts = [own = *this, with_bias](WeightGemm& gemm) {
+    gemm.weights = own.WeightParts(gemm.gradients.columns, gemm.inputs.columns, gemm.parts);
+    if (with_bias && own.bias_ >= 0)
+      gemm.biases = own.BiasParts(gemm.gradients.columns, gemm.parts);
+  };
+  stage.gradients.push_back({inputs, gradients, place_parts});
 }
 
 void Matrix::Differentiate(Schedule& schedule, Array* x, Array* of_y) const {
@@ -273,7 +270,8 @@ Job Matrix::Convolve(const Gemm& gemm, const Patches& left, Array* x, Array* y,
     Patches windows = left;
     windows.values = memory(job.reads[0]);
     windows.rows = memory.rows() * left.windows.value();
-    stage.all.push_back(LaunchOf(ForJob(gemm, windows, job, memory), arena));
+    Gemm whole = ForJob(gemm, windows, job, memory);
+    stage.gemms.push_back(TiledGemm(whole, arena));
   };
   return {.kind = Job::kAlone,
           .reads = {x},

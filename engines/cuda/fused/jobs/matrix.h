@@ -70,8 +70,6 @@ class Matrix {
 
 // Completes a product for the project's own kernel, with the job's result and what it has absorbed.
 Gemm ForJob(Gemm gemm, const Patches& left, const Job& job, const ArrayMemory& memory);
-// Gives it a workspace, if it needs one.
-Launch LaunchOf(Gemm gemm, gpu::DeviceArena& arena);
 // Throws RunError for more lines than the kernels count.
 int LineCount(int64_t lines);
 

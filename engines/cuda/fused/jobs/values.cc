@@ -18,6 +18,12 @@ std::string Literal(float value) {
   return fmt::format("__uint_as_float({:#x}U /* {} */)", std::bit_cast<uint32_t>(value), value);
 }
 
+std::string Literal(const Activation& activation) {
+  return fmt::format("Activation{{Activation::Kind{{{}}}, {}, {}}}",
+                     static_cast<int>(activation.kind), Literal(activation.a),
+                     Literal(activation.b));
+}
+
 const char* MathFor(const Array& result) { return result.bf16 ? "RoughMath" : "ExactMath"; }
 
 Job ElementwiseJob(std::string expression, std::vector<Array*> reads, Array* result,

@@ -13,6 +13,7 @@ namespace hogpen::fused {
 
 // Exactly, as C++.
 std::string Literal(float value);
+std::string Literal(const Activation& activation);
 // The functions for computing an array's values: rough ones where it is rounded anyway.
 const char* MathFor(const Array& result);
 

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "engines/cuda/fused/jobs/matrix.h"
+#include "engines/cuda/fused/jobs/tiled_gemm.h"
 #include "engines/cuda/fused/jobs/values.h"
 #include "engines/cuda/fused/schedule.h"
 #include "gpu/launch.h"
@@ -65,15 +66,14 @@ struct CellShape {
 
   // A launch for each step, from those rows of one array to those of another.
   std::vector<Launch> Products(Gemm gemm, Array* from, Array* to, const ArrayMemory& memory,
-                               gpu::DeviceArena& arena) const {
+                               gpu::DeviceArena& arena, const GemmLauncher& launcher) const {
     std::vector<Launch> launches;
     gemm.result_stride = steps * to->pitch();
     for (int step = 0; step < steps; ++step) {
       gemm.left = Patches::Plain(memory(from).From(step * from->pitch()), sequences, from->pitch(),
                                  steps * from->pitch());
       gemm.result = memory(to).From(step * to->pitch());
-      if (step == 0 && gemm.SharesSums()) gemm.workspace = arena.Zeros<GemmWorkspace>();
-      launches.push_back({[gemm](const RowList&, cudaStream_t stream) { Multiply(gemm, stream); }});
+      launches.push_back(launcher(TiledGemm(gemm, arena)));
     }
     return launches;
   }
@@ -125,18 +125,18 @@ Job ForwardJob(Schedule& schedule, const Node& node, const CellShape& cell,
   Job job = cell.JobOf({arrays.gates, arrays.flags}, std::move(writes), call);
   job.takes_rows = true;
   if (cell.resident) return job;
-  job.drive = [=, &arena = schedule.arena()](const Job&, const ArrayMemory& memory,
-                                             const auto& start) -> Launch {
-    return {
-        [start, products = cell.Products(of_state->ForwardGemm(), arrays.previous, arrays.hiddens,
-                                         memory, arena)](const RowList& rows, cudaStream_t stream) {
-          start(-1, rows, stream);
-          for (int step = 0; const Launch& product : products) {
-            product.start(rows, stream);
-            start(step++, rows, stream);
-          }
-        },
-        /*takes_rows=*/true};
+  job.drive = [=, &arena = schedule.arena()](const ArrayMemory& memory, const StepStart& start,
+                                             const GemmLauncher& launcher) -> Launch {
+    return {[start, products = cell.Products(of_state->ForwardGemm(), arrays.previous,
+                                             arrays.hiddens, memory, arena, launcher)](
+                const RowList& rows, cudaStream_t stream) {
+              start(-1, rows, stream);
+              for (int step = 0; const Launch& product : products) {
+                product.start(rows, stream);
+                start(step++, rows, stream);
+              }
+            },
+            /*takes_rows=*/true};
   };
   return job;
 }
@@ -159,11 +159,11 @@ Job BackwardJob(Schedule& schedule, const CellShape& cell, const CellArrays& arr
   Job job = cell.JobOf({of_y, arrays.gates, arrays.flags, arrays.befores, arrays.hiddens},
                        std::move(writes), call);
   if (cell.resident) return job;
-  job.drive = [=, &arena = schedule.arena()](const Job&, const ArrayMemory& memory,
-                                             const auto& start) -> Launch {
+  job.drive = [=, &arena = schedule.arena()](const ArrayMemory& memory, const StepStart& start,
+                                             const GemmLauncher& launcher) -> Launch {
     const Gemm gemm = of_state->GemmOf(of_state->columns(), of_state->rows());
-    return {[start, products = cell.Products(gemm, of_hiddens, of_previous, memory, arena)](
-                const RowList& rows, cudaStream_t stream) {
+    return {[start, products = cell.Products(gemm, of_hiddens, of_previous, memory, arena,
+                                             launcher)](const RowList& rows, cudaStream_t stream) {
       for (auto step = static_cast<int>(products.size()); step-- > 0;) {
         start(step, rows, stream);
         if (step > 0) products[step].start(rows, stream);

@@ -1,11 +1,9 @@
 // Linear layers and convolutions.
 #include <algorithm>
 #include <cstdint>
-#include <limits>
 #include <optional>
 #include <utility>
 
-#include "common/error.h"
 #include "engines/cuda/fused/jobs/matrix.h"
 #include "engines/cuda/fused/schedule.h"
 #include "engines/cuda/kernels/image_gemm.h"
@@ -64,11 +62,6 @@ Windows PlanWindows(const Shape& image, const Node& node, int64_t kernel, bool o
 // The windows of `image`, one for each pixel of `other`.
 Patches PatchesOf(const NetworkSpec& spec, const Windows& plan, const Shape& image,
                   const Shape& other) {
-  if (std::max({image[1], image[2], other[1], other[2]}) >
-      std::numeric_limits<int16_t>::max() / 2) {
-    throw RunError("an image of " + ToString(image) +
-                   " is too long for the fused engine on a GPU; use engine=torch");
-  }
   return {.values = {nullptr, spec.bf16()},
           .rows = LineCount(spec.rows * other[1] * other[2]),
           .columns = static_cast<int>(plan.kernel * plan.kernel * image[0]),

@@ -2,6 +2,7 @@
 #include "engines/cuda/fused/operations/values.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
@@ -37,14 +38,12 @@ Job ActivationJob(const Activation& activation, const std::vector<Array*>& reads
   const bool back = reads.size() > 1;
   const bool cheap =
       activation.kind <= Activation::kLeakyRelu || (back && activation.can_be_fused());
-  Job job =
-      ElementwiseJob(fmt::format("{}<{}>(Activation{{{{Activation::Kind{{{{{}}}}}, {}, {}}}}}, {})",
-                                 back ? "ActivateBack" : "Activate", MathFor(*result),
-                                 static_cast<int>(activation.kind), Literal(activation.a),
-                                 Literal(activation.b), back ? "{0}, {1}" : "{0}"),
-                     reads, result, cheap ? 2 : (result->bf16 ? 8 : 24));
-  if (activation.can_be_fused())
-    job.epilogue = {back ? Epilogue::kActivationBack : Epilogue::kActivation, activation};
+  Job job = ElementwiseJob("", reads, result, cheap ? 2 : (result->bf16 ? 8 : 24));
+  job.source = [=, math = MathFor(*result)](const JobNames& names) -> JobSource {
+    return {fmt::format("{}<{}>({}, {})", back ? "ActivateBack" : "Activate", math,
+                        Literal(activation), fmt::join(names.in, ", "))};
+  };
+  job.epilogue = {back ? Epilogue::kActivationBack : Epilogue::kActivation, activation};
   return job;
 }
 
