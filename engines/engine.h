@@ -34,6 +34,8 @@ namespace hogpen {
 
 class DeviceBatch;  // engines/device_batch.h
 struct DeviceBatchSpec;
+class DeviceEpisodes;  // engines/device_episodes.h
+struct DeviceEpisodesSpec;
 
 struct PredictorSpec {
   int max_rows = 1;
@@ -158,6 +160,10 @@ class Engine {
 
   // Only `fused` on a GPU has one. All who ask while it lives get the same.
   virtual std::shared_ptr<DeviceBatch> ShareBatch(const DeviceBatchSpec& /*spec*/) {
+    return nullptr;
+  }
+  // Only `fused` on a GPU has these.
+  virtual std::shared_ptr<DeviceEpisodes> MakeEpisodes(const DeviceEpisodesSpec& /*spec*/) {
     return nullptr;
   }
 

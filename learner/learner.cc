@@ -192,7 +192,8 @@ class Learner {
         plan_.server});
     layout_ = MakeLayout(*run_);
     const bool evaluates = loop_ != nullptr && folder_;
-    if (evaluates && plan_.environment->foreign) {
+    const bool plays_on_gpu = evaluates && loop_->placement.environments == Placement::kPlayedOnGpu;
+    if (evaluates && !plays_on_gpu && plan_.environment->foreign) {
       plan_.environment =
           Isolated(*plan_.environment, EvaluationVector(config_, *plan_.environment).count,
                    config_.deadlines);
@@ -211,7 +212,8 @@ class Learner {
       evaluator_.emplace(
           config_, *plan_.environment, *plan_.task->Interface(), *engine_, scoreboard_,
           BusyCores(plan_), run_->AddTrack("evaluation"),
-          [this](const Evaluation& score) { checkpointer_->Consider(score); }, pool_.get());
+          [this](const Evaluation& score) { checkpointer_->Consider(score); }, pool_.get(),
+          plays_on_gpu);
     }
     if (loop_ != nullptr) {
       updater_.emplace(

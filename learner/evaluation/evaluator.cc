@@ -10,6 +10,8 @@
 #include "common/clock.h"
 #include "common/error.h"
 #include "learner/evaluation/evaluation_schedule.h"
+#include "learner/evaluation/gpu_player.h"
+#include "learner/evaluation/player.h"
 
 namespace hogpen {
 
@@ -21,22 +23,29 @@ void TakeSnapshot(Engine& engine) {
 Evaluator::Evaluator(const Config& config, const EnvironmentKind& environment,
                      const ModelInterface& interface, Engine& engine, const Scoreboard& scoreboard,
                      int cores, Track track, std::function<void(const Evaluation&)> on_score,
-                     const OpponentPool* pool)
+                     const OpponentPool* pool, bool on_gpu)
     : config_(config),
       engine_(engine),
       scoreboard_(scoreboard),
       cores_(cores),
       track_(track),
       stream_(engine.device().MakeStream()),
-      player_(environment, interface, engine, EvaluationVector(config, environment),
-              config.eval.max_steps, EvaluationWorkers(config), track),
       agent_names_(environment.agent_names),
       on_score_(std::move(on_score)),
       budget_(config.restarts),
       due_at_(NextEvaluation(config.eval, scoreboard.first_step())) {
-  if (pool == nullptr) return;
-  matches_.emplace(config, engine.model().architecture(), *pool,
-                   EvaluationVector(config, environment).count * environment.agents());
+  if (on_gpu) {
+    player_ = MakeGpuPlayer(environment, interface, engine, config.eval, track);
+    return;
+  }
+  const VectorSpec vector = EvaluationVector(config, environment);
+  auto player = std::make_unique<Player>(environment, interface, engine, vector,
+                                         config.eval.max_steps, EvaluationWorkers(config), track);
+  if (pool != nullptr) {
+    matches_.emplace(config, engine.model().architecture(), *pool, *player,
+                     vector.count * environment.agents());
+  }
+  player_ = std::move(player);
 }
 
 // An evaluation keeps a core busy for each worker.
@@ -45,7 +54,7 @@ bool Evaluator::WithinShare() const {
       (!Replays(config_) || config_.stop.mean_return))
     return true;
   const double share = config_.eval.cpu_share;
-  return share == 1 || player_.WorkersFor(config_.eval.episodes) * (seconds_ + last_seconds_) <=
+  return share == 1 || player_->WorkersFor(config_.eval.episodes) * (seconds_ + last_seconds_) <=
                            share * cores_ * (Now() - *began_at_ + last_seconds_);
 }
 
@@ -60,7 +69,7 @@ void Evaluator::EvaluateIfDue(const std::function<void()>& release) {
   Evaluate(steps, release);
   busy_ = false;
   // Waiting for the environments to start is not the cost of any later one.
-  last_seconds_ = Now() - std::max(now, player_.ready_at());
+  last_seconds_ = Now() - std::max(now, player_->ready_at());
   seconds_ += last_seconds_;
 }
 
@@ -150,7 +159,7 @@ void Evaluator::Tell(std::optional<Restart>& restart) {
 }
 
 std::optional<Games> Evaluator::Play(int episodes, StreamKey& key, const Cancel& cancel) {
-  if (repeating_ == Repeating::kByNewEnvironments && !cancel()) player_.CloseEnvironments();
+  if (repeating_ == Repeating::kByNewEnvironments && !cancel()) player_->CloseEnvironments();
   std::optional<Games> games;
   const Cancel beat = [&] {
     beats_.Add(1);
@@ -164,8 +173,7 @@ std::optional<Games> Evaluator::Play(int episodes, StreamKey& key, const Cancel&
       continue;
     }
     try {
-      games = matches_ ? matches_->Play(player_, episodes, key, beat)
-                       : player_.Play(episodes, key, beat);
+      games = matches_ ? matches_->Play(episodes, key, beat) : player_->Play(episodes, key, beat);
     } catch (const std::exception& error) {
       const Restart restart{"the evaluation", std::string("failed: ") + error.what()};
       if (untold && untold->cause == restart.cause)

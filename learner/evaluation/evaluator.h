@@ -20,7 +20,7 @@
 #include "engines/engine.h"
 #include "envs/vector_environment.h"
 #include "learner/evaluation/agent_results.h"
-#include "learner/evaluation/player.h"
+#include "learner/evaluation/game_player.h"
 #include "learner/layouts/restart_budget.h"
 #include "learner/self_play/matches.h"
 
@@ -49,14 +49,15 @@ void TakeSnapshot(Engine& engine);
 // Any thread may call TakeEvents, beats, busy and progress. The rest is for one thread at a time.
 class Evaluator {
  public:
-  using Cancel = Player::Cancel;
+  using Cancel = GamePlayer::Cancel;
 
   // The run keeps `cores` busy. `on_score` hears of each score by which the best weights are
   // chosen, while the snapshot still holds its weights. There is a `pool` under self-play.
+  // `on_gpu` says that the run's environments are Placement::kPlayedOnGpu.
   Evaluator(const Config& config, const EnvironmentKind& environment,
             const ModelInterface& interface, Engine& engine, const Scoreboard& scoreboard,
             int cores, Track track, std::function<void(const Evaluation&)> on_score,
-            const OpponentPool* pool = nullptr);
+            const OpponentPool* pool = nullptr, bool on_gpu = false);
 
   // Evaluates the online weights if an evaluation is due and eval.cpu_share allows. If they
   // reach stop.mean_return, and do so again in the final evaluation, it stops the run and keeps
@@ -72,15 +73,15 @@ class Evaluator {
   // periodic evaluations, the snapshot first plays their episodes, to compete for the best weights.
   std::optional<Evaluation> Final(int64_t steps, const Cancel& cancel);
 
-  void StartEnvironments() { player_.StartEnvironments(config_.eval.final_episodes); }
-  void CloseEnvironments() { player_.CloseEnvironments(); }
+  void StartEnvironments() { player_->StartEnvironments(config_.eval.final_episodes); }
+  void CloseEnvironments() { player_->CloseEnvironments(); }
 
   // Rises while an evaluation is alive.
   int64_t beats() const { return beats_.get(); }
 
   // Whether EvaluateIfDue is at work. It is before it calls `release`.
   bool busy() const { return busy_.load(); }
-  GamesProgress progress() const { return player_.progress(); }
+  GamesProgress progress() const { return player_->progress(); }
 
   // Since the last call.
   Events TakeEvents();
@@ -105,7 +106,7 @@ class Evaluator {
   int cores_;
   Track track_;
   std::unique_ptr<gpu::Stream> stream_;
-  Player player_;
+  std::unique_ptr<GamePlayer> player_;
   std::vector<std::string> agent_names_;
   std::optional<Matches> matches_;
   std::function<void(const Evaluation&)> on_score_;

@@ -2,6 +2,19 @@
 
 namespace hogpen {
 
+void Games::SumUp() {
+  for (size_t game = 0; game < by_agent.size(); ++game) {
+    double sum = 0;
+    int count = 0;
+    for (size_t agent = 0; agent < by_agent[game].size(); ++agent) {
+      if (!by_agent[game][agent] || (opposed && game % 2 != agent)) continue;
+      sum += *by_agent[game][agent];
+      ++count;
+    }
+    scores.push_back(count > 0 ? sum / count : 0);
+  }
+}
+
 AgentScores Games::MeanByAgent() const {
   AgentScores means(by_agent.front().size());
   for (size_t agent = 0; agent < means.size(); ++agent) {

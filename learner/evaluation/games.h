@@ -25,6 +25,8 @@ struct Match {
 using AgentScores = std::vector<std::optional<double>>;
 
 struct Games {
+  // Fills `scores` from `by_agent`.
+  void SumUp();
   // Over the games in which each was the policy's.
   AgentScores MeanByAgent() const;
 

@@ -18,15 +18,14 @@ namespace {
 // Between looks at several workers, of which any may answer first.
 constexpr auto kPause = std::chrono::microseconds(100);
 
-constexpr int kMostEnvsOnGpu = 1024;
 constexpr int kMostNativeEnvs = 128;
+
+}  // namespace
 
 Formula ActionFormula(const Distribution& shape, bool samples) {
   const Policy policy(shape);
   return Formula(policy.Take(samples && shape.stochastic ? policy.Sample() : policy.Mode()));
 }
-
-}  // namespace
 
 VectorSpec EvaluationVector(const Config& config, const EnvironmentKind& kind) {
   const EvalSettings& eval = config.eval;
@@ -36,8 +35,7 @@ VectorSpec EvaluationVector(const Config& config, const EnvironmentKind& kind) {
       {kMostEvaluationEnvs, eval.final_episodes, eval.every ? eval.episodes : kMostEvaluationEnvs});
   if (kind.native || kind.gpu) {
     // Their steps cost little beside the trip to the model, so all games are played at once.
-    count = std::min(std::max(eval.final_episodes, eval.every ? eval.episodes : 1),
-                     kind.gpu ? kMostEnvsOnGpu : kMostNativeEnvs);
+    count = std::min(MostGames(eval), kind.gpu ? kMostEnvsOnGpu : kMostNativeEnvs);
   }
   // A simulator may be able to exist only once in a process, unless training shows otherwise.
   if (!kind.native)
@@ -109,16 +107,7 @@ std::optional<Games> Player::Play(int games, StreamKey key, const Cancel& cancel
   }
   track_.Switch(Activity::kWaiting);
   if (!finished) return std::nullopt;
-  for (int game = 0; game < games; ++game) {
-    double sum = 0;
-    int count = 0;
-    for (int agent = 0; agent < agents_; ++agent) {
-      if (Opposes(game, agent) || !played.by_agent[game][agent]) continue;
-      sum += *played.by_agent[game][agent];
-      ++count;
-    }
-    played.scores.push_back(sum / std::max(count, 1));
-  }
+  played.SumUp();
   return played;
 }
 

@@ -1,8 +1,9 @@
-// Plays whole games with the snapshot's weights. Unless told to sample, it takes the policy's most
-// likely action.
+// Plays whole games in environments that the host steps. Unless told to sample, it takes the
+// policy's most likely action.
 #ifndef HOGPEN_LEARNER_EVALUATION_PLAYER_H_
 #define HOGPEN_LEARNER_EVALUATION_PLAYER_H_
 
+#include <algorithm>
 #include <cstdint>
 #include <deque>
 #include <functional>
@@ -10,26 +11,26 @@
 #include <optional>
 #include <vector>
 
-#include "actors/telemetry/tally.h"
 #include "actors/telemetry/timeline.h"
 #include "common/config/config.h"
 #include "engines/cpu/formula_runner.h"
 #include "engines/engine.h"
 #include "envs/vector_environment.h"
-#include "learner/evaluation/games.h"
+#include "learner/evaluation/game_player.h"
 #include "models/interface/input_normalizer.h"
 #include "models/interface/model_interface.h"
 #include "models/interface/recurrent_state.h"
 
 namespace hogpen {
 
-struct GamesProgress {
-  int64_t over = 0;
-  int64_t steps = 0;
-};
-
 // More environments in Python at once would gain little.
 inline constexpr int kMostEvaluationEnvs = 25;
+inline constexpr int kMostEnvsOnGpu = 1024;
+
+// That any one of a run's evaluations plays.
+inline int MostGames(const EvalSettings& eval) {
+  return std::max(eval.final_episodes, eval.every ? eval.episodes : 1);
+}
 
 // The environments of a resolved run's evaluations.
 VectorSpec EvaluationVector(const Config& config, const EnvironmentKind& kind);
@@ -37,36 +38,32 @@ VectorSpec EvaluationVector(const Config& config, const EnvironmentKind& kind);
 // How many such vectors they may have. Any but Python's would step on the player's own thread.
 int EvaluationWorkers(const Config& config);
 
-// It plays a model's policy, or without one at random. Both have a row for each
-// slot.
+// From a model's outputs to the most likely action, or to a sample if the policy is stochastic.
+Formula ActionFormula(const Distribution& shape, bool samples);
+
+// It plays a model's policy, or without one at random. Both have a row for each slot.
 struct Opponent {
   InputBuffer* inputs = nullptr;
   Predictor* predictor = nullptr;
 };
 
-// A round is one game in each environment of a vector, and each of its workers has a vector. One
-// thread uses it at a time, but any may ask for its progress.
-class Player {
+// A round is one game in each environment of a vector, and each of its workers has a vector.
+class Player final : public GamePlayer {
  public:
-  using Cancel = std::function<bool()>;
   using Watch = std::function<void(VectorEnvironment&)>;
 
   Player(const EnvironmentKind& kind, const ModelInterface& interface, Engine& engine,
          const VectorSpec& batch, int64_t max_steps, int workers = 1, Track track = {});
   Player(const Player&) = delete;
   Player& operator=(const Player&) = delete;
-  ~Player() { CloseEnvironments(); }
+  ~Player() override { CloseEnvironments(); }
 
-  // Empty if `cancel` says to give up. `watch` sees the environments before each step. If they fail
-  // it throws RunError, and the next call starts new ones.
-  std::optional<Games> Play(int games, StreamKey key, const Cancel& cancel,
-                            const Watch& watch = nullptr);
-  // Of the last call of Play: when its environments were ready, by Now(), and how far it is.
-  double ready_at() const { return ready_at_; }
-  GamesProgress progress() const { return {over_.get(), steps_.get()}; }
-
-  // How many play so many games.
-  int WorkersFor(int games) const;
+  std::optional<Games> Play(int games, StreamKey key, const Cancel& cancel) override {
+    return Play(games, key, cancel, nullptr);
+  }
+  // `watch` sees the environments before each step.
+  std::optional<Games> Play(int games, StreamKey key, const Cancel& cancel, const Watch& watch);
+  int WorkersFor(int games) const override;
 
   // From now on it draws actions from the policy, whose model must have a distribution's heads.
   void Sample() { samples_ = true; }
@@ -74,10 +71,8 @@ class Player {
   // From now on the policy has only seat i % 2 of game i, in a game of two.
   void Face(Opponent opponent) { opponent_ = opponent; }
 
-  // In the background, ahead of a Play of so many games.
-  void StartEnvironments(int games);
-  // Blocks while the environments close. Play would start new ones.
-  void CloseEnvironments();
+  void StartEnvironments(int games) override;  // In the background.
+  void CloseEnvironments() override;
 
  private:
   // A worker's vector, and the round that it plays.
@@ -125,9 +120,6 @@ class Player {
   bool samples_ = false;
   std::optional<Opponent> opponent_;
   std::deque<Court> courts_;
-  double ready_at_ = 0;
-  Tally<int64_t> over_;
-  Tally<int64_t> steps_;
 };
 
 }  // namespace hogpen

@@ -166,8 +166,8 @@ Games SavedRun::Play(const std::function<void(const GamesProgress&)>& on_progres
   };
   const int games = plan_.config.eval.final_episodes;
   if (!pool_) return *player.Play(games, batch.key, report);
-  return *Matches(plan_.config, plan_.architecture, *pool_, 2 * batch.count)
-              .Play(player, games, batch.key, report);
+  return *Matches(plan_.config, plan_.architecture, *pool_, player, 2 * batch.count)
+              .Play(games, batch.key, report);
 }
 
 double SavedRun::PlayOne(const std::function<void(VectorEnvironment&)>& watch) {

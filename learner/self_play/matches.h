@@ -14,15 +14,16 @@ namespace hogpen {
 // One thread uses it at a time.
 class Matches {
  public:
-  // Past versions play on the CPU, with a model of their own. `pool` outlives it.
+  // Past versions play on the CPU, with a model of their own. `pool` and `player` outlive it.
   Matches(const Config& config, const Architecture& architecture, const OpponentPool& pool,
-          int slots);
+          Player& player, int slots);
 
   // As Player::Play, for each opponent. The scores are those against random play.
-  std::optional<Games> Play(Player& player, int games, StreamKey key, const Player::Cancel& cancel);
+  std::optional<Games> Play(int games, StreamKey key, const Player::Cancel& cancel);
 
  private:
   const OpponentPool& pool_;
+  Player& player_;
   SharedModel model_;
   std::unique_ptr<Engine> engine_;
   std::unique_ptr<InputBuffer> inputs_;

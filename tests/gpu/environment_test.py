@@ -15,7 +15,7 @@ SMALL = (
     "learn={algorithm: ppo, total_envs: 10, rollout: 12, minibatches: 2, epochs: 1}",
     "learn={optimizer_eps: 1e-3, precision: float32}",
     "model=[linear: 16, relu]",
-    "eval={every: none, final_episodes: 1}",
+    "eval={every: none, final_episodes: 5}",
     "stop.steps=480",
     "report_seconds=1000",
 )
@@ -40,7 +40,10 @@ class EnvironmentCase(GpuCase):
         self.assertGreater(min(gpu.result()[field] for field in ("episodes", "updates")), 0)
         found, wanted = (
             {part: run.metrics()[-1].get(part) or {} for part in ("info", "final_info")}
-            | {"return": run.result()["mean_return_100"]}
+            | {
+                "return": run.result()["mean_return_100"],
+                "greedy": run.result()["eval"]["mean_return"],
+            }
             for run in (gpu, cpu)
         )
         torch.testing.assert_close(found, wanted, rtol=1e-4, atol=1e-4)
@@ -66,6 +69,21 @@ class HeaderTest(EnvironmentCase):
     def test_agents_that_all_act_at_each_step(self):
         run = self.learns_what_a_cpu_does(TUG, "header.options.steps=5")
         self.assertIn("return.left", str(run.metrics()[-1]))
+
+    def test_evaluations_play_the_episodes_that_the_host_would(self):
+        for case in (
+            # More episodes than one round has, and more steps than one launch.
+            ("env=cartpole", "eval={every: 240, episodes: 3, final_episodes: 1030}"),
+            ("env=pendulum", "eval={every: 240, episodes: 2, max_steps: 45}", "model=[gru: 8]"),
+        ):
+            with self.subTest(case):
+                runs = [
+                    self.start(self.config, *SMALL, *case, *place)
+                    for place in (("device=cpu", "actors.count=1"), ON_DEVICE)
+                ]
+                cpu, gpu = (run.finish().result()["eval"] for run in runs)
+                torch.testing.assert_close(gpu, cpu, rtol=1e-3, atol=1e-3)
+                self.assertIn("periodic_return", gpu)
 
     def test_masks_reach_a_replay(self):
         # The host acts before a step's updates and a GPU after them, so here all updates come last.

@@ -25,14 +25,16 @@ size_t RowsBytes(const DeviceBatchSpec& spec, const InputSpec& input) {
 
 }  // namespace
 
-const Random* StreamsOf(gpu::DeviceArena& arena, const DeviceBatchSpec& spec, Purpose purpose,
-                        int agents) {
+std::vector<Random> StreamsFrom(StreamKey key, int count) {
   std::vector<Random> streams;
+  for (int i = 0; i < count; ++i, ++key.index) streams.emplace_back(key);
+  return streams;
+}
+
+const Random* StreamsOf(gpu::DeviceArena& arena, const DeviceBatchSpec& spec, Purpose purpose) {
   StreamKey key = spec.key;
   key.purpose = purpose;
-  key.index /= agents;
-  for (int env = 0; env < spec.envs / agents; ++env, ++key.index) streams.emplace_back(key);
-  return arena.Copy(streams);
+  return arena.Copy(StreamsFrom(key, spec.envs));
 }
 
 BatchMemory::BatchMemory(gpu::DeviceArena& arena, const DeviceBatchSpec& spec,

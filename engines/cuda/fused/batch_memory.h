@@ -12,9 +12,10 @@
 
 namespace hogpen::fused {
 
-// One for each slot, or for each environment of so many agents.
-const Random* StreamsOf(gpu::DeviceArena& arena, const DeviceBatchSpec& spec, Purpose purpose,
-                        int agents = 1);
+// `count` of them, from `key` on.
+std::vector<Random> StreamsFrom(StreamKey key, int count);
+// One for each slot, on the device.
+const Random* StreamsOf(gpu::DeviceArena& arena, const DeviceBatchSpec& spec, Purpose purpose);
 
 class BatchMemory {
  public:

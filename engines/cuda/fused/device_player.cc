@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "engines/cuda/fused/partition.h"
 #include "engines/cuda/fused/region_source.h"
@@ -39,7 +40,7 @@ EnvironmentStep EnvironmentsOf(gpu::DeviceArena& arena, const DeviceBatchSpec& s
           .figures = arena.Zeros<InfoFigures>(count * each.figures),
           .sums = sums,
           .fault = reinterpret_cast<int32_t*>(sums + each.figures),
-          .starts = StreamsOf(arena, spec, Purpose::kEnvironment, each.agents),
+          .starts = arena.Zeros<Random>(count),
           .first_state = Uploaded(arena, each.first_state),
           .first_state_bytes = std::ssize(each.first_state)};
 }
@@ -50,6 +51,7 @@ DevicePlayer::DevicePlayer(const DeviceBatchSpec& spec, const BatchMemory& memor
                            NetworkSpec network, const ActingIteration* iteration, GpuWait wait)
     : arena_(network.set_up),
       figures_(spec.environment->figures),
+      slot_bytes_(spec.environment->slot_bytes),
       environments_(EnvironmentsOf(arena_, spec, memory.view())),
       forms_(arena_),
       weights_(network.weights) {
@@ -64,7 +66,7 @@ DevicePlayer::DevicePlayer(const DeviceBatchSpec& spec, const BatchMemory& memor
   whole_ = {environments_, memory.streams(), iteration};
   const bool whole = PlanWhole(spec, network, text);
   if (!whole) text += StepKernelText();
-  const bool values = !whole && !spec.plan.replay;
+  const bool values = !whole && !spec.program->value.results().empty();
   if (values) text += LastValues::KernelsText();
   PlanSteps(network.architecture->input(), spec.environment->agents);
   kernels_.emplace(*spec.program, /*acts=*/!whole, text, &spec.environment->source);
@@ -126,16 +128,30 @@ bool DevicePlayer::PlanWhole(const DeviceBatchSpec& spec, const NetworkSpec& net
   return true;
 }
 
-void DevicePlayer::Start() {
+void DevicePlayer::Prepare() {
+  kernels_->library->Find("hogpen_start");
   if (last_values_) last_values_->Capture();
+}
+
+void DevicePlayer::Start(StreamKey key, cudaStream_t stream) const {
+  const EnvironmentStep& job = environments_;
+  const RolloutView& batch = job.batch;
+  const auto clear = [&](void* memory, int64_t bytes) {
+    gpu::Check(cudaMemsetAsync(memory, 0, bytes, stream), "clear the environments on the GPU");
+  };
+  clear(job.slots, job.count * slot_bytes_);
+  clear(job.scratch, job.count * job.scratch_bytes);
+  clear(job.fault, sizeof(*job.fault));
+  clear(batch.Row(0, 0), batch.envs * batch.row_bytes);
+  const std::vector<Random> starts = StreamsFrom(key, job.count);
+  gpu::CopyAndWait(job.starts, starts.data(), sizeof(Random) * starts.size(), stream);
   gpu::LaunchKernel(kernels_->library->Find("hogpen_start"),
-                    {.across = gpu::Blocks(environments_.count, kWarp), .threads = kWarp},
-                    &environments_, sizeof(environments_), arena_.stream());
-  if (const RolloutView& batch = environments_.batch; network_ == nullptr) {
+                    {.across = gpu::Blocks(job.count, kWarp), .threads = kWarp}, &job, sizeof(job),
+                    stream);
+  if (network_ == nullptr)
     gpu::StartCopy(batch.Row(batch.steps, 0), batch.Row(0, 0), batch.envs * batch.row_bytes,
-                   arena_.stream());
-  }
-  gpu::Check(cudaStreamSynchronize(arena_.stream()), "start the environments on the GPU");
+                   stream);
+  gpu::Check(cudaStreamSynchronize(stream), "start the environments on the GPU");
 }
 
 void DevicePlayer::Step(int step, cudaStream_t stream) const {

@@ -25,8 +25,11 @@ class DevicePlayer {
   DevicePlayer(const DeviceBatchSpec& spec, const BatchMemory& memory, NetworkSpec network,
                const ActingIteration* iteration, GpuWait wait);
 
-  // Makes the environments. It blocks, also until the kernels are compiled.
-  void Start();
+  // Blocks until the kernels are compiled. Call it once, before the rest.
+  void Prepare();
+  // Makes the environments anew, the first with `key` and the others with those after it. It
+  // blocks.
+  void Start(StreamKey key, cudaStream_t stream) const;
   // Starts all of a rollout's steps: one kernel if the network fits one region, and else a few for
   // each step.
   void Play(cudaStream_t stream) const;
@@ -53,6 +56,7 @@ class DevicePlayer {
   gpu::DeviceArena arena_;
   std::optional<ActingKernels> kernels_;
   int figures_;
+  int64_t slot_bytes_;
   EnvironmentStep environments_;
   std::deque<gpu::PinnedMemory> reports_;  // For each iteration in flight, unless there is nothing.
 

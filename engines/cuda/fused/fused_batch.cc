@@ -224,7 +224,11 @@ class FusedBatch : public DeviceBatch {
   }
 
   void PlanPlay(cudaStream_t set_up) {
-    player_->Start();
+    player_->Prepare();
+    StreamKey key = spec_.key;
+    key.purpose = Purpose::kEnvironment;
+    key.index /= spec_.environment->agents;
+    player_->Start(key, set_up);
     Storing storing{
         .batch = stages_[0].memory.view(), .count = spec_.envs, .masks = player_->masks()};
     if (replay_) {

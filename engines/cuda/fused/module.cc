@@ -8,6 +8,7 @@
 #include "engines/cuda/cuda_input_buffer.h"
 #include "engines/cuda/fused/ahead_buffer.h"
 #include "engines/cuda/fused/fused_batch.h"
+#include "engines/cuda/fused/fused_episodes.h"
 #include "engines/cuda/fused/fused_predictor.h"
 #include "engines/cuda/fused/fused_trainer.h"
 #include "engines/cuda/fused/generated_kernels.h"
@@ -51,6 +52,9 @@ class FusedEngine : public CudaEngine {
       if (batch == nullptr) batch_ = batch = MakeFusedBatch(*this, wanted, stream_.handle());
       return batch;
     });
+  }
+  std::shared_ptr<DeviceEpisodes> MakeEpisodes(const DeviceEpisodesSpec& wanted) override {
+    return SetUp([&] { return MakeFusedEpisodes(*this, wanted); });
   }
 
  private:

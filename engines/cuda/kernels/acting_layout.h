@@ -87,7 +87,7 @@ struct EnvironmentStep {
   InfoFigures* sums = nullptr;
   int32_t* fault = nullptr;
   // To start them.
-  const Random* starts = nullptr;
+  Random* starts = nullptr;
   const std::byte* first_state = nullptr;
   int64_t first_state_bytes = 0;
   // For one step.
