@@ -86,6 +86,7 @@ struct LoopPlan {
   bool trains_in_place = false;
   // Whether actors are held for an evaluation or a copy of the weights, so that the run repeats.
   bool pauses = false;
+  int64_t taught_steps = 0;  // As in Problem.
   std::optional<int64_t> target_every;
   std::optional<SelfPlaySettings> self_play;
   std::optional<ReplayPlan> replay;

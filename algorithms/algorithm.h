@@ -53,6 +53,10 @@ struct Problem {
   HyperparameterValues settings;
   Schedule schedule;
   int64_t random_steps = 0;  // With a replay: the steps of random actions that begin the run.
+  // A batch that begins before `taught_steps` has a teacher's actions. In so many steps after
+  // those, only the value is to be learned.
+  int64_t taught_steps = 0;
+  int64_t value_steps = 0;
   // Whether acting overlaps training, so that a batch is collected with weights that have not yet
   // learned from the batch before it.
   bool one_batch_behind = false;

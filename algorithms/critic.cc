@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "algorithms/formulas.h"
+#include "models/graph/privileged.h"
 
 namespace hogpen {
 namespace {
@@ -34,7 +35,8 @@ bool CanWiden(const Graph& graph, const Node& node) {
 }  // namespace
 
 Critic::Critic(Graph& policy, int64_t action_size, const std::string& prefix)
-    : tensors_(policy.parameters().size(), -1) {
+    : input_(policy.input()), tensors_(policy.parameters().size(), -1) {
+  action_size += input_.privileged();
   const std::vector<Node>& nodes = policy.nodes();
   const std::vector<bool> passages = Passages(policy);
   int head = policy.last();
@@ -85,6 +87,8 @@ Critic::Critic(Graph& policy, int64_t action_size, const std::string& prefix)
 Term Critic::Value(StepGraph& step, int observation, int action, StepGraph::Source source) const {
   Graph& graph = step.graph();
   const TensorMap place = step.Tensors(source);
+  if (input_.privileged() > 0)
+    action = graph.Join({action, PrivilegedValues(graph, observation, input_)});
   int node = graph.Flatten(step.Copy(
       observation, features_, [&](int tensor) { return place(tensors_[tensor]); },
       {joined_, action}, shared_));

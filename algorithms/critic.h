@@ -17,6 +17,8 @@ namespace hogpen {
 // all of the observation passes through. Where there is none, as in a module that only LibTorch can
 // look into, it joins the features, and two hidden layers follow.
 //
+// The parts of the observation that only a critic sees join with the action.
+//
 // A recurrent policy's layers up to its last cell are shared and not copied, as the replay has no
 // state but the policy's. The action joins after them.
 //
@@ -33,6 +35,7 @@ class Critic {
   int shared_tensors() const { return shared_tensors_; }
 
  private:
+  InputSpec input_;
   int shared_tensors_ = 0;
   int features_ = 0;                     // The last of the policy's nodes that it has.
   int shared_ = 0;                       // The last that it shares with the policy.

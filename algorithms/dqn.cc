@@ -1,6 +1,7 @@
 // Deep Q-learning (Mnih et al., 2015), with double Q-learning (van Hasselt et al., 2016) and a
 // duelling head (Wang et al., 2016).
 #include <array>
+#include <optional>
 #include <vector>
 
 #include "algorithms/algorithm.h"
@@ -64,6 +65,12 @@ Program BuildDqn(const Problem& problem) {
   return program;
 }
 
+std::optional<SuitedDefaults> SuitDqn(const Workload& workload) {
+  std::optional<SuitedDefaults> suited = SuitHindsight(workload);
+  if (suited) suited->values.emplace_back("learn.target_every", "500");
+  return suited;
+}
+
 }  // namespace
 
 Algorithm Dqn() {
@@ -80,6 +87,7 @@ Algorithm Dqn() {
                        {"learn.replay.batch", "128"},
                        {"learn.replay.updates_per_step", "0.5"},
                        {"eval.every", "5000"}},
+          .suit = SuitDqn,
           .heads = ActionValueHeads,
           .build = BuildDqn};
 }

@@ -56,6 +56,11 @@ void ActWithinBounds(const Problem& problem, const Term& action, Program& progra
   };
 }
 
+std::optional<SuitedDefaults> SuitHindsight(const Workload& workload) {
+  if (!workload.hindsight) return std::nullopt;
+  return SuitedDefaults{"hindsight", {{"learn.gamma", "0.95"}}};
+}
+
 Term ReplayTarget(const Term& next_value) {
   const Term discount = Term::Label({"discount"});
   // After a termination the value means nothing, and a module may give minus infinity.

@@ -3,6 +3,7 @@
 #define HOGPEN_ALGORITHMS_FORMULAS_H_
 
 #include <cmath>
+#include <optional>
 #include <vector>
 
 #include "algorithms/algorithm.h"
@@ -45,6 +46,10 @@ Term ReturnThreshold();
 // first steps. The first is for outputs that are action values.
 void ActEpsilonGreedily(const Problem& problem, Program& program);
 void ActWithinBounds(const Problem& problem, const Term& action, Program& program);
+
+// As Algorithm::suit. A goal is seldom far, and the values of goals that no episode came near grow
+// without bound unless the discount holds them down.
+std::optional<SuitedDefaults> SuitHindsight(const Workload& workload);
 
 // What a replayed step is worth, given the value of the state that followed. It has no gradient.
 Term ReplayTarget(const Term& next_value);

@@ -37,7 +37,7 @@ constexpr Hyperparameter kTargetKl{
     .unset = "none"};
 
 constexpr const char* kKlName = "approx_kl";
-constexpr int kClipNow = kLargestReturn + 1;
+enum PpoCoefficient : uint8_t { kClipNow = kLargestReturn + 1, kClones, kHoldsStill };
 // A policy that lags can be far enough off for the ratio to overflow.
 constexpr double kLargestLogRatio = 20;
 
@@ -53,7 +53,9 @@ Program BuildPpo(const Problem& problem) {
   program.value = Formula({{{"value"}, policy.Value()}});
 
   const Term log_probability = policy.LogProbability(policy.Taken());
-  const Term log_ratio = log_probability - Term::Label(old_log_probability);
+  Term log_ratio = log_probability - Term::Label(old_log_probability);
+  // The stored probability is that of the action which the teacher's has replaced.
+  if (problem.taught_steps > 0) log_ratio = Select(Term::Coefficient(kClones), 0, log_ratio);
   Term advantage = Term::Label({"advantage"});
   std::vector<Assignment> corrected = {{{"value"}, policy.Value()},
                                        {{"weight"}, Exp(Min(0, log_ratio))}};
@@ -67,7 +69,13 @@ Program BuildPpo(const Problem& problem) {
 
   const Term clip = Term::Coefficient(kClipNow);
   const Term ratio = Exp(Min(kLargestLogRatio, log_ratio));
-  const Term policy_loss = -Min(Clamp(ratio, 1 - clip, 1 + clip) * advantage, ratio * advantage);
+  Term policy_loss = -Min(Clamp(ratio, 1 - clip, 1 + clip) * advantage, ratio * advantage);
+  if (problem.taught_steps > 0) {
+    // Behaviour cloning. Then the policy is held still, as the advantages of a value that knows
+    // only the teacher's states would undo what it has learned.
+    policy_loss = Select(Term::Coefficient(kClones), -log_probability,
+                         Select(Term::Coefficient(kHoldsStill), Square(log_ratio), policy_loss));
+  }
 
   const Term value = policy.Value();
   const Term target = Term::Label({"target"});
@@ -90,9 +98,12 @@ Program BuildPpo(const Problem& problem) {
                 .limit = static_cast<float>(problem.Find(kTargetKl).value_or(INFINITY))};
 
   program.coefficients = [first = problem[kClip], decays = problem[kClipDecays] != 0,
-                          schedule = problem.schedule](int64_t step) {
+                          schedule = problem.schedule, taught = problem.taught_steps,
+                          held = problem.value_steps](int64_t step) {
     Coefficients values{};
     values[kClipNow] = static_cast<float>(first * (decays ? schedule.Left(step) : 1));
+    values[kClones] = step < taught ? 1 : 0;
+    values[kHoldsStill] = step < taught + held ? 1 : 0;
     return values;
   };
   return program;

@@ -77,6 +77,20 @@ SuitedDefaults ForCheapSteps(const Workload& workload) {
   return suited;
 }
 
+SuitedDefaults ForCostlySteps(const Workload& workload, bool ample) {
+  SuitedDefaults suited{"costly steps", {{"learn.rollout", "64"}}};
+  Defaults& values = suited.values;
+  if (workload.continuous) {
+    // With a deviation of 1, a third of all draws lie beyond the bounds.
+    values.insert(values.end(), {{"learn.log_std", "-0.5"}, {"learn.entropy_weight", "0"}});
+  } else if (workload.operations < kWideModel) {
+    values.insert(values.end(), {{"learn.epochs", "6"}, {"learn.learning_rate", "0.0015"}});
+  }
+  // Each worker is one more Python to start.
+  if (ample) values.emplace_back("eval.workers", std::to_string(std::min(workload.cores, 4)));
+  return suited;
+}
+
 SuitedDefaults ForLargeImages(const Workload& workload) {
   SuitedDefaults suited{"large images",
                         {{"learn.minibatches", "8"},
@@ -116,7 +130,10 @@ std::optional<SuitedDefaults> SuitPpo(const Workload& workload) {
   const bool ample = workload.budget.value_or(kLeastBudget) >= kLeastBudget &&
                      workload.total_envs.value_or(kFewestEnvs) >= kFewestEnvs;
   if (cheap && ample) return ForCheapSteps(workload);
-  if (!workload.convolves) return std::nullopt;
+  if (!workload.convolves) {
+    const bool has_batch = workload.total_envs.value_or(kFewestEnvs) >= kFewestEnvs;
+    return !cheap && has_batch ? std::optional(ForCostlySteps(workload, ample)) : std::nullopt;
+  }
   if (workload.operations >= kLargeConvolutions) return ForLargeImages(workload);
   return ample ? std::optional(ForSmallImages()) : std::nullopt;
 }

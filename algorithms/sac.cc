@@ -115,6 +115,7 @@ Algorithm Sac() {
                        {"learn.max_grad_norm", "none"},
                        {"learn.tau", "0.005"},
                        {"eval.every", "5000"}},
+          .suit = SuitHindsight,
           .heads = [](const Distribution& policy) -> std::vector<Head> {
             return {{"policy", policy.continuous, HeadRole::kPolicy},
                     {"log_std", policy.continuous, HeadRole::kPolicy}};

@@ -87,6 +87,7 @@ Algorithm Td3() {
                        {"learn.max_grad_norm", "none"},
                        {"learn.tau", "0.005"},
                        {"eval.every", "5000"}},
+          .suit = SuitHindsight,
           .heads = [](const Distribution& policy) -> std::vector<Head> {
             return {{"policy", policy.continuous, HeadRole::kPolicy}};
           },

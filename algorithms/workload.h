@@ -23,6 +23,9 @@ struct Workload {
   Steps steps = kCostly;
   bool batch_on_gpu = false;
   bool convolves = false;
+  bool continuous = false;  // Whether any of an action is.
+  bool hindsight = false;
+  int cores = 1;
   double operations = 0;          // Of training on one row.
   std::optional<int64_t> budget;  // In steps.
   bool may_end_sooner = false;    // At a return, or after a time.

@@ -17,10 +17,7 @@ namespace {
 
 // From so many values on, an observation takes many steps to learn from.
 constexpr int64_t kLargeImage = 64 * 64;
-// Images whose values all lie below this are codes, which a scale of 1/255 has made faint.
-constexpr float kFaint = 0.1F;
 
-// Leaves out the parts of the observation that the environment's refusals say to.
 ExampleInputs Examine(Config& config) {
   const std::regex advice("leave it out with gym\\.omit=(.+)$");
   while (true) {
@@ -35,23 +32,6 @@ ExampleInputs Examine(Config& config) {
       config.gym.omit.push_back(key.str(1));
     }
   }
-}
-
-bool IsFaint(const ExampleInputs& inputs) {
-  const InputSpec& input = inputs.interface.observations.input();
-  std::vector<InputPart> parts = input.parts;
-  if (parts.empty()) parts.push_back({.shape = input.shape, .image = !input.IsVector()});
-  int64_t start = 0;
-  for (const InputPart& part : parts) {
-    const int64_t size = ElementCount(part.shape);
-    const auto faint = [&](std::span<const float> row) {
-      return std::ranges::all_of(row.subspan(start, size),
-                                 [](float x) { return std::abs(x) < kFaint; });
-    };
-    if (part.image && std::ranges::all_of(inputs.rows, faint)) return true;
-    start += size;
-  }
-  return false;
 }
 
 }  // namespace
@@ -76,8 +56,6 @@ std::string StartingConfig(const std::string& env) {
       "  gamma: 0.99  # Rewards count for about 1 / (1 - gamma) steps ahead.\n";
   if (inputs.environment.agents() == 2)
     text += "  # self_play: {enabled: true}  # If the two agents are opponents.\n";
-  if (IsFaint(inputs))
-    text += "  normalize: {observations: true}  # The image's values are small.\n";
   text += large || inputs.environment.native ? "stop:\n  steps: 10M\n" : "stop:\n  steps: 1M\n";
   if (const std::optional<double> goal = inputs.environment.solved_at) {
     text += fmt::format("  mean_return: {}  # The environment's own reward_threshold.\n", *goal);

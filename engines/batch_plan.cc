@@ -4,6 +4,17 @@
 
 namespace hogpen {
 
+std::vector<int32_t> BatchPlan::Counted(std::vector<int32_t> places) const {
+  constexpr int64_t kFloat = sizeof(float);
+  const GoalPlaces goals = replay ? replay->goals : GoalPlaces();
+  for (int32_t& place : places) {
+    if (const int64_t within = (place * kFloat) - goals.desired;
+        within >= 0 && within < goals.bytes)
+      place = static_cast<int32_t>((goals.achieved + within) / kFloat);
+  }
+  return places;
+}
+
 RolloutView ViewOfRollout(const BatchPlan& plan, const InputSpec& input, const Table& table,
                           std::byte* rows) {
   return {.envs = static_cast<int>(table.rows() / (plan.steps + 1)),

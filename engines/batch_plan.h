@@ -4,7 +4,9 @@
 
 #include <cstdint>
 #include <optional>
+#include <vector>
 
+#include "common/relabel.h"
 #include "engines/program.h"
 #include "engines/rollout_view.h"
 #include "objectives/returns.h"
@@ -19,6 +21,7 @@ struct BatchPlan {
     int n_step = 1;
     double priority = 0;  // The powers of an error, and of an importance weight.
     double importance = 0;
+    GoalPlaces goals;
   };
 
   // The rows of the largest minibatch, for a trainer that has so many slots.
@@ -27,6 +30,12 @@ struct BatchPlan {
     const int64_t sequences = int64_t{slots} * steps / sequence;
     return static_cast<int>((sequences + minibatches - 1) / minibatches * sequence);
   }
+
+  // Of each step, as a replay stores them.
+  int64_t hindsight_bytes() const { return replay ? replay->goals.hindsight_bytes() : 0; }
+  // From ObservationEncoder::Counted. With hindsight any achieved goal may become a desired one, so
+  // both are standardised by the achieved ones.
+  std::vector<int32_t> Counted(std::vector<int32_t> places) const;
 
   int steps = 1;     // Of each environment. 1 with a replay.
   int sequence = 1;  // Steps that stay together in a minibatch.

@@ -11,6 +11,7 @@
 
 #include "common/routine.h"
 #include "common/spaces/table.h"
+#include "engines/batch_plan.h"
 #include "engines/rollout_view.h"
 #include "objectives/distribution.h"
 
@@ -19,12 +20,13 @@ namespace hogpen {
 class Feeder {
  public:
   // The first three are Distribution::ActionColumns.
-  enum Field : uint8_t { kChoices, kSample, kMask, kLastMask, kSlot };
+  enum Field : uint8_t { kChoices, kSample, kMask, kLastMask, kSlot, kHindsight };
 
-  static Columns ColumnsFor(const Distribution& policy) {
+  static Columns ColumnsFor(const Distribution& policy, const BatchPlan& plan) {
     Columns columns = policy.ActionColumns();
     columns.insert(columns.end(), {policy.MaskColumn("last_mask"),
-                                   {"slot", ColumnType::kUint8, sizeof(SlotStep)}});
+                                   {"slot", ColumnType::kUint8, sizeof(SlotStep)},
+                                   {"hindsight", ColumnType::kUint8, plan.hindsight_bytes()}});
     return columns;
   }
 
@@ -33,7 +35,8 @@ class Feeder {
   Feeder& operator=(const Feeder&) = delete;
   virtual ~Feeder() = default;
 
-  // A row for each slot. Step gives the choices and the samples, and takes the rest.
+  // A row for each slot. Step gives the choices and the samples, and takes the rest. With
+  // StepNumber::taught it takes those two as well.
   virtual const Table& table() const = 0;
   // For the next Step, end to end: not normalised, and without a recurrent state. The last ones are
   // read where an episode was truncated. Both are empty if they come from a GPU's memory.

@@ -38,7 +38,8 @@ struct ActingIteration {
 struct StepNumber {
   ActingIteration iteration;
   int step = 0;
-  bool acts = true;  // After a rollout's last step there are only outcomes to take.
+  bool acts = true;     // After a rollout's last step there are only outcomes to take.
+  bool taught = false;  // Whether the outcomes are of other actions than those that were chosen.
 };
 
 struct RolloutView : RolloutColumns {
@@ -79,6 +80,17 @@ struct RolloutView : RolloutColumns {
       endings()[Index(slot.position - advance, env)] = slot.ending;
     }
     if (state > 0 && slot.observes && slot.fresh) *Flag(Row(slot.position, env)) = 0;
+  }
+
+  // Replaces the action that has led to the slot's outcome.
+  HOGPEN_ANY_DEVICE void Overrule(int env, const SlotStep& slot, const int32_t* choices,
+                                  const float* sample) const {
+    if (slot.ending == Ending::kPending) return;
+    const int64_t index = Index(slot.position - advance, env);
+    for (int64_t i = 0; 4 * i < table.row_bytes[kChoices]; ++i)
+      table.row<int32_t>(kChoices, index)[i] = choices[i];
+    for (int64_t i = 0; 4 * i < table.row_bytes[kSample]; ++i)
+      table.row<float>(kSample, index)[i] = sample[i];
   }
 
   // Gives the state that the model has after acting at `position` to both rows that may follow.

@@ -22,6 +22,7 @@
 #include "common/info_figures.h"
 #include "common/pending.h"
 #include "common/random.h"
+#include "common/relabel.h"
 #include "common/spaces/space.h"
 #include "common/spaces/table.h"
 #include "envs/outcome.h"
@@ -67,6 +68,8 @@ struct VectorSpec {
   int training_count = 0;
   bool pictures = false;
   bool masks = false;  // Needs EnvironmentKind::has_masks.
+  // Needs EnvironmentKind::has_goals. An episode that terminates then has a last observation too.
+  bool hindsight = false;
   // For what environments draw while they are made: environment i has i added to the index.
   StreamKey key{};
   // Needs EnvironmentKind::gpu, and is read only while the vector is made. The memory outlives the
@@ -129,6 +132,12 @@ class VectorEnvironment : public Pending {
   // Of the last step, while Ready(). A name keeps its place for as long as the vector lives.
   virtual std::span<const InfoNumber> info() const { return {}; }
 
+  // Whether a teacher took the last step, and has left its own actions in the tables.
+  virtual bool taught() const { return false; }
+
+  // With VectorSpec::hindsight, of the last step: Relabel::kPerStep for each slot.
+  virtual std::span<const Relabel> relabels() const { return {}; }
+
   // The first environment as it is now, while Ready(). Needs VectorSpec::pictures. Empty if the
   // environment cannot draw itself.
   virtual std::optional<Picture> Draw() { return std::nullopt; }
@@ -142,6 +151,10 @@ struct EnvironmentKind {
   Space observations;
   Space actions;
   std::function<std::unique_ptr<VectorEnvironment>(const VectorSpec&)> make;
+  // With learn.demonstrations: makes a vector in which the teacher acts, as one of so many
+  // environments in the run. If that is a dataset, these are its steps.
+  std::function<std::unique_ptr<VectorEnvironment>(const VectorSpec&, int64_t all)> make_taught;
+  int64_t recorded_steps = 0;
   bool has_masks = false;           // Whether it can say which actions are legal.
   double steps_per_second = 30;     // For showing it to people.
   bool foreign = false;             // Its vectors run a user's library in the caller's process.
@@ -153,6 +166,8 @@ struct EnvironmentKind {
   std::optional<int> gpu;      // The one that its observations are on, if it is a simulator there.
   bool stacks_frames = false;  // Whether an observation's first axis is its last few frames.
   bool emulated = false;       // Whether it is one of the Arcade Learning Environment's games.
+  bool faint_images = false;   // Whether its pixels look like small codes, and not like colours.
+  bool has_goals = false;      // Whether learn.replay.hindsight is set, and it has been found fit.
   std::vector<std::string> agent_names;  // Empty for an environment of one agent.
   bool sits_out = false;                 // With several agents, unless all act at each step.
   bool takes_turns = false;  // Whether a slot may sit out between an action and its end.

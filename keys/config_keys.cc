@@ -37,6 +37,10 @@ bool HasStateValue(const Config& config) {
   return Learn(config) && AlgorithmOf(config.learn).actions == Algorithm::kAny;
 }
 bool OnPolicy(const Config& config) { return Learn(config) && !Replays(config); }
+bool Taught(const Config& config) {
+  return Learn(config) && config.learn.demonstrations.source.has_value();
+}
+bool Clones(const Config& config) { return Taught(config) && !Replays(config); }
 bool Squashed(const Config& config) { return Learn(config) && config.learn.squash_values == true; }
 bool MayActContinuously(const Config& config) {
   return Learn(config) && AlgorithmOf(config.learn).actions != Algorithm::kOneChoice;
@@ -178,7 +182,7 @@ void AddGymKeys(KeyList& keys) {
   keys.Add(HOGPEN_KEY(gym.omit), Texts("a key"),
            "Keys of a Dict observation that the model does not see, such as text.");
   keys.Add(HOGPEN_KEY(gym.critic_only), Or("auto", Texts("a key")),
-           "Keys of a Dict observation that only PPO's value network sees. auto: as the weights "
+           "Keys of a Dict observation that only the critic sees. auto: as the weights "
            "that the run starts from have it, or else privileged_state for playground:NAME.");
   keys.Add(HOGPEN_KEY(gym.path), Or("auto", Texts("a folder")),
            "Where Python looks first for modules. auto: the caller's folder and the "
@@ -331,8 +335,9 @@ void AddLearningKeys(KeyList& keys) {
            "Standardise Box observations by a running mean and deviation. auto: true, but with a "
            "model or weights from a file only if the file has the statistics.");
   keys.Add(HOGPEN_KEY(learn.normalize.images), Or("auto", Flag()),
-           "Standardise images that already lie within 0 and 1 too. auto: only if "
-           "learn.normalize.observations is set to true.");
+           "Standardise images that already lie within 0 and 1 too. auto: if "
+           "learn.normalize.observations is set to true, or a Python environment's pixels are all "
+           "small codes.");
   keys.Add(HOGPEN_KEY(learn.normalize.rewards), Or("auto", Flag()),
            "Divide rewards by a running scale, so that their unit does not matter. auto: unless "
            "learn.reward_scale, learn.reward_clip or learn.fixed_temperature is set.");
@@ -402,6 +407,21 @@ void AddHyperparameterKeys(KeyList& keys) {
   }
 }
 
+void AddDemonstrationKeys(KeyList& keys) {
+  keys.For(Learn);
+  keys.Add(HOGPEN_KEY(learn.demonstrations.source), Or("none", Text("a function or a dataset")),
+           "What acts in the run's first steps: MODULE:FUNCTION, from an observation to an action, "
+           "or minari:ID or minari:FOLDER. ppo clones it, and a replay is filled with it.");
+  keys.For(Taught, "learn.demonstrations.source");
+  keys.Add(HOGPEN_KEY(learn.demonstrations.steps), Or("auto", Count(1)),
+           "Steps in which it acts. auto: for ppo those of 2,000 updates, for a replay 10,000, or "
+           "all of a larger dataset; but at most a quarter of stop.steps.");
+  keys.For(Clones, "learn.demonstrations.source under ppo");
+  keys.Add(HOGPEN_KEY(learn.demonstrations.value_steps), Or("auto", Count(0)),
+           "Steps after those in which the cloned policy is held still, while its value is "
+           "learned. auto: a quarter as many.");
+}
+
 void AddSelfPlayKeys(KeyList& keys) {
   keys.For(MaySelfPlay, "a game of two");
   keys.Add(HOGPEN_KEY(learn.self_play.enabled), Flag(),
@@ -442,6 +462,9 @@ void AddReplayKeys(KeyList& keys) {
   keys.Add(HOGPEN_KEY(learn.replay.stack), Or("auto", Int(1, ReplaySettings::kMostFrames)),
            "Frames in an observation, oldest first, of which each is stored once. auto: those of "
            "ALE/ IDs and FrameStackObservation, else 1.");
+  keys.Add(HOGPEN_KEY(learn.replay.hindsight), Choice<Hindsight>(),
+           "future: also learn from steps as if their goal had been one that the episode achieved "
+           "later. For a goal environment with compute_reward.");
   keys.Add(HOGPEN_KEY(learn.replay.save), Flag(), "Save the replay with checkpoints.");
   keys.Add(HOGPEN_KEY(learn.tau), Real(1e-9, 1),
            "The share of the way to the online weights that a refresh moves the target network.");
@@ -526,6 +549,7 @@ const std::vector<Key>& Keys() {
     AddSyntheticTaskKeys(keys);
     AddLearningKeys(keys);
     AddHyperparameterKeys(keys);
+    AddDemonstrationKeys(keys);
     AddSelfPlayKeys(keys);
     AddReplayKeys(keys);
     AddEvaluationKeys(keys);

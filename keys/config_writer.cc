@@ -123,7 +123,8 @@ void RememberGiven(Config& config) {
   config.given.clear();
   for (const Key& key : Keys()) {
     // A path stays as it is resolved, so that it leads to the same file from anywhere.
-    const bool path = key.path == "env" || key.path == "weights" || key.path == "gym.path" ||
+    const bool path = key.path == "env" || key.path == "learn.demonstrations.source" ||
+                      key.path == "weights" || key.path == "gym.path" ||
                       (key.path == "model" && config.model && !config.model->file.empty());
     if (config.origins.contains(key.path) && !path) config.given[key.path] = key.write(config);
   }

@@ -80,6 +80,8 @@ bool SameEnvironment(const std::string& a, const std::string& b) {
 bool SameMeaning(const std::string& key, const std::string& a, const std::string& b) {
   if (a == b) return true;
   if (key == "env") return SameEnvironment(YAML::Load(a).Scalar(), YAML::Load(b).Scalar());
+  if (key == "learn.demonstrations.source" && PickledTeacher(YAML::Load(a).Scalar()))
+    return SameEnvironment("gym:" + YAML::Load(a).Scalar(), "gym:" + YAML::Load(b).Scalar());
   if (HoldsArguments(key)) return SameTree(YAML::Load(a), YAML::Load(b));
   return key == "gym.wrappers" && SameTree(Wrappers(a), Wrappers(b));
 }

@@ -4,9 +4,26 @@
 #include <utility>
 
 #include "envs/info_name.h"
+#include "envs/taught_vector.h"
 #include "envs/validation.h"
 
 namespace hogpen {
+namespace {
+
+// The teacher takes each iteration that begins before LoopPlan::taught_steps.
+std::unique_ptr<VectorEnvironment> MakeEnvironments(const ActorContext& context,
+                                                    const EnvironmentKind& kind,
+                                                    const VectorSpec& spec) {
+  const LoopPlan& plan = *context.loop;
+  const int64_t left =
+      plan.taught_steps - context.scoreboard.RunStep(context.scoreboard.StepsTaken());
+  if (left <= 0) return kind.make(spec);
+  const int64_t all = context.share().in_run;
+  const int64_t batch = all * plan.batch.steps;
+  return MakeTaughtVector(kind, spec, all, (left + batch - 1) / batch * plan.batch.steps);
+}
+
+}  // namespace
 
 ActorEnvironments::ActorEnvironments(const ActorContext& context, const EnvironmentKind& kind,
                                      bool masks, const std::optional<GpuRows>& gpu_rows)
@@ -16,10 +33,12 @@ ActorEnvironments::ActorEnvironments(const ActorContext& context, const Environm
       key_(context.loop->update == UpdateMode::kSync
                ? context.EnvironmentKey(Purpose::kEnvironment, share_.first / share_.agents)
                : context.Key(Purpose::kEnvironment)),
-      environments_(kind.make({.count = share_.count / share_.agents,
-                               .masks = masks,
-                               .key = key_,
-                               .gpu_rows = gpu_rows ? &*gpu_rows : nullptr})),
+      environments_(MakeEnvironments(context, kind,
+                                     {.count = share_.count / share_.agents,
+                                      .masks = masks,
+                                      .hindsight = context.loop->batch.hindsight_bytes() > 0,
+                                      .key = key_,
+                                      .gpu_rows = gpu_rows ? &*gpu_rows : nullptr})),
       tables_(environments_->tables()),
       lengths_(share_.count),
       agent_returns_(ReturnNumbers(kind)),
@@ -60,6 +79,7 @@ int ActorEnvironments::Count(int count, int64_t step) {
       if (outcome.reward != 0) record.rewarded.Set(true);
       if (outcome.reward != first_reward_ || outcome.terminated) record.told_apart.Set(true);
     }
+    if (taught()) continue;  // The run's returns are the policy's alone.
     lengths_[slot] += acted_[slot];
     if (!transition.score) continue;
     record.last_episodes.Add(step + slot, *transition.score, std::exchange(lengths_[slot], 0));

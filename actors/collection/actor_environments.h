@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "actors/actor_plan.h"
@@ -20,6 +21,9 @@ class ActorEnvironments {
                     const std::optional<GpuRows>& gpu_rows = std::nullopt);
 
   const StepTables& tables() const { return tables_; }
+
+  bool taught() const { return environments_->taught(); }
+  std::span<const Relabel> relabels() const { return environments_->relabels(); }
 
   bool acts(int slot) const { return !tables_.transitions[slot].idle; }
 

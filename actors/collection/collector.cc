@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <functional>
 #include <optional>
 #include <span>
@@ -40,6 +41,7 @@ Routine Collector::Collect(const Iteration& iteration, const std::function<void(
   taken_ = 0;
   if (!replays) BeginRollout();
   for (number.step = stepping_ > 0 ? 1 : 0; number.step <= plan_.batch.steps; ++number.step) {
+    number.taught = stepping_ > 0 && environments_.taught();
     if (stepping_ > 0) {
       track_.Switch(Activity::kEnvironment);
       if (Pending& stepped = environments_.pending(); !stepped.Ready()) co_yield stepped;
@@ -126,10 +128,15 @@ void Collector::TakeOutcomes() {
     const Outcome& outcome = transition.outcome;
     SlotStep& slot = slots_[index];
     slot.reward = outcome.reward;
+    if (environments_.taught()) {
+      actions_.Encode(tables_.actions, index, fed_.row<int32_t>(Feeder::kChoices, index),
+                      fed_.row<float>(Feeder::kSample, index));
+    }
     slot.fresh = outcome.ended();
     if (!plan_.replay) ++slot.position;
     // A past version's actions are not learned from.
     if (!slot.opponent) slot.ending = EndingOf(outcome.terminated, outcome.truncated);
+    if (plan_.batch.hindsight_bytes() > 0) TakeHindsight(index, outcome.ended());
     if (slot.ending != Ending::kTruncated) continue;
     if (!last.empty())
       encoder_.Encode(tables_.last_observations, index, last.subspan(index * row_bytes, row_bytes));
@@ -140,6 +147,15 @@ void Collector::TakeOutcomes() {
     if (tables_.transitions[slot].score || tables_.transitions[slot + 1].score)
       seating_.ChangeSeats(slot);
   }
+}
+
+void Collector::TakeHindsight(int slot, bool ended) {
+  const GoalPlaces& goals = plan_.batch.replay->goals;
+  reached_.resize(encoder_.input().observation_bytes());
+  encoder_.Encode(ended ? tables_.last_observations : tables_.observations, slot, reached_);
+  std::byte* const to = fed_.row<std::byte>(Feeder::kHindsight, slot);
+  std::memcpy(to, &environments_.relabels()[int64_t{slot} * Relabel::kPerStep], kRelabelBytes);
+  std::memcpy(to + kRelabelBytes, &reached_[goals.achieved], goals.bytes);
 }
 
 }  // namespace hogpen

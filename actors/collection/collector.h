@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <functional>
 #include <span>
+#include <vector>
 
 #include "actors/collection/actor_environments.h"
 #include "actors/collection/iteration.h"
@@ -39,6 +40,7 @@ class Collector {
   void StartStep(int count, int64_t number);
   // Tells the feeder what came of that.
   void TakeOutcomes();
+  void TakeHindsight(int slot, bool ended);
 
   ActorContext context_;
   const LoopPlan& plan_;
@@ -54,6 +56,7 @@ class Collector {
   int stepping_ = 0;  // These two are of the step that is under way.
   int64_t step_number_ = 0;
   int64_t taken_ = 0;
+  std::vector<std::byte> reached_;  // One observation, for hindsight.
 };
 
 }  // namespace hogpen

@@ -97,6 +97,8 @@ struct NormalizeSettings {
   bool advantages = false;
 };
 
+enum class Hindsight : uint8_t { kNone, kFuture };
+
 struct ReplaySettings {
   static constexpr int kMostFrames = 1024;
 
@@ -109,7 +111,14 @@ struct ReplaySettings {
   double priority = 0;
   double importance = 0.4;
   std::optional<int> stack;
+  Hindsight hindsight = Hindsight::kNone;
   bool save = true;
+};
+
+struct DemonstrationSettings {
+  std::optional<std::string> source;
+  std::optional<int64_t> steps;
+  std::optional<int64_t> value_steps;
 };
 
 struct SelfPlaySettings {
@@ -163,6 +172,7 @@ struct LearnSettings {
   double log_std = 0;
   std::optional<bool> scale_actions;
   SelfPlaySettings self_play;
+  DemonstrationSettings demonstrations;
   ReplaySettings replay;
   double tau = 1;
 };

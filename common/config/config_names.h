@@ -19,6 +19,7 @@ inline Names NamesOf(LayoutKind /*type*/) {
 inline Names NamesOf(EngineKind /*type*/) { return {"torch", "fused"}; }
 inline Names NamesOf(UpdateMode /*type*/) { return {"hogwild", "learner", "lockstep", "sync"}; }
 inline Names NamesOf(EnvironmentDevice /*type*/) { return {"cpu", "cuda"}; }
+inline Names NamesOf(Hindsight /*type*/) { return {"none", "future"}; }
 inline Names NamesOf(ValueNetwork /*type*/) { return {"shared", "separate"}; }
 inline Names NamesOf(Initialization /*type*/) { return {"uniform", "orthogonal"}; }
 inline Names NamesOf(OptimizerKind /*type*/) { return {"sgd", "rmsprop", "adam", "adamw", "muon"}; }

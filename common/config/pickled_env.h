@@ -19,6 +19,12 @@ inline std::optional<std::filesystem::path> PickleOf(const std::string& env) {
   return file;
 }
 
+// The same for learn.demonstrations.source, which is then the file's path.
+inline std::optional<std::filesystem::path> PickledTeacher(
+    const std::optional<std::string>& source) {
+  return source ? PickleOf("gym:" + *source) : std::nullopt;
+}
+
 inline constexpr const char* kHeaderCopyPrefix = "source-";
 
 // Empty if `env` is of another kind.

@@ -54,6 +54,7 @@ DrawMemory::DrawMemory(const Program& program, const BatchPlan& plan, const Repl
             .n_step = plan.replay->n_step,
             .priority = plan.replay->priority,
             .importance = plan.replay->importance,
+            .goals = plan.replay->goals,
             .continuous = program.policy.continuous,
             .noise = program.noise,
             .state_count = static_cast<int>(program.states.size()),

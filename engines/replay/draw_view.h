@@ -15,6 +15,7 @@
 #include <cstdint>
 
 #include "common/random.h"
+#include "common/relabel.h"
 #include "common/spaces/table_view.h"
 #include "engines/replay/priority_tree.h"
 #include "engines/replay/replay_view.h"
@@ -137,6 +138,7 @@ struct DrawView : ReplayColumns {
     int64_t last = 0;  // The entry of the last step whose reward it has.
     float reward = 0;
     float discount = 1;
+    const std::byte* goal = nullptr;  // In place of the desired one.
   };
   HOGPEN_ANY_DEVICE StepsReturn Return(int lane, int64_t number, const ReturnRule& returns) const {
     StepsReturn sum;
@@ -150,15 +152,31 @@ struct DrawView : ReplayColumns {
     return sum;
   }
 
+  // With hindsight it may move `number` back to one of that entry's Relabels, which is one step.
+  HOGPEN_ANY_DEVICE StepsReturn ReturnInHindsight(int lane, int64_t& number,
+                                                  const ReturnRule& returns, Random& random) const {
+    if (goals.bytes == 0 || random.Uniform() >= Relabel::kShare)
+      return Return(lane, number, returns);
+    const std::byte* const hindsight = replay.Entry(lane, number) + replay.hindsight_at();
+    const Relabel relabel =
+        reinterpret_cast<const Relabel*>(hindsight)[random.Below(Relabel::kPerStep)];
+    // The ring may have lost the start of the episode.
+    if (!replay.HasStep(lane, number - relabel.back)) return Return(lane, number, returns);
+    number -= relabel.back;
+    const bool ends = relabel.terminated || replay.Head(lane, number).terminated;
+    return {number, returns.reward_scale * ClippedReward(relabel.reward, returns.reward_clip),
+            ends ? 0 : returns.gamma, hindsight + kRelabelBytes};
+  }
+
   // Returns StepsReturn::last.
   template <typename Team>
   HOGPEN_TEAMWORK int64_t Fill(int lane, int64_t number, int64_t row, const ReturnRule& returns,
                                Random& random) const {
-    const auto [last, reward, discount] = Return(lane, number, returns);
+    const auto [last, reward, discount, goal] = ReturnInHindsight(lane, number, returns, random);
     const int64_t began = number - replay.Head(lane, number).back;
     const bool terminated = replay.Head(lane, last).terminated;
-    Observe<Team>(lane, began, Row(row));
-    Observe<Team>(lane, terminated ? began : last, Row(row) + next_at);
+    Observe<Team>(lane, began, Row(row), goal);
+    Observe<Team>(lane, terminated ? began : last, Row(row) + next_at, goal);
     auto* const extras = reinterpret_cast<float*>(Row(row) + (2 * next_at));
     Team::Copy(continuous > 0 ? static_cast<void*>(extras) : labels.row(kChoices, row),
                replay.Entry(lane, number) + sizeof(EntryHead), replay.action_bytes);
@@ -174,11 +192,16 @@ struct DrawView : ReplayColumns {
   }
 
   template <typename Team>
-  HOGPEN_TEAMWORK void Observe(int lane, int64_t number, std::byte* to) const {
+  HOGPEN_TEAMWORK void Observe(int lane, int64_t number, std::byte* to,
+                               const std::byte* goal = nullptr) const {
     for (int i = 0; i < replay.stack; ++i) {
       Team::Copy(to + (i * replay.frame_bytes),
                  replay.Entry(lane, number - replay.stack + 1 + i) + replay.frame_at(),
                  replay.frame_bytes);
+    }
+    if (goal != nullptr) {
+      Team::Sync();
+      Team::Copy(to + goals.desired, goal, goals.bytes);
     }
     if (features > 0) Team::Sync();
     for (const FloatRun* run = runs; features > 0 && run < runs + run_count; ++run) {
@@ -220,6 +243,7 @@ struct DrawView : ReplayColumns {
   int n_step = 1;
   double priority = 0;
   double importance = 0;
+  GoalPlaces goals;
   int continuous = 0;
   int noise = 0;
   const StateCopy* states = nullptr;

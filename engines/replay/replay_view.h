@@ -13,12 +13,14 @@
 #include <cstdint>
 
 #include "common/any_device.h"
+#include "common/relabel.h"
 #include "engines/rollout_view.h"
 #include "engines/team.h"
 
 namespace hogpen {
 
-// The action, the mask of the next one, the frame and the recurrent state follow it.
+// The action, the mask of the next one, the frame and the recurrent state follow it. With
+// hindsight, so do the step's Relabels and the goal that it achieved.
 struct EntryHead {
   int64_t number = 0;     // From 1.
   uint32_t checksum = 0;  // Only in a file.
@@ -34,7 +36,10 @@ struct ReplayShape {
   HOGPEN_ANY_DEVICE int64_t mask_at() const { return int64_t{sizeof(EntryHead)} + action_bytes; }
   HOGPEN_ANY_DEVICE int64_t frame_at() const { return mask_at() + mask_bytes; }
   HOGPEN_ANY_DEVICE int64_t state_at() const { return frame_at() + frame_bytes; }
-  HOGPEN_ANY_DEVICE int64_t entry_bytes() const { return (state_at() + state_bytes + 7) / 8 * 8; }
+  HOGPEN_ANY_DEVICE int64_t hindsight_at() const { return (state_at() + state_bytes + 7) / 8 * 8; }
+  HOGPEN_ANY_DEVICE int64_t entry_bytes() const {
+    return hindsight_at() + ((hindsight_bytes + 7) / 8 * 8);
+  }
   double bytes() const {
     return 1.0 * lanes * static_cast<double>(capacity) * static_cast<double>(entry_bytes());
   }
@@ -47,6 +52,7 @@ struct ReplayShape {
   int64_t action_bytes = 0;
   int64_t mask_bytes = 0;
   int64_t state_bytes = 0;
+  int64_t hindsight_bytes = 0;
 };
 
 struct Observed {
@@ -62,17 +68,22 @@ struct ReplayArrival {
   uint32_t acted_at = 0;
   Observed next;
   Observed last;  // Of an episode that was truncated.
+  const std::byte* hindsight = nullptr;
 };
 
 // Takes the action and the recurrent state from a rollout of one step.
 HOGPEN_ANY_DEVICE inline ReplayArrival ArrivalOf(const RolloutView& rollout, int env,
                                                  const SlotStep& slot, uint32_t acted_at,
-                                                 Observed next, Observed last) {
+                                                 Observed next, Observed last,
+                                                 const std::byte* hindsight) {
   const bool chooses = rollout.table.row_bytes[RolloutColumns::kChoices] > 0;
   if (rollout.state > 0) next.state = last.state = rollout.Flag(rollout.LastRow(env)) + 1;
   return {slot,
           rollout.table.row(chooses ? RolloutColumns::kChoices : RolloutColumns::kSample, env),
-          acted_at, next, last};
+          acted_at,
+          next,
+          last,
+          hindsight};
 }
 
 struct ReplayView : ReplayShape {
@@ -120,11 +131,10 @@ struct ReplayView : ReplayShape {
       step.number = newest(lane) + 1;
       step.back = 1;
       step.terminated = true;
-      Write<Team>(lane, step, arrival.action, {});
+      Write<Team>(lane, step, &arrival, {});
       Team::Publish(newest(lane), step.number);
     } else if (slot.ending != Ending::kPending) {
-      Push<Team>(lane, step, arrival.action,
-                 slot.ending == Ending::kNone ? arrival.next : arrival.last);
+      Push<Team>(lane, step, &arrival, slot.ending == Ending::kNone ? arrival.next : arrival.last);
     }
     if (slot.observes && slot.fresh && !slot.opponent)
       Push<Team>(lane, {}, nullptr, {arrival.next.observation, arrival.next.mask});
@@ -134,8 +144,9 @@ struct ReplayView : ReplayShape {
   int64_t* newests = nullptr;
 
  private:
+  // `arrival` is null if no step led to the frame.
   template <typename Team>
-  HOGPEN_TEAMWORK void Write(int lane, EntryHead head, const void* action,
+  HOGPEN_TEAMWORK void Write(int lane, EntryHead head, const ReplayArrival* arrival,
                              const Observed& frame) const {
     std::byte* const entry = Entry(lane, head.number);
     EntryHead& own = *reinterpret_cast<EntryHead*>(entry);
@@ -146,7 +157,9 @@ struct ReplayView : ReplayShape {
       own.back = head.back;
       own.terminated = head.terminated;
     }
-    if (action != nullptr) Team::Copy(entry + sizeof(EntryHead), action, action_bytes);
+    if (arrival != nullptr) Team::Copy(entry + sizeof(EntryHead), arrival->action, action_bytes);
+    if (arrival != nullptr && hindsight_bytes > 0)
+      Team::Copy(entry + hindsight_at(), arrival->hindsight, hindsight_bytes);
     if (frame.mask != nullptr) Team::Copy(entry + mask_at(), frame.mask, mask_bytes);
     if (frame.observation != nullptr)
       Team::Copy(entry + frame_at(), frame.observation, frame_bytes);
@@ -168,16 +181,17 @@ struct ReplayView : ReplayShape {
     return same;
   }
 
-  // Without an action it starts an episode.
+  // Without an arrival it starts an episode.
   template <typename Team>
-  HOGPEN_TEAMWORK void Push(int lane, EntryHead step, const void* action, Observed next) const {
+  HOGPEN_TEAMWORK void Push(int lane, EntryHead step, const ReplayArrival* arrival,
+                            Observed next) const {
     const int frames = MovesOn<Team>(lane, next.observation) ? 1 : stack;
     next.observation += (stack - frames) * frame_bytes;
     step.number = newest(lane) + 1;
     for (int i = 1; i < frames; ++i, ++step.number, next.observation += frame_bytes)
       Write<Team>(lane, {step.number}, nullptr, {next.observation});
-    step.back = static_cast<uint16_t>(action != nullptr ? frames : 0);
-    Write<Team>(lane, step, action, next);
+    step.back = static_cast<uint16_t>(arrival != nullptr ? frames : 0);
+    Write<Team>(lane, step, arrival, next);
     Team::Publish(newest(lane), step.number);
   }
 };

@@ -219,6 +219,20 @@ std::vector<std::string> NotesOn(const json& facts, const Config& config) {
   return notes;
 }
 
+// For the workers. Null without demonstrations.
+json TeacherOf(Config& config) {
+  constexpr std::string_view kDataset = "minari:";
+  std::optional<std::string>& source = config.learn.demonstrations.source;
+  if (!source) return nullptr;
+  if (const auto pickle = PickledTeacher(source))
+    return {{"pickle", *(source = config.Locate(*pickle))}};
+  if (!source->starts_with(kDataset)) return {{"function", *source}};
+  std::string name = source->substr(kDataset.size());
+  if (std::error_code none; fs::exists(config.Locate(name), none)) name = config.Locate(name);
+  source = std::string(kDataset) + name;
+  return {{"dataset", name}};
+}
+
 bool MayStepOnGpu(const Config& config) {
   return (!config.device || config.device->gpu) &&
          config.learn.env_device != EnvironmentDevice::kCpu;
@@ -257,6 +271,10 @@ EnvironmentKind FindGymEnvironment(Config& config) {
                 {"trained", trained ? trained->observations() : json()},
                 {"shifts", config.learn.normalize.observations.value_or(!trained)},
                 {"state", config.agents.state},
+                {"hindsight", config.learn.replay.hindsight != Hindsight::kNone},
+                {"teacher", TeacherOf(config)},
+                // A run that has begun may no longer have its teacher, and need not.
+                {"tries_teacher", !config.learn.demonstrations.steps || config.only_checks},
                 {"gpu", MayStepOnGpu(config)},
                 {"checks", config.only_checks}};
   PythonWorker::Launch launch{.archive = GymWorkerArchive(),
@@ -300,15 +318,26 @@ EnvironmentKind FindGymEnvironment(Config& config) {
   if (const json& rate = facts["steps_per_second"]; rate.is_number()) kind.steps_per_second = rate;
   if (const json& goal = facts["solved_at"]; goal.is_number()) kind.solved_at = goal;
   kind.stacks_frames = facts["stacks_frames"];
+  kind.has_goals = setup["hindsight"];
   kind.emulated = facts["is_emulator"];
   if (const json& arrays = facts["arrays"]; !arrays.is_null() && arrays["gpu"].is_number())
     kind.gpu = arrays["gpu"];
+  kind.faint_images = facts["faint_images"];
+  kind.recorded_steps = facts["recorded_steps"];
+  const GymRecipe recipe{launch, Dump(setup), kind, facts["alone"].is_string()};
   if (const json compiled = facts.value("compiled", json()); !compiled.is_null()) {
     StepNatively(compiled, launch, setup, kind);
-    return kind;
+  } else {
+    kind.make = [recipe](const VectorSpec& spec) { return MakeGymVector(recipe, spec); };
   }
-  kind.make = [recipe = GymRecipe{launch, Dump(setup), kind, facts["alone"].is_string()}](
-                  const VectorSpec& spec) { return MakeGymVector(recipe, spec); };
+  if (setup["teacher"].is_null()) return kind;
+  kind.make_taught = [recipe](const VectorSpec& spec, int64_t all) {
+    GymRecipe taught = recipe;
+    json own = json::parse(recipe.setup);
+    own["taught_envs"] = all;
+    taught.setup = Dump(own);
+    return MakeGymVector(taught, spec);
+  };
   return kind;
 }
 

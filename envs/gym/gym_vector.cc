@@ -26,13 +26,14 @@ constexpr uint8_t kIdle = 8;
 
 // The shared memory has each worker's sums of info, a table of these, and then the step's tables.
 // It has a row for each slot, and the first seeds are those of the environments.
-enum Extra : uint8_t { kSeeds, kRewards, kScores, kEndings };
+enum Extra : uint8_t { kSeeds, kRewards, kScores, kEndings, kRelabels };
 
 Columns ExtraColumns() {
   return {{"seeds", ColumnType::kInt32},
           {"rewards", ColumnType::kFloat64},
           {"scores", ColumnType::kFloat64},
-          {"endings", ColumnType::kUint8}};
+          {"endings", ColumnType::kUint8},
+          {"relabels", ColumnType::kUint8, kRelabelBytes}};
 }
 
 // One more than a run logs, so that the log can say which is the first that it leaves out.
@@ -104,6 +105,8 @@ class GymVector : public VectorEnvironment {
 
   std::span<const InfoNumber> info() const override { return numbers_; }
 
+  std::span<const Relabel> relabels() const override { return extras_.column<Relabel>(kRelabels); }
+
   std::optional<Picture> Draw() override { return DrawInWorker(*workers_[0].process); }
 
  private:
@@ -133,8 +136,10 @@ class GymVector : public VectorEnvironment {
     key.index += first;
     DrawSeeds(key, seeds);
     setup["first_seeds"] = seeds;
+    setup["first_index"] = key.index;
     setup["pictures"] = spec.pictures && worker == 0;
     setup["training_count"] = spec.training_count;
+    setup["relabels"] = spec.hindsight ? Relabel::kPerStep : 0;
     setup["most_names"] = kMostNames;
     if (!spec.masks) setup["masks"] = nullptr;
     if (spec.gpu_rows != nullptr) {

@@ -31,8 +31,9 @@ VectorSpec EvaluationVector(const Config& config, const EnvironmentKind& kind) {
   const EvalSettings& eval = config.eval;
   const EnvironmentShare share{ActorPlan(config)};
   const int training_count = share.most / kind.agents();
-  int count = std::min(
-      {kMostEvaluationEnvs, eval.final_episodes, eval.every ? eval.episodes : kMostEvaluationEnvs});
+  const int fewest =
+      std::min(eval.final_episodes, eval.every ? eval.episodes : eval.final_episodes);
+  int count = std::min(kMostEvaluationEnvs, ((fewest - 1) / EvaluationWorkers(config)) + 1);
   if (kind.native || kind.gpu) {
     // Their steps cost little beside the trip to the model, so all games are played at once.
     count = std::min(MostGames(eval), kind.gpu ? kMostEnvsOnGpu : kMostNativeEnvs);

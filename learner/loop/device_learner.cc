@@ -49,7 +49,7 @@ DeviceBatchSpec SpecOf(const ActorContext& context, const EnvironmentKind& kind,
                                       : plan.batch.epochs * plan.batch.minibatches,
           .overlap = plan.overlap,
           .key = context.EnvironmentKey(Purpose::kEnvironment, own.first),
-          .counted = interface.observations.Counted(),
+          .counted = plan.batch.Counted(interface.observations.Counted()),
           .replay = plan.replay ? &context.replay->table() : nullptr,
           .mirror_seconds = plan.replay ? plan.replay->mirror_seconds : std::nullopt,
           .environment =

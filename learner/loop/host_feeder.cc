@@ -18,7 +18,7 @@ HostFeeder::HostFeeder(const ActorContext& context, RunningNormalizers& normaliz
       share_(context.share()),
       observation_bytes_(plan_.program.model.input().observation_bytes()),
       outputs_(plan_.program.model.outputs()),
-      table_(ColumnsFor(plan_.program.policy), share_.count),
+      table_(ColumnsFor(plan_.program.policy, plan_.batch), share_.count),
       slots_(table_.column<SlotStep>(kSlot)),
       observations_(share_.count * observation_bytes_),
       last_observations_(observations_.size()),
@@ -78,6 +78,8 @@ void HostFeeder::Receive(const StepNumber& number) {
     const SlotStep& slot = slots_[env];
     if (carries) view.Carry(before->view, env, slot.carried, OneThread::Copy);
     view.Record(env, slot, number.step);
+    if (number.taught)
+      view.Overrule(env, slot, table_.row<int32_t>(kChoices, env), table_.row<float>(kSample, env));
     const int64_t row = view.Index(slot.position, env);
     if (slot.observes) (slot.opponent ? opposing_ : own_).Add(env, row, row);
     if (plan_.replay) {
@@ -86,7 +88,8 @@ void HostFeeder::Receive(const StepNumber& number) {
           static_cast<int>(share_.first_in_rank) + env,
           ArrivalOf(view, env, slot, number.iteration.updates,
                     {&observations_[offset], table_.row<uint8_t>(kMask, env)},
-                    {&last_observations_[offset], table_.row<uint8_t>(kLastMask, env)}));
+                    {&last_observations_[offset], table_.row<uint8_t>(kLastMask, env)},
+                    table_.row<std::byte>(kHindsight, env)));
     } else if (slot.ending == Ending::kNone) {
       continued_.Add(env, row, row - view.envs);
     } else if (slot.ending == Ending::kTruncated) {

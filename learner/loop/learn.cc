@@ -104,12 +104,15 @@ ModelInterface InterfaceOf(const Config& config, const EnvironmentKind& environm
 
 Problem ProblemOf(const Config& config, const Distribution& policy, Architecture model) {
   const LearnSettings& learn = config.learn;
+  const DemonstrationSettings& taught = learn.demonstrations;
   return {.model = std::move(model),
           .policy = policy,
           .settings = learn.hyperparameters,
           .schedule = {learn.schedule_kind(), learn.learning_rate, learn.warmup_steps.value_or(0),
                        learn.decay_steps.value_or(config.stop.steps.value_or(1))},
           .random_steps = Replays(config) ? learn.replay.start : 0,
+          .taught_steps = taught.source ? taught.steps.value_or(0) : 0,
+          .value_steps = taught.value_steps.value_or(0),
           .one_batch_behind = learn.update == UpdateMode::kSync && learn.overlap == true};
 }
 

@@ -13,7 +13,7 @@ RunningNormalizers::RunningNormalizers(const ActorContext& context,
     : plan_(*context.loop),
       model_(context.engine.model()),
       actor_(context.index),
-      places_(model_.observation_moments().features() > 0 ? encoder.Counted()
+      places_(model_.observation_moments().features() > 0 ? plan_.batch.Counted(encoder.Counted())
                                                           : std::vector<int32_t>()),
       inputs_(encoder.input()),
       observations_(std::ssize(places_) - std::ranges::count(places_, -1)),

@@ -15,6 +15,7 @@
 #include "models/files/saved_model.h"
 #include "models/files/state_dict.h"
 #include "models/graph/description.h"
+#include "models/graph/privileged.h"
 #include "models/graph/script.h"
 
 namespace hogpen {
@@ -63,14 +64,25 @@ class HeadFitter {
 
   Architecture Fit(DescribedModel model) {
     CheckChance(model.graph);
-    DecideValueNetwork(model.value_network);
+    // The value network of a run's own model has seen them already.
+    const bool lacks_privileged = model.graph.input().privileged() > 0 && !model.value_network;
+    if (lacks_privileged && ReadsPrivileged(model.graph)) {
+      throw UsageError(
+          "it takes the parts of the observation that only a critic may see; export a module that "
+          "takes the other parts, and hogpen shows those to the critic by itself");
+    }
+    const bool adds_value = lacks_privileged && WantsValueNetwork(config_, heads_);
+    DecideValueNetwork(model.value_network || adds_value);
     DecideHead(model.outputs, model.ends_in_linear);
     for (Head& head : heads_) head = Renamed(head, model.graph);
     if (*config_.model->append_head) {
       AppendHeads(model.graph, model.graph.last(),
                   std::span(heads_).first(Sizes(heads_, false).size()));
     }
-    return {std::move(model.graph), heads_, model.value_network};
+    if (adds_value)
+      AppendPrivilegedValue(model.graph, heads_[0].outputs,
+                            Renamed({"privileged"}, model.graph).name);
+    return {std::move(model.graph), heads_, model.value_network || adds_value};
   }
 
  private:

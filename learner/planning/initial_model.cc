@@ -32,6 +32,8 @@ Config NameCopies(const Plan& plan, const Each& each) {
   }
   if (config.weights) config.weights = keep(ToSafetensors(plan.origin->from_weights), WeightsName);
   if (const auto pickle = PickleOf(config.env)) config.env = "gym:" + pickle->filename().string();
+  std::optional<std::string>& teacher = config.learn.demonstrations.source;
+  if (const auto pickle = PickledTeacher(teacher)) teacher = pickle->filename();
   if (const auto header = HeaderOf(config.env)) {
     const HeaderCopy copy = CopyOfHeader(*header);
     for (const auto& [name, text] : copy.files) each(name, text);
@@ -87,8 +89,9 @@ Config KeptConfig(const Plan& plan) {
 }
 
 Config KeepModelFiles(const Plan& plan, const std::filesystem::path& folder) {
-  if (const auto pickle = PickleOf(plan.config.env)) {
-    WritePrivately(folder / pickle->filename(), ReadText(*pickle));
+  for (const auto& pickle :
+       {PickleOf(plan.config.env), PickledTeacher(plan.config.learn.demonstrations.source)}) {
+    if (pickle) WritePrivately(folder / pickle->filename(), ReadText(*pickle));
   }
   return NameCopies(plan, [&](const std::string& name, const std::string& bytes) {
     MakeFolder((folder / name).parent_path());

@@ -12,6 +12,7 @@
 #include "actors/actor_plan.h"
 #include "algorithms/registry.h"
 #include "learner/loop/learn.h"
+#include "learner/planning/resolve_replay.h"
 #include "models/graph/arithmetic.h"
 
 namespace hogpen {
@@ -61,8 +62,11 @@ BatchPlan PlanBatch(const Config& config, const Program& program) {
   }
   const ReplaySettings& replay = learn.replay;
   batch.replay = {(replay.batch + batch.sequence - 1) / batch.sequence,
-                  learn.sequence ? replay.burn_in : 0, replay.n_step, replay.priority,
-                  replay.importance};
+                  learn.sequence ? replay.burn_in : 0,
+                  replay.n_step,
+                  replay.priority,
+                  replay.importance,
+                  GoalsOf(config, program.model.input())};
   batch.sequence += batch.replay->burn_in;
   return batch;
 }
@@ -127,7 +131,8 @@ ReplayShape ReplayShapeOf(const Config& config, const Distribution& policy,
           input.observation_bytes() / stack,
           int64_t{4} * (policy.choices + policy.continuous),
           policy.MaskColumn().width,
-          4 * input.state};
+          4 * input.state,
+          GoalsOf(config, input).hindsight_bytes()};
 }
 
 LoopPlan PlanLoop(const Config& config, const Distribution& policy, const Architecture& model,
@@ -141,6 +146,7 @@ LoopPlan PlanLoop(const Config& config, const Distribution& policy, const Archit
                 .update = learn.update,
                 .overlap = *learn.overlap,
                 .spans_ranks = BatchSpansRanks(config),
+                .taught_steps = problem.taught_steps,
                 .target_every = learn.target_every};
   plan.batch = PlanBatch(config, plan.program);
   if (learn.self_play.enabled) plan.self_play = learn.self_play;

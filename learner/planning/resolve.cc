@@ -16,6 +16,7 @@
 #include "learner/layouts/layouts.h"
 #include "learner/planning/plan_loop.h"
 #include "learner/planning/resolve_agents.h"
+#include "learner/planning/resolve_demonstrations.h"
 #include "learner/planning/resolve_device.h"
 #include "learner/planning/resolve_learning.h"
 #include "learner/planning/resolve_model.h"
@@ -252,6 +253,7 @@ Plan Resolve(Config config, const Machine& machine, std::optional<EnvironmentKin
       ResolveActors(config, machine);
     }
   }
+  if (policy != nullptr) ResolveDemonstrations(config, *environment, notes);
   if (!given.pin) config.actors.pin = GainsFromPinning(config, machine, placement);
   NoteCrowding(config, machine, notes);
   ResolveSequence(config, architecture.input().state > 0, notes);

@@ -13,16 +13,13 @@ namespace {
 
 void RequireOwnCritic(Config& config) {
   LearnSettings& learn = config.learn;
-  const std::string subject = "the state is for a value network alone, ";
-  if (AlgorithmOf(learn).actions != Algorithm::kAny) {
+  const std::string subject = "some of the observation is for a critic alone, ";
+  if (AlgorithmOf(learn).actions == Algorithm::kOneChoice) {
     config.Refuse("learn.algorithm",
                   subject + "which " + *learn.algorithm + " lacks; use learn.algorithm=ppo");
   }
-  if (config.model && !config.model->file.empty()) {
-    config.Refuse(
-        "model",
-        subject + "but a module would show it to the policy too; give the model as layers");
-  }
+  // Those critics are networks of their own in any case.
+  if (AlgorithmOf(learn).replays) return;
   if (learn.value_network == ValueNetwork::kShared) {
     config.Refuse("learn.value_network",
                   subject + "not for the policy's layers; use learn.value_network=auto");

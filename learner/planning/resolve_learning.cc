@@ -178,7 +178,12 @@ void ResolveAlgorithm(Config& config, EnvironmentKind& environment, Notes& notes
   ChooseEnvironmentCount(config, notes);
   ResolveMasks(config, environment, notes);
   ResolveSpaces(config, environment, notes);
-  if (Replays(config)) PrepareReplay(config, environment);
+  if (Replays(config)) {
+    PrepareReplay(config, environment);
+  } else if (config.learn.replay.hindsight != Hindsight::kNone) {
+    config.Refuse("learn.replay.hindsight",
+                  "hindsight needs a replay buffer; use learn.algorithm=dqn, sac or td3");
+  }
   ResolveAgents(config, environment, notes);
   ResolveValueUnits(config, notes);
   if (Replays(config)) ResolveStack(config, environment, notes);

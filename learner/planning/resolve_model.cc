@@ -47,6 +47,12 @@ EncoderLayers ResolveEncoders(Config& config, const InputSpec& input, Notes& not
   Names names;
   for (const InputPart& part : input.parts) {
     names.push_back(part.name);
+    if (part.critic_only && Replays(config)) {
+      if (!config.encoders.contains(part.name)) continue;
+      throw UsageError(
+          fmt::format("the critics of {} take {} as it is, beside the action; remove its encoder",
+                      *config.learn.algorithm, Quoted(part.name)));
+    }
     if (!part.image || input.parts.size() == 1 || config.encoders.contains(part.name)) continue;
     config.encoders[part.name].preset = PresetFor(part.shape);
     notes.push_back(fmt::format("encoders: auto chose {} for {}, an image of {}",

@@ -54,6 +54,7 @@ std::string WhyNotOnDevice(const Config& config, const EnvironmentKind& environm
   if (!environment.native && !environment.gpu)
     return "the environment is no compiled class, C++ header or vector with arrays on a GPU";
   if (!why_no_batch.empty()) return why_no_batch;
+  if (config.learn.demonstrations.source) return "demonstrations come from the host";
   if (given.actors > 1) return "actors.count is above 1";
   if (config.learn.overlap == true) return "learn.overlap is on";
   if (environment.gpu) return WhyNotFedOnGpu(config, environment);

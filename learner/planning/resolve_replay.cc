@@ -33,6 +33,10 @@ void PrepareReplay(Config& config, const EnvironmentKind& environment) {
                     only_wide ? ", or learn.scale_actions=true if its very wide bounds are real"
                               : (actions.Is(LeafKind::kDiscrete) ? " or dqn" : "")));
   }
+  if (learn.replay.hindsight != Hindsight::kNone && !environment.has_goals) {
+    config.Refuse("learn.replay.hindsight",
+                  "hindsight needs a Gymnasium environment with goals and compute_reward");
+  }
   learn.update = UpdateMode::kSync;
   learn.overlap = false;
   if (!learn.warmup_steps) learn.warmup_steps = 0;
@@ -63,6 +67,27 @@ void ResolveStack(Config& config, const EnvironmentKind& environment,
                 fmt::format("learn.replay.stack is {}, but the observation is not one array of so "
                             "many frames; use learn.replay.stack=auto",
                             *stack));
+}
+
+GoalPlaces GoalsOf(const Config& config, const InputSpec& input) {
+  if (config.learn.replay.hindsight == Hindsight::kNone) return {};
+  if (input.state > 0) {
+    config.Refuse("learn.replay.hindsight",
+                  "hindsight cannot train a recurrent model, whose stored state has seen the real "
+                  "goal; use a model without memory");
+  }
+  if (config.learn.replay.priority > 0) {
+    config.Refuse("learn.replay.hindsight",
+                  "hindsight gives a step many goals, and so no one priority; use "
+                  "learn.replay.priority=0");
+  }
+  GoalPlaces goals;
+  for (int64_t offset = 0; const InputPart& part : input.parts) {
+    if (part.name == "achieved_goal") goals.achieved = offset;
+    if (part.name == "desired_goal") goals = {goals.achieved, offset, part.bytes()};
+    offset += part.bytes();
+  }
+  return goals;
 }
 
 }  // namespace hogpen

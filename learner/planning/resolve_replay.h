@@ -7,6 +7,7 @@
 
 #include "common/config/config.h"
 #include "envs/vector_environment.h"
+#include "models/interface/input_spec.h"
 
 namespace hogpen {
 
@@ -19,6 +20,9 @@ void PrepareReplay(Config& config, const EnvironmentKind& environment);
 // Once masks and normalisers are resolved.
 void ResolveStack(Config& config, const EnvironmentKind& environment,
                   std::vector<std::string>& notes);
+
+// Of the model's input. Refuses what hindsight cannot be combined with.
+GoalPlaces GoalsOf(const Config& config, const InputSpec& input);
 
 }  // namespace hogpen
 

@@ -51,9 +51,11 @@ void FindImages(Json& tree) {
 
 // `own` is the environment's tree, and `tree` has the same leaves.
 void ResolveNormalizer(Config& config, const std::optional<TrainedInterface>& saved,
-                       const Space& own, Json& tree) {
+                       const Space& own, bool faint, Json& tree) {
   NormalizeSettings& normalize = config.learn.normalize;
-  if (!normalize.images) normalize.images = normalize.observations == true;
+  if (!normalize.images)
+    normalize.images =
+        normalize.observations == true || (faint && !saved && !normalize.observations);
   // Weights have learned their inputs one way, and a user's module may rely on the raw values.
   if (!normalize.observations && saved) normalize.observations = saved->normalizes;
   if (saved && saved->normalizes) return;
@@ -165,7 +167,7 @@ void ResolveSpaces(Config& config, EnvironmentKind& environment, Notes& notes) {
   } else if (saved->description.contains("observation_space")) {
     MatchSavedInterface(config, *saved, environment, observations, actions);
   }
-  ResolveNormalizer(config, saved, own, observations);
+  ResolveNormalizer(config, saved, own, environment.faint_images, observations);
   ForEachLeaf(observations, [&](Json& leaf) {
     leaf.erase("unit");
     // Presets have been padded to fit for as long as images have been marked.

@@ -37,6 +37,10 @@ void SuitDefaults(Config& config, const EnvironmentKind& environment, const Arch
       {.steps = StepsOf(environment, placement),
        .batch_on_gpu = placement.batch_on_gpu,
        .convolves = model.graph().Find(Operation::kConv) != nullptr,
+       .continuous =
+           std::ranges::count(environment.actions.leaves(), LeafKind::kBox, &Leaf::kind) > 0,
+       .hindsight = config.learn.replay.hindsight != Hindsight::kNone,
+       .cores = machine.cores,
        .operations = OperationsPerRow(model),
        .budget = config.stop.steps,
        .may_end_sooner = config.stop.mean_return || config.stop.seconds,

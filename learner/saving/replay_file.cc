@@ -24,8 +24,9 @@ namespace {
 namespace fs = std::filesystem;
 using Json = nlohmann::json;
 
-// The second adds a recurrent state to each entry. A replay without one is written as the first.
-constexpr int kReplayFormat = 2;
+// The second adds a recurrent state to each entry, and the third hindsight. A replay is written in
+// the first that can hold it.
+constexpr int kReplayFormat = 3;
 constexpr int64_t kHeaderBytes = 4096;
 constexpr int64_t kChunkBytes = 4 << 20;
 
@@ -40,7 +41,7 @@ uint32_t EntryChecksum(const std::byte* entry, int64_t size) {
 }
 
 Json ReplayHeader(const ReplayShape& shape, uint32_t meaning) {
-  Json header = {{"format", shape.state_bytes > 0 ? kReplayFormat : 1},
+  Json header = {{"format", shape.state_bytes > 0 ? 2 : 1},
                  {"lanes", shape.lanes},
                  {"capacity", shape.capacity},
                  {"stack", shape.stack},
@@ -49,6 +50,8 @@ Json ReplayHeader(const ReplayShape& shape, uint32_t meaning) {
                  {"mask_bytes", shape.mask_bytes},
                  {"meaning", meaning}};
   if (shape.state_bytes > 0) header["state_bytes"] = shape.state_bytes;
+  if (shape.hindsight_bytes > 0)
+    header.update({{"format", kReplayFormat}, {"hindsight_bytes", shape.hindsight_bytes}});
   return header;
 }
 
@@ -134,6 +137,8 @@ ReplayFile::Loaded ReplayFile::Load(const fs::path& earlier) {
     return {.note = path_.string() + " is damaged"};
   if (count("stack") != own.stack)
     return {.note = fmt::format("the saved replay has learn.replay.stack={}", count("stack"))};
+  if ((count("hindsight_bytes") > 0) != (own.hindsight_bytes > 0))
+    return {.note = "the saved replay has another learn.replay.hindsight"};
   if (header != ReplayHeader(old, meaning_))
     return {.note = "the saved replay has other observations or actions"};
 

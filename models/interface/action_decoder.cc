@@ -46,4 +46,23 @@ void ActionDecoder::Decode(const int32_t* choices, const float* sample, const Ta
   }
 }
 
+void ActionDecoder::Encode(const Table& actions, int64_t row, int32_t* choices,
+                           float* sample) const {
+  for (const int column : space_.order()) {
+    const Leaf& leaf = space_.leaves()[column];
+    if (leaf.kind != LeafKind::kBox) {
+      const auto* value = actions.row<int64_t>(column, row);
+      for (const int64_t start : leaf.starts) *choices++ = static_cast<int32_t>(*value++ - start);
+      continue;
+    }
+    const auto* const values = actions.row<float>(column, row);
+    for (size_t i = 0; i < leaf.low.size(); ++i) {
+      const float half = (leaf.high[i] - leaf.low[i]) / 2;
+      *sample++ = !leaf.scaled[i] ? values[i]
+                  : half > 0      ? (values[i] - leaf.low[i] - half) / half
+                                  : 0;
+    }
+  }
+}
+
 }  // namespace hogpen

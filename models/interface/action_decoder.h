@@ -23,6 +23,8 @@ class ActionDecoder {
 
   // Writes one row of `actions`, which has the space's columns.
   void Decode(const int32_t* choices, const float* sample, const Table& actions, int64_t row) const;
+  // The other way, for an action that the space contains.
+  void Encode(const Table& actions, int64_t row, int32_t* choices, float* sample) const;
 
  private:
   Space space_;

@@ -49,6 +49,9 @@ Shape ReadJsonShape(const nlohmann::json& sizes, int least) {
 
 int WholeInput(Graph& graph, const Shape& shape) {
   if (Serves(graph.input().shape, shape)) return graph.Reshape(0, shape);
+  const int64_t visible = ElementCount(graph.input().shape) - graph.input().privileged();
+  if (graph.input().privileged() > 0 && ElementCount(shape) == visible)
+    return graph.Reshape(graph.Slice(graph.Flatten(0), 0, visible), shape);
   throw UsageError(fmt::format(
       "it was exported for an input of shape {}, but the task's is {}; export a module for that",
       ToString(shape), Offer(graph.input())));

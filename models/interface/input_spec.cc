@@ -20,6 +20,12 @@ bool InputSpec::uniform() const {
   return state == 0 && (parts.size() < 2 || std::ranges::all_of(parts, plain));
 }
 
+int64_t InputSpec::privileged() const {
+  int64_t size = 0;
+  for (const InputPart& part : parts) size += part.critic_only ? ElementCount(part.shape) : 0;
+  return size;
+}
+
 std::vector<InputRun> InputSpec::Runs() const {
   if (parts.size() < 2) return {{0, ElementCount(shape), type, scale}};
   std::vector<InputRun> runs;

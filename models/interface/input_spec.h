@@ -48,6 +48,8 @@ struct InputSpec {
   bool IsVector() const;
   // Whether a row is just `shape` values of `type`.
   bool uniform() const;
+  // Values of the parts that only a critic sees, which come last.
+  int64_t privileged() const;
   std::vector<InputRun> Runs() const;
   int64_t observation_bytes() const;
   int64_t flag_offset() const { return (observation_bytes() + 3) / 4 * 4; }

@@ -1,6 +1,7 @@
 """Gives a run the caller's environment: by its name if that says it all, and else pickled."""
 
 import functools
+import os
 import re
 import subprocess
 import sys
@@ -154,3 +155,25 @@ def describe_environment(
     title = _file_name(_title(found))[:60]
     file = _write(parcel or _pack(found, beside, bound), title, scratch, resumed)
     return title, {"env": f"gym:{file}", **path}, overrides
+
+
+def describe_teacher(teacher: Any, scratch: Path, resumed: Path | None) -> str | None:
+    """The value of learn.demonstrations.source. It may name a new file in `scratch`."""
+    if teacher is None:
+        return None
+    if callable(teacher):
+        parcel = Parcel(teacher, "demonstrations, or something that it refers to,", makes_env=False)
+        return str(_write(parcel, "demonstrations", scratch, resumed))
+    if type(teacher).__name__ == "MinariDataset":
+        if len(teacher) < teacher.storage.total_episodes:
+            raise UsageError(
+                "demonstrations has only some of a dataset's episodes; save those first"
+            )
+        teacher = teacher.storage.data_path
+    if not isinstance(teacher, (str, os.PathLike)):
+        raise UsageError(
+            "demonstrations must be a function from an observation to an action, or a Minari "
+            f"dataset, its ID or its folder, not a {type(teacher).__name__}"
+        )
+    name = os.fspath(teacher).removeprefix("minari:")
+    return f"minari:{os.path.abspath(name) if os.path.exists(name) else name}"

@@ -23,6 +23,10 @@ def _example(tree: Mapping[str, Any], parts: Iterator[Tensor | None]) -> Any:
     if "parts" not in tree:
         return next(parts)
     inner = [_example(part, parts) for part in tree["parts"]]
+    inner = [
+        None if "critic_only" in part else example
+        for part, example in zip(tree["parts"], inner, strict=True)
+    ]
     keys = tree.get("keys", range(len(inner)))
     seen = {key: part for key, part in zip(keys, inner, strict=True) if part is not None}
     if not seen:

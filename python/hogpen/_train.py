@@ -6,6 +6,7 @@ import os
 import sys
 import tempfile
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -86,6 +87,7 @@ def train(
     seed: int | None = None,
     config: Settings | None = None,
     callback: Callback | None = None,
+    demonstrations: Callable[[Any], Any] | StrPath | None = None,
     out: StrPath | None = None,
     resume: bool = False,
     quiet: bool = False,
@@ -97,9 +99,11 @@ def train(
     weights. `algorithm` is ppo unless given. `config` maps keys
     such as "learn.gamma" to values. `callback` gets each report as `Metrics`, and stops the run by
     returning False. Ctrl-C or an exception in the callback is raised once the run is saved.
+    `demonstrations` is a function from an observation to an action, or a Minari dataset, its ID or
+    its folder.
     """
     # It imports NumPy and cloudpickle, which the command does not need.
-    from ._environment import describe_environment
+    from ._environment import describe_environment, describe_teacher
 
     words, overrides = [*run_words(resume, out), "--no-progress"], dict(config or {})
     _check(env, model, overrides, callback)
@@ -108,6 +112,7 @@ def train(
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         resumed = Path(out) if resume and out and Path(out, "metrics.jsonl").exists() else None
         title, settings, overrides = describe_environment(env, overrides, scratch, resumed)
+        given["learn.demonstrations.source"] = describe_teacher(demonstrations, scratch, resumed)
         settings |= {key: value for key, value in given.items() if value is not None}
         base: dict[str, Any] | Path = _DEFAULTS | settings
         # What is not given again stays as it was.

@@ -50,6 +50,24 @@ class EnvironmentCase(GpuCase):
         return gpu
 
 
+class FedTest(EnvironmentCase):
+    def test_a_teachers_actions_and_hindsight_reach_the_batch(self):
+        path = f"gym.path={Path('tests/gym').absolute()}"
+        taught = "learn.demonstrations={source: 'lessons:aim', steps: 240}"
+        replay = "learn.replay={batch: 64, start: 116, updates_per_step: 4, hindsight: future}"
+        dqn = ("learn={algorithm: dqn, total_envs: 4}", replay, *SMALL[1:], "stop.steps=120")
+        for case in ((*SMALL, "env=gym:lessons:Aim", taught), (*dqn, "env=gym:lessons:Line")):
+            with self.subTest(case[-1]):
+                runs = [
+                    self.start(self.config, *case, path, "actors.count=1", f"device={device}")
+                    for device in ("cpu", "cuda")
+                ]
+                cpu, gpu = (run.finish() for run in runs)
+                self.assertIn("on the GPU", gpu.result()["path"]["batch"])
+                self.assertGreater(gpu.result()["updates"], 0)
+                torch.testing.assert_close(weights(gpu), weights(cpu), rtol=0, atol=5e-5)
+
+
 class HeaderTest(EnvironmentCase):
     def test_parts_of_every_kind_with_a_mask_and_info(self):
         for case in (

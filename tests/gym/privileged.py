@@ -19,3 +19,19 @@ class Answers(gymnasium.Env):
     def step(self, action):
         reward = float(action == self.answer)
         return self.reset()[0], reward, True, False, {}
+
+
+class Gusts(gymnasium.Env):
+    """The best action is the hint. A gust that the policy cannot see adds to the reward."""
+
+    observation_space = spaces.Dict(gust=spaces.Box(-1, 1, (1,)), hint=spaces.Box(-1, 1, (1,)))
+    action_space = spaces.Box(-1, 1, (1,))
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.gust, self.hint = self.np_random.uniform(-0.8, 0.8, (2, 1)).astype(np.float32)
+        return {"gust": self.gust, "hint": self.hint}, {}
+
+    def step(self, action):
+        reward = float(3 * self.gust[0] - (action[0] - self.hint[0]) ** 2)
+        return self.reset()[0], reward, True, False, {}

@@ -37,6 +37,9 @@ PYTHON = (
     "numba==0.68.1",
     "numba-cuda==0.30.4",
     "nvidia-nvvm==13.0.88",
+    # For recorded demonstrations.
+    "h5py==3.16.0",
+    "minari==0.6.0",
     # For several agents.
     "mpe2==1.2.0",
     "pettingzoo==1.28.0",

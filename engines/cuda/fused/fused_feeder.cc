@@ -65,9 +65,9 @@ class FusedFeeder : public Feeder, private Pending {
         previous_(frame_bytes_ > 0 ? current_.size() : 0),
         blocks_(Acting{.count = count}.blocks()),
         arena_(stages_[0].network.set_up),
-        pinned_(Table::Bytes(ColumnsFor(batch.spec.program->policy), count) +
+        pinned_(Table::Bytes(ColumnsFor(batch.spec.program->policy, batch.spec.plan), count) +
                 Table::Bytes(OtherColumns(), 1)),
-        table_(ColumnsFor(batch.spec.program->policy), count, pinned_.data()),
+        table_(ColumnsFor(batch.spec.program->policy, batch.spec.plan), count, pinned_.data()),
         others_(OtherColumns(), 1, pinned_.data() + table_.bytes().size()) {
     if (batch.spec.fed_on_gpu) on_gpu_.emplace(2 * row_bytes_ * count);
     for (const Stage& stage : stages_) Record(batch, stage);
@@ -162,6 +162,7 @@ class FusedFeeder : public Feeder, private Pending {
         .continues = others_.row<uint8_t>(kContinues),
         .masks = table_.row<uint8_t>(kMask),
         .last_masks = table_.row<uint8_t>(kLastMask),
+        .actions = table_.View(),
         .own_number = arena_.Zeros<FedNumber>(),
         .own_slots = arena_.Zeros<SlotStep>(count_),
         .rows = arena_.Zeros<int32_t>(int64_t{2} * count_),
@@ -195,19 +196,21 @@ class FusedFeeder : public Feeder, private Pending {
         .choices = table_.row<int32_t>(kChoices),
         .samples = table_.row<float>(kSample),
         .tickets = others_.row<uint32_t>(kTickets)};
-    graphs_.emplace_back(arena_.stream(), [&passes, batch, arrival, acting](cudaStream_t stream) {
-      Receive(arrival, stream);
-      if (batch.replay != nullptr) {
-        StoreSteps({arrival.batch, *batch.replay, arrival.first, arrival.count, arrival.own_slots,
-                    arrival.own_masks, &arrival.own_number->iteration},
-                   stream);
-      }
-      for (const auto& [network, rows] : passes) {
-        if (batch.replay != nullptr) network->Refresh(stream);
-        network->Predict({&rows, 1}, stream);
-      }
-      batch.formulas.Act(acting, stream);
-    });
+    graphs_.emplace_back(
+        arena_.stream(), [this, &passes, batch, arrival, acting](cudaStream_t stream) {
+          Receive(arrival, stream);
+          if (batch.replay != nullptr) {
+            StoreSteps({arrival.batch, *batch.replay, arrival.first, arrival.count,
+                        arrival.own_slots, arrival.own_masks, &arrival.own_number->iteration,
+                        table_.row<std::byte>(kHindsight)},
+                       stream);
+          }
+          for (const auto& [network, rows] : passes) {
+            if (batch.replay != nullptr) network->Refresh(stream);
+            network->Predict({&rows, 1}, stream);
+          }
+          batch.formulas.Act(acting, stream);
+        });
   }
 
   void BeginRollout() {

@@ -62,7 +62,7 @@ __device__ void ReceiveWord(const Arrival& arrival, int64_t index) {
 
 // Whole warps call it, a lane for each environment before `end`.
 template <typename Word, bool kWidens>
-__device__ void ReceiveOutcomes(const Arrival& arrival, int step, int own, int end) {
+__device__ void ReceiveOutcomes(const Arrival& arrival, int step, bool taught, int own, int end) {
   const RolloutView& batch = arrival.batch;
   const bool has_one = own < end;
   const SlotStep slot = has_one ? FedSlot(arrival, own) : SlotStep();
@@ -71,6 +71,10 @@ __device__ void ReceiveOutcomes(const Arrival& arrival, int step, int own, int e
     const int env = arrival.first + own;
     arrival.own_slots[own] = slot;
     batch.Record(env, slot, step);
+    if (taught) {
+      batch.Overrule(env, slot, arrival.actions.row<int32_t>(RolloutColumns::kChoices, own),
+                     arrival.actions.row<float>(RolloutColumns::kSample, own));
+    }
     arrival.rows[own] = static_cast<int32_t>(batch.Index(slot.position, env));
     arrival.rows[arrival.count + own] = static_cast<int32_t>(batch.Index(batch.steps + 1, env));
     const int64_t size = arrival.mask_bytes;
@@ -101,7 +105,8 @@ __global__ void ReceiveKernel(const Arrival __grid_constant__ arrival) {
     const auto own = static_cast<int>(ThreadIndex());
     constexpr int kWords = sizeof(FedNumber) / sizeof(uint32_t);
     const uint32_t word = own < kWords ? reinterpret_cast<const uint32_t*>(arrival.number)[own] : 0;
-    ReceiveOutcomes<Word, kWidens>(arrival, arrival.number->step, own, arrival.count);
+    ReceiveOutcomes<Word, kWidens>(arrival, arrival.number->step, arrival.number->taught, own,
+                                   arrival.count);
     if (own < kWords) reinterpret_cast<uint32_t*>(arrival.own_number)[own] = word;
     return;
   }
@@ -138,7 +143,8 @@ __global__ void StoreKernel(const Storing __grid_constant__ job) {
   job.replay.Store<BlockTeam>(
       env, ArrivalOf(batch, env, slot, job.iteration != nullptr ? job.iteration->updates : 0,
                      {batch.Row(slot.position, env), job.masks + (own * mask_bytes)},
-                     {batch.LastRow(env), job.masks + ((job.count + own) * mask_bytes)}));
+                     {batch.LastRow(env), job.masks + ((job.count + own) * mask_bytes)},
+                     job.hindsight + (own * job.replay.hindsight_bytes)));
 }
 
 }  // namespace

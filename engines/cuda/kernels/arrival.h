@@ -40,6 +40,7 @@ struct Arrival {
   const uint8_t* continues = nullptr;
   const uint8_t* masks = nullptr;
   const uint8_t* last_masks = nullptr;
+  TableView actions;  // The feeder's table, for StepNumber::taught.
   // On the device, for the kernels that follow. The rows and the masks are those of the
   // observations, and then those of the last ones.
   FedNumber* own_number = nullptr;
@@ -72,6 +73,7 @@ struct Storing {
   const uint8_t* masks = nullptr;
   // Null if those have only just been made.
   const ActingIteration* iteration = nullptr;
+  const std::byte* hindsight = nullptr;  // In a feeder's memory.
 };
 
 void StoreSteps(const Storing& storing, cudaStream_t stream);

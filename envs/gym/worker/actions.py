@@ -81,10 +81,14 @@ class Actions:
         """For a vector environment."""
         return assemble(self._tree, (column.batch() for column in self._columns))
 
+    def write(self, row: int, values: list[NDArray[Any]]) -> None:
+        """Gives one environment these values for each leaf, within their bounds."""
+        for array, (_, leaf), value in zip(self._arrays, leaves(self._tree), values, strict=True):
+            array[row] = np.clip(value, *_bounds(leaf)) if leaf["kind"] == "Box" else value
+
     def choose_first(self, row: int, mask: NDArray[Any] | None) -> None:
         """Gives one environment the first legal action."""
-        for array, values in zip(self._arrays, _values(self._tree, mask), strict=True):
-            array[row] = values
+        self.write(row, _values(self._tree, mask))
 
 
 def some_action(tree: Tree, mask: NDArray[Any] | None, turn: int) -> Actions:

@@ -14,6 +14,7 @@ from . import masks
 from .actions import Actions, column_type
 from .errors import RefusalError
 from .gpu_rows import GpuRows, SharedMemory
+from .hindsight import RELABEL
 from .info import Numbers
 from .spaces import Path, Tree, leaves, member, pick, place
 
@@ -184,13 +185,14 @@ class Exchange:
         self.count: int = setup["count"]
         slots = self.count * setup["agents"]
         offsets, actions = setup["offsets"], setup["spaces"]["actions"]
-        seeds, rewards, scores, endings = offsets["extras"]
+        seeds, rewards, scores, endings, relabels = offsets["extras"]
         self.seeds = _array(memory, seeds, np.int32, (self.count,))
         self.rewards = _array(memory, rewards, np.float64, (slots,))
         # NaN at the start of a step. A game's score so far, where it is not the sum of its rewards.
         self.scores = _array(memory, scores, np.float64, (slots,))
         # Zero at the start of a step or a reset.
         self.endings = _array(memory, endings, np.uint8, (slots,))
+        self.relabels = _array(memory, relabels, RELABEL, (slots, setup["relabels"]))
         self.numbers = Numbers(memory, setup)
         self.actions = Actions(
             actions,

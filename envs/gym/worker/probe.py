@@ -13,14 +13,17 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorEnv
 
-from . import compiling, normalizers, origins, sharing
+from . import compiling, hindsight, normalizers, origins, sharing
 from .adapting import adapt
 from .arrays import describe_arrays
 from .errors import RefusalError
 from .sources import Source
+from .spaces import Tree, leaves, pick
 from .steppers import spaces_of
+from .teachers import try_teacher
 from .vectors import spends_steps_on_resets
 from .walks import AgentsWalk, Walk, walk_of
 from .wrappers import layers
@@ -29,6 +32,7 @@ Findings = dict[str, Any]
 
 # Their environments are known to be independent, and to show any mask at once.
 _KNOWN_PACKAGES = ("gymnasium", "ale_py", "minatar")
+_LARGEST_CODE = 25
 
 
 def _check_normalizers(env: Any, normalized: list[str], setup: dict[str, Any]) -> None:
@@ -91,6 +95,14 @@ def _of_play(walk: Walk) -> Findings:
     }
 
 
+def _is_faint(walk: Walk, observations: Tree) -> bool:
+    """Whether an image of bytes holds small codes, which a scale of 1/255 would all but erase."""
+    images = [
+        path for path, leaf in leaves(observations) if leaf.get("pixels") and leaf["shape"][1:]
+    ]
+    return any(0 < np.max(pick(walk.observation, path)) <= _LARGEST_CODE for path in images)
+
+
 def _is_known(env: Any, setup: dict[str, Any]) -> bool:
     by_id = not setup["pickled"] and ":" not in setup["id"]  # A factory may return one object.
     packages = {type(layer).__module__.partition(".")[0] for layer in layers(env)}
@@ -126,6 +138,8 @@ def _in_python(env: Any, source: Source, setup: dict[str, Any], began: float) ->
         origins.keep(setup["trained"], spaces["observations"])
     elif setup["shifts"] and not facts["agents"] and not facts["arrays"]:
         origins.find(walk, spaces["observations"])
+    if setup["hindsight"]:
+        hindsight.require_goals(env, spaces["observations"], facts["stepper"])
     facts |= {
         "spaces": spaces,
         "normalized": normalized,
@@ -135,6 +149,8 @@ def _in_python(env: Any, source: Source, setup: dict[str, Any], began: float) ->
         "solved_at": source.solved_at(env),
         "stacks_frames": source.stacks_frames(env),
         "critic_only": source.critic_only,
+        "faint_images": facts["stepper"] == "singles" and _is_faint(walk, spaces["observations"]),
+        "recorded_steps": try_teacher(env, walk.observation, facts | {"spaces": spaces}, setup),
     }
     if source.has_lives or facts["arrays"] or _is_known(env, setup):
         yield facts | _of_play(walk)
@@ -153,7 +169,7 @@ def _in_python(env: Any, source: Source, setup: dict[str, Any], began: float) ->
         walk.masks.refuse_if_unclear()
     # Any other vector may well be one simulator that holds all its members.
     is_one = facts["stepper"] == "vector" and type(env.unwrapped) is not SyncVectorEnv
-    if first is None or is_one or compiling.will_compile(env, facts):
+    if first is None or is_one or (compiling.will_compile(env, facts) and not setup["hindsight"]):
         yield _of_play(walk)
         return
     yield _of_play(walk) | {"next": {"alone": "a second copy in one process crashes or hangs"}}
@@ -168,6 +184,10 @@ def probe(source: Source, setup: dict[str, Any]) -> Iterator[Findings]:
     env = source.make(1, pictures=False)
     is_marked = compiling.is_marked(env)
     facts: Findings = {}
+    if is_marked and setup["hindsight"]:
+        note = "gym: the class runs in Python, as hindsight calls its compute_reward"
+        yield from (found | {"notes": [note]} for found in _in_python(env, source, setup, began))
+        return
     for findings in _in_python(env, source, setup, began):
         facts |= findings
         if "next" in findings or not (is_marked or setup.get("checks")):

@@ -9,6 +9,7 @@ from . import chance, mask_search, scores
 from .arrays import number
 from .errors import RefusalError
 from .exchange import GAME_OVER, TERMINATED, Exchange, ending
+from .hindsight import Hindsight
 from .sources import Source
 from .stepper import STEP_RESULT, Stepper, render, started
 
@@ -25,9 +26,13 @@ class Singles(Stepper):
         # One item is quicker to reach through these than through NumPy.
         self._endings = exchange.endings.data
         self._scores: Any = exchange.scores.data
+        self._hindsight = Hindsight(envs[0], exchange.relabels) if setup["relabels"] else None
 
     def reset(self) -> None:
-        for index, seed in enumerate(self._seeds()):
+        seeds = self._seeds()
+        if self._hindsight is not None:
+            self._hindsight.reset(seeds)
+        for index, seed in enumerate(seeds):
             self._source.forget(self._envs[index])
             chance.seed_spaces(self._envs[index], seed)
             observation, info = started(self._envs[index].reset(seed=seed))
@@ -42,6 +47,7 @@ class Singles(Stepper):
         actions = exchange.actions.each()[:count]
         observations: list[Any] = []
         rewards = []
+        hindsight = self._hindsight
         for step, action in zip(self._steps, actions):  # noqa: B905
             result = step(action)
             try:
@@ -54,6 +60,8 @@ class Singles(Stepper):
                     self._scores[len(observations)] = info[scores.SO_FAR]
                 if self._lacks_masks and not (terminated or truncated):
                     mask_search.require_none(info)
+            if hindsight is not None:
+                hindsight.note(len(observations), observation, info, terminated or truncated)
             if terminated or truncated:
                 observation, info = self._restart(len(observations), result)
             elif counts_lives:
@@ -73,12 +81,14 @@ class Singles(Stepper):
             exchange.rewards[:count] = rewards
         except (TypeError, ValueError):
             exchange.rewards[:count] = [number(reward) for reward in rewards]
+        if hindsight is not None:
+            hindsight.relabel(exchange.rewards[:count])
 
     def _restart(self, index: int, last_step: Any) -> tuple[Any, Any]:
         observation, _, terminated, truncated, info = last_step
         env, exchange = self._envs[index], self._exchange
         self._endings[index] = GAME_OVER | ending(terminated, truncated)
-        if truncated:
+        if truncated or self._hindsight is not None:
             exchange.last_observations.write(index, [observation])
             if self._masks is not None:
                 mask = self._masks.of_one(env, observation, info, last=True)

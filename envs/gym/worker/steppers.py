@@ -17,6 +17,7 @@ from .singles import Singles
 from .sources import Source
 from .spaces import describe_spaces
 from .stepper import Stepper
+from .teachers import Taught
 from .vectors import Vector
 from .wrappers import has_agents
 
@@ -51,4 +52,4 @@ def make_stepper(source: Source, exchange: Exchange, setup: dict[str, Any]) -> S
     envs = [make(1, pictures and index == 0, seed) for index, seed in enumerate(seeds)]
     if setup["stepper"] == "agents":
         return Agents(envs, exchange, setup)
-    return Singles(envs, source, exchange, setup)
+    return (Taught if "taught_envs" in setup else Singles)(envs, source, exchange, setup)
