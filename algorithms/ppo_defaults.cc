@@ -20,6 +20,7 @@ constexpr double kMediumModel = 3e5;
 constexpr double kWideModel = 1e6;
 constexpr double kLargeConvolutions = 1e7;
 
+constexpr int kShortEpisode = 50;
 constexpr int kRollout = 128;
 constexpr int kShortestRollout = 16;
 constexpr int kFewestEnvs = 32;
@@ -86,6 +87,9 @@ SuitedDefaults ForCostlySteps(const Workload& workload, bool ample) {
   } else if (workload.operations < kWideModel) {
     values.insert(values.end(), {{"learn.epochs", "6"}, {"learn.learning_rate", "0.0015"}});
   }
+  // A value that looks far beyond the time limit is mostly of states that no episode reaches.
+  if (workload.time_limit && *workload.time_limit <= kShortEpisode)
+    values.emplace_back("learn.gamma", *workload.time_limit <= kShortEpisode / 2 ? "0.9" : "0.95");
   // Each worker is one more Python to start.
   if (ample) values.emplace_back("eval.workers", std::to_string(std::min(workload.cores, 4)));
   return suited;

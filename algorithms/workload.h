@@ -27,6 +27,7 @@ struct Workload {
   bool hindsight = false;
   int cores = 1;
   double operations = 0;          // Of training on one row.
+  std::optional<int> time_limit;  // Of an episode, in steps, if it is known.
   std::optional<int64_t> budget;  // In steps.
   bool may_end_sooner = false;    // At a return, or after a time.
   std::optional<int> total_envs;  // If the user gave it.

@@ -161,6 +161,7 @@ struct EnvironmentKind {
   bool built_in = false;            // Otherwise its copies in one process may not be independent.
   std::vector<std::string> notes;   // What the user should know before a run.
   std::optional<double> solved_at;  // The mean return at which its authors call it solved.
+  std::optional<int> time_limit;    // The most steps of an episode, if it says.
   // Null unless it is a header or a compiled class: see envs/native/native_environment.h.
   std::shared_ptr<const NativeEnvironment> native;
   std::optional<int> gpu;      // The one that its observations are on, if it is a simulator there.

@@ -21,6 +21,8 @@ constexpr double kLeastEntropyShare = 0.03;
 constexpr double kLeastDeviation = 0.03;
 constexpr double kMostKl = 0.1;
 constexpr double kLeastExplained = 0.1;
+constexpr int64_t kLongerThanHorizon = 3;
+constexpr double kLateShare = 0.15;
 constexpr int64_t kFewUpdates = 1000;
 constexpr double kIdleModelShare = 0.2;
 // With fewer, no statistic has had time to settle.
@@ -86,6 +88,22 @@ class Signs {
         one_has_ended || longest < kLongEpisode
             ? "run for longer"
             : "run for longer, or if its episodes never end, give the environment a TimeLimit"));
+  }
+
+  // A policy that looks too few steps ahead takes what it can get at once, and is then stuck.
+  void CheckHorizon() {
+    if (!result_.eval || updates_ < kUpdatesToJudge) return;
+    const auto& [early, late] = result_.eval->rewards;
+    if (late.steps < kLongerThanHorizon * early.steps || early.sum <= 0 ||
+        std::abs(late.rate()) > kLateShare * early.rate())
+      return;
+    const double length = static_cast<double>(early.steps + late.steps) / result_.eval->episodes;
+    found_.push_back(fmt::format(
+        "the horizon looks too short: learn.gamma={:g} looks about {:.0f} steps ahead, and the "
+        "policy earns {:.2g} a step for that long, but {:.2g} in the rest of its {:.0f} steps; if "
+        "it could go on earning, try learn.gamma={:g}",
+        learn_.gamma, 1 / (1 - learn_.gamma), early.rate(), late.rate(), length,
+        1 - std::pow(10, -std::round(std::log10(length)) - 1)));
   }
 
   void CheckKl() {
@@ -212,6 +230,7 @@ std::vector<std::string> FindTrouble(const Plan& plan, const RunResult& result,
   const bool flat = signs.CheckReturn();
   signs.CheckEpisodes();
   if (signs.CheckRewards(scoreboard.records())) {
+    signs.CheckHorizon();
     // Each of these is about rollouts, or about an entropy that no temperature steers.
     if (Replays(plan.config)) return signs.found();
     signs.CheckKl();

@@ -17,6 +17,14 @@ class Coin(gymnasium.Env):
         if self.pause: time.sleep(self.pause)
         reward = {"luck": self.np_random.normal(), "action": action}.get(self.pays, self.pays)
         return 0, reward, self.ends, False, {}
+
+class Sprint(Coin):
+    def reset(self, seed=None):
+        self.steps = 0
+        return 0, {}
+    def step(self, action):
+        self.steps += 1
+        return 0, float(action and self.steps <= self.pays), False, self.steps == 100, {}
 """
 
 
@@ -41,6 +49,13 @@ class TroubleTest(command.CommandTest):
         self.assertEqual(
             rows[:8], ["env", "eval", "train", "curve", "stats", "status", "steps", "rate"]
         )
+
+    def test_a_policy_that_earns_only_within_the_horizon_is_told_of_it(self):
+        sprint = ("env=gym:coins:Sprint", "learn.gamma=0.9")
+        notes = self.notes(*sprint, "gym.kwargs.pays=10")
+        self.assertIn("the horizon looks too short: learn.gamma=0.9 looks about 10 steps", notes)
+        self.assertIn("try learn.gamma=0.999", notes)
+        self.assertNotIn("horizon", self.notes(*sprint, "gym.kwargs.pays=100"))
 
     def test_each_sign_is_named_with_a_setting(self):
         for env, overrides, words in (

@@ -317,6 +317,7 @@ EnvironmentKind FindGymEnvironment(Config& config) {
                 {"episodic_life", *gym.episodic_life}});
   if (const json& rate = facts["steps_per_second"]; rate.is_number()) kind.steps_per_second = rate;
   if (const json& goal = facts["solved_at"]; goal.is_number()) kind.solved_at = goal;
+  if (const json& limit = facts["time_limit"]; limit.is_number()) kind.time_limit = limit;
   kind.stacks_frames = facts["stacks_frames"];
   kind.has_goals = setup["hindsight"];
   kind.emulated = facts["is_emulator"];

@@ -145,7 +145,7 @@ std::optional<Evaluation> Evaluator::PlayFinal(int64_t steps, const Cancel& canc
 Evaluation Evaluator::Summarise(int64_t steps, const Games& games) const {
   const int episodes = static_cast<int>(games.scores.size());
   const double sum = std::reduce(games.scores.begin(), games.scores.end());
-  return {steps, episodes, sum / episodes, games.cut_short, {agent_names_, games}};
+  return {steps, episodes, sum / episodes, games.cut_short, {agent_names_, games}, games.rewards};
 }
 
 Events Evaluator::TakeEvents() {
@@ -159,6 +159,7 @@ void Evaluator::Tell(std::optional<Restart>& restart) {
 }
 
 std::optional<Games> Evaluator::Play(int episodes, StreamKey& key, const Cancel& cancel) {
+  player_->set_horizon(1 / (1 - config_.learn.gamma));
   if (repeating_ == Repeating::kByNewEnvironments && !cancel()) player_->CloseEnvironments();
   std::optional<Games> games;
   const Cancel beat = [&] {

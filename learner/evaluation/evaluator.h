@@ -32,6 +32,7 @@ struct Evaluation {
   double mean_return = 0;
   int cut_short = 0;  // Episodes that lasted eval.max_steps.
   AgentResults agents;
+  RewardsByTime rewards;
   // Of a final evaluation: what the same weights score on the periodic evaluations' episodes.
   std::optional<double> periodic_return;
 };

@@ -42,7 +42,20 @@ class GamePlayer {
   // Blocks while the environments close. Play would start new ones.
   virtual void CloseEnvironments() {}
 
+  // The steps of a game that count as early in Games::rewards.
+  void set_horizon(double steps) { horizon_ = steps; }
+
  protected:
+  // A game's `step` counts from 1.
+  void CountStep(int64_t step, double reward, Games& played) {
+    RewardsByTime::Part& part =
+        static_cast<double>(step) <= horizon_ ? played.rewards.early : played.rewards.late;
+    ++part.steps;
+    part.sum += reward;
+    steps_.Add(1);
+  }
+
+  double horizon_ = 0;
   double ready_at_ = 0;
   Tally<int64_t> over_;
   Tally<int64_t> steps_;

@@ -24,6 +24,19 @@ struct Match {
 // For each of an environment's agents. Empty for one that took no part.
 using AgentScores = std::vector<std::optional<double>>;
 
+// Of the first agent in some games, before and after the discount's horizon.
+struct RewardsByTime {
+  struct Part {
+    double rate() const { return steps > 0 ? sum / static_cast<double>(steps) : 0; }
+
+    int64_t steps = 0;
+    double sum = 0;
+  };
+
+  Part early;
+  Part late;
+};
+
 struct Games {
   // Fills `scores` from `by_agent`.
   void SumUp();
@@ -35,6 +48,7 @@ struct Games {
   std::vector<AgentScores> by_agent;
   bool opposed = false;  // Whether the policy had only seat i % 2 of game i.
   std::vector<Match> matches;
+  RewardsByTime rewards;
   size_t opening = 0;  // A hash of the observations that the first round began with.
 };
 

@@ -71,18 +71,18 @@ class GpuPlayer : public GamePlayer {
       episodes_->Finish();
       if (const int fault = episodes_->fault(); fault != 0)
         throw RunError(DescribeDeviceFault(kind_, fault));
-      const int64_t steps = std::min<int64_t>(kStepsInLaunch, max_steps_ - taken);
-      over_.Add(static_cast<int64_t>(std::erase_if(
-          open, [&](int env) { return Score(env, steps, played.by_agent[first + env]); })));
+      over_.Add(static_cast<int64_t>(
+          std::erase_if(open, [&](int env) { return Score(first, env, taken, played); })));
     }
     played.cut_short += static_cast<int>(open.size());
     over_.Add(std::ssize(open));
     return true;
   }
 
-  // Takes in the first `steps` of the last launch. Returns whether the environment's game is over.
-  bool Score(int env, int64_t steps, AgentScores& scores) {
-    for (int64_t step = 0; step < steps; ++step) {
+  // Takes in the last launch, which followed `taken` steps. Returns whether the game is over.
+  bool Score(int first, int env, int64_t taken, Games& played) {
+    AgentScores& scores = played.by_agent[first + env];
+    for (int64_t step = 0; step < std::min<int64_t>(kStepsInLaunch, max_steps_ - taken); ++step) {
       const int64_t slot = ((step * envs_) + env) * agents_;
       for (int agent = 0; agent < agents_; ++agent) {
         const float reward = episodes_->rewards()[slot + agent];
@@ -91,7 +91,7 @@ class GpuPlayer : public GamePlayer {
               fmt::format("an environment gave a reward that is not finite: {}", reward));
         scores[agent] = scores[agent].value_or(0) + reward;
       }
-      steps_.Add(1);
+      CountStep(taken + step + 1, episodes_->rewards()[slot], played);
       if (episodes_->endings()[slot] != Ending::kNone) return true;
     }
     return false;

@@ -180,7 +180,8 @@ bool Player::Collect(Court& court, Games& played) {
   for (int env = 0; env < std::ssize(court.over); ++env) {
     if (court.over[env]) continue;
     court.over[env] = Score(court, env, played.by_agent[court.first + env]);
-    steps_.Add(1);
+    const Transition& first = court.batch->tables().transitions[int64_t{env} * agents_];
+    CountStep(court.steps, first.pending ? 0 : first.outcome.reward, played);
     if (court.over[env]) over_.Add(1);
   }
   const int open = static_cast<int>(std::ranges::count(court.over, false));

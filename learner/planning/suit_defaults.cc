@@ -42,6 +42,7 @@ void SuitDefaults(Config& config, const EnvironmentKind& environment, const Arch
        .hindsight = config.learn.replay.hindsight != Hindsight::kNone,
        .cores = machine.cores,
        .operations = OperationsPerRow(model),
+       .time_limit = environment.time_limit,
        .budget = config.stop.steps,
        .may_end_sooner = config.stop.mean_return || config.stop.seconds,
        .total_envs = config.Settled("learn.total_envs") ? config.learn.total_envs : std::nullopt});

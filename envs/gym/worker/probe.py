@@ -147,6 +147,7 @@ def _in_python(env: Any, source: Source, setup: dict[str, Any], began: float) ->
         "is_emulator": source.has_lives,
         "steps_per_second": source.steps_per_second(env),
         "solved_at": source.solved_at(env),
+        "time_limit": source.time_limit(env),
         "stacks_frames": source.stacks_frames(env),
         "critic_only": source.critic_only,
         "faint_images": facts["stepper"] == "singles" and _is_faint(walk, spaces["observations"]),

@@ -74,6 +74,12 @@ class Source:
         goal = getattr(getattr(env.unwrapped, "spec", None), "reward_threshold", None)
         return float(goal) if isinstance(goal, (int, float)) and abs(goal) < 1e15 else None
 
+    def time_limit(self, env: Any) -> int | None:
+        """In steps. The second is the name that PettingZoo's environments have for it."""
+        spec = getattr(env, "spec", None)
+        steps = getattr(spec, "max_episode_steps", None) or getattr(env.unwrapped, "max_cycles", 0)
+        return steps if isinstance(steps, int) and 0 < steps < 1 << 31 else None
+
     def stacks_frames(self, env: Any) -> bool:
         return any(isinstance(layer, FrameStackObservation) for layer in layers(env))
 
