@@ -73,15 +73,19 @@ void TransposeBlocks(const Transposition& transposition) {
 // With this many registers, whole cache lines can be read and written at once.
 void TransposeSquares(const Transposition& transposition) {
   const Transposition t = transposition;
-  for (int64_t next_row = 0; next_row < t.rows; next_row += kLanes) {
-    const int64_t i = Min(next_row, t.rows - kLanes);
+  // Squares above each other are written to neighbouring lines, which the cache fetches in pairs.
+  constexpr int64_t kBand = 4 * kLanes;
+  for (int64_t band = 0; band < t.rows; band += kBand) {
     for (int64_t next_column = 0; next_column < t.columns; next_column += kLanes) {
       const int64_t j = Min(next_column, t.columns - kLanes);
-      const float* const from = t.from + (i * t.from_stride) + j;
-      Vector columns[kLanes];
-      TransposeSquare([&](int r) { return Load(from + (r * t.from_stride)); }, columns);
+      for (int64_t next_row = band; next_row < Min(band + kBand, t.rows); next_row += kLanes) {
+        const int64_t i = Min(next_row, t.rows - kLanes);
+        const float* const from = t.from + (i * t.from_stride) + j;
+        Vector columns[kLanes];
+        TransposeSquare([&](int r) { return Load(from + (r * t.from_stride)); }, columns);
 #pragma GCC unroll 16
-      for (int c = 0; c < kLanes; ++c) Store(columns[c], Destination(t, j + c) + i);
+        for (int c = 0; c < kLanes; ++c) Store(columns[c], Destination(t, j + c) + i);
+      }
     }
   }
 }
