@@ -31,7 +31,7 @@ struct ArraySpec {
   // For an action of kFloats: a bound for each value, which may be infinite. Empty: -1 and 1.
   std::vector<float> low;
   std::vector<float> high;
-  // For an observation: the model sees each value times `scale`. Only PPO's value network sees
+  // For an observation: the model sees each value times `scale`. Only a critic sees
   // those that are `critic_only`, which come last.
   float scale = 1;
   bool critic_only = false;

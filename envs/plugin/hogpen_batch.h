@@ -39,7 +39,7 @@ struct hogpen_array {
   const float* low; /* For an action of floats: a bound for each value. NULL: -1 and 1. */
   const float* high;
   float scale;      /* For an observation: the model sees each value times this. 0 means 1. */
-  bool critic_only; /* Only PPO's value network sees it. Such arrays come last. */
+  bool critic_only; /* Only a critic sees it. Such arrays come last. */
 };
 
 /* It arrives as zeros. The same options give the same spec. What it points to lasts as long as the

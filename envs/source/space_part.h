@@ -29,7 +29,7 @@ struct SpacePart {
     return {.name = name, .kind = kFlags, .shape = {count}, .size = 2};
   }
 
-  // For a part of an observation that only PPO's value network sees. Such parts come last.
+  // For a part of an observation that only a critic sees. Such parts come last.
   constexpr SpacePart CriticOnly() const {
     SpacePart part = *this;
     part.critic_only = true;

@@ -185,7 +185,7 @@ class Spaces:
             for leaf, batch in zip(leaves, batches, strict=True)
         ]
         joined = torch.cat(parts, 1)
-        # What only the value network sees comes last.
+        # What only the critic sees comes last.
         if unseen := math.prod(self._input_shape) - joined.shape[1]:
             joined = torch.cat([joined, joined.new_zeros(joined.shape[0], unseen)], 1)
         return joined.reshape(-1, *self._input_shape)
