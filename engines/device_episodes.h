@@ -14,7 +14,7 @@
 namespace hogpen {
 
 struct DeviceEpisodesSpec {
-  // Outlives the episodes. Only its policy and `act` count, and that draws no noise.
+  // Outlives the episodes. It has no formula but `act`, and that draws no noise.
   const Program* program = nullptr;
   std::shared_ptr<const DeviceEnvironment> environment;
   int envs = 1;   // Copies of the environment.

@@ -41,22 +41,22 @@ void ResolveDemonstrations(Config& config, const EnvironmentKind& environment,
                   "only ppo with learn.update=sync, dqn, sac and td3 learn from demonstrations");
   }
   if (!steps) steps = AutoTaughtSteps(config, environment.recorded_steps);
+  if (!Replays(config) && !value_steps) value_steps = *steps / 4;
+  if (Replays(config) && !config.origins.contains("learn.replay.start"))
+    learn.replay.start = *steps;
+  if (!config.trained.empty()) return;
+  notes.push_back(
+      Replays(config)
+          ? fmt::format("learn.demonstrations: the first {} steps fill the replay", *steps)
+          : fmt::format("learn.demonstrations: the first {} steps are cloned, and the next {} "
+                        "train only the value",
+                        *steps, *value_steps));
   if (*steps < environment.recorded_steps) {
     notes.push_back(fmt::format(
         "learn.demonstrations: {} of the dataset's {} steps are used; raise stop.steps or "
         "learn.demonstrations.steps for more",
         *steps, environment.recorded_steps));
   }
-  if (Replays(config)) {
-    if (!config.origins.contains("learn.replay.start")) learn.replay.start = *steps;
-    notes.push_back(
-        fmt::format("learn.demonstrations: the first {} steps fill the replay", *steps));
-    return;
-  }
-  if (!value_steps) value_steps = *steps / 4;
-  notes.push_back(fmt::format(
-      "learn.demonstrations: the first {} steps are cloned, and the next {} train only the value",
-      *steps, *value_steps));
 }
 
 }  // namespace hogpen

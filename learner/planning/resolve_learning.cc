@@ -154,7 +154,7 @@ void FitDecayToRun(Config& config, Notes& notes) {
 }
 
 void NoteLateStarts(const Config& config, Notes& notes) {
-  if (!config.stop.steps) return;
+  if (!config.stop.steps || !config.trained.empty()) return;
   const int64_t steps = *config.stop.steps;
   const LearnSettings& learn = config.learn;
   if (Replays(config) && learn.replay.start >= steps) {

@@ -128,8 +128,11 @@ void RequireGpuSettings(Config& config, const Machine& machine, const GivenPlace
   if (learn.precision == Precision::kBfloat16 &&
       !((config.device->gpu || machine.fast_bfloat16) && config.engine == EngineKind::kFused)) {
     give_up("learn.precision",
-            "training in bfloat16 needs the fused engine on a GPU, or on a CPU where it is "
-            "faster: one with AMX, or one of AMD's with AVX-512 BF16",
+            config.engine == EngineKind::kFused
+                ? "training in bfloat16 needs a GPU, or a CPU where it is "
+                  "faster: one with AMX, or one of AMD's with AVX-512 BF16"
+                : "training in bfloat16 needs the fused engine, and this run has torch; hogpen "
+                  "check with learn.precision=float32 says why",
             "float32");
     learn.precision = Precision::kFloat32;
   }

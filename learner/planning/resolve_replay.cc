@@ -83,6 +83,9 @@ GoalPlaces GoalsOf(const Config& config, const InputSpec& input) {
   }
   GoalPlaces goals;
   for (int64_t offset = 0; const InputPart& part : input.parts) {
+    if (part.name == "desired_goal" && part.critic_only)
+      config.Refuse("gym.critic_only",
+                    "the policy has to see desired_goal; take it out of gym.critic_only");
     if (part.name == "achieved_goal") goals.achieved = offset;
     if (part.name == "desired_goal") goals = {goals.achieved, offset, part.bytes()};
     offset += part.bytes();

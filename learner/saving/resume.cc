@@ -65,6 +65,11 @@ std::vector<fs::path> CheckSettings(const fs::path& folder, const Config& config
         "{} holds a run with {} {}, not {}{}, where the key \"weights\" can start from this one's",
         folder.string(), key, ValueOf(before, key), ValueOf(config, key), kChooseAnotherFolder));
   }
+  if (config.learn.demonstrations.source && !before.learn.demonstrations.source) {
+    config.Refuse("learn.demonstrations.source",
+                  "demonstrations are a run's first steps, and this one began without; start a new "
+                  "run, whose key \"weights\" can name this one's");
+  }
   if (const std::vector<std::string> changes = Changes(before, config); !changes.empty()) {
     resumption.notes.push_back(fmt::format("changed: {}", fmt::join(changes, "; ")));
   }

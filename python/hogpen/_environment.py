@@ -5,7 +5,7 @@ import os
 import re
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -157,10 +157,21 @@ def describe_environment(
     return title, {"env": f"gym:{file}", **path}, overrides
 
 
+def _acting_by(policy: Any) -> Callable[[Any], Any]:
+    """One of hogpen's or Stable-Baselines3's."""
+    if getattr(policy, "state_size", 0):
+        raise UsageError("demonstrations cannot come from a recurrent policy; record its episodes")
+    return lambda observation: policy.predict(observation, deterministic=True)[0]
+
+
 def describe_teacher(teacher: Any, scratch: Path, resumed: Path | None) -> str | None:
     """The value of learn.demonstrations.source. It may name a new file in `scratch`."""
     if teacher is None:
         return None
+    if getattr(teacher, "__name__", None) == "predict":
+        teacher = getattr(teacher, "__self__", teacher)
+    if hasattr(teacher, "predict"):
+        teacher = _acting_by(teacher)
     if callable(teacher):
         parcel = Parcel(teacher, "demonstrations, or something that it refers to,", makes_env=False)
         return str(_write(parcel, "demonstrations", scratch, resumed))
@@ -176,4 +187,8 @@ def describe_teacher(teacher: Any, scratch: Path, resumed: Path | None) -> str |
             f"dataset, its ID or its folder, not a {type(teacher).__name__}"
         )
     name = os.fspath(teacher).removeprefix("minari:")
+    if re.fullmatch(r"[\w.]+:[\w.]+", name):
+        return name
+    if Path(name, "model.safetensors").exists():
+        raise UsageError(f"{name} is a run; give demonstrations=hogpen.load_policy({name!r})")
     return f"minari:{os.path.abspath(name) if os.path.exists(name) else name}"

@@ -1,5 +1,6 @@
 """Writes a module as a file that `model: {file: ...}` takes."""
 
+import contextlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,7 +17,7 @@ from ._errors import InexpressibleError, LostGradientError, UsageError
 from ._files import write_whole
 from ._incomplete import unmark
 from ._policy import DESCRIPTION
-from ._probe import refuse_untrainable, valid_batches
+from ._probe import outputs_for, refuse_untrainable, same, valid_batches
 from ._results import StrPath
 from ._signature import Example, InitialState, Joined, Signature
 from ._stand_ins import without_fast_path
@@ -80,6 +81,19 @@ def _require_float32(module: nn.Module) -> None:
     for name, parameter in module.named_parameters():
         if parameter.dtype != torch.float32:
             raise UsageError(f"{name} is {parameter.dtype}; call float() on the module")
+
+
+def preferred_example(module: nn.Module, first: Example, second: Example) -> Example:
+    """Of two shapes of the same observations: the second if it serves the module as well."""
+
+    def outputs(example: Example) -> Tensor | None:
+        with contextlib.suppress(UsageError), torch.random.fork_rng(devices=[]):
+            joined = Joined(Signature(copy_to_cpu(module).eval(), example, None).eval())
+            return outputs_for(joined, valid_batches(joined)[0])
+        return None
+
+    one, other = outputs(first), outputs(second)
+    return second if other is not None and (one is None or same(one, other)) else first
 
 
 def export(

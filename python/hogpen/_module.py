@@ -10,7 +10,7 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
-from ._export import export
+from ._export import export, preferred_example
 from ._incomplete import NORMALIZER, mark_incomplete, unmark
 from ._policy import DESCRIPTION
 
@@ -34,20 +34,27 @@ def _example(tree: Mapping[str, Any], parts: Iterator[Tensor | None]) -> Any:
     return seen if "keys" in tree or len(seen) < len(inner) else tuple(inner)
 
 
-def _leaf_count(tree: Mapping[str, Any]) -> int:
-    return sum(map(_leaf_count, tree["parts"])) if "parts" in tree else 1
+def _leaves(tree: Mapping[str, Any]) -> list[Mapping[str, Any]]:
+    return [leaf for part in tree["parts"] for leaf in _leaves(part)] if "parts" in tree else [tree]
+
+
+def _example_of(inputs: Mapping[str, Any], bare_tables: bool) -> Any:
+    """With `bare_tables`, a Box of two dimensions that is no image gets no channel."""
+    space, shapes = inputs["observation_space"], inputs["parts"] or [inputs["shape"]]
+    leaves = _leaves(space)
+    batches = torch.tensor(inputs["rows"]).split([math.prod(shape) for shape in shapes], 1)
+    parts = {}
+    for index, batch, shape in zip(inputs["seen"], batches, shapes, strict=True):
+        is_bare = bare_tables and leaves[index].get("image") is False
+        parts[index] = batch.reshape(-1, *(leaves[index]["shape"] if is_bare else shape))
+    return _example(space, map(parts.get, range(len(leaves))))
 
 
 def lend(module: nn.Module, inputs: Mapping[str, Any], folder: Path) -> Path:
     """`inputs` is from `hogpen check --inputs`."""
-    rows, shapes = torch.tensor(inputs["rows"]), inputs["parts"] or [inputs["shape"]]
-    batches = rows.split([math.prod(shape) for shape in shapes], 1)
-    parts = {
-        leaf: batch.reshape(-1, *shape)
-        for leaf, batch, shape in zip(inputs["seen"], batches, shapes, strict=True)
-    }
-    space = inputs["observation_space"]
-    example = _example(space, map(parts.get, range(_leaf_count(space))))
+    example = _example_of(inputs, bare_tables=False)
+    if any(leaf.get("image") is False for leaf in _leaves(inputs["observation_space"])):
+        example = preferred_example(module, _example_of(inputs, bare_tables=True), example)
     return export(module, folder / type(module).__name__, example, quiet=True).path
 
 

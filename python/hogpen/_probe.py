@@ -13,7 +13,7 @@ from ._torchscript import first_line
 _SIZES = (3, 8)
 
 
-def _call(module: Joined, batch: Tensor) -> Tensor:
+def outputs_for(module: Joined, batch: Tensor) -> Tensor:
     """All the outputs for each row, side by side. Each call draws the same random numbers."""
     torch.default_generator.manual_seed(0)
     try:
@@ -44,7 +44,7 @@ def _made_up(module: Joined, shape: Sequence[int]) -> list[Tensor]:
     for kind in kinds:
         batches = [kind(batch) for batch in noise]
         try:
-            if not any(_call(module, batch).isnan().any() for batch in batches):
+            if not any(outputs_for(module, batch).isnan().any() for batch in batches):
                 taken += batches
         except UsageError as error:
             if error.__cause__ is None or isinstance(
@@ -69,7 +69,7 @@ def valid_batches(module: Joined) -> list[Tensor]:
     spread = [torch.linspace(0, len(distinct) - 1, count).round().long() for count in _SIZES]
     batches = [*(distinct[rows] for rows in spread), example]
     for batch in batches:
-        _call(module, batch)
+        outputs_for(module, batch)
     if len(distinct) == 1:
         # One observation shows little of what a module does.
         with contextlib.suppress(UsageError):
@@ -77,7 +77,7 @@ def valid_batches(module: Joined) -> list[Tensor]:
     return batches
 
 
-def _same(one: Tensor, other: Tensor) -> bool:
+def same(one: Tensor, other: Tensor) -> bool:
     """Up to rounding, which grows with the largest output."""
     scale = float(one.nan_to_num(0, 0, 0).abs().max())
     return one.shape == other.shape and one.allclose(other, 0, 1e-4 * scale + 1e-6, equal_nan=True)
@@ -85,16 +85,16 @@ def _same(one: Tensor, other: Tensor) -> bool:
 
 def _mixes(module: Joined, batch: Tensor) -> bool:
     """A row must give the same outputs among copies of itself as among other rows, and alone."""
-    together = _call(module, batch)
+    together = outputs_for(module, batch)
     draws = not torch.get_rng_state().equal(torch.Generator().manual_seed(0).get_state())
     # One whose outputs change from call to call cannot be judged.
-    if not _same(together, _call(module, batch)):
+    if not same(together, outputs_for(module, batch)):
         return False
     for row in (0, len(batch) - 1):
         alone = batch[row : row + 1]
-        if not _same(together[row], _call(module, alone.expand_as(batch).contiguous())[row]):
+        if not same(together[row], outputs_for(module, alone.expand_as(batch).contiguous())[row]):
             return True
-        if not (module.training or draws or _same(together[row], _call(module, alone)[0])):
+        if not (module.training or draws or same(together[row], outputs_for(module, alone)[0])):
             return True
     return False
 
@@ -114,9 +114,9 @@ def _kept(module: nn.Module) -> dict[str, Tensor]:
 
 def _refuse_changes(module: Joined, batch: Tensor) -> None:
     # A module may keep what it derives from its weights, or from its last input.
-    first = _call(module, batch)
+    first = outputs_for(module, batch)
     before = _kept(module.signature.module)
-    repeats = _same(first, _call(module, batch))
+    repeats = same(first, outputs_for(module, batch))
     after = _kept(module.signature.module)
     changed = [
         name

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor, fx
 
 from ._errors import InexpressibleError
+from ._idioms import rewrite_idioms
 from ._signature import Signature
 from ._stand_ins import traceable
 from ._torchscript import first_line
@@ -67,6 +68,7 @@ def trace(signature: Signature, batch: Tensor, other_batch: Tensor) -> Trace:
         raise InexpressibleError(f"torch.export cannot follow it: {first_line(error)}") from error
 
     graph = program.graph
+    rewrite_idioms(graph)
     state = signature.module.state_dict()
     inputs: list[fx.Node] = []
     tensors: dict[fx.Node, str | Tensor] = {}

@@ -6,7 +6,6 @@ import os
 import sys
 import tempfile
 import warnings
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -87,7 +86,7 @@ def train(
     seed: int | None = None,
     config: Settings | None = None,
     callback: Callback | None = None,
-    demonstrations: Callable[[Any], Any] | StrPath | None = None,
+    demonstrations: Any = None,
     out: StrPath | None = None,
     resume: bool = False,
     quiet: bool = False,
@@ -99,8 +98,8 @@ def train(
     weights. `algorithm` is ppo unless given. `config` maps keys
     such as "learn.gamma" to values. `callback` gets each report as `Metrics`, and stops the run by
     returning False. Ctrl-C or an exception in the callback is raised once the run is saved.
-    `demonstrations` is a function from an observation to an action, or a Minari dataset, its ID or
-    its folder.
+    `demonstrations` is a function from an observation to an action, a policy with `predict`, or a
+    Minari dataset, its ID or its folder.
     """
     # It imports NumPy and cloudpickle, which the command does not need.
     from ._environment import describe_environment, describe_teacher

@@ -72,7 +72,7 @@ class Line(gymnasium.Env):
         place = spaces.Box(400, 600, (1,))
         other = spaces.Box(400, 600, (2,)) if fault == "space" else place
         self.observation_space = spaces.Dict(achieved_goal=place, desired_goal=other)
-        self.fault = fault
+        self.fault, self.at = fault, np.zeros(1)
 
     def observe(self):
         # The goal never changes, so its own statistics would not do for the goals of hindsight.
@@ -86,10 +86,12 @@ class Line(gymnasium.Env):
 
     def step(self, action):
         self.place, self.steps = self.place + 2 * action - 1, self.steps + 1
+        self.at[0] = self.place
         reward = float(self.place == 512) - (1 if self.fault != "reward" else 2)
-        return self.observe(), reward, self.place == 512, self.steps == 14, {"cost": 1}
+        return self.observe(), reward, self.place == 512, self.steps == 14, {"at": self.at}
 
     def compute_reward(self, achieved_goal, desired_goal, info):
         if self.fault == "scalar":
             return float(np.array_equal(achieved_goal, desired_goal)) - 1
-        return (achieved_goal == desired_goal).all(-1) - np.array([each["cost"] for each in info])
+        assert (achieved_goal == [each["at"] for each in info]).all()
+        return (achieved_goal == desired_goal).all(-1) - 1.0

@@ -1,6 +1,8 @@
 """Attention and masks as people write them: each becomes a graph that computes the same."""
 
+import gymnasium
 import hogpen
+import safetensors.torch
 import torch
 import torch.nn.functional as F
 from torch import nn
@@ -90,6 +92,48 @@ class AttentionTest(ModuleTest):
                 "one head": lambda m, h, x: F.scaled_dot_product_attention(h[:, :1], h, x),
             }
         )
+
+    def test_idioms_of_vision_and_language_models(self):
+        def qkv(m, h):
+            return m.layer(h).view(len(h), ENTITIES, 3, 2, -1).permute(2, 0, 3, 1, 4)
+
+        def unbound(m, h, x):
+            return F.scaled_dot_product_attention(*qkv(m, h))
+
+        def indexed(m, h, x):
+            all_three = qkv(m, h)
+            return F.scaled_dot_product_attention(all_three[0], all_three[1], all_three[-1])
+
+        self.assert_graphs(
+            {
+                "unbound": Over(unbound, nn.Linear(WIDTH, 3 * WIDTH)),
+                "indexed": Over(indexed, nn.Linear(WIDTH, 3 * WIDTH)),
+                "rsqrt": lambda m, h, x: h * torch.rsqrt(h.pow(2).mean(-1, keepdim=True) + 0.1),
+                "sqrt": lambda m, h, x: h / ((h * h).mean(-1, keepdim=True) + 1e-6).sqrt(),
+            }
+        )
+
+    def test_a_table_comes_in_its_own_shape_unless_the_module_needs_a_channel(self):
+        class Table(gymnasium.Env):
+            observation_space = gymnasium.spaces.Box(-9, 9, (ENTITIES, 3))
+            action_space = gymnasium.spaces.Discrete(2)
+
+            def reset(self, seed=None):
+                super().reset(seed=seed)
+                return self.np_random.normal(size=(ENTITIES, 3)).astype("float32"), {}
+
+            def step(self, action):
+                return self.reset()[0], action, True, False, {}
+
+        for name, module, features in (
+            ("pooled", Over(lambda m, h, x: h.relu().mean(1)), WIDTH),
+            ("attends", Over(lambda m, h, x: m.layer(h, h, h)[0].relu(), multihead()), 40),
+            ("convolves", Over(lambda m, h, x: m.layer(x), nn.Conv2d(1, 2, 3)), 6),
+        ):
+            with self.subTest(name):
+                run = hogpen.train(Table, module, steps=64, out=self.scratch / name, quiet=True)
+                weights = safetensors.torch.load_file(run.folder / "model.safetensors")
+                self.assertEqual(weights["policy.weight"].shape, (2, features))
 
     def test_multihead_attention(self):
         later = torch.ones(ENTITIES, ENTITIES, dtype=torch.bool).triu(1)

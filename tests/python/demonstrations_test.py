@@ -88,6 +88,25 @@ class DemonstrationsTest(Case):
                 self.assertEqual(run.eval.mean_return, 1)
         self.assertIn("start: 720", (run.folder / "config.yaml").read_text())
 
+    def test_one_pass_has_every_recorded_step_even_of_a_single_episode(self):
+        folder = self.record(lessons.Lock(), lessons.pick_lock, 1)
+        settings = {"learn.demonstrations.steps": 12, "learn.total_envs": 4}
+        run = self.train(
+            lessons.Lock, algorithm="dqn", steps=16, demonstrations=folder, config=settings
+        )
+        self.assertNotIn("no reward was ever seen", (run.folder / "result.json").read_text())
+
+    def test_an_older_policy_teaches_a_new_run_and_not_its_own(self):
+        older = self.train(lessons.Lock, steps="30k", demonstrations="lessons:pick_lock", out="old")
+        policy = hogpen.load_policy(older.folder)
+        run = self.train(lessons.Lock, algorithm="dqn", steps="4k", demonstrations=policy)
+        self.assertEqual(run.eval.mean_return, 1)
+        self.train(lessons.Lock, steps=99, out="bare")
+        with self.assertRaisesRegex(hogpen.UsageError, "this one began without"):
+            self.train(
+                lessons.Lock, steps=999, demonstrations=policy.predict, out="bare", resume=True
+            )
+
     def test_mistakes_are_named(self):
         folder = self.record(lessons.Lock(), lessons.pick_lock, 1)
         for env, teacher, algorithm, words in (

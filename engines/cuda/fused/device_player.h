@@ -30,8 +30,7 @@ class DevicePlayer {
   // Makes the environments anew, the first with `key` and the others with those after it. It
   // blocks.
   void Start(StreamKey key, cudaStream_t stream) const;
-  // Starts all of a rollout's steps: one kernel if the network fits one region, and else a few for
-  // each step.
+  // Starts all of a rollout's steps: one kernel if PlanWhole allows, and else a few for each step.
   void Play(cudaStream_t stream) const;
   // After that, and not in a capture: starts on the values that are left. It may block.
   void FinishPlaying(cudaStream_t stream) {
@@ -47,7 +46,8 @@ class DevicePlayer {
   void Report(int64_t iteration, BatchReport& report) const;
 
  private:
-  // False if the network does not fit one region.
+  // False unless the network fits one region and has no state, and a thread can hold the
+  // environment.
   bool PlanWhole(const DeviceBatchSpec& spec, const NetworkSpec& network, std::string& text);
   void PlanSteps(const InputSpec& input, int agents);
   void Step(int step, cudaStream_t stream) const;

@@ -86,7 +86,7 @@ __device__ __forceinline__ void StartWindow(std::byte* to, const Patches& patche
 }
 
 // Has `use` take `count` stages in turn, while `fetch` works kStages - 1 ahead. Both get the number
-// of the stage and that of its memory.
+// of the stage's memory, and `fetch` first gets that of the stage itself.
 template <int kStages, typename Fetch, typename Use>
 __device__ __forceinline__ void Pipeline(int count, const Fetch& fetch, const Use& use) {
 #pragma unroll 1

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
+import copy
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,9 @@ from numpy.typing import NDArray
 from .errors import RefusalError
 from .spaces import Tree, leaves
 from .wrappers import layers
+
+if TYPE_CHECKING:
+    from .walks import Walk
 
 RELABEL = np.dtype([("reward", "f4"), ("back", "u2"), ("terminated", "?"), ("unused", "u1")])
 
@@ -25,15 +29,17 @@ def _method(env: Any, name: str) -> Any:
     return next((getattr(layer, name) for layer in layers(env) if hasattr(type(layer), name)), None)
 
 
-def require_goals(env: Any, observations: Tree, stepper: str) -> None:
-    """Refuses an environment that is not fit. Gives both goals one origin."""
+def require_goals(walk: Walk, observations: Tree, stepper: str) -> None:
+    """Refuses an environment that is not fit, after a step of it. Gives both goals one origin."""
+    env = walk.env
     if stepper != "singles":
         raise RefusalError("hindsight needs one environment with one agent, and no vector", _KEY)
     parts = dict(leaves(observations))
     goals = [parts.get((key,)) for key in (_ACHIEVED, _DESIRED)]
     if goals[0] is None or goals[1] is None:
         raise RefusalError(
-            f'hindsight needs a Dict observation with the arrays "{_ACHIEVED}" and "{_DESIRED}"',
+            f'hindsight needs a Dict observation with the arrays "{_ACHIEVED}" and "{_DESIRED}", '
+            "neither of which is in gym.omit",
             _KEY,
         )
     if any(goals[0].get(name) != goals[1].get(name) for name in _FORM):
@@ -45,6 +51,10 @@ def require_goals(env: Any, observations: Tree, stepper: str) -> None:
         raise RefusalError(
             "hindsight needs the method compute_reward(achieved_goal, desired_goal, info)", _KEY
         )
+    if not walk.over:
+        trial = Hindsight(env, np.zeros((1, 2), RELABEL))
+        trial.note(0, walk.observation, walk.info, ended=False)
+        trial.relabel(np.array([walk.reward], np.float64).ravel())
     goals[1].pop("origin", None)
     if "origin" in goals[0]:
         goals[1]["origin"] = goals[0]["origin"]
@@ -59,6 +69,11 @@ def _judge(method: Any, achieved: Any, desired: Any, infos: Any) -> NDArray[Any]
     )
     try:
         result = np.asarray(method(achieved, desired, infos), np.float64)
+    except KeyError as error:
+        raise RefusalError(
+            f"its {name} needs {error} in a step's info, which lacks it; recorded steps have none",
+            _KEY,
+        ) from error
     except (TypeError, ValueError, IndexError) as error:
         raise RefusalError(
             f"its {name} must take {len(infos)} goals and infos at once, but raised "
@@ -80,8 +95,9 @@ class Hindsight:
         self._terminated = _method(env, "compute_terminated")
         self._relabels = relabels
         count, space = len(relabels), env.observation_space[_ACHIEVED]
-        self._achieved = np.zeros((count, _WINDOW, *space.shape), space.dtype)
-        self._desired = np.zeros((count, *space.shape), space.dtype)
+        shape = space.shape or (1,)  # As Stable-Baselines3 passes a Discrete.
+        self._achieved = np.zeros((count, _WINDOW, *shape), space.dtype)
+        self._desired = np.zeros((count, *shape), space.dtype)
         self._infos = np.empty((count, _WINDOW), object)
         self._lengths = np.zeros(count, np.int64)  # Of the episodes under way.
         self._ended = np.zeros(count, np.bool_)
@@ -96,7 +112,11 @@ class Hindsight:
         place = self._lengths[index] % _WINDOW
         self._achieved[index, place] = observation[_ACHIEVED]
         self._desired[index] = observation[_DESIRED]
-        self._infos[index, place] = dict(info)
+        # The environment may write into the same arrays at its next step.
+        self._infos[index, place] = {
+            name: copy.copy(value) if isinstance(value, (np.ndarray, list, dict)) else value
+            for name, value in info.items()
+        }
         self._ended[index] = ended
 
     def relabel(self, rewards: NDArray[Any]) -> None:
@@ -134,8 +154,8 @@ def _require_same(computed: NDArray[Any], rewards: NDArray[Any]) -> None:
     differs = np.abs(computed - rewards) > 1e-4 * (1 + np.abs(rewards))
     if differs.any():
         raise RefusalError(
-            f"its step gave the reward {rewards[differs][0]:g}, but its compute_reward gives "
-            f"{computed[differs][0]:g} for the same goals and info; hindsight needs them to agree, "
-            "so take any wrapper off that changes rewards",
+            f"its step gave the reward {rewards[differs][0] + 0:g}, but its compute_reward gives "
+            f"{computed[differs][0] + 0:g} for the same goals and info; hindsight needs them to agree, "
+            "so take off any wrapper that changes rewards or goals",
             _KEY,
         )

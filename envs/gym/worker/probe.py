@@ -139,7 +139,7 @@ def _in_python(env: Any, source: Source, setup: dict[str, Any], began: float) ->
     elif setup["shifts"] and not facts["agents"] and not facts["arrays"]:
         origins.find(walk, spaces["observations"])
     if setup["hindsight"]:
-        hindsight.require_goals(env, spaces["observations"], facts["stepper"])
+        hindsight.require_goals(walk, spaces["observations"], facts["stepper"])
     facts |= {
         "spaces": spaces,
         "normalized": normalized,

@@ -6,11 +6,12 @@ import functools
 import importlib.util
 import itertools
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import gymnasium
 import numpy as np
+from numpy.typing import NDArray
 
 from .errors import MissingPackageError, RefusalError
 from .exchange import Exchange
@@ -61,7 +62,7 @@ def _dataset(name: str, env: Any, has_masks: bool) -> Any:
         raise RefusalError(f"the dataset {name} has no steps", KEY)
     for what in ("observation_space", "action_space"):
         own, recorded = getattr(env, what), getattr(dataset, what)
-        if _outline(own) != _outline(recorded):
+        if _outline(own, what == "action_space") != _outline(recorded, what == "action_space"):
             raise RefusalError(f"its {what} is {own}, but the dataset's is {recorded}", KEY)
     if has_masks and MASK not in getattr(env.observation_space, "spaces", ()):
         raise RefusalError(
@@ -70,13 +71,15 @@ def _dataset(name: str, env: Any, has_masks: bool) -> Any:
     return dataset
 
 
-def _outline(space: Any) -> Any:
-    """A space without its bounds and its type of numbers, which recording may change."""
+def _outline(space: Any, bounded: bool) -> Any:
+    """A space without its type of numbers, which recording may change."""
     if isinstance(space, gymnasium.spaces.Dict):
-        return {key: _outline(part) for key, part in space.items()}
+        return {key: _outline(part, bounded) for key, part in space.items()}
     if isinstance(space, gymnasium.spaces.Tuple):
-        return tuple(map(_outline, space))
-    return space.shape if isinstance(space, gymnasium.spaces.Box) else space
+        return tuple(_outline(part, bounded) for part in space)
+    if not isinstance(space, gymnasium.spaces.Box):
+        return space
+    return np.array([space.low, space.high], np.float32).tolist() if bounded else space.shape
 
 
 class _Guided(gymnasium.Wrapper[Any, Any, Any, Any]):
@@ -102,9 +105,13 @@ class _Guided(gymnasium.Wrapper[Any, Any, Any, Any]):
 class _Recorded(gymnasium.Wrapper[Any, Any, Any, Any]):
     """It never steps the environment, which is there for its spaces and its compute_reward."""
 
-    def __init__(self, env: Any, episodes: Iterator[Any]) -> None:
+    def __init__(self, env: Any, dataset: Any, ends: NDArray[Any], first: int) -> None:
+        """It starts at step `first` of all episodes, which end at those steps, and goes round."""
         super().__init__(env)
+        index = int(np.searchsorted(ends, first, side="right"))
+        episodes = (dataset[each % len(dataset)] for each in itertools.count(index))
         self._episodes = (episode for episode in episodes if len(episode.rewards) > 0)
+        self._skipped = first - (ends[index - 1] if index else 0)
         self._episode: Any = None
         self._step = 0
 
@@ -112,8 +119,8 @@ class _Recorded(gymnasium.Wrapper[Any, Any, Any, Any]):
         return member(self._episode.actions, self._step)
 
     def reset(self, **_arguments: Any) -> Any:
-        self._episode, self._step = next(self._episodes), 0
-        return member(self._episode.observations, 0), {}
+        self._episode, self._step, self._skipped = next(self._episodes), self._skipped, 0
+        return member(self._episode.observations, self._step), {}
 
     def step(self, action: Any) -> Any:
         episode, step = self._episode, self._step
@@ -170,13 +177,13 @@ class Taught(Singles):
         teacher, self._space = setup["teacher"], setup["spaces"]["actions"]
         if "dataset" in teacher:
             dataset = _dataset(teacher["dataset"], envs[0], setup["has_masks"])
-
-            def share(first: int) -> Iterator[Any]:
-                """The run's environments take the episodes in turn, again and again."""
-                indices = itertools.count(first, setup["taught_envs"])
-                return (dataset[index % len(dataset)] for index in indices)
-
-            envs = [_Recorded(env, share(setup["first_index"] + i)) for i, env in enumerate(envs)]
+            facts = dataset.storage.get_episode_metadata(dataset.episode_indices)
+            ends = np.cumsum([each["total_steps"] for each in facts])
+            # The run's environments take equal shares, so that one pass has every step.
+            firsts = (
+                (setup["first_index"] + np.arange(len(envs))) * ends[-1] // setup["taught_envs"]
+            )
+            envs = [_Recorded(env, dataset, ends, first) for env, first in zip(envs, firsts)]  # noqa: B905
         else:
             function = _function(teacher, setup["path"])
             envs = [_Guided(env, function) for env in envs]
