@@ -1,6 +1,7 @@
 // Soft actor-critic, with twin critics and a learned temperature (Haarnoja et al., 2018).
 #include <cmath>
 #include <numbers>
+#include <optional>
 #include <vector>
 
 #include "algorithms/algorithm.h"
@@ -101,6 +102,13 @@ Program BuildSac(const Problem& problem) {
   return program;
 }
 
+std::optional<SuitedDefaults> SuitSac(const Workload& workload) {
+  std::optional<SuitedDefaults> suited = SuitHindsight(workload);
+  // A bonus of 1 would outweigh a sparse reward for thousands of updates.
+  if (suited) suited->values.emplace_back(kTemperature.key, "0.1");
+  return suited;
+}
+
 }  // namespace
 
 Algorithm Sac() {
@@ -115,7 +123,7 @@ Algorithm Sac() {
                        {"learn.max_grad_norm", "none"},
                        {"learn.tau", "0.005"},
                        {"eval.every", "5000"}},
-          .suit = SuitHindsight,
+          .suit = SuitSac,
           .heads = [](const Distribution& policy) -> std::vector<Head> {
             return {{"policy", policy.continuous, HeadRole::kPolicy},
                     {"log_std", policy.continuous, HeadRole::kPolicy}};

@@ -125,8 +125,8 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
         "--configs",
         metavar="NAME,NAME",
         default="",
-        help="of scores and defaults, the classes of compiled, the peers of sac_peers, or words "
-        "in the names of networks' rows (default: all)",
+        help="of scores and defaults, the classes of compiled, the peers of sac_peers, the "
+        "algorithms of hindsight, or words in the names of networks' rows (default: all)",
     )
     add(
         "--docs",

@@ -63,4 +63,5 @@ def _row(plan: Plan, task: _Task) -> dict[str, object]:
 def against_peer(plan: Plan) -> Table:
     title = f"hindsight: seconds to a return, start-up included, over {plan.seeds} seeds"
     note = f"Stable-Baselines3 counts as inf after {_SECONDS} s."
-    return Table(title, _COLUMNS, collect(_row(plan, task) for task in _TASKS), [note])
+    tasks = [task for task in _TASKS if not plan.configs or task.algorithm in plan.configs]
+    return Table(title, _COLUMNS, collect(_row(plan, task) for task in tasks), [note])

@@ -155,7 +155,7 @@ def _require_same(computed: NDArray[Any], rewards: NDArray[Any]) -> None:
     if differs.any():
         raise RefusalError(
             f"its step gave the reward {rewards[differs][0] + 0:g}, but its compute_reward gives "
-            f"{computed[differs][0] + 0:g} for the same goals and info; hindsight needs them to agree, "
-            "so take off any wrapper that changes rewards or goals",
+            f"{computed[differs][0] + 0:g} for the same goals and info; hindsight needs them "
+            "to agree, so take off any wrapper that changes rewards or goals",
             _KEY,
         )
