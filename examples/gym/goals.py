@@ -11,7 +11,7 @@ Goals = dict[str, NDArray[Any]]
 Step = tuple[Goals, float, bool, bool, dict[str, Any]]
 
 
-class BitFlip(gymnasium.Env[Goals, int]):
+class BitFlip(gymnasium.Env[Any, Any]):
     """Flip one bit at a time, until all match the goal's (Andrychowicz et al., 2017)."""
 
     def __init__(self, bits: int = 15) -> None:
@@ -49,7 +49,7 @@ class BitFlip(gymnasium.Env[Goals, int]):
         return (achieved_goal == desired_goal).all(-1)
 
 
-class Reach(gymnasium.Env[Goals, NDArray[np.float32]]):
+class Reach(gymnasium.Env[Any, Any]):
     """Steer a puck with inertia to a small spot in a cube. Each step away from it costs 1."""
 
     def __init__(self, radius: float = 0.1) -> None:
@@ -76,7 +76,7 @@ class Reach(gymnasium.Env[Goals, NDArray[np.float32]]):
 
     def step(self, action: NDArray[np.float32]) -> Step:
         self.speed = (self.speed + action) / 2
-        self.place = np.clip(self.place + 0.15 * self.speed, -1, 1)
+        self.place = np.clip(self.place + 0.15 * self.speed, -1, 1).astype(np.float32)
         self.steps += 1
         reward = float(self.compute_reward(self.place, self.goal, {}))
         return self.observe(), reward, False, self.steps == 50, {}
