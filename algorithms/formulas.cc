@@ -58,7 +58,8 @@ void ActWithinBounds(const Problem& problem, const Term& action, Program& progra
 
 std::optional<SuitedDefaults> SuitHindsight(const Workload& workload) {
   if (!workload.hindsight) return std::nullopt;
-  return SuitedDefaults{"hindsight", {{"learn.gamma", "0.95"}}};
+  return SuitedDefaults{"hindsight",
+                        {{"learn.gamma", "0.95"}, {"eval.every", "1000"}, {"eval.growth", "0.25"}}};
 }
 
 Term ReplayTarget(const Term& next_value) {

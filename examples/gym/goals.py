@@ -74,9 +74,9 @@ class Reach(gymnasium.Env[Any, Any]):
         self.speed, self.steps = np.zeros(3, np.float32), 0
         return self.observe(), {}
 
-    def step(self, action: NDArray[np.float32]) -> Step:
+    def step(self, action: Any) -> Step:
         self.speed = (self.speed + action) / 2
-        self.place = np.clip(self.place + 0.15 * self.speed, -1, 1).astype(np.float32)
+        self.place = (self.place + np.float32(0.15) * self.speed).clip(-1, 1)
         self.steps += 1
         reward = float(self.compute_reward(self.place, self.goal, {}))
         return self.observe(), reward, False, self.steps == 50, {}
