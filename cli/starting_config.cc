@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 #include <regex>
 
 #include "common/error.h"
@@ -18,6 +17,7 @@ namespace {
 // From so many values on, an observation takes many steps to learn from.
 constexpr int64_t kLargeImage = 64 * 64;
 
+// Leaves out the parts of the observation that the environment's refusals say to.
 ExampleInputs Examine(Config& config) {
   const std::regex advice("leave it out with gym\\.omit=(.+)$");
   while (true) {

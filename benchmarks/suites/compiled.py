@@ -1,15 +1,13 @@
 """The classes of examples/compiled, with only the environment and `stop` set."""
 
 import json
-import math
-import time
 from functools import partial
 from typing import NamedTuple
 
 from benchmarks import child
-from benchmarks.peers.install import python_of
 from benchmarks.plan import Plan
 from benchmarks.series import Series, ratio
+from benchmarks.suites import race
 from benchmarks.table import Column, Table, collect
 
 _PEER_SECONDS = 600
@@ -55,13 +53,6 @@ _RATE_COLUMNS = (
     Column("twin", "as a header"),
     Column("over_twin", "vs header", "{:.0%}"),
     Column("training_return", "last training return", "{:,.4g}"),
-)
-_SOLVE_COLUMNS = (
-    Column("target", "return", "{:g}"),
-    Column("solved", "seeds that reach it"),
-    Column("median", "median s", "{:.2f}"),
-    Column("peer", "Stable-Baselines3, median s", "{:.1f}"),
-    Column("sooner", "sooner", "{:.1f}×"),
 )
 
 
@@ -110,13 +101,6 @@ def _hogpen_solves(plan: Plan, cls: _Class, device: str, seed: int) -> float:
     return plan.hogpen.run(None, settings, _PEER_SECONDS).seconds_to(cls.target)
 
 
-def _peer_solves(cls: _Class, seed: int) -> float:
-    script = [python_of("memory"), "-m", "benchmarks.peers.sb3_classes"]
-    launched_at = time.time()
-    printed = child.run([*script, *cls[:3], _PEER_SECONDS, seed], 2 * _PEER_SECONDS)
-    return float(json.loads(printed.splitlines()[-1])["solved_at"] or math.inf) - launched_at
-
-
 def _solve_rows(plan: Plan, cls: _Class) -> list[dict[str, object]]:
     peer, ours = Series(cls.name), {each: Series(f"{cls.name}, {each}") for each in _devices(plan)}
     for device, series in ours.items():
@@ -125,22 +109,12 @@ def _solve_rows(plan: Plan, cls: _Class) -> list[dict[str, object]]:
         for seed in range(1, plan.seeds + 1):
             series.take(partial(_hogpen_solves, plan, cls, device, seed))
     for seed in range(1, plan.seeds + 1):
-        peer.take(partial(_peer_solves, cls, seed))
-    return [
-        series.cells()
-        | {
-            "target": cls.target,
-            "solved": sum(map(math.isfinite, series.samples)),
-            "peer": peer.median,
-            "sooner": ratio(peer.median, series.median),
-            "error": series.error or peer.error,
-        }
-        for series in ours.values()
-    ]
+        peer.take(partial(race.peer_solves, "memory", "sb3_classes", cls[:3], _PEER_SECONDS, seed))
+    return [race.row(series, peer, cls.target) for series in ours.values()]
 
 
 def solve(plan: Plan) -> Table:
     title = f"compiled_solve: seconds to a return, start-up included, over {plan.seeds} seeds"
     rows = collect(row for cls in _chosen(plan) for row in _solve_rows(plan, cls))
     note = f"Stable-Baselines3 runs on the host, and counts as inf after {_PEER_SECONDS} s."
-    return Table(title, _SOLVE_COLUMNS, rows, [note])
+    return Table(title, race.COLUMNS, rows, [note])
