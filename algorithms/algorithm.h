@@ -53,6 +53,7 @@ struct Problem {
   HyperparameterValues settings;
   Schedule schedule;
   int64_t random_steps = 0;  // With a replay: the steps of random actions that begin the run.
+  int bins = 1;              // Of each of its values: see Estimate.
   // A batch that begins before `taught_steps` has a teacher's actions. In so many steps after
   // those, only the value is to be learned.
   int64_t taught_steps = 0;
@@ -60,6 +61,13 @@ struct Problem {
   // Whether acting overlaps training, so that a batch is collected with weights that have not yet
   // learned from the batch before it.
   bool one_batch_behind = false;
+};
+
+struct SizedPreset {
+  static constexpr int kGpu = 1 << 30;
+
+  const char* name = "";
+  int least_cores = 1;  // Or kGpu, which affords any.
 };
 
 struct Algorithm {
@@ -76,8 +84,10 @@ struct Algorithm {
   // Whether the loss keeps the policy near the one that collected the steps, as PPO's does. A
   // user's module is then trained without dropout, and the learning rate needs no warm-up.
   bool proximal = false;
-  const char* vector_model = "mlp";  // The preset for observations that are no image.
-  const char* exploration = "";      // The key that advice names for more exploration.
+  // The presets for observations that are no image. A run takes the first that it can afford.
+  std::vector<SizedPreset> vector_models = {{"mlp"}};
+  int bins = 1;  // The default of learn.bins.
+  const char* exploration = "";  // The key that advice names for more exploration.
   std::vector<Hyperparameter> hyperparameters;
   // Its defaults for keys that all algorithms have, as YAML.
   Defaults defaults;

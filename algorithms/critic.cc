@@ -5,7 +5,6 @@
 #include <numbers>
 #include <utility>
 
-#include "algorithms/formulas.h"
 #include "models/graph/privileged.h"
 
 namespace hogpen {
@@ -34,7 +33,7 @@ bool CanWiden(const Graph& graph, const Node& node) {
 
 }  // namespace
 
-Critic::Critic(Graph& policy, int64_t action_size, const std::string& prefix)
+Critic::Critic(Graph& policy, int64_t action_size, int bins, const std::string& prefix)
     : input_(policy.input()), tensors_(policy.parameters().size(), -1) {
   action_size += input_.privileged();
   const std::vector<Node>& nodes = policy.nodes();
@@ -69,22 +68,23 @@ Critic::Critic(Graph& policy, int64_t action_size, const std::string& prefix)
   }
 
   int64_t inputs = ElementCount(policy.shape(features_)) + (joined_ < 0 ? action_size : 0);
-  for (const int64_t outputs : joined_ < 0 ? Shape{kHiddenWidth, kHiddenWidth, 1} : Shape{1}) {
+  const Shape widths = joined_ < 0 ? Shape{kHiddenWidth, kHiddenWidth, bins} : Shape{bins};
+  for (const int64_t outputs : widths) {
+    const bool hidden = top_.size() + 1 < widths.size();
+    const std::string layer = !hidden && bins > 1 ? kBinsLayer : "top." + std::to_string(top_.size());
     const auto place = [&](const char* name, Shape shape, float gain) {
-      return policy.Place(
-          {.slot = {.shape = std::move(shape)},
-           .parts = {{prefix + "top." + std::to_string(top_.size()) + name, 0, gain}},
-           .role = Parameter::kAdded,
-           .bound = BoundFor(inputs)});
+      return policy.Place({.slot = {.shape = std::move(shape)},
+                           .parts = {{prefix + layer + name, 0, gain}},
+                           .role = Parameter::kAdded,
+                           .bound = BoundFor(inputs)});
     };
-    top_.push_back(
-        {place(".weight", {outputs, inputs}, outputs > 1 ? std::numbers::sqrt2_v<float> : 1),
-         place(".bias", {outputs}, 0)});
+    top_.push_back({place(".weight", {outputs, inputs}, hidden ? std::numbers::sqrt2_v<float> : 1),
+                    place(".bias", {outputs}, 0)});
     inputs = outputs;
   }
 }
 
-Term Critic::Value(StepGraph& step, int observation, int action, StepGraph::Source source) const {
+Estimate Critic::Value(StepGraph& step, int observation, int action, StepGraph::Source source) const {
   Graph& graph = step.graph();
   const TensorMap place = step.Tensors(source);
   if (input_.privileged() > 0)
@@ -99,22 +99,29 @@ Term Critic::Value(StepGraph& step, int observation, int action, StepGraph::Sour
                       .inputs = {node},
                       .tensors = {place(top_[i][0]), place(top_[i][1])}});
   }
-  return step.Read(node);
+  return Estimate(step.Read(node));
 }
 
-Term TwinCritics::Lower(StepGraph& step, int observation, int action,
-                        StepGraph::Source source) const {
-  const Term first = First(step, observation, action, source);
-  return Min(second_.Value(step, observation, action, source), first);
+TwinCritics::TwinCritics(Graph& policy, int64_t action_size, int bins)
+    : first_tensor_(static_cast<int>(policy.parameters().size())),
+      first_(policy, action_size, bins, "critic1."),
+      second_(policy, action_size, bins, "critic2.") {}
+
+std::array<Estimate, 2> TwinCritics::Both(StepGraph& step, int observation, int action,
+                                          StepGraph::Source source) const {
+  return {First(step, observation, action, source),
+          second_.Value(step, observation, action, source)};
 }
 
-TwinCritics::Fit TwinCritics::FitTo(StepGraph& step, const Term& target) const {
-  const int action = step.Action();
-  const Term first = First(step, step.observation(), action, StepGraph::kTrained);
-  const Term second = second_.Value(step, step.observation(), action, StepGraph::kTrained);
-  return {.loss = WeightedSquare(first - target) + WeightedSquare(second - target),
-          .value = 0.5 * (first + second),
-          .error = 0.5 * (Abs(first - target) + Abs(second - target))};
+TwinCritics::Fit TwinCritics::FitTo(StepGraph& step, const Estimate::Target& target) const {
+  const auto [first, second] = Both(step, step.observation(), step.Action(), StepGraph::kTrained);
+  return {.loss = first.Loss(target) + second.Loss(target),
+          .value = 0.5 * (first.value() + second.value()),
+          .error = 0.5 * (Abs(first.value() - target.value) + Abs(second.value() - target.value))};
+}
+
+std::vector<ParameterGroup> TwinCritics::Groups(int delay) const {
+  return {{"shared", 0}, {"policy", first_.shared_tensors(), delay}, {"critics", first_tensor_}};
 }
 
 }  // namespace hogpen

@@ -7,7 +7,9 @@
 #include <string>
 #include <vector>
 
+#include "algorithms/estimate.h"
 #include "algorithms/step_graph.h"
+#include "models/graph/architecture.h"
 #include "models/graph/graph.h"
 #include "objectives/term.h"
 
@@ -26,10 +28,10 @@ namespace hogpen {
 class Critic {
  public:
   // Adds its parameters to `policy`, under names that start with `prefix`.
-  Critic(Graph& policy, int64_t action_size, const std::string& prefix);
+  Critic(Graph& policy, int64_t action_size, int bins, const std::string& prefix);
 
   // `observation` and `action` are nodes of the step's graph.
-  Term Value(StepGraph& step, int observation, int action, StepGraph::Source source) const;
+  Estimate Value(StepGraph& step, int observation, int action, StepGraph::Source source) const;
 
   // The policy's parameters before this one are shared, if they are in the order of their nodes.
   int shared_tensors() const { return shared_tensors_; }
@@ -54,17 +56,21 @@ class TwinCritics {
     Term error;
   };
 
-  TwinCritics(Graph& policy, int64_t action_size)
-      : first_(policy, action_size, "critic1."), second_(policy, action_size, "critic2.") {}
+  TwinCritics(Graph& policy, int64_t action_size, int bins);
 
-  Term First(StepGraph& step, int observation, int action, StepGraph::Source source) const {
+  Estimate First(StepGraph& step, int observation, int action, StepGraph::Source source) const {
     return first_.Value(step, observation, action, source);
   }
-  Term Lower(StepGraph& step, int observation, int action, StepGraph::Source source) const;
-  Fit FitTo(StepGraph& step, const Term& target) const;
-  int shared_tensors() const { return first_.shared_tensors(); }
+  std::array<Estimate, 2> Both(StepGraph& step, int observation, int action,
+                               StepGraph::Source source) const;
+  Fit FitTo(StepGraph& step, const Estimate::Target& target) const;
+
+  // The policy steps at one update in `delay`, and the targets move then. The layers that a
+  // recurrent policy shares with the critics are not delayed, as they would miss their gradients.
+  std::vector<ParameterGroup> Groups(int delay) const;
 
  private:
+  int first_tensor_;
   Critic first_;
   Critic second_;
 };

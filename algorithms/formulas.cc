@@ -56,18 +56,4 @@ void ActWithinBounds(const Problem& problem, const Term& action, Program& progra
   };
 }
 
-std::optional<SuitedDefaults> SuitHindsight(const Workload& workload) {
-  if (!workload.hindsight) return std::nullopt;
-  return SuitedDefaults{"hindsight",
-                        {{"learn.gamma", "0.95"}, {"eval.every", "1000"}, {"eval.growth", "0.25"}}};
-}
-
-Term ReplayTarget(const Term& next_value) {
-  const Term discount = Term::Label({"discount"});
-  // After a termination the value means nothing, and a module may give minus infinity.
-  return Term::Label({"reward"}) + Select(discount, discount * Detach(next_value), 0);
-}
-
-Term WeightedSquare(const Term& error) { return 0.5 * Term::Label({"weight"}) * Square(error); }
-
 }  // namespace hogpen

@@ -3,7 +3,6 @@
 #define HOGPEN_ALGORITHMS_FORMULAS_H_
 
 #include <cmath>
-#include <optional>
 #include <vector>
 
 #include "algorithms/algorithm.h"
@@ -29,6 +28,13 @@ inline constexpr Hyperparameter kEpsilonSteps{
     1,
     INFINITY,
     Hyperparameter::kCount};
+inline constexpr Hyperparameter kPolicyDelay{
+    "learn.policy_delay",
+    2,
+    "Updates of the critics for each one of the policy and the targets.",
+    1,
+    1000,
+    Hyperparameter::kCount};
 
 // Of a policy and a state's value, and of the values of one choice's options.
 std::vector<Head> ActorCriticHeads(const Distribution& policy);
@@ -46,16 +52,6 @@ Term ReturnThreshold();
 // first steps. The first is for outputs that are action values.
 void ActEpsilonGreedily(const Problem& problem, Program& program);
 void ActWithinBounds(const Problem& problem, const Term& action, Program& program);
-
-// As Algorithm::suit. A goal is seldom far, and the values of goals that no episode came near grow
-// without bound unless the discount holds them down.
-std::optional<SuitedDefaults> SuitHindsight(const Workload& workload);
-
-// What a replayed step is worth, given the value of the state that followed. It has no gradient.
-Term ReplayTarget(const Term& next_value);
-
-// Half the squared error of a replayed step, times its importance weight.
-Term WeightedSquare(const Term& error);
 
 }  // namespace hogpen
 

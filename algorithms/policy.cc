@@ -48,8 +48,10 @@ Term Categorical::Entropy() const {
   return Sum(Log(total_) - (weighted / total_));
 }
 
-Term Pick(const Term& values, const Term& indices) {
-  return Sum(Select(Equal(IndexIn(values, indices.width()), indices), values, 0), indices.width());
+Term Pick(const Term& values, const Term& indices) { return Pick(values, indices, indices.width()); }
+
+Term Pick(const Term& values, const Term& indices, int groups) {
+  return Sum(Select(Equal(IndexIn(values, groups), indices), values, 0), groups);
 }
 
 Term MaskOf(const Column& column, std::optional<Places> places) {

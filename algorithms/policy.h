@@ -41,6 +41,8 @@ class Categorical {
 
 // Of each group of `values`, the one at that index.
 Term Pick(const Term& values, const Term& indices);
+// The same, where one index serves so many groups.
+Term Pick(const Term& values, const Term& indices, int groups);
 
 // A column of masks, as Categorical takes it.
 Term MaskOf(const Column& column, std::optional<Places> places = std::nullopt);

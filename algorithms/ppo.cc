@@ -115,7 +115,7 @@ Algorithm Ppo() {
   return {
       .name = "ppo",
       .proximal = true,
-      .vector_model = "mlp_tanh",
+      .vector_models = {{"mlp_tanh"}},
       .exploration = kEntropyWeight.key,
       .hyperparameters = {kValueWeight, kEntropyWeight, kClip, kClipDecays, kValueClip, kTargetKl},
       .defaults = {{"learn.update", "sync"},

@@ -14,11 +14,10 @@ namespace {
 constexpr int64_t kLeastBudget = 200'000;
 // Up to here, a run that takes all its steps ends with a better policy if it uses each more often.
 constexpr int64_t kShortBudget = 10'000'000;
-// Operations of training on one row: from which small minibatches keep a core busy, from which a
-// dense network needs a lower learning rate, and from which an image is a large one.
+// Operations of training on one row: from which small minibatches keep a core busy, and from which
+// a dense network needs a lower learning rate.
 constexpr double kMediumModel = 3e5;
 constexpr double kWideModel = 1e6;
-constexpr double kLargeConvolutions = 1e7;
 
 constexpr int kShortEpisode = 50;
 constexpr int kRollout = 128;
@@ -51,7 +50,7 @@ SuitedDefaults ForCheapSteps(const Workload& workload) {
   const int fewest = workload.operations < kMediumModel ? 8 : 16;
   const int minibatches = PowerOfTwoWithin(envs / 4.0, fewest, on_gpu ? 32 : 16);
   const bool thorough = simulated || (!workload.may_end_sooner && workload.budget <= kShortBudget);
-  const bool wide = workload.operations >= (workload.convolves ? kLargeConvolutions : kWideModel);
+  const bool wide = workload.convolves ? workload.large_images() : workload.operations >= kWideModel;
   // At the highest rate, some seeds leave convolutions with too many dead units.
   const char* const rate = wide || simulated ? "0.001" : workload.convolves ? "0.0015" : "0.003";
   const int rollout =
@@ -138,7 +137,7 @@ std::optional<SuitedDefaults> SuitPpo(const Workload& workload) {
     const bool has_batch = workload.total_envs.value_or(kFewestEnvs) >= kFewestEnvs;
     return !cheap && has_batch ? std::optional(ForCostlySteps(workload, ample)) : std::nullopt;
   }
-  if (workload.operations >= kLargeConvolutions) return ForLargeImages(workload);
+  if (workload.large_images()) return ForLargeImages(workload);
   return ample ? std::optional(ForSmallImages()) : std::nullopt;
 }
 

@@ -1,21 +1,27 @@
-// Soft actor-critic, with twin critics and a learned temperature (Haarnoja et al., 2018).
+// Soft actor-critic, with twin critics and a learned temperature (Haarnoja et al., 2018). Its
+// defaults are those of recent work: docs/replay.md names it.
 #include <cmath>
 #include <numbers>
-#include <optional>
 #include <vector>
 
 #include "algorithms/algorithm.h"
 #include "algorithms/critic.h"
 #include "algorithms/formulas.h"
 #include "algorithms/policy.h"
+#include "algorithms/replay_defaults.h"
 #include "algorithms/step_graph.h"
 
 namespace hogpen {
 namespace {
 
 constexpr Hyperparameter kTemperature{
-    "learn.temperature", 1,
-    "The first weight of the entropy bonus, beside rewards as they are scaled.", 1e-9, 1e6};
+    .key = "learn.temperature",
+    .help =
+        "The first weight of the entropy bonus, beside rewards as they are scaled. auto: 0.01, or "
+        "1 with one bin.",
+    .low = 1e-9,
+    .high = 1e6,
+    .unset = "auto"};
 constexpr Hyperparameter kFixedTemperature{
     .key = "learn.fixed_temperature",
     .initial = false,
@@ -25,8 +31,8 @@ constexpr Hyperparameter kFixedTemperature{
 constexpr Hyperparameter kTargetEntropy{
     .key = "learn.target_entropy",
     .help =
-        "The entropy that the temperature steers to, with bounds of -1 and 1. auto: minus the "
-        "size of an action.",
+        "The entropy that the temperature steers to, with bounds of -1 and 1. auto: minus half "
+        "the size of an action, or all of it with one bin.",
     .low = -1e6,
     .high = 1e6,
     .unset = "auto"};
@@ -57,12 +63,15 @@ SquashedDraw AppendDraw(StepGraph& step, int outputs, int size, int number) {
 Program BuildSac(const Problem& problem) {
   const int size = problem.policy.continuous;
   Graph model = WithoutSpareTensors(problem.model.graph());
-  const TwinCritics critics(model, size);
+  const TwinCritics critics(model, size, problem.bins);
+  // With bins a return is about 1, and without them a reward is.
+  const bool binned = problem.bins > 1;
+  const double first_log = std::log(problem.Find(kTemperature).value_or(binned ? 0.01 : 1));
   const int temperature_tensor =
       model.Place({.slot = {.shape = {1}},
                    .parts = {{"log_temperature"}},
                    .role = Parameter::kAdded,
-                   .fill = static_cast<float>(std::log(problem[kTemperature]))});
+                   .fill = static_cast<float>(first_log)});
 
   StepGraph step(model, problem.policy, /*noise=*/2 * size);
   const SquashedDraw now =
@@ -73,24 +82,27 @@ Program BuildSac(const Problem& problem) {
   const Term log_temperature = learns_temperature
                                    ? step.Read(step.graph().Add({.operation = Operation::kTensor,
                                                                  .tensors = {temperature_tensor}}))
-                                   : std::log(problem[kTemperature]);
+                                   : first_log;
   const Term temperature = Exp(Detach(log_temperature));
 
-  const Term next_value =
-      critics.Lower(step, step.next_observation(), next.action, StepGraph::kTarget);
+  const auto [one, other] =
+      critics.Both(step, step.next_observation(), next.action, StepGraph::kTarget);
   const TwinCritics::Fit fit =
-      critics.FitTo(step, ReplayTarget(next_value - (temperature * next.log_probability)));
+      critics.FitTo(step, one.Lower(other).BackUp(-temperature * next.log_probability));
 
   const Term entropy = -now.log_probability;
-  const Term policy_loss = -critics.Lower(step, step.observation(), now.action, StepGraph::kHeld) -
-                           (temperature * entropy);
+  const auto [first, second] = critics.Both(step, step.observation(), now.action, StepGraph::kHeld);
+  const Term policy_loss = -Min(second.value(), first.value()) - (temperature * entropy);
 
-  const Term surplus = Detach(entropy) - problem.Find(kTargetEntropy).value_or(-size);
+  const Term surplus =
+      Detach(entropy) - problem.Find(kTargetEntropy).value_or(binned ? -0.5 * size : -size);
   const Term temperature_loss = learns_temperature ? log_temperature * surplus : 0;
 
   Program program = step.Finish(problem.model.heads());
-  program.model.set_groups(
-      {{"networks"}, {"temperature", temperature_tensor, 1, /*decays=*/false}});
+  std::vector<ParameterGroup> groups = critics.Groups(static_cast<int>(problem[kPolicyDelay]));
+  groups.push_back({"temperature", temperature_tensor, 1, /*decays=*/false});
+  program.model.set_groups(groups);
+  program.binned = binned;
   program.loss = Formula(fit.loss + policy_loss + temperature_loss,
                          {{"value_loss", fit.loss},
                           {"action_value", fit.value},
@@ -102,26 +114,19 @@ Program BuildSac(const Problem& problem) {
   return program;
 }
 
-std::optional<SuitedDefaults> SuitSac(const Workload& workload) {
-  std::optional<SuitedDefaults> suited = SuitHindsight(workload);
-  // A bonus of 1 would outweigh a sparse reward for thousands of updates.
-  if (suited) suited->values.emplace_back(kTemperature.key, "0.1");
-  return suited;
-}
-
 }  // namespace
 
 Algorithm Sac() {
   return {.name = "sac",
           .actions = Algorithm::kBounded,
           .replays = true,
-          .vector_model = "mlp_wide",
+          .vector_models = {{"residual", SizedPreset::kGpu}, {"residual_small"}, {"mlp_wide"}},
+          .bins = 101,
           .exploration = kTargetEntropy.key,
-          .hyperparameters = {kTemperature, kFixedTemperature, kTargetEntropy},
-          .defaults = {{"learn.learning_rate", "0.0003"},
-                       {"learn.total_envs", "4"},
+          .hyperparameters = {kTemperature, kFixedTemperature, kTargetEntropy, kPolicyDelay},
+          .defaults = {{"learn.total_envs", "4"},
                        {"learn.max_grad_norm", "none"},
-                       {"learn.tau", "0.005"},
+                       {"learn.tau", "0.02"},
                        {"eval.every", "5000"}},
           .suit = SuitSac,
           .heads = [](const Distribution& policy) -> std::vector<Head> {

@@ -27,10 +27,10 @@ bool ComputeTheSame(const Node& a, const Node& b) {
 
 }  // namespace
 
-Graph WithoutSpareTensors(const Graph& graph) {
+Graph WithoutSpareTensors(const Graph& graph, std::optional<int> last) {
   Graph copy(graph.input());
   std::vector<int> places(graph.parameters().size(), -1);
-  for (Node node : std::span(graph.nodes()).subspan(1)) {
+  for (Node node : std::span(graph.nodes()).subspan(1, last.value_or(graph.last()))) {
     for (int& tensor : node.tensors) {
       if (places[tensor] < 0) places[tensor] = copy.Place(graph.parameters()[tensor]);
       tensor = places[tensor];
@@ -104,9 +104,12 @@ TensorMap StepGraph::Tensors(Source source) {
 
 Term StepGraph::Read(int node) {
   const auto size = static_cast<int>(graph_.shape(node)[0]);
-  read_.push_back(node);
-  outputs_ += size;
-  const Term values = Term::Outputs(outputs_ - size, size);
+  const auto [first, is_new] = firsts_.try_emplace(node, outputs_);
+  if (is_new) {
+    read_.push_back(node);
+    outputs_ += size;
+  }
+  const Term values = Term::Outputs(first->second, size);
   return graph_.nodes()[node].learned ? values : Detach(values);
 }
 

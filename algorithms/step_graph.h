@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -22,9 +23,9 @@ namespace hogpen {
 // Gives the index in another graph of each of one graph's parameters.
 using TensorMap = std::function<int(int)>;
 
-// The same nodes, without the parameters that none of them uses. The weights of an earlier run, as
-// a model's file, have critics already.
-Graph WithoutSpareTensors(const Graph& graph);
+// The same nodes, up to `last` if that is given, without the parameters that none of them uses. The
+// weights of an earlier run, as a model's file, have critics already.
+Graph WithoutSpareTensors(const Graph& graph, std::optional<int> last = std::nullopt);
 
 class StepGraph {
  public:
@@ -49,12 +50,12 @@ class StepGraph {
   int Noise(int first, int count) {
     return graph_.Slice(0, (2 * size_) + policy_.continuous + first, count);
   }
-  // The model's outputs, as it acts.
-  int Apply(int observation, Source source) {
-    return Copy(observation, model_.last(), Tensors(source), {-1, -1}, model_.last());
+  // The model's outputs or those of its node `last`, as it acts.
+  int Apply(int observation, Source source, std::optional<int> last = std::nullopt) {
+    return Copy(observation, last.value_or(model_.last()), Tensors(source), {-1, -1}, model_.last());
   }
-  int ApplyWithDropout(int observation, Source source) {
-    return Copy(observation, model_.last(), Tensors(source), {-1, -1}, 0);
+  int ApplyWithDropout(int observation, Source source, int last) {
+    return Copy(observation, last, Tensors(source), {-1, -1}, 0);
   }
   // The model's nodes up to `last`, with other tensors. A node that is there already is shared.
   // Dropout is on after the node `drops_after`, with masks that no other copy has.
@@ -81,6 +82,7 @@ class StepGraph {
   std::map<std::pair<int, Source>, int> mirrors_;
   std::vector<StateCopy> states_;
   std::vector<int> read_;  // Nodes, which are the graph's outputs end to end.
+  std::map<int, int> firsts_;  // Of each of those, among the outputs.
   int outputs_ = 0;
   int mask_key_ = -1;  // A node, once one has needed it.
 };

@@ -4,6 +4,7 @@
 #include "algorithms/algorithm.h"
 #include "algorithms/critic.h"
 #include "algorithms/formulas.h"
+#include "algorithms/replay_defaults.h"
 #include "algorithms/step_graph.h"
 
 namespace hogpen {
@@ -18,19 +19,11 @@ constexpr Hyperparameter kTargetNoise{
     "The deviation of the noise that smooths the action at which a target is valued.", 0, 10};
 constexpr Hyperparameter kTargetNoiseClip{
     "learn.target_noise_clip", 0.5, "The limit on the magnitude of learn.target_noise.", 0, 10};
-constexpr Hyperparameter kPolicyDelay{
-    "learn.policy_delay",
-    2,
-    "Updates of the critics for each one of the policy and the targets.",
-    1,
-    1000,
-    Hyperparameter::kCount};
 
 Program BuildTd3(const Problem& problem) {
   const int size = problem.policy.continuous;
   Graph model = WithoutSpareTensors(problem.model.graph());
-  const auto first_of_critics = static_cast<int>(model.parameters().size());
-  const TwinCritics critics(model, size);
+  const TwinCritics critics(model, size, problem.bins);
   StepGraph step(model, problem.policy, /*noise=*/size);
   Graph& graph = step.graph();
   const auto policy = [&](int observation, StepGraph::Source weights) {
@@ -47,26 +40,21 @@ Program BuildTd3(const Problem& problem) {
   const int next_action = graph.Map(Operation::kClamp, noisy, -1, 1);
 
   // Clipped double Q-learning.
-  const TwinCritics::Fit fit = critics.FitTo(
-      step,
-      ReplayTarget(critics.Lower(step, step.next_observation(), next_action, StepGraph::kTarget)));
+  const auto [one, other] =
+      critics.Both(step, step.next_observation(), next_action, StepGraph::kTarget);
+  const TwinCritics::Fit fit = critics.FitTo(step, one.Lower(other).BackUp());
 
   // The deterministic policy gradient, through the first critic.
-  const Term policy_loss = -critics.First(
-      step, step.observation(), policy(step.observation(), StepGraph::kTrained), StepGraph::kHeld);
+  const int action = policy(step.observation(), StepGraph::kTrained);
+  const Term policy_loss = -critics.First(step, step.observation(), action, StepGraph::kHeld).value();
 
   Program program = step.Finish(problem.model.heads());
   program.loss =
       Formula(fit.loss + policy_loss,
               {{"value_loss", fit.loss}, {"action_value", fit.value}, {"policy_loss", policy_loss}},
               fit.error);
-
-  // Delayed updates. The targets move when all groups step. The layers that a recurrent policy
-  // shares with the critics are not delayed, as they would miss the critics' gradients.
-  program.model.set_groups(
-      {{"shared", 0},
-       {"policy", critics.shared_tensors(), static_cast<int>(problem[kPolicyDelay])},
-       {"critics", first_of_critics}});
+  program.model.set_groups(critics.Groups(static_cast<int>(problem[kPolicyDelay])));
+  program.binned = problem.bins > 1;
 
   const Term exploration = problem[kActionNoise] * Term::Read(kNormalBuffer, {0, size});
   ActWithinBounds(problem, Clamp(Tanh(Term::Outputs(0, size)) + exploration, -1, 1), program);
@@ -80,14 +68,14 @@ Algorithm Td3() {
           .actions = Algorithm::kBounded,
           .replays = true,
           .stochastic = false,
-          .vector_model = "mlp_wide",
+          .vector_models = {{"mlp_wide"}},
           .exploration = kActionNoise.key,
           .hyperparameters = {kActionNoise, kTargetNoise, kTargetNoiseClip, kPolicyDelay},
           .defaults = {{"learn.total_envs", "4"},
                        {"learn.max_grad_norm", "none"},
                        {"learn.tau", "0.005"},
                        {"eval.every", "5000"}},
-          .suit = SuitHindsight,
+          .suit = SuitTd3,
           .heads = [](const Distribution& policy) -> std::vector<Head> {
             return {{"policy", policy.continuous, HeadRole::kPolicy}};
           },

@@ -1,5 +1,5 @@
-// What a run is like, for an algorithm that suits its defaults to that. Nothing in it is a name or
-// a timing, so a seed repeats on a machine.
+// What a run is like, for an algorithm that suits its defaults to that. Nothing in it is an
+// environment's name or a timing, so a seed repeats on a machine.
 #ifndef HOGPEN_ALGORITHMS_WORKLOAD_H_
 #define HOGPEN_ALGORITHMS_WORKLOAD_H_
 
@@ -20,8 +20,13 @@ struct Workload {
     kSimulated,  // A vector in PyTorch or JAX, on a GPU.
   };
 
+  // From so many operations of training on one row.
+  bool large_images() const { return convolves && operations >= 1e7; }
+
   Steps steps = kCostly;
+  std::string preset;  // The model's name, if it has one.
   bool batch_on_gpu = false;
+  bool bfloat16 = false;  // Whether training would be quicker in it.
   bool convolves = false;
   bool continuous = false;  // Whether any of an action is.
   bool hindsight = false;

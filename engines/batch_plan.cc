@@ -48,6 +48,7 @@ Columns ReplayColumnsOf(const Program& program) {
           {"discount"},
           {"weight"},
           program.policy.ChoiceColumn(),
+          program.policy.MaskColumn(),
           program.policy.MaskColumn("next_mask"),
           {"noise", ColumnType::kFloat32, program.noise}};
 }

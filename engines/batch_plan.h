@@ -10,6 +10,7 @@
 #include "engines/program.h"
 #include "engines/rollout_view.h"
 #include "objectives/returns.h"
+#include "objectives/scaling.h"
 #include "objectives/schedule.h"
 
 namespace hogpen {
@@ -43,7 +44,8 @@ struct BatchPlan {
   int epochs = 1;
   float max_norm = 0;
   ReturnRule returns;  // Before the rewards' normaliser.
-  double gamma = 1;    // For that normaliser.
+  double gamma = 1;    // These two are for that normaliser.
+  RewardSample reward_sample = RewardSample::kReturns;
   bool standardizes_advantages = false;
   KlRule kl;
   bool sits_out = false;  // As in EnvironmentKind.

@@ -46,6 +46,7 @@ struct Program {
   // which part of the stored recurrent state each cell of the training graph starts from.
   int noise = 0;
   std::vector<StateCopy> states;
+  bool binned = false;  // Whether its values must lie within kBinnedRange.
 };
 
 }  // namespace hogpen

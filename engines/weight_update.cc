@@ -46,6 +46,15 @@ bool IsHiddenMatrix(const Graph& graph, const std::vector<bool>& in_head, int in
          slot.size > slot.shape[0] && std::ranges::none_of(graph.nodes(), looks_up);
 }
 
+// The critics of a replay are only in the graph that is trained.
+bool IsLayerMatrix(const Architecture& model, int index) {
+  return !model.graph().parameters()[index].slot.constant &&
+         std::ranges::any_of(model.training().graph().nodes(), [&](const Node& node) {
+           return (node.operation == Operation::kLinear || node.operation == Operation::kConv) &&
+                  node.tensors[0] == index;
+         });
+}
+
 }  // namespace
 
 std::vector<WeightRange> RangesOf(const Architecture& model, const OptimizerSettings& settings) {
@@ -58,10 +67,17 @@ std::vector<WeightRange> RangesOf(const Architecture& model, const OptimizerSett
     const TensorSlot& slot = parameters[index].slot;
     const bool matrix =
         settings.kind == OptimizerKind::kMuon && IsHiddenMatrix(model.graph(), in_head, index);
-    const WeightRange own{slot.offset, slot.size, group,
+    const bool unit = settings.unit_norm && IsLayerMatrix(model, index);
+    const WeightRange own{slot.offset,
+                          slot.size,
+                          group,
                           settings.weight_decay > 0 && groups[group].decays && !slot.constant,
-                          matrix ? slot.shape[0] : 0};
-    if (ranges.empty() || matrix || ranges.back().matrix_rows > 0 || ranges.back().group != group ||
+                          matrix ? slot.shape[0] : 0,
+                          unit ? slot.size / slot.shape[0] : 0};
+    const auto alone = [](const WeightRange& range) {
+      return range.matrix_rows + range.unit_columns > 0;
+    };
+    if (ranges.empty() || alone(own) || alone(ranges.back()) || ranges.back().group != group ||
         ranges.back().decays != own.decays) {
       ranges.push_back(own);
     } else {

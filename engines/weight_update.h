@@ -18,6 +18,8 @@ struct WeightRange {
   int group = 0;  // Among the architecture's.
   bool decays = false;
   int64_t matrix_rows = 0;  // Above 0, it is one matrix that Muon orthogonalises.
+  // Above 0, it is one matrix whose rows have so many weights, and return to a length of 1.
+  int64_t unit_columns = 0;
 };
 
 // As few as there can be, in order. They leave out only gaps.

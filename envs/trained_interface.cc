@@ -6,6 +6,7 @@
 #include "common/error.h"
 #include "models/files/saved_model.h"
 #include "models/graph/description.h"
+#include "models/graph/layers.h"
 
 namespace hogpen {
 
@@ -29,6 +30,9 @@ std::optional<TrainedInterface> ReadTrainedInterface(const Config& config) {
       const TensorFile file = ReadSafetensors(candidate.file);
       candidate.description = Json::parse(DescriptionOfRun(file).value_or("null"));
       candidate.normalizes = NormalizesObservations(file);
+      candidate.binned = std::ranges::any_of(file.tensors, [](const auto& named) {
+        return named.first.ends_with(std::string(kBinsLayer) + ".weight");
+      });
       return candidate;
     } catch (const UsageError&) {
       if (!candidate.own()) return candidate;

@@ -20,6 +20,7 @@ struct TrainedInterface {
   std::string file;
   nlohmann::json description;  // As docs/graphs.md specifies. Null unless a run wrote the file.
   bool normalizes = false;
+  bool binned = false;  // Whether its values are distributions: see learn.bins.
 };
 
 // Of Config::trained, or else of `weights`, or else of the model's file. Empty if there is none of

@@ -27,7 +27,7 @@ void ApplyAlgorithmDefaults(Config& config);
 inline constexpr auto kSuitedKeys = std::to_array<std::string_view>(
     {"learn.total_envs", "learn.rollout", "learn.minibatches", "learn.epochs",
      "learn.learning_rate", "learn.schedule", "learn.clip", "learn.entropy_weight", "learn.log_std",
-     "learn.gamma", "learn.target_every", "learn.temperature", "learn.precision", "learn.overlap",
+     "learn.gamma", "learn.target_every", "learn.unit_norm", "learn.epsilon.steps", "learn.epsilon.end", "learn.replay.batch", "learn.replay.start", "learn.replay.updates_per_step", "learn.replay.n_step", "learn.precision", "learn.overlap",
      "eval.every", "eval.growth", "eval.episodes", "eval.final_episodes", "eval.workers"});
 
 // Suited values only work together, and whoever gives one of these has another batch in mind.

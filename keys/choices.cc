@@ -41,7 +41,19 @@ std::vector<Setting> ChoicesOfFirstFormat(const Config& stored) {
 }
 
 std::vector<Setting> ChoicesOf(const ConfigFile& stored) {
-  return stored.config.format == 1 ? ChoicesOfFirstFormat(stored.config) : stored.chosen;
+  // What runs did before there were these keys.
+  const std::vector<Setting> before = {{"learn.bins", "1"},
+                                       {"learn.unit_norm", "false"},
+                                       {"learn.policy_delay", "1"},
+                                       {"learn.munchausen", "0"}};
+  std::vector<Setting> choices =
+      stored.config.format == 1 ? ChoicesOfFirstFormat(stored.config) : stored.chosen;
+  for (const auto& [key, value, place] : before) {
+    if (FindKey(key)->applies(stored.config) && !stored.config.origins.contains(key) &&
+        std::ranges::count(choices, key, &Setting::key) == 0)
+      choices.push_back({key, value, stored.config.source});
+  }
+  return choices;
 }
 
 }  // namespace

@@ -468,6 +468,14 @@ void AddReplayKeys(KeyList& keys) {
   keys.Add(HOGPEN_KEY(learn.replay.save), Flag(), "Save the replay with checkpoints.");
   keys.Add(HOGPEN_KEY(learn.tau), Real(1e-9, 1),
            "The share of the way to the online weights that a refresh moves the target network.");
+  keys.Add(HOGPEN_KEY(learn.bins), Or("auto", Int(1, 1000)),
+           "Above 1, a value is a distribution over so many returns. auto: 101 for sac and 51 for "
+           "dqn, if rewards are normalised; else 1.");
+  keys.Add(
+      "learn.unit_norm", [](Config& config) -> bool& { return config.learn.optimizer.unit_norm; },
+      Flag(),
+      "After each step, bring the weights of each unit of a linear or convolutional layer back to "
+      "a length of 1. It is on for sac's own choice of model.");
 }
 
 void AddEvaluationKeys(KeyList& keys) {

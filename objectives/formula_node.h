@@ -37,6 +37,7 @@ struct FormulaNode {
     kMap,         // `scalar` of its operands.
     kFold,        // Joins each group's values with `scalar`, from first to last.
     kCountBelow,  // How many of a group's running sums are at most the second operand.
+    kRebin,       // As Rebin in objectives/term.h.
   };
 
   Kind kind = kConstant;

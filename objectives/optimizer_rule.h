@@ -108,6 +108,11 @@ struct Muon {
   }
 };
 
+// What brings weights with that sum of squares to a length of 1. Zeros stay as they are.
+HOGPEN_ANY_DEVICE static inline float UnitFactor(float squares) {
+  return squares > 1e-16F ? 1 / __builtin_sqrtf(squares) : 1;
+}
+
 // What torch.nn.utils.clip_grad_norm_ multiplies a gradient by. A `max_norm` of 0 is no limit.
 HOGPEN_ANY_DEVICE static inline float ClippingFactor(float norm, float max_norm) {
   const float factor = max_norm / (norm + 1e-6F);

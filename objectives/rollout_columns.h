@@ -33,8 +33,8 @@ struct RolloutColumns {
 // The labels of a batch that is drawn from a replay.
 struct ReplayColumns {
   // The discounted sum of the rewards, the discount of the next observation's value, the importance
-  // weight, the action if it is a choice, the mask at the next observation, and Program::noise.
-  enum Field : uint8_t { kReward, kDiscount, kWeight, kChoices, kNextMask, kNoise };
+  // weight, the action if it is a choice, the masks at both observations, and Program::noise.
+  enum Field : uint8_t { kReward, kDiscount, kWeight, kChoices, kMask, kNextMask, kNoise };
 };
 
 }  // namespace hogpen

@@ -3,6 +3,7 @@
 #define HOGPEN_OBJECTIVES_SCALING_H_
 
 #include <cmath>
+#include <cstdint>
 
 #include "common/any_device.h"
 #include "objectives/returns.h"
@@ -55,13 +56,40 @@ HOGPEN_ANY_DEVICE inline bool RoughObservations(double count, bool rough) {
   return count == 0 || (rough && count < kEnoughForLimits);
 }
 
-// The rewards' normaliser keeps statistics of discounted returns, or for a replay of `single`
-// rewards, less the zeros.
-//
-// A reward counts as no more than a multiple of the largest of those so far. One huge reward then
+// What the rewards' normaliser keeps statistics of.
+enum class RewardSample : uint8_t {
+  kReturns,  // Discounted ones.
+  kSingle,   // Rewards, less the zeros.
+  kBinned,   // Discounted returns too, which are scaled to lie within kBinnedRange of zero.
+};
+
+inline constexpr double kBinnedRange = 5;
+
+// Of one environment.
+struct RunningReturn {
+  // Returns the sample that the step gives.
+  HOGPEN_ANY_DEVICE double Add(RewardSample kind, double gamma, float reward, Ending ending) {
+    constexpr double kLongestHorizon = 1000;
+    double sample = sum = ((kind == RewardSample::kSingle ? 0 : gamma) * sum) + reward;
+    // A value looks past a time limit, where rewards may go on as they were. A single one may be a
+    // prize for getting there.
+    if (kind == RewardSample::kBinned && ending == Ending::kTruncated) {
+      const double steady = fmin(1 / (1 - gamma), kLongestHorizon) * fminf(fabsf(reward), fabsf(last));
+      if (steady > fabs(sample)) sample = copysign(steady, reward);
+    }
+    last = reward;
+    if (ending != Ending::kNone) *this = {};
+    return sample;
+  }
+
+  double sum = 0;
+  float last = 0;
+};
+
+// A reward counts as no more than a multiple of the largest sample so far. One huge reward then
 // leaves the others their weight, and one that recurs soon counts in full.
-HOGPEN_ANY_DEVICE inline float RewardLimit(float clip, double peak, bool single) {
-  const double growth = single ? 100 : 10;
+HOGPEN_ANY_DEVICE inline float RewardLimit(float clip, double peak, RewardSample kind) {
+  const double growth = kind == RewardSample::kSingle ? 100 : 10;
   return peak > 0 ? static_cast<float>(fmin(double{clip}, growth * peak)) : clip;
 }
 
@@ -76,15 +104,18 @@ struct RewardStatistics {
   HOGPEN_ANY_DEVICE float Factor() const {
     // Returns that hardly vary would otherwise become values too large for a model to reach.
     constexpr double kLargestMean = 10;
+    const double least = kind == RewardSample::kBinned ? peak / kBinnedRange : fabs(mean) / kLargestMean;
     const auto factor = static_cast<float>(
-        1 / (single ? hypot(mean, deviation) : fmax(deviation, fabs(mean) / kLargestMean)));
+        1 / (kind == RewardSample::kSingle ? hypot(mean, deviation) : fmax(deviation, least)));
     return std::isfinite(factor) ? factor : 1;
   }
 
   // Scales the rule's rewards, and returns the coefficient kLargestReturn.
   HOGPEN_ANY_DEVICE float Apply(ReturnRule& rule) const {
-    // A replayed reward is trained on as the statistics have counted it.
-    if (single) rule.reward_clip = static_cast<float>(peak);
+    // A replayed reward is trained on as the statistics have counted it. Hindsight may have rewards
+    // before they have seen any.
+    const double most = kind == RewardSample::kBinned ? 2 * peak : peak;
+    if (kind != RewardSample::kReturns && most > 0) rule.reward_clip = static_cast<float>(most);
     rule.reward_scale *= Factor();
     return static_cast<float>(peak * rule.reward_scale);
   }
@@ -92,7 +123,7 @@ struct RewardStatistics {
   double mean = 0;
   double deviation = 1;
   double peak = 0;
-  bool single = false;
+  RewardSample kind = RewardSample::kReturns;
 };
 
 // The sums over a batch from which its advantages are standardised.

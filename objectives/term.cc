@@ -156,6 +156,12 @@ Term CountBelow(const Term& a, const Term& limits) {
                .operands = {a, limits}});
 }
 
+Term Rebin(const Term& weights, const Term& first, const Term& step) {
+  RequireMultiple(1, first.width() * step.width());
+  return Term({.node = {.kind = FormulaNode::kRebin, .width = weights.width()},
+               .operands = {Detach(weights), Detach(first), Detach(step)}});
+}
+
 // A gradient may be narrower than its term, and then stands for itself repeated.
 std::vector<std::pair<Places, Term>> Differentiate(const Term& loss) {
   RequireMultiple(1, loss.width());

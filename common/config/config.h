@@ -175,6 +175,7 @@ struct LearnSettings {
   DemonstrationSettings demonstrations;
   ReplaySettings replay;
   double tau = 1;
+  std::optional<int> bins;
 };
 
 struct EvalSettings {

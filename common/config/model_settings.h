@@ -26,6 +26,7 @@ struct OptimizerSettings {
   double epsilon = 1e-8;
   double momentum = 0.95;  // Muon.
   double weight_decay = 0;
+  bool unit_norm = false;
 };
 
 // How host memory gets ready for a copy to a GPU.

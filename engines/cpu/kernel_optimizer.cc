@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <numeric>
 #include <span>
 #include <utility>
 
@@ -31,6 +32,14 @@ void ClaimLines(const float* values, int64_t size) {
     for (int i = 0; i < kBlock; ++i)
       target[first + i] = ((1 - rate) * target[first + i]) + (rate * online[first + i]);
   }
+}
+
+// Where a slice's border falls in a range. It cuts no cache line, and no row that is held at unit
+// length.
+int64_t PlaceIn(const WeightRange& range, int64_t border) {
+  const int64_t grain = std::lcm(std::max<int64_t>(1, range.unit_columns), kCacheLine / 4);
+  const int64_t grains = (border - range.offset + grain - 1) / grain;
+  return range.offset + std::clamp<int64_t>(grains * grain, 0, range.size);
 }
 
 }  // namespace
@@ -69,9 +78,8 @@ void KernelOptimizer::Apply(std::span<const float> gradient, float scale, Update
   for (int matrices = 0; const WeightRange& range : ranges_) {
     const bool muon = range.matrix_rows > 0;
     if (muon && matrices++ % slice.count != slice.index) continue;
-    const int64_t first = muon ? range.offset : std::max(range.offset, slice.first);
-    const int64_t end =
-        std::min(range.offset + range.size, muon ? std::ssize(gradient) : slice.end);
+    const int64_t first = PlaceIn(range, muon ? 0 : slice.first);
+    const int64_t end = PlaceIn(range, muon ? std::ssize(gradient) : slice.end);
     if (first >= end) continue;
     OptimizerStep step = update.groups.at(range.group);
     if (!range.decays) step = step.WithoutDecay();
@@ -80,6 +88,12 @@ void KernelOptimizer::Apply(std::span<const float> gradient, float scale, Update
               update.target_rate, slice.count > 1);
     } else {
       Descend(step, first, end, &gradient[first], scale, update.target_rate, slice.count > 1);
+    }
+    if (!step.taken() || range.unit_columns == 0) continue;
+    for (int64_t row = first; row < end; row += range.unit_columns) {
+      float* const weights = &model_.weights(Weights::kOnline)[row];
+      kernels_.scale_floats(weights, range.unit_columns,
+                            UnitFactor(kernels_.sum_squares(weights, range.unit_columns)), weights);
     }
   }
   model_.MarkChanged(Weights::kOnline);

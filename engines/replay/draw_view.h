@@ -181,8 +181,10 @@ struct DrawView : ReplayColumns {
     Team::Copy(continuous > 0 ? static_cast<void*>(extras) : labels.row(kChoices, row),
                replay.Entry(lane, number) + sizeof(EntryHead), replay.action_bytes);
     const std::byte* const mask = replay.Entry(lane, last) + replay.mask_at();
-    for (int64_t i = Team::member(); i < replay.mask_bytes; i += Team::size())
+    for (int64_t i = Team::member(); i < replay.mask_bytes; i += Team::size()) {
+      labels.row(kMask, row)[i] = replay.Entry(lane, began)[replay.mask_at() + i];
       labels.row(kNextMask, row)[i] = terminated ? std::byte{1} : mask[i];
+    }
     if (Team::member() > 0) return last;
     *labels.row<float>(kReward, row) = reward;
     *labels.row<float>(kDiscount, row) = discount;

@@ -47,6 +47,13 @@ at::Tensor ValuesAt(const at::Tensor& buffer, const Places& places) {
       .to(at::kFloat);
 }
 
+at::Tensor Rebinned(const at::Tensor& weights, const at::Tensor& first, const at::Tensor& step) {
+  const at::Tensor indices = at::arange(weights.size(1), weights.options());
+  const at::Tensor places = (first + (step * indices)).clamp(0, weights.size(1) - 1);
+  const at::Tensor shares = (1 - (places.unsqueeze(2) - indices).abs()).relu();
+  return weights.unsqueeze(1).matmul(shares).squeeze(1);
+}
+
 }  // namespace
 
 // A value that is the same for all rows has one row.
@@ -81,6 +88,8 @@ std::vector<at::Tensor> LossFigures(const Formula& loss, const at::Tensor& outpu
             .expand({-1, step.width});
       case FormulaNode::kFold:
         return step.scalar == Scalar::kAdd ? groups().sum(2) : groups().amax(2);
+      case FormulaNode::kRebin:
+        return Rebinned(operand(0), operand(1), operand(2));
       case FormulaNode::kCountBelow:
         break;
     }

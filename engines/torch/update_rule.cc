@@ -36,6 +36,13 @@ void UpdateRule::Step(const at::Tensor& gradient, UpdateRates rates) const {
               static_cast<double>(number) / every, rates.learning_rate);
   }
   if (rates.target_rate > 0) target_.lerp_(weights_, rates.target_rate);
+  for (const WeightRange& range : ranges_) {
+    if (range.unit_columns == 0 || number % model_.architecture().groups()[range.group].every != 0)
+      continue;
+    const at::Tensor rows = weights_.narrow(0, range.offset, range.size).view({-1, range.unit_columns});
+    const at::Tensor lengths = rows.norm(2, {1}, /*keepdim=*/true);
+    rows.div_(lengths.masked_fill(lengths.le(1e-8), 1));
+  }
 }
 
 // Other actors write the moments meanwhile, so a step uses its own copies.

@@ -111,6 +111,7 @@ Problem ProblemOf(const Config& config, const Distribution& policy, Architecture
           .schedule = {learn.schedule_kind(), learn.learning_rate, learn.warmup_steps.value_or(0),
                        learn.decay_steps.value_or(config.stop.steps.value_or(1))},
           .random_steps = Replays(config) ? learn.replay.start : 0,
+          .bins = learn.bins.value_or(1),
           .taught_steps = taught.source ? taught.steps.value_or(0) : 0,
           .value_steps = taught.value_steps.value_or(0),
           .one_batch_behind = learn.update == UpdateMode::kSync && learn.overlap == true};

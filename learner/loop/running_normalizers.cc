@@ -4,8 +4,6 @@
 #include <cmath>
 #include <utility>
 
-#include "objectives/scaling.h"
-
 namespace hogpen {
 
 RunningNormalizers::RunningNormalizers(const ActorContext& context,
@@ -64,25 +62,24 @@ void RunningNormalizers::Publish(Rollout& rollout) {
   PublishObservations();
   if (model_.return_moments().features() == 0) return;
   const RolloutView& view = rollout.view;
-  const bool single = plan_.replay.has_value();
-  const float limit = RewardLimit(plan_.batch.returns.reward_clip, rewards_so_far_.peak, single);
+  const RewardSample kind = plan_.batch.reward_sample;
+  const float limit = RewardLimit(plan_.batch.returns.reward_clip, rewards_so_far_.peak, kind);
   rollout.returns = plan_.batch.returns;
   rollout.returns.reward_clip = limit;
   for (int64_t first = 0; first < rollout.size(); first += view.envs) {
     of_step_.clear();
     for (int env = 0; env < view.envs; ++env) {
       const float reward = view.floats(Rollout::kReward)[first + env];
-      if (rollout.pending(first + env) || (single && reward == 0)) continue;
-      of_step_.push_back((plan_.batch.gamma * discounted_[env]) + ClippedReward(reward, limit));
-      discounted_[env] =
-          !single && view.endings()[first + env] == Ending::kNone ? of_step_.back() : 0;
+      if (rollout.pending(first + env) || (kind == RewardSample::kSingle && reward == 0)) continue;
+      of_step_.push_back(discounted_[env].Add(kind, plan_.batch.gamma, ClippedReward(reward, limit),
+                                              view.endings()[first + env]));
     }
     if (!of_step_.empty()) returns_.Add<double>(of_step_);
   }
   Moments& latest = latest_returns_ = returns_.Take();
   latest.rough = RoughRewards(rewards_so_far_.peak, rewards_so_far_.rough, latest.peak);
   // An outlier among them must not live on in the returns that follow.
-  if (latest.rough) std::ranges::fill(discounted_, 0);
+  if (latest.rough) std::ranges::fill(discounted_, RunningReturn());
   model_.return_moments().Add(actor_, latest);
 }
 
@@ -108,7 +105,7 @@ void RunningNormalizers::Refresh(Rollout& rollout) {
   TakeUp();
   if (model_.return_moments().features() == 0) return;
   const RewardStatistics rewards{rewards_so_far_.means[0], rewards_so_far_.Deviation(0),
-                                 rewards_so_far_.peak, plan_.replay.has_value()};
+                                 rewards_so_far_.peak, plan_.batch.reward_sample};
   rollout.largest_return = rewards.Apply(rollout.returns);
 }
 

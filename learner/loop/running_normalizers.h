@@ -14,6 +14,7 @@
 #include "models/interface/input_normalizer.h"
 #include "models/interface/observation_encoder.h"
 #include "objectives/moments.h"
+#include "objectives/scaling.h"
 
 namespace hogpen {
 
@@ -59,8 +60,8 @@ class RunningNormalizers {
   std::vector<double> distances_;  // Theirs, as in Moments.
   Moments rewards_so_far_;
   MomentsBuilder returns_{1};
-  std::vector<double> discounted_;  // The return so far, of each environment's episode.
-  std::vector<double> of_step_;     // Those of one step, less the pending.
+  std::vector<RunningReturn> discounted_;
+  std::vector<double> of_step_;  // Their samples of one step, less the pending.
   Moments latest_observations_;
   Moments latest_returns_;
 };

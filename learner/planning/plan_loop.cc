@@ -68,6 +68,7 @@ BatchPlan PlanBatch(const Config& config, const Program& program) {
                   replay.importance,
                   GoalsOf(config, program.model.input())};
   batch.sequence += batch.replay->burn_in;
+  batch.reward_sample = program.binned ? RewardSample::kBinned : RewardSample::kSingle;
   return batch;
 }
 

@@ -13,6 +13,7 @@
 #include "keys/config_keys.h"
 #include "learner/planning/plan_loop.h"
 #include "learner/planning/resolve_agents.h"
+#include "learner/planning/resolve_bins.h"
 #include "learner/planning/resolve_replay.h"
 #include "learner/planning/resolve_spaces.h"
 
@@ -186,7 +187,9 @@ void ResolveAlgorithm(Config& config, EnvironmentKind& environment, Notes& notes
   }
   ResolveAgents(config, environment, notes);
   ResolveValueUnits(config, notes);
-  if (Replays(config)) ResolveStack(config, environment, notes);
+  if (!Replays(config)) return;
+  ResolveBins(config, environment.actions, notes);
+  ResolveStack(config, environment, notes);
 }
 
 void ResolveSchedule(Config& config, Notes& notes) {

@@ -94,7 +94,31 @@ std::optional<Architecture> AroundIdentity(Config& config, const Task& task) {
                                     {{input.parts[0].name, {layers.begin(), rest}}}));
 }
 
-Architecture FromLayers(Config& config, const Task& task, Notes& notes) {
+// The first that the machine can afford, unless there are weights to start from that fit another.
+const char* VectorPreset(const Config& config, const Machine& machine, const InputSpec& input,
+                         const EncoderLayers& encoders) {
+  const std::vector<SizedPreset>& presets = AlgorithmOf(config.learn).vector_models;
+  if (config.weights && presets.size() > 1) {
+    const std::string path = config.Locate(*config.weights);
+    const TensorFile file = Blaming(config, "weights", path, [&] { return ReadSafetensors(path); });
+    for (const SizedPreset& preset : presets) {
+      Graph graph(input);
+      AppendLayers(graph, graph.Flatten(AppendEncoders(graph, encoders, "", /*critic=*/false)),
+                   Presets().at(preset.name));
+      const auto stored = [&](const Parameter& parameter) {
+        const auto found = file.tensors.find(parameter.parts.at(0).name);
+        return found != file.tensors.end() && found->second.shape == parameter.slot.shape;
+      };
+      if (std::ranges::all_of(graph.parameters(), stored)) return preset.name;
+    }
+  }
+  const int cores = config.device->gpu ? SizedPreset::kGpu : machine.cores;
+  return std::ranges::find_if(presets, [&](const SizedPreset& preset) {
+           return preset.least_cores <= cores;
+         })->name;
+}
+
+Architecture FromLayers(Config& config, const Task& task, const Machine& machine, Notes& notes) {
   if (auto split = Blaming(config, "model", "", [&] { return AroundIdentity(config, task); }))
     return *std::move(split);
   const InputSpec input = task.Input();
@@ -106,8 +130,8 @@ Architecture FromLayers(Config& config, const Task& task, Notes& notes) {
           : EncoderLayers();
   if (!config.model) {
     const bool features = !encoders.empty() || input.shape.size() == 1 || input.table;
-    const char* const for_features = learns ? algorithm.vector_model : "mlp";
-    config.model = ModelSetting{.preset = features ? for_features : PresetFor(input.shape)};
+    config.model = ModelSetting{.preset = PresetFor(features ? Shape{1} : input.shape)};
+    if (learns && features) config.model->preset = VectorPreset(config, machine, input, encoders);
   }
   if (!config.learn.value_network) {
     config.learn.value_network = learns && algorithm.proximal && input.IsVector()
@@ -208,11 +232,11 @@ void ResolveEngine(Config& config, const Architecture& architecture, const Machi
   }
 }
 
-ResolvedModel ResolveModel(Config& config, const Task& task, Notes& notes) {
+ResolvedModel ResolveModel(Config& config, const Task& task, const Machine& machine, Notes& notes) {
   auto origin = std::make_shared<ModelOrigin>();
   Architecture architecture = config.model && !config.model->file.empty()
                                   ? FromFile(config, task, *origin, notes)
-                                  : FromLayers(config, task, notes);
+                                  : FromLayers(config, task, machine, notes);
   if (task.Interface() != nullptr) architecture.set_interface(task.Interface()->json);
   if (config.weights) {
     config.weights = config.Locate(*config.weights);

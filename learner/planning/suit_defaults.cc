@@ -35,7 +35,11 @@ void SuitDefaults(Config& config, const EnvironmentKind& environment, const Arch
   const Placement placement = ForeseePlacement(config, environment, model, machine);
   const std::optional<SuitedDefaults> suited = suit(
       {.steps = StepsOf(environment, placement),
+       .preset = config.model->preset,
        .batch_on_gpu = placement.batch_on_gpu,
+       .bfloat16 = placement.batch_on_gpu ||
+                   (!config.device->gpu && machine.fast_bfloat16 && model.foreign() == nullptr &&
+                    config.engine != EngineKind::kTorch),
        .convolves = model.graph().Find(Operation::kConv) != nullptr,
        .continuous =
            std::ranges::count(environment.actions.leaves(), LeafKind::kBox, &Leaf::kind) > 0,

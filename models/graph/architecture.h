@@ -16,7 +16,7 @@ namespace hogpen {
 
 // Parameters that the optimizer treats alike, from one of the graph's up to the next group's first.
 struct ParameterGroup {
-  static constexpr int kMost = 3;
+  static constexpr int kMost = 4;
 
   std::string name;
   int first = 0;

@@ -27,6 +27,9 @@ struct Head {
   HeadRole role = HeadRole::kPlain;
 };
 
+// The name of a layer that gives the logits of a distribution of returns.
+inline constexpr const char* kBinsLayer = "return_bins";
+
 // By the names of the input's parts.
 using EncoderLayers = std::map<std::string, std::vector<LayerSpec>>;
 

@@ -25,6 +25,15 @@ std::vector<LayerSpec> Impala() {
   return layers;
 }
 
+// One block as in FlashSAC, with layer norms in place of its batch norms.
+std::vector<LayerSpec> Residual(int width) {
+  const LayerSpec norm{LayerKind::kLayerNorm};
+  const LayerSpec relu{LayerKind::kRelu};
+  const LayerSpec block{.kind = LayerKind::kResidual,
+                        .layers = {Linear(4 * width), norm, relu, Linear(width), norm, relu}};
+  return {Linear(width), block, {LayerKind::kRmsNorm}};
+}
+
 }  // namespace
 
 std::map<std::string, std::vector<LayerSpec>> Presets() {
@@ -39,6 +48,8 @@ std::map<std::string, std::vector<LayerSpec>> Presets() {
        {Conv(32, 8, 4), relu, Conv(64, 4, 2), relu, Conv(64, 3, 1), relu, flatten, Linear(512),
         relu}},
       {"impala", Impala()},
+      {"residual_small", Residual(64)},
+      {"residual", Residual(128)},
       {"mlp_wide", {Linear(256), relu, Linear(256), relu}},
       {"mlp", {Linear(64), norm, relu, Linear(64), norm, relu}},
       {"mlp_tanh", {Linear(64), tanh, Linear(64), tanh}},

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 #include <vector>
 
 #include "tests/engines/engine_suite.h"
@@ -68,6 +69,7 @@ class PlainOptimizer {
   void Apply(std::span<const float> gradient, UpdateRates rates) {
     ++updates_;
     const Architecture& model = rig_.model().architecture();
+    std::vector<TensorSlot> stepped;
     for (int index = 0; const Parameter& parameter : model.graph().parameters()) {
       const ParameterGroup* group = nullptr;
       for (const ParameterGroup& other : model.groups()) {
@@ -75,11 +77,15 @@ class PlainOptimizer {
       }
       ++index;
       if (updates_ % group->every != 0) continue;
+      stepped.push_back(parameter.slot);
       Step(parameter, gradient, rates.learning_rate, group->decays ? settings_.weight_decay : 0,
            updates_ / group->every);
     }
     for (size_t i = 0; i < target_.size(); ++i)
       target_[i] = std::lerp(target_[i], weights_[i], double{rates.target_rate});
+    for (const TensorSlot& slot : stepped) {
+      if (settings_.unit_norm && slot.shape.size() > 1) RestoreLengths(slot);
+    }
   }
 
   // Tensor by tensor, so that a small one counts too.
@@ -101,6 +107,15 @@ class PlainOptimizer {
   }
 
  private:
+  void RestoreLengths(const TensorSlot& slot) {
+    const int64_t columns = slot.size / slot.shape[0];
+    for (int64_t first = slot.offset; first < slot.offset + slot.size; first += columns) {
+      const std::span row = std::span(weights_).subspan(first, columns);
+      const double length = std::sqrt(std::inner_product(row.begin(), row.end(), row.begin(), 0.0));
+      for (double& weight : row) weight /= length;
+    }
+  }
+
   void Step(const Parameter& parameter, std::span<const float> gradient, double rate, double decay,
             int step) {
     const TensorSlot& slot = parameter.slot;
@@ -160,6 +175,7 @@ std::vector<OptimizerSettings> AllOptimizers() {
                      .weight_decay = decay});
     }
   }
+  all.push_back({.epsilon = 1e-2, .weight_decay = 0.1, .unit_norm = true});
   return all;
 }
 

@@ -15,7 +15,7 @@ namespace {
 constexpr int kCapacity = 24;
 
 Program ReplayProgram(const char* name, const InputSpec& input,
-                      const std::vector<LayerSpec>& body) {
+                      const std::vector<LayerSpec>& body, int bins = 1) {
   const Algorithm& algorithm = AlgorithmOf({.algorithm = name});
   Distribution policy{.continuous = 2, .squashed = true};
   if (algorithm.actions == Algorithm::kOneChoice) {
@@ -23,7 +23,8 @@ Program ReplayProgram(const char* name, const InputSpec& input,
     policy.SetChoices(std::vector<int64_t>{3});
   }
   policy.stochastic = algorithm.stochastic;
-  return algorithm.build({Architecture(input, body, algorithm.heads(policy)), policy});
+  return algorithm.build(
+{.model = Architecture(input, body, algorithm.heads(policy)), .policy = policy, .bins = bins});
 }
 
 Table RandomLabels(const Formula& loss) {
@@ -32,6 +33,11 @@ Table RandomLabels(const Formula& loss) {
   for (int i = 0; const Column& column : labels.columns()) {
     if (column.type == ColumnType::kFloat32) {
       random.FillUniform(labels.column<float>(i));
+      // Steps that ended an episode, and rewards beyond the bins.
+      for (int row = 0; row < kCapacity; row += 5) {
+        if (column.name == "discount") *labels.row<float>(i, row) = 0;
+        if (column.name == "reward") *labels.row<float>(i, row / 2) = row % 2 == 0 ? 6 : -6;
+      }
     } else if (column.type == ColumnType::kInt32) {
       for (int32_t& choice : labels.column<int32_t>(i)) choice = random.Below(3);
     } else {
@@ -108,6 +114,16 @@ TEST_P(EngineTest, ReplayedStepsMatchTheReference) {
       SCOPED_TRACE(name + (": " + Describe(program.model)));
       ExpectSameTraining(GetParam(), program);
     }
+  }
+}
+
+// On a GPU one thread has a row of 5 bins, and several share a wider one.
+TEST_P(EngineTest, ReplayedStepsWithBinsMatchTheReference) {
+  const std::vector<LayerSpec> body = {{LayerKind::kLinear, 9}, {LayerKind::kTanh}};
+  for (const auto& [name, bins] :
+       {std::pair("dqn", 5), {"dqn", 51}, {"dqn", 900}, {"sac", 101}, {"td3", 33}}) {
+    SCOPED_TRACE(name + std::to_string(bins));
+    ExpectSameTraining(GetParam(), ReplayProgram(name, {.shape = {5}}, body, bins));
   }
 }
 

@@ -72,6 +72,7 @@ bool AllFinite(const float* x, int64_t size) {
 double SumSquares(const float* x, int64_t size) {
   constexpr int64_t kBlock = 32 * kLanes;
   double total = 0;
+  for (; size % kLanes != 0; --size) total += x[size - 1] * x[size - 1];
   for (int64_t first = 0; first < size; first += kBlock) {
     Vector sum{};
     for (int64_t i = first; i < Min(first + kBlock, size); i += kLanes) {

@@ -108,6 +108,30 @@ void CountBelow(const Instruction& step, int64_t stride, int64_t rows) {
   });
 }
 
+void Rebin(const Instruction& step, int64_t stride, int64_t rows) {
+  const int32_t width = step.node.width;
+  const Vector last = Broadcast(static_cast<float>(width - 1));
+  __builtin_memset(step.values, 0, width * stride * sizeof(float));
+  for (int64_t row = 0; row < rows; row += kLanes) {
+    const Vector first = Load(step.operands[1] + row);
+    const Vector each = Load(step.operands[2] + row);
+    for (int32_t j = 0; j < width; ++j) {
+      Vector place = first + (each * static_cast<float>(j));
+      place = place > 0 ? (place < last ? place : last) : Vector{};
+      const Integers below =
+          __builtin_convertvector(place < last - 1 ? place : last - 1, Integers);
+      const Vector weight = Load(step.operands[0] + (j * stride) + row);
+      const Vector upper = weight * (place - __builtin_convertvector(below, Vector));
+      const Vector lower = weight - upper;
+      for (int lane = 0; lane < kLanes; ++lane) {
+        float* const to = step.values + (below[lane] * stride) + row + lane;
+        to[0] += lower[lane];
+        to[stride] += upper[lane];
+      }
+    }
+  }
+}
+
 void Fill(const Instruction& step, int64_t stride, int64_t rows) {
   for (int32_t i = 0; i < step.node.width; ++i) {
     const Vector value = Broadcast(static_cast<float>(i % step.node.places.count));
@@ -171,6 +195,9 @@ void RunFormula(const FormulaChunk& chunk) {
         break;
       case FormulaNode::kCountBelow:
         CountBelow(*step, chunk.stride, chunk.rows);
+        break;
+      case FormulaNode::kRebin:
+        Rebin(*step, chunk.stride, chunk.rows);
         break;
     }
   }

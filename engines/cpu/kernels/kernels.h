@@ -214,7 +214,7 @@ struct Kernels {
   void (*scale_floats)(const float* x, int64_t size, float scale, float* y);
   void (*scale_bytes)(const uint8_t* x, int64_t size, float scale, float* y);
   bool (*all_finite)(const float* x, int64_t size);
-  double (*sum_squares)(const float* x, int64_t size);  // For a multiple of 16 floats.
+  double (*sum_squares)(const float* x, int64_t size);
   void (*update)(const Update& update);
   void (*run_formula)(const FormulaChunk& chunk);
 };

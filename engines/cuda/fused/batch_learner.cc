@@ -145,6 +145,7 @@ void BatchLearner::PlanPreparation() {
   Preparation& job = preparation_ = {iteration_};
   const int64_t parts = int64_t{spec_.share.ranks} * job.warps();
   job.gamma = plan_.gamma;
+  job.reward_sample = plan_.reward_sample;
   job.replays = plan_.replay.has_value();
   job.normalizes_rewards = model_.return_moments().features() > 0;
   job.standardizes_advantages = plan_.standardizes_advantages;

@@ -15,7 +15,12 @@ DeviceOptimizer::DeviceOptimizer(const CudaEngine& engine, cudaStream_t set_up)
       RangesOf(engine.model().architecture(), engine.spec().optimizer);
   std::vector<WeightLine> lines(size / WeightLine::kFloats);
   std::vector<WeightRange> matrices;
+  std::vector<UnitRows::Row> rows;
   for (const WeightRange& range : ranges) {
+    for (int64_t i = 0; range.unit_columns > 0 && i < range.size; i += range.unit_columns) {
+      rows.push_back({static_cast<int32_t>(range.offset + i),
+                      static_cast<int32_t>(range.unit_columns), range.group});
+    }
     std::fill_n(lines.begin() + (range.offset / WeightLine::kFloats),
                 gpu::Blocks(range.size, WeightLine::kFloats),
                 WeightLine{static_cast<uint8_t>(range.group), range.decays, range.matrix_rows > 0});
@@ -26,6 +31,7 @@ DeviceOptimizer::DeviceOptimizer(const CudaEngine& engine, cudaStream_t set_up)
     muon_.most_columns = std::max(muon_.most_columns, side);
   }
   if (ranges.size() > 1 || !matrices.empty()) lines_ = arena_.Copy(lines);
+  if (!rows.empty()) unit_rows_ = {arena_.Copy(rows), static_cast<int>(rows.size())};
   if (matrices.empty()) return;
   muon_.matrices = arena_.Copy(matrices);
   muon_.count = static_cast<int>(matrices.size());
@@ -50,6 +56,8 @@ void DeviceOptimizer::Start(GradientStep job, cudaStream_t stream) const {
     job.direction = muon_.result;
   }
   UseGradient(job, stream);
+  if (job.update != nullptr && unit_rows_.count > 0)
+    RestoreLengths({unit_rows_.rows, unit_rows_.count, job.weights, job.update}, stream);
 }
 
 }  // namespace hogpen::fused

@@ -22,6 +22,7 @@ class DeviceOptimizer {
   gpu::DeviceArena arena_;
   const WeightLine* lines_ = nullptr;
   Orthogonalization muon_;
+  UnitRows unit_rows_;
 };
 
 }  // namespace hogpen::fused

@@ -24,6 +24,8 @@ constexpr std::array kScalarTexts = {HOGPEN_SCALARS(HOGPEN_ROW)};
 // registers. A wider one is computed again wherever it is used, but for a reduction or noise, which
 // then goes to the row's scratch memory.
 constexpr int kMostKept = 8;
+// A narrower formula would leave most of a row's threads idle.
+constexpr int kLeastShared = 32;
 
 class FormulaWriter {
  public:
@@ -35,24 +37,28 @@ class FormulaWriter {
     Keep("normals", formula_.Extent(kNormalBuffer), "row.random->Normal()");
     for (int index = 0; const Formula::Step& step : formula_.steps()) {
       const std::string own = fmt::format("n{}", index++);
-      const bool reduces = step.kind == FormulaNode::kFold || step.kind == FormulaNode::kCountBelow;
-      const bool kept = reduces || step.width <= kMostKept;
+      const bool kept = step.kind >= FormulaNode::kFold || step.width <= kMostKept;
       body_ += fmt::format("    const auto {}{} = [&](int i) -> float {{ {} }};\n", own,
                            kept ? "_anew" : "", ValueText(step));
       if (!kept) continue;
-      Keep(own + "_kept", step.width, own + "_anew(i)");
+      Keep(own + "_kept", step.width, own + "_anew(i)", FoldsTogether(step));
       body_ += fmt::format("    const auto {0} = [&](int i) {{ return {0}_kept[i]; }};\n", own);
     }
     for (const auto& [buffer, places, step] : formula_.results()) {
       const int width = places.count * places.times;
-      body_ +=
-          fmt::format("{}{} {} {};\n", Loop(width), At(buffer, places),
-                      buffer == kGradientBuffer ? "+= row.share *" : "=", Operand(step, width));
+      const bool shared = width > kMostKept;
+      body_ += fmt::format("    if (row.writes{}) {{{}{} {} {}; }}\n    MeetLanes<kLanes>();\n",
+                           shared ? "" : " && row.lane == 0",
+                           shared ? SharedLoop(width) : Loop(width), At(buffer, places),
+                           buffer == kGradientBuffer ? "+= row.share *" : "=",
+                           Operand(step, width));
     }
-    return {fmt::format("struct {} {{\n  static constexpr int kScratch = {}, kFigures = {};\n"
+    return {fmt::format("struct {} {{\n"
+                        "  static constexpr int kScratch = {}, kFigures = {}, kMostLanes = {};\n"
+                        "  template <int kLanes = 1>\n"
                         "  __device__ static __forceinline__ void Run(const FormulaRow& row) {{\n"
                         "{}  }}\n}};\n",
-                        name, scratch_, formula_.figures(), body_),
+                        name, scratch_, formula_.figures(), LanesFor(formula_), body_),
             scratch_};
   }
 
@@ -62,12 +68,27 @@ class FormulaWriter {
                        count <= kMostKept ? kMostKept : 1, index, first, count);
   }
 
-  void Keep(const std::string& name, int width, const std::string& value) {
+  // The row's threads take turns.
+  static std::string SharedLoop(int count) {
+    return fmt::format(
+        "\n#pragma unroll 1\n    for (int i = row.lane; i < {}; i += kLanes) ",
+        count);
+  }
+
+  bool FoldsTogether(const Formula::Step& step) const {
+    return step.kind == FormulaNode::kFold &&
+           formula_.steps()[step.operands[0]].width / step.width >= kLeastShared;
+  }
+
+  // `together` if all of the row's threads take part in each value.
+  void Keep(const std::string& name, int width, const std::string& value, bool together = false) {
     if (width == 0) return;
-    body_ += width <= kMostKept ? fmt::format("    float {}[{}];", name, width)
-                                : fmt::format("    float* const {} = row.scratch + {};", name,
-                                              std::exchange(scratch_, scratch_ + width));
-    body_ += fmt::format("{}{}[i] = {};\n", Loop(width), name, value);
+    const bool narrow = width <= kMostKept;
+    body_ += narrow ? fmt::format("    float {}[{}];", name, width)
+                    : fmt::format("    float* const {} = row.scratch + {};", name,
+                                  std::exchange(scratch_, scratch_ + width));
+    body_ += fmt::format("{}{}[i] = {};\n{}", narrow || together ? Loop(width) : SharedLoop(width),
+                         name, value, narrow ? "" : "    MeetLanes<kLanes>();\n");
   }
 
   // For value i of `width`.
@@ -108,10 +129,19 @@ class FormulaWriter {
       case FormulaNode::kIndex:
         return fmt::format("return i % {};", step.places.count);
       case FormulaNode::kFold:
+        if (FoldsTogether(step)) {
+          return fmt::format(
+              "return FoldOverLanes<kLanes, {1}>(row.lane, [&](int j) {{ return n{0}(i * {1} + j); "
+              "}}, [](float a, float b) {{ return {2}; }});",
+              from, size, scalar);
+        }
         return fmt::format(
             "float a = n{0}(i * {1}); {2}{{ const float b = n{0}(i * {1} + j); a = {3}; }} return "
             "a;",
             from, size, Loop(size, "j", 1), scalar);
+      case FormulaNode::kRebin:
+        return fmt::format("return Rebinned(i, {}, n{}, n{}(0), n{}(0));", step.width, from,
+                           step.operands[1], step.operands[2]);
       case FormulaNode::kCountBelow:
         return fmt::format(
             "float sum = 0, count = 0; {}count += Flag((sum += n{}(i * {} + j)) <= n{}(i)); "
@@ -133,6 +163,11 @@ class FormulaWriter {
 };
 
 }  // namespace
+
+int LanesFor(const Formula& formula) {
+  const auto wide = [](const Formula::Step& step) { return step.width >= kLeastShared; };
+  return std::ranges::any_of(formula.steps(), wide) ? kLeastShared : 1;
+}
 
 FormulaSource SourceOf(const std::string& name, const Formula& formula, const Columns& columns) {
   return FormulaWriter(formula, columns).Write(name);

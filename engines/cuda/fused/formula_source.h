@@ -1,5 +1,4 @@
-// Writes formulas as CUDA source for engines/cuda/kernels/formula_row.h, with a thread for each
-// row.
+// Writes formulas as CUDA source for engines/cuda/kernels/formula_row.h.
 #ifndef HOGPEN_ENGINES_CUDA_FUSED_FORMULA_SOURCE_H_
 #define HOGPEN_ENGINES_CUDA_FUSED_FORMULA_SOURCE_H_
 
@@ -16,8 +15,12 @@ struct FormulaSource {
   int64_t scratch = 0;  // Floats of device memory that a row needs.
 };
 
-// Defines a struct `name` with Run(const FormulaRow&), kScratch and kFigures. The row has these
-// `columns`.
+// The most threads that are worth sharing a row: one, or a warp.
+int LanesFor(const Formula& formula);
+
+// Defines a struct `name` with kScratch, kFigures, kMostLanes and Run<kLanes>(const FormulaRow&).
+// The row has these `columns`. Above 1, so many neighbouring threads run it, and all of a warp
+// must call it. The formula then draws no noise.
 FormulaSource SourceOf(const std::string& name, const Formula& formula, const Columns& columns);
 
 // Defines Formulas, with the program's Act, Value and Reassess over a rollout's columns.

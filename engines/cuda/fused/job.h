@@ -151,6 +151,7 @@ struct Job {
   int64_t weights = 0;      // Of a product or a kept gradient, padded.
   int registers = 0;        // That a thread keeps over its rounds.
 
+  int lanes = 1;  // Of a loss: the most threads that share a row.
   // Of a scan. If it has a `drive`, that calls the kernel for each step.
   int block_rows = 0;
   int64_t shared_bytes = 0;

@@ -31,7 +31,8 @@ Network::Network(const NetworkSpec& spec)
   const ArrayMemory memory(arena_, spec.rows);
   for (const Partition::Wave& wave : partition.waves()) AddWave(partition, wave, memory);
   kernels_.Compile(schedule.loss_source().text);
-  loss_scratch_ = arena_.Zeros<float>(spec.rows * schedule.loss_source().scratch);
+  // The rows beyond the batch share one more.
+  loss_scratch_ = arena_.Zeros<float>((spec.rows + 1) * schedule.loss_source().scratch);
 }
 
 void Network::AddWave(const Partition& partition, const Partition::Wave& wave,

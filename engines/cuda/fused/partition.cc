@@ -103,7 +103,8 @@ bool PlaceInLanes(const std::vector<Job>& jobs, const std::vector<std::vector<in
       place = {place.level + 1};
       after[i] = -1;
     }
-    if (jobs[i].kind < Job::kProduct) continue;
+    // A wide loss costs too much to repeat, so it counts as a product.
+    if (jobs[i].kind < Job::kProduct && jobs[i].lanes == 1) continue;
     if (place.lane == LanePlace::kFloating) {
       place.lane = i;
     } else if (const auto [other, is_first] = next.try_emplace(after[i], i); !is_first) {

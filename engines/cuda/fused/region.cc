@@ -146,6 +146,7 @@ class RegionPlanner {
     if (!Follows(job)) region_.steps.emplace_back();
     region_.steps.back().jobs.push_back(&job);
     region_.pointers += 2;
+    if (job.lanes > 1) multiple_ = std::max<int64_t>(multiple_, kThreads / job.lanes);
     for (Array* const array : job.reads) {
       Slot& slot = Touch(array, /*writes=*/false);
       slot.operand = slot.operand || UsesTensorCores(job);
@@ -367,7 +368,7 @@ class RegionPlanner {
     int64_t most = 8 * Processors();
     if (job.kind == Job::kLinewise) split = std::min(split, array.each());
     if (job.kind == Job::kLoss || job.kind == Job::kScan) {
-      rows = job.kind == Job::kLoss ? kMostBlockRows : job.block_rows;
+      rows = job.kind == Job::kLoss ? std::min(kThreads / job.lanes, kMostBlockRows) : job.block_rows;
       split = 1;
     } else if (job.kind == Job::kSums) {
       rows = std::min<int64_t>(4 * rows, kMostBlockRows);
@@ -392,7 +393,7 @@ class RegionPlanner {
   std::vector<int> reads_;                 // Of each slot.
   int registers_ = 0;
   int budget_ = 160;
-  int64_t multiple_ = 1;  // Of rows, which gives the products whole tiles.
+  int64_t multiple_ = 1;  // Of rows, which gives products whole tiles, and a loss all threads.
   double traffic_ = 0;    // Bytes of device memory for a row.
 };
 

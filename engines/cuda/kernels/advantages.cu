@@ -37,13 +37,13 @@ __global__ void TallyKernel(const Preparation __grid_constant__ job) {
   const bool has_one = ThreadIndex() < batch.envs;
   const int env = has_one ? static_cast<int>(ThreadIndex()) : batch.envs - 1;
   const FeatureMoments& before = job.progress->returns;
-  const float clip = RewardLimit(job.settings->returns.reward_clip, before.peak, job.replays);
+  const float clip = RewardLimit(job.settings->returns.reward_clip, before.peak, job.reward_sample);
   const int64_t first = job.settings->acting.first;
   const int64_t counted = job.settings->steps;
   // A rough mean may be an outlier's, beside which the others' distances would round away.
   const double origin = before.rough ? 0 : before.mean;
   RunningEpisode episode = job.running[env];
-  if (before.rough) episode.discounted = 0;
+  if (before.rough) episode.discounted = {};
   StepSums own{};
   double (&sums)[StepSums::kSize] = own.values;
   float most_reward = -INFINITY;
@@ -57,18 +57,20 @@ __global__ void TallyKernel(const Preparation __grid_constant__ job) {
     const bool counts = has_one && job.StepOf(step, env) < counted && ending != Ending::kPending;
     const bool ends = counts && ending != Ending::kNone;
     if (counts) {
-      episode = {((job.replays ? 0 : job.gamma) * episode.discounted) + ClippedReward(reward, clip),
-                 episode.score + reward, episode.length + 1};
+      episode.score += reward;
+      ++episode.length;
       ++rows;
       most_reward = Larger()(most_reward, reward);
       most_loss = Larger()(most_loss, -reward);
       if (ending == Ending::kTerminated) sums[StepSums::kTerminated] = 1;
     }
-    if (counts && (reward != 0 || !job.replays)) {
+    if (counts && (reward != 0 || job.reward_sample != RewardSample::kSingle)) {
+      const double sample =
+          episode.discounted.Add(job.reward_sample, job.gamma, ClippedReward(reward, clip), ending);
       ++rewards;
-      sums[StepSums::kDistances] += episode.discounted - origin;
-      sums[StepSums::kSquares] += (episode.discounted - origin) * (episode.discounted - origin);
-      sums[StepSums::kPeak] = fmax(sums[StepSums::kPeak], fabs(episode.discounted));
+      sums[StepSums::kDistances] += sample - origin;
+      sums[StepSums::kSquares] += (sample - origin) * (sample - origin);
+      sums[StepSums::kPeak] = fmax(sums[StepSums::kPeak], fabs(sample));
     }
     if (ends) {
       ++sums[StepSums::kEpisodes];
@@ -143,13 +145,13 @@ __global__ void SettleKernel(const Preparation __grid_constant__ job) {
   if (job.normalizes_rewards) {
     FeatureMoments total = job.progress->returns;
     ReturnRule& rule = job.settings->returns;
-    rule.reward_clip = RewardLimit(rule.reward_clip, total.peak, job.replays);
+    rule.reward_clip = RewardLimit(rule.reward_clip, total.peak, job.reward_sample);
     figures.returns = RewardMoments(own, total);
     total.Merge(job.share.ranks > 1 ? RewardMoments(of_ranks, total) : figures.returns);
     job.progress->returns = total;
     const RewardStatistics rewards{total.mean,
                                    total.count > 0 ? sqrt(total.squares / total.count) : 1,
-                                   total.peak, job.replays};
+                                   total.peak, job.reward_sample};
     figures.reward_scale = rewards.Factor();
     job.settings->acting.coefficients[kLargestReturn] = rewards.Apply(rule);
   }

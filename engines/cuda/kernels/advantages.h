@@ -13,7 +13,7 @@ namespace hogpen::fused {
 
 // What a slot carries from one iteration to the next.
 struct RunningEpisode {
-  double discounted = 0;
+  RunningReturn discounted;
   double score = 0;
   int64_t length = 0;
 };
@@ -23,6 +23,7 @@ struct Preparation : IterationView {
   HOGPEN_ANY_DEVICE int warps() const { return (share.most + 31) / 32; }
 
   double gamma = 1;
+  RewardSample reward_sample = RewardSample::kReturns;
   bool replays = false;
   bool normalizes_rewards = false;
   bool standardizes_advantages = false;

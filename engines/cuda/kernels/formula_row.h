@@ -27,7 +27,40 @@ struct FormulaRow {
   float share = 1;
   float* figures = nullptr;
   void* columns[TableView::kMaxColumns] = {};
+  int lane = 0;        // Among the threads that share the row.
+  bool writes = true;  // Its results.
 };
+
+template <int kLanes>
+__device__ void MeetLanes() {
+  if constexpr (kLanes > 1) __syncwarp();
+}
+
+// Every lane gets the result. kCount is kLanes at least.
+template <int kLanes, int kCount, typename Value, typename Join>
+__device__ float FoldOverLanes(int lane, const Value& value, const Join& join) {
+  float result = value(lane);
+#pragma unroll 1
+  for (int i = lane + kLanes; i < kCount; i += kLanes) result = join(result, value(i));
+#pragma unroll
+  for (int other = kLanes / 2; other > 0; other /= 2)
+    result = join(result, __shfl_xor_sync(~0U, result, other));
+  return result;
+}
+
+// One place of Rebin in objectives/term.h, from the weights that can land near it.
+template <typename Weights>
+__device__ float Rebinned(int index, int count, const Weights& weights, float first, float step) {
+  const auto own = static_cast<float>(index);
+  const auto last = static_cast<float>(count - 1);
+  const auto within = [&](float place) { return fminf(fmaxf(place, 0), last); };
+  const auto from = static_cast<int>(index > 0 ? within((own - 1 - first) / step) : 0);
+  const auto to = static_cast<int>(own < last ? within(((own + 1 - first) / step) + 1) : last);
+  float sum = 0;
+  for (int j = from; j <= to; ++j)
+    sum += weights(j) * fmaxf(0, 1 - fabsf(within(first + (step * static_cast<float>(j))) - own));
+  return sum;
+}
 
 // What objectives/scalars.h asks of an engine.
 __device__ inline float Where(bool condition, float then, float otherwise) {

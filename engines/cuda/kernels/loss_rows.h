@@ -1,5 +1,4 @@
-// A block's part of a batch's loss, with a thread for each row. It is compiled with the source of
-// that formula.
+// A block's part of a batch's loss. It is compiled with the source of that formula.
 #ifndef HOGPEN_ENGINES_CUDA_KERNELS_LOSS_ROWS_H_
 #define HOGPEN_ENGINES_CUDA_KERNELS_LOSS_ROWS_H_
 
@@ -36,29 +35,36 @@ class LossRows {
   template <typename Outputs, typename Gradient, typename Sink>
   __device__ void Add(const Block& block, const Outputs& outputs, const Gradient& gradient,
                       const Sink& sink) {
-    const auto row = static_cast<int>(threadIdx.x);
+    const int row = Row();
     if (row >= Block::kRows) return;
-    for (int i = 0; i < Gradient::kWidth; i += 8) gradient.Set(row, i, Eight());
-    if (labels_ >= 0) {
+    const int lane = static_cast<int>(threadIdx.x) % kLanes;
+    for (int i = 8 * lane; i < Gradient::kWidth; i += 8 * kLanes) gradient.Set(row, i, Eight());
+    MeetLanes<kLanes>();
+    const bool counts = labels_ >= 0;
+    if (counts || kLanes > 1) {
       float figures[Loss::kFigures];
-      FormulaRow own{outputs.Place(row, 0),
-                     inputs_.coefficients->data(),
-                     nullptr,
-                     inputs_.scratch + (int64_t{block.first + row} * Loss::kScratch),
-                     gradient.Place(row, 0),
-                     share_,
-                     figures};
+      FormulaRow own{.outputs = outputs.Place(row, 0),
+                     .coefficients = inputs_.coefficients->data(),
+                     .scratch = inputs_.scratch +
+                                (int64_t{Least(block.first + row, inputs_.rows)} * Loss::kScratch),
+                     .gradient = gradient.Place(row, 0),
+                     .share = share_,
+                     .figures = figures,
+                     .lane = lane,
+                     .writes = counts};
       ForEachColumn([&](int column, int first, int count) {
-        own.columns[column] =
-            count > 0 ? static_cast<void*>(words_ + first) : inputs_.labels.row(column, labels_);
+        own.columns[column] = count > 0 ? static_cast<void*>(words_ + first)
+                                        : inputs_.labels.row(column, counts ? labels_ : 0);
       });
-      Loss::Run(own);
+      Loss::template Run<kLanes>(own);
+      if (counts && lane == 0) {
 #pragma unroll
-      for (int i = 0; i + 1 < Loss::kFigures; ++i) sums_[i] += figures[i];
-      if (inputs_.priorities != nullptr)
-        inputs_.priorities[block.first + row] = figures[Loss::kFigures - 1];
+        for (int i = 0; i + 1 < Loss::kFigures; ++i) sums_[i] += figures[i];
+        if (inputs_.priorities != nullptr)
+          inputs_.priorities[block.first + row] = figures[Loss::kFigures - 1];
+      }
     }
-    for (int i = 0; i < Gradient::kWidth; i += 8) sink(row, i, gradient.Get(row, i));
+    for (int i = 8 * lane; i < Gradient::kWidth; i += 8 * kLanes) sink(row, i, gradient.Get(row, i));
   }
 
   // All threads call this.
@@ -77,11 +83,16 @@ class LossRows {
   }
 
  private:
+  // The threads of a row.
+  static constexpr int kLanes = Least(Loss::kMostLanes, kThreads / Block::kRows);
+
+  __device__ static int Row() { return static_cast<int>(threadIdx.x) / kLanes; }
+
   // Where the labels of this thread's row are, among the rows from `first` on. Negative if it does
   // not count.
   __device__ int LabelsOf(int first) const {
-    const int row = first + static_cast<int>(threadIdx.x);
-    const int listed = threadIdx.x < Block::kRows && row < inputs_.rows ? inputs_.listed[row] : -1;
+    const int row = first + Row();
+    const int listed = Row() < Block::kRows && row < inputs_.rows ? inputs_.listed[row] : -1;
     return Counts(listed) && !inputs_.labels_listed ? row : listed;
   }
 

@@ -98,6 +98,21 @@ __global__ void StepKernel(const GradientStep __grid_constant__ job) {
   }
 }
 
+// A warp has a row.
+__global__ void LengthKernel(const UnitRows __grid_constant__ job) {
+  const int64_t index = ThreadIndex() / kWarp;
+  if (index >= job.count) return;
+  const UnitRows::Row row = job.rows[index];
+  if (!job.update->groups[row.group].taken()) return;
+  float* const weights = job.weights + row.offset;
+  float squares = 0;
+#pragma unroll 8
+  for (int i = Lane(); i < row.size; i += kWarp) squares += weights[i] * weights[i];
+  const float factor = UnitFactor(OverWarp(squares, Plus()));
+#pragma unroll 8
+  for (int i = Lane(); i < row.size; i += kWarp) weights[i] *= factor;
+}
+
 __global__ void SquaresKernel(const GradientSquares __grid_constant__ job) {
   float sum = std::isfinite(*job.loss) ? 0 : NAN;
   for (int64_t i = ThreadIndex(); i < job.size; i += ThreadCount())
@@ -118,6 +133,10 @@ void UseGradient(const GradientStep& job, cudaStream_t stream) {
   const bool few = job.size <= int64_t{4} * kThreads * gpu::CurrentLimits().processors;
   gpu::Launch(few ? StepKernel<1> : StepKernel<4>, ShapeFor(few ? job.size : job.size / 4), job,
               stream);
+}
+
+void RestoreLengths(const UnitRows& job, cudaStream_t stream) {
+  gpu::Launch(LengthKernel, {gpu::Blocks(job.count, kThreads / kWarp)}, job, stream);
 }
 
 void SumSquares(const GradientSquares& job, cudaStream_t stream) {

@@ -50,6 +50,22 @@ struct GradientStep {
 
 void UseGradient(const GradientStep& job, cudaStream_t stream);
 
+// Brings rows of weights back to a length of 1, if their group has taken a step.
+struct UnitRows {
+  struct Row {
+    int32_t offset;
+    int32_t size;
+    int32_t group;
+  };
+
+  const Row* rows = nullptr;
+  int count = 0;
+  float* weights = nullptr;
+  const WeightUpdate* update = nullptr;
+};
+
+void RestoreLengths(const UnitRows& job, cudaStream_t stream);
+
 // Takes the squares of a gradient anew. A loss that is not finite makes them so.
 struct GradientSquares {
   const float* gradient = nullptr;

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import os
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import jax
@@ -12,6 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 from gymnasium import Space
 from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
 
 from .spaces import mapped
 
@@ -76,12 +78,25 @@ class JaxVector(VectorEnv[Any, Any, Any]):
             state, results = simulator.step(jax.random.split(own, width), carried[1], actions)
             return (key, _strongly_typed(state)), results
 
-        self._reset, self._step = jax.jit(reset), jax.jit(step)
+        self._reset: Any = jax.jit(reset)
+        self._step: Any = jax.jit(step)
+        if self._runs:
+            self._compile()
+
+    def _compile(self) -> None:
+        """Both at once, as each may take a minute, and before the run's clock starts."""
+        with ThreadPoolExecutor(1) as pool:
+            lowered = self._reset.lower(np.int32(0))
+            reset = pool.submit(lowered.compile)
+            actions = batch_space(self.single_action_space, self._width).sample()
+            self._step = self._step.lower(lowered.out_info[0], actions).compile()
+            self._reset = reset.result()
 
     def _shown(self, tree: Any) -> Any:
         if self._width == self.num_envs:
             return tree
-        return jax.tree.map(lambda leaf: leaf[: self.num_envs], tree)
+        # An evaluation takes all to the host, where a slice is no kernel to compile and launch.
+        return jax.tree.map(lambda leaf: leaf[: self.num_envs], jax.device_get(tree))
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> Any:
         if not self._runs:
@@ -96,4 +111,8 @@ class JaxVector(VectorEnv[Any, Any, Any]):
                 lambda rows: np.concatenate([rows, rows[:1].repeat(spare, 0)]), actions
             )
         self._carried, results = self._step(self._carried, actions)
+        # These go to the host one by one, so all are on their way before any is waited for.
+        for leaf in jax.tree.leaves(results[1:]):
+            if leaf.ndim == 1:
+                leaf.copy_to_host_async()
         return self._shown(results)

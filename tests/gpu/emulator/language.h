@@ -82,6 +82,7 @@ template <typename T>
 T __shfl_xor_sync(unsigned lanes, T value, unsigned mask) {
   return __shfl_sync(lanes, value, (threadIdx.x % 32) ^ mask);
 }
+inline void __syncwarp() { emulator::MeetWarp(0); }
 inline unsigned __ballot_sync(unsigned /*lanes*/, bool vote) {
   unsigned votes = 0;
   for (const uint64_t each : emulator::MeetWarp(vote))

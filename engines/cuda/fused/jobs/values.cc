@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "common/spaces/table.h"
+#include "engines/cuda/fused/formula_source.h"
 #include "gpu/launch.h"
 
 namespace hogpen::fused {
@@ -82,7 +83,8 @@ Job LossJob(const Formula& loss, Array* outputs, Array* gradient, Array* floats)
           .reads = {outputs},
           .writes = {gradient, floats},
           .source = source,
-          .instructions = 4 * static_cast<double>(loss.steps().size())};
+          .instructions = 4 * static_cast<double>(LanesFor(loss) * loss.steps().size()),
+          .lanes = LanesFor(loss)};
 }
 
 }  // namespace hogpen::fused

@@ -1,0 +1,96 @@
+// docs/defaults.md has these as a table.
+#include "algorithms/replay_defaults.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <string>
+
+namespace hogpen {
+namespace {
+
+// Later values win.
+void Extend(SuitedDefaults& suited, const char* purpose, const Defaults& values) {
+  suited.purpose = purpose;
+  suited.values.insert(suited.values.end(), values.begin(), values.end());
+}
+
+std::optional<SuitedDefaults> Finished(SuitedDefaults suited, const Workload& workload) {
+  // A goal is seldom far, and the values of goals that no episode came near grow without bound
+  // unless the discount holds them down.
+  if (workload.hindsight) {
+    Extend(suited, "hindsight",
+           {{"learn.gamma", "0.95"}, {"eval.every", "1000"}, {"eval.growth", "0.25"}});
+  }
+  return suited.values.empty() ? std::nullopt : std::optional(suited);
+}
+
+// So many updates for each step of all environments.
+std::string UpdatesPerStep(double updates, int envs) { return fmt::format("{}", updates / envs); }
+
+// A simulator steps a thousand environments about as fast as one.
+void SuitManyEnvironments(const Workload& workload, SuitedDefaults& suited) {
+  constexpr int kMany = 128;
+  const bool simulated = workload.steps == Workload::kSimulated;
+  const int envs = workload.total_envs.value_or(simulated ? 8 * kMany : 1);
+  if (envs < kMany || !(simulated || workload.steps == Workload::kOnGpu)) return;
+  Extend(suited, "many environments on a GPU",
+         {{"learn.total_envs", std::to_string(envs)},
+          {"learn.replay.batch", "2048"},
+          {"learn.replay.start", std::to_string(int64_t{10} * envs)},
+          {"learn.replay.updates_per_step", UpdatesPerStep(8, envs)},
+          {"learn.replay.n_step", "3"},
+          {"eval.every", std::to_string(int64_t{1000} * envs)},
+          {"eval.growth", "0.25"}});
+}
+
+void SuitLargeImages(const Workload& workload, SuitedDefaults& suited) {
+  constexpr int kStepsPerUpdate = 64;
+  Extend(suited, "large images",
+         {{"learn.total_envs", workload.batch_on_gpu ? "128" : "32"},
+          {"learn.learning_rate", "0.00025"},
+          {"learn.replay.batch", "256"},
+          {"learn.replay.start", "20000"},
+          {"learn.replay.updates_per_step", UpdatesPerStep(1, kStepsPerUpdate)},
+          {"learn.target_every", std::to_string(250 * kStepsPerUpdate)},
+          {"learn.epsilon.steps", "500000"},
+          {"learn.epsilon.end", "0.01"},
+          {"eval.every", "200000"},
+          {"eval.growth", "0.5"}});
+  if (workload.bfloat16) suited.values.emplace_back("learn.precision", "bfloat16");
+  if (workload.steps != Workload::kEmulated) return;
+  Extend(suited, "an emulator",
+         {{"eval.episodes", "4"}, {"eval.final_episodes", "16"}, {"eval.workers", "4"}});
+}
+
+}  // namespace
+
+std::optional<SuitedDefaults> SuitDqn(const Workload& workload) {
+  SuitedDefaults suited;
+  if (workload.large_images()) SuitLargeImages(workload, suited);
+  if (workload.hindsight) suited.values.emplace_back("learn.target_every", "500");
+  return Finished(suited, workload);
+}
+
+std::optional<SuitedDefaults> SuitSac(const Workload& workload) {
+  SuitedDefaults suited{workload.batch_on_gpu ? "a GPU" : "a CPU", {{"eval.growth", "0.25"}}};
+  Defaults& values = suited.values;
+  if (workload.budget) values.emplace_back("learn.schedule", "linear");
+  if (workload.preset.starts_with("residual")) {
+    values.emplace_back("learn.unit_norm", "true");
+    if (workload.bfloat16) values.emplace_back("learn.precision", "bfloat16");
+    if (workload.batch_on_gpu)
+      values.insert(values.end(), {{"learn.total_envs", "8"}, {"learn.replay.batch", "512"}});
+  }
+  SuitManyEnvironments(workload, suited);
+  return Finished(suited, workload);
+}
+
+std::optional<SuitedDefaults> SuitTd3(const Workload& workload) {
+  SuitedDefaults suited;
+  SuitManyEnvironments(workload, suited);
+  return Finished(suited, workload);
+}
+
+}  // namespace hogpen

@@ -1,0 +1,36 @@
+#include "learner/planning/resolve_bins.h"
+
+#include <optional>
+
+#include "algorithms/registry.h"
+#include "envs/trained_interface.h"
+
+namespace hogpen {
+
+void ResolveBins(Config& config, const Space& actions, std::vector<std::string>& notes) {
+  // DQN's head has so many outputs for each action.
+  constexpr int64_t kMostActions = 64;
+  LearnSettings& learn = config.learn;
+  const std::optional<TrainedInterface> saved = ReadTrainedInterface(config);
+  if (learn.normalize.rewards == false && (learn.bins > 1 || (saved && saved->binned))) {
+    config.Refuse("learn.bins",
+                  std::string("bins span a fixed range, so they need normalised rewards; use "
+                              "learn.normalize.rewards=true, or ") +
+                      (learn.bins > 1 ? "learn.bins=1" : "weights that were trained with one bin"));
+  }
+  if (learn.bins) return;
+  learn.bins = AlgorithmOf(learn).bins;
+  if (learn.bins == 1 || (saved && saved->binned)) return;
+  const char* reason = nullptr;
+  if (!actions.choices().empty() && actions.choices()[0] > kMostActions)
+    reason = "there are many actions";
+  // Any file of weights has DQN's head.
+  if (saved && (!saved->description.is_null() || (config.weights && !actions.choices().empty())))
+    reason = "the weights have it so";
+  if (learn.normalize.rewards == false) reason = "rewards are not normalised";
+  if (reason == nullptr) return;
+  learn.bins = 1;
+  notes.push_back(std::string("learn.bins: auto keeps a value as one number, as ") + reason);
+}
+
+}  // namespace hogpen
