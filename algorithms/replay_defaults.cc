@@ -52,6 +52,7 @@ void SuitLargeImages(const Workload& workload, SuitedDefaults& suited) {
           {"learn.learning_rate", "0.00025"},
           {"learn.replay.batch", "256"},
           {"learn.replay.start", "20000"},
+          {"learn.replay.n_step", "3"},
           {"learn.replay.updates_per_step", UpdatesPerStep(1, kStepsPerUpdate)},
           {"learn.target_every", std::to_string(250 * kStepsPerUpdate)},
           {"learn.epsilon.steps", "500000"},
@@ -78,7 +79,7 @@ std::optional<SuitedDefaults> SuitSac(const Workload& workload) {
   Defaults& values = suited.values;
   if (workload.budget) values.emplace_back("learn.schedule", "linear");
   if (workload.preset.starts_with("residual")) {
-    values.emplace_back("learn.unit_norm", "true");
+    values.insert(values.end(), {{"learn.unit_norm", "true"}, {"learn.learning_rate", "0.002"}});
     if (workload.bfloat16) values.emplace_back("learn.precision", "bfloat16");
     if (workload.batch_on_gpu)
       values.insert(values.end(), {{"learn.total_envs", "8"}, {"learn.replay.batch", "512"}});

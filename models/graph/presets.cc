@@ -49,7 +49,7 @@ std::map<std::string, std::vector<LayerSpec>> Presets() {
         relu}},
       {"impala", Impala()},
       {"residual_small", Residual(64)},
-      {"residual", Residual(128)},
+      {"residual", Residual(256)},
       {"mlp_wide", {Linear(256), relu, Linear(256), relu}},
       {"mlp", {Linear(64), norm, relu, Linear(64), norm, relu}},
       {"mlp_tanh", {Linear(64), tanh, Linear(64), tanh}},
