@@ -3,10 +3,12 @@
 #define HOGPEN_ACTORS_LOOP_PLAN_H_
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "algorithms/dials.h"
 #include "common/config/config.h"
 #include "engines/batch_plan.h"
 #include "engines/program.h"
@@ -14,6 +16,9 @@
 #include "objectives/schedule.h"
 
 namespace hogpen {
+
+class CallerBatch;  // actors/exchange/caller_batch.h
+class CallLog;      // actors/exchange/call_log.h
 
 // Which path a run takes. Each of the texts says why too, for people.
 struct Placement {
@@ -72,6 +77,14 @@ struct LoopPlan {
     return (batch.replay->sequences + replay->trainers - 1) / replay->trainers * batch.sequence;
   }
 
+  // Before KlRule::Adapt.
+  float RateAt(int64_t step) const {
+    Schedule now = schedule;
+    if (dials)
+      now.learning_rate = dials->At("learn.learning_rate", step).value_or(now.learning_rate);
+    return now.RateAt(step);
+  }
+
   Program program;
   BatchPlan batch;
   Schedule schedule;
@@ -90,6 +103,11 @@ struct LoopPlan {
   std::optional<int64_t> target_every;
   std::optional<SelfPlaySettings> self_play;
   std::optional<ReplayPlan> replay;
+  // These three are shared memory. The last two are null unless the run's caller has a use for
+  // them.
+  std::shared_ptr<const Dials> dials;
+  std::shared_ptr<const CallLog> calls;
+  std::shared_ptr<const CallerBatch> caller;
 };
 
 }  // namespace hogpen

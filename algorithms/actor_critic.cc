@@ -16,9 +16,11 @@ Program BuildActorCritic(const Problem& problem) {
   const Term policy_loss = -(Term::Label({"advantage"}) * policy.LogProbability(policy.Taken()));
   const Term value_loss = SmoothL1(policy.Value() - Term::Label({"target"}), ReturnThreshold());
   const Term entropy = policy.Entropy();
-  program.loss = Formula(
-      policy_loss + (problem[kValueWeight] * value_loss) - (problem[kEntropyWeight] * entropy),
-      {{"policy_loss", policy_loss}, {"value_loss", value_loss}, {"entropy", entropy}});
+  const Term value_weight = program.Follow(problem.DialOf(kValueWeight));
+  const Term entropy_weight = program.Follow(problem.DialOf(kEntropyWeight));
+  program.loss =
+      Formula(policy_loss + (value_weight * value_loss) - (entropy_weight * entropy),
+              {{"policy_loss", policy_loss}, {"value_loss", value_loss}, {"entropy", entropy}});
   return program;
 }
 

@@ -5,11 +5,13 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "algorithms/dials.h"
 #include "algorithms/workload.h"
 #include "engines/program.h"
 #include "objectives/schedule.h"
@@ -47,6 +49,12 @@ struct Problem {
     return ValueIn(setting, settings);
   }
   double operator[](const Hyperparameter& setting) const { return Find(setting).value(); }
+  // For a key among kDialKeys. `unset` stands in if the setting has no value.
+  Dial DialOf(const Hyperparameter& setting, double unset = 0) const {
+    return [dials = dials, key = setting.key, first = Find(setting).value_or(unset)](int64_t step) {
+      return dials ? dials->At(key, step).value_or(first) : first;
+    };
+  }
 
   Architecture model;  // With the algorithm's heads.
   Distribution policy;
@@ -61,6 +69,7 @@ struct Problem {
   // Whether acting overlaps training, so that a batch is collected with weights that have not yet
   // learned from the batch before it.
   bool one_batch_behind = false;
+  std::shared_ptr<const Dials> dials;  // Null where nothing will be run.
 };
 
 struct SizedPreset {
@@ -86,7 +95,9 @@ struct Algorithm {
   bool proximal = false;
   // The presets for observations that are no image. A run takes the first that it can afford.
   std::vector<SizedPreset> vector_models = {{"mlp"}};
-  int bins = 1;  // The default of learn.bins.
+  // The default of learn.bins, for observations with an image of at least that side.
+  int bins = 1;
+  int least_binned_side = 0;
   const char* exploration = "";  // The key that advice names for more exploration.
   std::vector<Hyperparameter> hyperparameters;
   // Its defaults for keys that all algorithms have, as YAML.

@@ -71,7 +71,8 @@ Critic::Critic(Graph& policy, int64_t action_size, int bins, const std::string& 
   const Shape widths = joined_ < 0 ? Shape{kHiddenWidth, kHiddenWidth, bins} : Shape{bins};
   for (const int64_t outputs : widths) {
     const bool hidden = top_.size() + 1 < widths.size();
-    const std::string layer = !hidden && bins > 1 ? kBinsLayer : "top." + std::to_string(top_.size());
+    const std::string layer =
+        !hidden && bins > 1 ? kBinsLayer : "top." + std::to_string(top_.size());
     const auto place = [&](const char* name, Shape shape, float gain) {
       return policy.Place({.slot = {.shape = std::move(shape)},
                            .parts = {{prefix + layer + name, 0, gain}},
@@ -84,7 +85,8 @@ Critic::Critic(Graph& policy, int64_t action_size, int bins, const std::string& 
   }
 }
 
-Estimate Critic::Value(StepGraph& step, int observation, int action, StepGraph::Source source) const {
+Estimate Critic::Value(StepGraph& step, int observation, int action,
+                       StepGraph::Source source) const {
   Graph& graph = step.graph();
   const TensorMap place = step.Tensors(source);
   if (input_.privileged() > 0)

@@ -27,9 +27,13 @@ constexpr Hyperparameter kDuelling{
     .help = "The head is a state's value plus advantages. Not for a module that has its own head.",
     .kind = Hyperparameter::kFlag};
 constexpr Hyperparameter kMunchausen{
-    "learn.munchausen", 0.9,
-    "A target is lowered by this share of how much less its action is worth than the best one.", 0,
-    0.99};
+    .key = "learn.munchausen",
+    .help =
+        "A target is lowered by this share of how much less its action is worth than the best one. "
+        "auto: 0.8, or 0 with one bin.",
+    .low = 0,
+    .high = 0.99,
+    .unset = "auto"};
 
 // Makes the last node's outputs advantages: each is the state's value, plus its own less their
 // mean. That is so for each of the bins.
@@ -40,7 +44,8 @@ void AppendDuel(Graph& graph, int bins) {
   const Shape of_state = bins > 1 ? Shape{bins, 1} : Shape{1};
   const int advantages = graph.Reshape(head, shape);
   const int value = graph.Reshape(
-      AppendHeads(graph, features, std::array{Head{"duel.value", bins}}, Parameter::kAdded), of_state);
+      AppendHeads(graph, features, std::array{Head{"duel.value", bins}}, Parameter::kAdded),
+      of_state);
   const int mean = graph.Add({.operation = Operation::kMean,
                               .inputs = {advantages},
                               .settings = {{"axis", bins > 1 ? 1.0 : 0.0}, {"axes", 1.0}}});
@@ -70,7 +75,8 @@ void AppendMeans(Graph& graph, int bins, int actions) {
   // A product with a matrix would round the chances in bfloat16.
   Parameter values{.slot = {.shape = {actions, bins}, .constant = true}};
   for (int action = 0; action < actions; ++action) {
-    for (const float value : BinValues(bins)) values.values.push_back(value * static_cast<float>(bins));
+    for (const float value : BinValues(bins))
+      values.values.push_back(value * static_cast<float>(bins));
   }
   const int each = graph.Add({.operation = Operation::kTensor, .tensors = {graph.Place(values)}});
   graph.Add({.operation = Operation::kMean,
@@ -105,12 +111,13 @@ Program BuildDqn(const Problem& problem) {
   const Estimate taken =
       estimate(step.ApplyWithDropout(step.observation(), StepGraph::kTrained, estimates), action);
   Term regret = 0;
-  if (problem[kMunchausen] > 0) {
+  // Bins blur a small gap between two actions' values, and this widens it.
+  if (const double share = problem.Find(kMunchausen).value_or(binned ? 0.8 : 0); share > 0) {
     const Term values = step.Read(step.Apply(step.observation(), StepGraph::kTrained));
     const Term legal = Select(MaskOf(problem.policy.MaskColumn()), values, -INFINITY);
     // Without a floor, the values of poor actions would leave the bins.
     const double floor = binned ? -0.3 : -1;
-    regret = problem[kMunchausen] * Clamp(Pick(values, action) - Largest(legal), floor, 0);
+    regret = share * Clamp(Pick(values, action) - Largest(legal), floor, 0);
   }
   const Estimate::Target target = estimate(later, best).BackUp(0, regret);
 
@@ -132,8 +139,11 @@ Algorithm Dqn() {
           .replays = true,
           .stochastic = false,
           .bins = 51,
+          // On small tasks, one number learns about as well, several times as fast.
+          .least_binned_side = 64,
           .exploration = kEpsilonEnd.key,
-          .hyperparameters = {kEpsilonStart, kEpsilonEnd, kEpsilonSteps, kDouble, kDuelling, kMunchausen},
+          .hyperparameters = {kEpsilonStart, kEpsilonEnd, kEpsilonSteps, kDouble, kDuelling,
+                              kMunchausen},
           .defaults = {{"learn.learning_rate", "0.0005"},
                        {"learn.total_envs", "8"},
                        {"learn.target_every", "125"},

@@ -35,12 +35,12 @@ void ActEpsilonGreedily(const Problem& problem, Program& program) {
   program.act =
       Formula({{policy.ChoiceColumn(), options.EpsilonGreedy(Term::Coefficient(kRandomChance))}});
   program.coefficient_names[kRandomChance] = "epsilon";
-  program.coefficients = [start = problem[kEpsilonStart], end = problem[kEpsilonEnd],
-                          length = problem[kEpsilonSteps],
-                          random_steps = problem.random_steps](int64_t step) {
+  program.own_coefficients = [start = problem[kEpsilonStart], end = problem.DialOf(kEpsilonEnd),
+                              length = problem[kEpsilonSteps],
+                              random_steps = problem.random_steps](int64_t step) {
     Coefficients values{};
     values[kRandomChance] =
-        step < random_steps ? 1 : static_cast<float>(Ramp(start, end, length, step));
+        step < random_steps ? 1 : static_cast<float>(Ramp(start, end(step), length, step));
     return values;
   };
 }
@@ -49,7 +49,7 @@ void ActWithinBounds(const Problem& problem, const Term& action, Program& progra
   const Term anywhere = (2 * Term::Read(kUniformBuffer, {0, action.width()})) - 1;
   program.act = Formula({{problem.policy.SampleColumn(),
                           Select(Term::Coefficient(kRandomChance), anywhere, action)}});
-  program.coefficients = [random_steps = problem.random_steps](int64_t step) {
+  program.own_coefficients = [random_steps = problem.random_steps](int64_t step) {
     Coefficients values{};
     values[kRandomChance] = step < random_steps ? 1 : 0;
     return values;

@@ -48,7 +48,9 @@ Term Categorical::Entropy() const {
   return Sum(Log(total_) - (weighted / total_));
 }
 
-Term Pick(const Term& values, const Term& indices) { return Pick(values, indices, indices.width()); }
+Term Pick(const Term& values, const Term& indices) {
+  return Pick(values, indices, indices.width());
+}
 
 Term Pick(const Term& values, const Term& indices, int groups) {
   return Sum(Select(Equal(IndexIn(values, groups), indices), values, 0), groups);

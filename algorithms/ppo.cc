@@ -86,22 +86,23 @@ Program BuildPpo(const Problem& problem) {
   }
 
   const Term entropy = policy.Entropy();
-  program.loss = Formula(
-      policy_loss + (problem[kValueWeight] * value_loss) - (problem[kEntropyWeight] * entropy),
-      {{"policy_loss", policy_loss},
-       {"value_loss", value_loss},
-       {"entropy", entropy},
-       {kKlName, ratio - 1 - log_ratio},
-       {"clip_fraction", Less(clip, Abs(ratio - 1))}});
+  const Term value_weight = program.Follow(problem.DialOf(kValueWeight));
+  const Term entropy_weight = program.Follow(problem.DialOf(kEntropyWeight));
+  program.loss = Formula(policy_loss + (value_weight * value_loss) - (entropy_weight * entropy),
+                         {{"policy_loss", policy_loss},
+                          {"value_loss", value_loss},
+                          {"entropy", entropy},
+                          {kKlName, ratio - 1 - log_ratio},
+                          {"clip_fraction", Less(clip, Abs(ratio - 1))}});
   const std::vector<std::string>& logged = program.loss.statistics();
   program.kl = {.statistic = static_cast<int>(std::ranges::find(logged, kKlName) - logged.begin()),
                 .limit = static_cast<float>(problem.Find(kTargetKl).value_or(INFINITY))};
 
-  program.coefficients = [first = problem[kClip], decays = problem[kClipDecays] != 0,
-                          schedule = problem.schedule, taught = problem.taught_steps,
-                          held = problem.value_steps](int64_t step) {
+  program.own_coefficients = [clip = problem.DialOf(kClip), decays = problem[kClipDecays] != 0,
+                              schedule = problem.schedule, taught = problem.taught_steps,
+                              held = problem.value_steps](int64_t step) {
     Coefficients values{};
-    values[kClipNow] = static_cast<float>(first * (decays ? schedule.Left(step) : 1));
+    values[kClipNow] = static_cast<float>(clip(step) * (decays ? schedule.Left(step) : 1));
     values[kClones] = step < taught ? 1 : 0;
     values[kHoldsStill] = step < taught + held ? 1 : 0;
     return values;

@@ -50,7 +50,8 @@ SuitedDefaults ForCheapSteps(const Workload& workload) {
   const int fewest = workload.operations < kMediumModel ? 8 : 16;
   const int minibatches = PowerOfTwoWithin(envs / 4.0, fewest, on_gpu ? 32 : 16);
   const bool thorough = simulated || (!workload.may_end_sooner && workload.budget <= kShortBudget);
-  const bool wide = workload.convolves ? workload.large_images() : workload.operations >= kWideModel;
+  const bool wide =
+      workload.convolves ? workload.large_images() : workload.operations >= kWideModel;
   // At the highest rate, some seeds leave convolutions with too many dead units.
   const char* const rate = wide || simulated ? "0.001" : workload.convolves ? "0.0015" : "0.003";
   const int rollout =

@@ -67,11 +67,10 @@ Program BuildSac(const Problem& problem) {
   // With bins a return is about 1, and without them a reward is.
   const bool binned = problem.bins > 1;
   const double first_log = std::log(problem.Find(kTemperature).value_or(binned ? 0.01 : 1));
-  const int temperature_tensor =
-      model.Place({.slot = {.shape = {1}},
-                   .parts = {{"log_temperature"}},
-                   .role = Parameter::kAdded,
-                   .fill = static_cast<float>(first_log)});
+  const int temperature_tensor = model.Place({.slot = {.shape = {1}},
+                                              .parts = {{"log_temperature"}},
+                                              .role = Parameter::kAdded,
+                                              .fill = static_cast<float>(first_log)});
 
   StepGraph step(model, problem.policy, /*noise=*/2 * size);
   const SquashedDraw now =
@@ -94,11 +93,11 @@ Program BuildSac(const Problem& problem) {
   const auto [first, second] = critics.Both(step, step.observation(), now.action, StepGraph::kHeld);
   const Term policy_loss = -Min(second.value(), first.value()) - (temperature * entropy);
 
-  const Term surplus =
-      Detach(entropy) - problem.Find(kTargetEntropy).value_or(binned ? -0.5 * size : -size);
+  Program program = step.Finish(problem.model.heads());
+  const Term surplus = Detach(entropy) -
+                       program.Follow(problem.DialOf(kTargetEntropy, binned ? -0.5 * size : -size));
   const Term temperature_loss = learns_temperature ? log_temperature * surplus : 0;
 
-  Program program = step.Finish(problem.model.heads());
   std::vector<ParameterGroup> groups = critics.Groups(static_cast<int>(problem[kPolicyDelay]));
   groups.push_back({"temperature", temperature_tensor, 1, /*decays=*/false});
   program.model.set_groups(groups);

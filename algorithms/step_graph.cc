@@ -9,7 +9,6 @@
 #include "engines/replay/draw_view.h"
 
 namespace hogpen {
-namespace {
 
 InputSpec StepInput(const InputSpec& one, int64_t extra_floats) {
   const std::vector<InputPart> parts =
@@ -20,13 +19,6 @@ InputSpec StepInput(const InputSpec& one, int64_t extra_floats) {
   return input;
 }
 
-bool ComputeTheSame(const Node& a, const Node& b) {
-  return a.operation == b.operation && a.inputs == b.inputs && a.tensors == b.tensors &&
-         a.settings == b.settings && a.program == b.program && a.script == b.script;
-}
-
-}  // namespace
-
 Graph WithoutSpareTensors(const Graph& graph, std::optional<int> last) {
   Graph copy(graph.input());
   std::vector<int> places(graph.parameters().size(), -1);
@@ -36,6 +28,9 @@ Graph WithoutSpareTensors(const Graph& graph, std::optional<int> last) {
       tensor = places[tensor];
     }
     copy.Add(std::move(node));
+  }
+  for (size_t i = 0; i < places.size(); ++i) {
+    if (places[i] < 0 && graph.parameters()[i].kept) copy.Place(graph.parameters()[i]);
   }
   return copy;
 }
@@ -67,15 +62,10 @@ int StepGraph::Copy(int observation, int last, const TensorMap& tensors, Inserti
     if (index == insertion.node) node.inputs[0] = graph_.Join({node.inputs[0], insertion.extra});
     if (original.state > 0 && observation != next_observation())
       node.settings["restart"] = double{kAfterLeadIn};
-    const std::vector<Node>& nodes = graph_.nodes();
-    places.push_back(static_cast<int>(
-        std::ranges::find_if(nodes,
-                             [&](const Node& other) { return ComputeTheSame(node, other); }) -
-        nodes.begin()));
-    if (places.back() <= graph_.last()) continue;
-    graph_.Add(std::move(node));
-    if (original.state == 0) continue;
-    states_.push_back({static_cast<int32_t>(nodes.back().state_offset),
+    const int known = graph_.last();
+    places.push_back(graph_.Share(std::move(node)));
+    if (places.back() <= known || original.state == 0) continue;
+    states_.push_back({static_cast<int32_t>(graph_.nodes().back().state_offset),
                        static_cast<int32_t>(original.state_offset),
                        static_cast<int32_t>(original.state), observation == next_observation()});
   }

@@ -27,6 +27,9 @@ using TensorMap = std::function<int(int)>;
 // weights of an earlier run, as a model's file, have critics already.
 Graph WithoutSpareTensors(const Graph& graph, std::optional<int> last = std::nullopt);
 
+// Two observations, each padded to whole floats, and then so many floats.
+InputSpec StepInput(const InputSpec& one, int64_t extra_floats);
+
 class StepGraph {
  public:
   // Which weights a copy reads. Held ones are the online ones, but get no gradient from it.
@@ -52,7 +55,8 @@ class StepGraph {
   }
   // The model's outputs or those of its node `last`, as it acts.
   int Apply(int observation, Source source, std::optional<int> last = std::nullopt) {
-    return Copy(observation, last.value_or(model_.last()), Tensors(source), {-1, -1}, model_.last());
+    return Copy(observation, last.value_or(model_.last()), Tensors(source), {-1, -1},
+                model_.last());
   }
   int ApplyWithDropout(int observation, Source source, int last) {
     return Copy(observation, last, Tensors(source), {-1, -1}, 0);
@@ -81,7 +85,7 @@ class StepGraph {
   std::array<int, 2> observations_{};
   std::map<std::pair<int, Source>, int> mirrors_;
   std::vector<StateCopy> states_;
-  std::vector<int> read_;  // Nodes, which are the graph's outputs end to end.
+  std::vector<int> read_;      // Nodes, which are the graph's outputs end to end.
   std::map<int, int> firsts_;  // Of each of those, among the outputs.
   int outputs_ = 0;
   int mask_key_ = -1;  // A node, once one has needed it.

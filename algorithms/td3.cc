@@ -46,7 +46,8 @@ Program BuildTd3(const Problem& problem) {
 
   // The deterministic policy gradient, through the first critic.
   const int action = policy(step.observation(), StepGraph::kTrained);
-  const Term policy_loss = -critics.First(step, step.observation(), action, StepGraph::kHeld).value();
+  const Term policy_loss =
+      -critics.First(step, step.observation(), action, StepGraph::kHeld).value();
 
   Program program = step.Finish(problem.model.heads());
   program.loss =
@@ -56,7 +57,8 @@ Program BuildTd3(const Problem& problem) {
   program.model.set_groups(critics.Groups(static_cast<int>(problem[kPolicyDelay])));
   program.binned = problem.bins > 1;
 
-  const Term exploration = problem[kActionNoise] * Term::Read(kNormalBuffer, {0, size});
+  const Term exploration =
+      program.Follow(problem.DialOf(kActionNoise)) * Term::Read(kNormalBuffer, {0, size});
   ActWithinBounds(problem, Clamp(Tanh(Term::Outputs(0, size)) + exploration, -1, 1), program);
   return program;
 }

@@ -16,6 +16,7 @@ from benchmarks.child import ROOT
 from benchmarks.hogpen import Hogpen
 from benchmarks.plan import Plan
 from benchmarks.suites import (
+    ablations,
     backprop,
     bridge,
     compiled,
@@ -32,6 +33,7 @@ from benchmarks.suites import (
     ppo_speed,
     ranks,
     replay,
+    research,
     scaling,
     scores,
     train,
@@ -67,6 +69,9 @@ _SUITES: dict[str, Callable[[Plan], Table]] = {
     "sac_peers": replay.against_peers,
     "sac_updates": replay.updates,
     "hindsight": hindsight.against_peer,
+    "ablations": ablations.run,
+    "own_loss": research.own_loss,
+    "own_learner": research.own_learner,
     "crowded": replay.crowded,
     "compiled": compiled.rates,
     "compiled_solve": compiled.solve,
@@ -126,7 +131,8 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
         metavar="NAME,NAME",
         default="",
         help="of scores and defaults, the classes of compiled, the peers of sac_peers, the "
-        "algorithms of hindsight, or words in the names of networks' rows (default: all)",
+        "algorithms of hindsight, those or the environments of ablations, or words in the names of "
+        "networks' rows (default: all)",
     )
     add(
         "--docs",

@@ -12,6 +12,7 @@
 #include <nlohmann/json.hpp>
 #include <string_view>
 
+#include "algorithms/registry.h"
 #include "cli/console.h"
 #include "cli/search_console.h"
 #include "cli/sweep_console.h"
@@ -137,6 +138,7 @@ int RunCommand(const ConfigArguments& arguments, const std::string& folder,
                const RunArguments& run) {
   Config config = ReadConfig(arguments.file, arguments.overrides);
   config.rank = RankFromEnvironment();
+  config.caller = run.caller;
   if (run.resume)
     PrepareToResume(folder.empty() ? FolderOf(arguments.file) : fs::path(folder), config);
   Plan plan = Resolve(config);
@@ -226,13 +228,22 @@ int ReportCommand(const std::vector<std::string>& folders, const std::string& pa
 }
 
 int InputsCommand(const ConfigArguments& arguments) {
-  const ExampleInputs inputs(ReadConfig(arguments.file, arguments.overrides));
+  const Config config = ReadConfig(arguments.file, arguments.overrides);
+  const ExampleInputs inputs(config);
+  const Distribution& policy = inputs.interface.actions.distribution();
   const InputSpec& input = inputs.interface.observations.input();
   nlohmann::json json = nlohmann::json::parse(inputs.interface.json);
   json.update({{"format", 1},
                {"shape", input.shape},
                {"parts", nlohmann::json::array()},
-               {"rows", inputs.rows}});
+               {"rows", inputs.rows},
+               {"info", inputs.info},
+               {"replays", Replays(config)},
+               {"choices", policy.choices},
+               {"logits", policy.logits},
+               {"continuous", policy.continuous}});
+  for (const Head& head : AlgorithmOf(config.learn).heads(policy))
+    json["heads"].push_back(head.outputs);
   for (const InputPart& part : input.parts) json["parts"].push_back(part.shape);
   // On a line of its own, whatever a plugin has printed.
   return Print("\n" + json.dump() + "\n");

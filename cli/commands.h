@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "common/config/config.h"
+
 namespace hogpen {
 
 struct TuneSettings;
@@ -22,6 +24,7 @@ struct RunArguments {
   bool resume = false;
   bool progress = true;
   double launched_at = 0;  // By Now().
+  Caller caller;
 };
 
 // An empty `folder` means a new one under runs/.

@@ -73,6 +73,7 @@ struct Scores {
   bool sampled = false;
   std::optional<Recording> video;
   AgentResults agents;
+  InfoMeans info;
 
   double Mean() const { return std::reduce(returns.begin(), returns.end()) / returns.size(); }
   double Deviation() const {
@@ -125,13 +126,14 @@ Scores Score(const EvalArguments& arguments) {
   });
   if (terminal) Write(kClearLine, stderr);
   scores.agents = {run.plan().environment->agent_names, games};
+  scores.info = games.MeanInfo();
   scores.returns = std::move(games.scores);
   scores.cut_short = games.cut_short;
   return scores;
 }
 
 std::string ToJson(const Scores& scores) {
-  const auto& [config, weights, notes, returns, cut_short, sampled, video, agents] = scores;
+  const auto& [config, weights, notes, returns, cut_short, sampled, video, agents, info] = scores;
   const Json recorded = video ? Json{{"path", video->path},
                                      {"steps", video->steps},
                                      {"steps_per_frame", video->steps_per_frame},
@@ -153,6 +155,8 @@ std::string ToJson(const Scores& scores) {
                {"returns", returns},
                {"video", recorded},
                {"gif", video && video->format == VideoFormat::kGif ? recorded : Json()},
+               {"info", info.all},
+               {"final_info", info.final},
                {"notes", notes}};
   agents.AddTo(json);
   // Paths need not be UTF-8.
@@ -160,7 +164,7 @@ std::string ToJson(const Scores& scores) {
 }
 
 void Show(const Scores& scores) {
-  const auto& [config, weights, notes, returns, cut_short, sampled, video, agents] = scores;
+  const auto& [config, weights, notes, returns, cut_short, sampled, video, agents, info] = scores;
   WriteRow("env", TitleOf(config.env));
   WriteRow("weights", weights);
   for (const std::string& note : notes) WriteRow("note", note);

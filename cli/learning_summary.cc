@@ -25,7 +25,7 @@ std::string Warning(const std::string& text) { return Paint(WantsColour(stdout),
 void WriteReturns(const Config& config, const RunResult& result) {
   if (result.eval) {
     const std::optional<double> goal = config.stop.mean_return;
-    const bool missed = goal && result.eval->mean_return < *goal;
+    const bool missed = goal && result.eval->score < *goal;
     WriteRow("eval", fmt::format("mean return {:.4g} over {} greedy episodes{}{}{}",
                                  result.eval->mean_return, result.eval->episodes,
                                  config.learn.self_play.enabled ? " against random play" : "",

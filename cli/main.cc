@@ -144,6 +144,11 @@ int Main(int argc, char** argv) {
   run->add_flag_callback("--no-report", [&] { running.report = false; }, "Write no report.html");
   run->add_flag_callback(
       "--no-progress", [&] { running.progress = false; }, "Show only the settings and the summary");
+  // For the Python package, so they are in no group that help shows.
+  run->add_option("--caller-socket", running.caller.socket)->group("");
+  run->add_flag("--caller-calls", running.caller.calls)->group("");
+  run->add_option("--caller-batch", running.caller.batch)->group("");
+  run->add_option("--caller-info", running.caller.info)->group("")->allow_extra_args(false);
   EvalArguments evaluating;
   CLI::App* eval = AddEvalCommand(app, evaluating);
   CLI::App* sweep = AddConfigCommand(

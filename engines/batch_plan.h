@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "common/relabel.h"
@@ -50,6 +51,10 @@ struct BatchPlan {
   KlRule kl;
   bool sits_out = false;  // As in EnvironmentKind.
   bool opponent = false;  // Whether some slots act with Weights::kOpponent.
+  // Whether a rollout on the host keeps each step's next observation, score, and these numbers of
+  // its info.
+  bool keeps_outcomes = false;
+  std::vector<std::string> info;
   std::optional<Draws> replay;
 };
 

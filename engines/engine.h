@@ -43,6 +43,11 @@ struct PredictorSpec {
   // An engine may keep the weights in a form of its own for as long as their version is unchanged.
   // With `reread` it takes them from the shared buffer at every call all the same.
   bool reread = false;
+  bool rewarding = false;  // Whether it runs Architecture::rewarding in place of the model.
+
+  const Architecture& GraphOf(const Architecture& model) const {
+    return rewarding ? model.rewarding() : model;
+  }
 };
 
 // Runs the model forward.

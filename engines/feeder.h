@@ -20,13 +20,15 @@ namespace hogpen {
 class Feeder {
  public:
   // The first three are Distribution::ActionColumns.
-  enum Field : uint8_t { kChoices, kSample, kMask, kLastMask, kSlot, kHindsight };
+  enum Field : uint8_t { kChoices, kSample, kMask, kLastMask, kSlot, kHindsight, kScore, kInfo };
 
   static Columns ColumnsFor(const Distribution& policy, const BatchPlan& plan) {
     Columns columns = policy.ActionColumns();
     columns.insert(columns.end(), {policy.MaskColumn("last_mask"),
                                    {"slot", ColumnType::kUint8, sizeof(SlotStep)},
-                                   {"hindsight", ColumnType::kUint8, plan.hindsight_bytes()}});
+                                   {"hindsight", ColumnType::kUint8, plan.hindsight_bytes()},
+                                   {"score", ColumnType::kFloat32, plan.keeps_outcomes ? 1 : 0},
+                                   {"info", ColumnType::kFloat32, std::ssize(plan.info)}});
     return columns;
   }
 
@@ -39,7 +41,8 @@ class Feeder {
   // StepNumber::taught it takes those two as well.
   virtual const Table& table() const = 0;
   // For the next Step, end to end: not normalised, and without a recurrent state. The last ones are
-  // read where an episode was truncated. Both are empty if they come from a GPU's memory.
+  // read where an episode was truncated, or with BatchPlan::keeps_outcomes has ended. Both are
+  // empty if they come from a GPU's memory.
   virtual std::span<std::byte> observations() = 0;
   virtual std::span<std::byte> last_observations() = 0;
   // If they do: the CUDA IPC handle of both, end to end.

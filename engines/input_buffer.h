@@ -41,9 +41,11 @@ struct InputBufferSpec {
   Prefetch prefetch;
   // Page-aligned memory to use, which outlives the buffer. By default the buffer has its own.
   std::byte* storage = nullptr;
-  bool training = false;  // Whether its rows are for a trainer alone.
+  bool training = false;   // Whether its rows are for a trainer alone.
+  bool rewarding = false;  // Or for a predictor with PredictorSpec::rewarding.
 
   const InputSpec& InputOf(const Architecture& model) const {
+    if (rewarding) return model.rewarding().input();
     return (training ? model.training() : model).input();
   }
   int64_t RowBytes(const InputSpec& input) const;

@@ -9,6 +9,7 @@
 #include "envs/cartpole.h"
 #include "envs/catch.h"
 #include "envs/gym/gym.h"
+#include "envs/native/native_environment.h"
 #include "envs/pendulum.h"
 #include "envs/plugin/plugin.h"
 #include "envs/source/device_source.h"
@@ -44,7 +45,9 @@ std::vector<std::string> EnvironmentNames() {
   return names;
 }
 
-EnvironmentKind FindEnvironment(Config& config) {
+namespace {
+
+EnvironmentKind FindKind(Config& config) {
   const std::string name = LowerCase(config.env);
   if (IsPythonEnv(name)) return FindGymEnvironment(config);
   if (name.starts_with(kPluginPrefix)) return Plugin(config);
@@ -56,6 +59,15 @@ EnvironmentKind FindEnvironment(Config& config) {
   config.Refuse("env", "unknown env " + Quoted(config.env) + "; " +
                            (versioned ? "did you mean " + Quoted("gym:" + config.env) + "?"
                                       : Suggest(name, EnvironmentNames())));
+}
+
+}  // namespace
+
+EnvironmentKind FindEnvironment(Config& config) {
+  EnvironmentKind kind = FindKind(config);
+  if (kind.native) kind.number_names = kind.native->info;
+  if (!kind.native && !IsPythonEnv(config.env)) kind.number_names.emplace();
+  return kind;
 }
 
 }  // namespace hogpen

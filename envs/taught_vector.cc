@@ -50,6 +50,7 @@ class TaughtVector : public VectorEnvironment {
   std::span<const InfoNumber> info() const override {
     return taught() ? std::span<const InfoNumber>() : own_->info();
   }
+  std::string Call(std::string_view call) override { return own_->Call(call); }
   std::span<const Relabel> relabels() const override { return active().relabels(); }
 
  private:

@@ -13,6 +13,10 @@ Columns ObservationColumns(const EnvironmentKind& kind, const VectorSpec& spec) 
   return columns;
 }
 
+Columns NumberColumns(const VectorSpec& spec) {
+  return {{"numbers", ColumnType::kFloat64, spec.numbers}};
+}
+
 std::byte* After(const Table& table) { return std::to_address(table.bytes().end()); }
 
 }  // namespace
@@ -20,7 +24,8 @@ std::byte* After(const Table& table) { return std::to_address(table.bytes().end(
 size_t StepTables::Bytes(const EnvironmentKind& kind, const VectorSpec& spec) {
   const int64_t slots = int64_t{spec.count} * kind.agents();
   return Table::Bytes(kind.actions.columns(), slots) +
-         (2 * Table::Bytes(ObservationColumns(kind, spec), slots)) + (slots * sizeof(Transition));
+         (2 * Table::Bytes(ObservationColumns(kind, spec), slots)) +
+         Table::Bytes(NumberColumns(spec), slots) + (slots * sizeof(Transition));
 }
 
 StepTables::StepTables(const EnvironmentKind& kind, const VectorSpec& spec, std::byte* storage)
@@ -29,7 +34,19 @@ StepTables::StepTables(const EnvironmentKind& kind, const VectorSpec& spec, std:
       actions(kind.actions.columns(), int64_t{spec.count} * kind.agents(), bytes.data()),
       observations(ObservationColumns(kind, spec), actions.rows(), After(actions)),
       last_observations(observations.columns(), actions.rows(), After(observations)),
-      transitions(reinterpret_cast<Transition*>(After(last_observations)), actions.rows()) {}
+      numbers(NumberColumns(spec), actions.rows(), After(last_observations)),
+      transitions(reinterpret_cast<Transition*>(After(numbers)), actions.rows()) {}
+
+int EnvironmentKind::most_numbers() const {
+  return number_names ? static_cast<int>(number_names->size()) : InfoNumber::kMost;
+}
+
+void EnvironmentKind::LearnNames(const VectorEnvironment& vector,
+                                 std::vector<std::string>& names) const {
+  if (number_names && names.empty()) names = *number_names;
+  const size_t known = number_names ? 0 : std::min<size_t>(vector.info().size(), most_numbers());
+  while (names.size() < known) names.emplace_back(vector.info()[names.size()].name.data());
+}
 
 void StepTables::Identify(std::optional<int> column, int agents) const {
   for (int64_t slot = 0; column && slot < observations.rows(); ++slot)

@@ -17,6 +17,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "common/info_figures.h"
@@ -70,6 +71,8 @@ struct VectorSpec {
   bool masks = false;  // Needs EnvironmentKind::has_masks.
   // Needs EnvironmentKind::has_goals. An episode that terminates then has a last observation too.
   bool hindsight = false;
+  bool keeps_last = false;  // So it does with this.
+  int numbers = 0;  // The columns of StepTables::numbers: 0, or from EnvironmentKind::most_numbers.
   // For what environments draw while they are made: environment i has i added to the index.
   StreamKey key{};
   // Needs EnvironmentKind::gpu, and is read only while the vector is made. The memory outlives the
@@ -104,6 +107,8 @@ struct StepTables {
   Table observations;  // The space's columns, and then the mask.
   // The same, for the last observation of an episode that was truncated. Other rows mean nothing.
   Table last_observations;
+  // One column, with the slot's value of each of the vector's info() at the last step, or NaN.
+  Table numbers;
   std::span<Transition> transitions;
 };
 
@@ -132,6 +137,13 @@ class VectorEnvironment : public Pending {
   // Of the last step, while Ready(). A name keeps its place for as long as the vector lives.
   virtual std::span<const InfoNumber> info() const { return {}; }
 
+  // While Ready(), and it blocks. Calls a method of every environment, as JSON that has its name as
+  // "call" and its pickled "arguments". Returns why that failed, if it did.
+  static constexpr size_t kMostCallBytes = 1 << 20;
+  virtual std::string Call(std::string_view /*call*/) {
+    return "only an environment in Python has methods to call";
+  }
+
   // Whether a teacher took the last step, and has left its own actions in the tables.
   virtual bool taught() const { return false; }
 
@@ -147,6 +159,11 @@ class VectorEnvironment : public Pending {
 // can be reset. The vector may die with that thread.
 struct EnvironmentKind {
   int agents() const { return agent_names.empty() ? 1 : static_cast<int>(agent_names.size()); }
+
+  // For StepTables::numbers: how many there may be, and the names of those that a vector has so
+  // far.
+  int most_numbers() const;
+  void LearnNames(const VectorEnvironment& vector, std::vector<std::string>& names) const;
 
   Space observations;
   Space actions;
@@ -164,6 +181,7 @@ struct EnvironmentKind {
   std::optional<int> time_limit;    // The most steps of an episode, if it says.
   // Null unless it is a header or a compiled class: see envs/native/native_environment.h.
   std::shared_ptr<const NativeEnvironment> native;
+  std::optional<std::vector<std::string>> number_names;  // Of info(), if they are known ahead.
   std::optional<int> gpu;      // The one that its observations are on, if it is a simulator there.
   bool stacks_frames = false;  // Whether an observation's first axis is its last few frames.
   bool emulated = false;       // Whether it is one of the Arcade Learning Environment's games.

@@ -24,11 +24,32 @@ const std::vector<AlgorithmDefault>& AlgorithmDefaults();
 void ApplyAlgorithmDefaults(Config& config);
 
 // The keys whose defaults may depend on the workload.
-inline constexpr auto kSuitedKeys = std::to_array<std::string_view>(
-    {"learn.total_envs", "learn.rollout", "learn.minibatches", "learn.epochs",
-     "learn.learning_rate", "learn.schedule", "learn.clip", "learn.entropy_weight", "learn.log_std",
-     "learn.gamma", "learn.target_every", "learn.unit_norm", "learn.epsilon.steps", "learn.epsilon.end", "learn.replay.batch", "learn.replay.start", "learn.replay.updates_per_step", "learn.replay.n_step", "learn.precision", "learn.overlap",
-     "eval.every", "eval.growth", "eval.episodes", "eval.final_episodes", "eval.workers"});
+inline constexpr auto kSuitedKeys =
+    std::to_array<std::string_view>({"learn.total_envs",
+                                     "learn.rollout",
+                                     "learn.minibatches",
+                                     "learn.epochs",
+                                     "learn.learning_rate",
+                                     "learn.schedule",
+                                     "learn.clip",
+                                     "learn.entropy_weight",
+                                     "learn.log_std",
+                                     "learn.gamma",
+                                     "learn.target_every",
+                                     "learn.unit_norm",
+                                     "learn.epsilon.steps",
+                                     "learn.epsilon.end",
+                                     "learn.replay.batch",
+                                     "learn.replay.start",
+                                     "learn.replay.updates_per_step",
+                                     "learn.replay.n_step",
+                                     "learn.precision",
+                                     "learn.overlap",
+                                     "eval.every",
+                                     "eval.growth",
+                                     "eval.episodes",
+                                     "eval.final_episodes",
+                                     "eval.workers"});
 
 // Suited values only work together, and whoever gives one of these has another batch in mind.
 inline constexpr auto kBatchKeys =

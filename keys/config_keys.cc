@@ -9,6 +9,8 @@
 #include "algorithms/registry.h"
 #include "common/config/env_prefixes.h"
 #include "keys/config_types.h"
+#include "keys/course_keys.h"
+#include "keys/eval_envs.h"
 #include "keys/model_types.h"
 
 namespace hogpen {
@@ -128,7 +130,8 @@ void AddGeneralKeys(KeyList& keys) {
   keys.Add(HOGPEN_KEY(model), Or("auto", ModelLayers()),
            "The layers before the output head, or the file of a PyTorch module. auto: for vectors "
            "and tables "
-           "mlp, or mlp_tanh with ppo, or mlp_wide with sac and td3; "
+           "mlp, or mlp_tanh with ppo, mlp_wide with td3, and with sac residual on a GPU and "
+           "residual_small on a CPU; "
            "atari for images of 64x64 or more, small_conv from 16x16, else tiny_conv.");
   keys.For(Learn);
   keys.Add(HOGPEN_KEY(encoders), Encoders(),
@@ -408,6 +411,9 @@ void AddHyperparameterKeys(KeyList& keys) {
 }
 
 void AddDemonstrationKeys(KeyList& keys) {
+  keys.For([](const Config& config) { return Learn(config) && config.learn.code; }, "a file");
+  keys.Add(HOGPEN_KEY(learn.code), Or("none", Text("a file")),
+           "Your own loss and reward, as hogpen.train has exported them into a run's folder.");
   keys.For(Learn);
   keys.Add(HOGPEN_KEY(learn.demonstrations.source), Or("none", Text("a function or a dataset")),
            "What acts in the run's first steps: MODULE:FUNCTION, from an observation to an action, "
@@ -468,9 +474,10 @@ void AddReplayKeys(KeyList& keys) {
   keys.Add(HOGPEN_KEY(learn.replay.save), Flag(), "Save the replay with checkpoints.");
   keys.Add(HOGPEN_KEY(learn.tau), Real(1e-9, 1),
            "The share of the way to the online weights that a refresh moves the target network.");
-  keys.Add(HOGPEN_KEY(learn.bins), Or("auto", Int(1, 1000)),
-           "Above 1, a value is a distribution over so many returns. auto: 101 for sac and 51 for "
-           "dqn, if rewards are normalised; else 1.");
+  keys.Add(
+      HOGPEN_KEY(learn.bins), Or("auto", Int(1, 1000)),
+      "Above 1, a value is a distribution over so many returns. auto: if rewards are normalised, "
+      "101 for sac, and 51 for dqn on images of 64x64 or more; else 1.");
   keys.Add(
       "learn.unit_norm", [](Config& config) -> bool& { return config.learn.optimizer.unit_norm; },
       Flag(),
@@ -491,6 +498,12 @@ void AddEvaluationKeys(KeyList& keys) {
   keys.Add(HOGPEN_KEY(eval.cpu_share), Real(0.001, 1),
            "Periodic evaluations are put off so as to take about this share of the run's CPU time "
            "at most. Not under lockstep or sync without stop.seconds, which repeat exactly.");
+  keys.Add(HOGPEN_KEY(eval.envs), EvalEnvironments(),
+           "What evaluations play in place of env. Each is a value of env, or has its own env, "
+           "gym.kwargs, gym.wrappers or options. The first gives the evaluation's return.");
+  keys.Add(HOGPEN_KEY(eval.by), Text("return, KEY or NAME/KEY"),
+           "The figure that chooses the best weights, and that stop.mean_return is a goal for: the "
+           "return, or the mean of a number in the last steps' info, perhaps of one of eval.envs.");
   keys.For(Gym);
   keys.Add(HOGPEN_KEY(eval.workers), Int(1, 256),
            "Python workers that play an evaluation's rounds side by side.");
@@ -562,7 +575,9 @@ const std::vector<Key>& Keys() {
     AddReplayKeys(keys);
     AddEvaluationKeys(keys);
     AddRunKeys(keys);
-    return keys.Take();
+    std::vector<Key> all = keys.Take();
+    AllowCourses(all);
+    return all;
   }();
   return kKeys;
 }

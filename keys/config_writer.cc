@@ -124,7 +124,8 @@ void RememberGiven(Config& config) {
   for (const Key& key : Keys()) {
     // A path stays as it is resolved, so that it leads to the same file from anywhere.
     const bool path = key.path == "env" || key.path == "learn.demonstrations.source" ||
-                      key.path == "weights" || key.path == "gym.path" ||
+                      key.path == "weights" || key.path == "learn.code" ||
+                      key.path == "eval.envs" || key.path == "gym.path" ||
                       (key.path == "model" && config.model && !config.model->file.empty());
     if (config.origins.contains(key.path) && !path) config.given[key.path] = key.write(config);
   }

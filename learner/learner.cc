@@ -13,10 +13,12 @@
 #include <tuple>
 
 #include "actors/collection/paced_replay.h"
+#include "actors/exchange/caller_batch.h"
 #include "algorithms/registry.h"
 #include "common/error.h"
 #include "engines/profiler_module.h"
 #include "learner/cautions.h"
+#include "learner/control.h"
 #include "learner/diagnosis.h"
 #include "learner/evaluation/isolated_environment.h"
 #include "learner/interrupts.h"
@@ -81,6 +83,8 @@ class Learner {
     if (loop_ != nullptr && HasTargetNetwork(config_.learn) && !resumption_.restored) {
       std::ranges::copy(model_.weights(Weights::kOnline), model_.weights(Weights::kTarget).begin());
     }
+    if (loop_ != nullptr && folder_)
+      control_.emplace(plan_, folder_->path(), resumption_.state.Sum().steps);
     if (Replays(config_)) SetUpReplay();
     if (loop_ != nullptr && config_.learn.self_play.enabled) {
       pool_ = std::make_unique<OpponentPool>(
@@ -96,6 +100,7 @@ class Learner {
       SetUp();
       Watch(interrupts);
     });
+    control_.reset();
     Attempt([&] { Halt(); });
     Attempt([&] { LeaveRanks(interrupts); });
     Count();
@@ -192,11 +197,12 @@ class Learner {
         plan_.server});
     layout_ = MakeLayout(*run_);
     const bool evaluates = loop_ != nullptr && folder_;
-    const bool plays_on_gpu = evaluates && loop_->placement.environments == Placement::kPlayedOnGpu;
-    if (evaluates && !plays_on_gpu && plan_.environment->foreign) {
-      plan_.environment =
-          Isolated(*plan_.environment, EvaluationVector(config_, *plan_.environment).count,
-                   config_.deadlines);
+    const bool plays_on_gpu = evaluates &&
+                              loop_->placement.environments == Placement::kPlayedOnGpu &&
+                              config_.eval.envs.empty() && config_.eval.by == "return";
+    for (auto& [name, config, kind] : plan_.evaluated) {
+      if (evaluates && !plays_on_gpu && kind.foreign)
+        kind = Isolated(kind, EvaluationVector(config, kind).count, config_.deadlines);
     }
     // By default the driver has eight queues, and streams that share one wait for each other.
     if (on_gpu && plan_.actors.count > 4)
@@ -210,7 +216,7 @@ class Learner {
                             resumption_.state.seconds,
                             replay_file_ && config_.learn.replay.save ? &*replay_file_ : nullptr);
       evaluator_.emplace(
-          config_, *plan_.environment, *plan_.task->Interface(), *engine_, scoreboard_,
+          config_, plan_.evaluated, *plan_.task->Interface(), *engine_, scoreboard_,
           BusyCores(plan_), run_->AddTrack("evaluation"),
           [this](const Evaluation& score) { checkpointer_->Consider(score); }, pool_.get(),
           plays_on_gpu);
@@ -276,11 +282,14 @@ class Learner {
   void Watch(Interrupts& interrupts) {
     Supervisor supervisor(config_, scoreboard_, *layout_,
                           [this](const Restart& restart) { Announce(restart); });
-    while (true) {
+    for (int64_t caller_beats = 0;;) {
+      // A caller may take as long as it likes over a batch.
+      if (loop_ != nullptr && loop_->caller && !loop_->caller->asked()) ++caller_beats;
       duties_.Check();
       averaging_.Check();
-      const ActorPhase slowest = supervisor.Check((evaluator_ ? evaluator_->beats() : 0) +
-                                                  (averager_ ? averager_->beats() : 0));
+      const ActorPhase slowest =
+          supervisor.Check((evaluator_ ? evaluator_->beats() : 0) +
+                           (averager_ ? averager_->beats() : 0) + caller_beats);
       // In a run that repeats exactly, timing must not decide whether an evaluation is cut off.
       const bool evaluating = evaluator_ && loop_->pauses && evaluator_->busy();
       const bool finished =
@@ -303,6 +312,7 @@ class Learner {
           scoreboard_.Stop();
           continue;
         }
+        if (control_) control_->Serve(sample.totals.steps);
         Report(sample);
       }
       scoreboard_.news().Wait([] { return false; },
@@ -485,6 +495,7 @@ class Learner {
   Resumption resumption_;
   Scoreboard scoreboard_;
   Sample own_start_;  // Of this rank, in this launch.
+  std::optional<Control> control_;
   std::optional<GradientExchange> exchange_;
   std::optional<SyncExchange> sync_;
   std::optional<PacedReplay> replay_;

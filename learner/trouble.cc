@@ -225,7 +225,7 @@ class Signs {
 std::vector<std::string> FindTrouble(const Plan& plan, const RunResult& result,
                                      const Scoreboard& scoreboard) {
   const std::optional<double> goal = plan.config.stop.mean_return;
-  if (goal && result.eval && result.eval->mean_return >= *goal) return {};
+  if (goal && result.eval && result.eval->score >= *goal) return {};
   Signs signs(plan, result);
   const bool flat = signs.CheckReturn();
   signs.CheckEpisodes();

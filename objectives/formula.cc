@@ -26,7 +26,8 @@ Formula::Formula(const std::vector<Assignment>& assignments) {
   }
 }
 
-Formula::Formula(const Term& loss, const std::vector<Statistic>& statistics, const Term& priority) {
+Formula::Formula(const Term& loss, const std::vector<Statistic>& statistics, const Term& priority)
+    : terms_{loss, statistics, priority} {
   if (statistics.size() > kMaxLossStatistics) throw std::logic_error("too many statistics");
   Known known;
   const auto add_figure = [&](const Term& figure) {

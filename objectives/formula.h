@@ -57,6 +57,13 @@ class Formula {
   const std::vector<std::string>& statistics() const { return statistics_; }
   int figures() const { return static_cast<int>(statistics_.size()) + 2; }
   int forward_steps() const { return forward_steps_; }
+  // What it was made from.
+  struct Figures {
+    Term loss = 0;
+    std::vector<Statistic> statistics;
+    Term priority = 0;
+  };
+  const Figures& terms() const { return terms_; }
 
  private:
   using Known = std::map<const Term::Expression*, int>;
@@ -70,6 +77,7 @@ class Formula {
   Columns columns_;
   std::vector<std::string> statistics_;
   int forward_steps_ = 0;
+  Figures terms_;
 };
 
 }  // namespace hogpen

@@ -74,7 +74,8 @@ struct RunningReturn {
     // A value looks past a time limit, where rewards may go on as they were. A single one may be a
     // prize for getting there.
     if (kind == RewardSample::kBinned && ending == Ending::kTruncated) {
-      const double steady = fmin(1 / (1 - gamma), kLongestHorizon) * fminf(fabsf(reward), fabsf(last));
+      const double steady =
+          fmin(1 / (1 - gamma), kLongestHorizon) * fminf(fabsf(reward), fabsf(last));
       if (steady > fabs(sample)) sample = copysign(steady, reward);
     }
     last = reward;
@@ -104,7 +105,8 @@ struct RewardStatistics {
   HOGPEN_ANY_DEVICE float Factor() const {
     // Returns that hardly vary would otherwise become values too large for a model to reach.
     constexpr double kLargestMean = 10;
-    const double least = kind == RewardSample::kBinned ? peak / kBinnedRange : fabs(mean) / kLargestMean;
+    const double least =
+        kind == RewardSample::kBinned ? peak / kBinnedRange : fabs(mean) / kLargestMean;
     const auto factor = static_cast<float>(
         1 / (kind == RewardSample::kSingle ? hypot(mean, deviation) : fmax(deviation, least)));
     return std::isfinite(factor) ? factor : 1;

@@ -73,7 +73,8 @@ Term IndexIn(const Term& a, int groups = 1);
 Term CountBelow(const Term& a, const Term& limits);
 
 // Moves weight j to the place `first + step * j`, but not past either end, and shares it between
-// the two whole places around that. There are two weights at least, and `step` is not negative. It has no gradient.
+// the two whole places around that. There are two weights at least, and `step` is not negative. It
+// has no gradient.
 Term Rebin(const Term& weights, const Term& first, const Term& step);
 
 // The gradient of `loss`, which has one value, for each term of outputs that it depends on.

@@ -9,13 +9,15 @@
 
 namespace hogpen {
 
-inline constexpr int kMaxLossStatistics = 5;
+inline constexpr int kMaxLossStatistics = 11;
 
 // The numbers of a program's formulas that change during a run.
-using Coefficients = std::array<float, 4>;
+using Coefficients = std::array<float, 8>;
 // The rewards' normaliser fills this one in: the largest magnitude that a discounted return has
-// had, in the units that are learned. It is 0 without that normaliser. A program's own follow.
+// had, in the units that are learned. It is 0 without that normaliser. A program's own follow,
+// and then its dials.
 inline constexpr int kLargestReturn = 0;
+inline constexpr int kFirstDial = 4;
 
 // In a list of rows to train on, one that only leads up to those after it, or that is padding. It
 // goes through the model, and is left out of the loss and of the mean.

@@ -96,6 +96,7 @@ class Tuner {
     PointResult& point = results_.points[index];
     Config trial = configs_[index];
     trial.stop = {.seconds = std::clamp(settings_.seconds / kTrialsInBudget, 0.1, 5.0)};
+    if (!trial.learn.decay_steps) trial.learn.schedule.reset();  // It has no last step.
     trial.eval.final_episodes = 1;
     // Filling a replay is far faster than training from it.
     trial.learn.replay.start = 0;

@@ -1,8 +1,10 @@
 #include "actors/collection/actor_environments.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
+#include "actors/exchange/call_log.h"
 #include "envs/info_name.h"
 #include "envs/taught_vector.h"
 #include "envs/validation.h"
@@ -33,16 +35,20 @@ ActorEnvironments::ActorEnvironments(const ActorContext& context, const Environm
       key_(context.loop->update == UpdateMode::kSync
                ? context.EnvironmentKey(Purpose::kEnvironment, share_.first / share_.agents)
                : context.Key(Purpose::kEnvironment)),
-      environments_(MakeEnvironments(context, kind,
-                                     {.count = share_.count / share_.agents,
-                                      .masks = masks,
-                                      .hindsight = context.loop->batch.hindsight_bytes() > 0,
-                                      .key = key_,
-                                      .gpu_rows = gpu_rows ? &*gpu_rows : nullptr})),
+      environments_(
+          MakeEnvironments(context, kind,
+                           {.count = share_.count / share_.agents,
+                            .masks = masks,
+                            .hindsight = context.loop->batch.hindsight_bytes() > 0,
+                            .keeps_last = context.loop->batch.keeps_outcomes,
+                            .numbers = context.loop->batch.info.empty() ? 0 : kind.most_numbers(),
+                            .key = key_,
+                            .gpu_rows = gpu_rows ? &*gpu_rows : nullptr})),
       tables_(environments_->tables()),
       lengths_(share_.count),
       agent_returns_(ReturnNumbers(kind)),
       acted_(share_.count, 1) {
+  MakeCalls();
   environments_->Reset(key_);
   RequireValidObservations(kind_, tables_, share_.count / share_.agents);
 }
@@ -55,7 +61,23 @@ Routine ActorEnvironments::Reset() {
   RequireValidObservations(kind_, tables_, share_.count / share_.agents);
 }
 
+void ActorEnvironments::PickNumbers(int slot, float* to) const {
+  for (const std::string& name : context_.loop->batch.info) {
+    const auto found = std::ranges::find(number_names_, name);
+    const double value = found == number_names_.end() || taught()
+                             ? 0
+                             : tables_.numbers.row<double>(0, slot)[found - number_names_.begin()];
+    *to++ = std::isnan(value) ? 0 : static_cast<float>(value);
+  }
+}
+
+void ActorEnvironments::MakeCalls() {
+  if (context_.loop->calls)
+    context_.loop->calls->CatchUp(calls_made_, *environments_, share_.count);
+}
+
 void ActorEnvironments::Step(int count) {
+  MakeCalls();
   stepped_ = count - (count % share_.agents);
   for (int slot = 0; kind_.sits_out && slot < stepped_; ++slot) acted_[slot] = acts(slot) ? 1 : 0;
   environments_->Step(count / share_.agents);
@@ -64,6 +86,7 @@ void ActorEnvironments::Step(int count) {
 
 int ActorEnvironments::Count(int count, int64_t step) {
   RequireValidStep(kind_, tables_, count / share_.agents);
+  if (!context_.loop->batch.info.empty()) kind_.LearnNames(*environments_, number_names_);
   ActorRecord& record = context_.record();
   const bool in_advance = context_.loop->numbers_ahead();
   const int steps = needs_reset_ || in_advance || !kind_.sits_out

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "actors/actor_plan.h"
@@ -24,6 +25,8 @@ class ActorEnvironments {
 
   bool taught() const { return environments_->taught(); }
   std::span<const Relabel> relabels() const { return environments_->relabels(); }
+  // The slot's values of BatchPlan::info at the last step, with 0 for those that it lacks.
+  void PickNumbers(int slot, float* to) const;
 
   bool acts(int slot) const { return !tables_.transitions[slot].idle; }
 
@@ -43,6 +46,8 @@ class ActorEnvironments {
   int Count(int count, int64_t step);
 
  private:
+  void MakeCalls();
+
   ActorContext context_;
   const EnvironmentKind& kind_;
   EnvironmentShare share_;
@@ -53,6 +58,8 @@ class ActorEnvironments {
   std::vector<int> info_places_;
   std::vector<InfoNumber> agent_returns_;  // Of one step.
   std::vector<int> return_places_;
+  std::vector<std::string> number_names_;  // The vector's so far, if the batch keeps any.
+  int64_t calls_made_ = 0;
   int stepped_ = 0;
   std::vector<uint8_t> acted_;
   std::optional<float> first_reward_;

@@ -1,6 +1,7 @@
 #include "actors/collection/collector.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -137,6 +138,7 @@ void Collector::TakeOutcomes() {
     // A past version's actions are not learned from.
     if (!slot.opponent) slot.ending = EndingOf(outcome.terminated, outcome.truncated);
     if (plan_.batch.hindsight_bytes() > 0) TakeHindsight(index, outcome.ended());
+    if (plan_.batch.keeps_outcomes) KeepOutcome(index, last.subspan(index * row_bytes, row_bytes));
     if (slot.ending != Ending::kTruncated) continue;
     if (!last.empty())
       encoder_.Encode(tables_.last_observations, index, last.subspan(index * row_bytes, row_bytes));
@@ -147,6 +149,16 @@ void Collector::TakeOutcomes() {
     if (tables_.transitions[slot].score || tables_.transitions[slot + 1].score)
       seating_.ChangeSeats(slot);
   }
+}
+
+void Collector::KeepOutcome(int slot, std::span<std::byte> last) {
+  const Transition& transition = tables_.transitions[slot];
+  *fed_.row<float>(Feeder::kScore, slot) = static_cast<float>(transition.score.value_or(NAN));
+  environments_.PickNumbers(slot, fed_.row<float>(Feeder::kInfo, slot));
+  if (!transition.outcome.terminated) return;
+  // A game goes on after the loss of a life.
+  const bool goes_on = !transition.score && !transition.idle;
+  encoder_.Encode(goes_on ? tables_.observations : tables_.last_observations, slot, last);
 }
 
 void Collector::TakeHindsight(int slot, bool ended) {

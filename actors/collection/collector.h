@@ -40,6 +40,7 @@ class Collector {
   void StartStep(int count, int64_t number);
   // Tells the feeder what came of that.
   void TakeOutcomes();
+  void KeepOutcome(int slot, std::span<std::byte> last);
   void TakeHindsight(int slot, bool ended);
 
   ActorContext context_;

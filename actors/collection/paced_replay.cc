@@ -48,8 +48,7 @@ void PacedReplay::ListUpdates(int64_t steps, int64_t counted, int64_t under_way,
         (counted + update - done + 1) % target_delay_ == 0 &&
         (period == 0 ||
          step / period != StepOf(std::max<int64_t>(0, update - target_delay_)) / period);
-    updates.push_back(
-        {plan_.schedule.RateAt(step), moves_target ? static_cast<float>(settings_.tau) : 0});
+    updates.push_back({plan_.RateAt(step), moves_target ? static_cast<float>(settings_.tau) : 0});
   }
 }
 

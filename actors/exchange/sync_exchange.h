@@ -34,7 +34,7 @@ enum class Topic : uint8_t {
 
 class SyncExchange {
  public:
-  static constexpr int kMaxSums = 8;
+  static constexpr int kMaxSums = 14;
   using Values = std::array<double, kMaxSums>;
   // The answer to Topic::kGradient has the norm of the gradient here.
   static constexpr int kNorm = kMaxSums - 1;

@@ -29,7 +29,7 @@ namespace hogpen {
 
 enum class ActorPhase : uint8_t { kStarting, kReady, kFinished, kFailed };
 
-inline constexpr int kMaxStatistics = 12;
+inline constexpr int kMaxStatistics = 14;
 
 // Of one actor, or summed over all.
 struct Totals {

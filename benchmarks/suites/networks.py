@@ -40,6 +40,8 @@ def overrides(work: Workload) -> list[str]:
     else:
         learn["replay"] = {"batch": work.batch, "updates_per_step": work.updates / work.envs}
         learn["replay"] |= {"start": work.envs, "size": 200_000}
+    if work.algorithm == "sac":
+        learn |= {"policy_delay": 1, "tau": 0.005}
     if work.algorithm == "dqn":
         learn |= {"duelling": False, "target_every": 50 * work.envs // work.updates}
     if work.recurrent:

@@ -50,8 +50,9 @@ def updates(plan: Plan) -> Table:
     returns: dict[str, list[str]] = defaultdict(list)
 
     def rate(device: str, seed: int) -> float:
-        # With SAC's defaults, each step has one update.
-        task = ["env=pendulum", "learn={algorithm: sac, replay: {start: 0}}", "eval.every=none"]
+        # Each step has one update.
+        learn = "learn={algorithm: sac, bins: 1, policy_delay: 1, replay: {start: 0}}"
+        task = ["env=pendulum", "model=mlp_wide", learn, "eval.every=none"]
         timed = [f"device={device}", f"seed={seed}", f"stop.seconds={plan.seconds}"]
         result = plan.hogpen.run(None, [*task, *timed], _TIMEOUT_SECONDS)
         returns[device].append(f"{result.mean_return:.0f}")

@@ -129,6 +129,9 @@ struct SelfPlaySettings {
   int64_t swap_every = 10'000;
 };
 
+// A value at each of some steps. It moves linearly between them.
+using Course = std::map<int64_t, double>;
+
 struct LearnSettings {
   static constexpr const char* kDefaultAlgorithm = "ppo";
 
@@ -141,6 +144,9 @@ struct LearnSettings {
   std::optional<std::string> algorithm = kDefaultAlgorithm;
   // Those of the algorithms' own keys that have been set: see algorithms/algorithm.h.
   std::map<std::string, std::optional<double>> hyperparameters;
+  // By key, for those that follow one. The key's own member has the first value.
+  std::map<std::string, Course> courses;
+  std::optional<std::string> code;
   UpdateMode update = UpdateMode::kHogwild;
   OptimizerSettings optimizer;
   std::optional<double> weight_decay;
@@ -178,6 +184,11 @@ struct LearnSettings {
   std::optional<int> bins;
 };
 
+struct EvalEnvironment {
+  std::string name;
+  std::map<std::string, std::string> settings;  // Keys of an environment, with values as YAML.
+};
+
 struct EvalSettings {
   std::optional<int64_t> every = 20'000;
   double growth = 0;
@@ -186,6 +197,8 @@ struct EvalSettings {
   int64_t max_steps = 30'000;
   double cpu_share = 0.1;
   int workers = 1;
+  std::vector<EvalEnvironment> envs;
+  std::string by = "return";
 };
 
 struct CheckpointSettings {
@@ -244,6 +257,16 @@ struct DeadlineSettings {
   double ranks = 30;
 };
 
+// How the Python package takes part in a run that it has started. The numbers are descriptors.
+struct Caller {
+  std::optional<int> socket;  // For its requests: see learner/control.h.
+  bool calls = false;         // Whether they may call the environments' methods.
+  // If it does the learning: see actors/exchange/caller_batch.h. And the numbers of info that it
+  // wants.
+  std::optional<int> batch;
+  std::vector<std::string> info;
+};
+
 struct Config {
   int format = 2;
   TaskKind task = TaskKind::kLearn;
@@ -276,6 +299,7 @@ struct Config {
   double report_seconds = 2;
 
   Rank rank;
+  Caller caller;
   bool only_checks =
       false;  // Whether this is for `hogpen check`, which may look further than a run.
   // As in the EnvironmentKind, once that is known.
@@ -285,6 +309,8 @@ struct Config {
   bool steps_natively = false;  // Whether it has a `native`.
   // The files of weights that a resumed or scored run may start from, the preferred one first.
   std::vector<std::string> trained;
+  // For one of eval.envs: the tree of the observations that are trained on, as JSON.
+  std::string observed_as;
   // Whether presets get more padding where they need it. Not for weights that were trained without.
   bool pads_presets = true;
 

@@ -50,11 +50,14 @@ inline Descriptor MemoryFile(std::string_view content, size_t size = 0) {
 // A memory file of zeros, mapped into this process.
 class MappedFile {
  public:
-  explicit MappedFile(size_t size)
-      : file_(MemoryFile("", size)),
+  explicit MappedFile(size_t size) : MappedFile(MemoryFile(""), size) {}
+  // It gives the file that size.
+  MappedFile(Descriptor file, size_t size)
+      : file_(std::move(file)),
         size_(size),
         data_(mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file_.get(), 0)) {
-    if (data_ == MAP_FAILED) throw RunError(WithErrno("cannot map a Python worker's memory"));
+    if (data_ == MAP_FAILED || ftruncate(file_.get(), static_cast<off_t>(size)) != 0)
+      throw RunError(WithErrno("cannot map a Python worker's memory"));
   }
   MappedFile(const MappedFile&) = delete;
   MappedFile& operator=(const MappedFile&) = delete;

@@ -31,13 +31,14 @@ class KernelPredictor final : public Predictor {
  public:
   KernelPredictor(const Kernels& kernels, const SharedModel& model, const PredictorSpec& spec)
       : max_rows_(spec.max_rows),
-        head_outputs_(model.architecture().head_outputs()),
-        state_(model.architecture().input().state),
+        head_outputs_(spec.GraphOf(model.architecture()).head_outputs()),
+        state_(spec.GraphOf(model.architecture()).input().state),
         network_(kernels, model,
                  {.max_rows = std::min(spec.max_rows, kChunkRows),
                   .weights = spec.weights,
-                  .reread = spec.reread}) {
-    outputs_.reserve(static_cast<size_t>(spec.max_rows) * model.architecture().outputs());
+                  .reread = spec.reread,
+                  .rewarding = spec.rewarding}) {
+    outputs_.reserve(spec.max_rows * (head_outputs_ + state_));
   }
 
   void Submit(std::span<const Rows> parts) override {

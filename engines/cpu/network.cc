@@ -4,10 +4,19 @@
 
 namespace hogpen::cpu {
 
+namespace {
+
+const Graph& GraphOf(const Architecture& model, const NetworkSpec& spec) {
+  if (spec.rewarding) return model.rewarding().graph();
+  return (spec.backward ? model.training() : model).graph();
+}
+
+}  // namespace
+
 Network::Network(const Kernels& kernels, const SharedModel& model, const NetworkSpec& spec)
     : kernels_(kernels),
       model_(model),
-      graph_((spec.backward ? model.architecture().training() : model.architecture()).graph()),
+      graph_(GraphOf(model.architecture(), spec)),
       input_spec_(graph_.input()),
       spec_(spec),
       runs_(input_spec_.Runs()),

@@ -21,6 +21,7 @@ struct NetworkSpec {
   int max_rows = 1;
   Weights weights = Weights::kOnline;
   bool reread = false;
+  bool rewarding = false;  // As in PredictorSpec.
   bool backward = false;
   int steps = 1;                       // As in Sequences.
   const GradientPart* part = nullptr;  // If not null, where the gradient goes.

@@ -66,7 +66,6 @@ class CudaBackend : public Backend {
   explicit CudaBackend(const CudaEngine& engine)
       : engine_(engine),
         device_(at::kCUDA, static_cast<at::DeviceIndex>(engine.spec().gpu)),
-        input_(engine.model().architecture().input()),
         trained_input_(engine.model().architecture().training().input()) {}
 
   at::Tensor Shared(std::span<float> buffer) const override {
@@ -80,11 +79,12 @@ class CudaBackend : public Backend {
   at::Tensor Fetch(const Rows& rows) const override {
     const gpu::DeviceScope device(engine_.spec().gpu);
     const CudaInputBuffer& buffer = CudaInputBuffer::Of(rows.buffer);
-    at::Tensor staging = EmptyRows(rows.count, input_, at::device(device_));
+    const InputSpec& input = buffer.spec().InputOf(engine_.model().architecture());
+    at::Tensor staging = EmptyRows(rows.count, input, at::device(device_));
     const std::byte* const found =
         buffer.Fetch(rows.first, rows.count, static_cast<std::byte*>(staging.data_ptr()));
     if (found == staging.data_ptr()) return staging;
-    return BorrowRows(found, rows.count, input_, device_);
+    return BorrowRows(found, rows.count, input, device_);
   }
 
   at::Tensor Fetch(const TrainingBatch& batch) const override {
@@ -114,7 +114,6 @@ class CudaBackend : public Backend {
 
   const CudaEngine& engine_;
   at::Device device_;
-  const InputSpec& input_;
   const InputSpec& trained_input_;
 };
 

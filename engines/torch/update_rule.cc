@@ -39,7 +39,8 @@ void UpdateRule::Step(const at::Tensor& gradient, UpdateRates rates) const {
   for (const WeightRange& range : ranges_) {
     if (range.unit_columns == 0 || number % model_.architecture().groups()[range.group].every != 0)
       continue;
-    const at::Tensor rows = weights_.narrow(0, range.offset, range.size).view({-1, range.unit_columns});
+    const at::Tensor rows =
+        weights_.narrow(0, range.offset, range.size).view({-1, range.unit_columns});
     const at::Tensor lengths = rows.norm(2, {1}, /*keepdim=*/true);
     rows.div_(lengths.masked_fill(lengths.le(1e-8), 1));
   }

@@ -28,6 +28,7 @@ class BatchVector : public VectorEnvironment {
               std::optional<int> identity, std::unique_ptr<BatchEnvironment> batch)
       : agents_(kind.agents()),
         takes_turns_(kind.takes_turns),
+        keeps_last_(spec.keeps_last),
         identity_(identity),
         blank_(std::move(blank)),
         batch_(std::move(batch)),
@@ -80,7 +81,8 @@ class BatchVector : public VectorEnvironment {
                          .terminated = status.terminated,
                          .truncated = status.truncated,
                          .game_over = over};
-        if (status.truncated && !ledger_.has_left(slot)) tables_.KeepLast(slot);
+        if ((status.truncated || (keeps_last_ && status.terminated)) && !ledger_.has_left(slot))
+          tables_.KeepLast(slot);
       }
     }
     if (!starting_.empty()) Start();
@@ -123,6 +125,7 @@ class BatchVector : public VectorEnvironment {
 
   int agents_;
   bool takes_turns_;
+  bool keeps_last_;
   std::optional<int> identity_;  // The column that says which agent a slot is.
   Picture blank_;
   std::unique_ptr<BatchEnvironment> batch_;

@@ -233,6 +233,13 @@ json TeacherOf(Config& config) {
   return {{"dataset", name}};
 }
 
+// Of a class that is marked to be compiled. Empty, or the end of a sentence.
+std::string WhyInPython(const Config& config) {
+  if (config.learn.replay.hindsight != Hindsight::kNone)
+    return "hindsight calls its compute_reward";
+  return config.caller.calls ? "a callback may call its methods" : "";
+}
+
 bool MayStepOnGpu(const Config& config) {
   return (!config.device || config.device->gpu) &&
          config.learn.env_device != EnvironmentDevice::kCpu;
@@ -257,26 +264,29 @@ EnvironmentKind FindGymEnvironment(Config& config) {
   if (pickle) config.env = "gym:" + config.Locate(*pickle);
   const std::optional<TrainedInterface> trained = ReadTrainedInterface(config);
   const std::optional<bool> identity = SettledIdentity(config);
-  json setup = {{"family", family},
-                {"id", pickle ? config.env.substr(4) : id},
-                {"pickled", pickle.has_value()},
-                {"kwargs", gym.kwargs},
-                {"wrappers", gym.wrappers},
-                {"credentials", CredentialsIn(gym.kwargs + gym.wrappers)},
-                {"path", *gym.path},
-                {"omit", gym.omit},
-                {"identity", identity ? json(*identity) : json()},
-                {"module", HasModule(config)},
-                {"takes_over", !ReliesOnWrappers(config, trained)},
-                {"trained", trained ? trained->observations() : json()},
-                {"shifts", config.learn.normalize.observations.value_or(!trained)},
-                {"state", config.agents.state},
-                {"hindsight", config.learn.replay.hindsight != Hindsight::kNone},
-                {"teacher", TeacherOf(config)},
-                // A run that has begun may no longer have its teacher, and need not.
-                {"tries_teacher", !config.learn.demonstrations.steps || config.only_checks},
-                {"gpu", MayStepOnGpu(config)},
-                {"checks", config.only_checks}};
+  json setup = {
+      {"family", family},
+      {"id", pickle ? config.env.substr(4) : id},
+      {"pickled", pickle.has_value()},
+      {"kwargs", gym.kwargs},
+      {"wrappers", gym.wrappers},
+      {"credentials", CredentialsIn(gym.kwargs + gym.wrappers)},
+      {"path", *gym.path},
+      {"omit", gym.omit},
+      {"identity", identity ? json(*identity) : json()},
+      {"module", HasModule(config)},
+      {"takes_over", !ReliesOnWrappers(config, trained)},
+      {"trained", !config.observed_as.empty() ? json::parse(config.observed_as)
+                                              : (trained ? trained->observations() : json())},
+      {"shifts", config.learn.normalize.observations.value_or(!trained)},
+      {"state", config.agents.state},
+      {"hindsight", config.learn.replay.hindsight != Hindsight::kNone},
+      {"stays_in_python", WhyInPython(config)},
+      {"teacher", TeacherOf(config)},
+      // A run that has begun may no longer have its teacher, and need not.
+      {"tries_teacher", !config.learn.demonstrations.steps || config.only_checks},
+      {"gpu", MayStepOnGpu(config)},
+      {"checks", config.only_checks}};
   PythonWorker::Launch launch{.archive = GymWorkerArchive(),
                               .name = "hogpen-gym",
                               .subject = TitleOf(config.env),

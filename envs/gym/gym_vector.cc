@@ -17,6 +17,7 @@ namespace {
 // Any other request is the number of environments to step.
 constexpr int32_t kReset = -1;
 constexpr int32_t kDraw = -2;
+constexpr int32_t kCall = -3;
 
 // As in worker/exchange.py.
 constexpr uint8_t kTerminated = 1;
@@ -24,21 +25,23 @@ constexpr uint8_t kTruncated = 2;
 constexpr uint8_t kGameOver = 4;
 constexpr uint8_t kIdle = 8;
 
-// The shared memory has each worker's sums of info, a table of these, and then the step's tables.
-// It has a row for each slot, and the first seeds are those of the environments.
-enum Extra : uint8_t { kSeeds, kRewards, kScores, kEndings, kRelabels };
+// One more than a run logs, so that the log can say which is the first that it leaves out.
+constexpr size_t kMostNames = InfoNumber::kMost + 1;
+constexpr size_t kInfoBytes = ((kMostNames * sizeof(InfoFigures)) + 63) / 64 * 64;
 
-Columns ExtraColumns() {
+// The shared memory has each worker's sums of info, a table of these, the step's tables, and
+// a call that ends in a zero.
+// It has a row for each slot, and the first seeds are those of the environments.
+enum Extra : uint8_t { kSeeds, kRewards, kScores, kEndings, kRelabels, kNumbers };
+
+Columns ExtraColumns(const VectorSpec& spec) {
   return {{"seeds", ColumnType::kInt32},
           {"rewards", ColumnType::kFloat64},
           {"scores", ColumnType::kFloat64},
           {"endings", ColumnType::kUint8},
-          {"relabels", ColumnType::kUint8, kRelabelBytes}};
+          {"relabels", ColumnType::kUint8, kRelabelBytes},
+          {"numbers", ColumnType::kFloat64, spec.numbers > 0 ? int64_t{kMostNames} : 0}};
 }
-
-// One more than a run logs, so that the log can say which is the first that it leaves out.
-constexpr size_t kMostNames = InfoNumber::kMost + 1;
-constexpr size_t kInfoBytes = ((kMostNames * sizeof(InfoFigures)) + 63) / 64 * 64;
 
 void DrawSeeds(StreamKey key, std::span<int32_t> seeds) {
   for (int32_t& seed : seeds) {
@@ -54,11 +57,14 @@ class GymVector : public VectorEnvironment {
         agents_(recipe.spaces.agents()),
         share_(recipe.alone ? 1 : count_),
         ledger_(recipe.spaces, slots()),
-        memory_((count_ / share_ * kInfoBytes) + Table::Bytes(ExtraColumns(), slots()) +
-                StepTables::Bytes(recipe.spaces, spec)),
-        extras_(ExtraColumns(), slots(), memory_.bytes().data() + (count_ / share_ * kInfoBytes)),
+        memory_((count_ / share_ * kInfoBytes) + Table::Bytes(ExtraColumns(spec), slots()) +
+                StepTables::Bytes(recipe.spaces, spec) + kMostCallBytes + 1),
+        extras_(ExtraColumns(spec), slots(),
+                memory_.bytes().data() + (count_ / share_ * kInfoBytes)),
         tables_(recipe.spaces, spec, extras_.bytes().data() + extras_.bytes().size()),
         workers_(count_ / share_) {
+    std::ranges::fill(extras_.column<double>(kNumbers), NAN);
+    std::ranges::fill(tables_.numbers.column<double>(0), NAN);
     for (int index = 0; index < std::ssize(workers_); ++index) {
       workers_[index].process =
           std::make_unique<PythonWorker>(recipe.launch, Setup(recipe, spec, index), memory_.file());
@@ -107,6 +113,17 @@ class GymVector : public VectorEnvironment {
 
   std::span<const Relabel> relabels() const override { return extras_.column<Relabel>(kRelabels); }
 
+  std::string Call(std::string_view call) override {
+    *std::ranges::copy(call, reinterpret_cast<char*>(memory_.bytes().data() + call_at())).out = 0;
+    for (const Worker& worker : workers_) worker.process->Request(kCall, starting_);
+    std::string failure;
+    for (const Worker& worker : workers_) {
+      worker.process->Finish();
+      if (failure.empty()) failure = worker.process->reply();
+    }
+    return failure;
+  }
+
   std::optional<Picture> Draw() override { return DrawInWorker(*workers_[0].process); }
 
  private:
@@ -116,6 +133,8 @@ class GymVector : public VectorEnvironment {
   };
 
   int64_t slots() const { return int64_t{count_} * agents_; }
+
+  size_t call_at() const { return memory_.bytes().size() - kMostCallBytes - 1; }
 
   // Where each column's `row` is in the shared memory.
   std::vector<int64_t> Offsets(const Table& table, int64_t row) const {
@@ -140,6 +159,8 @@ class GymVector : public VectorEnvironment {
     setup["pictures"] = spec.pictures && worker == 0;
     setup["training_count"] = spec.training_count;
     setup["relabels"] = spec.hindsight ? Relabel::kPerStep : 0;
+    setup["keeps_last"] = spec.keeps_last || spec.hindsight;
+    setup["keeps_numbers"] = spec.numbers > 0;
     setup["most_names"] = kMostNames;
     if (!spec.masks) setup["masks"] = nullptr;
     if (spec.gpu_rows != nullptr) {
@@ -151,6 +172,7 @@ class GymVector : public VectorEnvironment {
     extras[kSeeds] = Offsets(extras_, first)[kSeeds];
     setup["offsets"] = {{"info", worker * kInfoBytes},
                         {"extras", extras},
+                        {"call", call_at()},
                         {"actions", Offsets(tables_.actions, slot)},
                         {"observations", Offsets(tables_.observations, slot)},
                         {"last_observations", Offsets(tables_.last_observations, slot)}};
@@ -199,6 +221,14 @@ class GymVector : public VectorEnvironment {
       auto* figures = reinterpret_cast<InfoFigures*>(memory_.bytes().data() + (index * kInfoBytes));
       for (const size_t place : workers_[index].places)
         numbers_[place] += std::exchange(*figures++, {});
+    }
+    const auto kept = static_cast<size_t>(tables_.numbers.columns()[0].width);
+    for (int slot = 0; kept > 0 && slot < count * agents_; ++slot) {
+      double* own = extras_.row<double>(kNumbers, slot);
+      for (const size_t place : workers_[slot / agents_ / share_].places) {
+        const double value = std::exchange(*own++, NAN);
+        if (place < kept) tables_.numbers.row<double>(0, slot)[place] = value;
+      }
     }
   }
 

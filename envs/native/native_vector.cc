@@ -86,6 +86,10 @@ class NativeVector : public VectorEnvironment {
       }
       static_cast<InfoFigures&>(numbers_[nth]) = figures;
     }
+    const int64_t kept = tables_.numbers.columns()[0].width;
+    for (int slot = 0; kept > 0 && slot < count * agents_; ++slot)
+      std::copy_n(&values_[slot / agents_ * numbers_.size()], kept,
+                  tables_.numbers.row<double>(0, slot));
   }
 
   std::span<const InfoNumber> info() const override { return numbers_; }

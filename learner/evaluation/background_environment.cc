@@ -39,6 +39,7 @@ class BackgroundEnvironment : public VectorEnvironment {
   const StepTables& tables() const override { return batch_->tables(); }
   void StartReset(StreamKey key) override { batch_->StartReset(key); }
   void Step(int count) override { batch_->Step(count); }
+  std::span<const InfoNumber> info() const override { return batch_->info(); }
   std::optional<Picture> Draw() override { return batch_->Draw(); }
 
  private:

@@ -9,6 +9,7 @@
 #include "algorithms/registry.h"
 #include "common/clock.h"
 #include "common/error.h"
+#include "common/suggestion.h"
 #include "learner/evaluation/evaluation_schedule.h"
 #include "learner/evaluation/gpu_player.h"
 #include "learner/evaluation/player.h"
@@ -20,7 +21,7 @@ void TakeSnapshot(Engine& engine) {
   engine.model().KeepMoments(SharedMoments::kSnapshot);
 }
 
-Evaluator::Evaluator(const Config& config, const EnvironmentKind& environment,
+Evaluator::Evaluator(const Config& config, std::span<const EvaluatedEnvironment> environments,
                      const ModelInterface& interface, Engine& engine, const Scoreboard& scoreboard,
                      int cores, Track track, std::function<void(const Evaluation&)> on_score,
                      const OpponentPool* pool, bool on_gpu)
@@ -30,22 +31,39 @@ Evaluator::Evaluator(const Config& config, const EnvironmentKind& environment,
       cores_(cores),
       track_(track),
       stream_(engine.device().MakeStream()),
-      agent_names_(environment.agent_names),
+      environments_(environments),
+      agent_names_(environments[0].kind.agent_names),
       on_score_(std::move(on_score)),
       budget_(config.restarts),
       due_at_(NextEvaluation(config.eval, scoreboard.first_step())) {
+  const EnvironmentKind& environment = environments[0].kind;
   if (on_gpu) {
     player_ = MakeGpuPlayer(environment, interface, engine, config.eval, track);
     return;
   }
-  const VectorSpec vector = EvaluationVector(config, environment);
-  auto player = std::make_unique<Player>(environment, interface, engine, vector,
-                                         config.eval.max_steps, EvaluationWorkers(config), track);
+  const auto make = [&](const EvaluatedEnvironment& each) {
+    return std::make_unique<Player>(each.kind, interface, engine,
+                                    EvaluationVector(each.config, each.kind), config.eval.max_steps,
+                                    EvaluationWorkers(each.config), track);
+  };
+  for (const EvaluatedEnvironment& other : environments.subspan(1)) others_.push_back(make(other));
+  const VectorSpec vector = EvaluationVector(environments[0].config, environment);
+  auto player = make(environments[0]);
   if (pool != nullptr) {
     matches_.emplace(config, engine.model().architecture(), *pool, *player,
                      vector.count * environment.agents());
   }
   player_ = std::move(player);
+}
+
+void Evaluator::StartEnvironments() {
+  player_->StartEnvironments(config_.eval.final_episodes);
+  for (const auto& other : others_) other->StartEnvironments(config_.eval.final_episodes);
+}
+
+void Evaluator::CloseEnvironments() {
+  player_->CloseEnvironments();
+  for (const auto& other : others_) other->CloseEnvironments();
 }
 
 // An evaluation keeps a core busy for each worker.
@@ -87,8 +105,8 @@ void Evaluator::Evaluate(int64_t steps, const std::function<void()>& release) {
   }
 
   const std::optional<double> goal = config_.stop.mean_return;
-  if (!goal || periodic->mean_return < *goal) return;
-  if (const auto final = PlayFinal(steps, cancel); final && final->mean_return >= *goal) {
+  if (!goal || periodic->score < *goal) return;
+  if (const auto final = PlayFinal(steps, cancel); final && final->score >= *goal) {
     success_ = final;
     success_->periodic_return = periodic->mean_return;
     scoreboard_.Stop();
@@ -130,8 +148,8 @@ std::optional<Evaluation> Evaluator::PlayPeriodic(int64_t steps, const Cancel& c
       }
       repeating_ = Repeating::kNever;
     }
-    Evaluation evaluation = Summarise(steps, *games);
-    on_score_(evaluation);
+    std::optional<Evaluation> evaluation = Summarise(steps, *games, key.purpose, cancel);
+    if (evaluation) on_score_(*evaluation);
     return evaluation;
   }
 }
@@ -139,13 +157,46 @@ std::optional<Evaluation> Evaluator::PlayPeriodic(int64_t steps, const Cancel& c
 std::optional<Evaluation> Evaluator::PlayFinal(int64_t steps, const Cancel& cancel) {
   StreamKey key = KeyOf(Purpose::kFinalEvaluation);
   const std::optional<Games> games = Play(config_.eval.final_episodes, key, cancel);
-  return games ? std::optional(Summarise(steps, *games)) : std::nullopt;
+  return games ? Summarise(steps, *games, key.purpose, cancel) : std::nullopt;
 }
 
-Evaluation Evaluator::Summarise(int64_t steps, const Games& games) const {
+std::optional<Evaluation> Evaluator::Summarise(int64_t steps, const Games& games, Purpose purpose,
+                                               const Cancel& cancel) {
   const int episodes = static_cast<int>(games.scores.size());
-  const double sum = std::reduce(games.scores.begin(), games.scores.end());
-  return {steps, episodes, sum / episodes, games.cut_short, {agent_names_, games}, games.rewards};
+  const auto mean = [&](const Games& of) {
+    return std::reduce(of.scores.begin(), of.scores.end()) / episodes;
+  };
+  Evaluation evaluation{steps,        episodes, mean(games), games.cut_short, {agent_names_, games},
+                        games.rewards};
+  evaluation.info = games.MeanInfo();
+  const auto add = [&](const std::string& name, const Games& of) {
+    for (const auto& [key, value] : of.MeanInfo().final)
+      evaluation.figures[name + "/" + key] = value;
+    evaluation.figures[name + "/return"] = mean(of);
+  };
+  if (!environments_[0].name.empty()) add(environments_[0].name, games);
+  for (size_t i = 0; i < others_.size(); ++i) {
+    const std::optional<Games> played = others_[i]->Play(episodes, KeyOf(purpose), [&] {
+      beats_.Add(1);
+      return cancel();
+    });
+    if (!played) return std::nullopt;
+    add(environments_[i + 1].name, *played);
+  }
+  evaluation.score = ScoreOf(evaluation);
+  return evaluation;
+}
+
+double Evaluator::ScoreOf(const Evaluation& evaluation) const {
+  const std::string& by = config_.eval.by;
+  if (by == "return") return evaluation.mean_return;
+  std::vector<std::string> names = {"return"};
+  for (const auto* const figures : {&evaluation.figures, &evaluation.info.final}) {
+    if (figures->contains(by)) return figures->at(by);
+    for (const auto& each : *figures) names.push_back(each.first);
+  }
+  throw RunError("eval.by is " + Quoted(by) + ", which the evaluation's last steps do not have; " +
+                 Suggest(by, names));
 }
 
 Events Evaluator::TakeEvents() {

@@ -7,9 +7,11 @@
 #include <atomic>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -20,6 +22,7 @@
 #include "engines/engine.h"
 #include "envs/vector_environment.h"
 #include "learner/evaluation/agent_results.h"
+#include "learner/evaluation/evaluated_environment.h"
 #include "learner/evaluation/game_player.h"
 #include "learner/layouts/restart_budget.h"
 #include "learner/self_play/matches.h"
@@ -35,6 +38,10 @@ struct Evaluation {
   RewardsByTime rewards;
   // Of a final evaluation: what the same weights score on the periodic evaluations' episodes.
   std::optional<double> periodic_return;
+  InfoMeans info;
+  // With eval.envs: each one's mean return as NAME/return, and its final info as NAME/KEY.
+  std::map<std::string, double> figures;
+  double score = 0;  // The figure that eval.by names.
 };
 
 // What happens in a run, beside the rising of its counters.
@@ -54,8 +61,9 @@ class Evaluator {
 
   // The run keeps `cores` busy. `on_score` hears of each score by which the best weights are
   // chosen, while the snapshot still holds its weights. There is a `pool` under self-play.
+  // The first of the `environments` gives the evaluation's return, and all outlive the evaluator.
   // `on_gpu` says that the run's environments are Placement::kPlayedOnGpu.
-  Evaluator(const Config& config, const EnvironmentKind& environment,
+  Evaluator(const Config& config, std::span<const EvaluatedEnvironment> environments,
             const ModelInterface& interface, Engine& engine, const Scoreboard& scoreboard,
             int cores, Track track, std::function<void(const Evaluation&)> on_score,
             const OpponentPool* pool = nullptr, bool on_gpu = false);
@@ -74,8 +82,8 @@ class Evaluator {
   // periodic evaluations, the snapshot first plays their episodes, to compete for the best weights.
   std::optional<Evaluation> Final(int64_t steps, const Cancel& cancel);
 
-  void StartEnvironments() { player_->StartEnvironments(config_.eval.final_episodes); }
-  void CloseEnvironments() { player_->CloseEnvironments(); }
+  void StartEnvironments();
+  void CloseEnvironments();
 
   // Rises while an evaluation is alive.
   int64_t beats() const { return beats_.get(); }
@@ -94,7 +102,10 @@ class Evaluator {
   StreamKey KeyOf(Purpose purpose) const;
   std::optional<Evaluation> PlayPeriodic(int64_t steps, const Cancel& cancel);
   std::optional<Evaluation> PlayFinal(int64_t steps, const Cancel& cancel);
-  Evaluation Summarise(int64_t steps, const Games& games) const;
+  // It plays the other environments too.
+  std::optional<Evaluation> Summarise(int64_t steps, const Games& games, Purpose purpose,
+                                      const Cancel& cancel);
+  double ScoreOf(const Evaluation& evaluation) const;
   // After a failure it may play other games, and moves `key` on to them.
   std::optional<Games> Play(int episodes, StreamKey& key, const Cancel& cancel);
 
@@ -108,6 +119,8 @@ class Evaluator {
   Track track_;
   std::unique_ptr<gpu::Stream> stream_;
   std::unique_ptr<GamePlayer> player_;
+  std::span<const EvaluatedEnvironment> environments_;
+  std::vector<std::unique_ptr<GamePlayer>> others_;  // For those after the first.
   std::vector<std::string> agent_names_;
   std::optional<Matches> matches_;
   std::function<void(const Evaluation&)> on_score_;

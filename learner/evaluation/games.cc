@@ -15,6 +15,15 @@ void Games::SumUp() {
   }
 }
 
+InfoMeans Games::MeanInfo() const {
+  InfoMeans means;
+  for (const auto& [name, figures] : info) {
+    if (figures.count > 0) means.all[name] = figures.sum / figures.count;
+    if (figures.final_count > 0) means.final[name] = figures.final_sum / figures.final_count;
+  }
+  return means;
+}
+
 AgentScores Games::MeanByAgent() const {
   AgentScores means(by_agent.front().size());
   for (size_t agent = 0; agent < means.size(); ++agent) {

@@ -4,8 +4,12 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
+#include <string>
 #include <vector>
+
+#include "common/info_figures.h"
 
 namespace hogpen {
 
@@ -37,7 +41,14 @@ struct RewardsByTime {
   Part late;
 };
 
+// The means of the numbers in the environments' info: over all steps, and the last steps of games.
+struct InfoMeans {
+  std::map<std::string, double> all;
+  std::map<std::string, double> final;
+};
+
 struct Games {
+  InfoMeans MeanInfo() const;
   // Fills `scores` from `by_agent`.
   void SumUp();
   // Over the games in which each was the policy's.
@@ -49,6 +60,7 @@ struct Games {
   bool opposed = false;  // Whether the policy had only seat i % 2 of game i.
   std::vector<Match> matches;
   RewardsByTime rewards;
+  std::map<std::string, InfoFigures> info;
   size_t opening = 0;  // A hash of the observations that the first round began with.
 };
 

@@ -39,7 +39,8 @@ class Host {
  public:
   Host(const EnvironmentKind& kind, int max_count)
       : spaces(kind),
-        tables(StepTables::Bytes(kind, {.count = max_count, .masks = kind.has_masks})),
+        tables(StepTables::Bytes(
+            kind, {.count = max_count, .masks = kind.has_masks, .numbers = kind.most_numbers()})),
         nursery(board, [&](int /*actor*/, int /*restart*/) { Serve(kind); }) {}
   Host(const Host&) = delete;
   Host& operator=(const Host&) = delete;

@@ -69,6 +69,7 @@ Player::Player(const EnvironmentKind& kind, const ModelInterface& interface, Eng
       actions_(interface.actions.distribution().ActionColumns(), int64_t{envs_} * agents_),
       greedy_(ActionFormula(interface.actions.distribution(), false), envs_ * agents_),
       sampling_(ActionFormula(interface.actions.distribution(), true), envs_ * agents_) {
+  spec_.numbers = kind.most_numbers();
   spec_.masks = interface.actions.distribution().masked;
   for (int worker = 0; worker < workers; ++worker)
     courts_.push_back({.state = {model_.architecture(), envs_ * agents_}});
@@ -156,6 +157,7 @@ void Player::BeginRound(Court& court, int games, StreamKey key) {
   court.batch->StartReset(key);
   court.state.ResetAll();
   court.steps = 0;
+  court.names.clear();
   court.over.assign(games, false);
   court.stepping = kind_.native ? games : envs_;
   court.streams.clear();
@@ -177,11 +179,13 @@ bool Player::Collect(Court& court, Games& played) {
     return true;
   }
   RequireValidStep(kind_, court.batch->tables(), court.stepping);
+  kind_.LearnNames(*court.batch, court.names);
   for (int env = 0; env < std::ssize(court.over); ++env) {
     if (court.over[env]) continue;
     court.over[env] = Score(court, env, played.by_agent[court.first + env]);
     const Transition& first = court.batch->tables().transitions[int64_t{env} * agents_];
     CountStep(court.steps, first.pending ? 0 : first.outcome.reward, played);
+    CountInfo(court, env, played);
     if (court.over[env]) over_.Add(1);
   }
   const int open = static_cast<int>(std::ranges::count(court.over, false));
@@ -190,6 +194,17 @@ bool Player::Collect(Court& court, Games& played) {
   over_.Add(open);
   court.over.clear();
   return false;
+}
+
+// A game that is cut short has a last step too.
+void Player::CountInfo(const Court& court, int env, Games& played) const {
+  const StepTables& tables = court.batch->tables();
+  for (size_t i = 0; i < court.names.size(); ++i) {
+    InfoFigures& figures = played.info[court.names[i]];
+    for (int slot = env * agents_; slot < (env + 1) * agents_; ++slot)
+      figures.Add(tables.numbers.row<double>(0, slot)[i],
+                  court.over[env] || court.steps >= max_steps_);
+  }
 }
 
 size_t Player::HashObservations(const Court& court) const {

@@ -9,6 +9,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "actors/telemetry/timeline.h"
@@ -82,8 +83,9 @@ class Player final : public GamePlayer {
     int first = 0;     // The number of its first game.
     int stepping = 0;  // How many environments. Only native ones can leave some out.
     int64_t steps = 0;
-    std::vector<bool> over;       // For each game. Empty between rounds.
-    std::vector<Random> streams;  // For each slot.
+    std::vector<bool> over;          // For each game. Empty between rounds.
+    std::vector<Random> streams;     // For each slot.
+    std::vector<std::string> names;  // Of its vector's numbers of info.
   };
 
   bool Opposes(int64_t game, int agent) const { return opponent_ && game % 2 != agent; }
@@ -92,6 +94,7 @@ class Player final : public GamePlayer {
   void BeginRound(Court& court, int games, StreamKey key);
   // Takes in the reset or the step that has finished. Returns whether the round goes on.
   bool Collect(Court& court, Games& played);
+  void CountInfo(const Court& court, int env, Games& played) const;
   size_t HashObservations(const Court& court) const;
   // Takes a step's transitions into an environment's scores. Returns whether its game is over.
   bool Score(Court& court, int env, AgentScores& scores) const;

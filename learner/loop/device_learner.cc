@@ -102,7 +102,7 @@ void DeviceLearner::Submit(int64_t first) {
         context_.engine.model().updates(), under_way, iteration.updates);
   } else if (iteration.steps == whole) {
     iteration.updates.assign(static_cast<size_t>(plan_.batch.epochs) * plan_.batch.minibatches,
-                             {plan_.schedule.RateAt(step)});
+                             {plan_.RateAt(step)});
   }
   batch_->Submit(iteration);
   submitted_.push_back(std::move(iteration));

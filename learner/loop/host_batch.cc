@@ -9,6 +9,7 @@
 
 #include "learner/loop/host_feeder.h"
 #include "learner/loop/source.h"
+#include "learner/loop/whole_steps.h"
 #include "learner/reducers/reducer.h"
 
 namespace hogpen {
@@ -29,6 +30,7 @@ class HostBatch : public Batch {
     if (context.share().count > 0) feeder_.emplace(context, normalizers_);
     for (int i = 0; i < (plan_.overlap ? 2 : 1); ++i)
       rollouts_.emplace_back(context, context.share().count);
+    if (plan_.program.reward_rows) rewarder_.emplace(context, context.share().count);
     if (source_->rows() == 0) return;
     trainer_ = reducer_->MakeTrainer(
         {.rows = source_->rows(),
@@ -53,6 +55,7 @@ class HostBatch : public Batch {
     if (!iteration.whole && !plan_.replay) co_return;
     Rollout& rollout = rollouts_[filled_];
     track_.Switch(Activity::kBackward);
+    if (rewarder_) co_yield rewarder_->Apply(rollout);
     if (normalizers_.any() || plan_.replay) {
       normalizers_.Publish(rollout);
       co_yield reducer_->Sum({});  // So that all of the batch has been published, and stored.
@@ -141,6 +144,7 @@ class HostBatch : public Batch {
   std::optional<HostFeeder> feeder_;  // An actor without environments only trains.
   std::deque<Rollout> rollouts_;      // With overlap, one is filled while the other is trained on.
   int filled_ = 0;
+  std::optional<Rewarder> rewarder_;
   std::unique_ptr<Reducer> reducer_;
   std::unique_ptr<Source> source_;
   std::unique_ptr<Trainer> trainer_;  // Null if another actor computes all gradients.

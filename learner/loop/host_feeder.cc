@@ -82,6 +82,8 @@ void HostFeeder::Receive(const StepNumber& number) {
       view.Overrule(env, slot, table_.row<int32_t>(kChoices, env), table_.row<float>(kSample, env));
     const int64_t row = view.Index(slot.position, env);
     if (slot.observes) (slot.opponent ? opposing_ : own_).Add(env, row, row);
+    if (plan_.batch.keeps_outcomes && slot.ending != Ending::kPending)
+      KeepOutcome(env, row - view.envs);
     if (plan_.replay) {
       const int64_t offset = env * observation_bytes_;
       context_.replay->table().view().Store<OneThread>(
@@ -96,6 +98,17 @@ void HostFeeder::Receive(const StepNumber& number) {
       truncated_.Add(env, view.Index(view.steps + 1, env), row - view.envs);
     }
   }
+}
+
+void HostFeeder::KeepOutcome(int env, int64_t row) {
+  const Table& outcomes = rollout_->outcomes;
+  const std::span<std::byte> next(outcomes.row<std::byte>(Rollout::kNext, row), observation_bytes_);
+  const auto& from = slots_[env].ending == Ending::kNone ? observations_ : last_observations_;
+  std::memcpy(next.data(), &from[env * observation_bytes_], next.size());
+  normalizers_.Normalize(next, /*counts=*/false);
+  *outcomes.row<float>(Rollout::kScore, row) = *table_.row<float>(kScore, env);
+  std::copy_n(table_.row<float>(kInfo, env), plan_.batch.info.size(),
+              outcomes.row<float>(Rollout::kInfo, row));
 }
 
 void HostFeeder::TakeObservations(const StepNumber& number) {

@@ -48,6 +48,7 @@ class HostFeeder : public Feeder {
 
   // Records the outcomes, and sorts the slots into the selections.
   void Receive(const StepNumber& number);
+  void KeepOutcome(int env, int64_t row);
   // Normalises the observations, and gives them to the rollout.
   void TakeObservations(const StepNumber& number);
   Pending& Predict(Predictor& predictor, const Selection& selection) const;

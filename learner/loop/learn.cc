@@ -9,8 +9,12 @@
 
 #include "actors/collection/collector.h"
 #include "algorithms/registry.h"
+#include "algorithms/user_code.h"
+#include "common/files/input_file.h"
+#include "envs/trained_interface.h"
 #include "learner/loop/gpu_batch.h"
 #include "learner/loop/host_batch.h"
+#include "learner/loop/lent_batch.h"
 
 namespace hogpen {
 namespace {
@@ -20,7 +24,11 @@ class LearnActor : public Actor {
   LearnActor(const ActorContext& context, const EnvironmentKind& kind,
              const ModelInterface& interface) {
     const bool on_gpu = context.loop->placement.batch_on_gpu;
-    batch_ = on_gpu ? MakeGpuBatch(context, kind, interface) : MakeHostBatch(context, interface);
+    if (context.loop->caller) {
+      batch_ = MakeLentBatch(context, interface);
+    } else {
+      batch_ = on_gpu ? MakeGpuBatch(context, kind, interface) : MakeHostBatch(context, interface);
+    }
     if (batch_->feeder() == nullptr) return;
     collector_.emplace(context, kind, interface.actions,
                        on_gpu ? EncoderForGpu(kind, interface) : interface.observations,
@@ -56,7 +64,7 @@ class LearnTask : public Task {
   const ModelInterface* Interface() const override { return &interface_; }
 
   Architecture Complete(Architecture model) const override {
-    return algorithm_.build(ProblemOf(config_, policy(), std::move(model))).model;
+    return BuildProgram(config_, ProblemOf(config_, policy(), std::move(model))).model;
   }
 
   ActorDemand Demand(const ActorPlan& actors, const LoopPlan* loop) const override {
@@ -115,6 +123,20 @@ Problem ProblemOf(const Config& config, const Distribution& policy, Architecture
           .taught_steps = taught.source ? taught.steps.value_or(0) : 0,
           .value_steps = taught.value_steps.value_or(0),
           .one_batch_behind = learn.update == UpdateMode::kSync && learn.overlap == true};
+}
+
+Program BuildProgram(const Config& config, Problem problem) {
+  const Algorithm& algorithm = AlgorithmOf(config.learn);
+  if (!config.learn.code) return algorithm.build(problem);
+  try {
+    const UserCode code(ReadText(*config.learn.code));
+    problem.model = code.Prepare(problem.model);
+    Program program = algorithm.build(problem);
+    code.AddTo(program, algorithm.replays, HasModule(config));
+    return program;
+  } catch (const UsageError& error) {
+    throw UsageError(std::string("learn.code: ") + error.what());
+  }
 }
 
 std::unique_ptr<Task> MakeLearnTask(const Config& config, EnvironmentKind environment) {

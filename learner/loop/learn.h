@@ -15,6 +15,8 @@ ModelInterface InterfaceOf(const Config& config, const EnvironmentKind& environm
 
 // All of a resolved run's settings that its algorithm may depend on.
 Problem ProblemOf(const Config& config, const Distribution& policy, Architecture model);
+// The algorithm's, with the user's own code if there is any.
+Program BuildProgram(const Config& config, Problem problem);
 
 // `config` has its learning resolved.
 std::unique_ptr<Task> MakeLearnTask(const Config& config, EnvironmentKind environment);

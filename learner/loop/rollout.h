@@ -13,8 +13,19 @@
 namespace hogpen {
 
 struct Rollout : RolloutColumns {
+  // The columns of `outcomes`. The score is NaN where no game has ended.
+  enum Outcome : uint8_t { kNext, kScore, kInfo };
+
+  static Columns OutcomeColumns(const LoopPlan& plan) {
+    const int64_t keeps = plan.batch.keeps_outcomes ? 1 : 0;
+    return {{"next", ColumnType::kUint8, keeps * plan.program.model.input().flag_offset()},
+            {"score", ColumnType::kFloat32, keeps},
+            {"info", ColumnType::kFloat32, std::ssize(plan.batch.info)}};
+  }
+
   Rollout(const ActorContext& context, int slots)
       : table(RolloutColumnsOf(context.loop->program), TableRows(slots, context.loop->batch.steps)),
+        outcomes(OutcomeColumns(*context.loop), table.rows()),
         observations(context.engine.MakeInputBuffer(
             {.rows = ObservationRows(slots, context.loop->batch.steps),
              .residence = Residence::kKept})),
@@ -26,6 +37,7 @@ struct Rollout : RolloutColumns {
   bool pending(int64_t row) const { return view.endings()[row] == Ending::kPending; }
 
   Table table;
+  Table outcomes;  // For BatchPlan::keeps_outcomes, with the same rows.
   std::unique_ptr<InputBuffer> observations;
   RolloutView view;
   int64_t first = 0;     // Of its Iteration.

@@ -12,6 +12,7 @@
 #include "engines/shuffle.h"
 #include "learner/loop/huge_values.h"
 #include "learner/loop/source.h"
+#include "learner/loop/whole_steps.h"
 #include "objectives/scaling.h"
 
 namespace hogpen {
@@ -46,6 +47,8 @@ class RolloutSource : public Source {
         order_(batch_.steps / batch_.sequence),
         minibatches_(batch_.minibatches) {
     if (hands_over_ && slots_ > 0) gathered_.emplace(context, slots_);
+    if (plan_.program.loss_rows && slots_ > 0)
+      whole_.emplace(context, *plan_.program.loss_rows, InputBufferSpec{.training = true}, slots_);
     // Under lockstep and sync the weights are still from a rollout's start until its first update.
     if (plan_.program.reassess &&
         (plan_.update == UpdateMode::kHogwild || plan_.update == UpdateMode::kLearner)) {
@@ -77,6 +80,7 @@ class RolloutSource : public Source {
       steps.advantages[i] = static_cast<float>((steps.advantages[i] - mean) * factor);
 
     if (hands_over_) co_yield HandOver(rollout);
+    if (whole_) whole_->Fill(gathered_ ? *gathered_ : rollout);
   }
 
   Routine Next(int epoch, int minibatch, Minibatch& next) override {
@@ -86,12 +90,12 @@ class RolloutSource : public Source {
     const int64_t step = context_.scoreboard.RunStep(own_->first);
     Coefficients coefficients = plan_.program.coefficients(step);
     coefficients[kLargestReturn] = own_->largest_return;
-    next = {{.inputs = trained.observations.get(),
+    next = {{.inputs = whole_ ? &whole_->rows() : trained.observations.get(),
              .rows = minibatches_[minibatch],
-             .predicted = !gathered_ && !batch_.sits_out,
+             .predicted = !whole_ && !gathered_ && !batch_.sits_out,
              .labels = &labels_,
              .coefficients = coefficients,
-             .rates = {plan_.schedule.RateAt(step)}},
+             .rates = {plan_.RateAt(step)}},
             own_->acted_at};
     return {};
   }
@@ -118,7 +122,7 @@ class RolloutSource : public Source {
     }
   }
 
-  // The shared memory has the batch's table and then its observations. Each slot's steps lie
+  // The shared memory has the batch's two tables and then its observations. Each slot's steps lie
   // together there, so that no two actors write the same cache lines.
   Routine HandOver(const Rollout& rollout) {
     track_.Switch(Activity::kCopies);
@@ -126,7 +130,10 @@ class RolloutSource : public Source {
     const Table table(rollout.table.columns(),
                       Rollout::TableRows(static_cast<int>(share_.in_rank), batch_.steps),
                       memory.data());
-    const std::span<std::byte> observations = memory.subspan(table.bytes().size());
+    const Table outcomes(rollout.outcomes.columns(), table.rows(),
+                         memory.data() + table.bytes().size());
+    const std::span<std::byte> observations =
+        memory.subspan(table.bytes().size() + outcomes.bytes().size());
     std::vector<int32_t> rows;
     for (int env = 0; env < share_.count; ++env) {
       for (int t = 0; t < batch_.steps; ++t)
@@ -134,12 +141,14 @@ class RolloutSource : public Source {
     }
     const int64_t first = share_.first_in_rank * batch_.steps;
     table.Gather(rollout.table, rows, first);
+    outcomes.Gather(rollout.outcomes, rows, first);
     for (std::byte* to = &observations[first * rollout.view.row_bytes]; const int32_t row : rows)
       to = std::ranges::copy(rollout.observations->bytes(row), to).out;
     co_yield reducer_.Sum({});
     if (!gathered_ || reducer_.cancelled()) co_return;
     track_.Switch(Activity::kCopies);
     std::ranges::copy(table.bytes(), gathered_->table.bytes().begin());
+    std::ranges::copy(outcomes.bytes(), gathered_->outcomes.bytes().begin());
     std::ranges::copy(observations, gathered_->view.rows);
   }
 
@@ -183,6 +192,7 @@ class RolloutSource : public Source {
   std::vector<std::vector<int32_t>> minibatches_;  // The rows of each.
   const Rollout* own_ = nullptr;
   std::optional<Rollout> gathered_;  // With rows as in the shared memory.
+  std::optional<WholeSteps> whole_;
   double explained_variance_ = 0;
   std::unique_ptr<Predictor> current_;  // These two are for a policy that may lag.
   std::optional<cpu::FormulaRunner> reassess_;
@@ -195,10 +205,11 @@ std::unique_ptr<Source> MakeRolloutSource(const ActorContext& context, Reducer& 
 }
 
 size_t GatheredBytes(const LoopPlan& plan, int64_t slots) {
-  if (!plan.gathers) return 0;
+  if (!plan.gathers || plan.caller) return 0;
   const int steps = plan.batch.steps;
-  return Table::Bytes(RolloutColumnsOf(plan.program),
-                      Rollout::TableRows(static_cast<int>(slots), steps)) +
+  const int64_t rows = Rollout::TableRows(static_cast<int>(slots), steps);
+  return Table::Bytes(RolloutColumnsOf(plan.program), rows) +
+         Table::Bytes(Rollout::OutcomeColumns(plan), rows) +
          (slots * steps * plan.program.model.input().row_bytes());
 }
 

@@ -65,6 +65,8 @@ ExampleInputs::ExampleInputs(Config& config, EnvironmentKind kind)
       one->Finish();
       RequireValidStep(environment, tables, 1);
     }
+    info.clear();
+    for (const InfoNumber& number : one->info()) info.emplace_back(number.name.data());
     std::vector<float>& row = rows.emplace_back(ElementCount(interface.observations.input().shape));
     interface.observations.Encode(tables.observations, acting() - tables.transitions.begin(),
                                   std::as_writable_bytes(std::span(row)));

@@ -2,6 +2,7 @@
 #ifndef HOGPEN_LEARNER_PLANNING_EXAMPLE_INPUTS_H_
 #define HOGPEN_LEARNER_PLANNING_EXAMPLE_INPUTS_H_
 
+#include <string>
 #include <vector>
 
 #include "common/config/config.h"
@@ -17,6 +18,7 @@ struct ExampleInputs {
   EnvironmentKind environment;
   ModelInterface interface;
   std::vector<std::vector<float>> rows;  // Scaled, and not normalised.
+  std::vector<std::string> info;         // The names of the numbers that its steps had.
 
  private:
   ExampleInputs(Config& config, EnvironmentKind kind);

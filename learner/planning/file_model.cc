@@ -73,6 +73,7 @@ class HeadFitter {
     }
     const bool adds_value = lacks_privileged && WantsValueNetwork(config_, heads_);
     DecideValueNetwork(model.value_network || adds_value);
+    if (config_.caller.batch) PadValue(model);
     DecideHead(model.outputs, model.ends_in_linear);
     for (Head& head : heads_) head = Renamed(head, model.graph);
     if (*config_.model->append_head) {
@@ -102,6 +103,18 @@ class HeadFitter {
         TrainsInEvalMode(config_) && !any("random_in_eval")
             ? "model: ppo trains the module in eval mode, as it acts, so dropout is off"
             : "model: the module draws random numbers, which seed does not decide");
+  }
+
+  // A caller that learns by itself has the whole model, and may have no use for a value.
+  void PadValue(DescribedModel& model) const {
+    config_.model->append_head = false;
+    if (heads_.size() < 2 || model.outputs != std::vector{heads_[0].outputs}) return;
+    Graph& graph = model.graph;
+    const int logits = graph.last();
+    // A logit may be infinite.
+    const int finite = graph.Map(Operation::kClamp, graph.Slice(logits, 0, 1), -1, 1);
+    graph.Join({logits, graph.Map(Operation::kScale, finite, 0, 0)});
+    model.outputs.push_back(1);
   }
 
   std::string Needed() const {

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <string>
+#include <vector>
 
 #include "common/config/pickled_env.h"
 #include "common/files/input_file.h"
 #include "common/files/output_file.h"
 #include "envs/source/header_copy.h"
+#include "keys/config_writer.h"
 #include "learner/planning/resolve_model.h"
 #include "models/files/saved_model.h"
 #include "models/graph/orthogonal.h"
@@ -31,14 +33,24 @@ Config NameCopies(const Plan& plan, const Each& each) {
     config.model->file = keep(plan.origin->graph_file, GraphFileName);
   }
   if (config.weights) config.weights = keep(ToSafetensors(plan.origin->from_weights), WeightsName);
-  if (const auto pickle = PickleOf(config.env)) config.env = "gym:" + pickle->filename().string();
+  if (config.learn.code) config.learn.code = keep(ReadText(*config.learn.code), CodeName);
+  const auto keep_environment = [&](std::string& env) {
+    if (const auto pickle = PickleOf(env)) env = "gym:" + pickle->filename().string();
+    if (const auto header = HeaderOf(env)) {
+      const HeaderCopy copy = CopyOfHeader(*header);
+      for (const auto& [name, text] : copy.files) each(name, text);
+      env = "source:" + copy.header.string();
+    }
+  };
+  keep_environment(config.env);
+  for (size_t i = 0; i < config.eval.envs.size(); ++i) {
+    Config own = plan.evaluated[i].config;
+    if (!config.eval.envs[i].settings.contains("env")) continue;
+    keep_environment(own.env);
+    config.eval.envs[i].settings["env"] = ValueOf(own, "env");
+  }
   std::optional<std::string>& teacher = config.learn.demonstrations.source;
   if (const auto pickle = PickledTeacher(teacher)) teacher = pickle->filename();
-  if (const auto header = HeaderOf(config.env)) {
-    const HeaderCopy copy = CopyOfHeader(*header);
-    for (const auto& [name, text] : copy.files) each(name, text);
-    config.env = "source:" + copy.header.string();
-  }
   return config;
 }
 
@@ -89,8 +101,11 @@ Config KeptConfig(const Plan& plan) {
 }
 
 Config KeepModelFiles(const Plan& plan, const std::filesystem::path& folder) {
-  for (const auto& pickle :
-       {PickleOf(plan.config.env), PickledTeacher(plan.config.learn.demonstrations.source)}) {
+  std::vector pickles = {PickleOf(plan.config.env),
+                         PickledTeacher(plan.config.learn.demonstrations.source)};
+  for (const EvaluatedEnvironment& each : plan.evaluated)
+    pickles.push_back(PickleOf(each.config.env));
+  for (const auto& pickle : pickles) {
     if (pickle) WritePrivately(folder / pickle->filename(), ReadText(*pickle));
   }
   return NameCopies(plan, [&](const std::string& name, const std::string& bytes) {

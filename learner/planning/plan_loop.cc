@@ -10,6 +10,8 @@
 #include <utility>
 
 #include "actors/actor_plan.h"
+#include "actors/exchange/call_log.h"
+#include "actors/exchange/caller_batch.h"
 #include "algorithms/registry.h"
 #include "learner/loop/learn.h"
 #include "learner/planning/resolve_replay.h"
@@ -58,6 +60,11 @@ BatchPlan PlanBatch(const Config& config, const Program& program) {
     batch.steps = learn.rollout;
     batch.minibatches = learn.minibatches;
     batch.epochs = learn.epochs;
+    batch.keeps_outcomes = config.caller.batch || program.loss_rows || program.reward_rows;
+    batch.info = config.caller.info;
+    for (const std::optional<WholeRows>& rows : {program.loss_rows, program.reward_rows}) {
+      if (rows) batch.info.insert(batch.info.end(), rows->info.begin(), rows->info.end());
+    }
     return batch;
   }
   const ReplaySettings& replay = learn.replay;
@@ -74,6 +81,7 @@ BatchPlan PlanBatch(const Config& config, const Program& program) {
 
 bool FirstActorTrainsAlone(const Config& config, const LoopPlan& plan) {
   if (plan.update != UpdateMode::kSync || plan.placement.batch_on_gpu) return false;
+  if (plan.caller) return true;  // No gradients are summed.
   const Architecture& model = plan.program.model;
   const ActorPlan actors(config);
   const int rows = plan.batch.TrainedRows(static_cast<int>(EnvironmentShare(actors).in_rank));
@@ -139,17 +147,25 @@ ReplayShape ReplayShapeOf(const Config& config, const Distribution& policy,
 LoopPlan PlanLoop(const Config& config, const Distribution& policy, const Architecture& model,
                   const Machine& machine, Placement placement) {
   const LearnSettings& learn = config.learn;
-  const Problem problem = ProblemOf(config, policy, model);
+  Problem problem = ProblemOf(config, policy, model);
+  problem.dials = std::make_shared<const Dials>(learn.courses);
   const bool replays = Replays(config);
-  LoopPlan plan{.program = AlgorithmOf(learn).build(problem),
+  LoopPlan plan{.program = BuildProgram(config, problem),
                 .schedule = problem.schedule,
                 .placement = std::move(placement),
                 .update = learn.update,
                 .overlap = *learn.overlap,
                 .spans_ranks = BatchSpansRanks(config),
                 .taught_steps = problem.taught_steps,
-                .target_every = learn.target_every};
+                .target_every = learn.target_every,
+                .dials = problem.dials};
   plan.batch = PlanBatch(config, plan.program);
+  if (config.caller.socket || config.caller.calls) plan.calls = std::make_shared<const CallLog>();
+  if (config.caller.batch) {
+    plan.caller =
+        std::make_shared<const CallerBatch>(*config.caller.batch, plan.program, plan.batch,
+                                            EnvironmentShare(ActorPlan(config)).in_rank);
+  }
   if (learn.self_play.enabled) plan.self_play = learn.self_play;
   if (replays) {
     plan.replay = {ReplayShapeOf(config, policy, model.input()), learn.replay.size,

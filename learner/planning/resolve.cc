@@ -18,6 +18,7 @@
 #include "learner/planning/resolve_agents.h"
 #include "learner/planning/resolve_demonstrations.h"
 #include "learner/planning/resolve_device.h"
+#include "learner/planning/resolve_evaluated.h"
 #include "learner/planning/resolve_learning.h"
 #include "learner/planning/resolve_model.h"
 #include "learner/planning/resolve_placement.h"
@@ -150,6 +151,9 @@ void CheckActors(const Config& config) {
   }
   if (config.task == TaskKind::kInfer) CheckTransfers(config);
   if (config.task == TaskKind::kLearn) CheckBatches(config);
+  if ((config.learn.code || config.caller.batch) && config.actors.layout == LayoutKind::kServer)
+    config.Refuse("actors.layout",
+                  "the layout server runs only hogpen's own algorithms; use another");
 }
 
 // Many actors' first gradients all come from the same weights, and push them the same way. At full
@@ -244,7 +248,7 @@ Plan Resolve(Config config, const Machine& machine, std::optional<EnvironmentKin
     const auto replay = [&] { return ReplayShapeOf(config, *policy, architecture.input()); };
     if (Replays(config)) FitReplay(config, replay(), machine, notes);
     // Only now is the engine known, which decides where the batch is, and so who fills it.
-    placement = ResolvePlacement(config, *environment, machine,
+    placement = ResolvePlacement(config, *environment, architecture, machine,
                                  Replays(config) ? replay().bytes() : 0, asked, notes);
     if (const auto count =
             ActorsFor(placement, config, *environment, architecture, machine, asked)) {
@@ -278,6 +282,8 @@ Plan Resolve(Config config, const Machine& machine, std::optional<EnvironmentKin
         "some actors are idle, as they have no environment and the updates are too small to "
         "share; raise learn.total_envs, or lower actors.count");
   }
+  if (plan.environment)
+    plan.evaluated = ResolveEvaluated(plan.config, *plan.environment, plan.notes);
   plan.server = PlanServer(plan);
   CheckMemory(plan);
   return plan;

@@ -11,6 +11,7 @@
 #include "common/config/config.h"
 #include "common/machine/machine.h"
 #include "envs/vector_environment.h"
+#include "learner/evaluation/evaluated_environment.h"
 #include "learner/layouts/layout.h"
 #include "models/graph/architecture.h"
 
@@ -45,6 +46,7 @@ struct Plan {
   Architecture architecture;
   std::vector<std::string> notes;  // Choices made for the user, each with its reason.
   std::shared_ptr<const ModelOrigin> origin;
+  std::vector<EvaluatedEnvironment> evaluated;  // For task learn.
 };
 
 // Replaces every "auto" and checks the settings against each other and the machine, without

@@ -6,12 +6,13 @@
 #include <vector>
 
 #include "common/config/config.h"
-#include "common/spaces/space.h"
+#include "envs/registry.h"
 
 namespace hogpen {
 
 // After learn.normalize.rewards is known.
-void ResolveBins(Config& config, const Space& actions, std::vector<std::string>& notes);
+void ResolveBins(Config& config, const EnvironmentKind& environment,
+                 std::vector<std::string>& notes);
 
 }  // namespace hogpen
 

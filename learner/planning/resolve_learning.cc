@@ -175,6 +175,9 @@ void NoteLateStarts(const Config& config, Notes& notes) {
 
 void ResolveAlgorithm(Config& config, EnvironmentKind& environment, Notes& notes) {
   ApplyAlgorithmDefaults(config);
+  if (config.learn.code) config.learn.code = config.Locate(*config.learn.code);
+  // No default decays a learning rate that has a course of its own.
+  if (config.learn.courses.contains("learn.learning_rate")) config.kept.insert("learn.schedule");
   CheckActions(config, environment.actions);
   ChooseEnvironmentCount(config, notes);
   ResolveMasks(config, environment, notes);
@@ -188,7 +191,7 @@ void ResolveAlgorithm(Config& config, EnvironmentKind& environment, Notes& notes
   ResolveAgents(config, environment, notes);
   ResolveValueUnits(config, notes);
   if (!Replays(config)) return;
-  ResolveBins(config, environment.actions, notes);
+  ResolveBins(config, environment, notes);
   ResolveStack(config, environment, notes);
 }
 

@@ -113,9 +113,9 @@ const char* VectorPreset(const Config& config, const Machine& machine, const Inp
     }
   }
   const int cores = config.device->gpu ? SizedPreset::kGpu : machine.cores;
-  return std::ranges::find_if(presets, [&](const SizedPreset& preset) {
-           return preset.least_cores <= cores;
-         })->name;
+  return std::ranges::find_if(
+             presets, [&](const SizedPreset& preset) { return preset.least_cores <= cores; })
+      ->name;
 }
 
 Architecture FromLayers(Config& config, const Task& task, const Machine& machine, Notes& notes) {

@@ -21,7 +21,8 @@ using Notes = std::vector<std::string>;
 constexpr int kNativeEnvsPerActor = 256;
 
 // Each of these three completes a sentence, or is empty.
-std::string WhyNoDeviceBatch(const Config& config, const Machine& machine, double replay_bytes) {
+std::string WhyNoDeviceBatch(const Config& config, const Architecture& model,
+                             const Machine& machine, double replay_bytes) {
   if (!config.device->gpu) return "the device is the CPU";
   if (config.engine != EngineKind::kFused) return "the engine is torch";
   if (config.learn.update != UpdateMode::kSync) return "learn.update is not sync";
@@ -29,6 +30,10 @@ std::string WhyNoDeviceBatch(const Config& config, const Machine& machine, doubl
   // The learner sums the ranks' gradients, so the batch has to be in its process.
   if (config.rank.count > 1 && config.actors.layout == LayoutKind::kProcesses)
     return "the layout is processes";
+  if (config.caller.batch) return "the caller learns from it";
+  if (&model.rewarding() != &model) return "there is a reward of your own";
+  if (!Replays(config) && model.training().input().shape != model.input().shape)
+    return "your loss takes more of a step than its observation into a layer, or its info";
   if (!Replays(config)) return config.learn.target_every ? "there is a target network" : "";
   if (config.rank.count > 1) return "ranks with a replay average their weights there";
   const size_t gpu = config.device->index;
@@ -182,7 +187,7 @@ Placement ForeseePlacement(Config config, const EnvironmentKind& environment,
                            const Architecture& model, const Machine& machine) {
   if (!config.engine)
     config.engine = model.foreign() != nullptr ? EngineKind::kTorch : EngineKind::kFused;
-  const std::string why = WhyNoDeviceBatch(config, machine, 0);
+  const std::string why = WhyNoDeviceBatch(config, model, machine, 0);
   Placement placement;
   if (config.learn.env_device != EnvironmentDevice::kCpu &&
       WhyNotOnDevice(config, environment, {.actors = config.actors.count}, why).empty())
@@ -192,10 +197,10 @@ Placement ForeseePlacement(Config config, const EnvironmentKind& environment,
 }
 
 Placement ResolvePlacement(Config& config, const EnvironmentKind& environment,
-                           const Machine& machine, double replay_bytes, const GivenPlacement& given,
-                           Notes& notes) {
+                           const Architecture& model, const Machine& machine, double replay_bytes,
+                           const GivenPlacement& given, Notes& notes) {
   Placement placement;
-  std::string why = WhyNoDeviceBatch(config, machine, replay_bytes);
+  std::string why = WhyNoDeviceBatch(config, model, machine, replay_bytes);
   PlaceEnvironments(
       config, environment,
       WhyNotOnDevice(config, environment, {.actors = FixedActors(config, given)}, why), placement);

@@ -32,8 +32,8 @@ Placement ForeseePlacement(Config config, const EnvironmentKind& environment,
 
 // The device, the actors and the engine are resolved. A replay takes so many bytes.
 Placement ResolvePlacement(Config& config, const EnvironmentKind& environment,
-                           const Machine& machine, double replay_bytes, const GivenPlacement& given,
-                           std::vector<std::string>& notes);
+                           const Architecture& model, const Machine& machine, double replay_bytes,
+                           const GivenPlacement& given, std::vector<std::string>& notes);
 
 // The number of actors that a run with that placement should have instead, if any.
 std::optional<int> ActorsFor(const Placement& placement, const Config& config,

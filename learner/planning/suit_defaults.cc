@@ -35,7 +35,7 @@ void SuitDefaults(Config& config, const EnvironmentKind& environment, const Arch
   const Placement placement = ForeseePlacement(config, environment, model, machine);
   const std::optional<SuitedDefaults> suited = suit(
       {.steps = StepsOf(environment, placement),
-       .preset = config.model->preset,
+       .preset = config.model ? config.model->preset : "",
        .batch_on_gpu = placement.batch_on_gpu,
        .bfloat16 = placement.batch_on_gpu ||
                    (!config.device->gpu && machine.fast_bfloat16 && model.foreign() == nullptr &&

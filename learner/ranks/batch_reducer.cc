@@ -83,8 +83,7 @@ double BatchReducer::Step(double rows, double loss) {
   if (factor < 1) {
     for (float& value : gradient) value *= factor;
   }
-  optimizer_->Apply(gradient,
-                    context_.loop->schedule.RateAt(step_) * context_.engine.model().rate_factor());
+  optimizer_->Apply(gradient, context_.loop->RateAt(step_) * context_.engine.model().rate_factor());
   return norm;
 }
 

@@ -86,7 +86,7 @@ class SyncReducer : public Reducer {
   Routine Step(Gradient& gradient) {
     // Read here, as the first actor counts the update while others may not have begun theirs.
     const int64_t number = model_.updates() + 1;
-    co_yield barrier_.Sum(sums_);
+    co_yield barrier_.Sum(std::span(sums_).first(2 + plan_.program.loss.statistics().size()));
     if (barrier_.abandoned() || sums_[0] == 0) co_return;
     track_.Switch(Activity::kUpdate);
     std::array squares = {split_->SumSlice(static_cast<float>(1 / sums_[0]))};

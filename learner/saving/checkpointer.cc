@@ -22,7 +22,9 @@ namespace fs = std::filesystem;
 // Empty if there is no sound file, which the next evaluation then replaces.
 std::optional<double> SavedReturn(const fs::path& best) {
   try {
-    return std::strtod(ReadSafetensors(best).metadata["mean_return"].c_str(), nullptr);
+    auto metadata = ReadSafetensors(best).metadata;
+    return std::strtod(metadata[metadata.contains("score") ? "score" : "mean_return"].c_str(),
+                       nullptr);
   } catch (const UsageError&) {
     return std::nullopt;
   }
@@ -47,12 +49,13 @@ Checkpointer::Checkpointer(const Config& config, fs::path folder, Engine& engine
 
 void Checkpointer::Consider(const Evaluation& of_snapshot) {
   // Of equal scores the later has had more training.
-  if (best_return_ && of_snapshot.mean_return < *best_return_) return;
-  best_return_ = of_snapshot.mean_return;
+  if (best_return_ && of_snapshot.score < *best_return_) return;
+  best_return_ = of_snapshot.score;
   engine_.Download(engine_.model().weights(Weights::kSnapshot));
   TensorFile file = ToTensorFile(engine_.model(), Weights::kSnapshot);
   file.metadata["steps"] = fmt::to_string(of_snapshot.steps);
   file.metadata["mean_return"] = fmt::to_string(of_snapshot.mean_return);
+  if (config_.eval.by != "return") file.metadata["score"] = fmt::to_string(of_snapshot.score);
   const std::scoped_lock lock(mutex_);
   unsaved_best_ = std::move(file);
 }

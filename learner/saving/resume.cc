@@ -88,7 +88,7 @@ std::vector<fs::path> CheckSettings(const fs::path& folder, const Config& config
         "the environment has changed, so the best score so far no longer counts");
     return {folder / kBestFile, folder / kCheckpointFolder / kReplayFile};
   }
-  if (!changed({"seed", "eval.episodes", "eval.max_steps"})) return {};
+  if (!changed({"seed", "eval.episodes", "eval.max_steps", "eval.envs", "eval.by"})) return {};
   resumption.notes.emplace_back(
       "evaluations play other episodes now, so the best score so far no longer counts");
   return {folder / kBestFile};
@@ -213,6 +213,9 @@ void PrepareToResume(const fs::path& folder, Config& config) {
       (!in_file && !SameMeaning("env", ValueOf(stored.config, "env"), ValueOf(config, "env"))))
     return;
   KeepChoices(stored, Keep::kLearning, config);
+  std::istringstream changes(Contents(folder / kChangesFile));
+  for (std::string line; std::getline(changes, line);)
+    config.caller.calls |= !Member(line, "call").is_null();
   for (const fs::path& checkpoint : ListCheckpoints(folder)) config.trained.push_back(checkpoint);
 }
 

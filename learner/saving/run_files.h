@@ -8,6 +8,7 @@ inline constexpr const char* kConfigFile = "config.yaml";
 inline constexpr const char* kEditedFile = "config.edited.yaml";
 inline constexpr const char* kLaunchedFile = ".launched.yaml";
 inline constexpr const char* kMetricsFile = "metrics.jsonl";
+inline constexpr const char* kChangesFile = "changes.jsonl";
 inline constexpr const char* kModelFile = "model.safetensors";
 inline constexpr const char* kBestFile = "best.safetensors";
 inline constexpr const char* kResultFile = "result.json";

@@ -33,6 +33,9 @@ OrderedJson ToJson(const Evaluation& evaluation) {
                       {"steps", evaluation.steps},
                       {"cut_short", evaluation.cut_short}};
   if (evaluation.periodic_return) json["periodic_return"] = *evaluation.periodic_return;
+  if (!evaluation.info.all.empty()) json["info"] = evaluation.info.all;
+  if (!evaluation.info.final.empty()) json["final_info"] = evaluation.info.final;
+  if (!evaluation.figures.empty()) json["figures"] = evaluation.figures;
   evaluation.agents.AddTo(json);
   return json;
 }
@@ -135,7 +138,7 @@ void RunFolder::AppendScalars(const Sample& sample, const Interval& interval,
   if (const LoopPlan* const loop = plan_.loop.get(); loop != nullptr) {
     // One that adapts is among the statistics.
     if (loop->batch.kl.desired == 0)
-      scalars.emplace_back("train/learning_rate", loop->schedule.RateAt(steps));
+      scalars.emplace_back("train/learning_rate", loop->RateAt(steps));
     const Coefficients coefficients = loop->program.coefficients(steps);
     for (size_t i = 0; i < coefficients.size(); ++i) {
       if (const char* const name = loop->program.coefficient_names.at(i); name != nullptr)
@@ -201,6 +204,9 @@ void RunFolder::AppendEvaluation(const Evaluation& evaluation) {
   if (!tensorboard_) return;
   EventFile::Scalars scalars = evaluation.agents.Scalars();
   scalars.emplace_back("return/eval", evaluation.mean_return);
+  for (const auto& [name, value] :
+       evaluation.figures.empty() ? evaluation.info.final : evaluation.figures)
+    scalars.emplace_back("eval/" + name, value);
   tensorboard_->Append(evaluation.steps, scalars);
 }
 

@@ -12,6 +12,7 @@
 #include "keys/choices.h"
 #include "keys/config_reader.h"
 #include "learner/evaluation/player.h"
+#include "learner/planning/resolve_evaluated.h"
 #include "learner/saving/checkpointer.h"
 #include "learner/self_play/matches.h"
 #include "models/files/safetensors.h"
@@ -90,6 +91,14 @@ Plan ResolveForPlay(const SavedRunSpec& spec) {
   AdoptKept(config);
   ForgetTraining(config);
   std::vector<std::string> notes;
+  const auto overrides = [&](const char* key) { return config.Overridden(key); };
+  if (!config.eval.envs.empty() &&
+      std::ranges::none_of(std::array{"env", "gym.kwargs", "header.options", "plugin.options"},
+                           overrides)) {
+    notes.push_back("this plays " + config.eval.envs[0].name + ", as the run's evaluations did");
+    UseEnvironment(EvalEnvironment(config.eval.envs[0]), config);
+  }
+  config.eval.envs.clear();
   config.trained = {FindWeights(spec, notes)};
   if (config.Overridden("eval.episodes") && !config.Overridden("eval.final_episodes")) {
     config.eval.final_episodes = config.eval.episodes;

@@ -29,22 +29,6 @@ Json ToJson(const Parameter& parameter) {
   return json;
 }
 
-Parameter ToParameter(const Json& json) {
-  Parameter parameter{.slot = {.shape = ReadJsonShape(json.at("shape"), 0),
-                               .constant = json.value("frozen", false)},
-                      .aliases = json.value("aliases", std::vector<std::string>())};
-  const Json& names = json.at("names");
-  for (size_t i = 0; i < names.size(); ++i) {
-    parameter.parts.push_back(
-        {names.at(i), names.size() > 1 ? ReadJsonSize(json.at("rows").at(i)) : 0});
-  }
-  if (!names.empty()) return parameter;
-  for (const Json& bits : json.value("bits", Json::array())) {
-    parameter.values.push_back(std::bit_cast<float>(bits.get<int32_t>()));
-  }
-  return parameter;
-}
-
 Json ToJson(const Node& node) {
   Json json = {{"op", OperationName(node.operation)}};
   if (!node.inputs.empty()) json["inputs"] = node.inputs;
@@ -63,7 +47,6 @@ Json ToJson(const Node& node) {
   return json;
 }
 
-// `places` has the graph's index of each of the file's nodes so far.
 Node ToNode(const Json& json, Operation operation, const std::vector<int>& places) {
   Node node{.operation = operation};
   for (const auto& [name, value] : json.items()) {
@@ -87,13 +70,17 @@ Node ToNode(const Json& json, Operation operation, const std::vector<int>& place
   return node;
 }
 
-int AddNode(Graph& graph, const Json& json, const std::vector<int>& places) {
-  const auto name = json.at("op").get<std::string>();
+Operation OperationOf(const Json& node) {
+  const auto name = node.at("op").get<std::string>();
   const auto* const found = std::ranges::find(kOperationNames, name);
   if (found == kOperationNames.end()) {
     throw UsageError("it has an operation " + Quoted(name) + ", which needs a newer hogpen");
   }
-  const auto operation = static_cast<Operation>(found - kOperationNames.begin());
+  return static_cast<Operation>(found - kOperationNames.begin());
+}
+
+int AddNode(Graph& graph, const Json& json, const std::vector<int>& places) {
+  const Operation operation = OperationOf(json);
   if (operation == Operation::kInput) {
     const Shape shape = ReadJsonShape(json.at("shape"));
     return json.contains("key") ? InputOfKey(graph, json.at("key"), shape)
@@ -103,7 +90,7 @@ int AddNode(Graph& graph, const Json& json, const std::vector<int>& places) {
     return graph.Add(ToNode(json, operation, places));
   } catch (const UsageError& error) {
     throw UsageError(fmt::format("its node {} ({}) is damaged: {}; export the module again",
-                                 places.size(), name, error.what()));
+                                 places.size(), OperationName(operation), error.what()));
   }
 }
 
@@ -114,6 +101,26 @@ void AddNodes(Graph& graph, const Json& json) {
 }
 
 }  // namespace
+
+Parameter ReadParameter(const Json& json) {
+  Parameter parameter{.slot = {.shape = ReadJsonShape(json.at("shape"), 0),
+                               .constant = json.value("frozen", false)},
+                      .aliases = json.value("aliases", std::vector<std::string>())};
+  const Json& names = json.at("names");
+  for (size_t i = 0; i < names.size(); ++i) {
+    parameter.parts.push_back(
+        {names.at(i), names.size() > 1 ? ReadJsonSize(json.at("rows").at(i)) : 0});
+  }
+  if (!names.empty()) return parameter;
+  for (const Json& bits : json.value("bits", Json::array())) {
+    parameter.values.push_back(std::bit_cast<float>(bits.get<int32_t>()));
+  }
+  return parameter;
+}
+
+Node ReadNode(const Json& json, const std::vector<int>& places) {
+  return ToNode(json, OperationOf(json), places);
+}
 
 void ReadNodes(const std::string& text, Graph& graph) { AddNodes(graph, Json::parse(text)); }
 
@@ -131,7 +138,7 @@ DescribedModel ReadGraph(const Json& json, const InputSpec& input) {
                        .ends_in_linear = json.value("ends_in_linear", true),
                        .value_network = json.value("value_network", false)};
   Graph& graph = model.graph;
-  for (const Json& tensor : json.at("tensors")) graph.Place(ToParameter(tensor));
+  for (const Json& tensor : json.at("tensors")) graph.Place(ReadParameter(tensor));
   AddNodes(graph, json);
   const Shape outputs = ReadJsonShape(json.at(json.contains("returns") ? "returns" : "outputs"));
   if (graph.shape(graph.last()) != Shape{std::reduce(outputs.begin(), outputs.end())}) {

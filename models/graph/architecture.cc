@@ -48,8 +48,12 @@ void Architecture::Finish(std::vector<int> results) {
 }
 
 const Node* Architecture::foreign() const {
-  const Node* const script = graph_.Find(Operation::kScript);
-  return script != nullptr ? script : graph_.Find(Operation::kAten);
+  for (const Architecture* const each : {this, &training(), &rewarding()}) {
+    for (const Operation operation : {Operation::kScript, Operation::kAten}) {
+      if (const Node* const node = each->graph_.Find(operation)) return node;
+    }
+  }
+  return nullptr;
 }
 
 std::vector<NamedTensor> Architecture::Tensors() const {

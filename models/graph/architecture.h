@@ -49,6 +49,12 @@ class Architecture {
     training_ = std::make_shared<const Architecture>(std::move(training));
   }
 
+  // With a user's reward: the graph that it follows from, over the same parameters.
+  const Architecture& rewarding() const { return rewarding_ ? *rewarding_ : *this; }
+  void set_rewarding(Architecture rewarding) {
+    rewarding_ = std::make_shared<const Architecture>(std::move(rewarding));
+  }
+
   const std::vector<ParameterGroup>& groups() const { return groups_; }
   void set_groups(std::vector<ParameterGroup> groups) { groups_ = std::move(groups); }
 
@@ -75,6 +81,7 @@ class Architecture {
   std::vector<ParameterGroup> groups_ = {{"model"}};
   std::string interface_;
   std::shared_ptr<const Architecture> training_;
+  std::shared_ptr<const Architecture> rewarding_;
 };
 
 }  // namespace hogpen

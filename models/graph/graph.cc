@@ -100,6 +100,15 @@ int Graph::Place(Parameter parameter) {
   return static_cast<int>(parameters_.size()) - 1;
 }
 
+int Graph::Share(Node node) {
+  const auto same = std::ranges::find_if(nodes_, [&](const Node& other) {
+    return node.operation == other.operation && node.inputs == other.inputs &&
+           node.tensors == other.tensors && node.settings == other.settings &&
+           node.program == other.program && node.script == other.script;
+  });
+  return same != nodes_.end() ? static_cast<int>(same - nodes_.begin()) : Add(std::move(node));
+}
+
 int Graph::Mirror(int parameter, int64_t shift) {
   TensorSlot slot = parameters_[parameter].slot;
   slot.offset += shift;

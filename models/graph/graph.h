@@ -49,7 +49,8 @@ struct Parameter {
   std::vector<float> values;  // Only of a constant that has no name.
   float bound = 0;
   float fill = 0;
-  int copy_of = -1;  // Or as this parameter does, if a file gives only that one.
+  int copy_of = -1;   // Or as this parameter does, if a file gives only that one.
+  bool kept = false;  // Even if no node of the model uses it.
 };
 
 class Graph {
@@ -59,6 +60,7 @@ class Graph {
 
   // These return an index. They throw UsageError if something is too large, or does not fit.
   int Add(Node node);
+  int Share(Node node);            // As Add, unless a node computes the same already.
   int Place(Parameter parameter);  // Of its slot it takes `shape` and `constant`.
   // A constant without memory of its own: it lies `shift` floats after that parameter.
   int Mirror(int parameter, int64_t shift);
@@ -67,6 +69,8 @@ class Graph {
   int Map(Operation activation, int node, double a, double b) {
     return Add({.operation = activation, .inputs = {node}, .settings = {{"a", a}, {"b", b}}});
   }
+
+  void Keep(int parameter) { parameters_[parameter].kept = true; }
 
   // Each adds a node only where that changes something.
   int Reshape(int node, const Shape& shape);

@@ -16,6 +16,8 @@ inline std::string GraphFileName(std::string_view bytes) {
   return "module-" + Crc32(bytes) + ".safetensors";
 }
 
+inline std::string CodeName(std::string_view bytes) { return "code-" + Crc32(bytes) + ".json"; }
+
 inline std::string WeightsName(std::string_view bytes) {
   return "initial-" + Crc32(bytes) + ".safetensors";
 }

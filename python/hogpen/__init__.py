@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from ._command import evaluate, run, search, sweep
 from ._compiled import compiled
+from ._control import RunControl
 from ._errors import HogpenError, RunError, UsageError
 from ._results import (
     Estimate,
@@ -23,11 +24,15 @@ from ._results import (
 from ._train import train
 
 if TYPE_CHECKING:
+    from ._actors import Actors
+    from ._batch import Batch
     from ._export import Export, export
     from ._policy import Policy, load_policy
 else:
     # These import torch, which takes seconds.
     _LAZY = {
+        "Actors": "_actors",
+        "Batch": "_batch",
         "Export": "_export",
         "export": "_export",
         "Policy": "_policy",
@@ -43,6 +48,8 @@ else:
 
 
 __all__ = [
+    "Actors",
+    "Batch",
     "Estimate",
     "Evaluation",
     "Export",
@@ -51,6 +58,7 @@ __all__ = [
     "Point",
     "Policy",
     "Run",
+    "RunControl",
     "RunError",
     "Scores",
     "Search",

@@ -138,9 +138,9 @@ class Builder:
             *parts[2:],
         ]
 
-    def finish(self, parts: Sequence[int]) -> dict[str, Any]:
+    def finish(self, parts: Sequence[int], merges: bool = True) -> dict[str, Any]:
         """The graph that joins these vectors, with only the nodes that they need."""
-        if not any(
+        if merges and not any(
             part in node.get("inputs", ())
             for part in parts[:2]
             for node in self.live(parts).values()

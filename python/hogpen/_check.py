@@ -4,7 +4,7 @@ A trace does not show a block without gradients, or a function with a backward o
 """
 
 import contextlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 
 import torch
 from torch import Tensor
@@ -57,7 +57,9 @@ def _gradients(signature: Signature, outputs: Tensor, weights: Tensor) -> dict[s
 
 
 @contextlib.contextmanager
-def unreached_frozen(signature: Signature, batch: Tensor) -> Iterator[None]:
+def unreached_frozen(
+    signature: Signature, batch: Tensor, spared: Collection[str] = ()
+) -> Iterator[None]:
     """So an encoder that is called under `no_grad` stays as it is."""
     outputs = _unroll(signature, _own_step(signature.train()), batch)
     signature.eval()
@@ -65,7 +67,7 @@ def unreached_frozen(signature: Signature, batch: Tensor) -> Iterator[None]:
     idle = [
         each
         for name, each in signature.module.named_parameters()
-        if each.requires_grad and name not in reached
+        if each.requires_grad and name not in reached and name not in spared
     ]
     try:
         for each in idle:

@@ -54,7 +54,7 @@ def _write(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, default=_plain)
 
 
-def _to_yaml(value: object, path: str = "") -> str:
+def to_yaml(value: object, path: str = "") -> str:
     return _write(visit_arguments(value, lambda _, name, each: Yaml(to_argument(each, name)), path))
 
 
@@ -62,11 +62,12 @@ def _override(key: str, value: object) -> str:
     if not re.fullmatch(r"\w[\w.]*", key):
         raise UsageError(f"{key!r} is not a key; an override looks like {{'actors.count': 4}}")
     try:
-        return f"{key}={_to_yaml(value, f'.{key}')}"
+        return f"{key}={to_yaml(value, f'.{key}')}"
     except UsageError as error:
         schedule = callable(value) and key.endswith("learning_rate")
         raise UsageError(
-            f"{key}: {error}" + "; learn.decay_steps lowers the rate" * schedule
+            f"{key}: {error}"
+            + "; give a schedule as steps and values, such as {0: 1e-3, '1M': 0}" * schedule
         ) from None
 
 
@@ -115,7 +116,7 @@ def config_arguments(config: Settings | StrPath, overrides: Settings | None) -> 
         if not isinstance(config, Mapping):
             yield [str(Path(config).absolute()), *changes]
             return
-        with _private_file("config.yaml", _to_yaml(config)) as file:
+        with _private_file("config.yaml", to_yaml(config)) as file:
             try:
                 yield [str(file), *changes]
             except UsageError as error:
@@ -199,16 +200,27 @@ def evaluate(
     folder: StrPath,
     overrides: Settings | None = None,
     *,
+    env: Any = None,
     episodes: int | None = None,
     seed: int | None = None,
     best: bool = False,
     sample: bool = False,
     video: StrPath | None = None,
 ) -> Scores:
-    """Scores a saved run, as `hogpen eval` does. `video` ends in .mp4 or .gif."""
+    """Scores a saved run, as `hogpen eval` does.
+
+    `env` is another environment to play, as `train` takes one. `video` ends in .mp4 or .gif.
+    """
     words = ["eval", str(Path(folder).absolute()), "--json"]
     options = {"episodes": episodes, "seed": seed, "video": video}
     words += [f"--{name}={value}" for name, value in options.items() if value is not None]
     words += [f"--{name}" for name, on in (("best", best), ("sample", sample)) if on]
-    with _override_arguments(overrides) as changes:
+    with contextlib.ExitStack() as stack:
+        if env is not None:
+            from ._environment import describe_environment
+
+            scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+            _, settings, given = describe_environment(env, dict(overrides or {}), scratch, None)
+            overrides = {"gym.kwargs": {}} | settings | given
+        changes = stack.enter_context(_override_arguments(overrides))
         return to_scores(answer([*words, *changes]))

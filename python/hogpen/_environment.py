@@ -157,6 +157,20 @@ def describe_environment(
     return title, {"env": f"gym:{file}", **path}, overrides
 
 
+def describe_evaluated(envs: Any, scratch: Path, resumed: Path | None) -> dict[str, Any]:
+    """The settings for `eval_env`. They may name new files in `scratch`."""
+    if envs is None:
+        return {}
+    named = envs if isinstance(envs, Mapping) else {"eval_env": envs}
+    found = {
+        name: describe_environment(env, {}, scratch, resumed)[1] for name, env in named.items()
+    }
+    paths = (
+        {"gym.path": own_folders()} if any("gym.path" in each for each in found.values()) else {}
+    )
+    return {"eval.envs": {name: {"env": each["env"]} for name, each in found.items()}} | paths
+
+
 def _acting_by(policy: Any) -> Callable[[Any], Any]:
     """One of hogpen's or Stable-Baselines3's."""
     if getattr(policy, "state_size", 0):

@@ -2,7 +2,7 @@
 
 import contextlib
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -112,13 +112,28 @@ def export(
     of rows, if it does not take None for them. `torchscript` asks for that in place of a graph. The
     module itself is left as it is.
     """
-    path = Path(path)
+    result = write_module(module, Path(path), example, state, torchscript)
+    if not quiet:
+        print(result)
+    return result
+
+
+def write_module(
+    module: nn.Module,
+    path: Path,
+    example: Example,
+    state: InitialState | None = None,
+    torchscript: bool = False,
+    trained_elsewhere: Collection[str] | None = None,
+) -> Export:
+    """`trained_elsewhere` is given if a user's functions use the module's tensors too."""
     with torch.random.fork_rng(devices=[]), torch.enable_grad(), without_fast_path():
         module = copy_to_cpu(module).eval()
         unmark(module)
         torch.default_generator.manual_seed(0)
         _require_float32(module)
         signature = Signature(module, example, state).eval()
+        signature.lends_weights = trained_elsewhere is not None
         batches = valid_batches(Joined(signature))
         refuse_untrainable(Joined(signature), batches)
         try:
@@ -126,7 +141,7 @@ def export(
                 raise InexpressibleError("torchscript=True was given")
             if is_script(module):
                 raise InexpressibleError("it is TorchScript already")
-            with unreached_frozen(signature, batches[0]):
+            with unreached_frozen(signature, batches[0], trained_elsewhere or ()):
                 description, obstacle = describe(signature, batches)
             content = _to_safetensors(module, description)
             result = (
@@ -138,6 +153,4 @@ def export(
             result = Export(path, "torchscript", str(error))
             content = _to_script(signature, batches, error)
     write_whole(path, content)
-    if not quiet:
-        print(result)
     return result

@@ -45,6 +45,7 @@ class _Lowering(Operands):
         self.graph = Builder(signature.module)
         self.open_state = open_state
         self._dropout = dropout
+        self._merges = not signature.lends_weights
         self._unrounded: set[fx.Node] = set()
         self._trace = trace
         self._rows = len(trace.values[trace.inputs[0]])
@@ -230,7 +231,7 @@ class _Lowering(Operands):
             parts = close_loop(
                 self.graph, self._made[self._trace.inputs[-1]], parts[-1], parts[:-1]
             )
-        graph = self.graph.finish(parts)
+        graph = self.graph.finish(parts, self._merges)
         cells = sum(node["op"] in ("gru", "lstm") for node in graph["nodes"])
         self.require(
             not self._tags.size or self._tags.returned_in_place(self._trace.results[-1], cells)

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,7 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
-from ._export import export, preferred_example
+from ._export import preferred_example, write_module
 from ._incomplete import NORMALIZER, mark_incomplete, unmark
 from ._policy import DESCRIPTION
 
@@ -38,24 +38,44 @@ def _leaves(tree: Mapping[str, Any]) -> list[Mapping[str, Any]]:
     return [leaf for part in tree["parts"] for leaf in _leaves(part)] if "parts" in tree else [tree]
 
 
-def _example_of(inputs: Mapping[str, Any], bare_tables: bool) -> Any:
-    """With `bare_tables`, a Box of two dimensions that is no image gets no channel."""
-    space, shapes = inputs["observation_space"], inputs["parts"] or [inputs["shape"]]
-    leaves = _leaves(space)
-    batches = torch.tensor(inputs["rows"]).split([math.prod(shape) for shape in shapes], 1)
-    parts = {}
-    for index, batch, shape in zip(inputs["seen"], batches, shapes, strict=True):
-        is_bare = bare_tables and leaves[index].get("image") is False
-        parts[index] = batch.reshape(-1, *(leaves[index]["shape"] if is_bare else shape))
-    return _example(space, map(parts.get, range(len(leaves))))
+class Observations:
+    """How a module takes the environment's. `inputs` is from `hogpen check --inputs`."""
+
+    def __init__(self, inputs: Mapping[str, Any], module: nn.Module | None) -> None:
+        self._space, self._seen = inputs["observation_space"], inputs["seen"]
+        self._leaves = _leaves(self._space)
+        self._shapes = padded = inputs["parts"] or [inputs["shape"]]
+        self.rows = torch.tensor(inputs["rows"])
+        # A Box of two dimensions that is no image gets a channel only if the module needs that.
+        tables = [self._leaves[index].get("image") is False for index in self._seen]
+        if module is not None and any(tables):
+            with_channels = self.of(self.rows)
+            self._shapes = [
+                self._leaves[index]["shape"] if is_table else shape
+                for index, is_table, shape in zip(self._seen, tables, padded, strict=True)
+            ]
+            bare = self.of(self.rows)
+            if preferred_example(module, bare, with_channels) is not bare:
+                self._shapes = padded
+
+    def of(self, rows: Tensor) -> Any:
+        """Views of these, whose last dimension has all of an observation's values."""
+        batches = rows.split([math.prod(shape) for shape in self._shapes], -1)
+        parts = {
+            index: batch.unflatten(-1, shape)
+            for index, batch, shape in zip(self._seen, batches, self._shapes, strict=True)
+        }
+        return _example(self._space, map(parts.get, range(len(self._leaves))))
 
 
-def lend(module: nn.Module, inputs: Mapping[str, Any], folder: Path) -> Path:
-    """`inputs` is from `hogpen check --inputs`."""
-    example = _example_of(inputs, bare_tables=False)
-    if any(leaf.get("image") is False for leaf in _leaves(inputs["observation_space"])):
-        example = preferred_example(module, _example_of(inputs, bare_tables=True), example)
-    return export(module, folder / type(module).__name__, example, quiet=True).path
+def lend(
+    module: nn.Module,
+    observations: Observations,
+    folder: Path,
+    trained_elsewhere: Collection[str] | None = None,
+) -> Path:
+    path, example = folder / type(module).__name__, observations.of(observations.rows)
+    return write_module(module, path, example, trained_elsewhere=trained_elsewhere).path
 
 
 def _description(file: Path) -> str | None:

@@ -10,7 +10,7 @@ import signal
 import subprocess
 import sys
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import IO
@@ -124,10 +124,12 @@ def execute(
     on_output: Callable[[str], object] | None,
     on_error: Callable[[str], object] | None,
     goes_on: Callable[[bool], bool] = lambda _ended: True,
+    shared: Sequence[int] = (),
 ) -> None:
     """Gives each line to its function. Without one, output is this process's and errors are unseen.
 
-    `goes_on` is called many times a second, and with True once the command has ended.
+    `goes_on` is called many times a second, and with True once the command has ended. The command
+    inherits the `shared` descriptors.
     """
     environment = command_environment()
     # The command would take relative paths from there, and not from this process's folder.
@@ -151,6 +153,7 @@ def execute(
             stdout=subprocess.PIPE if on_output else None,
             stderr=subprocess.PIPE,
             env=environment,
+            pass_fds=shared,
             start_new_session=True,
             preexec_fn=lambda: prctl(_PR_SET_PDEATHSIG, int(_CALLER_GONE)),
         ) as process,

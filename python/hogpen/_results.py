@@ -26,6 +26,12 @@ class Evaluation:
     """The episodes that lasted eval.max_steps. None if the run did not count them."""
     periodic_return: float | None = None
     """Of a final evaluation: the same weights' score on the periodic evaluations' episodes."""
+    info: Mapping[str, float] = field(default_factory=dict, repr=False)
+    """The means of the numbers in the environments' info, over all steps."""
+    final_info: Mapping[str, float] = field(default_factory=dict, repr=False)
+    """The same over the last steps of episodes."""
+    figures: Mapping[str, float] = field(default_factory=dict, repr=False)
+    """With `eval_env`: each one's return as "NAME/return", and its final info as "NAME/KEY"."""
 
 
 @dataclass(frozen=True)
@@ -74,6 +80,9 @@ class Metrics:
             figures |= {f"{group}/{name}": value for name, value in figures.pop(group, {}).items()}
         if self.evals:
             figures["eval_return"] = self.evals[-1].mean_return
+        if evaluation := self.final_eval or next(reversed(self.evals), None):
+            named = evaluation.figures or evaluation.final_info
+            figures |= {f"eval/{name}": value for name, value in named.items()}
         if self.final_eval:
             figures["eval_return"] = figures["final_eval_return"] = self.final_eval.mean_return
         return {name: value for name, value in figures.items() if isinstance(value, (int, float))}
@@ -111,6 +120,10 @@ class Scores:
     cut_short: int
     returns: tuple[float, ...] = field(repr=False)
     raw: Mapping[str, Any] = field(repr=False)
+    info: Mapping[str, float] = field(default_factory=dict, repr=False)
+    """The means of the numbers in the environment's info, over all steps."""
+    final_info: Mapping[str, float] = field(default_factory=dict, repr=False)
+    """The same over the last steps of episodes."""
 
 
 @dataclass(frozen=True)
@@ -164,7 +177,7 @@ class Sweep:
 def _fill(kind: type[_T], source: Mapping[str, Any], **given: object) -> _T:
     values = {**source, **given}
     fields = dataclasses.fields(kind)  # type: ignore[arg-type]
-    names = (f.name for f in fields if f.name in values or f.default is dataclasses.MISSING)
+    names = (f.name for f in fields if f.name in values or f.default is f.default_factory)
     return kind(**{name: values[name] for name in names})
 
 

@@ -78,6 +78,8 @@ class Signature(nn.Module):
     def __init__(self, module: nn.Module, example: Example, state: InitialState | None) -> None:
         super().__init__()
         self.module = module
+        # Whether another graph will use its tensors, which must then stay apart.
+        self.lends_weights = False
         leaves = dict(_leaves(example))
         batches = [_as_tensor(leaf) for leaf in leaves.values()]
         if len({None if batch is None else len(batch) for batch in batches}) != 1:
@@ -153,7 +155,7 @@ class Signature(nn.Module):
                 "that in its forward"
             )
 
-    def _split_state(self, matrix: Tensor) -> Any:
+    def split_state(self, matrix: Tensor) -> Any:
         parts = matrix.split([math.prod(shape) for _, shape in self._states], 1)
         leaves = (
             part.reshape(-1, *shape).movedim(0, axis).contiguous()
@@ -165,7 +167,7 @@ class Signature(nn.Module):
         """The outputs, and the tensors of the next state."""
         # The module may change its inputs in place.
         given = iter([tensor.clone() for tensor in tensors])
-        arguments = [_like(self._tree, given), *(self._split_state(state) for state in given)]
+        arguments = [_like(self._tree, given), *(self.split_state(state) for state in given)]
         result = self.module(*arguments)
         parts = list(result) if isinstance(result, (tuple, list)) else [result]
         state = [leaf for _, leaf in _leaves(parts.pop())] if self._states else []

@@ -6,11 +6,12 @@ import os
 import sys
 import tempfile
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ._backlog import Callback
 from ._command import Settings, answer, config_arguments, output_folder, run_words
+from ._control import Control
 from ._errors import HogpenError, UsageError
 from ._process import execute
 from ._progress import Progress
@@ -24,7 +25,7 @@ def _is_module(model: object) -> bool:
     return torch is not None and isinstance(model, torch.nn.Module)
 
 
-def _check(env: Any, model: Any, overrides: Settings, callback: object) -> None:
+def check_arguments(env: Any, model: Any, overrides: Settings, callback: object) -> None:
     from ._origins import is_environment
 
     if is_environment(model):
@@ -42,20 +43,38 @@ def _check(env: Any, model: Any, overrides: Settings, callback: object) -> None:
 
 
 def _model_settings(
-    model: Any, config: Settings | Path, overrides: dict[str, Any], scratch: Path
+    model: Any,
+    functions: dict[str, Any],
+    config: Settings | Path,
+    overrides: dict[str, Any],
+    scratch: Path,
 ) -> dict[str, Any]:
-    if not _is_module(model):
-        given = {"file": model} if isinstance(model, os.PathLike) else model
-        return {} if model is None else {"model": given}
-    from ._module import is_kept, lend
+    """Those of the model, and of the user's loss and reward, which may name files in `scratch`."""
+    settings: dict[str, Any] = {}
+    module = model if _is_module(model) else None
+    if model is not None and module is None:
+        settings["model"] = {"file": model} if isinstance(model, os.PathLike) else model
+    if module is None and not functions:
+        return settings
+    from ._module import Observations, is_kept, lend
 
     head = overrides.pop("model.append_head", "auto")
     with config_arguments(config, overrides) as arguments:
-        file = lend(model, answer(["check", "--inputs", *arguments]), scratch)
+        inputs = answer(["check", "--inputs", *arguments])
+    observations, trained = Observations(inputs, module), None
+    if functions:
+        from ._user_code import export_code
+
+        settings["learn.code"], trained = export_code(
+            functions, module, observations, inputs, scratch
+        )
+    if module is None:
+        return settings
+    file = lend(module, observations, scratch, trained)
     # A run that goes on keeps the file with its first weights.
-    if isinstance(config, Path) and is_kept(file, config.parent):
-        return {}
-    return {"model": {"file": file, "append_head": head}}
+    if not (isinstance(config, Path) and is_kept(file, config.parent)):
+        settings["model"] = {"file": file, "append_head": head}
+    return settings
 
 
 def _warn_of_restarts(run: Run) -> None:
@@ -85,8 +104,11 @@ def train(
     steps: int | float | str | None = None,
     seed: int | None = None,
     config: Settings | None = None,
-    callback: Callback | None = None,
+    callback: Callable[..., object] | None = None,
+    eval_env: Any = None,
     demonstrations: Any = None,
+    loss: Callable[..., Any] | None = None,
+    reward: Callable[..., Any] | None = None,
     out: StrPath | None = None,
     resume: bool = False,
     quiet: bool = False,
@@ -99,38 +121,45 @@ def train(
     such as "learn.gamma" to values. `callback` gets each report as `Metrics`, and stops the run by
     returning False. Ctrl-C or an exception in the callback is raised once the run is saved.
     `demonstrations` is a function from an observation to an action, a policy with `predict`, or a
-    Minari dataset, its ID or its folder.
+    Minari dataset, its ID or its folder. `loss(model, batch, builtin)` and `reward(model, batch)`
+    change what is learned. A callback that takes `(report, run)` can change the run as it goes.
+    `eval_env` is what evaluations play in place of `env`, or a dict of several by name.
     """
     # It imports NumPy and cloudpickle, which the command does not need.
-    from ._environment import describe_environment, describe_teacher
+    from ._environment import describe_environment, describe_evaluated, describe_teacher
 
     words, overrides = [*run_words(resume, out), "--no-progress"], dict(config or {})
-    _check(env, model, overrides, callback)
+    check_arguments(env, model, overrides, callback)
+    functions = {
+        name: each for name, each in (("loss", loss), ("reward", reward)) if each is not None
+    }
     given = {"learn.algorithm": algorithm, "stop.steps": steps, "seed": seed}
     with contextlib.ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         resumed = Path(out) if resume and out and Path(out, "metrics.jsonl").exists() else None
         title, settings, overrides = describe_environment(env, overrides, scratch, resumed)
         given["learn.demonstrations.source"] = describe_teacher(demonstrations, scratch, resumed)
+        settings |= describe_evaluated(eval_env, scratch, resumed)
         settings |= {key: value for key, value in given.items() if value is not None}
         base: dict[str, Any] | Path = _DEFAULTS | settings
         # What is not given again stays as it was.
         if resumed:
             base, overrides = resumed / "config.yaml", settings | overrides
-        chosen = _model_settings(model, base, overrides, scratch)
+        chosen = _model_settings(model, functions, base, overrides, scratch)
         if isinstance(base, Path):
             overrides = chosen | overrides
         else:
             base |= chosen
         folder = stack.enter_context(output_folder(out, title))
+        control = stack.enter_context(contextlib.closing(Control(callback)))
         progress = stack.enter_context(
-            contextlib.closing(Progress(folder, callback, quiet, scratch))
+            contextlib.closing(Progress(folder, control.callback, quiet, scratch))
         )
         try:
             with config_arguments(base, overrides) as arguments:
-                command = [*words, *arguments, "--out", str(folder)]
+                command = [*words, *control.words, *arguments, "--out", str(folder)]
                 show_error = functools.partial(progress.show, error=True)
-                execute(command, progress.show, show_error, progress.goes_on)
+                execute(command, progress.show, show_error, progress.goes_on, control.shared)
         except BaseException as error:
             if isinstance(error, HogpenError):
                 error.args = (str(error).replace(f"{scratch}/", ""),)

@@ -39,9 +39,15 @@ class Replayed:
         return []
 
     def step(self):
+        moves = (self.update + 1) % self.settings.get("policy_delay", 1) == 0
+        # Otherwise the policy's gradient has counted only towards the norm.
+        for weight in [] if moves else self.policy_weights():
+            weight.grad = None
         self.optimizer.step()
         for name, weight in self.weights.items():
-            self.target[name].lerp_(weight.detach(), self.settings["tau"])
+            self.target[name].lerp_(weight.detach(), self.settings["tau"] * moves)
+            if self.settings.get("unit_norm") and weight.dim() == 2 and weight.grad is not None:
+                weight.data /= weight.data.norm(dim=1, keepdim=True)
 
     def bits(self, row):
         return reference.draws(self.seed, reference.MINIBATCH, 0, self.update, row)
@@ -68,6 +74,7 @@ class Replayed:
             "discount": discount,
             "next": spaces.flatten(self.seen, last["next"]),
             "mask": 1 if last["next_mask"] is None else last["next_mask"],
+            "own_mask": 1 if last["next_mask"] is None else self.steps[first]["mask"],
             "noise": self.noise(bits),
         }
 
@@ -102,7 +109,7 @@ class Replayed:
 
 
 class Dqn(Replayed):
-    algorithm, head = "dqn", "2"
+    algorithm, head, floor = "dqn", "2", -1
 
     def features(self, weights, batch, key):
         return linear(weights, "0", batch[key]).tanh()
@@ -120,12 +127,19 @@ class Dqn(Replayed):
             chooser = self.values(self.weights, batch, "next") if self.settings["double"] else later
             legal = batch["mask"].reshape(len(share), -1) > 0
             best = chooser.where(legal, -math.inf).argmax(1, keepdim=True)
-            targets = batch["reward"] + batch["discount"] * later.gather(1, best)[:, 0]
         chosen = batch["action"].long()[:, None] - self.actions.start
-        values = self.values(self.weights, batch, "x").gather(1, chosen)[:, 0]
-        loss = (share * (values - targets).square() / 2).mean()
+        each = self.values(self.weights, batch, "x")
+        values = each.gather(1, chosen)[:, 0]
+        largest = each.where(batch["own_mask"].reshape(len(share), -1) > 0, -math.inf).amax(1)
+        regret = (values - largest).detach().clamp(self.floor, 0)
+        reward = batch["reward"] + self.settings["munchausen"] * regret
+        targets = reward + batch["discount"] * later.gather(1, best)[:, 0]
+        loss = (share * self.losses(batch, values - targets, reward, chosen, best)).mean()
         loss.backward()
         return (values - targets).abs(), {"value_loss": loss, "action_value": values.mean()}
+
+    def losses(self, batch, errors, reward, chosen, best):
+        return errors.square() / 2
 
 
 class RecurrentDqn(Dqn):
@@ -215,23 +229,26 @@ class TwinCritics(Replayed):
             1,
         )
 
+    def taken(self, batch):
+        low, high = torch.tensor(self.actions.low), torch.tensor(self.actions.high)
+        return 2 * (batch["action"] - low) / (high - low) - 1
+
     def fit(self, batch, share, later):
         """Gives the critics their gradient. `later` is the value of what follows each step."""
         targets = batch["reward"] + batch["discount"] * later
-        low, high = torch.tensor(self.actions.low), torch.tensor(self.actions.high)
-        taken = 2 * (batch["action"] - low) / (high - low) - 1
-        values = self.values(self.weights, batch["x"], taken)
+        values = self.values(self.weights, batch["x"], self.taken(batch))
         errors = values - targets[:, None]
         loss = (share * errors.square().sum(1) / 2).mean()
         loss.backward()
         return errors.abs().mean(1), {"value_loss": loss, "action_value": values.mean()}
 
     def policy_weights(self):
-        return [weight for name, weight in self.weights.items() if "critic" not in name]
+        others = ("critic", "log_temperature")
+        return [weight for name, weight in self.weights.items() if not name.startswith(others)]
 
 
 class Sac(TwinCritics):
-    algorithm = "sac"
+    algorithm, entropy_per_entry = "sac", -1
 
     def act(self, x, noise):
         features = linear(self.weights, "0", x).tanh()
@@ -241,20 +258,25 @@ class Sac(TwinCritics):
         slopes = TanhTransform().log_abs_det_jacobian(draw, draw.tanh())
         return draw.tanh(), (Normal(mean, deviation).log_prob(draw) - slopes).sum(1)
 
+    def fit_softly(self, batch, share, action, bonus):
+        return self.fit(
+            batch, share, self.values(self.target, batch["next"], action).amin(1) + bonus
+        )
+
     def backward(self, batch, share):
         log_temperature = self.weights["log_temperature"]
         temperature = log_temperature.detach().exp()[0]
         with torch.no_grad():
             action, log_chance = self.act(batch["next"], batch["noise"][:, 1])
-            later = self.values(self.target, batch["next"], action).amin(1)
-        errors, stats = self.fit(batch, share, later - temperature * log_chance)
+        errors, stats = self.fit_softly(batch, share, action, -temperature * log_chance)
 
         action, log_chance = self.act(batch["x"], batch["noise"][:, 0])
         worth = self.values(self.weights, batch["x"], action).amin(1)
         policy_loss = (temperature * log_chance - worth).mean()
         policy_loss.backward(inputs=self.policy_weights())
         if not self.settings["fixed_temperature"]:
-            (-log_temperature * (log_chance.detach() - action.shape[1])).mean().backward()
+            wanted = self.entropy_per_entry * action.shape[1]
+            (-log_temperature * (log_chance.detach() + wanted)).mean().backward()
         return errors, stats | {
             "policy_loss": policy_loss,
             "entropy": -log_chance.mean(),
@@ -270,15 +292,6 @@ class Td3(TwinCritics):
 
     def act(self, weights, x):
         return linear(weights, "policy", linear(weights, "0", x).tanh()).tanh()
-
-    def step(self):
-        if (self.update + 1) % self.settings["policy_delay"] == 0:
-            super().step()
-            return
-        # The policy's gradient has counted only towards the norm.
-        for weight in self.policy_weights():
-            weight.grad = None
-        self.optimizer.step()
 
     def backward(self, batch, share):
         with torch.no_grad():

@@ -8,7 +8,7 @@ import torch
 from safetensors.torch import load_file
 
 from tests import command
-from tests.algorithms import reference, replay_reference
+from tests.algorithms import binned_reference, reference, replay_reference
 
 SEED, STEPS, UPDATES = 5, 40, 6
 SETTINGS = {
@@ -19,11 +19,13 @@ SETTINGS = {
     "max_grad_norm": 0.8,
     "tau": 0.3,
     "target_every": None,
+    "schedule": "constant",
     "normalize": {"observations": False, "rewards": False},
 }
 # Only the last step calls for updates, so all of them draw from the same steps.
 REPLAY = {"size": 100, "batch": 11, "start": STEPS - 1, "updates_per_step": UPDATES}
 UNIFORM = REPLAY | {"n_step": 1, "priority": 0, "importance": 0}
+BINNED = {"bins": binned_reference.BINS, "normalize": {"observations": False, "rewards": True}}
 PRIORITISED = REPLAY | {"n_step": 3, "priority": 0.6, "importance": 0.5}
 
 
@@ -69,27 +71,39 @@ class ReplayUpdateTest(command.CommandTest):
                 torch.testing.assert_close(run.metrics()[-1]["stats"], means, rtol=1e-3, atol=1e-4)
 
     def test_plain_dqn(self):
-        self.check(replay_reference.Dqn, "discrete", replay=UNIFORM, double=False, duelling=False)
+        plain = {"double": False, "duelling": False, "munchausen": 0}
+        self.check(replay_reference.Dqn, "discrete", replay=UNIFORM, **plain)
+
+    def test_dqn_with_bins_and_every_other_part(self):
+        extras = BINNED | {"double": True, "duelling": True, "munchausen": 0.7}
+        self.check(binned_reference.BinnedDqn, "discrete", "info", replay=PRIORITISED, **extras)
 
     def test_double_duelling_dqn_with_a_mask_priorities_and_n_steps(self):
-        extras = {"double": True, "duelling": True}
+        extras = {"double": True, "duelling": True, "munchausen": 0.9}
         self.check(replay_reference.Dqn, "discrete", "info", replay=PRIORITISED, **extras)
 
     def test_recurrent_dqn_with_burn_in(self):
-        extras = {"sequence": 3, "double": True, "duelling": False}
+        extras = {"sequence": 3, "double": True, "duelling": False, "munchausen": 0}
         replay = UNIFORM | {"burn_in": 1}
         self.check(replay_reference.RecurrentDqn, "discrete", replay=replay, **extras)
 
     def test_recurrent_dqn_with_a_mask_priorities_and_n_steps(self):
-        extras = {"sequence": 2, "double": True, "duelling": True}
+        extras = {"sequence": 2, "double": True, "duelling": True, "munchausen": 0.5}
         replay = PRIORITISED | {"burn_in": 2}
         self.check(replay_reference.RecurrentDqn, "discrete", "info", replay=replay, **extras)
 
     def test_sac(self):
-        self.check(replay_reference.Sac, "limited", replay=UNIFORM, fixed_temperature=False)
+        plain = {"fixed_temperature": False, "policy_delay": 1}
+        self.check(replay_reference.Sac, "limited", replay=UNIFORM, **plain)
+
+    def test_sac_with_bins_and_weights_of_unit_length(self):
+        extras = BINNED | {"fixed_temperature": False, "temperature": 0.2, "policy_delay": 2}
+        self.check(
+            binned_reference.BinnedSac, "limited", replay=PRIORITISED, unit_norm=True, **extras
+        )
 
     def test_sac_with_a_fixed_temperature_priorities_and_n_steps(self):
-        fixed = {"fixed_temperature": True, "temperature": 0.3}
+        fixed = {"fixed_temperature": True, "temperature": 0.3, "policy_delay": 2}
         self.check(replay_reference.Sac, "limited", replay=PRIORITISED, **fixed)
 
     def test_td3(self):

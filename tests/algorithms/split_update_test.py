@@ -19,7 +19,7 @@ COMMON = (
 )
 REPLAY = ("learn.replay={start: 60, batch: 173, size: 500}", "stop.steps=72")
 PRIORITIES = "learn.replay={priority: 0.6, n_step: 2}"
-SAC = ("env=pendulum", "learn.algorithm=sac", WIDE, *REPLAY)
+SAC = ("env=pendulum", "learn={algorithm: sac, schedule: constant}", WIDE, *REPLAY)
 PPO = ("env=pendulum", "learn={rollout: 150, minibatches: 2, epochs: 3}", WIDE, "stop.steps=900")
 RECURRENT = ("model=[linear: 200, tanh, gru: 60]", "learn={sequence: 40, replay: {burn_in: 2}}")
 

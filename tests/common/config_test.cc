@@ -129,8 +129,8 @@ TEST(ConfigTest, AReplayGetsAsManyActorsAsItsUpdatesCanUse) {
   EXPECT_EQ(wide.actors.count, 16);
   EXPECT_EQ(wide.actors.envs, 4);
   EXPECT_EQ(wide.loop->replay->trainers, 16);
-  EXPECT_EQ(PlanOf(text, {"model=[linear: 16]"}, machine).actors.count, 1);
-  const Plan idle = PlanOf(text, {"model=[linear: 16]", "actors.count=6"}, machine);
+  EXPECT_EQ(PlanOf(text, {"model=[linear: 16]", "learn.bins=1"}, machine).actors.count, 1);
+  const Plan idle = PlanOf(text, {"model=[linear: 16]", "learn.bins=1", "actors.count=6"}, machine);
   EXPECT_EQ(idle.loop->replay->trainers, 1);
   EXPECT_THAT(idle.notes, testing::Contains(HasSubstr("some actors are idle")));
 }
@@ -153,7 +153,7 @@ TEST(ConfigTest, MistakesAreRefusedWithTheirLineAndCause) {
       {"checkpoint: {every: 60}", "Here there are: seconds, keep"},
       {"model.0.linear: 32", "give the whole list"},
       {"learn.ent_coef: 0", "here that is learn.entropy_weight"},
-      {"envs: 3", "did you mean \"learn.envs\"?"},
+      {"rollout: 3", "did you mean \"learn.rollout\"?"},
       {"model: [linear:64]", "put a space after the colon"},
       {"--- {seed: 1}", "second YAML document"},
       {"actors: &a {<<: *a}", "cycle"},

@@ -14,8 +14,8 @@ namespace {
 
 constexpr int kCapacity = 24;
 
-Program ReplayProgram(const char* name, const InputSpec& input,
-                      const std::vector<LayerSpec>& body, int bins = 1) {
+Program ReplayProgram(const char* name, const InputSpec& input, const std::vector<LayerSpec>& body,
+                      int bins = 1) {
   const Algorithm& algorithm = AlgorithmOf({.algorithm = name});
   Distribution policy{.continuous = 2, .squashed = true};
   if (algorithm.actions == Algorithm::kOneChoice) {
@@ -23,8 +23,9 @@ Program ReplayProgram(const char* name, const InputSpec& input,
     policy.SetChoices(std::vector<int64_t>{3});
   }
   policy.stochastic = algorithm.stochastic;
-  return algorithm.build(
-{.model = Architecture(input, body, algorithm.heads(policy)), .policy = policy, .bins = bins});
+  return algorithm.build({.model = Architecture(input, body, algorithm.heads(policy)),
+                          .policy = policy,
+                          .bins = bins});
 }
 
 Table RandomLabels(const Formula& loss) {

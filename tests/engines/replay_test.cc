@@ -183,6 +183,7 @@ TEST(Replay, ASequenceDrawnStepByStepIsTheOneDrawnWhole) {
                         {"weight"},
                         {"choices", ColumnType::kInt64},
                         {"mask"},
+                        {"next_mask"},
                         {"noise"}},
                        kSequence);
     std::vector<Row> rows(kSequence);

@@ -15,7 +15,7 @@ from tests.algorithms import (
     units_test,
     update_test,
 )
-from tests.python import graph_test
+from tests.python import graph_test, user_code_test
 
 needs_gpu = unittest.skipUnless(torch.cuda.is_available(), "this machine has no GPU")
 
@@ -94,6 +94,11 @@ class ReplayPlaceTest(replay_run_test.PlaceTest):
 
 @needs_gpu
 class GradientTest(graph_test.GradientTest):
+    PLACE = (("device", "cuda"),)
+
+
+@needs_gpu
+class UserCodeTest(user_code_test.UserCodeTest):
     PLACE = (("device", "cuda"),)
 
 

@@ -141,7 +141,7 @@ class PrivilegedCriticTest(Case):
         layers = [{"linear": 32}, "tanh"]
         small = {"learn.replay.batch": 64, "learn.learning_rate": 3e-3}
         for algorithm, steps, settings in (
-            ("sac", 3000, small),
+            ("sac", 3000, small | {"learn.bins": 1, "learn.schedule": "constant"}),
             ("td3", 3000, small),
             ("ppo", "20k", {}),
         ):

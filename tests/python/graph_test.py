@@ -227,6 +227,7 @@ class DropoutTest(ModuleTest):
         """The weights after one update on one step, and which of them it has changed."""
         replay = {"start": 7, "batch": 1, "updates_per_step": 1}
         learn = {"algorithm": algorithm, "total_envs": 1, "replay": replay, "optimizer": "sgd"}
+        learn |= {"policy_delay": 1, "schedule": "constant"} if algorithm == "sac" else {}
         config = {
             "task": "learn",
             "env": "cartpole" if algorithm == "dqn" else "pendulum",

@@ -1,4 +1,4 @@
-"""Runs the examples of the README, docs/first-run.md, docs/models.md and docs/python.md."""
+"""Runs the examples of the README and of the guides in docs/."""
 
 import contextlib
 import io
@@ -23,8 +23,8 @@ class GuidesTest(ModuleTest):
         return names, printed.getvalue()
 
     def test_the_guides_quote_the_examples(self):
-        for name in ("models", "python"):
-            examples = [path.read_text() for path in (ROOT / "examples" / name).glob("*.*")]
+        for name, folder in (("models", "models"), ("python", "python"), ("algorithm", "research")):
+            examples = [path.read_text() for path in (ROOT / "examples" / folder).glob("*.*")]
             guide = (ROOT / f"docs/{name}.md").read_text()
             blocks = re.findall(r"```(?:python|yaml)\n(.*?)```", guide, re.DOTALL)
             self.assertTrue(blocks)
@@ -72,6 +72,28 @@ class GuidesTest(ModuleTest):
 
     def test_the_transformer_over_entities_is_a_graph(self):
         self.assertIn("for the fused engine", self.example("models/entities.py")[1])
+
+    def test_a_changed_clip_and_an_auxiliary_loss_learn_on_the_fused_engine(self):
+        for name, statistic in (("clip", "ratio"), ("auxiliary", "next_error")):
+            run = self.example(f"research/{name}.py")[0]["run"]
+            self.assertEqual((run.engine, run.reason), ("fused", "stop.mean_return"))
+            self.assertGreater(run.metrics[-1].stats[statistic], 0)
+
+    def test_distillation_opens_a_lock_that_plain_ppo_does_not(self):
+        names = self.example("research/distillation.py")[0]
+        self.assertEqual((names["run"].engine, names["run"].reason), ("fused", "stop.mean_return"))
+        steps = 4 * names["run"].steps
+        plain = hogpen.train(names["Lock"], names["Curious"](), steps=steps, quiet=True)
+        self.assertEqual(plain.eval.mean_return, 0)
+
+    def test_a_learner_of_ones_own_learns(self):
+        # A random policy lasts 22 steps.
+        self.assertGreater(float(self.example("research/own_learner.py")[1].split()[-1]), 100)
+
+    def test_the_curriculum_reaches_a_distance_that_it_never_trained_on(self):
+        names = self.example("research/curriculum.py")[0]
+        self.assertGreater(names["level"], 1)
+        self.assertGreater(names["held_out"].final_info["success"], 0.9)
 
     def test_play(self):
         # A random policy lasts 22 steps.

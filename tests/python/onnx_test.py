@@ -124,7 +124,7 @@ class OnnxTest(ModuleTest):
                     overrides["learn.learning_rate"] = 1e-6
                 if module:
                     self.export(module, (5,))
-                overrides["model"] = {"file": "module.bin"} if module else "mlp"
+                overrides["model"] = {"file": "module.bin"} if module else "mlp_tanh"
                 deployed = self.deploy("gym:worlds:Recorder", overrides | {"learn.replay": replay})
                 self.compare(*deployed, worlds.KINDS[kind][0])
 

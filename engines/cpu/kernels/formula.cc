@@ -118,8 +118,7 @@ void Rebin(const Instruction& step, int64_t stride, int64_t rows) {
     for (int32_t j = 0; j < width; ++j) {
       Vector place = first + (each * static_cast<float>(j));
       place = place > 0 ? (place < last ? place : last) : Vector{};
-      const Integers below =
-          __builtin_convertvector(place < last - 1 ? place : last - 1, Integers);
+      const Integers below = __builtin_convertvector(place < last - 1 ? place : last - 1, Integers);
       const Vector weight = Load(step.operands[0] + (j * stride) + row);
       const Vector upper = weight * (place - __builtin_convertvector(below, Vector));
       const Vector lower = weight - upper;

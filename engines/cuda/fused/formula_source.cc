@@ -47,11 +47,11 @@ class FormulaWriter {
     for (const auto& [buffer, places, step] : formula_.results()) {
       const int width = places.count * places.times;
       const bool shared = width > kMostKept;
-      body_ += fmt::format("    if (row.writes{}) {{{}{} {} {}; }}\n    MeetLanes<kLanes>();\n",
-                           shared ? "" : " && row.lane == 0",
-                           shared ? SharedLoop(width) : Loop(width), At(buffer, places),
-                           buffer == kGradientBuffer ? "+= row.share *" : "=",
-                           Operand(step, width));
+      body_ +=
+          fmt::format("    if (row.writes{}) {{{}{} {} {}; }}\n    MeetLanes<kLanes>();\n",
+                      shared ? "" : " && row.lane == 0", shared ? SharedLoop(width) : Loop(width),
+                      At(buffer, places), buffer == kGradientBuffer ? "+= row.share *" : "=",
+                      Operand(step, width));
     }
     return {fmt::format("struct {} {{\n"
                         "  static constexpr int kScratch = {}, kFigures = {}, kMostLanes = {};\n"
@@ -70,9 +70,8 @@ class FormulaWriter {
 
   // The row's threads take turns.
   static std::string SharedLoop(int count) {
-    return fmt::format(
-        "\n#pragma unroll 1\n    for (int i = row.lane; i < {}; i += kLanes) ",
-        count);
+    return fmt::format("\n#pragma unroll 1\n    for (int i = row.lane; i < {}; i += kLanes) ",
+                       count);
   }
 
   bool FoldsTogether(const Formula::Step& step) const {

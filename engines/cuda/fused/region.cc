@@ -368,7 +368,8 @@ class RegionPlanner {
     int64_t most = 8 * Processors();
     if (job.kind == Job::kLinewise) split = std::min(split, array.each());
     if (job.kind == Job::kLoss || job.kind == Job::kScan) {
-      rows = job.kind == Job::kLoss ? std::min(kThreads / job.lanes, kMostBlockRows) : job.block_rows;
+      rows =
+          job.kind == Job::kLoss ? std::min(kThreads / job.lanes, kMostBlockRows) : job.block_rows;
       split = 1;
     } else if (job.kind == Job::kSums) {
       rows = std::min<int64_t>(4 * rows, kMostBlockRows);

@@ -59,30 +59,32 @@ class LossRows {
       Loss::template Run<kLanes>(own);
       if (counts && lane == 0) {
 #pragma unroll
-        for (int i = 0; i + 1 < Loss::kFigures; ++i) sums_[i] += figures[i];
+        for (int i = 0; i < kSums; ++i) sums_[i] += figures[i];
         if (inputs_.priorities != nullptr)
           inputs_.priorities[block.first + row] = figures[Loss::kFigures - 1];
       }
     }
-    for (int i = 8 * lane; i < Gradient::kWidth; i += 8 * kLanes) sink(row, i, gradient.Get(row, i));
+    for (int i = 8 * lane; i < Gradient::kWidth; i += 8 * kLanes)
+      sink(row, i, gradient.Get(row, i));
   }
 
   // All threads call this.
   __device__ void Finish() const {
-    __shared__ float of_warps[kThreads / kWarp][kLossSums];
+    __shared__ float of_warps[kThreads / kWarp][kSums];
 #pragma unroll
-    for (int i = 0; i < kLossSums; ++i) {
+    for (int i = 0; i < kSums; ++i) {
       const float sum = OverWarp(sums_[i], Plus());
       if (Lane() == 0) of_warps[WarpIndex()][i] = sum;
     }
     __syncthreads();
-    if (threadIdx.x >= kLossSums) return;
+    if (threadIdx.x >= kSums) return;
     float sum = 0;
     for (const auto& of_warp : of_warps) sum += of_warp[threadIdx.x];
     inputs_.sums[(blockIdx.x * kLossSums) + threadIdx.x] = sum * share_;
   }
 
  private:
+  static constexpr int kSums = Loss::kFigures - 1;
   // The threads of a row.
   static constexpr int kLanes = Least(Loss::kMostLanes, kThreads / Block::kRows);
 
@@ -108,7 +110,7 @@ class LossRows {
   int next_;
   int labels_ = -1;
   uint32_t words_[(kWords + ... + 1)] = {};
-  float sums_[kLossSums] = {};
+  float sums_[kSums] = {};
 };
 
 }  // namespace hogpen::fused

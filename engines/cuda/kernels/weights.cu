@@ -189,21 +189,18 @@ __device__ float CollectParts(const GradientParts& job, float* gradient, int blo
   return squares;
 }
 
-// A warp for each sum.
+// The warps take turns at the sums.
 __device__ void FinishLoss(const Collection& collection) {
-  if (WarpIndex() >= kLossSums) return;
-  float sum = 0;
-  for (int block = Lane(); block < collection.loss_blocks; block += kWarp)
-    sum += collection.loss_sums[(block * kLossSums) + WarpIndex()];
-  sum = OverWarp(sum, Plus());
-  if (Lane() > 0) return;
-  if (WarpIndex() > 0) {
-    collection.result->statistics[WarpIndex() - 1] = sum;
-    return;
+  for (int index = WarpIndex(); index < kLossSums; index += kThreads / kWarp) {
+    float sum = 0;
+    for (int block = Lane(); block < collection.loss_blocks; block += kWarp)
+      sum += collection.loss_sums[(block * kLossSums) + index];
+    sum = OverWarp(sum, Plus());
+    if (Lane() > 0) continue;
+    (index > 0 ? collection.result->statistics[index - 1] : collection.result->loss) = sum;
+    // A bounded slope can leave the gradient of such a loss finite.
+    if (index == 0) collection.squares[blockIdx.x] = std::isfinite(sum) ? 0 : NAN;
   }
-  collection.result->loss = sum;
-  // A bounded slope can leave the gradient of such a loss finite.
-  collection.squares[blockIdx.x] = std::isfinite(sum) ? 0 : NAN;
 }
 
 // A block beyond those of the jobs finishes the loss.

@@ -63,8 +63,8 @@ class Agents(Stepper):
         for agent, (flags, observation, info) in game.ended.items():
             index = self._indices[agent]
             self._endings[first + index] = flags
-            self._exchange.numbers.add(info, ended=True)
-            if flags != TRUNCATED:
+            self._exchange.numbers.add(info, True, first + index)
+            if flags != TRUNCATED and not self._exchange.keeps_last:
                 continue
             state = self._spaces.state(game.env)
             last.write(first + index, [self._spaces.observation(index, observation, state)])
@@ -87,15 +87,18 @@ class Agents(Stepper):
             for agent, reward in game.rewards.items():
                 plain = isinstance(reward, (float, int))
                 self._rewards[first + indices[agent]] = reward if plain else number(reward)
-            for _, info in game.due.values():
+            for agent, (_, info) in game.due.items():
                 if info:
-                    exchange.numbers.add(info, ended=False)
+                    exchange.numbers.add(info, False, first + indices[agent])
             if game.ended:
                 self._end(game, first)
             if not game.due:
                 exchange.endings[first : first + len(indices)] |= GAME_OVER
                 game.start(None)
         self._show(count)
+
+    def members(self) -> list[Any]:
+        return [game.env for game in self._games]
 
     def draw(self) -> Any:
         return render(self._games[0].env)

@@ -102,10 +102,13 @@ class Arrays:
 class HostView(VectorWrapper):
     """Shows NumPy's arrays in place of the library's. Observations may stay as they are."""
 
-    def __init__(self, vector: Any, arrays: Arrays, copies_observations: bool) -> None:
+    def __init__(
+        self, vector: Any, arrays: Arrays, copies_observations: bool, keeps_last: bool = False
+    ) -> None:
         super().__init__(vector)
         self._arrays = arrays
         self._copies = copies_observations
+        self._keeps_last = keeps_last
 
     def _observations(self, batch: Any) -> Any:
         if self._copies:
@@ -125,18 +128,18 @@ class HostView(VectorWrapper):
         members = [spare if each is None else each for each in value]
         return self._observations(self._arrays.stacked(members))
 
-    def _info(self, info: Any, any_truncated: bool) -> Any:
+    def _info(self, info: Any, has_last: bool) -> Any:
         """Copies only what hogpen reads, as an info may hold all of a simulator's state."""
         if not isinstance(info, dict):
             return info
         found = {}
         for key, value in info.items():
             if key in FINAL:
-                found[key] = self._final(value) if any_truncated else None
+                found[key] = self._final(value) if has_last else None
             elif key == MASK or getattr(value, "shape", None) == (self.num_envs,):
                 found[key] = to_host(value)
             else:
-                found[key] = self._info(value, any_truncated)
+                found[key] = self._info(value, has_last)
         return found
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> Any:
@@ -144,10 +147,12 @@ class HostView(VectorWrapper):
             observations, info = self.env.reset(seed=seed)
         else:
             observations, info = self.env.reset(options=self._arrays.from_host(options))
-        return self._observations(observations), self._info(info, any_truncated=False)
+        return self._observations(observations), self._info(info, has_last=False)
 
     def step(self, actions: Any) -> Any:
         observations, *results, info = self.env.step(self._arrays.from_host(actions))
         rewards, terminated, truncated = map(to_host, results)
-        info = self._info(info, bool(np.any(truncated)))
+        info = self._info(
+            info, bool(np.any(truncated) or (self._keeps_last and np.any(terminated)))
+        )
         return self._observations(observations), rewards, terminated, truncated, info

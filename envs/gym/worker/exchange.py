@@ -185,7 +185,7 @@ class Exchange:
         self.count: int = setup["count"]
         slots = self.count * setup["agents"]
         offsets, actions = setup["offsets"], setup["spaces"]["actions"]
-        seeds, rewards, scores, endings, relabels = offsets["extras"]
+        seeds, rewards, scores, endings, relabels, numbers = offsets["extras"]
         self.seeds = _array(memory, seeds, np.int32, (self.count,))
         self.rewards = _array(memory, rewards, np.float64, (slots,))
         # NaN at the start of a step. A game's score so far, where it is not the sum of its rewards.
@@ -193,7 +193,12 @@ class Exchange:
         # Zero at the start of a step or a reset.
         self.endings = _array(memory, endings, np.uint8, (slots,))
         self.relabels = _array(memory, relabels, RELABEL, (slots, setup["relabels"]))
-        self.numbers = Numbers(memory, setup)
+        by_slot = _array(
+            memory, numbers, np.float64, (slots, setup["most_names"] * setup["keeps_numbers"])
+        )
+        self.numbers = Numbers(memory, setup, by_slot)
+        # Whether an episode that terminates has a last observation too.
+        self.keeps_last: bool = setup["keeps_last"]
         self.actions = Actions(
             actions,
             [

@@ -51,7 +51,9 @@ def _printable(text: str) -> str:
 class Numbers:
     """The owner learns each name once, in the order of their places, from `take_new_names`."""
 
-    def __init__(self, memory: mmap.mmap, setup: dict[str, Any]) -> None:
+    def __init__(self, memory: mmap.mmap, setup: dict[str, Any], by_slot: Any) -> None:
+        # Each slot's own values go here too, unless it has no columns.
+        self._by_slot = by_slot if by_slot.size else None
         self._count: int = setup["count"]
         self._most: int = setup["most_names"]
         start = setup["offsets"]["info"]
@@ -85,7 +87,13 @@ class Numbers:
         self._sums[place] += total
         self._sums[place + 1] += count
 
-    def add(self, info: Any, ended: bool, path: Path = (), outer: tuple[int, ...] = ()) -> None:
+    def _keep(self, path: Path, slots: Any, values: Any) -> None:
+        if self._by_slot is not None and path in self._places:
+            self._by_slot[slots, self._places[path] // _FIGURES] = values
+
+    def add(
+        self, info: Any, ended: bool, slot: int, path: Path = (), outer: tuple[int, ...] = ()
+    ) -> None:
         """Takes that of one environment's step. `outer` has the ids of the maps around it."""
         for key, value in info.items() if isinstance(info, (dict, Mapping)) else ():
             if key in _SKIPPED:
@@ -93,10 +101,12 @@ class Numbers:
             if type(value) not in _PLAIN:
                 if isinstance(value, Mapping):
                     if len(path) < _DEEPEST and id(value) not in (around := (*outer, id(info))):
-                        self.add(value, ended, (*path, key), around)
+                        self.add(value, ended, slot, (*path, key), around)
                     continue
                 value = _as_number(value)
             self._add((*path, key), value, 1, False)
+            if self._by_slot is not None and abs(value) < _LARGEST:
+                self._keep((*path, key), slot, value)
             if ended:
                 self._add((*path, key), value, 1, True)
 
@@ -134,5 +144,8 @@ class Numbers:
             elif (values := self._by_member(value)) is not None:
                 present = _both(chosen, info.get(f"_{key}"))
                 self._add_array((*path, key), values if present is None else values[present], False)
+                if self._by_slot is not None:
+                    members = slice(None) if present is None else present
+                    self._keep((*path, key), members, values[members])
                 if ended is not None:
                     self._add_array((*path, key), values[_both(present, ended)], True)

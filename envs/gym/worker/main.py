@@ -16,7 +16,7 @@ import _hogpen_owner as owner
 
 from .errors import MissingPackageError, RefusalError, describe
 
-_RESET, _DRAW = -1, -2
+_RESET, _DRAW, _CALL = -1, -2, -3
 
 
 def _prepare(setup: dict[str, Any]) -> None:
@@ -81,6 +81,17 @@ def _probe(setup: dict[str, Any]) -> None:
                 return
 
 
+def _failure_of_call(members: list[Any], setup: dict[str, Any]) -> str:
+    from .calls import make_call
+
+    memory, start = owner.memory(), setup["offsets"]["call"]
+    try:
+        make_call(members, memory[start : memory.find(b"\0", start)])
+    except Exception as error:
+        return describe(error, setup["credentials"])
+    return ""
+
+
 def _serve(setup: dict[str, Any], closing: contextlib.ExitStack) -> None:
     _prepare(setup)
     from . import chance
@@ -97,6 +108,9 @@ def _serve(setup: dict[str, Any], closing: contextlib.ExitStack) -> None:
     for request in owner.requests():
         if request == _DRAW:
             owner.reply(encode_picture(stepper.draw()))
+            continue
+        if request == _CALL:
+            owner.reply(_failure_of_call(stepper.members(), setup).encode())
             continue
         if request == _RESET:
             stepper.reset()

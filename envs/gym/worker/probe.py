@@ -170,7 +170,11 @@ def _in_python(env: Any, source: Source, setup: dict[str, Any], began: float) ->
         walk.masks.refuse_if_unclear()
     # Any other vector may well be one simulator that holds all its members.
     is_one = facts["stepper"] == "vector" and type(env.unwrapped) is not SyncVectorEnv
-    if first is None or is_one or (compiling.will_compile(env, facts) and not setup["hindsight"]):
+    if (
+        first is None
+        or is_one
+        or (compiling.will_compile(env, facts) and not setup["stays_in_python"])
+    ):
         yield _of_play(walk)
         return
     yield _of_play(walk) | {"next": {"alone": "a second copy in one process crashes or hangs"}}
@@ -185,8 +189,8 @@ def probe(source: Source, setup: dict[str, Any]) -> Iterator[Findings]:
     env = source.make(1, pictures=False)
     is_marked = compiling.is_marked(env)
     facts: Findings = {}
-    if is_marked and setup["hindsight"]:
-        note = "gym: the class runs in Python, as hindsight calls its compute_reward"
+    if is_marked and setup["stays_in_python"]:
+        note = f"gym: the class runs in Python, as {setup['stays_in_python']}"
         yield from (found | {"notes": [note]} for found in _in_python(env, source, setup, began))
         return
     for findings in _in_python(env, source, setup, began):

@@ -55,7 +55,7 @@ class Singles(Stepper):
             except (TypeError, ValueError):
                 raise RefusalError(STEP_RESULT) from None
             if info and isinstance(info, dict):
-                exchange.numbers.add(info, terminated or truncated)
+                exchange.numbers.add(info, terminated or truncated, len(observations))
                 if scores.SO_FAR in info:
                     self._scores[len(observations)] = info[scores.SO_FAR]
                 if self._lacks_masks and not (terminated or truncated):
@@ -88,7 +88,7 @@ class Singles(Stepper):
         observation, _, terminated, truncated, info = last_step
         env, exchange = self._envs[index], self._exchange
         self._endings[index] = GAME_OVER | ending(terminated, truncated)
-        if truncated or self._hindsight is not None:
+        if truncated or exchange.keeps_last:
             exchange.last_observations.write(index, [observation])
             if self._masks is not None:
                 mask = self._masks.of_one(env, observation, info, last=True)
@@ -103,6 +103,9 @@ class Singles(Stepper):
             self._scores[index] = info[scores.CLOSED]
         self._lives[index] = info["lives"] if self._counts_lives else 0
         return observation, info
+
+    def members(self) -> list[Any]:
+        return self._envs
 
     def draw(self) -> Any:
         return render(self._envs[0])

@@ -45,5 +45,9 @@ class Stepper:
     def step(self, count: int) -> None:
         raise NotImplementedError
 
+    def members(self) -> list[Any]:
+        """What a call of a method goes to."""
+        raise NotImplementedError
+
     def draw(self) -> Any:
         raise NotImplementedError

@@ -38,7 +38,9 @@ class Vector(Stepper):
         sums = np.zeros(exchange.count)
         self._sums = sums if scores.tally_vector(vector, sums, setup["is_emulator"]) else None
         if setup["arrays"]:
-            vector = HostView(vector, Arrays(setup["arrays"]), "gpu_rows" not in setup)
+            vector = HostView(
+                vector, Arrays(setup["arrays"]), "gpu_rows" not in setup, exchange.keeps_last
+            )
         self._vector = vector
         self._restarts_itself = _autoreset_mode(vector) == "SameStep"
         self._spends_steps = spends_steps_on_resets(vector)
@@ -95,8 +97,8 @@ class Vector(Stepper):
         if over:
             flags = np.where(terminated, TERMINATED, 0) | np.where(truncated, TRUNCATED, 0)
             exchange.endings[ended] = flags[ended] | GAME_OVER | (IDLE * self._spends_steps)
-            cut_short = np.logical_and(truncated, ended)
-            self._write_last(observations, info, np.flatnonzero(cut_short).tolist())
+            kept = ended if exchange.keeps_last else np.logical_and(truncated, ended)
+            self._write_last(observations, info, np.flatnonzero(kept).tolist())
         if scores.SO_FAR in info:
             self._score_by_members(info, ended, restarted)
         elif self._sums is not None:
@@ -165,6 +167,9 @@ class Vector(Stepper):
             for index in members:
                 observation = member(observations, index)
                 last.masks[index] = self._masks.of_last(vector, observation, info, index)
+
+    def members(self) -> list[Any]:
+        return [self._vector]
 
     def draw(self) -> Any:
         if self._screen is None and self._vector.render_mode == "rgb_array":

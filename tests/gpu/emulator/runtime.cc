@@ -92,7 +92,7 @@ void LaunchKernel(const void* kernel, const LaunchShape& shape, const void* argu
 // So few processors that small tests reach the kernels for large batches.
 GpuLimits CurrentLimits() {
   const char* const named = std::getenv("EMULATED_SHARED_KB");
-  return {.processors = std::getenv("EMULATED_PROCESSORS") ? 132 : 4,
+  return {.processors = 4,
           .shared_bytes = (named == nullptr ? 227 : std::stoi(named)) << 10,
           .architecture = 80};
 }
