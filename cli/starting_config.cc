@@ -53,7 +53,7 @@ std::string StartingConfig(const std::string& env) {
   text += "model: auto  # Or layers, such as [linear: 128, relu, lstm: 128].\n";
   text +=
       "learn:\n  algorithm: ppo  # Its batches and its learning rate are suited to the run.\n"
-      "  gamma: 0.99  # Rewards count for about 1 / (1 - gamma) steps ahead.\n";
+      "  # gamma: 0.99  # Rewards count for about 1 / (1 - gamma) steps ahead.\n";
   if (inputs.environment.agents() == 2)
     text += "  # self_play: {enabled: true}  # If the two agents are opponents.\n";
   text += large || inputs.environment.native ? "stop:\n  steps: 10M\n" : "stop:\n  steps: 1M\n";

@@ -45,8 +45,8 @@ struct PredictorSpec {
   bool reread = false;
   bool rewarding = false;  // Whether it runs Architecture::rewarding in place of the model.
 
-  const Architecture& GraphOf(const Architecture& model) const {
-    return rewarding ? model.rewarding() : model;
+  const Architecture& GraphOf(const SharedModel& model) const {
+    return rewarding ? model.architecture().rewarding() : model.architecture();
   }
 };
 

@@ -47,6 +47,7 @@ void ApplySuitedDefaults(const Defaults& defaults, Config& config) {
       throw std::logic_error(path + " is missing from kSuitedKeys");
     // Whoever says how often to evaluate means it.
     if (config.Settled(path) || (path == "eval.growth" && config.Settled("eval.every"))) continue;
+    if (path == "learn.total_envs" && config.origins.contains("learn.envs")) continue;
     SetDefault(path, value, config);
   }
 }

@@ -45,6 +45,7 @@ std::string WriteEnvironments(const std::vector<EvalEnvironment>& all) {
   std::vector<std::string> entries;
   for (const auto& [name, settings] : all) {
     std::vector<std::string> keys;
+    keys.reserve(settings.size());
     // Only quotes keep a path whole in a map on one line.
     for (const auto& [key, value] : settings)
       keys.push_back(fmt::format("{}: {}", key, YamlValue::ParseArgument(value, "", key).Json()));

@@ -89,10 +89,10 @@ def _vector(kind: Any, make: Any, net: _Net, envs: int, seconds: float) -> float
             observations[step] = observation
             logits, value = net(observation)
             policy = Categorical(logits=logits, validate_args=False)
-            action = policy.sample()  # type: ignore[no-untyped-call]
+            action = policy.sample()
             after, reward, terminated, truncated, _ = vector.step(action.numpy())
             outcome = map(torch.from_numpy, (reward, terminated | truncated))
-            chance = policy.log_prob(action)  # type: ignore[no-untyped-call]
+            chance = policy.log_prob(action)
             numbers[step] = torch.stack([action, chance, value, *outcome])
             observation = torch.from_numpy(after)
 

@@ -31,8 +31,8 @@ class KernelPredictor final : public Predictor {
  public:
   KernelPredictor(const Kernels& kernels, const SharedModel& model, const PredictorSpec& spec)
       : max_rows_(spec.max_rows),
-        head_outputs_(spec.GraphOf(model.architecture()).head_outputs()),
-        state_(spec.GraphOf(model.architecture()).input().state),
+        head_outputs_(spec.GraphOf(model).head_outputs()),
+        state_(spec.GraphOf(model).input().state),
         network_(kernels, model,
                  {.max_rows = std::min(spec.max_rows, kChunkRows),
                   .weights = spec.weights,

@@ -46,7 +46,7 @@ class EagerPredictor : public Predictor {
  public:
   EagerPredictor(const EngineSpec& engine, const Backend& backend, const PredictorSpec& spec)
       : model_(*engine.model),
-        architecture_(spec.GraphOf(model_.architecture())),
+        architecture_(spec.GraphOf(model_)),
         backend_(backend),
         spec_(spec),
         flat_(backend.Shared(model_.weights(spec.weights))),

@@ -18,7 +18,8 @@ class Net(nn.Module):
         return self.logits(features), self.value(features).squeeze(-1)
 
     def predict_next(self, x: Tensor, action: Tensor) -> Tensor:
-        return x + self.change(torch.cat([self.body(x), F.one_hot(action, 2).float()], 1))
+        change: Tensor = self.change(torch.cat([self.body(x), F.one_hot(action, 2).float()], 1))
+        return x + change
 
 
 def loss(model: Net, batch: hogpen.Batch, builtin: Tensor) -> tuple[Tensor, dict[str, Tensor]]:

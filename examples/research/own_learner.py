@@ -21,7 +21,7 @@ def ppo_loss(net: Net, batch: hogpen.Batch) -> Tensor:
     ratio = (Categorical(logits=logits).log_prob(batch.action) - batch.log_probability).exp()
     advantage = (batch.advantage - batch.advantage.mean()) / (batch.advantage.std() + 1e-8)
     gain = torch.min(ratio * advantage, ratio.clamp(0.8, 1.2) * advantage)
-    return (0.5 * (value - batch.target).square() - gain).mean()
+    return torch.mean(0.5 * (value - batch.target).square() - gain)
 
 
 torch.manual_seed(0)

@@ -19,6 +19,13 @@ Workload::Steps StepsOf(const EnvironmentKind& environment, const Placement& pla
   return environment.emulated ? Workload::kEmulated : Workload::kCostly;
 }
 
+// With learn.envs there are at least so many.
+std::optional<int> GivenEnvironments(const Config& config) {
+  if (config.Settled("learn.total_envs")) return config.learn.total_envs;
+  if (Replays(config) && config.Settled("learn.envs")) return config.learn.envs;
+  return std::nullopt;
+}
+
 }  // namespace
 
 double OperationsPerRow(const Architecture& model) {
@@ -33,27 +40,31 @@ void SuitDefaults(Config& config, const EnvironmentKind& environment, const Arch
   const auto suit = AlgorithmOf(config.learn).suit;
   if (suit == nullptr || config.learn.update != UpdateMode::kSync) return;
   const Placement placement = ForeseePlacement(config, environment, model, machine);
-  const std::optional<SuitedDefaults> suited = suit(
-      {.steps = StepsOf(environment, placement),
-       .preset = config.model ? config.model->preset : "",
-       .batch_on_gpu = placement.batch_on_gpu,
-       .bfloat16 = placement.batch_on_gpu ||
-                   (!config.device->gpu && machine.fast_bfloat16 && model.foreign() == nullptr &&
-                    config.engine != EngineKind::kTorch),
-       .convolves = model.graph().Find(Operation::kConv) != nullptr,
-       .continuous =
-           std::ranges::count(environment.actions.leaves(), LeafKind::kBox, &Leaf::kind) > 0,
-       .hindsight = config.learn.replay.hindsight != Hindsight::kNone,
-       .cores = machine.cores,
-       .operations = OperationsPerRow(model),
-       .time_limit = environment.time_limit,
-       .budget = config.stop.steps,
-       .may_end_sooner = config.stop.mean_return || config.stop.seconds,
-       .total_envs = config.Settled("learn.total_envs") ? config.learn.total_envs : std::nullopt});
-  if (!suited) return;
+  const std::optional<SuitedDefaults> suited =
+      suit({.steps = StepsOf(environment, placement),
+            .preset = config.model ? config.model->preset : "",
+            .batch_on_gpu = placement.batch_on_gpu,
+            .bfloat16 = placement.batch_on_gpu ||
+                        (!config.device->gpu && machine.fast_bfloat16 &&
+                         model.foreign() == nullptr && config.engine != EngineKind::kTorch),
+            .convolves = model.graph().Find(Operation::kConv) != nullptr,
+            .continuous =
+                std::ranges::count(environment.actions.leaves(), LeafKind::kBox, &Leaf::kind) > 0,
+            .hindsight = config.learn.replay.hindsight != Hindsight::kNone,
+            .cores = machine.cores,
+            .operations = OperationsPerRow(model),
+            .time_limit = environment.time_limit,
+            .budget = config.stop.steps,
+            .may_end_sooner = config.stop.mean_return || config.stop.seconds,
+            .total_envs = GivenEnvironments(config)});
+  if (!suited) {
+    if (!Replays(config) && !config.Settled("learn.learning_rate"))
+      notes.emplace_back("learn: the defaults are those for few steps, or few environments");
+    return;
+  }
   const auto* const own =
       std::ranges::find_if(kBatchKeys, [&](const char* key) { return config.Settled(key); });
-  if (own != kBatchKeys.end()) {
+  if (own != kBatchKeys.end() && !Replays(config)) {
     if (!config.Settled("learn.learning_rate")) {
       notes.push_back(fmt::format("learn: the defaults for {} do not apply, as {} is set",
                                   suited->purpose, *own));

@@ -15,8 +15,8 @@ namespace hogpen {
 // Of training on one row. It is a guess for a model that only the torch engine runs.
 double OperationsPerRow(const Architecture& model);
 
-// The algorithm, the device and `stop` are resolved. It changes nothing if one of kBatchKeys
-// was given, or kept from an earlier launch.
+// The algorithm, the device and `stop` are resolved. Without a replay, it changes nothing if one of
+// kBatchKeys was given, or kept from an earlier launch.
 void SuitDefaults(Config& config, const EnvironmentKind& environment, const Architecture& model,
                   const Machine& machine, std::vector<std::string>& notes);
 

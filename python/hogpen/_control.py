@@ -4,6 +4,7 @@ import base64
 import inspect
 import json
 import socket
+import warnings
 from collections.abc import Callable
 from types import CodeType
 from typing import Any
@@ -18,28 +19,32 @@ class RunControl:
 
     def __init__(self, connection: socket.socket, on_use: Callable[[], None]) -> None:
         self._connection, self._on_use = connection, on_use
+        self._checked: set[str] = set()
 
     def set(self, key: str, value: float) -> None:
         """Gives a setting such as "learn.entropy_weight" a new value, for the rest of the run."""
-        self._ask({"set": key, "value": to_yaml(value)})
+        self._ask(key, {"set": key, "value": to_yaml(value)})
 
     def call(self, method: str, /, *arguments: Any, **keywords: Any) -> None:
         """Calls a method of every training environment, between two of its steps."""
         import cloudpickle
 
         pickled = base64.b64encode(cloudpickle.dumps((arguments, keywords))).decode()
-        self._ask({"call": method, "arguments": pickled})
+        self._ask(method, {"call": method, "arguments": pickled})
 
-    def _ask(self, request: dict[str, str]) -> None:
+    def _ask(self, name: str, request: dict[str, str]) -> None:
         self._on_use()
         try:
             self._connection.sendall(f"{json.dumps(request)}\n".encode())
             with self._connection.makefile("rb") as replies:
-                reply = json.loads(replies.readline() or "{}")
+                line = replies.readline()
         except ConnectionError:
-            return
-        if "error" in reply:
+            line = b""
+        if line and "error" in (reply := json.loads(line)):
             raise UsageError(reply["error"])
+        if not line and name not in self._checked:
+            warnings.warn(f"the run ended before {name} could be tried", stacklevel=3)
+        self._checked.add(name)
 
 
 def _takes_run(callback: Callable[..., object]) -> bool:

@@ -113,7 +113,10 @@ class Formula:
             and not self.has_rows(call)
             and any(map(self.has_rows, operands))
         ):
-            problem = "mixes the rows of a batch; give it a dimension, as in sum(-1)"
+            problem = (
+                "mixes the rows of a batch, which only a learner on hogpen.Actors can do; "
+                "to reduce within each row, give it a dimension, as in sum(-1)"
+            )
         if problem:
             raise UsageError(f"{place_of(call)}: {name_of(call)} {problem}")
 
@@ -140,9 +143,8 @@ class Formula:
         for each in [node] * (node in needed) + [user for user in node.users if user in needed]:
             if each not in own and each not in self._constants:
                 raise UsageError(
-                    f"{place_of(each)}: {name_of(each)} cannot take the builtin loss, "
-                    "or a mean over the rows; "
-                    "apply only arithmetic to those"
+                    f"{place_of(each)}: the builtin loss and a mean over the rows take only "
+                    "arithmetic; to leave rows out, multiply by a mask"
                 )
 
     def _can_compute(self, call: fx.Node) -> bool:
@@ -178,7 +180,7 @@ class Formula:
         arguments = arguments_of(call)
         if name_of(call) == "index":  # As in x[torch.arange(len(x)), action].
             rows, *others = arguments["indices"]
-            values = self._trace.other_values.get(rows)
+            values: Any = self._trace.other_values.get(rows)
             require(
                 len(others) == 1
                 and rows in self._constants

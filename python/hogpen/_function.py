@@ -90,7 +90,7 @@ class _LayerList(nn.Module):
         return tuple(parts) if len(parts) > 1 else parts[0]
 
     def forward(self, *_arguments: Any) -> Any:
-        raise TypeError("a model that is no module takes only batch.observation itself")
+        raise TypeError("this model takes only batch.observation; give train a torch.nn.Module")
 
 
 @contextlib.contextmanager

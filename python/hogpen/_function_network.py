@@ -19,7 +19,7 @@ _PREFIX = "model."
 
 def _is_rows(node: fx.Node, trace: Trace) -> bool:
     """Whether it only counts the rows of an input."""
-    return name_of(node) == "sym_size" and node.args[0] in trace.inputs and node.args[1] == 0
+    return name_of(node) == "sym_size" and node.args[0] in trace.inputs and not node.args[1]
 
 
 def _behind(nodes: Iterable[fx.Node], stops: Any) -> set[fx.Node]:

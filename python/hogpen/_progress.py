@@ -68,6 +68,8 @@ class Progress:
     def _draw(self, report: Metrics) -> None:
         if self._tqdm is None:
             return
+        if report.steps_per_second:
+            self._figures["steps/s"] = self._tqdm.format_sizeof(report.steps_per_second)
         if report.mean_return_100 is not None:
             self._figures["return"] = f"{report.mean_return_100:.4g}"
         if report.evals:
@@ -79,7 +81,10 @@ class Progress:
             self._bar = self._tqdm(
                 total=total and int(total[1]),
                 initial=report.steps,
-                unit=" steps",
+                # Reports are read in bursts, so its own clock would give any rate.
+                bar_format="{l_bar}{bar}| {n_fmt}/{total_fmt} [{elapsed}<{remaining}{postfix}]"
+                if total
+                else "{n_fmt} steps [{elapsed}{postfix}]",
                 unit_scale=True,
                 mininterval=0.1 if live else _LOG_SECONDS,
             )

@@ -6,6 +6,7 @@ A function of a script or a notebook reaches a worker as bytecode, and its tree 
 import ast
 import functools
 import linecache
+import os
 import sys
 import types
 import warnings
@@ -32,6 +33,11 @@ def _text_of(file: str) -> str:
     if file == "<string>" and sys.argv[:1] == ["-c"] and "-c" in sys.orig_argv:
         return sys.orig_argv[sys.orig_argv.index("-c") + 1]
     return "".join(linecache.getlines(file))
+
+
+def place_in(file: str, line: int | None) -> str:
+    """For a message. cloudpickle takes the file's name from what it sends whole."""
+    return f"{'your script' if file == '<dynamic-code>' else os.path.basename(file)}:{line}"
 
 
 def read_now(cls: type) -> None:

@@ -45,7 +45,7 @@ class Call:
         return math.prod(self.shape[: axes[0] - 1])
 
 
-def require(condition: bool) -> None:
+def require(condition: object) -> None:
     if not condition:
         raise InexpressibleError
 
@@ -56,7 +56,7 @@ def _scaled_other(c: Call) -> Any:
 
 def _divide(c: Call) -> Term:
     require(c["rounding_mode"] is None)
-    return c.x / c["other"]
+    return c.x.map("divide", c["other"])
 
 
 def _power(c: Call) -> Term:
@@ -88,7 +88,7 @@ def _pick(c: Call, chosen: Any) -> Term:
 
 
 def _place(c: Call, index: int | None) -> int:
-    return (index or 0) % c.shape[c["dim"] % (len(c.shape) + 1) - 1]
+    return (index or 0) % c.shape[int(c["dim"]) % (len(c.shape) + 1) - 1]
 
 
 def _slice(c: Call) -> Term:
@@ -123,7 +123,8 @@ def _norm(c: Call) -> Term:
 
 
 def _softplus(c: Call) -> Term:
-    return (c.x * c["beta"]).softplus() / c["beta"]
+    beta: float = c["beta"]
+    return (c.x * beta).softplus() / beta
 
 
 def _whole_flag(flag: Term) -> Term:

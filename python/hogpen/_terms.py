@@ -97,7 +97,7 @@ class Term:
         if exponent < 0:
             return 1 / self.power(-exponent)
         if exponent in (1, 2, 3, 4):
-            return math.prod([self] * (int(exponent) - 1), start=self)  # type: ignore[call-overload, no-any-return]
+            return math.prod([self] * (int(exponent) - 1), start=self)
         # The gradient at zero would be infinite.
         positive = self > 0
         return positive.where((positive.where(self, 1).log() * exponent).exp(), self * 0)

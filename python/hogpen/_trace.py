@@ -6,16 +6,24 @@ import logging
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import torch
-from torch import Tensor, fx
+from torch import Tensor, fx, nn
 
 from ._errors import InexpressibleError
 from ._idioms import rewrite_idioms
-from ._signature import Signature
 from ._stand_ins import traceable
 from ._torchscript import first_line
+
+
+class Traceable(Protocol):
+    """A Signature or a user's Function: a module that takes what `split` gives."""
+
+    @property
+    def module(self) -> nn.Module: ...
+
+    def split(self, batch: Tensor, /) -> Sequence[Tensor]: ...
 
 
 @dataclass(frozen=True)
@@ -52,8 +60,9 @@ def _needed(results: Sequence[fx.Node]) -> set[fx.Node]:
     return needed
 
 
-def trace(signature: Signature, batch: Tensor, other_batch: Tensor) -> Trace:
+def trace(signature: Traceable, batch: Tensor, other_batch: Tensor) -> Trace:
     """The batches have other sizes, and more than one row."""
+    assert isinstance(signature, nn.Module)
     arguments = signature.split(batch)
     # Any size that the module ties to the rows must stay free.
     rows = tuple({0: torch.export.Dim.DYNAMIC} for _ in arguments)

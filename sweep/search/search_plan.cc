@@ -86,7 +86,8 @@ SearchPlan::SearchPlan(const ConfigFile& file, const std::optional<ConfigFile>& 
         Searches("learn.algorithm") || Searches("model"))
       continue;
     throw UsageError(
-        fmt::format("{}: {} has no effect on this run of {}, so there is nothing to find",
+        fmt::format("{}: {} has no effect on this run of {}, so there is nothing to find; remove "
+                    "it from search",
                     axis.place, axis.key, *plan.config.learn.algorithm));
   }
   given_.env = plan.config.env;

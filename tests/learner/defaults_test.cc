@@ -82,6 +82,13 @@ TEST(DefaultsTest, ABatchThatWasGivenComesWithTheUsualDefaults) {
   }
 }
 
+TEST(DefaultsTest, AReplayKeepsItsDefaultsWhateverItsEnvironments) {
+  const Config config = OnCpu({"env=pendulum", "learn.algorithm=sac", "learn.envs=1"});
+  EXPECT_EQ(ValueOf(config, "learn.unit_norm"), "true");
+  EXPECT_FALSE(
+      OnCpu({"env=catch", "learn.algorithm=dqn", "model=impala", "learn.envs=2"}).learn.total_envs);
+}
+
 TEST(DefaultsTest, AnyOtherKeyThatWasGivenStays) {
   const Config config = OnCpu({"learn.learning_rate=0.01", "learn.total_envs=64", "eval.every=7"});
   EXPECT_EQ(Shape(config), "64 x 128, 16 x 4");

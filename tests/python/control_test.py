@@ -95,6 +95,14 @@ class ControlTest(ModuleTest):
         change = json.loads((run.folder / "changes.jsonl").read_text().splitlines()[0])
         self.assertEqual((change["set"], change["value"]), ("learn.entropy_weight", "100"))
 
+    def test_a_change_that_comes_too_late_to_be_checked_is_warned_of(self):
+        def callback(report, run):
+            if report.final_eval:
+                run.call("set_levels", 2)
+
+        with self.assertWarnsRegex(UserWarning, "ended before set_levels"):
+            self.train(callback=callback, steps=64)
+
     def test_a_schedule_moves_a_setting_by_the_steps(self):
         def weights(steps, **settings):
             config = {f"learn.{key}": value for key, value in settings.items()}

@@ -16,13 +16,13 @@ class FusedPredictor : public Predictor {
   FusedPredictor(const CudaEngine& engine, const PredictorSpec& spec, cudaStream_t set_up)
       : engine_(engine),
         spec_(spec),
-        row_bytes_(spec.GraphOf(engine.model().architecture()).input().row_bytes()),
-        columns_(spec.GraphOf(engine.model().architecture()).outputs()),
+        row_bytes_(spec.GraphOf(engine.model()).input().row_bytes()),
+        columns_(spec.GraphOf(engine.model()).outputs()),
         arena_(set_up),
         staging_(arena_.Zeros<std::byte>(spec.max_rows * row_bytes_)),
         outputs_(sizeof(float) * spec.max_rows * columns_),
         network_(std::make_unique<Network>(
-            NetworkSpec{.architecture = &spec.GraphOf(engine.model().architecture()),
+            NetworkSpec{.architecture = &spec.GraphOf(engine.model()),
                         .weights = engine.OnDevice(engine.model().weights(spec.weights)),
                         .precision = engine.spec().precision,
                         .rows = spec.max_rows,

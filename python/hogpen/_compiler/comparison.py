@@ -13,7 +13,6 @@ import functools
 import io
 import math
 import operator
-import os
 import time
 import traceback
 import warnings
@@ -22,6 +21,7 @@ from typing import Any
 
 import numpy as np
 
+from .._sources import place_in
 from .episode import Traced
 from .errors import CompileError
 from .host import Loaded
@@ -174,7 +174,7 @@ class Comparison:
                 for x in traceback.extract_tb(error.__traceback__)
                 if "_compiler" not in x.filename
             ]
-            where = f"{os.path.basename(own[-1].filename)}:{own[-1].lineno}" if own else "its step"
+            where = place_in(own[-1].filename, own[-1].lineno) if own else "its step"
             raised = f"Python raises {type(error).__name__}: {error}"
             raise CompileError(f"{fault}; {raised}" if fault else f"{where}: {raised}") from None
         if fault:

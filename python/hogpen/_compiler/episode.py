@@ -9,12 +9,12 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import dis
-import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
+from .._sources import place_in
 from . import ir, results
 from .errors import CompileError
 from .interface import Interface
@@ -39,7 +39,7 @@ def _line_that_sets(cls: type, name: str) -> str | None:
         for each in dis.get_instructions(code) if code else ():
             if code and (each.opname, each.argval) == ("STORE_ATTR", name):
                 line = next(line for _, end, line in code.co_lines() if each.offset < end)
-                return f"{os.path.basename(code.co_filename)}:{line}"
+                return place_in(code.co_filename, line)
     return None
 
 
@@ -235,7 +235,7 @@ class _Episode:
             copies=facts.copies if facts.variants.keys() & facts.read else 1,
             variants=facts.variants,
             places={
-                name: f"{os.path.basename(code.co_filename)}:{code.co_firstlineno}"
+                name: place_in(code.co_filename, code.co_firstlineno)
                 for name, code in methods.items()
             },
         )

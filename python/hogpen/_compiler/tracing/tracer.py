@@ -17,6 +17,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from ..._sources import place_in
 from .. import ir
 from ..errors import CompileError
 from ..ir import Block, Code, Operand, Size, Temp
@@ -143,7 +144,7 @@ class Tracer:
         position = self.position()
         if position is None:
             return "the class"
-        return f"{os.path.basename(position[0])}:{getattr(position[1], 'lineno', 0)}"
+        return place_in(position[0], getattr(position[1], "lineno", 0))
 
     def describe(self, cause: str) -> str:
         position = self.position()
