@@ -139,7 +139,7 @@ Algorithm Dqn() {
           .replays = true,
           .stochastic = false,
           .bins = 51,
-          // On small tasks, one number learns about as well, several times as fast.
+          // With a small model, bins are most of the work, and help only on some tasks.
           .least_binned_side = 64,
           .exploration = kEpsilonEnd.key,
           .hyperparameters = {kEpsilonStart, kEpsilonEnd, kEpsilonSteps, kDouble, kDuelling,

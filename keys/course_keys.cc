@@ -14,7 +14,7 @@ namespace {
 
 Course ReadCourse(const Key& plain, const YamlValue& map) {
   Course course;
-  for (const auto& [steps, value] : map.Entries()) {
+  for (const auto& [steps, value] : map.Entries(/*keep_case=*/true)) {
     Config one;
     plain.read(one, value);
     const std::string number = plain.write(one);

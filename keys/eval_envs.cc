@@ -34,7 +34,7 @@ std::vector<EvalEnvironment> ReadEnvironments(const YamlValue& map) {
   if (map.IsNull()) return all;
   if (!map.IsMap())
     map.Expected("a map of names to environments, such as {hard: {gym.kwargs: {level: 9}}}");
-  for (const auto& [name, value] : map.Entries()) {
+  for (const auto& [name, value] : map.Entries(/*keep_case=*/true)) {
     all.push_back({name});
     if (!value.IsNull()) ReadEnvironmentKey(value.IsScalar() ? "env" : "", value, all.back());
   }

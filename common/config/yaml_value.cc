@@ -269,10 +269,10 @@ std::vector<YamlValue> YamlValue::Items() const {
   return items;
 }
 
-std::vector<YamlValue::Entry> YamlValue::Entries() const {
+std::vector<YamlValue::Entry> YamlValue::Entries(bool keep_case) const {
   std::vector<Entry> entries;
   int merges_left = kMaxMerges;
-  Collect(entries, merges_left, /*keep_case=*/false);
+  Collect(entries, merges_left, keep_case);
   return entries;
 }
 
@@ -296,9 +296,7 @@ void YamlValue::EmitJson(YAML::Emitter& json, int depth) const {
     json << YAML::EndSeq;
     if (tuple) json << YAML::EndMap;
   } else if (IsMap()) {
-    std::vector<Entry> entries;
-    int merges_left = kMaxMerges;
-    Collect(entries, merges_left, /*keep_case=*/true);
+    const std::vector<Entry> entries = Entries(/*keep_case=*/true);
     json << YAML::Flow << YAML::BeginMap;
     std::set<std::string> numbers;
     for (const auto& [key, value] : entries) {

@@ -42,7 +42,7 @@ class YamlValue {
   int64_t Integer(int64_t low, int64_t high) const;
   double Number(double low, double high) const;
   std::vector<YamlValue> Items() const;
-  std::vector<Entry> Entries() const;
+  std::vector<Entry> Entries(bool keep_case = false) const;
   // As JSON on one line, which reads back as the same value. Keys keep their case. A scalar without
   // quotes is a number, a flag or null (also "None") if it looks like one. `.nan` becomes NaN,
   // and `.inf` a number that overflows: Python's json module reads both, a strict parser neither.

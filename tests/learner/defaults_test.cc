@@ -89,6 +89,13 @@ TEST(DefaultsTest, AReplayKeepsItsDefaultsWhateverItsEnvironments) {
       OnCpu({"env=catch", "learn.algorithm=dqn", "model=impala", "learn.envs=2"}).learn.total_envs);
 }
 
+TEST(DefaultsTest, SchedulesAndNamesOfEnvironmentsKeepTheirCase) {
+  const Config config =
+      OnCpu({"learn.clip={0: 0.5, 1M: 0.25}", "eval.envs={Hard: cartpole}", "stop.steps=1M"});
+  EXPECT_EQ(ValueOf(config, "learn.clip"), "{0: 0.5, 1000000: 0.25}");
+  EXPECT_EQ(config.eval.envs.at(0).name, "Hard");
+}
+
 TEST(DefaultsTest, AnyOtherKeyThatWasGivenStays) {
   const Config config = OnCpu({"learn.learning_rate=0.01", "learn.total_envs=64", "eval.every=7"});
   EXPECT_EQ(Shape(config), "64 x 128, 16 x 4");
