@@ -74,9 +74,12 @@ class ControlTest(ModuleTest):
             self.assertEqual(hogpen.read_run(run.folder).metrics[-1].info["level"], 3)
 
     def test_a_setting_changes_and_is_recorded(self):
+        changed = []
+
         def callback(report, run):
-            if report.stats.get("entropy", 0) > 0.68:
-                return False
+            if changed:
+                return report.stats.get("entropy", 0) < 0.68
+            changed.append(report.steps)
             with self.assertRaisesRegex(hogpen.UsageError, "these can: learn.learning_rate"):
                 run.set("learn.rollout", 4)
             with self.assertRaisesRegex(hogpen.UsageError, "must be"):
