@@ -29,4 +29,4 @@ def loss(model: Net, batch: hogpen.Batch, builtin: Tensor) -> tuple[Tensor, dict
 
 
 run = hogpen.train("cartpole", Net(), loss=loss, steps="2M", config={"stop.mean_return": 475})
-print(run.reason, run.metrics[-1].stats["next_error"])
+print(run.reason, [report.stats["next_error"] for report in run.metrics if report.stats])

@@ -18,4 +18,4 @@ def loss(
 
 
 run = hogpen.train("cartpole", loss=loss, steps="2M", config={"stop.mean_return": 475})
-print(run.reason, run.metrics[-1].stats)
+print(run.reason, run.steps)

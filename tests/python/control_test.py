@@ -71,7 +71,8 @@ class ControlTest(ModuleTest):
             self.succeed(
                 "run", run.folder / "config.yaml", f"stop.steps={run.steps + 640}", "--resume"
             )
-            self.assertEqual(hogpen.read_run(run.folder).metrics[-1].info["level"], 3)
+            last = [each for each in hogpen.read_run(run.folder).metrics if each.info][-1]
+            self.assertEqual((last.info["level"], last.steps > run.steps), (3, True))
 
     def test_a_setting_changes_and_is_recorded(self):
         changed = []
@@ -91,7 +92,7 @@ class ControlTest(ModuleTest):
         sure = self.train(
             "cartpole", {"learn.algorithm": "ppo", "learn.learning_rate": 0.05}, steps=4000
         )
-        self.assertLess(sure.metrics[-1].stats["entropy"], 0.6)
+        self.assertLess([each for each in sure.metrics if each.stats][-1].stats["entropy"], 0.6)
         config = {"weights": sure.folder / "model.safetensors", "learn.entropy_weight": 0}
         run = self.train("cartpole", config, callback=callback, steps="100M")
         self.assertEqual(run.reason, "callback")

@@ -77,7 +77,7 @@ class GuidesTest(ModuleTest):
         for name, statistic in (("clip", "ratio"), ("auxiliary", "next_error")):
             run = self.example(f"research/{name}.py")[0]["run"]
             self.assertEqual((run.engine, run.reason), ("fused", "stop.mean_return"))
-            self.assertGreater(run.metrics[-1].stats[statistic], 0)
+            self.assertGreater(max(each.stats.get(statistic, 0) for each in run.metrics), 0)
 
     def test_distillation_opens_a_lock_that_plain_ppo_does_not(self):
         names = self.example("research/distillation.py")[0]

@@ -22,6 +22,7 @@ ONE_UPDATE = {
     "actors.count": 2,
     "learn": {"total_envs": 4, "rollout": 4, "minibatches": 1, "epochs": 1, "optimizer": "sgd"},
     "learn.learning_rate": 0.1,
+    "report_seconds": 1000,
     "learn.max_grad_norm": None,
     "learn.normalize.rewards": False,
     "eval": {"every": None, "final_episodes": 1},
