@@ -215,7 +215,10 @@ class Actors:
 
     def _await_batch(self) -> None:
         header = self._header
-        while (rings := header[_ANSWERS], header[_GIVEN] != header[_ASKED])[1]:
+        while True:
+            rings = header[_ANSWERS]  # Read first, so that no answer is slept through.
+            if header[_GIVEN] == header[_ASKED]:
+                return
             self._command.require_running()
             self._futex(_ANSWERS, _FUTEX_WAIT, rings)
 

@@ -1,6 +1,5 @@
 """Describes the part of a user's function that has weights, or that no formula can compute."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import torch
@@ -12,7 +11,7 @@ from ._formula import Formula, place_of
 from ._function import Function
 from ._probe import valid_batches
 from ._signature import Joined, Signature
-from ._trace import Trace, call, name_of
+from ._trace import Trace, call, name_of, needed_by
 
 _PREFIX = "model."
 
@@ -20,16 +19,6 @@ _PREFIX = "model."
 def _is_rows(node: fx.Node, trace: Trace) -> bool:
     """Whether it only counts the rows of an input."""
     return name_of(node) == "sym_size" and node.args[0] in trace.inputs and not node.args[1]
-
-
-def _behind(nodes: Iterable[fx.Node], stops: Any) -> set[fx.Node]:
-    """These and all that they need, but not what lies behind one that `stops`."""
-    found, waiting = set(), list(nodes)
-    while waiting:
-        if (node := waiting.pop()) not in found:
-            found.add(node)
-            waiting += [] if stops(node) else node.all_input_nodes
-    return found
 
 
 class _Network(nn.Module):
@@ -43,22 +32,19 @@ class _Network(nn.Module):
         for name, parameter in self.model.named_parameters():
             parameter.requires_grad_(name in trained)
         self._trace, self._formula = trace, formula
-        needed = _behind(formula.needs, lambda node: _is_rows(node, trace))
+        needed = needed_by(formula.needs, lambda node: _is_rows(node, trace))
         self.inputs = [node for node in trace.inputs if node in needed] or trace.inputs[:1]
         self.calls = [node for node in trace.calls if node in needed]
-        self.names = {
-            held for node, held in trace.tensors.items() if node in needed and isinstance(held, str)
-        }
         # The graph has no detach, so those that stop no gradient are left out.
-        reached = _behind(
+        reached = needed_by(
             trace.results[: function.role == "loss"], lambda node: name_of(node) == "detach"
         )
-        self._learned = {
+        learned = {
             node
             for node, held in trace.tensors.items()
             if isinstance(held, str) and held in trained
         }
-        self._learned |= {
+        learned |= {
             node
             for node, source in zip(trace.inputs, function.sources, strict=True)
             if source["of"] == "outputs"
@@ -67,7 +53,7 @@ class _Network(nn.Module):
             node
             for node in self.calls
             if name_of(node) == "detach"
-            and (node not in reached or self._learned.isdisjoint(_behind([node], lambda _: False)))
+            and (node not in reached or learned.isdisjoint(needed_by([node])))
         }
 
     def forward(self, given: dict[str, Tensor]) -> Tensor:

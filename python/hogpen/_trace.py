@@ -4,7 +4,7 @@ import contextlib
 import io
 import logging
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -51,12 +51,15 @@ def quietly() -> Iterator[None]:
         logging.disable(level)
 
 
-def _needed(results: Sequence[fx.Node]) -> set[fx.Node]:
+def needed_by(
+    results: Sequence[fx.Node], stops: Callable[[fx.Node], bool] = lambda _: False
+) -> set[fx.Node]:
+    """These and all that they need, but not what lies behind one that `stops`."""
     needed, waiting = set(), list(results)
     while waiting:
         if (node := waiting.pop()) not in needed:
             needed.add(node)
-            waiting += node.all_input_nodes
+            waiting += [] if stops(node) else node.all_input_nodes
     return needed
 
 
@@ -92,7 +95,7 @@ def trace(signature: Traceable, batch: Tensor, other_batch: Tensor) -> Trace:
     results = list(graph.output_node().all_input_nodes)
     if len(results) != len(program.graph_signature.user_outputs):
         raise InexpressibleError("it changes a tensor of its own, or returns one twice")
-    needed = _needed(results)
+    needed = needed_by(results)
     calls = [node for node in graph.nodes if node in needed and node.op != "placeholder"]
     if any(node.op != "call_function" for node in calls):
         raise InexpressibleError("it has a branch, a loop or a block without gradients")
