@@ -79,7 +79,10 @@ std::optional<SuitedDefaults> SuitSac(const Workload& workload) {
   Defaults& values = suited.values;
   if (workload.budget) values.emplace_back("learn.schedule", "linear");
   if (workload.preset.starts_with("residual")) {
-    values.insert(values.end(), {{"learn.unit_norm", "true"}, {"learn.learning_rate", "0.002"}});
+    // A step moves weights of unit length further, the wider their layer is.
+    values.insert(values.end(),
+                  {{"learn.unit_norm", "true"},
+                   {"learn.learning_rate", workload.preset == "residual" ? "0.0008" : "0.002"}});
     if (workload.bfloat16) values.emplace_back("learn.precision", "bfloat16");
     if (workload.batch_on_gpu)
       values.insert(values.end(), {{"learn.total_envs", "8"}, {"learn.replay.batch", "512"}});

@@ -92,16 +92,16 @@ class Hogpen:
 
     def run(
         self,
-        config: str | None,
+        config: str | Path | None,
         overrides: Sequence[str],
         timeout: float,
         watch: Callable[[int], None] | None = None,
     ) -> Result:
-        """Runs configs/`config`.yaml, or the overrides alone, until it stops by itself."""
+        """Runs a file, configs/`config`.yaml or the overrides alone, until it stops by itself."""
         with tempfile.TemporaryDirectory(prefix="hogpen-benchmark-") as folder:
             bare = Path(folder) / "bare.yaml"
             bare.write_text("task: learn\n")
-            file = f"configs/{config}.yaml" if config else bare
+            file = f"configs/{config}.yaml" if isinstance(config, str) else config or bare
             command = [self.program, "run", file, *overrides, "--out", folder]
             start = time.monotonic()
             child.run(command, timeout, watch, self.python)

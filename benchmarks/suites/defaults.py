@@ -1,8 +1,10 @@
 """PPO with only the environment and `stop` set, beside configurations that were tuned by hand."""
 
 import math
+import tempfile
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks import child
@@ -14,6 +16,8 @@ from benchmarks.suites import gpu_ppo
 from benchmarks.table import Column, Table, collect
 
 _TIMEOUT_SECONDS = 600
+# Release 0.2.0, whose configurations were all tuned by hand.
+_TUNED = "7e0d7b7"
 
 
 class _Task(NamedTuple):
@@ -85,7 +89,7 @@ _ATARI_COLUMNS = (
 def _row(plan: Plan, config: str, device: str) -> dict[str, object]:
     task = _TASKS[config]
 
-    def solve(file: str | None, settings: Sequence[str], seed: int) -> float:
+    def solve(file: Path | None, settings: Sequence[str], seed: int) -> float:
         python = python_of(task.packages) if task.packages else plan.hogpen.python
         words = [*settings, f"stop.mean_return={task.goal}", f"device={device}", f"seed={seed}"]
         run = Hogpen(plan.hogpen.program, python).run(file, words, _TIMEOUT_SECONDS)
@@ -95,8 +99,12 @@ def _row(plan: Plan, config: str, device: str) -> dict[str, object]:
     ours, tuned = Series(f"{config}, {device}"), Series(config)
     for seed in range(1, plan.seeds + 1):
         ours.take(partial(solve, None, bare, seed))
-    for seed in range(1, plan.repeats + 1):
-        tuned.take(partial(solve, config, [f"eval.every={task.every}"] if task.every else [], seed))
+    every = [f"eval.every={task.every}"] if task.every else []
+    with tempfile.TemporaryDirectory() as folder:
+        file, show = Path(folder, "tuned.yaml"), ["git", "show", f"{_TUNED}:configs/{config}.yaml"]
+        file.write_text(child.run(show, child.STARTUP_SECONDS))
+        for seed in range(1, plan.repeats + 1):
+            tuned.take(partial(solve, file, every, seed))
     return ours.cells() | {
         "solved": sum(map(math.isfinite, ours.samples)),
         "tuned": tuned.median,
