@@ -16,7 +16,8 @@ ActorPlan::ActorPlan(const Config& config)
       pin(config.actors.pin == true),
       envs(config.learn.total_envs ? *config.learn.total_envs
                                    : int64_t{count} * groups * rank.count * config.learn.envs),
-      agents(config.agents_per_env) {}
+      agents(config.agents_per_env),
+      in_team(config.agents.team) {}
 
 EnvironmentShare::EnvironmentShare(const ActorPlan& plan, int actor, int group)
     : agents(plan.agents) {

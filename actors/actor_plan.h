@@ -24,6 +24,8 @@ struct ActorPlan {
   bool pin;
   int64_t envs;  // Of all ranks.
   int agents;    // In each environment.
+  // A team's actors step the same games as other teams', so they never take part of an iteration.
+  bool in_team;
 };
 
 // Of one group of an actor. A slot is one agent of one environment. Counts differ by one

@@ -102,6 +102,8 @@ struct LoopPlan {
   int64_t taught_steps = 0;  // As in Problem.
   std::optional<int64_t> target_every;
   std::optional<SelfPlaySettings> self_play;
+  int team = 0;  // Its place among so many teams that learn.
+  int teams = 1;
   std::optional<ReplayPlan> replay;
   // These three are shared memory. The last two are null unless the run's caller has a use for
   // them.

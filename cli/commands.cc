@@ -33,6 +33,7 @@
 #include "learner/ranks/agreement.h"
 #include "learner/saving/resume.h"
 #include "learner/saving/run_files.h"
+#include "learner/teams/resolve_teams.h"
 #include "sweep/report/report.h"
 #include "sweep/search/search.h"
 #include "sweep/search/study.h"
@@ -139,6 +140,11 @@ int RunCommand(const ConfigArguments& arguments, const std::string& folder,
   Config config = ReadConfig(arguments.file, arguments.overrides);
   config.rank = RankFromEnvironment();
   config.caller = run.caller;
+  if (config.agents.team) {
+    config.Refuse("agents.team",
+                  "a team trains only with the others; run the configuration without agents.team, "
+                  "or resume the folder above teams/");
+  }
   if (run.resume)
     PrepareToResume(folder.empty() ? FolderOf(arguments.file) : fs::path(folder), config);
   Plan plan = Resolve(config);
@@ -228,7 +234,12 @@ int ReportCommand(const std::vector<std::string>& folders, const std::string& pa
 }
 
 int InputsCommand(const ConfigArguments& arguments) {
-  const Config config = ReadConfig(arguments.file, arguments.overrides);
+  const Config config = ConfigOfTeam(ReadConfig(arguments.file, arguments.overrides));
+  if (config.agents.has_teams()) {
+    nlohmann::json json = {{"format", 1}};
+    for (const TeamSettings& team : config.agents.policies) json["frozen"][team.name] = team.frozen;
+    return Print("\n" + json.dump() + "\n");
+  }
   const ExampleInputs inputs(config);
   const Distribution& policy = inputs.interface.actions.distribution();
   const InputSpec& input = inputs.interface.observations.input();
@@ -256,16 +267,19 @@ int CheckCommand(const ConfigArguments& arguments) {
     const Study study(search.EmptyResults(), search.resolved().seed);
   }
   if (!file.sweep.place.empty()) return CheckSweep(file);
-  Config config = file.config;
+  Config config = ConfigOfTeam(file.config);
   config.rank = RankFromEnvironment();
   config.only_checks = true;
   const Plan plan = Resolve(config);
   if (config.rank.count > 1) RankGroup::Check(plan.config);
-  CheckEngine(plan);
+  if (plan.teams.empty()) CheckEngine(plan);
+  for (const Plan& team : plan.teams) CheckEngine(team);
   std::string text;
   for (const auto& [part, where] : plan.Path()) text += fmt::format("# {}: {}\n", part, where);
   for (const std::string& note : plan.notes) text += "# " + note + "\n";
-  return Print(WithoutCredentials(text + ToYaml(plan.config)));
+  if (plan.teams.empty()) return Print(WithoutCredentials(text + ToYaml(plan.config)));
+  text += "# add agents.team=NAME to see every value of one team\n";
+  return Print(WithoutCredentials(text + GivenAsYaml(plan.config)));
 }
 
 int SchemaCommand() { return Print(KeysAsJsonSchema()); }

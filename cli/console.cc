@@ -14,6 +14,7 @@
 #include "common/config/config_names.h"
 #include "common/config/pickled_env.h"
 #include "learner/saving/run_files.h"
+#include "learner/teams/resolve_teams.h"
 
 namespace hogpen {
 namespace {
@@ -35,6 +36,27 @@ std::string DescribeTask(const Config& config) {
   return fmt::format("learn {}, {}, {} updates, {} at {:g}", TitleOf(config.env), *learn.algorithm,
                      AlgorithmOf(learn).replays ? "replayed" : NameOf(learn.update),
                      NameOf(learn.optimizer.kind), learn.learning_rate);
+}
+
+std::string DescribeModel(const Plan& plan) {
+  const ModelSetting& setting = *plan.config.model;
+  const Architecture& architecture = plan.architecture;
+  std::string model = setting.file.empty() ? "layer list" : "graph";
+  if (architecture.foreign() != nullptr)
+    model = architecture.script() != nullptr ? "TorchScript" : "ATen calls";
+  if (!setting.preset.empty()) model = setting.preset;
+  if (!setting.file.empty()) model += " from " + setting.file;
+  return fmt::format("{}, {} to {} outputs, {} parameters", model,
+                     ToString(architecture.input().shape), architecture.head_outputs(),
+                     Grouped(architecture.ParameterCount()));
+}
+
+std::string DescribeTeam(const Plan& team) {
+  const Config& config = team.config;
+  return fmt::format(
+      "{}: {}, {}", *config.agents.team,
+      IsFrozen(config) ? "frozen" : *config.learn.algorithm + " on " + NameOf(*config.device),
+      DescribeModel(team));
 }
 
 std::string DescribeStop(const StopSettings& stop) {
@@ -77,17 +99,14 @@ void Console::Starting(const Resumption& from) {
   const Config& config = plan_.config;
   if (config.rank.index > 0) return;
   const DeviceSetting device = *config.device;
-  std::string model = config.model->file.empty() ? "layer list" : "graph";
-  if (plan_.architecture.foreign() != nullptr)
-    model = plan_.architecture.script() != nullptr ? "TorchScript" : "ATen calls";
-  if (!config.model->preset.empty()) model = config.model->preset;
-  if (!config.model->file.empty()) model += " from " + config.model->file;
-  WriteRow("task", DescribeTask(config));
-  WriteRow("model", fmt::format("{}, {} to {} outputs, {} parameters", model,
-                                ToString(plan_.architecture.input().shape),
-                                plan_.architecture.head_outputs(),
-                                Grouped(plan_.architecture.ParameterCount())));
-  if (config.weights) WriteRow("weights", *config.weights);
+  if (plan_.teams.empty()) {
+    WriteRow("task", DescribeTask(config));
+    WriteRow("model", DescribeModel(plan_));
+    if (config.weights) WriteRow("weights", *config.weights);
+  } else {
+    WriteRow("task", "learn " + TitleOf(config.env));
+    for (const Plan& team : plan_.teams) WriteRow("team", DescribeTeam(team));
+  }
   WriteRow("engine",
            fmt::format("{}, {}, on {} ({})", NameOf(*config.engine), NameOf(*config.precision),
                        NameOf(device),

@@ -24,6 +24,7 @@
 #include "learner/evaluation/agent_results.h"
 #include "learner/interrupts.h"
 #include "learner/saving/saved_run.h"
+#include "learner/teams/team_figures.h"
 
 namespace hogpen {
 namespace {
@@ -74,6 +75,7 @@ struct Scores {
   std::optional<Recording> video;
   AgentResults agents;
   InfoMeans info;
+  std::map<std::string, double> figures;  // TEAM/return.
 
   double Mean() const { return std::reduce(returns.begin(), returns.end()) / returns.size(); }
   double Deviation() const {
@@ -85,7 +87,7 @@ struct Scores {
   }
 };
 
-Recording Record(SavedRun& run, const std::string& path, VideoFormat format) {
+Recording Record(SavedPolicy& run, const std::string& path, VideoFormat format) {
   EpisodeFrames frames(run.plan().environment->steps_per_second);
   const double score = run.PlayOne([&](VectorEnvironment& batch) {
     frames.Add([&] {
@@ -112,20 +114,36 @@ Scores Score(const EvalArguments& arguments) {
   }
   if (arguments.seed) spec.overrides.push_back(fmt::format("seed={}", *arguments.seed));
   const DivertedOutput diverted;
-  SavedRun run(spec);
+  std::deque<SavedPolicy> policies = OpenRun(spec);
+  SavedPolicy& run = policies.front();
   Scores scores{run.plan().config, run.weights(), run.plan().notes};
   scores.sampled = arguments.sample;
   // First, since it has more ways to fail.
   if (video) scores.video = Record(run, *video, format);
   const bool terminal = IsTerminal(stderr);
   double shown_at = Now();
-  Games games = run.Play([&](const GamesProgress& progress) {
+  const auto show = [&](const GamesProgress& progress) {
     if (!terminal || Now() < shown_at + 1) return;
     shown_at = Now();
     Write(kClearLine + DescribeGames(progress, scores.config.eval.final_episodes), stderr);
-  });
+  };
+  std::vector<OfTeam<Games>> teams;
+  std::vector<std::string> agents;
+  for (SavedPolicy& policy : policies) {
+    const Plan& plan = policy.plan();
+    const std::vector<std::string>& own = plan.environment->agent_names;
+    agents.insert(agents.end(), own.begin(), own.end());
+    teams.push_back({.figures = policy.Play(show)});
+    if (const auto& team = plan.config.agents.team) {
+      const std::vector<double>& returns = teams.back().figures.scores;
+      scores.figures[*team + "/return"] =
+          std::reduce(returns.begin(), returns.end()) / returns.size();
+    }
+  }
   if (terminal) Write(kClearLine, stderr);
-  scores.agents = {run.plan().environment->agent_names, games};
+  if (teams.size() > 1) scores.weights = arguments.folder;
+  Games games = teams.size() > 1 ? Combined(teams) : std::move(teams[0].figures);
+  scores.agents = {agents, games};
   scores.info = games.MeanInfo();
   scores.returns = std::move(games.scores);
   scores.cut_short = games.cut_short;
@@ -133,7 +151,8 @@ Scores Score(const EvalArguments& arguments) {
 }
 
 std::string ToJson(const Scores& scores) {
-  const auto& [config, weights, notes, returns, cut_short, sampled, video, agents, info] = scores;
+  const auto& [config, weights, notes, returns, cut_short, sampled, video, agents, info, figures] =
+      scores;
   const Json recorded = video ? Json{{"path", video->path},
                                      {"steps", video->steps},
                                      {"steps_per_frame", video->steps_per_frame},
@@ -157,6 +176,7 @@ std::string ToJson(const Scores& scores) {
                {"gif", video && video->format == VideoFormat::kGif ? recorded : Json()},
                {"info", info.all},
                {"final_info", info.final},
+               {"figures", figures},
                {"notes", notes}};
   agents.AddTo(json);
   // Paths need not be UTF-8.
@@ -164,7 +184,8 @@ std::string ToJson(const Scores& scores) {
 }
 
 void Show(const Scores& scores) {
-  const auto& [config, weights, notes, returns, cut_short, sampled, video, agents, info] = scores;
+  const auto& [config, weights, notes, returns, cut_short, sampled, video, agents, info, figures] =
+      scores;
   WriteRow("env", TitleOf(config.env));
   WriteRow("weights", weights);
   for (const std::string& note : notes) WriteRow("note", note);
@@ -174,6 +195,7 @@ void Show(const Scores& scores) {
   WriteRow("return", fmt::format("mean {:.6g}, standard deviation {:.4g}, min {:.6g}, max {:.6g}",
                                  scores.Mean(), scores.Deviation(), std::ranges::min(returns),
                                  std::ranges::max(returns)));
+  if (!figures.empty()) WriteRow("teams", DescribeTeams(figures));
   for (const auto& [label, text] : agents.Describe()) WriteRow(label, text);
   if (!video) return;
   const int64_t every = video->steps_per_frame;

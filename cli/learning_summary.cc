@@ -31,6 +31,7 @@ void WriteReturns(const Config& config, const RunResult& result) {
                                  config.learn.self_play.enabled ? " against random play" : "",
                                  missed ? Warning(fmt::format(", short of {:g}", *goal)) : "",
                                  DescribeCutShort(result.eval->cut_short, config)));
+    if (config.agents.has_teams()) WriteRow("teams", DescribeTeams(result.eval->figures));
     for (const auto& [label, text] : result.eval->agents.Describe()) WriteRow(label, text);
   } else if (result.status == RunStatus::kInterrupted) {
     WriteRow("eval", "none: the interrupt left too little time");
@@ -79,6 +80,16 @@ void SummariseLearning(const Plan& plan, const RunResult& result) {
   WriteCurve(result.history);
   WriteStatistics(plan, result.history);
   for (const std::string& caution : result.cautions) WriteRow("note", Warning(caution));
+}
+
+std::string DescribeTeams(const std::map<std::string, double>& figures) {
+  std::vector<std::string> returns;
+  for (const auto& [name, value] : figures) {
+    const size_t end = name.find('/');
+    if (name.substr(end) == "/return")
+      returns.push_back(fmt::format("{} {:.4g}", name.substr(0, end), value));
+  }
+  return fmt::to_string(fmt::join(returns, ", "));
 }
 
 std::string DescribeCutShort(int episodes, const Config& config) {

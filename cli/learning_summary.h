@@ -14,6 +14,9 @@ void SummariseLearning(const Plan& plan, const RunResult& result);
 // A clause to add to an evaluation's line. Empty if none was.
 std::string DescribeCutShort(int episodes, const Config& config);
 
+// The returns among the figures of a run with teams.
+std::string DescribeTeams(const std::map<std::string, double>& figures);
+
 }  // namespace hogpen
 
 #endif  // HOGPEN_CLI_LEARNING_SUMMARY_H_

@@ -81,6 +81,7 @@ struct VectorSpec {
 };
 
 struct EnvironmentKind;
+struct GymRecipe;
 struct NativeEnvironment;
 
 // All that a vector and its caller hand each other, with a row for each slot.
@@ -155,6 +156,17 @@ class VectorEnvironment : public Pending {
   virtual std::optional<Picture> Draw() { return std::nullopt; }
 };
 
+// Environments whose agents are in teams, each with tables of its own. As a plain vector it shows
+// the first team.
+class TeamVector : public VectorEnvironment {
+ public:
+  virtual const StepTables& tables_of(int team) const = 0;
+  virtual std::span<const InfoNumber> info_of(int team) const = 0;
+
+  const StepTables& tables() const final { return tables_of(0); }
+  std::span<const InfoNumber> info() const final { return info_of(0); }
+};
+
 // Any thread of any process that has inherited it may call `make`, which blocks until the vector
 // can be reset. The vector may die with that thread.
 struct EnvironmentKind {
@@ -181,6 +193,7 @@ struct EnvironmentKind {
   std::optional<int> time_limit;    // The most steps of an episode, if it says.
   // Null unless it is a header or a compiled class: see envs/native/native_environment.h.
   std::shared_ptr<const NativeEnvironment> native;
+  std::shared_ptr<const GymRecipe> recipe;               // Null unless it is in Python.
   std::optional<std::vector<std::string>> number_names;  // Of info(), if they are known ahead.
   std::optional<int> gpu;      // The one that its observations are on, if it is a simulator there.
   bool stacks_frames = false;  // Whether an observation's first axis is its last few frames.

@@ -12,6 +12,7 @@
 #include "keys/course_keys.h"
 #include "keys/eval_envs.h"
 #include "keys/model_types.h"
+#include "keys/team_keys.h"
 
 namespace hogpen {
 namespace {
@@ -26,7 +27,7 @@ bool Gym(const Config& config) { return Learn(config) && IsPythonEnv(config.env)
 bool PettingZoo(const Config& config) {
   return Gym(config) &&
          (config.agents_per_env > 1 || LowerCase(config.env).starts_with("pettingzoo:") ||
-          config.agents.identity == true || config.agents.state);
+          config.agents.identity == true || config.agents.state || !config.agents.policies.empty());
 }
 bool SeveralAgents(const Config& config) {
   return PettingZoo(config) || (Learn(config) && config.agents_per_env > 1);
@@ -205,6 +206,11 @@ void AddGymKeys(KeyList& keys) {
   keys.For(PettingZoo);
   keys.Add(HOGPEN_KEY(agents.state), Flag(),
            "Show the environment's state() to the value network, and not to the policy.");
+  keys.Add(HOGPEN_KEY(agents.policies), Teams(),
+           "A policy for each team. A team is a list of agents, or has that as `agents`, beside "
+           "`frozen` and keys of its own, such as `model`, `weights` and `learn`.");
+  keys.Add(HOGPEN_KEY(agents.team), Or("none", Text("a team's name")),
+           "Has `hogpen check` and `hogpen eval` look at this team alone.");
 }
 
 void AddSyntheticTaskKeys(KeyList& keys) {

@@ -15,6 +15,7 @@
 #include "keys/config_keys.h"
 #include "keys/key_lookup.h"
 #include "keys/section_reader.h"
+#include "keys/team_keys.h"
 
 namespace hogpen {
 namespace {
@@ -118,6 +119,8 @@ void ApplyOverride(const std::string& text, ConfigFile& file) {
     throw UsageError(place + ": expected key.path=value, such as actors.count=4");
   }
   const YamlValue parsed = YamlValue::ParseArgument(value, place, path);
+  if (constexpr std::string_view kTeams = "agents.policies."; path.starts_with(kTeams))
+    return SetTeamKey(written.substr(kTeams.size()), parsed, file.config.agents.policies);
   if (const size_t dot = path.rfind('.');
       dot != std::string::npos && HoldsArguments(path.substr(0, dot))) {
     // The name keeps its letter case.

@@ -20,8 +20,9 @@
 
 namespace hogpen {
 
-Control::Control(const Plan& plan, const std::filesystem::path& folder, int64_t steps)
-    : plan_(plan), file_(folder / kChangesFile), socket_(plan.config.caller.socket) {
+Control::Control(std::vector<const Plan*> plans, const std::filesystem::path& folder, int64_t steps,
+                 std::optional<int> socket)
+    : plans_(std::move(plans)), plan_(*plans_[0]), file_(folder / kChangesFile), socket_(socket) {
   if (!std::filesystem::exists(file_)) return;
   std::istringstream lines(ReadText(file_));
   for (std::string line; std::getline(lines, line);) {
@@ -30,7 +31,7 @@ Control::Control(const Plan& plan, const std::filesystem::path& folder, int64_t 
       if (change.at("format") != 1) throw UsageError("its format needs a newer hogpen");
       // A key that is given again is meant as it is given.
       if (steps == 0 || change.at("steps") > steps ||
-          plan.config.Overridden(change.value("set", "")))
+          plan_.config.Overridden(change.value("set", "")))
         continue;
       Make(change);
       record_ += line + '\n';
@@ -50,7 +51,10 @@ void Control::Make(const nlohmann::json& change) const {
   const auto key = change.at("set").get<std::string>();
   std::vector<std::string_view> keys;
   for (const std::string_view each : kDialKeys) {
-    if (FindKey(std::string(each))->applies(plan_.config)) keys.push_back(each);
+    const auto has = [&](const Plan* plan) {
+      return FindKey(std::string(each))->applies(plan->config);
+    };
+    if (std::ranges::any_of(plans_, has)) keys.push_back(each);
   }
   if (std::ranges::count(keys, key) == 0) {
     throw UsageError(
@@ -61,7 +65,7 @@ void Control::Make(const nlohmann::json& change) const {
   const std::string value = ValueOf(changed, key);
   if (changed.learn.courses.contains(key) || value == "auto")
     throw UsageError("run.set: " + key + " takes a number here");
-  plan_.loop->dials->Turn(key, std::stod(value));
+  for (const Plan* plan : plans_) plan->loop->dials->Turn(key, std::stod(value));
 }
 
 void Control::Serve(int64_t steps) {

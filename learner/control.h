@@ -11,6 +11,7 @@
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "learner/planning/resolve.h"
 
@@ -18,8 +19,10 @@ namespace hogpen {
 
 class Control {
  public:
-  // Before the fork. It forgets the changes that were made after the run's `steps`.
-  Control(const Plan& plan, const std::filesystem::path& folder, int64_t steps);
+  // Before the fork. It forgets the changes that were made after the run's `steps`. There is a
+  // plan for each team that learns, and the first makes the calls.
+  Control(std::vector<const Plan*> plans, const std::filesystem::path& folder, int64_t steps,
+          std::optional<int> socket);
   Control(const Control&) = delete;
   Control& operator=(const Control&) = delete;
   // The caller then knows that no reply will come.
@@ -33,7 +36,8 @@ class Control {
   void Make(const nlohmann::json& change) const;
   void Conclude(const std::string& failure, int64_t steps);
 
-  const Plan& plan_;
+  std::vector<const Plan*> plans_;
+  const Plan& plan_;  // The first.
   std::filesystem::path file_;
   std::optional<int> socket_;
   std::string record_;

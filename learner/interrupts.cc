@@ -50,9 +50,13 @@ Interrupts::~Interrupts() {
   pthread_sigmask(SIG_SETMASK, &previous_mask_, nullptr);
 }
 
-bool Interrupts::StopRequested() { return sigtimedwait(&request_, nullptr, &kNoWait) > 0; }
+bool Interrupts::StopRequested() {
+  const std::scoped_lock lock(mutex_);
+  return stop_requested_ |= sigtimedwait(&request_, nullptr, &kNoWait) > 0;
+}
 
 int Interrupts::Received() {
+  const std::scoped_lock lock(mutex_);
   if (received_ != 0) return received_;
   const int signal = sigtimedwait(&signals_, nullptr, &kNoWait);
   if (signal < 0) return 0;

@@ -6,6 +6,7 @@
 #define HOGPEN_LEARNER_INTERRUPTS_H_
 
 #include <csignal>
+#include <mutex>
 #include <thread>
 
 namespace hogpen {
@@ -19,7 +20,7 @@ inline constexpr int kCallerGone = SIGPWR;
 // not listening ignores it.
 inline constexpr int kStopRequest = SIGURG;
 
-// The thread that made it calls it.
+// The thread that makes it destroys it. That one and those that it starts may call it.
 class Interrupts {
  public:
   Interrupts();
@@ -30,13 +31,15 @@ class Interrupts {
   // The signal that has arrived, or 0. Once one has, the process has a thread more, and a signal
   // that comes half a second or more later ends it at once.
   int Received();
-  // Whether kStopRequest has come since the last call.
+  // Whether kStopRequest has come.
   bool StopRequested();
 
  private:
   sigset_t signals_{};
   sigset_t request_{};
   sigset_t previous_mask_{};
+  std::mutex mutex_;  // Guards the rest.
+  bool stop_requested_ = false;
   int received_ = 0;
   std::jthread second_signal_;
 };

@@ -36,6 +36,7 @@
 #include "learner/saving/run_files.h"
 #include "learner/saving/run_folder.h"
 #include "learner/self_play/opponent_pool.h"
+#include "learner/teams/team_run.h"
 #include "learner/trace/chrome_trace.h"
 #include "learner/trouble.h"
 #include "models/files/saved_model.h"
@@ -71,7 +72,7 @@ class Learner {
         model_(InitialModel(plan_)),
         scoreboard_(plan_.actors.count, config_.rank, loop_ != nullptr && loop_->spans_ranks) {
     FirstRankDecides(ranks_.get(), [&] {
-      resumption_ = folder_.emplace(folder, plan_, model_, options.resume).resumption();
+      resumption_ = folder_.emplace(folder, plan_, &model_, options.resume).resumption();
       return true;
     });
     if (ranks_ != nullptr) resumption_ = ShareStart(*ranks_, config_, model_, resumption_);
@@ -84,7 +85,8 @@ class Learner {
       std::ranges::copy(model_.weights(Weights::kOnline), model_.weights(Weights::kTarget).begin());
     }
     if (loop_ != nullptr && folder_)
-      control_.emplace(plan_, folder_->path(), resumption_.state.Sum().steps);
+      control_.emplace(std::vector<const Plan*>{&plan_}, folder_->path(),
+                       resumption_.state.Sum().steps, config_.caller.socket);
     if (Replays(config_)) SetUpReplay();
     if (loop_ != nullptr && config_.learn.self_play.enabled) {
       pool_ = std::make_unique<OpponentPool>(
@@ -106,6 +108,7 @@ class Learner {
     Count();
     if (!folder_) return result_;
     Attempt([&] { Save(); });
+    Attempt([&] { observer_.Saved(result_); });
     Attempt([&] { FinishEvaluating(interrupts); });
     Attempt([&] { CollectEvents(); });
     Attempt([&] { SaveTrace(); });
@@ -211,6 +214,7 @@ class Learner {
     if (gpu_trace_) recording_ = gpu_trace_->Record(GpuTrace::kLearner);
     engine_ = run_->make_engine(run_->engine_spec);
     result_.engine_description = engine_->Description();
+    observer_.Launching(*engine_);
     if (evaluates) {
       checkpointer_.emplace(config_, folder_->path(), *engine_, scoreboard_,
                             resumption_.state.seconds,
@@ -307,7 +311,7 @@ class Learner {
         // More often at first, so that a very short run has enough samples to judge its return by.
         pause = std::clamp((Now() - *started_at_) / 10, kWatchSeconds / 10, kWatchSeconds);
         if (config_.stop.seconds) pause = std::min(pause, *config_.stop.seconds - sample.seconds);
-        if (pause <= 0 || interrupts.StopRequested()) {
+        if (pause <= 0 || interrupts.StopRequested() || observer_.WantsStop()) {
           result_.reason = pause <= 0 ? "stop.seconds" : kStoppedByCallback;
           scoreboard_.Stop();
           continue;
@@ -532,14 +536,16 @@ class Learner {
 
 RunResult Run(const Plan& plan, const std::filesystem::path& folder, RunObserver& observer,
               const RunOptions& options) {
+  if (!plan.teams.empty()) return RunTeams(plan, folder, observer, options);
   // Here a signal still ends the process, and the engine may have to be built first.
   if (plan.config.engine == EngineKind::kTorch)
     LoadEngine(EngineKind::kTorch, plan.config.device->gpu);
   // Ranks wait for each other in the constructor, where a signal has to end the process instead.
-  std::optional<Interrupts> interrupts;
-  if (options.ranks == nullptr) interrupts.emplace();
+  std::optional<Interrupts> own;
+  Interrupts* interrupts = options.interrupts;
+  if (interrupts == nullptr && options.ranks == nullptr) interrupts = &own.emplace();
   auto learner = std::make_unique<Learner>(plan, folder, observer, options);
-  RunResult result = learner->Run(interrupts ? *interrupts : interrupts.emplace());
+  RunResult result = learner->Run(interrupts != nullptr ? *interrupts : own.emplace());
   if (learner->stuck()) std::ignore = learner.release();
   return result;
 }

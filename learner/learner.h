@@ -13,6 +13,7 @@
 
 namespace hogpen {
 
+class Interrupts;
 class RankGroup;
 
 // Hears about a run, on the thread that called Run.
@@ -29,6 +30,13 @@ class RunObserver {
   // Many times a second during the final evaluation, which has taken `seconds`.
   virtual void Finishing(const GamesProgress& /*progress*/, double /*seconds*/) {}
   virtual void Restarted(const Restart& /*restart*/) {}
+
+  // The rest is for runs that share a process.
+  virtual bool WantsStop() { return false; }
+  // Before any actor exists. The engine lives until Saved has returned.
+  virtual void Launching(Engine& /*engine*/) {}
+  // Training is over, and the final evaluation begins when this returns.
+  virtual void Saved(const RunResult& /*so_far*/) {}
 };
 
 struct RunOptions {
@@ -36,6 +44,8 @@ struct RunOptions {
   double launched_at = Now();  // When start-up began.
   // For a plan of several ranks, of which only the first evaluates and has a folder.
   std::shared_ptr<RankGroup> ranks;
+  // For one of several runs on the threads of a process, whose layout does not fork.
+  Interrupts* interrupts = nullptr;
 };
 
 // Call it from a process that may fork (see common/process/child_process.h). After a run with the

@@ -32,7 +32,7 @@ Collector::Collector(const ActorContext& context, const EnvironmentKind& kind,
       track_(context.track()),
       environments_(context, kind, actions.distribution().masked, RowsOnGpu(feeder, encoder_)),
       tables_(environments_.tables()),
-      seating_(plan_.self_play, context.share()) {
+      seating_(plan_, context.share()) {
   std::ranges::fill(slots_, SlotStep());
 }
 
@@ -49,11 +49,10 @@ Routine Collector::Collect(const Iteration& iteration, const std::function<void(
       TakeOutcomes();
     }
     const int64_t first = iteration.first + (number.step * iteration.stride);
+    int count = static_cast<int>(slots_.size());
+    if (!context_.plan.in_team) count = context_.Allowed(first + iteration.offset, count);
     // After a rollout's last step there is only a state to value.
-    const int count =
-        number.step == plan_.batch.steps && !replays
-            ? 0
-            : context_.Allowed(first + iteration.offset, static_cast<int>(slots_.size()));
+    if (number.step == plan_.batch.steps && !replays) count = 0;
     if (count == 0 && !iteration.whole && !replays) co_return;
     if (count > 0 && environments_.needs_reset()) {
       for (SlotStep& slot : slots_) slot.fresh = true;
@@ -145,7 +144,7 @@ void Collector::TakeOutcomes() {
     std::copy_n(StepTables::Mask(tables_.last_observations, index), mask_bytes,
                 fed_.row<uint8_t>(Feeder::kLastMask, index));
   }
-  for (int slot = 0; plan_.self_play && environments_.stepped(slot); slot += 2) {
+  for (int slot = 0; seating_.changes() && environments_.stepped(slot); slot += 2) {
     if (tables_.transitions[slot].score || tables_.transitions[slot + 1].score)
       seating_.ChangeSeats(slot);
   }

@@ -17,7 +17,8 @@ struct Iteration {
         stride(slots),
         offset(offset),
         any(context.Allowed(first, 1) > 0),
-        whole(context.Allowed(first + (slots * context.loop->batch.steps) - 1, 1) > 0) {}
+        whole(context.plan.in_team ||
+              context.Allowed(first + (slots * context.loop->batch.steps) - 1, 1) > 0) {}
 
   Iteration Next(const ActorContext& context) const {
     return {context, first + (stride * context.loop->batch.steps), stride, offset};

@@ -21,6 +21,14 @@ struct InfoSums {
   double count = 0;
   TieredSum final_sum;  // These two are over the last steps of episodes.
   double final_count = 0;
+
+  InfoSums& operator+=(const InfoSums& other) {
+    sum += other.sum;
+    count += other.count;
+    final_sum += other.final_sum;
+    final_count += other.final_count;
+    return *this;
+  }
 };
 
 using InfoTotals = std::map<std::string, InfoSums>;

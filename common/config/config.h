@@ -51,7 +51,19 @@ struct GymSettings {
   std::optional<bool> episodic_life;
 };
 
+struct TeamSettings {
+  std::string name;
+  std::vector<std::string> agents;
+  bool frozen = false;
+  std::map<std::string, std::string> settings;  // Keys of its own, with values as YAML.
+};
+
 struct AgentSettings {
+  // Whether this is a run of several teams, and not the part of one that a team has.
+  bool has_teams() const { return !policies.empty() && !team; }
+
+  std::vector<TeamSettings> policies;
+  std::optional<std::string> team;
   std::optional<bool> identity;
   bool state = false;
 };
@@ -309,6 +321,8 @@ struct Config {
   bool steps_natively = false;  // Whether it has a `native`.
   // The files of weights that a resumed or scored run may start from, the preferred one first.
   std::vector<std::string> trained;
+  // Of a run of several teams that is resumed: its folder.
+  std::optional<std::string> resumed_teams;
   // For one of eval.envs: the tree of the observations that are trained on, as JSON.
   std::string observed_as;
   // Whether presets get more padding where they need it. Not for weights that were trained without.

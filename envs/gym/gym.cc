@@ -240,6 +240,12 @@ std::string WhyInPython(const Config& config) {
   return config.caller.calls ? "a callback may call its methods" : "";
 }
 
+json AgentsByTeam(const Config& config) {
+  json teams = json::object();
+  for (const TeamSettings& team : config.agents.policies) teams[team.name] = team.agents;
+  return teams;
+}
+
 bool MayStepOnGpu(const Config& config) {
   return (!config.device || config.device->gpu) &&
          config.learn.env_device != EnvironmentDevice::kCpu;
@@ -280,6 +286,8 @@ EnvironmentKind FindGymEnvironment(Config& config) {
                                               : (trained ? trained->observations() : json())},
       {"shifts", config.learn.normalize.observations.value_or(!trained)},
       {"state", config.agents.state},
+      {"team", config.agents.team ? json(*config.agents.team) : json()},
+      {"teams", AgentsByTeam(config)},
       {"hindsight", config.learn.replay.hindsight != Hindsight::kNone},
       {"stays_in_python", WhyInPython(config)},
       {"teacher", TeacherOf(config)},
@@ -339,7 +347,8 @@ EnvironmentKind FindGymEnvironment(Config& config) {
   if (const json compiled = facts.value("compiled", json()); !compiled.is_null()) {
     StepNatively(compiled, launch, setup, kind);
   } else {
-    kind.make = [recipe](const VectorSpec& spec) { return MakeGymVector(recipe, spec); };
+    kind.recipe = std::make_shared<const GymRecipe>(recipe);
+    kind.make = [recipe](const VectorSpec& spec) { return MakeGymVector({{recipe, spec}}); };
   }
   if (setup["teacher"].is_null()) return kind;
   kind.make_taught = [recipe](const VectorSpec& spec, int64_t all) {
@@ -347,7 +356,7 @@ EnvironmentKind FindGymEnvironment(Config& config) {
     json own = json::parse(recipe.setup);
     own["taught_envs"] = all;
     taught.setup = Dump(own);
-    return MakeGymVector(taught, spec);
+    return MakeGymVector({{taught, spec}});
   };
   return kind;
 }

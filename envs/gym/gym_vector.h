@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "common/worker/python_worker.h"
 #include "envs/vector_environment.h"
@@ -19,7 +20,15 @@ struct GymRecipe {
   bool alone = false;      // Whether each environment needs a process of its own.
 };
 
-std::unique_ptr<VectorEnvironment> MakeGymVector(const GymRecipe& recipe, const VectorSpec& spec);
+// All of an environment's agents, or one team of them.
+struct GymTeam {
+  const GymRecipe& recipe;
+  VectorSpec spec;
+};
+
+// The first team's spec says which environments it has. An agent that is in none of the `teams`
+// takes some legal action.
+std::unique_ptr<TeamVector> MakeGymVector(const std::vector<GymTeam>& teams);
 
 // Asks a worker that is Ready() for its picture.
 std::optional<Picture> DrawInWorker(PythonWorker& worker);

@@ -47,12 +47,10 @@ Evaluator::Evaluator(const Config& config, std::span<const EvaluatedEnvironment>
                                     EvaluationWorkers(each.config), track);
   };
   for (const EvaluatedEnvironment& other : environments.subspan(1)) others_.push_back(make(other));
-  const VectorSpec vector = EvaluationVector(environments[0].config, environment);
   auto player = make(environments[0]);
-  if (pool != nullptr) {
-    matches_.emplace(config, engine.model().architecture(), *pool, *player,
-                     vector.count * environment.agents());
-  }
+  // A team meets no past version of itself.
+  if (pool != nullptr && !config.agents.team)
+    matches_.emplace(config, engine.model().architecture(), *pool, *player);
   player_ = std::move(player);
 }
 

@@ -6,7 +6,6 @@
 #include <thread>
 
 #include "actors/actor_plan.h"
-#include "algorithms/policy.h"
 #include "common/clock.h"
 #include "common/config/env_prefixes.h"
 #include "envs/validation.h"
@@ -21,11 +20,6 @@ constexpr auto kPause = std::chrono::microseconds(100);
 constexpr int kMostNativeEnvs = 128;
 
 }  // namespace
-
-Formula ActionFormula(const Distribution& shape, bool samples) {
-  const Policy policy(shape);
-  return Formula(policy.Take(samples && shape.stochastic ? policy.Sample() : policy.Mode()));
-}
 
 VectorSpec EvaluationVector(const Config& config, const EnvironmentKind& kind) {
   const EvalSettings& eval = config.eval;
@@ -56,19 +50,14 @@ Player::Player(const EnvironmentKind& kind, const ModelInterface& interface, Eng
                const VectorSpec& batch, int64_t max_steps, int workers, Track track)
     : kind_(kind),
       interface_(interface),
+      engine_(engine),
       model_(engine.model()),
       spec_(batch),
       envs_(batch.count),
       agents_(kind.agents()),
-      outputs_(engine.model().architecture().outputs()),
       max_steps_(max_steps),
-      track_(track),
-      observations_(engine.MakeInputBuffer({.rows = envs_ * agents_})),
-      predictor_(
-          engine.MakePredictor({.max_rows = envs_ * agents_, .weights = Weights::kSnapshot})),
-      actions_(interface.actions.distribution().ActionColumns(), int64_t{envs_} * agents_),
-      greedy_(ActionFormula(interface.actions.distribution(), false), envs_ * agents_),
-      sampling_(ActionFormula(interface.actions.distribution(), true), envs_ * agents_) {
+      track_(track) {
+  own_.emplace(interface, normalizer_, &engine, Weights::kSnapshot, slots(), /*samples=*/false);
   spec_.numbers = kind.most_numbers();
   spec_.masks = interface.actions.distribution().masked;
   for (int worker = 0; worker < workers; ++worker)
@@ -220,62 +209,21 @@ size_t Player::HashObservations(const Court& court) const {
   return std::hash<std::string>()(rows);
 }
 
-void Player::Predict(Court& court) {
-  const StepTables& tables = court.batch->tables();
-  const int slots = court.stepping * agents_;
-  track_.Switch(Activity::kInference);
-  for (int slot = 0; slot < slots; ++slot) {
-    if (tables.transitions[slot].idle) continue;
-    court.state.Fill(observations_->bytes(slot), slot, [&](std::span<std::byte> encoded) {
-      interface_.observations.Encode(tables.observations, slot, encoded);
-      normalizer_.Apply(encoded);
-    });
-  }
-  predictor_->Submit(Rows{observations_.get(), 0, slots});
-  predictor_->Finish();
-  if (!opponent_ || opponent_->predictor == nullptr) return;
-  std::ranges::copy(observations_->bytes(0, slots), opponent_->inputs->bytes(0, slots).begin());
-  opponent_->predictor->Submit(Rows{opponent_->inputs, 0, slots});
-  opponent_->predictor->Finish();
-}
-
-void Player::Choose(Court& court, bool opposing) {
-  const StepTables& tables = court.batch->tables();
-  const Predictor* const model = opposing ? opponent_->predictor : predictor_.get();
-  cpu::FormulaRunner& formula = samples_ || opposing ? sampling_ : greedy_;
-  listed_.clear();
-  for (int slot = 0; slot < court.stepping * agents_; ++slot) {
-    if (tables.transitions[slot].idle ||
-        Opposes(court.first + (slot / agents_), slot % agents_) != opposing)
-      continue;
-    if (model == nullptr) {
-      interface_.actions.distribution().DrawAny(StepTables::Mask(tables.observations, slot),
-                                                court.streams[slot], actions_.row<int32_t>(0, slot),
-                                                actions_.row<float>(1, slot));
-      continue;
-    }
-    court.state.Advance(slot, &model->outputs()[slot * outputs_]);
-    formula.DrawNoise(std::ssize(listed_), court.streams[slot]);
-    listed_.push_back(slot);
-  }
-  if (model == nullptr) return;
-  formula.Bind(kOutputBuffer, model->outputs().data(), outputs_, listed_.data());
-  formula.Bind(actions_, listed_.data());
-  formula.Bind("mask", StepTables::Mask(tables.observations, 0), listed_.data());
-  formula.Run(std::ssize(listed_));
-}
-
 void Player::Act(Court& court) {
-  Predict(court);
-  track_.Switch(Activity::kEnvironment);
-  Choose(court, /*opposing=*/false);
-  if (opponent_) Choose(court, /*opposing=*/true);
   const StepTables& tables = court.batch->tables();
-  for (int slot = 0; slot < court.stepping * agents_; ++slot) {
-    if (tables.transitions[slot].idle) continue;
-    interface_.actions.Decode(actions_.row<int32_t>(0, slot), actions_.row<float>(1, slot),
-                              tables.actions, slot);
+  const int stepped = court.stepping * agents_;
+  track_.Switch(Activity::kInference);
+  for (const bool opposing : {false, true}) {
+    listed_.clear();
+    for (int slot = 0; slot < stepped; ++slot) {
+      if (!tables.transitions[slot].idle &&
+          Opposes(court.first + (slot / agents_), slot % agents_) == opposing)
+        listed_.push_back(slot);
+    }
+    if (listed_.empty()) continue;
+    (opposing ? opponent_ : own_)->Act(tables, stepped, listed_, court.state, court.streams);
   }
+  track_.Switch(Activity::kEnvironment);
 }
 
 bool Player::Score(Court& court, int env, AgentScores& scores) const {

@@ -14,9 +14,9 @@
 
 #include "actors/telemetry/timeline.h"
 #include "common/config/config.h"
-#include "engines/cpu/formula_runner.h"
 #include "engines/engine.h"
 #include "envs/vector_environment.h"
+#include "learner/evaluation/acting_policy.h"
 #include "learner/evaluation/game_player.h"
 #include "models/interface/input_normalizer.h"
 #include "models/interface/model_interface.h"
@@ -39,15 +39,6 @@ VectorSpec EvaluationVector(const Config& config, const EnvironmentKind& kind);
 // How many such vectors they may have. Any but Python's would step on the player's own thread.
 int EvaluationWorkers(const Config& config);
 
-// From a model's outputs to the most likely action, or to a sample if the policy is stochastic.
-Formula ActionFormula(const Distribution& shape, bool samples);
-
-// It plays a model's policy, or without one at random. Both have a row for each slot.
-struct Opponent {
-  InputBuffer* inputs = nullptr;
-  Predictor* predictor = nullptr;
-};
-
 // A round is one game in each environment of a vector, and each of its workers has a vector.
 class Player final : public GamePlayer {
  public:
@@ -67,10 +58,15 @@ class Player final : public GamePlayer {
   int WorkersFor(int games) const override;
 
   // From now on it draws actions from the policy, whose model must have a distribution's heads.
-  void Sample() { samples_ = true; }
+  void Sample() {
+    own_.emplace(interface_, normalizer_, &engine_, Weights::kSnapshot, slots(), true);
+  }
 
-  // From now on the policy has only seat i % 2 of game i, in a game of two.
-  void Face(Opponent opponent) { opponent_ = opponent; }
+  // From now on the policy has only seat i % 2 of game i, in a game of two. The other is played by
+  // the engine's online weights, or without one at random.
+  void Face(Engine* opponent) {
+    opponent_.emplace(interface_, normalizer_, opponent, Weights::kOnline, slots(), true);
+  }
 
   void StartEnvironments(int games) override;  // In the background.
   void CloseEnvironments() override;
@@ -88,6 +84,7 @@ class Player final : public GamePlayer {
     std::vector<std::string> names;  // Of its vector's numbers of info.
   };
 
+  int slots() const { return envs_ * agents_; }
   bool Opposes(int64_t game, int agent) const { return opponent_ && game % 2 != agent; }
   // Returns false if it is cancelled.
   bool PlayRounds(StreamKey key, const Cancel& cancel, const Watch& watch, Games& played);
@@ -98,30 +95,22 @@ class Player final : public GamePlayer {
   size_t HashObservations(const Court& court) const;
   // Takes a step's transitions into an environment's scores. Returns whether its game is over.
   bool Score(Court& court, int env, AgentScores& scores) const;
-  void Predict(Court& court);
-  // For the slots that this side has, from its model's outputs.
-  void Choose(Court& court, bool opposing);
   // Fills the environments' table of actions.
   void Act(Court& court);
 
   EnvironmentKind kind_;
   const ModelInterface& interface_;
+  Engine& engine_;
   const SharedModel& model_;
   InputNormalizer normalizer_{model_.architecture().input()};
   VectorSpec spec_;
   int envs_;
   int agents_;
-  int outputs_;
   int64_t max_steps_;
   Track track_;
-  std::unique_ptr<InputBuffer> observations_;
-  std::unique_ptr<Predictor> predictor_;
-  Table actions_;  // As the policy draws them, for each slot.
-  cpu::FormulaRunner greedy_;
-  cpu::FormulaRunner sampling_;  // Greedy too, unless the policy is stochastic.
+  std::optional<ActingPolicy> own_;  // Always set.
+  std::optional<ActingPolicy> opponent_;
   std::vector<int32_t> listed_;
-  bool samples_ = false;
-  std::optional<Opponent> opponent_;
   std::deque<Court> courts_;
 };
 

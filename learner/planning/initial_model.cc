@@ -8,8 +8,10 @@
 #include "common/files/input_file.h"
 #include "common/files/output_file.h"
 #include "envs/source/header_copy.h"
+#include "keys/config_types.h"
 #include "keys/config_writer.h"
 #include "learner/planning/resolve_model.h"
+#include "learner/teams/resolve_teams.h"
 #include "models/files/saved_model.h"
 #include "models/graph/orthogonal.h"
 #include "models/graph/script.h"
@@ -17,6 +19,33 @@
 
 namespace hogpen {
 namespace {
+
+// Each team keeps its files in its own folder.
+void NameCopiesOfTeams(const Plan& plan, Config& config) {
+  for (size_t i = 0; i < plan.teams.size(); ++i) {
+    TeamSettings& team = config.agents.policies[i];
+    Config own = KeptConfig(plan.teams[i]);
+    const auto name = [&](const char* key, std::string& file) {
+      file = FolderOfTeam("", team.name) / file;
+      team.settings[key] = ValueOf(own, key);
+    };
+    team.settings.erase("weights");
+    if (own.origins.contains("learn.algorithm"))
+      team.settings["learn.algorithm"] = ValueOf(own, "learn.algorithm");
+    if (team.frozen) {
+      // It is read from the team's folder.
+      team.settings.erase("model");
+      team.settings["weights"] = Text("").write(FolderOfTeam("", team.name));
+      continue;
+    }
+    if (!own.model->file.empty()) name("model", own.model->file);
+    if (own.weights) name("weights", *own.weights);
+    if (own.learn.code) name("learn.code", *own.learn.code);
+  }
+  config.given.erase("agents.policies");
+  config.weights.reset();
+  config.origins.erase("weights");
+}
 
 // Calls `each` with the name and the bytes of every copy.
 template <typename Each>
@@ -27,13 +56,18 @@ Config NameCopies(const Plan& plan, const Each& each) {
     each(name, bytes);
     return name;
   };
-  if (const Script* script = plan.architecture.script()) {
-    config.model->file = keep(script->archive, ScriptName);
-  } else if (config.model && !config.model->file.empty()) {
-    config.model->file = keep(plan.origin->graph_file, GraphFileName);
+  if (!plan.teams.empty()) {
+    NameCopiesOfTeams(plan, config);
+  } else {
+    if (const Script* script = plan.architecture.script()) {
+      config.model->file = keep(script->archive, ScriptName);
+    } else if (config.model && !config.model->file.empty()) {
+      config.model->file = keep(plan.origin->graph_file, GraphFileName);
+    }
+    if (config.weights)
+      config.weights = keep(ToSafetensors(plan.origin->from_weights), WeightsName);
+    if (config.learn.code) config.learn.code = keep(ReadText(*config.learn.code), CodeName);
   }
-  if (config.weights) config.weights = keep(ToSafetensors(plan.origin->from_weights), WeightsName);
-  if (config.learn.code) config.learn.code = keep(ReadText(*config.learn.code), CodeName);
   const auto keep_environment = [&](std::string& env) {
     if (const auto pickle = PickleOf(env)) env = "gym:" + pickle->filename().string();
     if (const auto header = HeaderOf(env)) {

@@ -167,6 +167,13 @@ LoopPlan PlanLoop(const Config& config, const Distribution& policy, const Archit
                                             EnvironmentShare(ActorPlan(config)).in_rank);
   }
   if (learn.self_play.enabled) plan.self_play = learn.self_play;
+  if (config.agents.team) {
+    const std::vector<TeamSettings>& teams = config.agents.policies;
+    const auto own = std::ranges::find(teams, *config.agents.team, &TeamSettings::name);
+    plan.team =
+        static_cast<int>(std::ranges::count(teams.begin(), own, false, &TeamSettings::frozen));
+    plan.teams = static_cast<int>(std::ranges::count(teams, false, &TeamSettings::frozen));
+  }
   if (replays) {
     plan.replay = {ReplayShapeOf(config, policy, model.input()), learn.replay.size,
                    learn.replay.start, learn.replay.updates_per_step, learn.tau};

@@ -25,6 +25,7 @@
 #include "learner/planning/suit_defaults.h"
 #include "learner/planning/tasks.h"
 #include "learner/saving/checkpoint.h"
+#include "learner/teams/resolve_teams.h"
 
 namespace hogpen {
 namespace {
@@ -39,7 +40,8 @@ constexpr int64_t kWarmupRollouts = 50;
 void ResolveActors(Config& config, const Machine& machine) {
   const bool gpu = config.device->gpu;
   ActorSettings& actors = config.actors;
-  if (!actors.layout) actors.layout = gpu ? LayoutKind::kStreams : LayoutKind::kProcesses;
+  const LayoutKind on_cpu = config.agents.team ? LayoutKind::kThreads : LayoutKind::kProcesses;
+  if (!actors.layout) actors.layout = gpu ? LayoutKind::kStreams : on_cpu;
   const int cores = std::max(1, machine.cores / config.rank.sharing_count);
   const bool served = actors.layout == LayoutKind::kServer;
   const bool steps_environments = served && config.task == TaskKind::kLearn;
@@ -80,6 +82,7 @@ void ResolveActors(Config& config, const Machine& machine) {
 }
 
 bool GainsFromPinning(const Config& config, const Machine& machine, const Placement& placement) {
+  if (config.agents.team) return false;
   // With fewer, two runs on one machine would pick the same cores and leave others idle.
   if (*config.actors.count * config.rank.sharing_count != machine.allowed_cores) return false;
   if (config.actors.layout == LayoutKind::kProcesses) return !Replays(config);
@@ -215,6 +218,7 @@ void CheckMemory(const Plan& plan) {
 }  // namespace
 
 Plan Resolve(Config config, const Machine& machine, std::optional<EnvironmentKind> environment) {
+  if (config.agents.has_teams()) return ResolveTeams(std::move(config), machine);
   std::vector<std::string> notes;
   ForgetTheGpu(config, machine, notes);
   RememberGiven(config);
@@ -335,7 +339,8 @@ Machine UsableMachine(bool wants_gpu) {
 }
 
 Plan Resolve(const Config& config) {
-  return Resolve(config, UsableMachine(!config.device || config.device->gpu));
+  return Resolve(config,
+                 UsableMachine(!config.device || config.device->gpu || config.agents.has_teams()));
 }
 
 }  // namespace hogpen

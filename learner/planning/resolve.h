@@ -17,6 +17,7 @@
 
 namespace hogpen {
 
+class TeamGames;     // learner/teams/team_games.h
 struct ModelOrigin;  // learner/planning/resolve_model.h
 
 struct Plan {
@@ -47,6 +48,10 @@ struct Plan {
   std::vector<std::string> notes;  // Choices made for the user, each with its reason.
   std::shared_ptr<const ModelOrigin> origin;
   std::vector<EvaluatedEnvironment> evaluated;  // For task learn.
+  // With agents.policies: each team's, frozen ones too. `config` is then as it was given, and the
+  // other members are those of the first team that learns.
+  std::vector<Plan> teams;
+  std::shared_ptr<TeamGames> games;
 };
 
 // Replaces every "auto" and checks the settings against each other and the machine, without

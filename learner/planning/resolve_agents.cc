@@ -31,7 +31,7 @@ void CheckSelfPlay(const Config& config) {
   if (config.agents_per_env != 2) {
     config.Refuse("learn.self_play.enabled",
                   fmt::format("self-play is for games of two agents, but {} has {}; use "
-                              "learn.self_play.enabled=false, and they share the current policy",
+                              "agents.policies for teams, or learn.self_play.enabled=false",
                               TitleOf(config.env), config.agents_per_env));
   }
 }
@@ -46,6 +46,7 @@ void ResolveAgents(Config& config, const EnvironmentKind& environment,
   config.steps_natively = environment.native != nullptr;
   if (std::ranges::any_of(environment.observations.leaves(), &Leaf::critic_only))
     RequireOwnCritic(config);
+  if (config.agents.team) return;
   if (config.learn.self_play.enabled) {
     CheckSelfPlay(config);
   } else if (environment.agents() == 2 && environment.takes_turns) {

@@ -5,8 +5,10 @@
 
 #include <algorithm>
 #include <iterator>
+#include <map>
 #include <nlohmann/json.hpp>
 #include <optional>
+#include <set>
 #include <sstream>
 #include <string_view>
 #include <utility>
@@ -49,6 +51,13 @@ Config LastConfig(const fs::path& folder) {
   return AsLaunched(ReadConfigFile(LastSettings(folder), {}));
 }
 
+std::map<std::string, std::set<std::string>> Lineup(const Config& config) {
+  std::map<std::string, std::set<std::string>> lineup;
+  for (const TeamSettings& team : config.agents.policies)
+    lineup[team.name] = {team.agents.begin(), team.agents.end()};
+  return lineup;
+}
+
 // Returns the files that the changes outdate.
 std::vector<fs::path> CheckSettings(const fs::path& folder, const Config& config,
                                     Resumption& resumption) {
@@ -57,6 +66,11 @@ std::vector<fs::path> CheckSettings(const fs::path& folder, const Config& config
   const auto same = [&](const char* key) {
     return SameMeaning(key, ValueOf(before, key), ValueOf(config, key));
   };
+  if (Lineup(before) != Lineup(config)) {
+    throw UsageError(folder.string() + " holds a run with other agents.policies" +
+                     kChooseAnotherFolder);
+  }
+  if (config.agents.has_teams()) return {};
   // A script or a header may have been edited, as a module that `env` names could be.
   const bool edited = AreVersionsOfOne(before.env, config.env);
   for (const char* key : {"task", "env", "learn.algorithm"}) {
@@ -212,7 +226,11 @@ void PrepareToResume(const fs::path& folder, Config& config) {
   if (stored.config.task != config.task ||
       (!in_file && !SameMeaning("env", ValueOf(stored.config, "env"), ValueOf(config, "env"))))
     return;
-  KeepChoices(stored, Keep::kLearning, config);
+  if (config.agents.has_teams()) {
+    config.resumed_teams = folder;
+  } else {
+    KeepChoices(stored, Keep::kLearning, config);
+  }
   std::istringstream changes(Contents(folder / kChangesFile));
   for (std::string line; std::getline(changes, line);)
     config.caller.calls |= !Member(line, "call").is_null();
@@ -242,6 +260,26 @@ Resumption Resume(const fs::path& folder, const Config& config, const SharedMode
         steps.dump(), (folder / kEarlierFolder).string()));
   }
   SetAside(folder, std::move(outdated), resumption);
+  return resumption;
+}
+
+Resumption ResumeTeams(const fs::path& folder, const Config& config) {
+  Resumption resumption;
+  CheckSettings(folder, config, resumption);
+  for (const TeamSettings& team : config.agents.policies) {
+    if (team.frozen) continue;
+    for (const fs::path& path : ListCheckpoints(folder / kTeamFolder / team.name)) {
+      try {
+        const RunState state = StateOf(ReadSafetensors(path));
+        resumption.state.seconds = std::max(resumption.state.seconds, state.seconds);
+        resumption.state.actors.push_back(state.Sum());
+        break;
+      } catch (const UsageError&) {
+        continue;  // The team says that it is damaged.
+      }
+    }
+  }
+  SetAside(folder, {}, resumption);
   return resumption;
 }
 

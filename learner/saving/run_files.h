@@ -16,6 +16,7 @@ inline constexpr const char* kTraceFile = "trace.json.gz";
 inline constexpr const char* kCheckpointFolder = "checkpoints";
 inline constexpr const char* kReplayFile = "replay.bin";  // In that one.
 inline constexpr const char* kOpponentFolder = "opponents";
+inline constexpr const char* kTeamFolder = "teams";
 inline constexpr const char* kEarlierFolder = "earlier";
 
 // The reason in the result.json of a run that got kStopRequest.

@@ -91,7 +91,7 @@ std::string Dump(const OrderedJson& json, int indent) {
 
 }  // namespace
 
-RunFolder::RunFolder(std::filesystem::path path, const Plan& plan, const SharedModel& model,
+RunFolder::RunFolder(std::filesystem::path path, const Plan& plan, const SharedModel* model,
                      bool resume)
     : path_(std::move(path)), plan_(plan), lock_(path_, "run") {
   const auto holds = [&](const char* name) { return std::filesystem::exists(path_ / name); };
@@ -99,8 +99,9 @@ RunFolder::RunFolder(std::filesystem::path path, const Plan& plan, const SharedM
     throw UsageError(path_.string() + " already holds sweep.json" + kChooseAnotherFolder);
   }
   const bool learns = plan.config.task == TaskKind::kLearn;
-  const std::array names = {kConfigFile, kMetricsFile, kModelFile,        kResultFile,
-                            kTraceFile,  kBestFile,    kCheckpointFolder, kOpponentFolder};
+  const std::array names = {kConfigFile,       kMetricsFile,    kModelFile,
+                            kResultFile,       kTraceFile,      kBestFile,
+                            kCheckpointFolder, kOpponentFolder, kTeamFolder};
   if (const auto* const held = std::ranges::find_if(names, holds); held != names.end()) {
     // A folder with only a config.yaml holds a user's own file, not a run.
     const bool resumable = learns && (holds(kMetricsFile) || holds(kCheckpointFolder));
@@ -108,11 +109,14 @@ RunFolder::RunFolder(std::filesystem::path path, const Plan& plan, const SharedM
       throw UsageError(fmt::format("{} already holds {}{}{}", path_.string(), *held,
                                    kChooseAnotherFolder, resumable ? ", or add --resume" : ""));
     }
-    resumption_ = Resume(path_, KeptConfig(plan), model);
+    resumption_ = model != nullptr ? Resume(path_, KeptConfig(plan), *model)
+                                   : ResumeTeams(path_, KeptConfig(plan));
   }
   last_sample_ = {resumption_.state.seconds, resumption_.state.Sum()};
   metrics_.emplace(path_ / kMetricsFile, OutputFile::Existing::kContinue);
-  const std::string settings = ToRunYaml(KeepModelFiles(plan, path_));
+  // Each team's own file has what was chosen for it.
+  const Config kept = KeepModelFiles(plan, path_);
+  const std::string settings = plan.teams.empty() ? ToRunYaml(kept) : GivenAsYaml(kept);
   WritePrivately(path_ / kConfigFile, settings);
   if (learns) WritePrivately(path_ / kLaunchedFile, settings);
   if (learns && plan.config.tensorboard) {
@@ -135,7 +139,7 @@ void RunFolder::AppendScalars(const Sample& sample, const Interval& interval,
   const int64_t steps = sample.totals.steps;
   EventFile::Scalars scalars = {{"system/steps_per_second", interval.steps_per_second},
                                 {"system/restarts", sample.totals.restarts}};
-  if (const LoopPlan* const loop = plan_.loop.get(); loop != nullptr) {
+  if (const LoopPlan* const loop = plan_.loop.get(); loop != nullptr && plan_.teams.empty()) {
     // One that adapts is among the statistics.
     if (loop->batch.kl.desired == 0)
       scalars.emplace_back("train/learning_rate", loop->RateAt(steps));

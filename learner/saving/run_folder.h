@@ -21,9 +21,9 @@ namespace hogpen {
 class RunFolder {
  public:
   // Makes the folder if need be, locks it and writes config.yaml. With `resume`, a run that it
-  // holds is restored into `model`. Throws UsageError if the folder cannot be used. `plan` outlives
-  // this.
-  RunFolder(std::filesystem::path path, const Plan& plan, const SharedModel& model, bool resume);
+  // holds is restored into `model`, which a run of teams lacks. Throws UsageError if the folder
+  // cannot be used. `plan` outlives this.
+  RunFolder(std::filesystem::path path, const Plan& plan, const SharedModel* model, bool resume);
 
   const std::filesystem::path& path() const { return path_; }
   const Resumption& resumption() const { return resumption_; }

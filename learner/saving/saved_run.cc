@@ -14,10 +14,12 @@
 #include "learner/evaluation/player.h"
 #include "learner/planning/resolve_evaluated.h"
 #include "learner/saving/checkpointer.h"
+#include "learner/saving/run_files.h"
 #include "learner/self_play/matches.h"
+#include "learner/teams/resolve_teams.h"
+#include "learner/teams/team_games.h"
 #include "models/files/safetensors.h"
 #include "models/files/saved_model.h"
-#include "models/files/state_dict.h"
 
 namespace hogpen {
 namespace {
@@ -75,13 +77,17 @@ fs::path FindWeights(const SavedRunSpec& spec, std::vector<std::string>& notes) 
   return checkpoints.front();
 }
 
-Plan ResolveForPlay(const SavedRunSpec& spec) {
+ConfigFile ReadStored(const SavedRunSpec& spec) {
   const fs::path file = spec.folder / "config.yaml";
   if (!Exists(file)) {
     throw UsageError(
         fmt::format("there is no {}; give the folder that `hogpen run` wrote", file.string()));
   }
-  const ConfigFile stored = ReadConfigFile(file, spec.overrides);
+  return ReadConfigFile(file, spec.overrides);
+}
+
+Plan ResolveForPlay(const SavedRunSpec& spec) {
+  const ConfigFile stored = ReadStored(spec);
   Config config = stored.config;
   if (config.task != TaskKind::kLearn) {
     config.Refuse("task", fmt::format("task {} has no policy to score; only task learn has",
@@ -128,8 +134,8 @@ Plan ResolveForPlay(const SavedRunSpec& spec) {
 
 }  // namespace
 
-SavedRun::SavedRun(const SavedRunSpec& spec)
-    : plan_(ResolveForPlay(spec)),
+SavedPolicy::SavedPolicy(Plan plan, const SavedRunSpec& spec)
+    : plan_(std::move(plan)),
       weights_(plan_.config.trained.front()),
       sample_(spec.sample),
       model_(plan_.architecture, plan_.config.seed,
@@ -142,11 +148,7 @@ SavedRun::SavedRun(const SavedRunSpec& spec)
   }
   const TensorFile file = ReadSafetensors(weights_);
   try {
-    for (const Weights which : {Weights::kOnline, Weights::kSnapshot}) {
-      RestoreTensors(plan_.architecture, file, "", model_.weights(which));
-      model_.MarkChanged(which);
-    }
-    RestoreNormalizers(file, model_);
+    LoadForPlay(file, model_);
     if (*plan_.config.learn.normalize.observations && !NormalizesObservations(file)) {
       throw UsageError(
           "it was not trained on standardised observations; use "
@@ -157,16 +159,16 @@ SavedRun::SavedRun(const SavedRunSpec& spec)
         fmt::format("{} does not fit the run's model: {}", weights_.string(), error.what()));
   }
   const Config& config = plan_.config;
-  if (config.learn.self_play.enabled)
+  if (config.learn.self_play.enabled && !config.agents.team)
     pool_.emplace(model_, config.learn.self_play.pool, spec.folder, plan_.notes);
   engine_ = LoadEngine(*config.engine, config.device->gpu)(
       {.model = &model_, .gpu = config.device->index, .precision = *config.precision});
 }
 
-Games SavedRun::Play(const std::function<void(const GamesProgress&)>& on_progress) {
+Games SavedPolicy::Play(const std::function<void(const GamesProgress&)>& on_progress) {
   // The evaluator's batch: one of another size may round differently.
-  const VectorSpec batch = EvaluationVector(plan_.config, *plan_.environment);
-  Player player(*plan_.environment, *plan_.task->Interface(), *engine_, batch,
+  const VectorSpec batch = EvaluationVector(plan_.config, plan_.evaluated[0].kind);
+  Player player(plan_.evaluated[0].kind, *plan_.task->Interface(), *engine_, batch,
                 plan_.config.eval.max_steps, EvaluationWorkers(plan_.config));
   if (sample_) player.Sample();
   const auto report = [&] {
@@ -175,17 +177,49 @@ Games SavedRun::Play(const std::function<void(const GamesProgress&)>& on_progres
   };
   const int games = plan_.config.eval.final_episodes;
   if (!pool_) return *player.Play(games, batch.key, report);
-  return *Matches(plan_.config, plan_.architecture, *pool_, player, 2 * batch.count)
-              .Play(games, batch.key, report);
+  return *Matches(plan_.config, plan_.architecture, *pool_, player).Play(games, batch.key, report);
 }
 
-double SavedRun::PlayOne(const std::function<void(VectorEnvironment&)>& watch) {
-  const StreamKey key = EvaluationVector(plan_.config, *plan_.environment).key;
-  Player player(WithObservationPictures(*plan_.environment), *plan_.task->Interface(), *engine_,
-                {.pictures = true, .key = key}, plan_.config.eval.max_steps);
+double SavedPolicy::PlayOne(const std::function<void(VectorEnvironment&)>& watch) {
+  const StreamKey key = EvaluationVector(plan_.config, plan_.evaluated[0].kind).key;
+  Player player(WithObservationPictures(plan_.evaluated[0].kind), *plan_.task->Interface(),
+                *engine_, {.pictures = true, .key = key}, plan_.config.eval.max_steps);
   if (sample_) player.Sample();
-  if (pool_) player.Face({});
+  if (pool_) player.Face(nullptr);
   return player.Play(1, key, [] { return false; }, watch)->scores.front();
+}
+
+std::deque<SavedPolicy> OpenRun(SavedRunSpec spec) {
+  std::deque<SavedPolicy> policies;
+  const Config config = ReadStored(spec).config;
+  if (config.agents.policies.empty()) {
+    policies.emplace_back(ResolveForPlay(spec), spec);
+    return policies;
+  }
+  const std::optional<std::string>& only = config.agents.team;
+  if (only) IsFrozen(config);  // It refuses an unknown name.
+  if (spec.weights && !only)
+    throw UsageError("--weights are those of one team; name it with agents.team=NAME");
+  const fs::path run = Exists(spec.folder / kTeamFolder) ? spec.folder : spec.folder / ".." / "..";
+  std::vector<SavedRunSpec> specs;
+  std::vector<Plan> plans;
+  const auto games = std::make_shared<TeamGames>();
+  for (const TeamSettings& team : config.agents.policies) {
+    SavedRunSpec& own = specs.emplace_back(spec);
+    own.folder = FolderOfTeam(run, team.name).lexically_normal();
+    own.overrides.push_back("agents.team=" + team.name);
+    own.best = spec.best && !team.frozen;
+    if (only != team.name) own.weights.reset();
+    plans.push_back(ResolveForPlay(own));
+    plans.back().config.agents.policies = config.agents.policies;
+  }
+  games->Seat(plans);
+  for (int i = 0; i < std::ssize(plans); ++i) {
+    games->SetWeights(i,
+                      [file = ReadSafetensors(plans[i].config.trained.front())] { return file; });
+    if (!only || only == plans[i].config.agents.team) policies.emplace_back(plans[i], specs[i]);
+  }
+  return policies;
 }
 
 }  // namespace hogpen

@@ -2,6 +2,7 @@
 #ifndef HOGPEN_LEARNER_SAVING_SAVED_RUN_H_
 #define HOGPEN_LEARNER_SAVING_SAVED_RUN_H_
 
+#include <deque>
 #include <filesystem>
 #include <functional>
 #include <memory>
@@ -25,11 +26,11 @@ struct SavedRunSpec {
   bool sample = false;  // Draw actions from the policy.
 };
 
-class SavedRun {
+// One policy of a run.
+class SavedPolicy {
  public:
-  // It forks, so make it before starting any thread. Throws UsageError if the folder holds no run
-  // of task learn, or the weights do not fit its model.
-  explicit SavedRun(const SavedRunSpec& spec);
+  // Throws UsageError if the weights do not fit the model.
+  SavedPolicy(Plan plan, const SavedRunSpec& spec);
 
   const Plan& plan() const { return plan_; }
   const std::filesystem::path& weights() const { return weights_; }
@@ -47,6 +48,10 @@ class SavedRun {
   std::optional<OpponentPool> pool_;
   std::unique_ptr<Engine> engine_;
 };
+
+// The run's policy, or that of each team which is to be scored. It forks, so call it before
+// starting any thread. Throws UsageError if the folder holds no run of task learn.
+std::deque<SavedPolicy> OpenRun(SavedRunSpec spec);
 
 }  // namespace hogpen
 

@@ -22,25 +22,26 @@ void CountResults(const Games& games, std::optional<int64_t> opponent,
 }  // namespace
 
 Matches::Matches(const Config& config, const Architecture& architecture, const OpponentPool& pool,
-                 Player& player, int slots)
+                 Player& player)
     : pool_(pool),
       player_(player),
       model_(architecture, config.seed),
-      engine_(LoadEngine(*config.engine, /*on_gpu=*/false)({.model = &model_})),
-      inputs_(engine_->MakeInputBuffer({.rows = slots})),
-      predictor_(engine_->MakePredictor({.max_rows = slots})) {}
+      engine_(LoadEngine(*config.engine, /*on_gpu=*/false)({.model = &model_})) {}
+
+// The player must not outlive the engine with a predictor of it.
+Matches::~Matches() { player_.Face(nullptr); }
 
 std::optional<Games> Matches::Play(int games, StreamKey key, const Player::Cancel& cancel) {
   OpponentPool::Versions versions = pool_.versions();
   if (versions.size() > 2) versions.erase(std::next(versions.begin()), std::prev(versions.end()));
 
-  player_.Face({});
+  player_.Face(nullptr);
   std::optional<Games> result = player_.Play(games, key, cancel);
   if (!result) return std::nullopt;
   CountResults(*result, std::nullopt, result->matches);
   for (const auto& [steps, weights] : versions) {
     engine_->SetWeights(Weights::kOnline, *weights);
-    player_.Face({inputs_.get(), predictor_.get()});
+    player_.Face(engine_.get());
     const std::optional<Games> played = player_.Play(games, key, cancel);
     if (!played) return std::nullopt;
     CountResults(*played, steps, result->matches);

@@ -16,7 +16,10 @@ class Matches {
  public:
   // Past versions play on the CPU, with a model of their own. `pool` and `player` outlive it.
   Matches(const Config& config, const Architecture& architecture, const OpponentPool& pool,
-          Player& player, int slots);
+          Player& player);
+  Matches(const Matches&) = delete;
+  Matches& operator=(const Matches&) = delete;
+  ~Matches();
 
   // As Player::Play, for each opponent. The scores are those against random play.
   std::optional<Games> Play(int games, StreamKey key, const Player::Cancel& cancel);
@@ -26,8 +29,6 @@ class Matches {
   Player& player_;
   SharedModel model_;
   std::unique_ptr<Engine> engine_;
-  std::unique_ptr<InputBuffer> inputs_;
-  std::unique_ptr<Predictor> predictor_;
 };
 
 }  // namespace hogpen

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from ._actors import Actors
     from ._batch import Batch
     from ._export import Export, export
-    from ._policy import Policy, load_policy
+    from ._policy import Policy, TeamPolicies, load_policy
 else:
     # These import torch, which takes seconds.
     _LAZY = {
@@ -36,6 +36,7 @@ else:
         "Export": "_export",
         "export": "_export",
         "Policy": "_policy",
+        "TeamPolicies": "_policy",
         "load_policy": "_policy",
     }
 
@@ -63,6 +64,7 @@ __all__ = [
     "Scores",
     "Search",
     "Sweep",
+    "TeamPolicies",
     "UsageError",
     "compiled",
     "evaluate",

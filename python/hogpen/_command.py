@@ -59,7 +59,7 @@ def to_yaml(value: object, path: str = "") -> str:
 
 
 def _override(key: str, value: object) -> str:
-    if not re.fullmatch(r"\w[\w.]*", key):
+    if not re.fullmatch(r"\w[\w.-]*", key):
         raise UsageError(f"{key!r} is not a key; an override looks like {{'actors.count': 4}}")
     try:
         return f"{key}={to_yaml(value, f'.{key}')}"

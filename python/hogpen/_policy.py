@@ -18,7 +18,7 @@ from ._errors import UsageError
 from ._graph import Graph, rows, state_size
 from ._normalizer import normalizer_clips, standardized
 from ._onnx import write_onnx
-from ._results import StrPath
+from ._results import TEAMS, StrPath
 from ._spaces import Spaces
 from ._torchscript import load_script
 
@@ -88,6 +88,11 @@ class Policy(nn.Module):
         for name in ("mean", "deviation"):
             self.register_buffer(name, tensors.get(f"normalizer/{name}"))
         self._description = description
+
+    @property
+    def agents(self) -> list[str]:
+        """The PettingZoo agents that it plays."""
+        return list(self._description.get("observation_space", {}).get("agents", ()))
 
     def step(self, batch: Tensor, state: Tensor | None) -> tuple[tuple[Tensor, ...], Tensor | None]:
         """The outputs of each head, and the next state if there is any."""
@@ -178,6 +183,29 @@ class Policy(nn.Module):
         write_onnx(self, self._spaces, self.state_size, Path(path))
 
 
+class TeamPolicies(dict[str, Policy]):
+    """Each team's policy, by the team's name."""
+
+    def of(self, agent: Any) -> Policy:
+        for policy in self.values():
+            if str(agent) in policy.agents:
+                return policy
+        names = [name for policy in self.values() for name in policy.agents]
+        raise UsageError(f"each team has its own policy; pass agent= one of {names}, not {agent!r}")
+
+    def predict(self, *arguments: Any, agent: Any = None, **options: Any) -> tuple[Any, Any]:
+        """That of the agent's team."""
+        return self.of(agent).predict(*arguments, agent=agent, **options)
+
+    def to_onnx(self, path: StrPath) -> dict[str, Path]:
+        """Writes a file for each team, such as policy.prey.onnx for policy.onnx."""
+        path = Path(path)
+        files = {team: path.with_name(f"{path.stem}.{team}{path.suffix}") for team in self}
+        for team, file in files.items():
+            self[team].to_onnx(file)
+        return files
+
+
 def _read(path: Path) -> tuple[dict[str, str], dict[str, Tensor]]:
     try:
         content = path.read_bytes()
@@ -202,9 +230,15 @@ def _script(path: Path, name: str, tensors: Mapping[str, Tensor]) -> nn.Module:
     raise UsageError(f"{path} needs the TorchScript module {name}; copy that from the run's folder")
 
 
-def load_policy(path: StrPath) -> Policy:
+def load_policy(path: StrPath) -> "Policy | TeamPolicies":
     """Loads a run's folder, or a file of its weights, on the CPU and in eval mode."""
     path = Path(path).absolute()
+    if teams := sorted(path.glob(f"{TEAMS}/*/config.yaml")):
+        return TeamPolicies({file.parent.name: _load(file.parent) for file in teams})
+    return _load(path)
+
+
+def _load(path: Path) -> Policy:
     if path.is_dir():
         # A run that was killed, or is still going, has only checkpoints.
         newest = max(path.glob("checkpoints/step-*.safetensors"), default=None)

@@ -14,6 +14,7 @@ from typing import Any, Literal, TypeVar
 from ._errors import UsageError
 
 StrPath = str | os.PathLike[str]
+TEAMS = "teams"
 _T = TypeVar("_T")
 
 
@@ -31,7 +32,10 @@ class Evaluation:
     final_info: Mapping[str, float] = field(default_factory=dict, repr=False)
     """The same over the last steps of episodes."""
     figures: Mapping[str, float] = field(default_factory=dict, repr=False)
-    """With `eval_env`: each one's return as "NAME/return", and its final info as "NAME/KEY"."""
+    """With `eval_env`: each one's return as "NAME/return", and its final info as "NAME/KEY".
+
+    With teams, the same for each team.
+    """
 
 
 @dataclass(frozen=True)
@@ -106,6 +110,12 @@ class Run:
     metrics: tuple[Metrics, ...] = field(repr=False)
     raw: Mapping[str, Any] = field(repr=False)
 
+    @property
+    def teams(self) -> dict[str, "Run"]:
+        """With agents.policies: the part of each team that has learned."""
+        results = sorted(self.folder.glob(f"{TEAMS}/*/result.json"))
+        return {path.parent.name: read_run(path.parent) for path in results}
+
     def to_pandas(self) -> Any:
         """A DataFrame with the `scalars` of each report, in the order of their steps."""
         return _frame(self.metrics)
@@ -124,6 +134,8 @@ class Scores:
     """The means of the numbers in the environment's info, over all steps."""
     final_info: Mapping[str, float] = field(default_factory=dict, repr=False)
     """The same over the last steps of episodes."""
+    figures: Mapping[str, float] = field(default_factory=dict, repr=False)
+    """With teams: each one's mean return, as "TEAM/return"."""
 
 
 @dataclass(frozen=True)

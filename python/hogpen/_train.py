@@ -2,17 +2,16 @@
 
 import contextlib
 import functools
-import os
-import sys
 import tempfile
 import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ._command import Settings, answer, config_arguments, output_folder, run_words
+from ._command import Settings, config_arguments, output_folder, run_words
 from ._control import Control
 from ._errors import HogpenError, UsageError
+from ._models import hand_back, is_module, model_settings
 from ._process import execute
 from ._progress import Progress
 from ._results import Run, StrPath, read_run
@@ -20,17 +19,12 @@ from ._results import Run, StrPath, read_run
 _DEFAULTS = {"task": "learn", "report_seconds": 0.5}
 
 
-def _is_module(model: object) -> bool:
-    torch = sys.modules.get("torch")
-    return torch is not None and isinstance(model, torch.nn.Module)
-
-
 def check_arguments(env: Any, model: Any, overrides: Settings, callback: object) -> None:
     from ._origins import is_environment
 
     if is_environment(model):
         raise UsageError("the environment comes first, and no policy's name: train(env, model)")
-    if callable(model) and not _is_module(model):
+    if callable(model) and not is_module(model):
         raise UsageError("model must be a module, such as Net(), and not what makes one")
     if model is not None and "model" in overrides:
         raise UsageError("give the model either as model= or in config, not as both")
@@ -42,41 +36,6 @@ def check_arguments(env: Any, model: Any, overrides: Settings, callback: object)
         )
 
 
-def _model_settings(
-    model: Any,
-    functions: dict[str, Any],
-    config: Settings | Path,
-    overrides: dict[str, Any],
-    scratch: Path,
-) -> dict[str, Any]:
-    """Those of the model, and of the user's loss and reward, which may name files in `scratch`."""
-    settings: dict[str, Any] = {}
-    module = model if _is_module(model) else None
-    if model is not None and module is None:
-        settings["model"] = {"file": model} if isinstance(model, os.PathLike) else model
-    if module is None and not functions:
-        return settings
-    from ._module import Observations, is_kept, lend
-
-    head = overrides.pop("model.append_head", "auto")
-    with config_arguments(config, overrides) as arguments:
-        inputs = answer(["check", "--inputs", *arguments])
-    observations, trained = Observations(inputs, module), None
-    if functions:
-        from ._user_code import export_code
-
-        settings["learn.code"], trained = export_code(
-            functions, module, observations, inputs, scratch
-        )
-    if module is None:
-        return settings
-    file = lend(module, observations, scratch, trained)
-    # A run that goes on keeps the file with its first weights.
-    if not (isinstance(config, Path) and is_kept(file, config.parent)):
-        settings["model"] = {"file": file, "append_head": head}
-    return settings
-
-
 def _warn_of_restarts(run: Run) -> None:
     launch = run.metrics[-1].raw.get("launch")
     lines = [line.raw for line in run.metrics if line.raw.get("launch") == launch]
@@ -85,15 +44,6 @@ def _warn_of_restarts(run: Run) -> None:
         warnings.warn(
             f"the run went on after failures, {len(restarts)} in all: {first}", stacklevel=3
         )
-
-
-def _hand_back(model: Any, folder: Path) -> None:
-    """The weights of a run that failed may be ruined, so the module keeps its own."""
-    saved = all((folder / name).exists() for name in ("result.json", "model.safetensors"))
-    if _is_module(model) and saved and read_run(folder).status != "failed":
-        from ._module import take_back
-
-        take_back(model, folder)
 
 
 def train(
@@ -117,7 +67,7 @@ def train(
 
     `env` is an ID, an environment of Gymnasium or PettingZoo, or a class or function that makes
     one. `model` is a list of layers, a preset's name or a torch.nn.Module, which gets the trained
-    weights. `algorithm` is ppo unless given. `config` maps keys
+    weights. With teams it may be a dict of those. `algorithm` is ppo unless given. `config` maps keys
     such as "learn.gamma" to values. `callback` gets each report as `Metrics`, and stops the run by
     returning False. Ctrl-C or an exception in the callback is raised once the run is saved.
     `demonstrations` is a function from an observation to an action, a policy with `predict`, or a
@@ -145,8 +95,10 @@ def train(
         # What is not given again stays as it was.
         if resumed:
             base, overrides = resumed / "config.yaml", settings | overrides
-        chosen = _model_settings(model, functions, base, overrides, scratch)
-        if isinstance(base, Path):
+        chosen = model_settings(model, functions, base, overrides, scratch)
+        if any(key.startswith("agents.policies.") for key in chosen):
+            overrides |= chosen  # Once the teams are known.
+        elif isinstance(base, Path):
             overrides = chosen | overrides
         else:
             base |= chosen
@@ -164,9 +116,9 @@ def train(
             if isinstance(error, HogpenError):
                 error.args = (str(error).replace(f"{scratch}/", ""),)
             if progress.started:
-                _hand_back(model, folder)
+                hand_back(model, folder)
             raise
-    _hand_back(model, folder)
+    hand_back(model, folder)
     run = read_run(folder)
     if quiet:
         _warn_of_restarts(run)

@@ -95,6 +95,12 @@ class GuidesTest(ModuleTest):
         self.assertGreater(names["level"], 1)
         self.assertGreater(names["held_out"].final_info["success"], 0.9)
 
+    def test_hunters_close_in_on_a_prey_with_other_spaces(self):
+        names = self.example("research/hunters.py")[0]
+        self.assertEqual(names["action"], 2)
+        # Hunters that stand still lose 13.
+        self.assertGreater(names["scores"]["hunters/return"], -8)
+
     def test_play(self):
         # A random policy lasts 22 steps.
         self.assertGreater(self.example("python/play.py")[0]["steps"], 100)

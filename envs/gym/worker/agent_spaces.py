@@ -1,10 +1,11 @@
-"""The spaces of one policy for all of a PettingZoo environment's agents.
+"""The spaces of one policy for a PettingZoo environment's agents, or for one team of them.
 
 docs/graphs.md specifies what they add to the trees, from which `predict` does the same.
 """
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 import gymnasium
@@ -52,7 +53,7 @@ def _merged(trees: list[Tree], agents: list[str], what: str, path: Path = ()) ->
                 f'the {what} spaces of "{agent}" and "{agents[trees.index(widest)]}" differ'
                 f"{place(path)}, and they share one policy; hogpen pads only a Discrete, or a Box "
                 "of one dimension, that differs in nothing but its size, so make them alike with "
-                "a wrapper"
+                "a wrapper, or give each team its own with agents.policies"
             )
     return widest | {"padded": [_size(tree) for tree in trees]}
 
@@ -77,22 +78,51 @@ def _state_tree(env: Any) -> Tree:
     return describe_observations(space, ()) | {"critic_only": True}
 
 
-class _Indices(dict[Any, int]):
-    def __missing__(self, agent: Any) -> int:
+class _ByAgent(dict[Any, Any]):
+    def require(self, agents: Iterable[Any]) -> None:
+        for agent in set(agents).difference(self):
+            self.__missing__(agent)
+
+    def __missing__(self, agent: Any) -> Any:
         raise RefusalError(f"it has an agent {agent!r} that is not among its possible_agents")
+
+
+def _members(possible: list[str], setup: dict[str, Any]) -> list[str]:
+    """Of the setup's team, or all of them."""
+    if setup["team"] is None:
+        return possible
+    listed = [name for names in setup["teams"].values() for name in names]
+    for name in (*listed, *possible):
+        if name not in possible:
+            problem = f'it has no agent "{name}"; its agents are {", ".join(possible)}'
+        elif (count := listed.count(name)) != 1:
+            problem = f'agents.policies must list each agent once, but has "{name}" {count} times'
+        else:
+            continue
+        raise RefusalError(problem, "agents.policies")
+    return [name for name in possible if name in setup["teams"][setup["team"]]]
 
 
 class AgentSpaces:
     def __init__(self, env: Any, setup: dict[str, Any]) -> None:
-        self.agents: list[Any] = list(getattr(env, "possible_agents", ()))
-        self.names = [str(agent) for agent in self.agents]
-        if not self.names or len(set(self.names)) < len(self.names):
+        possible = list(getattr(env, "possible_agents", ()))
+        by_name = {str(agent): agent for agent in possible}
+        if not possible or len(by_name) < len(possible):
             raise RefusalError("its possible_agents must list each agent that can ever act, once")
-        self.indices = _Indices({agent: index for index, agent in enumerate(self.agents)})
-        self.own = [
-            describe_spaces(env.observation_space(agent), env.action_space(agent), setup["omit"])
-            for agent in self.agents
-        ]
+        self.names = _members(list(by_name), setup)
+        self.agents: list[Any] = [by_name[name] for name in self.names]
+        self.indices = {agent: index for index, agent in enumerate(self.agents)}
+        # Of every team's agents.
+        self.trees = _ByAgent(
+            (
+                agent,
+                describe_spaces(
+                    env.observation_space(agent), env.action_space(agent), setup["omit"]
+                ),
+            )
+            for agent in possible
+        )
+        self.own = [self.trees[agent] for agent in self.agents]
         self._seen = _merged([own["observations"] for own in self.own], self.names, "observation")
         actions = _merged([own["actions"] for own in self.own], self.names, "action")
         self._pads = any(own["observations"] != self._seen for own in self.own)

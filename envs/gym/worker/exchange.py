@@ -1,4 +1,4 @@
-"""The memory that a worker shares with its owner. gym_vector.cc lays it out."""
+"""The memory that a worker shares with its owner. team_exchange.cc lays it out."""
 
 from __future__ import annotations
 
@@ -182,6 +182,7 @@ def _observations(
 
 class Exchange:
     def __init__(self, memory: mmap.mmap, setup: dict[str, Any]) -> None:
+        self.setup = setup
         self.count: int = setup["count"]
         slots = self.count * setup["agents"]
         offsets, actions = setup["offsets"], setup["spaces"]["actions"]

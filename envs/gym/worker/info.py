@@ -66,7 +66,7 @@ class Numbers:
 
     def take_new_names(self) -> bytes:
         names, self.new_names = self.new_names, []
-        return "".join(f"{name}\0" for name in names).encode()
+        return "".join(f"{name}\0" for name in (*names, "")).encode()
 
     def _place_for(self, path: Path) -> int:
         name = _printable(".".join(map(str, path)))

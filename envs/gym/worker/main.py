@@ -99,10 +99,11 @@ def _serve(setup: dict[str, Any], closing: contextlib.ExitStack) -> None:
     from .sources import find_source
     from .steppers import make_stepper
 
-    exchange = Exchange(owner.memory(), setup)
+    exchanges = [Exchange(owner.memory(), each) for each in (setup, *setup.get("other_teams", ()))]
+    numbers = [exchange.numbers for exchange in exchanges]
     with _warnings_unseen():  # The probe has shown them once.
         source = find_source(setup, closing)
-        stepper = make_stepper(source, exchange, setup)
+        stepper = make_stepper(source, exchanges, setup)
         chance.adopt_generators()
     owner.done()
     for request in owner.requests():
@@ -116,8 +117,8 @@ def _serve(setup: dict[str, Any], closing: contextlib.ExitStack) -> None:
             stepper.reset()
         else:
             stepper.step(request)
-        if exchange.numbers.new_names:
-            owner.reply(exchange.numbers.take_new_names())
+        if any(each.new_names for each in numbers):
+            owner.reply(b"".join(each.take_new_names() for each in numbers))
         else:
             owner.done()
 

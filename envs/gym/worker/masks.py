@@ -189,3 +189,8 @@ class Masks:
         if flags is None:
             flags = self._given_in_vector(vector, None, info, [index])[0]
         return _opened(self._or_all(flags))
+
+
+def would_go_unused(setup: dict[str, Any]) -> bool:
+    """Of a mask that turns up during the run."""
+    return not setup["has_masks"] and width(setup["spaces"]["actions"]) > 0

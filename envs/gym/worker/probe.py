@@ -64,8 +64,8 @@ def _of_agents(walk: AgentsWalk) -> Findings:
 
 
 def _of_gymnasium(walk: Walk, source: Source, setup: dict[str, Any]) -> Findings:
-    for key in ("identity", "state"):
-        if setup[key]:
+    for key, given in (("identity", "identity"), ("state", "state"), ("policies", "teams")):
+        if setup[given]:
             raise RefusalError(f"agents.{key} is for PettingZoo's environments", f"agents.{key}")
     vector = isinstance(walk.env, VectorEnv)
     # An emulator takes long to reset, and has no mask.

@@ -30,8 +30,7 @@ class Stepper:
         self._masks = (
             masks.Masks(setup["masks"], setup["spaces"]["actions"]) if setup["masks"] else None
         )
-        # Whether a mask that turns up would go unused.
-        self._lacks_masks = not setup["has_masks"] and masks.width(setup["spaces"]["actions"]) > 0
+        self._lacks_masks = masks.would_go_unused(setup)
         self._counts_lives: bool = setup["episodic_life"]
 
     def _seeds(self) -> list[int]:

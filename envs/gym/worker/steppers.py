@@ -34,7 +34,7 @@ def spaces_of(env: Any, setup: dict[str, Any]) -> dict[str, Any]:
     return describe_spaces(env.observation_space, env.action_space, omit)
 
 
-def make_stepper(source: Source, exchange: Exchange, setup: dict[str, Any]) -> Stepper:
+def make_stepper(source: Source, exchanges: list[Exchange], setup: dict[str, Any]) -> Stepper:
     def make(count: int, pictures: bool, seed: int) -> Any:
         chance.seed(seed + (1 << 31))  # Not the draws that follow the first reset.
         env = source.make(count, pictures)
@@ -45,11 +45,12 @@ def make_stepper(source: Source, exchange: Exchange, setup: dict[str, Any]) -> S
         adapt(env, setup["takes_over"])
         return env
 
+    exchange = exchanges[0]
     count, pictures, seeds = exchange.count, setup["pictures"], setup["first_seeds"]
     if setup["stepper"] == "vector":
         screen = source.make_screen() if pictures else None
         return Vector(make(count, pictures, seeds[0]), screen, exchange, setup)
     envs = [make(1, pictures and index == 0, seed) for index, seed in enumerate(seeds)]
     if setup["stepper"] == "agents":
-        return Agents(envs, exchange, setup)
+        return Agents(envs, exchanges)
     return (Taught if "taught_envs" in setup else Singles)(envs, source, exchange, setup)

@@ -72,14 +72,20 @@ class AgentsWalk(Walk):
         self._masks: dict[Any, Any] = {}
 
     def _actions_of(self, agent: Any) -> Any:
-        return self.spaces.own[self.spaces.indices[agent]]["actions"]
+        return self.spaces.trees[agent]["actions"]
+
+    def _search_of(self, agent: Any) -> MaskSearch:
+        """Another team may have masks that this one lacks."""
+        return self.masks if agent in self.spaces.indices else MaskSearch()
 
     def _look(self, after_reset: bool) -> None:
         due = self.game.due
         self.observation = {agent: observation for agent, (observation, _) in due.items()}
         self.over = not due
         self._masks = {
-            agent: self.masks.look(self.env, self._actions_of(agent), view, agent, after_reset)
+            agent: self._search_of(agent).look(
+                self.env, self._actions_of(agent), view, agent, after_reset
+            )
             for agent, view in due.items()
         }
 
