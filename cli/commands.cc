@@ -34,6 +34,7 @@
 #include "learner/saving/resume.h"
 #include "learner/saving/run_files.h"
 #include "learner/teams/resolve_teams.h"
+#include "sweep/report/figure.h"
 #include "sweep/report/report.h"
 #include "sweep/search/search.h"
 #include "sweep/search/study.h"
@@ -225,12 +226,21 @@ int ReportCommand(const std::vector<std::string>& folders, const std::string& pa
     throw UsageError("a page of several folders needs a name; add --out FILE.html");
   const fs::path file = page.empty() ? fs::path(folders[0]) / kReportFile : fs::path(page);
   // So that no slip can replace a file of a run.
-  if (const std::string kind = LowerCase(file.extension()); kind != ".html" && kind != ".htm") {
-    throw UsageError("--out needs a name that ends in .html, not " + Quoted(page));
+  const std::string kind = LowerCase(file.extension());
+  const std::vector<fs::path> all(folders.begin(), folders.end());
+  if (kind == ".html" || kind == ".htm") {
+    page.empty() ? WriteReport(folders[0], file) : WriteCurvesReport(all, file);
+  } else if (kind == ".pdf" || kind == ".svg" || kind == ".png") {
+    WriteFigure(all, file);
+  } else {
+    throw UsageError("--out needs a name that ends in .html, .pdf, .svg or .png, not " +
+                     Quoted(page));
   }
-  page.empty() ? WriteReport(folders[0], file)
-               : WriteCurvesReport({folders.begin(), folders.end()}, file);
   return Print(file.string() + "\n");
+}
+
+int GroupsCommand(const std::vector<std::string>& folders) {
+  return Print(ListRuns({folders.begin(), folders.end()}) + "\n");
 }
 
 int InputsCommand(const ConfigArguments& arguments) {

@@ -36,6 +36,8 @@ int TuneCommand(const ConfigArguments& arguments, const TuneSettings& settings,
 int SearchCommand(const ConfigArguments& arguments, const std::string& folder);
 // An empty `page` means the folder's own.
 int ReportCommand(const std::vector<std::string>& folders, const std::string& page);
+// For hogpen.compare.
+int GroupsCommand(const std::vector<std::string>& folders);
 int InputsCommand(const ConfigArguments& arguments);
 int CheckCommand(const ConfigArguments& arguments);
 int KeysCommand(bool markdown);

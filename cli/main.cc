@@ -17,6 +17,7 @@
 #include "cli/doctor.h"
 #include "cli/eval.h"
 #include "cli/init.h"
+#include "cli/launch.h"
 #include "common/clock.h"
 #include "common/credentials.h"
 #include "common/error.h"
@@ -149,6 +150,8 @@ int Main(int argc, char** argv) {
   run->add_flag("--caller-calls", running.caller.calls)->group("");
   run->add_option("--caller-batch", running.caller.batch)->group("");
   run->add_option("--caller-info", running.caller.info)->group("")->allow_extra_args(false);
+  std::string list;
+  run->add_option("--caller-runs", list)->group("");
   EvalArguments evaluating;
   CLI::App* eval = AddEvalCommand(app, evaluating);
   CLI::App* sweep = AddConfigCommand(
@@ -193,8 +196,12 @@ int Main(int argc, char** argv) {
                    "A run's, a sweep's or a search's folder, or one with runs in it")
       ->required()
       ->type_name("");
-  report->add_option("--out", folder, "The page for the curves, with seeds grouped")
-      ->type_name("FILE.html");
+  report
+      ->add_option("--out", folder,
+                   "The curves, with seeds grouped: a page (.html) or a figure (.pdf, .svg, .png)")
+      ->type_name("FILE");
+  bool groups = false;
+  report->add_flag("--caller-groups", groups)->group("");
   CLI::App* check = AddConfigCommand(
       app, "check", "Validate a configuration and print it as resolved for this machine", config);
   bool inputs = false;
@@ -223,6 +230,7 @@ int Main(int argc, char** argv) {
   if (trace) config.overrides.emplace_back("trace.enabled=true");
   if (init->parsed()) return InitCommand(starting);
   if (schema->parsed()) return SchemaCommand();
+  if (!list.empty()) return LaunchCommand(config, list, running.resume);
   if (run->parsed()) return RunCommand(config, folder, running);
   if (eval->parsed()) return EvalCommand(evaluating);
   if (sweep->parsed()) return SweepCommand(config, folder);
@@ -230,6 +238,7 @@ int Main(int argc, char** argv) {
   if (tune->parsed()) return TuneCommand(config, tuning, folder);
   if (compare->parsed()) return CompareCommand(comparing);
   if (doctor->parsed()) return DoctorCommand();
+  if (groups) return GroupsCommand(reported);
   if (report->parsed()) return ReportCommand(reported, folder);
   if (check->parsed()) return inputs ? InputsCommand(config) : CheckCommand(config);
   return KeysCommand(markdown);

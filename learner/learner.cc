@@ -200,16 +200,12 @@ class Learner {
         plan_.server});
     layout_ = MakeLayout(*run_);
     const bool evaluates = loop_ != nullptr && folder_;
-    const bool plays_on_gpu = evaluates &&
-                              loop_->placement.environments == Placement::kPlayedOnGpu &&
-                              config_.eval.envs.empty() && config_.eval.by == "return";
+    const bool plays_on_gpu = evaluates && plan_.EvaluatesOnGpu();
     for (auto& [name, config, kind] : plan_.evaluated) {
       if (evaluates && !plays_on_gpu && kind.foreign)
         kind = Isolated(kind, EvaluationVector(config, kind).count, config_.deadlines);
     }
-    // By default the driver has eight queues, and streams that share one wait for each other.
-    if (on_gpu && plan_.actors.count > 4)
-      setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", /*overwrite=*/0);
+    if (on_gpu && plan_.actors.count > 4) UseAllGpuQueues();
     // From here on this process may have threads and CUDA.
     if (gpu_trace_) recording_ = gpu_trace_->Record(GpuTrace::kLearner);
     engine_ = run_->make_engine(run_->engine_spec);
@@ -533,6 +529,8 @@ class Learner {
 };
 
 }  // namespace
+
+void UseAllGpuQueues() { setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", /*overwrite=*/0); }
 
 RunResult Run(const Plan& plan, const std::filesystem::path& folder, RunObserver& observer,
               const RunOptions& options) {

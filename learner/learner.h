@@ -48,6 +48,10 @@ struct RunOptions {
   Interrupts* interrupts = nullptr;
 };
 
+// By default the driver has eight queues, and streams that share one wait for each other. Call it
+// before the process has threads or CUDA.
+void UseAllGpuQueues();
+
 // Call it from a process that may fork (see common/process/child_process.h). After a run with the
 // torch engine or on a GPU, the process no longer may.
 //

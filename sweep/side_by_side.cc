@@ -29,11 +29,12 @@ bool IsAboutSpeed(const std::string& key) {
                              [&](std::string_view start) { return key.starts_with(start); });
 }
 
-std::optional<int> ActorsWhenSharing(const Config& given, const Plan& plan, int runs) {
-  const LearnSettings& learn = plan.config.learn;
+std::optional<int> ActorsWhenSharing(const Config& given, const Plan& plan, int runs,
+                                     bool on_threads) {
+  const LearnSettings& learn = (plan.teams.empty() ? plan : plan.teams[0]).config.learn;
   if (runs == 1 || given.actors.count || learn.update != UpdateMode::kSync || !learn.total_envs)
     return std::nullopt;
-  if (plan.config.device->gpu) runs = std::min(runs, kMostOnGpu);
+  if (plan.config.device->gpu && !on_threads) runs = std::min(runs, kMostOnGpu);
   return std::clamp(plan.machine.cores / runs, 1, *plan.config.actors.count);
 }
 

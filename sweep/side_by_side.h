@@ -17,7 +17,9 @@ bool IsAboutSpeed(const std::string& key);
 
 // For a run that is to be one of `runs` at once: its share of the cores as actors, if `given`
 // leaves their number open and it does not change what is learned.
-std::optional<int> ActorsWhenSharing(const Config& given, const Plan& plan, int runs);
+// `on_threads` says that the runs are threads of one process.
+std::optional<int> ActorsWhenSharing(const Config& given, const Plan& plan, int runs,
+                                     bool on_threads = false);
 
 // As many such runs as the cores, the memory and the GPU have room for.
 int RunsThatFit(const Plan& plan);

@@ -30,6 +30,10 @@ struct Plan {
             {"envs", placed.environments_text},
             {"kernels", placed.kernels_text}};
   }
+  bool EvaluatesOnGpu() const {
+    return loop->placement.environments == Placement::kPlayedOnGpu && config.eval.envs.empty() &&
+           config.eval.by == "return";
+  }
   // The names of ActorRecord::statistics.
   std::vector<std::string> Statistics() const {
     return loop ? loop->Statistics() : std::vector<std::string>();

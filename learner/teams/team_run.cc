@@ -55,7 +55,8 @@ class Team : public RunObserver {
     try {
       ended = Run(plan_, FolderOfTeam(run, *plan_.config.agents.team), *this, options);
     } catch (const std::exception& error) {
-      ended = {.status = RunStatus::kFailed, .reason = error.what()};
+      ended.status = RunStatus::kFailed;
+      ended.reason = error.what();
       Saved(ended);
     }
     const std::scoped_lock lock(board_.mutex);
@@ -262,6 +263,7 @@ RunResult RunTeams(const Plan& plan, const fs::path& folder, RunObserver& observ
     if (team.config.engine == EngineKind::kTorch)
       LoadEngine(EngineKind::kTorch, team.config.device->gpu);
   }
+  UseAllGpuQueues();
   Interrupts interrupts;
   RunOptions shared = options;
   shared.interrupts = &interrupts;

@@ -4,9 +4,11 @@ import importlib.util
 from typing import TYPE_CHECKING
 
 from ._command import evaluate, run, search, sweep
+from ._compare import compare
 from ._compiled import compiled
 from ._control import RunControl
 from ._errors import HogpenError, RunError, UsageError
+from ._many import train_many
 from ._results import (
     Estimate,
     Evaluation,
@@ -66,6 +68,7 @@ __all__ = [
     "Sweep",
     "TeamPolicies",
     "UsageError",
+    "compare",
     "compiled",
     "evaluate",
     "export",
@@ -78,4 +81,5 @@ __all__ = [
     "search",
     "sweep",
     "train",
+    "train_many",
 ]

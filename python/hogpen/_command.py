@@ -58,7 +58,7 @@ def to_yaml(value: object, path: str = "") -> str:
     return _write(visit_arguments(value, lambda _, name, each: Yaml(to_argument(each, name)), path))
 
 
-def _override(key: str, value: object) -> str:
+def to_override(key: str, value: object) -> str:
     if not re.fullmatch(r"\w[\w.-]*", key):
         raise UsageError(f"{key!r} is not a key; an override looks like {{'actors.count': 4}}")
     try:
@@ -95,7 +95,7 @@ def output_folder(out: StrPath | None, name: str) -> Iterator[Path]:
 
 
 @contextlib.contextmanager
-def _private_file(name: str, text: str) -> Iterator[Path]:
+def private_file(name: str, text: str) -> Iterator[Path]:
     with tempfile.TemporaryDirectory() as scratch:
         write_private(Path(scratch, name), text.encode(errors="surrogateescape"))
         yield Path(scratch, name)
@@ -104,8 +104,8 @@ def _private_file(name: str, text: str) -> Iterator[Path]:
 @contextlib.contextmanager
 def _override_arguments(overrides: Settings | None) -> Iterator[list[str]]:
     """They may hold credentials, and anyone can read a command line."""
-    lines = "".join(f"{_override(key, value)}\n" for key, value in (overrides or {}).items())
-    with _private_file("overrides", lines) as file:
+    lines = "".join(f"{to_override(key, value)}\n" for key, value in (overrides or {}).items())
+    with private_file("overrides", lines) as file:
         yield ["--overrides", str(file)] if lines else []
 
 
@@ -116,7 +116,7 @@ def config_arguments(config: Settings | StrPath, overrides: Settings | None) -> 
         if not isinstance(config, Mapping):
             yield [str(Path(config).absolute()), *changes]
             return
-        with _private_file("config.yaml", to_yaml(config)) as file:
+        with private_file("config.yaml", to_yaml(config)) as file:
             try:
                 yield [str(file), *changes]
             except UsageError as error:

@@ -195,7 +195,7 @@ class TeamPolicies(dict[str, Policy]):
 
     def predict(self, *arguments: Any, agent: Any = None, **options: Any) -> tuple[Any, Any]:
         """That of the agent's team."""
-        return self.of(agent).predict(*arguments, agent=agent, **options)
+        return self.of(agent).predict(*arguments, **options | {"agent": agent})
 
     def to_onnx(self, path: StrPath) -> dict[str, Path]:
         """Writes a file for each team, such as policy.prey.onnx for policy.onnx."""

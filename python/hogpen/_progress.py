@@ -15,7 +15,7 @@ from ._results import Metrics, Reports
 _LOG_SECONDS = 10
 
 
-def _tqdm() -> Any:
+def progress_bar() -> Any:
     with warnings.catch_warnings():
         # In a notebook without ipywidgets it says so, and draws the bar as text.
         warnings.simplefilter("ignore")
@@ -39,7 +39,7 @@ class Progress:
         self._backlog = None if callback is None else Backlog(callback)
         self._metrics = folder / "metrics.jsonl"
         self._earlier_launch = _last_launch(self._metrics)
-        self._tqdm = None if quiet else _tqdm()
+        self._tqdm = None if quiet else progress_bar()
         self._bar: Any = None
         self._figures: dict[str, str] = {}
         self._inode = self._offset = 0

@@ -1,6 +1,7 @@
 """Trains on the caller's own environment and module."""
 
 import contextlib
+import dataclasses
 import functools
 import tempfile
 import warnings
@@ -46,6 +47,43 @@ def _warn_of_restarts(run: Run) -> None:
         )
 
 
+@dataclasses.dataclass
+class Parts:
+    """The caller's own objects that a run is made of."""
+
+    env: Any
+    model: Any
+    eval_env: Any
+    demonstrations: Any
+    loss: Callable[..., Any] | None
+    reward: Callable[..., Any] | None
+
+    def describe(
+        self, given: Settings, overrides: dict[str, Any], scratch: Path, resumed: Path | None
+    ) -> tuple[str, dict[str, Any] | Path, dict[str, Any]]:
+        """The environment's title, a configuration and its overrides, with files in `scratch`."""
+        # It imports NumPy and cloudpickle, which the command does not need.
+        from ._environment import describe_environment, describe_evaluated, describe_teacher
+
+        title, settings, overrides = describe_environment(self.env, overrides, scratch, resumed)
+        teacher = describe_teacher(self.demonstrations, scratch, resumed)
+        settings |= describe_evaluated(self.eval_env, scratch, resumed)
+        given = {**given, "learn.demonstrations.source": teacher}
+        settings |= {key: value for key, value in given.items() if value is not None}
+        base: dict[str, Any] | Path = _DEFAULTS | settings
+        # What is not given again stays as it was.
+        if resumed:
+            base, overrides = resumed / "config.yaml", settings | overrides
+        roles = {"loss": self.loss, "reward": self.reward}
+        functions = {name: each for name, each in roles.items() if each is not None}
+        chosen = model_settings(self.model, functions, base, overrides, scratch)
+        if any(key.startswith("agents.policies.") for key in chosen):
+            return title, base, overrides | chosen  # Once the teams are known.
+        if isinstance(base, Path):
+            return title, base, chosen | overrides
+        return title, base | chosen, overrides
+
+
 def train(
     env: Any,
     model: Any = None,
@@ -67,41 +105,22 @@ def train(
 
     `env` is an ID, an environment of Gymnasium or PettingZoo, or a class or function that makes
     one. `model` is a list of layers, a preset's name or a torch.nn.Module, which gets the trained
-    weights. With teams it may be a dict of those. `algorithm` is ppo unless given. `config` maps keys
-    such as "learn.gamma" to values. `callback` gets each report as `Metrics`, and stops the run by
-    returning False. Ctrl-C or an exception in the callback is raised once the run is saved.
+    weights. With teams it may be a dict of those. `algorithm` is ppo unless given. `config` maps
+    keys such as "learn.gamma" to values. `callback` gets each report as `Metrics`, and stops the
+    run by returning False. Ctrl-C or an exception in the callback is raised once the run is saved.
     `demonstrations` is a function from an observation to an action, a policy with `predict`, or a
     Minari dataset, its ID or its folder. `loss(model, batch, builtin)` and `reward(model, batch)`
     change what is learned. A callback that takes `(report, run)` can change the run as it goes.
     `eval_env` is what evaluations play in place of `env`, or a dict of several by name.
     """
-    # It imports NumPy and cloudpickle, which the command does not need.
-    from ._environment import describe_environment, describe_evaluated, describe_teacher
-
-    words, overrides = [*run_words(resume, out), "--no-progress"], dict(config or {})
-    check_arguments(env, model, overrides, callback)
-    functions = {
-        name: each for name, each in (("loss", loss), ("reward", reward)) if each is not None
-    }
+    words = [*run_words(resume, out), "--no-progress"]
+    check_arguments(env, model, config or {}, callback)
     given = {"learn.algorithm": algorithm, "stop.steps": steps, "seed": seed}
     with contextlib.ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         resumed = Path(out) if resume and out and Path(out, "metrics.jsonl").exists() else None
-        title, settings, overrides = describe_environment(env, overrides, scratch, resumed)
-        given["learn.demonstrations.source"] = describe_teacher(demonstrations, scratch, resumed)
-        settings |= describe_evaluated(eval_env, scratch, resumed)
-        settings |= {key: value for key, value in given.items() if value is not None}
-        base: dict[str, Any] | Path = _DEFAULTS | settings
-        # What is not given again stays as it was.
-        if resumed:
-            base, overrides = resumed / "config.yaml", settings | overrides
-        chosen = model_settings(model, functions, base, overrides, scratch)
-        if any(key.startswith("agents.policies.") for key in chosen):
-            overrides |= chosen  # Once the teams are known.
-        elif isinstance(base, Path):
-            overrides = chosen | overrides
-        else:
-            base |= chosen
+        parts = Parts(env, model, eval_env, demonstrations, loss, reward)
+        title, base, overrides = parts.describe(given, dict(config or {}), scratch, resumed)
         folder = stack.enter_context(output_folder(out, title))
         control = stack.enter_context(contextlib.closing(Control(callback)))
         progress = stack.enter_context(

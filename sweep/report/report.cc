@@ -137,4 +137,9 @@ void WriteCurvesReport(const std::vector<fs::path>& folders, const fs::path& pag
   WritePage(GroupRuns(folders), page);
 }
 
+std::string ListRuns(const std::vector<fs::path>& folders) {
+  return GroupRuns(folders, /*averages=*/false)
+      .dump(-1, ' ', false, OrderedJson::error_handler_t::replace);
+}
+
 }  // namespace hogpen

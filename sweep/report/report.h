@@ -3,6 +3,7 @@
 #define HOGPEN_SWEEP_REPORT_REPORT_H_
 
 #include <filesystem>
+#include <string>
 #include <vector>
 
 namespace hogpen {
@@ -16,6 +17,9 @@ void WriteReport(const std::filesystem::path& folder, const std::filesystem::pat
 // The learning curves of all the runs in these folders.
 void WriteCurvesReport(const std::vector<std::filesystem::path>& folders,
                        const std::filesystem::path& page);
+
+// JSON with those groups, whose runs have their evaluations in place of any mean curve.
+std::string ListRuns(const std::vector<std::filesystem::path>& folders);
 
 }  // namespace hogpen
 

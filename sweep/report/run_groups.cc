@@ -132,12 +132,13 @@ OrderedJson Average(const std::vector<SeedRun>& runs, std::vector<CurvePoint> Cu
   return points;
 }
 
-OrderedJson Describe(const std::vector<SeedRun>& runs) {
+OrderedJson Describe(const std::vector<SeedRun>& runs, bool averages) {
   const Axis steps = [](const CurvePoint& at) { return static_cast<double>(at.steps); };
   const Axis seconds = [](const CurvePoint& at) { return at.seconds; };
   OrderedJson group = {{"runs", OrderedJson::array()}, {"final_return", nullptr}};
   for (const auto& [name, kind] :
        {std::pair{"training", &Curves::training}, {"evaluation", &Curves::evaluation}}) {
+    if (!averages) break;
     group[name] = {{"steps", Average(runs, kind, steps)},
                    {"seconds", Average(runs, kind, seconds)}};
   }
@@ -145,6 +146,8 @@ OrderedJson Describe(const std::vector<SeedRun>& runs) {
   for (const SeedRun& run : runs) {
     OrderedJson& row = group["runs"].emplace_back(
         OrderedJson{{"folder", run.folder}, {"seed", run.seed}, {"status", "unfinished"}});
+    for (const CurvePoint& at : averages ? std::vector<CurvePoint>() : run.curves.evaluation)
+      row["evaluations"].push_back({at.steps, at.seconds, at.mean_return});
     if (!run.result) continue;
     row.update({{"status", run.result->status},
                 {"steps", run.result->steps},
@@ -163,11 +166,11 @@ std::string Lookup(const Settings& settings, const std::string& key) {
 }
 
 // A key names the groups only if it tells apart some that those before it do not.
-OrderedJson DescribeAll(const Groups& groups) {
+OrderedJson DescribeAll(const Groups& groups, bool averages) {
   std::vector<std::string> keys = {"learn.algorithm"};
   for (const Key& key : Keys()) keys.push_back(key.path);
   OrderedJson described = OrderedJson::array();
-  for (const auto& [settings, runs] : groups) described.push_back(Describe(runs));
+  for (const auto& [settings, runs] : groups) described.push_back(Describe(runs, averages));
   std::vector<std::string> labels(groups.size());
   for (const std::string& key : keys) {
     std::vector<std::string> longer;
@@ -201,7 +204,7 @@ OrderedJson DescribeAll(const Groups& groups) {
 
 }  // namespace
 
-OrderedJson GroupRuns(const std::vector<fs::path>& folders) {
+OrderedJson GroupRuns(const std::vector<fs::path>& folders, bool averages) {
   std::map<std::string, Groups> by_environment;
   std::set<fs::path> seen;
   for (const fs::path& folder : folders) {
@@ -220,7 +223,7 @@ OrderedJson GroupRuns(const std::vector<fs::path>& folders) {
   }
   OrderedJson environments = OrderedJson::array();
   for (const auto& [env, groups] : by_environment)
-    environments.push_back({{"env", env}, {"groups", DescribeAll(groups)}});
+    environments.push_back({{"env", env}, {"groups", DescribeAll(groups, averages)}});
   return {{"environments", environments}};
 }
 

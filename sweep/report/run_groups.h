@@ -9,8 +9,10 @@
 namespace hogpen {
 
 // The data of page/runs.js. A folder that holds no run stands for the runs within it. Throws
-// UsageError if one has none of task learn, or a run's files are damaged.
-nlohmann::ordered_json GroupRuns(const std::vector<std::filesystem::path>& folders);
+// UsageError if one has none of task learn, or a run's files are damaged. Without `averages`, each
+// run has its own evaluations in their place.
+nlohmann::ordered_json GroupRuns(const std::vector<std::filesystem::path>& folders,
+                                 bool averages = true);
 
 }  // namespace hogpen
 

@@ -1,10 +1,8 @@
 #include "sweep/search/study.h"
 
-#include <fmt/format.h>
-
 #include <nlohmann/json.hpp>
 
-#include "common/worker/python_choice.h"
+#include "sweep/library_worker.h"
 
 namespace hogpen {
 
@@ -25,26 +23,9 @@ Study::Study(const SearchResults& so_far, int64_t seed) : memory_(kMessageBytes)
       {"space", json::parse(so_far.space)},
       {"seed", static_cast<uint32_t>((seed % 100'000 * 10'007) + std::ssize(so_far.trials))},
       {"first_report", so_far.target ? 2 : 1}};
-  for (const std::string& python : Pythons()) {
-    try {
-      worker_.emplace(PythonWorker::Launch{.python = python,
-                                           .archive = SearchWorkerArchive(),
-                                           .name = "hogpen-optuna",
-                                           .subject = "Optuna"},
-                      setup.dump(), memory_.file());
-    } catch (const PythonNotFound&) {
-      continue;
-    }
-    worker_->Finish();
-    if (worker_->reply().empty()) break;
-    worker_.reset();
-  }
-  if (!worker_) {
-    throw UsageError(
-        fmt::format("a search needs Optuna; run `{} -m pip install optuna`, or set HOGPEN_PYTHON "
-                    "to a Python that has it{}",
-                    Pythons().front(), AdviceOfBuild()));
-  }
+  worker_ = StartLibraryWorker(
+      {.archive = SearchWorkerArchive(), .name = "hogpen-optuna", .subject = "Optuna"}, "a search",
+      setup.dump(), memory_.file());
   for (const Trial& trial : so_far.trials) {
     Ask(trial);
     for (const auto& [step, score] : trial.reports) Report(trial, step, score);

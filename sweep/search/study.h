@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -30,7 +31,7 @@ class Study {
   std::string Call(const std::string& message);
 
   MappedFile memory_;
-  std::optional<PythonWorker> worker_;
+  std::unique_ptr<PythonWorker> worker_;
 };
 
 }  // namespace hogpen

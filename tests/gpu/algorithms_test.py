@@ -15,7 +15,7 @@ from tests.algorithms import (
     units_test,
     update_test,
 )
-from tests.python import graph_test, teams_test, user_code_test
+from tests.python import graph_test, many_test, teams_test, user_code_test
 
 needs_gpu = unittest.skipUnless(torch.cuda.is_available(), "this machine has no GPU")
 
@@ -104,6 +104,11 @@ class UserCodeTest(user_code_test.UserCodeTest):
 
 @needs_gpu
 class TeamsTest(teams_test.TeamsTest):
+    device = "cuda"
+
+
+@needs_gpu
+class ManyTest(many_test.ManyTest):
     device = "cuda"
 
 

@@ -110,7 +110,9 @@ class TeamsTest(ModuleTest):
         files = policy.to_onnx(run.folder / "policy.onnx")
         session = onnxruntime.InferenceSession(files["speaker"])
         values = np.array([1]), np.array([[True, False, True]])
-        inputs = {each.name: value for each, value in zip(session.get_inputs(), values)}
+        inputs = {
+            each.name: value for each, value in zip(session.get_inputs(), values, strict=True)
+        }
         self.assertEqual(session.run(None, inputs)[0].tolist(), [2])
         with self.assertRaisesRegex(hogpen.UsageError, "mover_1"):
             policy.predict(0)

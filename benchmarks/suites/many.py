@@ -1,0 +1,74 @@
+"""Many seeds in one launch, against JAX's `vmap`."""
+
+import json
+import statistics
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+from benchmarks import child
+from benchmarks.peers.network_workloads import workloads
+from benchmarks.plan import Plan
+from benchmarks.suites.networks import overrides
+from benchmarks.table import Column, Table, collect
+
+_TIMEOUT_SECONDS = 1800
+# A word of the workload's name, its seeds, and the steps of each.
+_AGAINST_JAX = (("32 x 128 steps", 256, "4M"), ("SAC 256, 256", 32, "20k"))
+_CARTPOLE = ("env=cartpole", "stop={mean_return: 475, steps: 1M}")
+
+_COLUMNS = (
+    Column("seconds", "seconds", "{:.1f}"),
+    Column("steps_per_second", "steps/s in all"),
+    Column("peer", "JAX's"),
+    Column("over_peer", "vs JAX", "{:.2f}×"),
+    Column("return", "median return", "{:.4g}"),
+    Column("peer_return", "JAX's", "{:.4g}"),
+    Column("solved", "solved"),
+)
+
+
+def launch(plan: Plan, settings: list[str], seeds: int) -> dict[str, Any]:
+    """As hogpen.train_many does. The time is that of the whole command."""
+    with tempfile.TemporaryDirectory(prefix="hogpen-benchmark-") as scratch:
+        config, listed = Path(scratch, "bare.yaml"), Path(scratch, "runs.json")
+        config.write_text("task: learn\n")
+        folders = [Path(scratch, str(seed)) for seed in range(seeds)]
+        runs = [{"folder": str(at), "seed": int(at.name), "overrides": []} for at in folders]
+        listed.write_text(json.dumps(runs))
+        began = time.monotonic()
+        command = [plan.hogpen.program, "run", config, *settings, "--caller-runs", listed]
+        child.run(command, _TIMEOUT_SECONDS)
+        seconds = time.monotonic() - began
+        results = [json.loads((at / "result.json").read_text()) for at in folders]
+    if failed := [each["reason"] for each in results if each["status"] == "failed"]:
+        raise child.MeasurementError(failed[0])
+    return {
+        "seconds": seconds,
+        "steps_per_second": sum(each["steps"] for each in results) / seconds,
+        "return": statistics.median(each["mean_return_100"] or 0 for each in results),
+        "solved": sum(each["reason"] == "stop.mean_return" for each in results),
+    }
+
+
+def _against_jax(plan: Plan, word: str, seeds: int, steps: str) -> dict[str, Any]:
+    work = workloads(1, [word])[0]
+    command = child.python_module("peers.jax_seeds", plan.seconds, seeds, word)
+    peer = json.loads(child.run(command, _TIMEOUT_SECONDS).splitlines()[-1])
+    launch(plan, [*overrides(work), "stop.steps=1"], 1)  # It compiles the kernels.
+    row = launch(plan, [*overrides(work), f"stop.steps={steps}"], seeds)
+    return row | {
+        "name": f"{seeds} seeds of {work.name}",
+        "peer": peer["steps_per_second"],
+        "over_peer": row["steps_per_second"] / peer["steps_per_second"],
+        "peer_return": peer["return"],
+    }
+
+
+def seeds_at_once(plan: Plan) -> Table:
+    rows = collect(_against_jax(plan, *case) for case in _AGAINST_JAX if plan.machine.gpu)
+    seeds = 1000 if plan.machine.gpu else 50 * plan.machine.cores
+    rows.append(launch(plan, list(_CARTPOLE), seeds) | {"name": f"{seeds} seeds of cartpole"})
+    notes = ["hogpen's rates count its start-up and its folders, and JAX's only its iterations."]
+    return Table("many: seeds in one launch", _COLUMNS, rows, notes)
