@@ -73,10 +73,8 @@ struct Problem {
 };
 
 struct SizedPreset {
-  static constexpr int kGpu = 1 << 30;
-
   const char* name = "";
-  int least_cores = 1;  // Or kGpu, which affords any.
+  bool needs_gpu = false;
 };
 
 struct Algorithm {

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cmath>
 #include <cstdint>
+#include <iterator>
 #include <string>
 
 namespace hogpen {
@@ -90,8 +91,7 @@ SuitedDefaults ForCostlySteps(const Workload& workload, bool ample) {
   // A value that looks far beyond the time limit is mostly of states that no episode reaches.
   if (workload.time_limit && *workload.time_limit <= kShortEpisode)
     values.emplace_back("learn.gamma", *workload.time_limit <= kShortEpisode / 2 ? "0.9" : "0.95");
-  // Each worker is one more Python to start.
-  if (ample) values.emplace_back("eval.workers", std::to_string(std::min(workload.cores, 4)));
+  if (ample) values.push_back(EvaluationWorkers(workload));
   return suited;
 }
 
@@ -106,9 +106,7 @@ SuitedDefaults ForLargeImages(const Workload& workload) {
   if (workload.batch_on_gpu) values.emplace_back("learn.precision", "bfloat16");
   if (workload.steps != Workload::kEmulated) return suited;
   suited.purpose = "an emulator";
-  // A game lasts thousands of costly steps.
-  values.insert(values.end(),
-                {{"eval.episodes", "4"}, {"eval.final_episodes", "16"}, {"eval.workers", "4"}});
+  std::ranges::copy(EmulatorEvaluations(), std::back_inserter(values));
   if (workload.batch_on_gpu && !workload.total_envs) {
     // The emulator is then the limit, so it goes on while the last batch is trained on.
     values.insert(

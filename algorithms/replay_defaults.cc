@@ -10,6 +10,9 @@
 namespace hogpen {
 namespace {
 
+// Steps from which an evaluation may start more Pythons.
+constexpr int64_t kLongRun = 50'000;
+
 // Later values win.
 void Extend(SuitedDefaults& suited, const char* purpose, const Defaults& values) {
   suited.purpose = purpose;
@@ -46,23 +49,23 @@ void SuitManyEnvironments(const Workload& workload, SuitedDefaults& suited) {
 }
 
 void SuitLargeImages(const Workload& workload, SuitedDefaults& suited) {
-  constexpr int kStepsPerUpdate = 64;
+  // A GPU takes that many updates while the environments step.
+  const int steps_per_update = workload.batch_on_gpu ? 16 : 64;
   Extend(suited, "large images",
          {{"learn.total_envs", workload.batch_on_gpu ? "128" : "32"},
           {"learn.learning_rate", "0.00025"},
           {"learn.replay.batch", "256"},
           {"learn.replay.start", "20000"},
           {"learn.replay.n_step", "3"},
-          {"learn.replay.updates_per_step", UpdatesPerStep(1, kStepsPerUpdate)},
-          {"learn.target_every", std::to_string(250 * kStepsPerUpdate)},
+          {"learn.replay.updates_per_step", UpdatesPerStep(1, steps_per_update)},
+          {"learn.target_every",
+           std::to_string(steps_per_update * (workload.batch_on_gpu ? 500 : 250))},
           {"learn.epsilon.steps", "500000"},
           {"learn.epsilon.end", "0.01"},
           {"eval.every", "200000"},
           {"eval.growth", "0.5"}});
   if (workload.bfloat16) suited.values.emplace_back("learn.precision", "bfloat16");
-  if (workload.steps != Workload::kEmulated) return;
-  Extend(suited, "an emulator",
-         {{"eval.episodes", "4"}, {"eval.final_episodes", "16"}, {"eval.workers", "4"}});
+  if (workload.steps == Workload::kEmulated) Extend(suited, "an emulator", EmulatorEvaluations());
 }
 
 }  // namespace
@@ -78,6 +81,8 @@ std::optional<SuitedDefaults> SuitSac(const Workload& workload) {
   SuitedDefaults suited{workload.batch_on_gpu ? "a GPU" : "a CPU", {{"eval.growth", "0.25"}}};
   Defaults& values = suited.values;
   if (workload.budget) values.emplace_back("learn.schedule", "linear");
+  if (workload.steps == Workload::kCostly && workload.budget.value_or(kLongRun) >= kLongRun)
+    values.push_back(EvaluationWorkers(workload));
   if (workload.preset.starts_with("residual")) {
     // A step moves weights of unit length further, the wider their layer is.
     values.insert(values.end(),

@@ -119,7 +119,7 @@ Algorithm Sac() {
   return {.name = "sac",
           .actions = Algorithm::kBounded,
           .replays = true,
-          .vector_models = {{"residual", SizedPreset::kGpu}, {"residual_small"}, {"mlp_wide"}},
+          .vector_models = {{"residual", /*needs_gpu=*/true}, {"residual_small"}, {"mlp_wide"}},
           .bins = 101,
           .exploration = kTargetEntropy.key,
           .hyperparameters = {kTemperature, kFixedTemperature, kTargetEntropy, kPolicyDelay},

@@ -3,6 +3,7 @@
 #ifndef HOGPEN_ALGORITHMS_WORKLOAD_H_
 #define HOGPEN_ALGORITHMS_WORKLOAD_H_
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -40,6 +41,16 @@ struct Workload {
 
 // Keys with their values, as YAML.
 using Defaults = std::vector<std::pair<std::string, std::string>>;
+
+// Each is one more Python to start, so they are for a run of some length.
+inline Defaults::value_type EvaluationWorkers(const Workload& workload) {
+  return {"eval.workers", std::to_string(std::min(workload.cores, 4))};
+}
+
+// A game lasts thousands of costly steps.
+inline Defaults EmulatorEvaluations() {
+  return {{"eval.episodes", "4"}, {"eval.final_episodes", "16"}, {"eval.workers", "4"}};
+}
 
 struct SuitedDefaults {
   std::string purpose;  // Completes "the defaults are those for".

@@ -24,6 +24,7 @@
 #include "learner/evaluation/agent_results.h"
 #include "learner/interrupts.h"
 #include "learner/saving/saved_run.h"
+#include "learner/teams/resolve_teams.h"
 #include "learner/teams/team_figures.h"
 
 namespace hogpen {
@@ -128,6 +129,7 @@ Scores Score(const EvalArguments& arguments) {
     Write(kClearLine + DescribeGames(progress, scores.config.eval.final_episodes), stderr);
   };
   std::vector<OfTeam<Games>> teams;
+  std::vector<OfTeam<Games>> learned;
   std::vector<std::string> agents;
   for (SavedPolicy& policy : policies) {
     const Plan& plan = policy.plan();
@@ -135,6 +137,7 @@ Scores Score(const EvalArguments& arguments) {
     agents.insert(agents.end(), own.begin(), own.end());
     teams.push_back({.figures = policy.Play(show)});
     if (const auto& team = plan.config.agents.team) {
+      if (!IsFrozen(plan.config)) learned.push_back(teams.back());
       const std::vector<double>& returns = teams.back().figures.scores;
       scores.figures[*team + "/return"] =
           std::reduce(returns.begin(), returns.end()) / returns.size();
@@ -144,6 +147,10 @@ Scores Score(const EvalArguments& arguments) {
   if (teams.size() > 1) scores.weights = arguments.folder;
   Games games = teams.size() > 1 ? Combined(teams) : std::move(teams[0].figures);
   scores.agents = {agents, games};
+  // As in the run, the mean leaves frozen teams out.
+  if (teams.size() > 1) games = Combined(learned);
+  if (scores.config.learn.self_play.enabled && !scores.figures.empty())
+    scores.notes.emplace_back("each team's return is against random play by the teams that learn");
   scores.info = games.MeanInfo();
   scores.returns = std::move(games.scores);
   scores.cut_short = games.cut_short;

@@ -119,8 +119,10 @@ void ApplyOverride(const std::string& text, ConfigFile& file) {
     throw UsageError(place + ": expected key.path=value, such as actors.count=4");
   }
   const YamlValue parsed = YamlValue::ParseArgument(value, place, path);
-  if (constexpr std::string_view kTeams = "agents.policies."; path.starts_with(kTeams))
+  if (constexpr std::string_view kTeams = "agents.policies."; path.starts_with(kTeams)) {
+    file.config.origins["agents.policies"] = place;
     return SetTeamKey(written.substr(kTeams.size()), parsed, file.config.agents.policies);
+  }
   if (const size_t dot = path.rfind('.');
       dot != std::string::npos && HoldsArguments(path.substr(0, dot))) {
     // The name keeps its letter case.

@@ -20,7 +20,7 @@ namespace hogpen {
 class Control {
  public:
   // Before the fork. It forgets the changes that were made after the run's `steps`. There is a
-  // plan for each team that learns, and the first makes the calls.
+  // plan for each team that learns, and calls go to the first one's log.
   Control(std::vector<const Plan*> plans, const std::filesystem::path& folder, int64_t steps,
           std::optional<int> socket);
   Control(const Control&) = delete;

@@ -72,7 +72,8 @@ void ActorEnvironments::PickNumbers(int slot, float* to) const {
 }
 
 void ActorEnvironments::MakeCalls() {
-  if (context_.loop->calls)
+  // The thread that steps teams' games makes their calls.
+  if (context_.loop->calls && !context_.plan.in_team)
     context_.loop->calls->CatchUp(calls_made_, *environments_, share_.count);
 }
 
@@ -88,7 +89,8 @@ int ActorEnvironments::Count(int count, int64_t step) {
   RequireValidStep(kind_, tables_, count / share_.agents);
   if (!context_.loop->batch.info.empty()) kind_.LearnNames(*environments_, number_names_);
   ActorRecord& record = context_.record();
-  const bool in_advance = context_.loop->numbers_ahead();
+  // Teams then end together, however often each is asked to act.
+  const bool in_advance = context_.loop->numbers_ahead() || context_.plan.in_team;
   const int steps = needs_reset_ || in_advance || !kind_.sits_out
                         ? count
                         : static_cast<int>(std::ranges::count(acted_, 1));

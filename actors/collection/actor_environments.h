@@ -42,7 +42,7 @@ class ActorEnvironments {
   bool stepped(int slot) const { return slot < stepped_; }
   // The first slot's was the run's `step`. Returns the steps that it counts: one for each action.
   // A step of fewer than all slots counts `count`, so that the run ends exactly; so does any with
-  // LoopPlan::numbers_ahead.
+  // LoopPlan::numbers_ahead, or in a team.
   int Count(int count, int64_t step);
 
  private:

@@ -15,7 +15,7 @@ from benchmarks.table import Column, Table, collect
 
 _TIMEOUT_SECONDS = 1800
 # A word of the workload's name, its seeds, and the steps of each.
-_AGAINST_JAX = (("32 x 128 steps", 256, "4M"), ("SAC 256, 256", 32, "20k"))
+_AGAINST_JAX = (("32 x 128 steps", 256, "4M"), ("SAC 256, 256", 32, "10k"))
 _CARTPOLE = ("env=cartpole", "stop={mean_return: 475, steps: 1M}")
 
 _COLUMNS = (

@@ -233,7 +233,7 @@ Plan Resolve(Config config, const Machine& machine, std::optional<EnvironmentKin
   }
   ResolveTask(config, machine);
   std::shared_ptr<const Task> task = MakeTask(config, environment);
-  auto [architecture, origin] = ResolveModel(config, *task, machine, notes);
+  auto [architecture, origin] = ResolveModel(config, *task, notes);
   if (asked.any_device && config.device->gpu)
     WeighTheGpu(config, environment, architecture, machine, notes);
   ChooseEngineForOldGpu(config, machine, notes);

@@ -94,8 +94,8 @@ std::optional<Architecture> AroundIdentity(Config& config, const Task& task) {
                                     {{input.parts[0].name, {layers.begin(), rest}}}));
 }
 
-// The first that the machine can afford, unless there are weights to start from that fit another.
-const char* VectorPreset(const Config& config, const Machine& machine, const InputSpec& input,
+// The first that the device can afford, unless there are weights to start from that fit another.
+const char* VectorPreset(const Config& config, const InputSpec& input,
                          const EncoderLayers& encoders) {
   const std::vector<SizedPreset>& presets = AlgorithmOf(config.learn).vector_models;
   if (config.weights && presets.size() > 1) {
@@ -112,13 +112,13 @@ const char* VectorPreset(const Config& config, const Machine& machine, const Inp
       if (std::ranges::all_of(graph.parameters(), stored)) return preset.name;
     }
   }
-  const int cores = config.device->gpu ? SizedPreset::kGpu : machine.cores;
   return std::ranges::find_if(
-             presets, [&](const SizedPreset& preset) { return preset.least_cores <= cores; })
+             presets,
+             [&](const SizedPreset& preset) { return config.device->gpu || !preset.needs_gpu; })
       ->name;
 }
 
-Architecture FromLayers(Config& config, const Task& task, const Machine& machine, Notes& notes) {
+Architecture FromLayers(Config& config, const Task& task, Notes& notes) {
   if (auto split = Blaming(config, "model", "", [&] { return AroundIdentity(config, task); }))
     return *std::move(split);
   const InputSpec input = task.Input();
@@ -131,7 +131,7 @@ Architecture FromLayers(Config& config, const Task& task, const Machine& machine
   if (!config.model) {
     const bool features = !encoders.empty() || input.shape.size() == 1 || input.table;
     config.model = ModelSetting{.preset = PresetFor(features ? Shape{1} : input.shape)};
-    if (learns && features) config.model->preset = VectorPreset(config, machine, input, encoders);
+    if (learns && features) config.model->preset = VectorPreset(config, input, encoders);
   }
   if (!config.learn.value_network) {
     config.learn.value_network = learns && algorithm.proximal && input.IsVector()
@@ -232,11 +232,11 @@ void ResolveEngine(Config& config, const Architecture& architecture, const Machi
   }
 }
 
-ResolvedModel ResolveModel(Config& config, const Task& task, const Machine& machine, Notes& notes) {
+ResolvedModel ResolveModel(Config& config, const Task& task, Notes& notes) {
   auto origin = std::make_shared<ModelOrigin>();
   Architecture architecture = config.model && !config.model->file.empty()
                                   ? FromFile(config, task, *origin, notes)
-                                  : FromLayers(config, task, machine, notes);
+                                  : FromLayers(config, task, notes);
   if (task.Interface() != nullptr) architecture.set_interface(task.Interface()->json);
   if (config.weights) {
     config.weights = config.Locate(*config.weights);

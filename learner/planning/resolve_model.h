@@ -21,8 +21,7 @@ struct ResolvedModel {
 
 // Throws UsageError if the model cannot serve the task. It forks to look into TorchScript, so call
 // it before starting any thread.
-ResolvedModel ResolveModel(Config& config, const Task& task, const Machine& machine,
-                           std::vector<std::string>& notes);
+ResolvedModel ResolveModel(Config& config, const Task& task, std::vector<std::string>& notes);
 
 // And the precision of acting. The device is resolved.
 void ResolveEngine(Config& config, const Architecture& architecture, const Machine& machine,

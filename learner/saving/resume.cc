@@ -102,7 +102,9 @@ std::vector<fs::path> CheckSettings(const fs::path& folder, const Config& config
         "the environment has changed, so the best score so far no longer counts");
     return {folder / kBestFile, folder / kCheckpointFolder / kReplayFile};
   }
-  if (!changed({"seed", "eval.episodes", "eval.max_steps", "eval.envs", "eval.by"})) return {};
+  if (!changed({"seed", "eval.episodes", "eval.max_steps", "eval.envs", "eval.by",
+                "learn.self_play.enabled", "agents.policies"}))
+    return {};
   resumption.notes.emplace_back(
       "evaluations play other episodes now, so the best score so far no longer counts");
   return {folder / kBestFile};
@@ -261,6 +263,13 @@ Resumption Resume(const fs::path& folder, const Config& config, const SharedMode
   }
   SetAside(folder, std::move(outdated), resumption);
   return resumption;
+}
+
+void CheckResumable(const fs::path& folder, const Config& config, const SharedModel& model) {
+  Resumption resumption;
+  CheckSettings(folder, config, resumption);
+  Restore(folder, config, model, resumption);
+  RequireRateLeft(folder, config, resumption.state.Sum().steps);
 }
 
 Resumption ResumeTeams(const fs::path& folder, const Config& config) {

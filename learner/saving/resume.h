@@ -33,7 +33,10 @@ bool HasFinished(const std::filesystem::path& folder, const Config& config);
 // if the folder's run cannot go on with `config`.
 Resumption Resume(const std::filesystem::path& folder, const Config& config,
                   const SharedModel& model);
-// The same for the folder above those of a run's teams, which resume by themselves.
+// Throws as Resume would, and changes no file.
+void CheckResumable(const std::filesystem::path& folder, const Config& config,
+                    const SharedModel& model);
+// As Resume, for the folder above those of a run's teams, which resume by themselves.
 Resumption ResumeTeams(const std::filesystem::path& folder, const Config& config);
 
 }  // namespace hogpen

@@ -10,6 +10,7 @@
 #include "common/error.h"
 #include "common/suggestion.h"
 #include "envs/registry.h"
+#include "envs/trained_interface.h"
 #include "keys/choices.h"
 #include "keys/config_reader.h"
 #include "keys/config_writer.h"
@@ -158,10 +159,20 @@ Config ConfigOfTeam(Config config) {
   for (const auto& [key, value] : team.settings)
     ApplySetting({key, value, config.origins.at(kKey)}, config);
   const fs::path own = config.resumed_teams ? FolderOfTeam(*config.resumed_teams, team.name) : "";
-  if (team.frozen && config.resumed_teams && fs::exists(own / kModelFile)) {
+  const bool has_weights = config.weights && fs::exists(config.Locate(*config.weights));
+  if (team.frozen && config.resumed_teams && fs::exists(own / kModelFile) &&
+      (fs::exists(own / kMetricsFile) || !has_weights)) {
     StartFromRun(own, team, config);
-  } else if (config.weights && fs::is_directory(config.Locate(*config.weights))) {
+  } else if (has_weights && fs::is_directory(config.Locate(*config.weights))) {
     StartFromRun(config.Locate(*config.weights), team, config);
+  } else if (team.frozen && !config.weights && !HasModule(config)) {
+    config.Refuse(kKey, "a frozen team needs weights, such as the folder of another run");
+  }
+  const std::string& by = config.eval.by;
+  if (const std::string whose = by.substr(0, by.find('/'));
+      whose != by && std::ranges::count(config.agents.policies, whose, &TeamSettings::name) > 0) {
+    config.Refuse("eval.by",
+                  "each team goes by its own figures; use eval.by=" + by.substr(whose.size() + 1));
   }
   double learning = 0;
   for (TeamSettings& each : config.agents.policies) {

@@ -28,7 +28,6 @@ class SharedVector::Part : public VectorEnvironment {
 
   const StepTables& tables() const override { return shared_->vector_->tables_of(team_); }
   std::span<const InfoNumber> info() const override { return shared_->vector_->info_of(team_); }
-  std::string Call(std::string_view call) override { return shared_->vector_->Call(call); }
 
   // An actor resets only at its start, and the games have just begun then.
   void StartReset(StreamKey /*key*/) override {}
@@ -98,6 +97,8 @@ bool SharedVector::deserted() const {
 
 void SharedVector::Drive(TeamGames& games, const VectorSpec& spec) {
   vector_ = games.MakeVector(std::nullopt, spec);
+  int64_t calls_made = 0;
+  games.MakeCalls(calls_made, *vector_, spec.count);
   vector_->StartReset(spec.key);
   std::vector<std::unique_ptr<StandIn>> stand_ins(games.teams());
   for (std::vector<Seat> seats; AwaitEnvironments() && AwaitActions(seats);) {
@@ -107,6 +108,7 @@ void SharedVector::Drive(TeamGames& games, const VectorSpec& spec) {
         stand_ins[team] = games.MakeStandIn(team, /*evaluating=*/false, spec.count, spec.key);
       stand_ins[team]->Act(vector_->tables_of(team));
     }
+    games.MakeCalls(calls_made, *vector_, spec.count);
     vector_->Step(spec.count);
   }
 }

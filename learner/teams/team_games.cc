@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "actors/exchange/call_log.h"
 #include "envs/gym/gym_vector.h"
 #include "learner/teams/resolve_teams.h"
 #include "learner/teams/shared_vector.h"
@@ -56,6 +57,7 @@ void TeamGames::Seat(std::vector<Plan>& teams) {
   sources_.resize(teams.size());
   for (int team = 0; team < std::ssize(teams); ++team) {
     left_.push_back(IsFrozen(teams[team].config));
+    if (!left_.back() && first_learning_ == nullptr) first_learning_ = &teams_[team];
     for (size_t i = 0; i < teams[team].evaluated.size(); ++i) {
       teams[team].evaluated[i].kind.make = [games = shared_from_this(), i,
                                             team](const VectorSpec& spec) {
@@ -99,6 +101,11 @@ std::unique_ptr<TeamVector> TeamGames::MakeVector(std::optional<size_t> evaluate
     parts.push_back({*kind.recipe, own});
   }
   return MakeGymVector(parts);
+}
+
+void TeamGames::MakeCalls(int64_t& made, TeamVector& vector, int envs) const {
+  if (const auto& calls = first_learning_->loop->calls)
+    calls->CatchUp(made, vector, envs * first_learning_->actors.agents);
 }
 
 std::unique_ptr<StandIn> TeamGames::MakeStandIn(int team, bool evaluating, int envs,

@@ -41,10 +41,13 @@ class TeamGames : public std::enable_shared_from_this<TeamGames> {
   // Of the training environment, or of the one that evaluations play as number `evaluated`.
   std::unique_ptr<TeamVector> MakeVector(std::optional<size_t> evaluated,
                                          const VectorSpec& spec) const;
+  // As CallLog::CatchUp, with the log of the first team that learns.
+  void MakeCalls(int64_t& made, TeamVector& vector, int envs) const;
   std::unique_ptr<StandIn> MakeStandIn(int team, bool evaluating, int envs, StreamKey key);
 
  private:
   std::vector<Plan> teams_;
+  const Plan* first_learning_ = nullptr;
 
   std::mutex mutex_;  // Guards the rest.
   std::vector<WeightSource> sources_;

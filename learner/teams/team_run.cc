@@ -138,6 +138,27 @@ void Freeze(const Plan& run, int index, const fs::path& folder) {
   WriteSafetensors(own / kModelFile, file);
 }
 
+// Throws UsageError, before any file has changed, if the team cannot go on in its folder.
+void CheckResuming(const Plan& team, const fs::path& run) {
+  const std::string& name = *team.config.agents.team;
+  const fs::path own = FolderOfTeam(run, name);
+  if (fs::exists(own / kMetricsFile)) {
+    if (!IsFrozen(team.config)) CheckResumable(own, KeptConfig(team), InitialModel(team));
+    return;
+  }
+  if (!fs::exists(own / kModelFile)) return;
+  const auto same = [](const auto& one, const auto& other) {
+    return one.second.values == other.second.values;
+  };
+  if (IsFrozen(team.config) &&
+      std::ranges::equal(ReadSafetensors(own / kModelFile).tensors,
+                         ToTensorFile(InitialModel(team), Weights::kOnline).tensors, same))
+    return;
+  throw UsageError("the team " + name + " has been frozen since " + run.string() +
+                   " began, so it keeps those weights there; start a new run, whose teams' key "
+                   "\"weights\" can name this one");
+}
+
 class TeamRun {
  public:
   TeamRun(const Plan& plan, const fs::path& folder, RunObserver& observer, bool resume)
@@ -207,8 +228,7 @@ class TeamRun {
     CollectEvents();
     std::vector<OfTeam<Sample>> samples;
     for (const Team& team : teams_) samples.push_back(team.Own(*team.sample));
-    // The first team's actors make a callback's calls.
-    if (teams_.front().saved) control_.reset();
+    if (board_.training == 0) control_.reset();
     lock.unlock();
     const Sample sample = Combined(samples);
     if (sample.seconds <= seen_at_ || sample.totals.steps == folder_.resumption().state.Sum().steps)
@@ -260,6 +280,7 @@ class TeamRun {
 RunResult RunTeams(const Plan& plan, const fs::path& folder, RunObserver& observer,
                    const RunOptions& options) {
   for (const Plan& team : plan.teams) {
+    if (options.resume) CheckResuming(team, folder);
     if (team.config.engine == EngineKind::kTorch)
       LoadEngine(EngineKind::kTorch, team.config.device->gpu);
   }

@@ -186,6 +186,9 @@ class Policy(nn.Module):
 class TeamPolicies(dict[str, Policy]):
     """Each team's policy, by the team's name."""
 
+    def __missing__(self, team: str) -> Policy:
+        raise KeyError(f"there is no team {team!r}; the teams are {', '.join(self)}")
+
     def of(self, agent: Any) -> Policy:
         for policy in self.values():
             if str(agent) in policy.agents:

@@ -5,7 +5,7 @@ import dataclasses
 import functools
 import tempfile
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -47,6 +47,17 @@ def _warn_of_restarts(run: Run) -> None:
         )
 
 
+def _team_by_team(overrides: Settings) -> dict[str, Any]:
+    """A whole map of teams would replace the run's, which also names their models and losses."""
+    apart: dict[str, Any] = {}
+    for key, value in overrides.items():
+        if key in ("agents", "agents.policies") and isinstance(value, Mapping):
+            apart |= _team_by_team({f"{key}.{name}": each for name, each in value.items()})
+        else:
+            apart[key] = value
+    return apart
+
+
 @dataclasses.dataclass
 class Parts:
     """The caller's own objects that a run is made of."""
@@ -73,7 +84,7 @@ class Parts:
         base: dict[str, Any] | Path = _DEFAULTS | settings
         # What is not given again stays as it was.
         if resumed:
-            base, overrides = resumed / "config.yaml", settings | overrides
+            base, overrides = resumed / "config.yaml", settings | _team_by_team(overrides)
         roles = {"loss": self.loss, "reward": self.reward}
         functions = {name: each for name, each in roles.items() if each is not None}
         chosen = model_settings(self.model, functions, base, overrides, scratch)

@@ -101,6 +101,12 @@ class GuidesTest(ModuleTest):
         # Hunters that stand still lose 13.
         self.assertGreater(names["scores"]["hunters/return"], -8)
 
+    def test_the_experiment_of_the_manual_runs(self):
+        guide = (ROOT / "docs/experiments.md").read_text()
+        names = {}
+        exec(re.findall(r"```python\n(.*?)```", guide, re.DOTALL)[0].replace("20)", "2)"), names)
+        self.assertEqual(names["table"].final.sum(), 4)
+
     def test_play(self):
         # A random policy lasts 22 steps.
         self.assertGreater(self.example("python/play.py")[0]["steps"], 100)

@@ -53,7 +53,7 @@ class Roles(ParallelEnv):
     def reset(self, seed=None, options=None):
         if seed is not None or not hasattr(self, "random"):
             self.random = np.random.default_rng(seed)
-        self.agents, self.steps = self.possible_agents[:], 0
+        self.agents, self.steps = self.possible_agents[:3], 0
         return self.show()
 
     def step(self, actions):
@@ -68,6 +68,15 @@ class Roles(ParallelEnv):
         self.agents = [] if self.steps == 4 else self.agents
         seen, infos = self.show()
         return seen, rewards, ended, dict.fromkeys(ended, False), infos
+
+
+class WithAbsent(Roles):
+    def __init__(self):
+        super().__init__()
+        self.possible_agents.append("absent_0")
+
+    def action_space(self, agent):
+        return Discrete(2) if agent == "absent_0" else super().action_space(agent)
 
 
 class TeamsTest(ModuleTest):
@@ -132,7 +141,11 @@ class TeamsTest(ModuleTest):
         self.assert_plays_well(hogpen.load_policy(run.folder))
         self.assertEqual([team.raw["algorithm"] for team in run.teams.values()], ["td3", "ppo"])
         self.assertFalse(net[0].weight.equal(before))
-        again = self.resume(run, 15_000)
+        with self.assertRaisesRegex(hogpen.UsageError, "cannot resume"):
+            self.train(model={"speaker": "mlp"}, config=config, out=run.folder, resume=True)
+        again = self.train(
+            model={"speaker": net}, config=config, steps=15_000, out=run.folder, resume=True
+        )
         self.assertEqual({team.raw["resumes"] for team in again.teams.values()}, {1})
         self.assertGreaterEqual(again.steps, 15_000)
         self.assertEqual(again.eval.figures["speaker/return"], 4)
@@ -147,6 +160,13 @@ class TeamsTest(ModuleTest):
         self.assertGreater(run.raw["mean_return_100"], 3.5)
         one, other = (load_file(r.folder / "teams/speaker/model.safetensors") for r in (first, run))
         torch.testing.assert_close(one, other, rtol=0, atol=0)
+        self.assertEqual(hogpen.evaluate(run.folder).mean_return, run.eval.mean_return)
+        with self.assertRaisesRegex(hogpen.UsageError, "has been frozen since"):
+            self.train(
+                config={"gym.kwargs.cheers": True, "agents.policies.speaker.frozen": False},
+                out=run.folder,
+                resume=True,
+            )
         first.folder.rename(first.folder.with_name("gone"))
         again = self.resume(run, 4000)
         self.assertEqual(again.eval.mean_return, 4)
@@ -159,6 +179,13 @@ class TeamsTest(ModuleTest):
         self.assertLess(run.teams["speaker"].steps, 8000)
         self.assertGreaterEqual(run.teams["movers"].steps, 16_000)
         self.assertGreater(run.teams["movers"].raw["mean_return_100"], 3)
+
+    def test_a_team_that_never_acts_ends_with_the_others(self):
+        for algorithm in ("ppo", "dqn"):
+            absent = {"agents": ["absent_0"], "learn.algorithm": algorithm}
+            config = {"agents.policies": TEAMS | {"absent": absent}, "eval.every": None}
+            run = self.train(WithAbsent, config=config, steps=6144)
+            self.assertEqual(run.teams["absent"].steps, run.teams["speaker"].steps)
 
     def test_self_play_scores_each_team_against_random_play(self):
         self_play = {"enabled": True, "save_every": 1000, "swap_every": 500}
@@ -196,6 +223,8 @@ class TeamsTest(ModuleTest):
             ({"agents.policies.speakers.frozen": True}, 'no team "speakers"'),
             ({"agents.policies": {"../x": ["mover_0"]}}, "only letters"),
             ({"agents.policies.speaker.learn.algorithm": "sac"}, "team speaker"),
+            ({"agents.policies.speaker.frozen": True}, "needs weights"),
+            ({"eval.by": "speaker/return"}, "use eval.by=return"),
             ({"learn.update": "hogwild"}, "learn.update=sync"),
         ):
             with self.subTest(message), self.assertRaisesRegex(hogpen.UsageError, message):
