@@ -34,8 +34,8 @@ bool SeveralAgents(const Config& config) {
 }
 bool SelfPlay(const Config& config) { return Learn(config) && config.learn.self_play.enabled; }
 bool MaySelfPlay(const Config& config) {
-  return SelfPlay(config) ||
-         (Learn(config) && (config.agents_per_env == 2 || !config.agents.policies.empty()));
+  return SelfPlay(config) || (Learn(config) && config.agents_per_env == 2) ||
+         (Gym(config) && !config.agents.policies.empty());
 }
 bool HasStateValue(const Config& config) {
   return Learn(config) && AlgorithmOf(config.learn).actions == Algorithm::kAny;
