@@ -417,10 +417,13 @@ void AddHyperparameterKeys(KeyList& keys) {
   }
 }
 
-void AddDemonstrationKeys(KeyList& keys) {
+void AddUserCodeKeys(KeyList& keys) {
   keys.For([](const Config& config) { return Learn(config) && config.learn.code; }, "a file");
   keys.Add(HOGPEN_KEY(learn.code), Or("none", Text("a file")),
            "Your own loss and reward, as hogpen.train has exported them into a run's folder.");
+}
+
+void AddDemonstrationKeys(KeyList& keys) {
   keys.For(Learn);
   keys.Add(HOGPEN_KEY(learn.demonstrations.source), Or("none", Text("a function or a dataset")),
            "What acts in the run's first steps: MODULE:FUNCTION, from an observation to an action, "
@@ -577,6 +580,7 @@ const std::vector<Key>& Keys() {
     AddSyntheticTaskKeys(keys);
     AddLearningKeys(keys);
     AddHyperparameterKeys(keys);
+    AddUserCodeKeys(keys);
     AddDemonstrationKeys(keys);
     AddSelfPlayKeys(keys);
     AddReplayKeys(keys);

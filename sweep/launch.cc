@@ -107,7 +107,8 @@ class Launcher {
     LaunchOutcome outcome;
     for (auto next = forked_.begin();
          !children_.empty() || (next != forked_.end() && outcome.signal == 0);) {
-      if (outcome.signal == 0 && (outcome.signal = interrupts.Received()) != 0) {
+      if (outcome.signal == 0 && interrupts.Received() != 0) {
+        outcome.signal = interrupts.Received();
         // It never counts as a second signal, as the terminal's may have reached them too.
         for (const Child& child : children_) kill(child.process.pid(), kCallerGone);
       }

@@ -189,7 +189,7 @@ double SavedPolicy::PlayOne(const std::function<void(VectorEnvironment&)>& watch
   return player.Play(1, key, [] { return false; }, watch)->scores.front();
 }
 
-std::deque<SavedPolicy> OpenRun(SavedRunSpec spec) {
+std::deque<SavedPolicy> OpenRun(const SavedRunSpec& spec) {
   std::deque<SavedPolicy> policies;
   const Config config = ReadStored(spec).config;
   if (config.agents.policies.empty()) {

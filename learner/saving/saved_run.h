@@ -51,7 +51,7 @@ class SavedPolicy {
 
 // The run's policy, or that of each team which is to be scored. It forks, so call it before
 // starting any thread. Throws UsageError if the folder holds no run of task learn.
-std::deque<SavedPolicy> OpenRun(SavedRunSpec spec);
+std::deque<SavedPolicy> OpenRun(const SavedRunSpec& spec);
 
 }  // namespace hogpen
 

@@ -129,7 +129,7 @@ class Team : public RunObserver {
 // Its folder has what playing it takes, so the run needs no other's.
 void Freeze(const Plan& run, int index, const fs::path& folder) {
   const Plan& plan = run.teams[index];
-  const TensorFile file = ToTensorFile(InitialModel(plan), Weights::kOnline);
+  TensorFile file = ToTensorFile(InitialModel(plan), Weights::kOnline);
   run.games->SetWeights(index, [file] { return file; });
   const fs::path own = FolderOfTeam(folder, *plan.config.agents.team);
   if (fs::exists(own / kModelFile)) return;
@@ -227,6 +227,7 @@ class TeamRun {
     Announce();
     CollectEvents();
     std::vector<OfTeam<Sample>> samples;
+    samples.reserve(teams_.size());
     for (const Team& team : teams_) samples.push_back(team.Own(*team.sample));
     if (board_.training == 0) control_.reset();
     lock.unlock();
@@ -246,6 +247,7 @@ class TeamRun {
     Announce();
     CollectEvents();
     std::vector<OfTeam<RunResult>> results;
+    results.reserve(teams_.size());
     for (const Team& team : teams_) results.push_back(team.Own(team.result));
     RunResult result = Combined(results);
     if (!failure_.empty()) {

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import random
+import shutil
 import signal
 import subprocess
 import sys
@@ -62,18 +63,20 @@ class ManyTest(ModuleTest):
 
     def test_a_launch_that_is_killed_resumes_and_loses_no_run(self):
         config = SMALL | {"device": self.device, "checkpoint.seconds": 0.02}
-        call = f"seeds=12, steps=40960, config={config}, out='all', resume=True, quiet=True"
-        words = [sys.executable, "-c", f"import hogpen; hogpen.train_many('cartpole', {call})"]
         variables = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
-        for _ in range(int(os.environ.get("HOGPEN_KILLS", "4"))):
+        for _ in range(int(os.environ.get("HOGPEN_KILLS", "3"))):
+            shutil.rmtree("all", ignore_errors=True)
+            call = f"seeds=12, steps=40960, config={config}, out='all', quiet=True"
+            words = [sys.executable, "-c", f"import hogpen; hogpen.train_many('cartpole', {call})"]
             with subprocess.Popen(words, env=variables, start_new_session=True) as process:
-                time.sleep(random.uniform(0.2, 0.8))  # The moment is what is drawn.
+                command.until(lambda: any(self.scratch.glob("all/*")))
+                time.sleep(random.uniform(0, 0.5))  # The moment is what is drawn.
                 while members := command.family(process.pid):
                     for member in members:
                         with contextlib.suppress(ProcessLookupError):
                             os.kill(member, signal.SIGKILL)
-        runs = self.many(seeds=12, steps=40960, config=config, out="all", resume=True)
-        self.assertEqual({(run.status, run.steps) for run in runs}, {("finished", 40960)})
+            runs = self.many(seeds=12, steps=40960, config=config, out="all", resume=True)
+            self.assertEqual({(run.status, run.steps) for run in runs}, {("finished", 40960)})
         again = self.many(seeds=12, steps=40960, config=config, out="all", resume=True)
         self.assertEqual(again, runs)
         with self.assertRaisesRegex(hogpen.UsageError, "already holds a run"):

@@ -40,7 +40,7 @@ def _draw_row(curves: Any, finals: Any, environment: dict[str, Any]) -> None:
         labels.append(textwrap.fill(f"{group['label']} (n = {len(group['runs'])})", _LONGEST_LINE))
         if final := group["final_return"]:
             finals.barh(index, final[2] - final[1], 0.5, final[1], color=look["color"], alpha=0.5)
-            finals.vlines(final[0], index - 0.3, index + 0.3, color="black")
+            finals.vlines(final[0], index - 0.3, index + 0.3, color=look["color"])
     curves.set(title=environment["env"], xlabel="Environment steps")
     curves.set(ylabel=f"{kind.capitalize()} return")
     curves.xaxis.set_major_formatter(EngFormatter())
