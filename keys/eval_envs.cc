@@ -8,6 +8,7 @@
 #include <string>
 
 #include "keys/key_lookup.h"
+#include "keys/section_reader.h"
 
 namespace hogpen {
 namespace {
@@ -16,9 +17,7 @@ void ReadEnvironmentKey(const std::string& path, const YamlValue& value, EvalEnv
   constexpr std::array kKeys = {"env", "gym.kwargs", "gym.wrappers", "header.options",
                                 "plugin.options"};
   if (std::ranges::count(kKeys, path) > 0) {
-    Config one;
-    FindKey(path)->read(one, value);
-    into.settings[path] = FindKey(path)->write(one);
+    into.settings[path] = ReadSetting(*FindKey(path), value).value;
     return;
   }
   const std::string section = path.empty() ? "" : path + ".";
@@ -43,14 +42,9 @@ std::vector<EvalEnvironment> ReadEnvironments(const YamlValue& map) {
 
 std::string WriteEnvironments(const std::vector<EvalEnvironment>& all) {
   std::vector<std::string> entries;
-  for (const auto& [name, settings] : all) {
-    std::vector<std::string> keys;
-    keys.reserve(settings.size());
-    // Only quotes keep a path whole in a map on one line.
-    for (const auto& [key, value] : settings)
-      keys.push_back(fmt::format("{}: {}", key, YamlValue::ParseArgument(value, "", key).Json()));
-    entries.push_back(fmt::format("{:?}: {{{}}}", name, fmt::join(keys, ", ")));
-  }
+  entries.reserve(all.size());
+  for (const auto& [name, settings] : all)
+    entries.push_back(fmt::format("{:?}: {{{}}}", name, fmt::join(InlineSettings(settings), ", ")));
   return fmt::format("{{{}}}", fmt::join(entries, ", "));
 }
 

@@ -176,4 +176,12 @@ void RefuseKeysSweptTwice(const SweepSettings& sweep) {
   }
 }
 
+std::vector<std::string> InlineSettings(const std::map<std::string, std::string>& settings) {
+  std::vector<std::string> entries;
+  entries.reserve(settings.size());
+  for (const auto& [key, value] : settings)
+    entries.push_back(key + ": " + YamlValue::ParseArgument(value, "", key).Json());
+  return entries;
+}
+
 }  // namespace hogpen

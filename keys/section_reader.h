@@ -2,8 +2,10 @@
 #ifndef HOGPEN_KEYS_SECTION_READER_H_
 #define HOGPEN_KEYS_SECTION_READER_H_
 
+#include <map>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "common/config/search_settings.h"
 #include "common/config/sweep_settings.h"
@@ -19,6 +21,9 @@ void ApplySweep(const YamlValue& value, SweepSettings& sweep, std::set<std::stri
 void ApplySearch(const YamlValue& value, SearchSettings& search, std::set<std::string>& given);
 
 void RefuseKeysSweptTwice(const SweepSettings& sweep);
+
+// Each as "key: value", for a map on one line. Only quotes keep a path whole there.
+std::vector<std::string> InlineSettings(const std::map<std::string, std::string>& settings);
 
 }  // namespace hogpen
 

@@ -10,6 +10,7 @@
 
 #include "common/suggestion.h"
 #include "keys/key_lookup.h"
+#include "keys/section_reader.h"
 
 namespace hogpen {
 namespace {
@@ -33,9 +34,7 @@ void ReadTeamKey(const std::string& path, const YamlValue& value, TeamSettings& 
     team.agents = Texts("agent").read(value);
   } else if (const Key* key = FindKey(path)) {
     if (!IsOwn(path)) value.Refuse(path + " is the same for all teams; set it for the whole run");
-    Config one;
-    key->read(one, value);
-    team.settings[path] = key->write(one);
+    team.settings[path] = ReadSetting(*key, value).value;
   } else if (const std::string section = path.empty() ? "" : path + ".";
              !value.IsMap() || NamesUnder(section).empty()) {
     RefuseUnknown(value, path);
@@ -65,8 +64,7 @@ std::string WriteTeams(const std::vector<TeamSettings>& teams) {
   for (const auto& [name, agents, frozen, settings] : teams) {
     std::vector<std::string> keys = {"agents: " + Texts("agent").write(agents)};
     if (frozen) keys.emplace_back("frozen: true");
-    for (const auto& [key, value] : settings)
-      keys.push_back(fmt::format("{}: {}", key, YamlValue::ParseArgument(value, "", key).Json()));
+    for (const std::string& own : InlineSettings(settings)) keys.push_back(own);
     entries.push_back(fmt::format("{:?}: {{{}}}", name, fmt::join(keys, ", ")));
   }
   return fmt::format("{{{}}}", fmt::join(entries, ", "));

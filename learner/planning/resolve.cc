@@ -128,7 +128,7 @@ void ResolveTask(Config& config, const Machine& machine) {
   if (config.rank.count > 1 && config.task != TaskKind::kLearn) {
     config.Refuse("task", "only task learn runs on several ranks; unset WORLD_SIZE");
   }
-  StopSettings& stop = config.stop;
+  const StopSettings& stop = config.stop;
   if (stop.mean_return && config.task != TaskKind::kLearn) {
     config.Refuse("stop.mean_return",
                   "only task learn has returns; use stop.steps or stop.seconds instead");
@@ -136,12 +136,9 @@ void ResolveTask(Config& config, const Machine& machine) {
   if (stop.mean_return && !config.eval.every) {
     config.Refuse("eval.every", "stop.mean_return needs periodic evaluation; set eval.every");
   }
-  if (!stop.steps && !stop.seconds && !stop.mean_return) {
-    if (config.origins.contains("stop.steps")) {
-      config.Refuse("stop.steps", "nothing would end this run; set stop.seconds or stop.steps");
-    }
-    stop.steps = config.task == TaskKind::kBackprop ? 10'000 : 1'000'000;
-  }
+  DefaultStop(config);
+  if (!stop.steps && !stop.seconds && !stop.mean_return)
+    config.Refuse("stop.steps", "nothing would end this run; set stop.seconds or stop.steps");
   if (!config.infer.pool_mb) {
     config.infer.pool_mb = static_cast<int>(std::max<int64_t>(128, 2 * machine.cache_bytes >> 20));
   }
@@ -291,6 +288,12 @@ Plan Resolve(Config config, const Machine& machine, std::optional<EnvironmentKin
   plan.server = PlanServer(plan);
   CheckMemory(plan);
   return plan;
+}
+
+void DefaultStop(Config& config) {
+  StopSettings& stop = config.stop;
+  if (!stop.steps && !stop.seconds && !stop.mean_return && !config.origins.contains("stop.steps"))
+    stop.steps = config.task == TaskKind::kBackprop ? 10'000 : 1'000'000;
 }
 
 MemoryNeed EstimateMemory(const Plan& plan) {

@@ -65,6 +65,9 @@ struct Plan {
 Plan Resolve(Config config, const Machine& machine,
              std::optional<EnvironmentKind> environment = std::nullopt);
 
+// Gives stop.steps its default if no stop key is set.
+void DefaultStop(Config& config);
+
 // In bytes. A low estimate: what any engine must keep.
 struct MemoryNeed {
   double shared = 0;

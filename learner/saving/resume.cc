@@ -190,6 +190,15 @@ void RequireRateLeft(const fs::path& folder, const Config& config, int64_t steps
                             steps));
 }
 
+// Changes no file, and returns those that are outdated or damaged.
+std::vector<fs::path> CheckAndRestore(const fs::path& folder, const Config& config,
+                                      const SharedModel& model, Resumption& resumption) {
+  std::vector<fs::path> outdated = CheckSettings(folder, config, resumption);
+  std::ranges::move(Restore(folder, config, model, resumption), std::back_inserter(outdated));
+  RequireRateLeft(folder, config, resumption.state.Sum().steps);
+  return outdated;
+}
+
 // A kill between any two steps leaves a folder that resumes.
 void SetAside(const fs::path& folder, std::vector<fs::path> files, Resumption& resumption) {
   fs::path earlier;
@@ -250,9 +259,7 @@ bool HasFinished(const fs::path& folder, const Config& config) {
 
 Resumption Resume(const fs::path& folder, const Config& config, const SharedModel& model) {
   Resumption resumption;
-  std::vector<fs::path> outdated = CheckSettings(folder, config, resumption);
-  std::ranges::move(Restore(folder, config, model, resumption), std::back_inserter(outdated));
-  RequireRateLeft(folder, config, resumption.state.Sum().steps);
+  std::vector<fs::path> outdated = CheckAndRestore(folder, config, model, resumption);
   if (std::ranges::count(outdated, folder / kCheckpointFolder / kReplayFile) > 0)
     DoubtRewardScale(model);
   if (const Json steps = Member(Contents(folder / kResultFile), "steps");
@@ -267,9 +274,7 @@ Resumption Resume(const fs::path& folder, const Config& config, const SharedMode
 
 void CheckResumable(const fs::path& folder, const Config& config, const SharedModel& model) {
   Resumption resumption;
-  CheckSettings(folder, config, resumption);
-  Restore(folder, config, model, resumption);
-  RequireRateLeft(folder, config, resumption.state.Sum().steps);
+  CheckAndRestore(folder, config, model, resumption);
 }
 
 Resumption ResumeTeams(const fs::path& folder, const Config& config) {

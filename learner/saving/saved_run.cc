@@ -196,8 +196,8 @@ std::deque<SavedPolicy> OpenRun(const SavedRunSpec& spec) {
     policies.emplace_back(ResolveForPlay(spec), spec);
     return policies;
   }
-  const std::optional<std::string>& only = config.agents.team;
-  if (only) IsFrozen(config);  // It refuses an unknown name.
+  const std::optional<std::string> only =
+      config.agents.team ? std::optional(TeamOf(config).name) : std::nullopt;
   if (spec.weights && !only)
     throw UsageError("--weights are those of one team; name it with agents.team=NAME");
   const fs::path run = Exists(spec.folder / kTeamFolder) ? spec.folder : spec.folder / ".." / "..";

@@ -24,17 +24,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* kKey = "agents.policies";
-constexpr int64_t kDefaultSteps = 1'000'000;
-
-const TeamSettings& TeamOf(const Config& config) {
-  std::vector<std::string> names;
-  for (const TeamSettings& team : config.agents.policies) {
-    if (team.name == config.agents.team) return team;
-    names.push_back(team.name);
-  }
-  config.Refuse("agents.team", "agents.policies has no team " + Quoted(*config.agents.team) + "; " +
-                                   Suggest(*config.agents.team, names));
-}
 
 // With the model and the algorithm that the weights have, unless the team is given others.
 void StartFromRun(fs::path folder, const TeamSettings& team, Config& config) {
@@ -151,6 +140,16 @@ fs::path FolderOfTeam(const fs::path& run, const std::string& team) {
   return run / kTeamFolder / team;
 }
 
+const TeamSettings& TeamOf(const Config& config) {
+  std::vector<std::string> names;
+  for (const TeamSettings& team : config.agents.policies) {
+    if (team.name == config.agents.team) return team;
+    names.push_back(team.name);
+  }
+  config.Refuse("agents.team", "agents.policies has no team " + Quoted(*config.agents.team) + "; " +
+                                   Suggest(*config.agents.team, names));
+}
+
 bool IsFrozen(const Config& of_team) { return TeamOf(of_team).frozen; }
 
 Config ConfigOfTeam(Config config) {
@@ -188,9 +187,7 @@ Config ConfigOfTeam(Config config) {
 
 Plan ResolveTeams(Config config, const Machine& machine) {
   CheckRun(config);
-  StopSettings& stop = config.stop;
-  if (!stop.steps && !stop.seconds && !stop.mean_return && !config.origins.contains("stop.steps"))
-    stop.steps = kDefaultSteps;
+  DefaultStop(config);
   const auto games = std::make_shared<TeamGames>();
   std::vector<TeamResolver> resolvers;
   std::vector<Plan> teams;

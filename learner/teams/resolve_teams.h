@@ -12,6 +12,8 @@ namespace hogpen {
 
 std::filesystem::path FolderOfTeam(const std::filesystem::path& run, const std::string& team);
 
+// The one that agents.team names. Throws UsageError if there is no such team.
+const TeamSettings& TeamOf(const Config& config);
 // Whether the plan of a team leaves its weights as they are.
 bool IsFrozen(const Config& of_team);
 
