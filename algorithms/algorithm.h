@@ -93,6 +93,8 @@ struct Algorithm {
   bool proximal = false;
   // The presets for observations that are no image. A run takes the first that it can afford.
   std::vector<SizedPreset> vector_models = {{"mlp"}};
+  // The same for an observation that is one large image.
+  std::vector<SizedPreset> large_image_models = {{"atari"}};
   // The default of learn.bins, for observations with an image of at least that side.
   int bins = 1;
   int least_binned_side = 0;

@@ -138,6 +138,7 @@ Algorithm Dqn() {
           .actions = Algorithm::kOneChoice,
           .replays = true,
           .stochastic = false,
+          .large_image_models = {{"residual_conv", /*needs_gpu=*/true}, {"atari"}},
           .bins = 51,
           // With a small model, bins are most of the work, and help only on some tasks.
           .least_binned_side = 64,

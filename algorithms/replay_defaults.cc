@@ -49,21 +49,33 @@ void SuitManyEnvironments(const Workload& workload, SuitedDefaults& suited) {
 }
 
 void SuitLargeImages(const Workload& workload, SuitedDefaults& suited) {
-  // A GPU takes that many updates while the environments step.
-  const int steps_per_update = workload.batch_on_gpu ? 16 : 64;
   Extend(suited, "large images",
-         {{"learn.total_envs", workload.batch_on_gpu ? "128" : "32"},
+         {{"learn.total_envs", "32"},
           {"learn.learning_rate", "0.00025"},
           {"learn.replay.batch", "256"},
           {"learn.replay.start", "20000"},
           {"learn.replay.n_step", "3"},
-          {"learn.replay.updates_per_step", UpdatesPerStep(1, steps_per_update)},
-          {"learn.target_every",
-           std::to_string(steps_per_update * (workload.batch_on_gpu ? 500 : 250))},
+          {"learn.replay.updates_per_step", UpdatesPerStep(1, 64)},
+          {"learn.target_every", "16000"},
           {"learn.epsilon.steps", "500000"},
           {"learn.epsilon.end", "0.01"},
           {"eval.every", "200000"},
           {"eval.growth", "0.5"}});
+  if (workload.batch_on_gpu) {
+    constexpr int kEnvs = 128;
+    // A GPU takes that many updates while the environments step.
+    Extend(suited, "large images on a GPU",
+           {{"learn.total_envs", std::to_string(kEnvs)},
+            {"learn.replay.updates_per_step", UpdatesPerStep(3, kEnvs)},
+            {"learn.target_every", "8000"},
+            {"learn.replay.priority", "0.5"},
+            {"learn.double", "false"}});
+    if (workload.budget)
+      Extend(suited, "large images on a GPU",
+             {{"learn.schedule", "linear"}, {"learn.learning_rate", "0.0003"}});
+    // A game's next level may be hundreds of steps without a reward away.
+    if (workload.steps == Workload::kEmulated) suited.values.emplace_back("learn.gamma", "0.997");
+  }
   if (workload.bfloat16) suited.values.emplace_back("learn.precision", "bfloat16");
   if (workload.steps == Workload::kEmulated) Extend(suited, "an emulator", EmulatorEvaluations());
 }

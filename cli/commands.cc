@@ -102,7 +102,7 @@ void CheckEngine(const Plan& plan) {
 
 // What is "auto" stays so, as each point resolves it in its own way.
 int CheckSweep(const ConfigFile& file) {
-  const auto [planned, configs] = PlanSweep(file.config, file.sweep);
+  const auto [planned, configs, shares_gpu] = PlanSweep(file.config, file.sweep);
   for (const std::optional<Config>& config : configs) {
     if (config) LoadEngine(*config->engine, config->device->gpu);
   }

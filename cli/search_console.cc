@@ -41,7 +41,8 @@ void SearchConsole::Starting(const SearchResults& results) {
                        results.target ? fmt::format("the soonest return of {:g}", *results.target)
                                       : "the highest return"));
   WriteRow("trials", fmt::format("{}, of up to {} seed{} each, {} at once", results.planned,
-                                 results.seeds, results.seeds == 1 ? "" : "s", plan_.parallel()));
+                                 results.seeds, results.seeds == 1 ? "" : "s",
+                                 plan_.timed() && plan_.shares_gpu() ? 1 : plan_.parallel()));
   for (const std::string& note : plan_.notes()) WriteRow("note", note);
   if (!results.trials.empty())
     WriteRow("resuming", fmt::format("{} already tried", results.trials.size()));

@@ -125,6 +125,14 @@ struct DeviceModelHandle {
   std::array<std::byte, 64> bytes;
 };
 
+// How the runs of one process share a GPU.
+struct GpuSharing {
+  int runs = 1;  // At once.
+  // Whether this run's kernels are launched together with those of runs of the same shape: see
+  // gpu/gang.h. It takes environments on the GPU, and a single rank.
+  bool in_gang = false;
+};
+
 struct EngineSpec {
   const SharedModel* model = nullptr;  // Outlives the engine.
   OptimizerSettings optimizer;
@@ -135,6 +143,7 @@ struct EngineSpec {
   Precision training_precision = Precision::kFloat32;  // Only `fused` has another.
   Pinning pinning = Pinning::kPersistent;
   GpuWait wait = GpuWait::kEvent;
+  GpuSharing sharing;
   // From Engine::Share, on an engine that outlives this one. Without it the engine makes a copy.
   std::optional<DeviceModelHandle> attach;
 };

@@ -8,16 +8,19 @@
 #include <vector>
 
 #include "gpu/cuda_error.h"
+#include "gpu/gang_member.h"
 
 namespace hogpen::gpu {
 
 Branches::Branches() {
+  if (GangMember::Entered() != nullptr) return;
   Check(cudaEventCreateWithFlags(&event_, cudaEventDisableTiming), "make an event");
   for (cudaStream_t& stream : streams_)
     Check(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, 0), "make a stream");
 }
 
 Branches::~Branches() {
+  if (event_ == nullptr) return;
   for (cudaStream_t stream : streams_) cudaStreamDestroy(stream);
   cudaEventDestroy(event_);
 }
@@ -32,6 +35,7 @@ void Branches::Run(size_t count, const std::function<void(size_t, cudaStream_t)>
 
 // A wait is for what the event was last recorded after, so one serves all.
 cudaStream_t Branches::Fork(cudaStream_t stream) const {
+  if (event_ == nullptr) return stream;
   cudaStream_t side = streams_.at(forks_++ % streams_.size());
   Check(cudaEventRecord(event_, stream), "branch a stream");
   Check(cudaStreamWaitEvent(side, event_, 0), "branch a stream");

@@ -1,5 +1,5 @@
 // Runs independent work side by side, on streams of its own. In a captured graph it is parallel
-// branches.
+// branches. A member of a gang runs all of it in turn, as the other members fill the GPU.
 #ifndef HOGPEN_GPU_BRANCHES_H_
 #define HOGPEN_GPU_BRANCHES_H_
 

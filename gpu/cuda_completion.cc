@@ -1,6 +1,7 @@
 #include "gpu/cuda_completion.h"
 
 #include "gpu/cuda_error.h"
+#include "gpu/gang_member.h"
 
 namespace hogpen::gpu {
 namespace {
@@ -9,17 +10,26 @@ constexpr const char* kAction = "finish the work on the GPU";
 
 }  // namespace
 
-Completion::Completion(GpuWait wait) : wait_(wait) {
+Completion::Completion(GpuWait wait) : wait_(wait), member_(GangMember::Entered()) {
+  if (member_ != nullptr) return;
   const unsigned sleeps = wait == GpuWait::kSleep ? cudaEventBlockingSync : 0;
   Check(cudaEventCreateWithFlags(&event_, cudaEventDisableTiming | sleeps), "make a CUDA event");
 }
 
 Completion::~Completion() {
+  if (member_ != nullptr) {
+    member_->Drain();
+    return;
+  }
   if (in_flight_) cudaEventSynchronize(event_);
   cudaEventDestroy(event_);
 }
 
 void Completion::Record(cudaStream_t stream) {
+  if (member_ != nullptr) {
+    mark_ = member_->Mark();
+    return;
+  }
   switch (wait_) {
     case GpuWait::kEvent:
     case GpuWait::kSleep:
@@ -36,6 +46,7 @@ void Completion::Record(cudaStream_t stream) {
 }
 
 bool Completion::Ready() {
+  if (mark_ > 0) return member_->Reached(mark_);
   if (!in_flight_) return true;
   const cudaError_t status = cudaEventQuery(event_);
   if (status == cudaErrorNotReady) {
@@ -48,6 +59,7 @@ bool Completion::Ready() {
 }
 
 void Completion::Wait() {
+  if (mark_ > 0) return member_->Wait(mark_);
   if (!in_flight_) return;
   Check(cudaEventSynchronize(event_), kAction);
   in_flight_ = false;

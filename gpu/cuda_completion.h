@@ -4,10 +4,14 @@
 
 #include <cuda_runtime_api.h>
 
+#include <cstdint>
+
 #include "common/config/model_settings.h"
 #include "common/pending.h"
 
 namespace hogpen::gpu {
+
+class GangMember;
 
 // Its destructor waits, so declare it after the memory that the work uses.
 class Completion : public Pending {
@@ -24,6 +28,8 @@ class Completion : public Pending {
 
  private:
   GpuWait wait_;
+  GangMember* member_;  // If it was made for one, that outlives it, and there is no event.
+  int64_t mark_ = 0;
   cudaEvent_t event_ = nullptr;
   bool in_flight_ = false;
 };

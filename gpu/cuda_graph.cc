@@ -3,10 +3,15 @@
 #include <utility>
 
 #include "gpu/cuda_error.h"
+#include "gpu/gang_member.h"
 
 namespace hogpen::gpu {
 
 Graph::Graph(cudaStream_t stream, Work work) : work_(std::move(work)) {
+  if (GangMember* const member = GangMember::Entered()) {
+    tape_ = member->Record([&] { work_(stream); }, stream);
+    return;
+  }
   Check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeRelaxed),
         "start capturing a CUDA graph");
   const auto end_capture = [&] {
@@ -31,6 +36,7 @@ Graph::Graph(cudaStream_t stream, Work work) : work_(std::move(work)) {
 }
 
 void Graph::Launch(cudaStream_t stream) const {
+  if (tape_ != nullptr) return GangMember::Recording()->Play(tape_);
   cudaStreamCaptureStatus status{};
   Check(cudaStreamIsCapturing(stream, &status), "launch a CUDA graph");
   if (status != cudaStreamCaptureStatusNone) return work_(stream);

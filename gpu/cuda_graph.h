@@ -11,6 +11,8 @@
 
 namespace hogpen::gpu {
 
+struct Tape;
+
 class Graph {
  public:
   using Work = std::function<void(cudaStream_t)>;
@@ -28,6 +30,7 @@ class Graph {
   };
 
   Work work_;
+  std::shared_ptr<const Tape> tape_;  // For a member of a gang, in place of the next.
   std::unique_ptr<CUgraphExec_st, Destroy> executable_;
 };
 

@@ -17,11 +17,16 @@ struct ReleaseWith {
   void operator()(void* memory) const { kRelease(memory); }
 };
 
-// One allocation of its own, as CUDA IPC needs. It starts uninitialised.
+// From now on, this process keeps small allocations for reuse. The driver's own are slow, and each
+// release waits for the whole GPU, which stalls the other runs of the process.
+void PoolMemory();
+
+// It starts uninitialised.
 class DeviceMemory {
  public:
   explicit DeviceMemory(size_t bytes);
 
+  // Not with PoolMemory, as CUDA IPC needs an allocation of its own.
   cudaIpcMemHandle_t Share() const;
 
   template <typename T = std::byte>
@@ -30,7 +35,7 @@ class DeviceMemory {
   }
 
  private:
-  std::unique_ptr<void, ReleaseWith<cudaFree>> memory_;
+  std::shared_ptr<void> memory_;
 };
 
 // Another process's DeviceMemory, which must outlive this.
@@ -55,7 +60,7 @@ class PinnedMemory {
   }
 
  private:
-  std::unique_ptr<void, ReleaseWith<cudaFreeHost>> memory_;
+  std::shared_ptr<void> memory_;
 };
 
 // Keeps someone else's host memory pinned.

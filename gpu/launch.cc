@@ -1,38 +1,27 @@
 #include "gpu/launch.h"
 
-#include "gpu/cuda_error.h"
+#include <algorithm>
+
+#include "gpu/gang_member.h"
 
 namespace hogpen::gpu {
-namespace {
 
-// A kernel has to ask for more.
-constexpr size_t kFreeSharedBytes = 32 << 10;
+bool LaunchesInGang() { return GangMember::Recording() != nullptr; }
 
-}  // namespace
-
-void LaunchKernel(const void* kernel, const LaunchShape& shape, const void* argument,
-                  size_t /*bytes*/, cudaStream_t stream) {
-  if (shape.shared_bytes > kFreeSharedBytes) {
-    Check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                               static_cast<int>(shape.shared_bytes)),
-          "give a kernel its shared memory");
-  }
-  void* arguments = const_cast<void*>(argument);
-  Check(cudaLaunchKernel(kernel, dim3(shape.across, shape.down, shape.deep), dim3(shape.threads),
-                         &arguments, shape.shared_bytes, stream),
-        "launch a kernel");
+void LaunchKernel(const void* kernel, const LaunchShape& shape, const void* argument, size_t bytes,
+                  cudaStream_t stream) {
+  GangMember* const member = GangMember::Recording();
+  member != nullptr ? member->Launch(kernel, shape, argument, bytes)
+                    : LaunchOnStream(kernel, shape, argument, bytes, stream);
 }
 
 GpuLimits CurrentLimits() {
-  int gpu = 0;
-  Check(cudaGetDevice(&gpu), "describe the GPU");
-  const auto ask = [gpu](cudaDeviceAttr attribute) {
-    int value = 0;
-    Check(cudaDeviceGetAttribute(&value, attribute, gpu), "describe the GPU");
-    return value;
-  };
-  return {ask(cudaDevAttrMultiProcessorCount), ask(cudaDevAttrMaxSharedMemoryPerBlockOptin),
-          (10 * ask(cudaDevAttrComputeCapabilityMajor)) + ask(cudaDevAttrComputeCapabilityMinor)};
+  GpuLimits limits = LimitsOfGpu();
+  if (const GangMember* const member = GangMember::Entered()) {
+    limits.processors = std::max(1, limits.processors / member->runs());
+    limits.in_gang = true;
+  }
+  return limits;
 }
 
 }  // namespace hogpen::gpu

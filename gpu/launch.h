@@ -4,9 +4,9 @@
 
 #include <cuda_runtime_api.h>
 
+#include <compare>
 #include <cstddef>
 #include <cstdint>
-#include <type_traits>
 
 namespace hogpen::gpu {
 
@@ -16,6 +16,8 @@ constexpr int64_t RoundUp(int64_t value, int64_t multiple) {
 }
 
 struct LaunchShape {
+  auto operator<=>(const LaunchShape&) const = default;
+
   int64_t across = 1;  // Blocks, by blockIdx.x, y and z.
   int64_t down = 1;
   int64_t deep = 1;
@@ -23,22 +25,26 @@ struct LaunchShape {
   size_t shared_bytes = 0;
 };
 
-// `kernel` is a __global__ function, or a cudaKernel_t.
+// Whether this thread's launches are being recorded for a gang: see gpu/gang_member.h.
+bool LaunchesInGang();
+
+// `kernel` is a __global__ function, or a cudaKernel_t. In a gang it takes GangArguments, which
+// lead it to `argument`.
 void LaunchKernel(const void* kernel, const LaunchShape& shape, const void* argument, size_t bytes,
                   cudaStream_t stream);
-
-template <typename Argument>
-void Launch(void (*kernel)(Argument), const LaunchShape& shape,
-            const std::remove_cvref_t<Argument>& argument, cudaStream_t stream) {
-  LaunchKernel(reinterpret_cast<const void*>(kernel), shape, &argument, sizeof(argument), stream);
-}
 
 struct GpuLimits {
   int processors = 0;
   int shared_bytes = 0;  // For one block.
   int architecture = 0;  // 90 for compute capability 9.0.
+  bool in_gang = false;  // If so, `processors` is one member's share.
 };
 GpuLimits CurrentLimits();
+
+// These two know of no gang. They are in gpu/launcher.cc, or in the tests' emulator.
+void LaunchOnStream(const void* kernel, const LaunchShape& shape, const void* argument,
+                    size_t bytes, cudaStream_t stream);
+GpuLimits LimitsOfGpu();
 
 }  // namespace hogpen::gpu
 

@@ -43,6 +43,8 @@ inline constexpr auto kSuitedKeys =
                                      "learn.replay.start",
                                      "learn.replay.updates_per_step",
                                      "learn.replay.n_step",
+                                     "learn.replay.priority",
+                                     "learn.double",
                                      "learn.precision",
                                      "learn.overlap",
                                      "eval.every",

@@ -28,7 +28,7 @@ std::vector<Setting> ChoicesOfFirstFormat(const Config& stored) {
   std::vector<Setting> choices;
   for (const Key& key : Keys()) {
     const bool open = key.write(Config{}) == "auto" || key.path == "learn.algorithm" ||
-                      key.path == "learn.replay.n_step" ||
+                      std::ranges::count(kSuitedKeys, key.path) > 0 ||
                       std::ranges::count(AlgorithmDefaults(), key.path, &AlgorithmDefault::key) > 0;
     if (stored.origins.contains(key.path) && open) {
       choices.push_back({key.path, ValueOf(stored, key.path), stored.origins.at(key.path)});

@@ -131,10 +131,9 @@ void AddGeneralKeys(KeyList& keys) {
   keys.For(Always);
   keys.Add(HOGPEN_KEY(model), Or("auto", ModelLayers()),
            "The layers before the output head, or the file of a PyTorch module. auto: for vectors "
-           "and tables "
-           "mlp, or mlp_tanh with ppo, mlp_wide with td3, and with sac residual on a GPU and "
-           "residual_small on a CPU; "
-           "atari for images of 64x64 or more, small_conv from 16x16, else tiny_conv.");
+           "and tables mlp, or mlp_tanh with ppo, mlp_wide with td3, and with sac residual on a "
+           "GPU and residual_small on a CPU; atari for images of 64x64 or more, or residual_conv "
+           "with dqn on a GPU; small_conv from 16x16, else tiny_conv.");
   keys.For(Learn);
   keys.Add(HOGPEN_KEY(encoders), Encoders(),
            "Layers for parts of a Dict or Tuple observation, whose results the model gets joined. "

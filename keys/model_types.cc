@@ -265,9 +265,8 @@ ValueType<ModelSetting> ModelLayers() {
       {{"file", Typed({"string"})}, {"append_head", Json::parse(Or("auto", Flag()).schema)}},
       "required", Names{"file"});
   return {
-      "tiny_conv, small_conv, atari, impala, mlp, mlp_tanh, mlp_wide, a list of layers, {file: "
-      "PATH, "
-      "append_head: auto}",
+      "tiny_conv, small_conv, atari, impala, residual_conv, mlp, mlp_tanh, mlp_wide, residual, "
+      "residual_small, a list of layers, {file: PATH, append_head: auto}",
       [](const YamlValue& value) -> ModelSetting {
         if (value.IsMap()) return ReadModelFileSetting(value);
         const LayersSetting read =

@@ -45,7 +45,8 @@ namespace hogpen {
 namespace {
 
 constexpr double kWatchSeconds = 0.02;
-constexpr auto kDutyPoll = std::chrono::milliseconds(4);
+constexpr auto kEvaluationPoll = std::chrono::milliseconds(4);
+constexpr auto kCheckpointPoll = std::chrono::milliseconds(20);
 // How long after an interrupt the learner waits for: actors to stop; their environments to close;
 // other ranks; the final evaluation; and its environments to close.
 constexpr double kActorSeconds = 0.3;
@@ -68,6 +69,7 @@ class Learner {
         loop_(plan_.loop.get()),
         observer_(observer),
         launched_at_(options.launched_at),
+        sharing_(options.sharing),
         ranks_(options.ranks),
         model_(InitialModel(plan_)),
         scoreboard_(plan_.actors.count, config_.rank, loop_ != nullptr && loop_->spans_ranks) {
@@ -191,7 +193,8 @@ class Learner {
          .precision = *config_.precision,
          .training_precision = loop_ != nullptr ? config_.learn.precision : Precision::kFloat32,
          .pinning = config_.gpu.pinning,
-         .wait = config_.gpu.wait},
+         .wait = config_.gpu.wait,
+         .sharing = sharing_},
         &*timeline_,
         gpu_trace_ ? &*gpu_trace_ : nullptr,
         loop_,
@@ -250,9 +253,11 @@ class Learner {
     return {Age(now), scoreboard_.Sum(), scoreboard_.Recent(), scoreboard_.Info()};
   }
 
-  void Repeat(const std::string& name, const std::function<void()>& duty) {
-    duties_.Start(name, [this, duty] {
-      for (; !scoreboard_.stopping(); std::this_thread::sleep_for(kDutyPoll)) duty();
+  void Repeat(const std::string& name, std::chrono::milliseconds pause,
+              const std::function<void()>& duty) {
+    duties_.Start(name, [this, pause, duty] {
+      const auto stopping = [this] { return scoreboard_.stopping(); };
+      for (; !stopping(); scoreboard_.news().Wait(stopping, pause)) duty();
     });
   }
 
@@ -260,12 +265,14 @@ class Learner {
     layout_->Prepare();
     // Not earlier, when they would take cores from the actors' own.
     if (evaluator_) evaluator_->StartEnvironments();
+    observer_.Ready();
     started_at_ = Now();
     if (updater_) duties_.Start("hogpen-update", [this] { updater_->Serve(); });
     const bool pauses = loop_ != nullptr && loop_->pauses;
-    if (evaluator_ && !pauses) Repeat("hogpen-eval", [this] { evaluator_->EvaluateIfDue(); });
+    if (evaluator_ && !pauses)
+      Repeat("hogpen-eval", kEvaluationPoll, [this] { evaluator_->EvaluateIfDue(); });
     if (checkpointer_ && (!pauses || sync_)) {
-      Repeat("hogpen-save", [this] { checkpointer_->SaveIfDue(Age(Now())); });
+      Repeat("hogpen-save", kCheckpointPoll, [this] { checkpointer_->SaveIfDue(Age(Now())); });
     }
     timeline_->Start();
     scoreboard_.Start();
@@ -489,6 +496,7 @@ class Learner {
   const LoopPlan* loop_;  // Null unless the task is learn.
   RunObserver& observer_;
   double launched_at_;
+  GpuSharing sharing_;
   std::shared_ptr<RankGroup> ranks_;
   SharedModel model_;
   std::optional<RunFolder> folder_;

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "common/clock.h"
+#include "engines/engine.h"
 #include "learner/planning/resolve.h"
 #include "learner/progress.h"
 #include "learner/saving/resume.h"
@@ -35,6 +36,8 @@ class RunObserver {
   virtual bool WantsStop() { return false; }
   // Before any actor exists. The engine lives until Saved has returned.
   virtual void Launching(Engine& /*engine*/) {}
+  // The run is set up, and trains when this returns.
+  virtual void Ready() {}
   // Training is over, and the final evaluation begins when this returns.
   virtual void Saved(const RunResult& /*so_far*/) {}
 };
@@ -46,6 +49,7 @@ struct RunOptions {
   std::shared_ptr<RankGroup> ranks;
   // For one of several runs on the threads of a process, whose layout does not fork.
   Interrupts* interrupts = nullptr;
+  GpuSharing sharing;
 };
 
 // By default the driver has eight queues, and streams that share one wait for each other. Call it

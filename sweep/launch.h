@@ -1,8 +1,7 @@
 // Trains many runs in one launch, each into an ordinary folder.
 //
-// Runs on a GPU are threads of one process, each with streams of its own, so their kernels run at
-// the same time. Separate processes would only take turns at the card. Any other run is a forked
-// process, and as many go at once as the machine has room for.
+// Runs on a GPU share a process: see sweep/gpu_host.h. Any other run is a forked process, and as
+// many go at once as the machine has room for.
 #ifndef HOGPEN_SWEEP_LAUNCH_H_
 #define HOGPEN_SWEEP_LAUNCH_H_
 

@@ -16,6 +16,7 @@
 #include "common/error.h"
 #include "common/files/output_file.h"
 #include "common/process/child_process.h"
+#include "keys/config_reader.h"
 #include "keys/config_writer.h"
 #include "sweep/process_tree.h"
 #include "sweep/results_json.h"
@@ -70,7 +71,8 @@ std::string LastLine(const fs::path& file) {
 
 std::string DescribeEnding(int status) { return "the run " + DescribeExit(status); }
 
-Measurement ReadOutcome(const fs::path& folder, int status, const fs::path& output) {
+// `failure` is how its process failed, if it did.
+Measurement ReadOutcome(const fs::path& folder, const std::string& failure) {
   Measurement measurement;
   try {
     measurement.run = ReadRunFigures(folder);
@@ -81,12 +83,16 @@ Measurement ReadOutcome(const fs::path& folder, int status, const fs::path& outp
   if (measurement.run && measurement.run->status != "finished") {
     measurement.error = measurement.run->reason;
     if (measurement.run->status == "interrupted") measurement.error.insert(0, "interrupted by ");
-  } else if (status != 0) {
-    const std::string last = LastLine(output);
-    measurement.error = DescribeEnding(status);
-    if (last.starts_with("error: ")) measurement.error += last.substr(last.find(':'));
+  } else if (!failure.empty()) {
+    measurement.error = failure;
   }
   return measurement;
+}
+
+std::string DescribeFailure(int status, const fs::path& output) {
+  if (status == 0) return "";
+  const std::string last = LastLine(output);
+  return DescribeEnding(status) + (last.starts_with("error: ") ? last.substr(last.find(':')) : "");
 }
 
 }  // namespace
@@ -116,8 +122,9 @@ class MeasuredRun::Usage {
     next_memory_ = NextReading(began);
   }
 
+  double seconds() const { return Now() - launched_; }
+
   void Fill(Measurement& measurement) const {
-    measurement.wall_seconds = Now() - launched_;
     // Readings from start-up alone would understate a short run.
     if (!measurement.run || last_memory_ < measurement.run->startup_seconds) return;
     measurement.memory_bytes = memory_;
@@ -155,7 +162,7 @@ class MeasuredRun::Usage {
 };
 
 MeasuredRun::MeasuredRun(const std::string& yaml, const DeviceSetting& device,
-                         const fs::path& folder, const GpuMonitor& gpus)
+                         const fs::path& folder, const GpuMonitor& gpus, SharedGpu* shared)
     // Absolute, so that no path reads as an option.
     : folder_(fs::absolute(folder)) {
   fs::remove_all(folder_);
@@ -164,22 +171,48 @@ MeasuredRun::MeasuredRun(const std::string& yaml, const DeviceSetting& device,
   const fs::path output = folder_ / kOutputFile;
   const fs::path program = fs::read_symlink("/proc/self/exe");
   WritePrivately(request, yaml);
+  if (shared != nullptr && AddTo(*shared)) return;
   const std::array<const char*, 7> arguments = {
       program.c_str(), "run", request.c_str(), "--out", folder_.c_str(), "--no-report", nullptr};
   usage_ = std::make_unique<Usage>(device, gpus);
   process_.emplace([&] { return Execute(arguments.data(), output.c_str()); });
 }
 
-MeasuredRun::~MeasuredRun() = default;
+MeasuredRun::~MeasuredRun() {
+  if (hosted_ != nullptr) hosted_->Cancel();
+}
+
+bool MeasuredRun::AddTo(SharedGpu& shared) {
+  try {
+    Config config = ReadConfig(folder_ / kRequestFile, {});
+    shared.host.Suit(config);
+    Plan plan = Resolve(config, shared.machine);
+    if (!GpuHost::Takes(plan)) return false;
+    hosted_ = std::make_shared<SharedRun>(folder_);
+    shared.host.Add(hosted_, std::move(plan), /*resume=*/false);
+    return true;
+  } catch (const std::runtime_error&) {
+    return false;  // A process of its own reports that like any other failure.
+  }
+}
+
+double MeasuredRun::seconds() const {
+  return hosted_ != nullptr ? hosted_->seconds() : usage_->seconds();
+}
 
 std::optional<Measurement> MeasuredRun::Poll() {
-  const std::optional<int> status = process_->Poll();
-  if (!status) {
+  Measurement measurement;
+  if (hosted_ != nullptr) {
+    if (!hosted_->over()) return std::nullopt;
+    measurement = ReadOutcome(folder_, hosted_->error());
+  } else if (const std::optional<int> status = process_->Poll()) {
+    measurement = ReadOutcome(folder_, DescribeFailure(*status, folder_ / kOutputFile));
+    usage_->Fill(measurement);
+  } else {
     usage_->Read(process_->pid());
     return std::nullopt;
   }
-  Measurement measurement = ReadOutcome(folder_, *status, folder_ / kOutputFile);
-  usage_->Fill(measurement);
+  measurement.wall_seconds = seconds();
   if (measurement.error.empty()) fs::remove(folder_ / kRequestFile);
   return measurement;
 }

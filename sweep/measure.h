@@ -1,4 +1,4 @@
-// Runs one configuration in a fresh process, and measures it from outside.
+// Runs one configuration for a sweep or a search, and measures it from outside.
 #ifndef HOGPEN_SWEEP_MEASURE_H_
 #define HOGPEN_SWEEP_MEASURE_H_
 
@@ -10,17 +10,30 @@
 
 #include "common/config/config.h"
 #include "common/process/child_process.h"
+#include "sweep/gpu_host.h"
 #include "sweep/gpu_monitor.h"
 #include "sweep/results.h"
 
 namespace hogpen {
 
+// Where runs share a GPU. Its owner polls the host.
+struct SharedGpu {
+  SharedGpu(Machine machine, int at_once, bool timed = false)
+      : machine(std::move(machine)), host(at_once, timed) {}
+
+  Machine machine;
+  GpuHost host;
+};
+
 // `hogpen run` of this executable. It dies with this object, and with the thread that made it.
+// A run that `shared` can take goes there instead, and its use of the machine is not measured.
 class MeasuredRun {
  public:
-  // `folder` is replaced by the run's, with the output in output.txt. `gpus` outlives this.
+  // `folder` is replaced by the run's, with a process's output in output.txt. `gpus` and `shared`
+  // outlive this.
   MeasuredRun(const std::string& yaml, const DeviceSetting& device,
-              const std::filesystem::path& folder, const GpuMonitor& gpus);
+              const std::filesystem::path& folder, const GpuMonitor& gpus,
+              SharedGpu* shared = nullptr);
   MeasuredRun(const MeasuredRun&) = delete;
   MeasuredRun& operator=(const MeasuredRun&) = delete;
   ~MeasuredRun();
@@ -28,13 +41,18 @@ class MeasuredRun {
   // Call it many times a second, until it returns something. A run that fails gives a Measurement
   // with an error. The run's own deadlines end it if it hangs.
   std::optional<Measurement> Poll();
+  // Since its process started, or on a shared GPU since it began to train.
+  double seconds() const;
 
  private:
   class Usage;
 
+  bool AddTo(SharedGpu& shared);
+
   std::filesystem::path folder_;
   std::unique_ptr<Usage> usage_;
   std::optional<ChildProcess> process_;
+  std::shared_ptr<const SharedRun> hosted_;  // In place of those two.
 };
 
 // Waits for such a run of `config`, which is resolved. `cancel` is asked about twenty times a

@@ -10,6 +10,8 @@
 
 namespace hogpen {
 
+inline constexpr int kMostAtOnce = 1024;
+
 // Whether the run's time is part of its result, or decides it.
 bool IsTimed(const Config& config);
 // Whether runs that differ in this key are compared for their speed.
@@ -21,8 +23,18 @@ bool IsAboutSpeed(const std::string& key);
 std::optional<int> ActorsWhenSharing(const Config& given, const Plan& plan, int runs,
                                      bool on_threads = false);
 
-// As many such runs as the cores, the memory and the GPU have room for.
+// As many processes with such a run as the cores, the memory and the GPU have room for.
 int RunsThatFit(const Plan& plan);
+
+// Shares of the machine add up to 1, apart from rounding.
+inline constexpr double kWholeMachine = 1 + 1e-9;
+inline int RunsOfShare(double share) { return static_cast<int>(kWholeMachine / share); }
+
+// Whether the runs that are under way, each with its `share`, leave room for one more.
+bool HasRoom(const auto& running, double share) {
+  for (const auto& each : running) share += each.share;
+  return share <= kWholeMachine;
+}
 
 }  // namespace hogpen
 

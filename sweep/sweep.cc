@@ -48,6 +48,7 @@ class Sweeper {
         folder_(path),
         warm_(plan.configs.size()),
         forecast_(plan.configs.size()) {
+    if (plan.shares_gpu) shared_.emplace(*plan.shares_gpu, plan.results.parallel);
     SweepResults planned = plan.results;
     if (!planned.machine.gpus.empty()) planned.machine.versions["driver"] = gpus_.DriverVersion();
     results_ = folder_.Resume(std::move(planned));
@@ -67,6 +68,7 @@ class Sweeper {
       going = StartRound(round);
     if (going) AwaitFewerThan(1);
     running_.clear();
+    shared_.reset();
     folder_.Write(results_);
     const int signal = interrupts_.Received();
     return {results_, forecast_.lacking() == 0 ? 0 : signal};
@@ -89,6 +91,7 @@ class Sweeper {
   bool AwaitFewerThan(int count) {
     while (std::ssize(running_) >= count) {
       std::this_thread::sleep_for(plan_.results.parallel > 1 ? kPollSeveral : kPollAlone);
+      if (shared_ && interrupts_.Received() == 0) shared_->host.Poll();
       for (Running& each : running_) {
         std::optional<Measurement> measurement = each.run->Poll();
         // A scheduler signals every process of a job, and the run may be the first to react.
@@ -167,9 +170,9 @@ class Sweeper {
       warmup_cost_ = Now() - began_;
     }
     warm_[job.point] = true;
-    running_.push_back(
-        {job.point, sample,
-         std::make_unique<MeasuredRun>(GivenAsYaml(config), *config.device, folder, gpus_)});
+    running_.push_back({job.point, sample,
+                        std::make_unique<MeasuredRun>(GivenAsYaml(config), *config.device, folder,
+                                                      gpus_, shared_ ? &*shared_ : nullptr)});
     return true;
   }
 
@@ -179,6 +182,7 @@ class Sweeper {
   Interrupts interrupts_;  // Before gpus_, so that any thread of the driver's blocks the signals.
   SweepFolder folder_;
   GpuMonitor gpus_;
+  std::optional<SharedGpu> shared_;
   SweepResults results_;
   std::vector<bool> warm_;
   Forecast forecast_;

@@ -1,4 +1,4 @@
-// Takes the samples that a sweep still lacks, each in a process of its own.
+// Takes the samples that a sweep still lacks.
 #ifndef HOGPEN_SWEEP_SWEEP_H_
 #define HOGPEN_SWEEP_SWEEP_H_
 

@@ -15,6 +15,7 @@
 #include "keys/config_reader.h"
 #include "keys/config_writer.h"
 #include "learner/planning/resolve.h"
+#include "sweep/gpu_host.h"
 #include "sweep/side_by_side.h"
 
 namespace hogpen {
@@ -107,13 +108,15 @@ int AddPoint(const Config& base, const SweepSettings& sweep, const ListedPoint& 
         alone = Resolve(given, machine);
       }
     }
-    if (const std::optional<int> actors = ActorsWhenSharing(given, alone, runs)) {
+    const bool hosted = runs > 1 && GpuHost::Takes(alone);
+    if (hosted) plan.shares_gpu = machine;
+    if (const std::optional<int> actors = ActorsWhenSharing(given, alone, runs, hosted)) {
       Config sharing = given;
       ApplySetting({"actors.count", std::to_string(*actors), sweep.place}, sharing);
       alone = Resolve(sharing, machine);
     }
     config = alone.config;
-    fitting = RunsThatFit(alone);
+    fitting = hosted ? GpuHost::RunsThatFit(alone) : RunsThatFit(alone);
   } catch (const UsageError& error) {
     point.skipped = error.what();
     return runs;
@@ -176,7 +179,7 @@ SweepPlan PlanSweep(const Config& base, const SweepSettings& sweep, const Machin
                      std::ranges::count(results.keys, "task") > 0;
   const int64_t samples = std::ssize(points) * sweep.repeats * sweep.seeds;
   const int runs = static_cast<int>(
-      std::min<int64_t>(samples, sweep.parallel.value_or(timed ? 1 : machine.cores)));
+      std::min<int64_t>(samples, sweep.parallel.value_or(timed ? 1 : kMostAtOnce)));
   results.parallel = runs;
   for (const ListedPoint& point : points) {
     const int fitting = AddPoint(base, sweep, point, held, machine, runs, plan);

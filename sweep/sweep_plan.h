@@ -16,6 +16,7 @@ namespace hogpen {
 struct SweepPlan {
   SweepResults results;                        // With no samples yet.
   std::vector<std::optional<Config>> configs;  // For each point: resolved, or empty if skipped.
+  std::optional<Machine> shares_gpu;           // If runs go to a GpuHost.
 };
 
 // Each listed point with each cell of the grid, whose last key changes fastest. Throws UsageError

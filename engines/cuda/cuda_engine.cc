@@ -9,6 +9,7 @@ namespace hogpen {
 
 CudaEngine::CudaEngine(const EngineSpec& spec) : Engine(spec), name_(gpu::GpuName(spec.gpu)) {
   const gpu::DeviceScope device(spec.gpu);
+  if (spec.sharing.runs > 1) gpu::PoolMemory();
   if (spec.attach) {
     buffers_ = static_cast<float*>(
         attached_.emplace(std::bit_cast<cudaIpcMemHandle_t>(*spec.attach)).data());

@@ -4,6 +4,9 @@
 #include <unistd.h>
 
 #include <filesystem>
+#include <future>
+#include <map>
+#include <mutex>
 
 #include "common/error.h"
 #include "common/files/cache.h"
@@ -41,14 +44,17 @@ void WriteCode(const fs::path& file, const std::string& code) {
   }
 }
 
-}  // namespace
-
-Compiled CompileOnce(const KernelSource& source, int architecture) {
+std::string CacheName(const KernelSource& source, int architecture) {
   std::string all = CompilerIdentity() + source.text;
   for (const auto& [name, text] : source.headers) all += name + text;
   for (const std::string& linked : source.linked) all += linked + ReadText(linked);
-  const fs::path file =
-      CacheFolder("kernels") / fmt::format("{}.sm_{}", Fingerprint(all), architecture);
+  return fmt::format("{}.sm_{}", Fingerprint(all), architecture);
+}
+
+}  // namespace
+
+Compiled CompileOnce(const KernelSource& source, int architecture) {
+  const fs::path file = CacheFolder("kernels") / CacheName(source, architecture);
   Compiled compiled{.code = ReadCode(file)};
   if (!compiled.code.empty()) return compiled;
   compiled = Compile(source, architecture);
@@ -56,32 +62,49 @@ Compiled CompileOnce(const KernelSource& source, int architecture) {
   return compiled;
 }
 
-KernelLibrary::KernelLibrary(KernelSource source)
-    : compiled_(std::async(std::launch::async, [source = std::move(source),
-                                                architecture = CurrentLimits().architecture] {
-        Unpin();
-        return CompileOnce(source, architecture);
-      })) {}
+struct KernelLibrary::Code {
+  std::shared_future<Compiled> compiled;
+  std::once_flag loaded;
+  cudaLibrary_t library = nullptr;
+};
 
-KernelLibrary::KernelLibrary(const std::string& code)
-    : compiled_(std::async(std::launch::deferred, [code] { return Compiled{code}; })) {}
-
-KernelLibrary::~KernelLibrary() {
-  if (library_ != nullptr) cudaLibraryUnload(library_);
+KernelLibrary::KernelLibrary(KernelSource source) {
+  static std::mutex mutex;
+  // It lasts until the process ends, by when the driver may be gone.
+  static auto& known = *new std::map<std::string, std::shared_ptr<Code>>;
+  const int architecture = CurrentLimits().architecture;
+  const std::string name = CacheName(source, architecture);
+  const std::scoped_lock lock(mutex);
+  std::shared_ptr<Code>& code = known[name];
+  if (code == nullptr) {
+    code = std::make_shared<Code>(
+        std::async(std::launch::async, [source = std::move(source), architecture] {
+          Unpin();
+          return CompileOnce(source, architecture);
+        }));
+  }
+  code_ = code;
 }
 
+KernelLibrary::KernelLibrary(const std::string& code)
+    : code_(std::make_shared<Code>(
+          std::async(std::launch::deferred, [code] { return Compiled{code}; }))) {}
+
+// The compiler must not be at work when the process ends.
+KernelLibrary::~KernelLibrary() { code_->compiled.wait(); }
+
 const void* KernelLibrary::Find(const char* name) const {
-  const Compiled& compiled = compiled_.get();
+  const Compiled& compiled = code_->compiled.get();
   if (compiled.code.empty())
     throw RunError("cannot make a kernel for this run, as " + compiled.obstacle);
   cudaError_t status = cudaSuccess;
-  std::call_once(loaded_, [&] {
-    status = cudaLibraryLoadData(&library_, compiled.code.data(), nullptr, nullptr, 0, nullptr,
-                                 nullptr, 0);
+  std::call_once(code_->loaded, [&] {
+    status = cudaLibraryLoadData(&code_->library, compiled.code.data(), nullptr, nullptr, 0,
+                                 nullptr, nullptr, 0);
   });
   Check(status, "load a kernel");
   cudaKernel_t kernel = nullptr;
-  Check(cudaLibraryGetKernel(&kernel, library_, name), "find a kernel");
+  Check(cudaLibraryGetKernel(&kernel, code_->library, name), "find a kernel");
   return kernel;
 }
 

@@ -4,8 +4,7 @@
 
 #include <cuda_runtime_api.h>
 
-#include <future>
-#include <mutex>
+#include <memory>
 #include <string>
 
 #include "gpu/compiling/compiler.h"
@@ -17,7 +16,8 @@ Compiled CompileOnce(const KernelSource& source, int architecture);
 
 class KernelLibrary {
  public:
-  // For the current GPU. It compiles in the background.
+  // For the current GPU. It compiles in the background. A process loads each source once and keeps
+  // it, so equal kernels have equal addresses.
   explicit KernelLibrary(KernelSource source);
   explicit KernelLibrary(const std::string& code);
   KernelLibrary(const KernelLibrary&) = delete;
@@ -28,9 +28,9 @@ class KernelLibrary {
   const void* Find(const char* name) const;
 
  private:
-  std::shared_future<Compiled> compiled_;
-  mutable std::once_flag loaded_;
-  mutable cudaLibrary_t library_ = nullptr;
+  struct Code;
+
+  std::shared_ptr<Code> code_;
 };
 
 }  // namespace hogpen::gpu

@@ -95,16 +95,17 @@ std::optional<Architecture> AroundIdentity(Config& config, const Task& task) {
 }
 
 // The first that the device can afford, unless there are weights to start from that fit another.
-const char* VectorPreset(const Config& config, const InputSpec& input,
+const char* ChoosePreset(const std::vector<SizedPreset>& presets, bool of_features,
+                         const Config& config, const InputSpec& input,
                          const EncoderLayers& encoders) {
-  const std::vector<SizedPreset>& presets = AlgorithmOf(config.learn).vector_models;
   if (config.weights && presets.size() > 1) {
     const std::string path = config.Locate(*config.weights);
     const TensorFile file = Blaming(config, "weights", path, [&] { return ReadSafetensors(path); });
     for (const SizedPreset& preset : presets) {
       Graph graph(input);
-      AppendLayers(graph, graph.Flatten(AppendEncoders(graph, encoders, "", /*critic=*/false)),
-                   Presets().at(preset.name));
+      const int first =
+          of_features ? graph.Flatten(AppendEncoders(graph, encoders, "", /*critic=*/false)) : 0;
+      AppendLayers(graph, first, LayersOf(config, preset.name, {}, graph.shape(first)));
       const auto stored = [&](const Parameter& parameter) {
         const auto found = file.tensors.find(parameter.parts.at(0).name);
         return found != file.tensors.end() && found->second.shape == parameter.slot.shape;
@@ -131,7 +132,11 @@ Architecture FromLayers(Config& config, const Task& task, Notes& notes) {
   if (!config.model) {
     const bool features = !encoders.empty() || input.shape.size() == 1 || input.table;
     config.model = ModelSetting{.preset = PresetFor(features ? Shape{1} : input.shape)};
-    if (learns && features) config.model->preset = VectorPreset(config, input, encoders);
+    if (learns && (features || config.model->preset == "atari")) {
+      config.model->preset =
+          ChoosePreset(features ? algorithm.vector_models : algorithm.large_image_models, features,
+                       config, input, encoders);
+    }
   }
   if (!config.learn.value_network) {
     config.learn.value_network = learns && algorithm.proximal && input.IsVector()

@@ -12,16 +12,35 @@ LayerSpec Conv(int channels, int kernel, int stride, int padding = 0) {
 
 LayerSpec Linear(int features) { return {.kind = LayerKind::kLinear, .outputs = features}; }
 
+LayerSpec HalvingPool() { return {LayerKind::kMaxPool, 0, 3, 2, 1}; }
+
+// One of the three of IMPALA's network, which starts with `first`.
+void AppendStage(std::vector<LayerSpec>& layers, const LayerSpec& first) {
+  const LayerSpec relu{LayerKind::kRelu};
+  const LayerSpec conv = Conv(first.outputs, 3, 1, 1);
+  const LayerSpec block{.kind = LayerKind::kResidual, .layers = {relu, conv, relu, conv}};
+  layers.insert(layers.end(), {first, HalvingPool(), block, block});
+}
+
 // The deep network of Espeholt et al. (2018), without its LSTM.
 std::vector<LayerSpec> Impala() {
   const LayerSpec relu{LayerKind::kRelu};
   std::vector<LayerSpec> layers;
-  for (const int channels : {16, 32, 32}) {
-    const LayerSpec conv = Conv(channels, 3, 1, 1);
-    const LayerSpec block{.kind = LayerKind::kResidual, .layers = {relu, conv, relu, conv}};
-    layers.insert(layers.end(), {conv, {LayerKind::kMaxPool, 0, 3, 2, 1}, block, block});
-  }
+  for (const int channels : {16, 32, 32}) AppendStage(layers, Conv(channels, 3, 1, 1));
   layers.insert(layers.end(), {relu, {LayerKind::kFlatten}, Linear(256), relu});
+  return layers;
+}
+
+// IMPALA's at twice the width and with a last pool, as in Beyond the Rainbow (Clark et al., 2025).
+// A stride replaces the first stage, which would be half of the work.
+std::vector<LayerSpec> ResidualConv() {
+  const LayerSpec relu{LayerKind::kRelu};
+  std::vector<LayerSpec> layers;
+  AppendStage(layers, Conv(64, 4, 2, 1));
+  AppendStage(layers, Conv(64, 3, 1, 1));
+  layers.insert(
+      layers.end(),
+      {HalvingPool(), relu, {LayerKind::kFlatten}, Linear(512), {LayerKind::kLayerNorm}, relu});
   return layers;
 }
 
@@ -48,6 +67,7 @@ std::map<std::string, std::vector<LayerSpec>> Presets() {
        {Conv(32, 8, 4), relu, Conv(64, 4, 2), relu, Conv(64, 3, 1), relu, flatten, Linear(512),
         relu}},
       {"impala", Impala()},
+      {"residual_conv", ResidualConv()},
       {"residual_small", Residual(64)},
       {"residual", Residual(256)},
       {"mlp_wide", {Linear(256), relu, Linear(256), relu}},

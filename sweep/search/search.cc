@@ -44,7 +44,6 @@ struct RunningTrial {
   std::unique_ptr<MeasuredRun> run;  // Null once it is over.
   TrialRun record;
   std::optional<CurveReader> curve;  // Until the first run is half done.
-  double began = 0;
 };
 
 // Empty if trials of one are trials of the other.
@@ -85,13 +84,16 @@ class Searcher {
         observer_(observer),
         lock_(folder, "search"),
         results_(Resume(folder, plan)),
-        study_(results_, plan.resolved().seed) {}
+        study_(results_, plan.resolved().seed) {
+    if (plan.shares_gpu()) shared_.emplace(*plan.shares_gpu(), plan.parallel(), plan.timed());
+  }
 
   SearchOutcome Run() {
     Save();
     observer_.Starting(results_);
     const bool whole = TryAll() && Confirm();
     running_.clear();
+    shared_.reset();
     return {results_, whole ? 0 : interrupts_.Received()};
   }
 
@@ -128,12 +130,15 @@ class Searcher {
                                  : Trial{finalist->number, "finished", finalist->settings});
     }
     observer_.Confirming(results_);
+    // The times that decide are taken with nothing else on the GPU.
+    const bool alone = shared_ && plan_.timed();
+    if (alone) shared_.reset();
     for (int i = 0; i < plan_.settings().fresh_seeds; ++i) {
       const int64_t seed = plan_.resolved().seed + kFreshSeedOffset + i;
       for (const Trial& each : results_.confirmations) {
         if (std::ranges::count(each.runs, seed, &TrialRun::seed) > 0) continue;
         Start(running_.emplace_back(RunningTrial{.trial = each, .confirms = true}), seed);
-        if (!AwaitFewerThan(plan_.parallel())) return false;
+        if (!AwaitFewerThan(alone ? 1 : plan_.parallel())) return false;
       }
     }
     if (!AwaitFewerThan(1)) return false;
@@ -149,6 +154,7 @@ class Searcher {
   bool AwaitFewerThan(int count) {
     while (std::ssize(running_) >= count) {
       std::this_thread::sleep_for(kTrialPoll);
+      if (shared_ && interrupts_.Received() == 0) shared_->host.Poll();
       for (RunningTrial& each : running_) Watch(each);
       running_.remove_if([](const RunningTrial& each) { return !each.run; });
       if (interrupts_.Received() != 0) return false;
@@ -160,10 +166,9 @@ class Searcher {
     each.record = {.seed = seed,
                    .folder = fmt::format("{}/{:03}-seed{}", each.confirms ? "fresh" : "trials",
                                          each.trial.number, seed)};
-    each.began = Now();
     each.run = std::make_unique<MeasuredRun>(plan_.Request(each.trial, seed, report_seconds_),
                                              *plan_.resolved().device, folder_ / each.record.folder,
-                                             gpus_);
+                                             gpus_, shared_ ? &*shared_ : nullptr);
   }
 
   void Watch(RunningTrial& each) {
@@ -174,7 +179,7 @@ class Searcher {
       throw RunError(fmt::format("{}: {}; the same command goes on from here",
                                  (folder_ / each.record.folder).string(), measured->error));
     }
-    each.record.wall_seconds = Now() - each.began;
+    each.record.wall_seconds = each.run->seconds();
     const bool poor = PoorAtHalfway(each) || TooSlow(each);
     if (!measured && !poor) return;
     each.run.reset();
@@ -260,6 +265,7 @@ class Searcher {
   Interrupts interrupts_;  // Before gpus_, so that any thread of the driver's blocks the signals.
   FolderLock lock_;
   GpuMonitor gpus_;
+  std::optional<SharedGpu> shared_;
   SearchResults results_;
   Study study_;
   std::list<RunningTrial> running_;

@@ -14,10 +14,15 @@
 #include "keys/config_writer.h"
 #include "keys/key_lookup.h"
 #include "learner/planning/resolve.h"
+#include "sweep/gpu_host.h"
 #include "sweep/side_by_side.h"
 
 namespace hogpen {
 namespace {
+
+// Trials that share a GPU go in rounds, and Optuna learns only from earlier rounds.
+constexpr int kRounds = 6;
+constexpr int kLeastInRound = 8;
 
 void Set(Config& config, const std::string& key, const std::string& value) {
   ApplySetting({key, value, "search"}, config);
@@ -93,18 +98,26 @@ SearchPlan::SearchPlan(const ConfigFile& file, const std::optional<ConfigFile>& 
   given_.env = plan.config.env;
   if (plan.config.gym.path) Set(given_, "gym.path", ValueOf(plan.config, "gym.path"));
 
-  const bool timed =
-      IsTimed(plan.config) || std::ranges::any_of(search_.axes, IsAboutSpeed, &SearchAxis::key);
-  const int runs = search_.parallel.value_or(timed ? 1 : plan.machine.cores);
+  timed_ = IsTimed(plan.config);
+  const bool about_speed = std::ranges::any_of(search_.axes, IsAboutSpeed, &SearchAxis::key);
+  // A timed run gains only a quick start from that, which is little beside costly steps.
+  if (!about_speed && search_.parallel != 1 && GpuHost::Takes(plan) &&
+      (!timed_ || (plan.EvaluatesOnGpu() && !search_.parallel))) {
+    shares_gpu_ = plan.machine;
+  }
+  const int runs =
+      search_.parallel.value_or(shares_gpu_ ? std::max(kLeastInRound, search_.trials / kRounds)
+                                            : (timed_ || about_speed ? 1 : plan.machine.cores));
   if (!Searches("actors.") && !Searches("learn.update") && !Searches("learn.algorithm")) {
     // A config.yaml of format 1 has the number that auto chose for it alone.
     Config open = given_;
     if (!given_.Overridden("actors.count")) open.actors.count.reset();
-    actors_ = ActorsWhenSharing(open, plan, runs);
+    actors_ = ActorsWhenSharing(open, plan, runs, shares_gpu_.has_value());
   }
   if (actors_) plan = Resolve(ForRun(With({})));
   resolved_ = plan.config;
-  parallel_ = search_.parallel.value_or(std::min(runs, RunsThatFit(plan)));
+  parallel_ = search_.parallel.value_or(
+      std::min(runs, shares_gpu_ ? GpuHost::RunsThatFit(plan) : RunsThatFit(plan)));
 }
 
 void SearchPlan::HoldSuitedDefaults(const Config& resolved,
@@ -188,6 +201,8 @@ std::string SearchPlan::Request(const Trial& trial, int64_t seed, double report_
   Config config = ForRun(With(trial));
   Set(config, "seed", std::to_string(seed));
   Set(config, "report_seconds", fmt::format("{:.3f}", report_seconds));
+  // With other settings, auto might choose the CPU, which has room for fewer runs.
+  if (shares_gpu_) Set(config, "device", ValueOf(resolved_, "device"));
   // Each actor needs an environment.
   if (const std::optional<int> envs = config.learn.total_envs; actors_ && envs && *envs < *actors_)
     config.actors.count = envs;

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "common/machine/machine.h"
 #include "keys/config_reader.h"
 #include "sweep/search/search_results.h"
 
@@ -23,6 +24,9 @@ class SearchPlan {
   const SearchSettings& settings() const { return search_; }
   const Config& resolved() const { return resolved_; }  // What a run without any setting is.
   int parallel() const { return parallel_; }
+  bool timed() const { return timed_; }
+  // The machine, if runs go to a GpuHost. Timed runs then take turns, whatever parallel() is.
+  const std::optional<Machine>& shares_gpu() const { return shares_gpu_; }
   const std::vector<std::string>& notes() const { return notes_; }
   SearchResults EmptyResults() const;
 
@@ -44,6 +48,8 @@ class SearchPlan {
   Config resolved_;
   std::optional<int> actors_;  // Of each run, if they share the cores.
   int parallel_ = 1;
+  bool timed_ = false;
+  std::optional<Machine> shares_gpu_;
   std::vector<std::string> notes_;
 };
 

@@ -122,7 +122,8 @@ bool DevicePlayer::PlanWhole(const DeviceBatchSpec& spec, const NetworkSpec& net
   whole_shape_ = {
       .across = gpu::Blocks(spec.envs, region->block_rows),
       .shared_bytes = static_cast<size_t>(region->shared_bytes + (region->block_rows * row_bytes))};
-  const bool crowded = whole_shape_.across > limits.processors && slot_bytes <= 128;
+  const bool crowded =
+      (limits.in_gang || whole_shape_.across > limits.processors) && slot_bytes <= 128;
   text += source.text + KernelText("play", "WholeRollout", "PlayWhole<DeviceSlot, Model, Formulas>",
                                    crowded ? 2 : 1);
   return true;

@@ -20,10 +20,12 @@
 #include "engines/cuda/fused/device_replay.h"
 #include "engines/cuda/fused/fused_feeder.h"
 #include "engines/cuda/kernels/arrival.h"
+#include "engines/cuda/kernels/gang_copy.h"
 #include "gpu/cuda_completion.h"
 #include "gpu/cuda_error.h"
 #include "gpu/cuda_memory.h"
 #include "gpu/cuda_stream.h"
+#include "gpu/gang_member.h"
 #include "models/interface/input_normalizer.h"
 
 namespace hogpen::fused {
@@ -67,8 +69,11 @@ struct Flight {
 
 class FusedBatch : public DeviceBatch {
  public:
-  FusedBatch(const CudaEngine& engine, DeviceBatchSpec given, cudaStream_t set_up)
-      : engine_(engine),
+  // A `member` has been entered.
+  FusedBatch(const CudaEngine& engine, DeviceBatchSpec given, cudaStream_t set_up,
+             std::unique_ptr<gpu::GangMember> member)
+      : member_(std::move(member)),
+        engine_(engine),
         model_(engine.model()),
         spec_(std::move(given)),
         arena_(set_up),
@@ -133,33 +138,8 @@ class FusedBatch : public DeviceBatch {
   }
 
   void Submit(const BatchIteration& iteration) override {
-    const gpu::DeviceScope device(engine_.spec().gpu);
-    cudaStream_t stream = stream_.handle();
-    const Stage& stage = stages_[submitted_ % stages_.size()];
-    Flight& flight = flights_[submitted_++ % kMostInFlight];
-    Describe(iteration, flight);
-    const auto updates = static_cast<int>(iteration.updates.size());
-    planned_updates_ += flight.planned_updates = updates;
-    gpu::StartCopy(settings_, flight.settings.data(), SettingsBytes(updates), stream);
-    if (play_) {
-      play_->Launch(stream);
-      player_->FinishPlaying(stream);
-    }
-    if (trained_) stage.memory.CopyTo(*trained_, stream);
-    if (play_) flight.played.Record(stream);
-    if (player_) player_->StartReport(submitted_ - 1, stream);
-    learner_->Learn(updates, updates > 0 ? ranks_.get() : nullptr, stream);
-    if (trained_) {
-      // For the iteration after the next.
-      gpu::StartCopy(const_cast<float*>(stage.network.weights), online_,
-                     model_.weights(Weights::kOnline).size_bytes(), stream);
-      if (!first_normalizer_.empty()) {
-        gpu::StartCopy(stage.memory.normalizer(), latest_normalizer_,
-                       sizeof(float) * first_normalizer_.size(), stream);
-      }
-    }
-    if (player_ && player_->needs_carry()) stage.memory.CarryOver(stream);
-    flight.done.Record(stream);
+    const auto start = [&] { Start(iteration); };
+    member_ != nullptr ? member_->Submit(start) : start();
   }
 
   Pending& played() override { return oldest().played; }
@@ -215,6 +195,36 @@ class FusedBatch : public DeviceBatch {
  private:
   Flight& oldest() { return flights_[taken_ % kMostInFlight]; }
 
+  void Start(const BatchIteration& iteration) {
+    const gpu::DeviceScope device(engine_.spec().gpu);
+    cudaStream_t stream = stream_.handle();
+    const Stage& stage = stages_[submitted_ % stages_.size()];
+    Flight& flight = flights_[submitted_++ % kMostInFlight];
+    Describe(iteration, flight);
+    const auto updates = static_cast<int>(iteration.updates.size());
+    planned_updates_ += flight.planned_updates = updates;
+    gpu::StartCopy(settings_, flight.settings.data(), SettingsBytes(updates), stream);
+    if (play_) {
+      play_->Launch(stream);
+      player_->FinishPlaying(stream);
+    }
+    if (trained_) stage.memory.CopyTo(*trained_, stream);
+    if (play_) flight.played.Record(stream);
+    if (player_) player_->StartReport(submitted_ - 1, stream);
+    learner_->Learn(updates, updates > 0 ? ranks_.get() : nullptr, stream);
+    if (trained_) {
+      // For the iteration after the next.
+      gpu::StartCopy(const_cast<float*>(stage.network.weights), online_,
+                     model_.weights(Weights::kOnline).size_bytes(), stream);
+      if (!first_normalizer_.empty()) {
+        gpu::StartCopy(stage.memory.normalizer(), latest_normalizer_,
+                       sizeof(float) * first_normalizer_.size(), stream);
+      }
+    }
+    if (player_ && player_->needs_carry()) stage.memory.CarryOver(stream);
+    flight.done.Record(stream);
+  }
+
   void AddStage(const float* weights) {
     Stage& stage = stages_.emplace_back(BatchMemory(arena_, spec_, model_, first_normalizer_));
     stage.network = stage.memory.Normalizing({.architecture = &model_.architecture(),
@@ -260,10 +270,12 @@ class FusedBatch : public DeviceBatch {
 
   void Mirror() {
     const gpu::DeviceScope device(engine_.spec().gpu);
+    if (member_ != nullptr) member_->Drain();
     replay_->Mirror(stream_.handle());
     mirrored_at_ = Now();
   }
 
+  std::unique_ptr<gpu::GangMember> member_;  // Null if the run has the stream to itself.
   const CudaEngine& engine_;
   const SharedModel& model_;
   DeviceBatchSpec spec_;
@@ -293,7 +305,11 @@ class FusedBatch : public DeviceBatch {
 
 std::shared_ptr<DeviceBatch> MakeFusedBatch(const CudaEngine& engine, const DeviceBatchSpec& spec,
                                             cudaStream_t set_up) {
-  return std::make_shared<FusedBatch>(engine, spec, set_up);
+  const GpuSharing& sharing = engine.spec().sharing;
+  if (!sharing.in_gang) return std::make_shared<FusedBatch>(engine, spec, set_up, nullptr);
+  auto member = std::make_unique<gpu::GangMember>(engine.spec().gpu, sharing.runs, GangCopier());
+  const std::unique_ptr<gpu::Scope> entered = member->Enter();
+  return std::make_shared<FusedBatch>(engine, spec, set_up, std::move(member));
 }
 
 }  // namespace hogpen::fused

@@ -23,7 +23,7 @@ KernelSource WithKernelHeaders(const std::string& definitions,
                                const KernelSource* environment = nullptr);
 
 // A kernel hogpen_NAME that hands its argument to `function`. So many `blocks` must fit on a
-// processor.
+// processor. For a member of a gang it is the gang's kernel.
 std::string KernelText(std::string_view name, std::string_view argument, std::string_view function,
                        int blocks = 1, int threads = kThreads);
 

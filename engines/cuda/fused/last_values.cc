@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <string>
 
-#include "gpu/cuda_error.h"
 #include "gpu/launch.h"
 
 namespace hogpen::fused {
@@ -34,10 +33,10 @@ LastValues::LastValues(const Network& network, const ActingKernels& kernels, con
 }
 
 void LastValues::Capture() {
-  states_.emplace(arena_.stream(), [this](cudaStream_t stream) {
+  states_.emplace(arena_.stream(), [this, zero = arena_.Zeros<int32_t>()](cudaStream_t stream) {
     Predict(acting_.batch.Row(acting_.step, 0), stream);
     kernels_.Act(acting_, stream);
-    gpu::Check(cudaMemsetAsync(values_.all.count, 0, sizeof(int32_t), stream), "clear a count");
+    gpu::StartCopy(values_.all.count, zero, sizeof(int32_t), stream);
   });
 }
 

@@ -131,7 +131,8 @@ bool LibraryGemm::Suits(int64_t rows, int64_t columns, int64_t depth) {
   // Of multiply-adds. A smaller product takes hardly longer than its launch.
   constexpr double kLeast = 1e8;
   return std::min({rows, columns, depth}) >= 128 &&
-         static_cast<double>(rows * columns * depth) >= kLeast && CublasLt() != nullptr;
+         static_cast<double>(rows * columns * depth) >= kLeast && !gpu::CurrentLimits().in_gang &&
+         CublasLt() != nullptr;
 }
 
 std::function<void(cudaStream_t)> LibraryGemm::Plan(gpu::DeviceArena& arena) const {

@@ -27,7 +27,10 @@ class FusedEngine : public CudaEngine {
   explicit FusedEngine(const EngineSpec& spec)
       : CudaEngine(spec), device_(spec.gpu), stream_(spec.gpu) {}
 
-  std::string Description() const override { return "hogpen's kernels on " + device_name(); }
+  std::string Description() const override {
+    return "hogpen's kernels on " + device_name() +
+           (spec().sharing.in_gang ? ", launched with other runs'" : "");
+  }
   gpu::Device& device() override { return device_; }
 
   std::unique_ptr<InputBuffer> MakeInputBuffer(const InputBufferSpec& buffer) override {

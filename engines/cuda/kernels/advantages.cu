@@ -3,8 +3,8 @@
 #include <cstdint>
 
 #include "engines/cuda/kernels/advantages.h"
+#include "engines/cuda/kernels/launch.h"
 #include "engines/cuda/kernels/values.h"
-#include "gpu/launch.h"
 
 namespace hogpen::fused {
 namespace {
@@ -31,7 +31,7 @@ __device__ void ReadAhead(const IterationView& job, const T*... columns) {
 }
 
 // A block is one warp, and a lane has a slot.
-__global__ void TallyKernel(const Preparation __grid_constant__ job) {
+__device__ __forceinline__ void TallyKernel(const Preparation& job) {
   const RolloutView& batch = job.batch;
   ReadAhead(job, batch.floats(kReward), batch.endings());
   const bool has_one = ThreadIndex() < batch.envs;
@@ -130,7 +130,7 @@ __device__ FeatureMoments RewardMoments(const StepSums& sums, const FeatureMomen
 }
 
 // One block, with a warp for each sum and another for the episodes.
-__global__ void SettleKernel(const Preparation __grid_constant__ job) {
+__device__ __forceinline__ void SettleKernel(const Preparation& job) {
   __shared__ StepSums own;
   __shared__ StepSums of_ranks;
   if (WarpIndex() < StepSums::kSize) {
@@ -161,7 +161,7 @@ __global__ void SettleKernel(const Preparation __grid_constant__ job) {
 }
 
 // As TallyKernel.
-__global__ void ReturnKernel(const Preparation __grid_constant__ job) {
+__device__ __forceinline__ void ReturnKernel(const Preparation& job) {
   const RolloutView& batch = job.batch;
   const auto env = static_cast<int>(ThreadIndex());
   AdvantageSums own;
@@ -190,7 +190,7 @@ __global__ void ReturnKernel(const Preparation __grid_constant__ job) {
 }
 
 // Every block finishes the sums for itself, with a warp for each.
-__global__ void AdvantageKernel(const Preparation __grid_constant__ job) {
+__device__ __forceinline__ void AdvantageKernel(const Preparation& job) {
   __shared__ double sums[AdvantageSums::kSize];
   const RolloutView& batch = job.batch;
   if (WarpIndex() < AdvantageSums::kSize) {
@@ -222,20 +222,20 @@ __global__ void AdvantageKernel(const Preparation __grid_constant__ job) {
 }  // namespace
 
 void TallySteps(const Preparation& job, cudaStream_t stream) {
-  gpu::Launch(TallyKernel, {.across = job.warps(), .threads = kWarp}, job, stream);
+  Launch<TallyKernel>({.across = job.warps(), .threads = kWarp}, job, stream);
 }
 
 void TakeReturns(const Preparation& job, cudaStream_t stream) {
-  gpu::Launch(SettleKernel, {.threads = kWarp * (StepSums::kSize + 1)}, job, stream);
+  Launch<SettleKernel>({.threads = kWarp * (StepSums::kSize + 1)}, job, stream);
   if (job.replays && job.ended == nullptr) return;
-  gpu::Launch(ReturnKernel, {.across = job.warps(), .threads = kWarp}, job, stream);
+  Launch<ReturnKernel>({.across = job.warps(), .threads = kWarp}, job, stream);
 }
 
 void StandardizeAdvantages(const Preparation& job, cudaStream_t stream) {
   const int64_t blocks =
       std::min<int64_t>(gpu::Blocks(job.batch.Index(job.batch.steps, 0), 8 * kThreads),
                         2 * gpu::CurrentLimits().processors);
-  gpu::Launch(AdvantageKernel, {job.standardizes_advantages ? blocks : 1}, job, stream);
+  Launch<AdvantageKernel>({job.standardizes_advantages ? blocks : 1}, job, stream);
 }
 
 }  // namespace hogpen::fused

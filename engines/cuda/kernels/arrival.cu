@@ -2,8 +2,8 @@
 
 #include "engines/cuda/kernels/arrival.h"
 #include "engines/cuda/kernels/block_team.h"
+#include "engines/cuda/kernels/launch.h"
 #include "engines/cuda/kernels/values.h"
-#include "gpu/launch.h"
 
 namespace hogpen::fused {
 namespace {
@@ -100,7 +100,7 @@ HOGPEN_ANY_DEVICE int OutcomeBlocks(const Arrival& arrival) {
 
 // The first blocks have a thread for each environment, and the rest one for each word.
 template <typename Word, bool kWidens = false>
-__global__ void ReceiveKernel(const Arrival __grid_constant__ arrival) {
+__device__ __forceinline__ void ReceiveKernel(const Arrival& arrival) {
   if (static_cast<int>(blockIdx.x) < OutcomeBlocks(arrival)) {
     const auto own = static_cast<int>(ThreadIndex());
     constexpr int kWords = sizeof(FedNumber) / sizeof(uint32_t);
@@ -114,7 +114,7 @@ __global__ void ReceiveKernel(const Arrival __grid_constant__ arrival) {
 }
 
 // These two have a block for each slot.
-__global__ void CarryKernel(const Carrying __grid_constant__ job) {
+__device__ __forceinline__ void CarryKernel(const Carrying& job) {
   job.batch.Carry(job.before, job.first + static_cast<int>(blockIdx.x),
                   job.slots[blockIdx.x].carried,
                   [](std::byte* to, const std::byte* from, int64_t bytes) {
@@ -123,7 +123,7 @@ __global__ void CarryKernel(const Carrying __grid_constant__ job) {
                   });
 }
 
-__global__ void StoreKernel(const Storing __grid_constant__ job) {
+__device__ __forceinline__ void StoreKernel(const Storing& job) {
   const RolloutView& batch = job.batch;
   const int64_t own = blockIdx.x;
   const int env = job.first + static_cast<int>(own);
@@ -151,29 +151,29 @@ __global__ void StoreKernel(const Storing __grid_constant__ job) {
 
 void Receive(const Arrival& arrival, cudaStream_t stream) {
   const int bytes = arrival.word_bytes();
-  auto* kernel = bytes == 1 ? ReceiveKernel<WordOf<1>> : ReceiveKernel<WordOf<4>>;
-  if (bytes > 4) kernel = bytes == 8 ? ReceiveKernel<WordOf<8>> : ReceiveKernel<WordOf<16>>;
+  const gpu::LaunchShape shape{
+      gpu::Blocks(arrival.count * arrival.observation_bytes / bytes, kThreads) +
+      OutcomeBlocks(arrival)};
   if (arrival.widens) {
-    kernel = bytes == 1 ? ReceiveKernel<Vector<uint8_t, 1>, true>
-                        : ReceiveKernel<Vector<uint8_t, 4>, true>;
+    return bytes == 1 ? Launch<ReceiveKernel<Vector<uint8_t, 1>, true>>(shape, arrival, stream)
+                      : Launch<ReceiveKernel<Vector<uint8_t, 4>, true>>(shape, arrival, stream);
   }
-  gpu::Launch(kernel,
-              {gpu::Blocks(arrival.count * arrival.observation_bytes / bytes, kThreads) +
-               OutcomeBlocks(arrival)},
-              arrival, stream);
+  if (bytes == 1) return Launch<ReceiveKernel<WordOf<1>>>(shape, arrival, stream);
+  if (bytes <= 4) return Launch<ReceiveKernel<WordOf<4>>>(shape, arrival, stream);
+  bytes == 8 ? Launch<ReceiveKernel<WordOf<8>>>(shape, arrival, stream)
+             : Launch<ReceiveKernel<WordOf<16>>>(shape, arrival, stream);
 }
 
 void Carry(const Carrying& carrying, cudaStream_t stream) {
-  gpu::Launch(
-      CarryKernel,
+  Launch<CarryKernel>(
       {.across = carrying.count, .threads = BlockTeam::ThreadsFor(carrying.batch.row_bytes)},
       carrying, stream);
 }
 
 void StoreSteps(const Storing& storing, cudaStream_t stream) {
-  gpu::Launch(StoreKernel,
-              {.across = storing.count, .threads = BlockTeam::ThreadsFor(storing.batch.row_bytes)},
-              storing, stream);
+  Launch<StoreKernel>(
+      {.across = storing.count, .threads = BlockTeam::ThreadsFor(storing.batch.row_bytes)}, storing,
+      stream);
 }
 
 }  // namespace hogpen::fused

@@ -3,8 +3,8 @@
 
 #include "engines/cuda/kernels/block_team.h"
 #include "engines/cuda/kernels/epochs.h"
+#include "engines/cuda/kernels/launch.h"
 #include "engines/cuda/kernels/values.h"
-#include "gpu/launch.h"
 
 namespace hogpen::fused {
 namespace {
@@ -25,7 +25,7 @@ __device__ void TakeUpdates(const Epoch& job) {
 }
 
 // A block is one warp, and a lane has a slot.
-__global__ void ShuffleKernel(const RolloutEpoch __grid_constant__ job) {
+__device__ __forceinline__ void ShuffleKernel(const RolloutEpoch& job) {
   const RolloutView& batch = job.batch;
   const int epoch = job.progress->epoch;
   TakeUpdates(job);
@@ -48,7 +48,7 @@ __global__ void ShuffleKernel(const RolloutEpoch __grid_constant__ job) {
 
 // A team has a row, and the first of a sequence also has its lead-in.
 template <typename Team, int kAhead>
-__global__ void DrawKernel(const ReplayEpoch __grid_constant__ job) {
+__device__ __forceinline__ void DrawKernel(const ReplayEpoch& job) {
   const DrawView& draws = job.draws;
   const auto row = static_cast<int>(ThreadIndex() / Team::size());
   if (kAhead == 0) TakeUpdates(job);
@@ -65,22 +65,28 @@ __global__ void DrawKernel(const ReplayEpoch __grid_constant__ job) {
   if (Lane() == 0 && age > 0) atomicAdd(&job.progress->figures.ages, age);
 }
 
+template <typename Team>
+void StartDraw(const gpu::LaunchShape& shape, const ReplayEpoch& job, bool ahead,
+               cudaStream_t stream) {
+  ahead ? Launch<DrawKernel<Team, 1>>(shape, job, stream)
+        : Launch<DrawKernel<Team, 0>>(shape, job, stream);
+}
+
 // These three have one block.
-__global__ void WeighKernel(const ReplayEpoch __grid_constant__ job) {
+__device__ __forceinline__ void WeighKernel(const ReplayEpoch& job) {
   job.draws.Weigh<BlockTeam>();
 }
 
-__global__ void __launch_bounds__(kMostThreads)
-    CatchUpKernel(const ReplayEpoch __grid_constant__ job) {
+__device__ __forceinline__ void CatchUpKernel(const ReplayEpoch& job) {
   job.draws.tree.CatchUp<BlockTeam>(job.draws.replay);
 }
 
-__global__ void PrioritizeKernel(const ReplayEpoch __grid_constant__ job) {
+__device__ __forceinline__ void PrioritizeKernel(const ReplayEpoch& job) {
   job.draws.Prioritize<BlockTeam>(job.priorities);
 }
 
 // A block has a minibatch.
-__global__ void CountKernel(const Epoch __grid_constant__ job) {
+__device__ __forceinline__ void CountKernel(const Epoch& job) {
   TakeUpdates(job);
   int count = 0;
 #pragma unroll 8
@@ -91,7 +97,7 @@ __global__ void CountKernel(const Epoch __grid_constant__ job) {
 }
 
 // One warp.
-__global__ void EndEpochKernel(const Epoch __grid_constant__ job) {
+__device__ __forceinline__ void EndEpochKernel(const Epoch& job) {
   IterationProgress& progress = *job.progress;
   const bool halted = progress.halted;
   TrainingResult sums;
@@ -121,7 +127,7 @@ __global__ void EndEpochKernel(const Epoch __grid_constant__ job) {
 }
 
 // One block.
-__global__ void ConcludeKernel(const Conclusion __grid_constant__ job) {
+__device__ __forceinline__ void ConcludeKernel(const Conclusion& job) {
   const IterationFigures& figures = job.progress->figures;
   float largest = 0;
   if (figures.failed) {
@@ -142,46 +148,45 @@ __global__ void ConcludeKernel(const Conclusion __grid_constant__ job) {
 
 void Shuffle(const RolloutEpoch& epoch, cudaStream_t stream) {
   const int count = epoch.shuffle.sequences;
-  gpu::Launch(ShuffleKernel,
-              {.across = gpu::Blocks(epoch.batch.envs, kWarp),
-               .threads = kWarp,
-               .shared_bytes = count > kMostInShared ? 0 : sizeof(int32_t) * kWarp * count},
-              epoch, stream);
+  Launch<ShuffleKernel>(
+      {.across = gpu::Blocks(epoch.batch.envs, kWarp),
+       .threads = kWarp,
+       .shared_bytes = count > kMostInShared ? 0 : sizeof(int32_t) * kWarp * count},
+      epoch, stream);
 }
 
 void Draw(const ReplayEpoch& epoch, bool ahead, cudaStream_t stream) {
   // So many blocks would not run at once, and would have few words for their threads.
   if (epoch.capacity > 8 * gpu::CurrentLimits().processors && epoch.draws.next_at <= 128) {
-    gpu::Launch(ahead ? DrawKernel<LoneThread, 1> : DrawKernel<LoneThread, 0>,
-                {.across = gpu::Blocks(epoch.capacity, kWarp), .threads = kWarp}, epoch, stream);
+    StartDraw<LoneThread>({.across = gpu::Blocks(epoch.capacity, kWarp), .threads = kWarp}, epoch,
+                          ahead, stream);
   } else {
-    gpu::Launch(ahead ? DrawKernel<BlockTeam, 1> : DrawKernel<BlockTeam, 0>,
-                {.across = epoch.capacity, .threads = BlockTeam::ThreadsFor(epoch.draws.next_at)},
-                epoch, stream);
+    StartDraw<BlockTeam>(
+        {.across = epoch.capacity, .threads = BlockTeam::ThreadsFor(epoch.draws.next_at)}, epoch,
+        ahead, stream);
   }
-  if (epoch.priorities != nullptr) gpu::Launch(WeighKernel, {}, epoch, stream);
+  if (epoch.priorities != nullptr) Launch<WeighKernel>({}, epoch, stream);
 }
 
 void CountRows(const Epoch& epoch, cudaStream_t stream) {
-  gpu::Launch(CountKernel, {epoch.minibatches}, epoch, stream);
+  Launch<CountKernel>({epoch.minibatches}, epoch, stream);
 }
 
 void EndEpoch(const Epoch& epoch, cudaStream_t stream) {
-  gpu::Launch(EndEpochKernel, {.threads = kWarp}, epoch, stream);
+  Launch<EndEpochKernel>({.threads = kWarp}, epoch, stream);
 }
 
 void CatchUp(const ReplayEpoch& epoch, cudaStream_t stream) {
-  gpu::Launch(CatchUpKernel,
-              {.threads = epoch.draws.replay.lanes > kThreads ? kMostThreads : kThreads}, epoch,
-              stream);
+  Launch<CatchUpKernel, kMostThreads>(
+      {.threads = epoch.draws.replay.lanes > kThreads ? kMostThreads : kThreads}, epoch, stream);
 }
 
 void Prioritize(const ReplayEpoch& epoch, cudaStream_t stream) {
-  gpu::Launch(PrioritizeKernel, {}, epoch, stream);
+  Launch<PrioritizeKernel>({}, epoch, stream);
 }
 
 void Conclude(const Conclusion& conclusion, cudaStream_t stream) {
-  gpu::Launch(ConcludeKernel, {}, conclusion, stream);
+  Launch<ConcludeKernel>({}, conclusion, stream);
 }
 
 }  // namespace hogpen::fused

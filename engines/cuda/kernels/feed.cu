@@ -1,6 +1,6 @@
 #include "engines/cuda/kernels/feed.h"
+#include "engines/cuda/kernels/launch.h"
 #include "engines/cuda/kernels/values.h"
-#include "gpu/launch.h"
 
 namespace hogpen::fused {
 namespace {
@@ -15,7 +15,7 @@ struct FeedJob {
 
 // A thread makes eight consecutive values of a few rows.
 template <typename T, int kRun>
-__global__ void FeedKernel(const FeedJob __grid_constant__ job) {
+__device__ __forceinline__ void FeedKernel(const FeedJob& job) {
   constexpr int kLoads = 8 / kRun;
   const Feed& feed = job.feed;
   const int eights = (feed.size + 7) / 8;
@@ -59,12 +59,15 @@ __global__ void FeedKernel(const FeedJob __grid_constant__ job) {
 }  // namespace
 
 void FeedRows(const Feed& feed, const RowList& rows, cudaStream_t stream) {
-  auto* kernel = feed.bytes ? FeedKernel<uint8_t, 1> : FeedKernel<float, 1>;
-  if (feed.run == 4) kernel = feed.bytes ? FeedKernel<uint8_t, 4> : FeedKernel<float, 4>;
-  gpu::Launch(
-      kernel,
-      {gpu::Blocks(gpu::Blocks(feed.size, 8) * gpu::Blocks(rows.count, kRowsEach), kThreads)},
-      {feed, rows}, stream);
+  const gpu::LaunchShape shape{
+      gpu::Blocks(gpu::Blocks(feed.size, 8) * gpu::Blocks(rows.count, kRowsEach), kThreads)};
+  const FeedJob job{feed, rows};
+  if (feed.run == 4) {
+    return feed.bytes ? Launch<FeedKernel<uint8_t, 4>>(shape, job, stream)
+                      : Launch<FeedKernel<float, 4>>(shape, job, stream);
+  }
+  feed.bytes ? Launch<FeedKernel<uint8_t, 1>>(shape, job, stream)
+             : Launch<FeedKernel<float, 1>>(shape, job, stream);
 }
 
 }  // namespace hogpen::fused

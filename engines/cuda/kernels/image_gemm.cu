@@ -1,9 +1,9 @@
 #include <algorithm>
 
 #include "engines/cuda/kernels/image_gemm.h"
+#include "engines/cuda/kernels/launch.h"
 #include "engines/cuda/kernels/patch_loader.h"
 #include "engines/cuda/kernels/tiles.h"
-#include "gpu/launch.h"
 
 namespace hogpen::fused {
 namespace {
@@ -67,7 +67,7 @@ __device__ void ReadImage(const ImageGemm& job, const Places& places, const Stor
 
 // The blocks take turns at the rows. The grid is (rows, 32 outputs).
 template <typename Stored>
-__global__ void __launch_bounds__(kThreads, 2) ImageKernel(const ImageGemm __grid_constant__ job) {
+__device__ __forceinline__ void ImageKernel(const ImageGemm& job) {
   const Gemm& gemm = job.gemm;
   const Patches& left = gemm.left;
   const Places places(gemm);
@@ -152,12 +152,12 @@ bool ImageGemm::Suits() const {
 
 void MultiplyImages(const ImageGemm& job, cudaStream_t stream) {
   constexpr int kRowsForEachProcessor = 2;
-  gpu::Launch(
-      job.feed.bytes ? ImageKernel<uint8_t> : ImageKernel<float>,
-      {.across = std::min(job.rows.count, kRowsForEachProcessor * gpu::CurrentLimits().processors),
-       .down = gpu::Blocks(job.gemm.outputs, 16 * kWide),
-       .shared_bytes = static_cast<size_t>(Places(job.gemm).end)},
-      job, stream);
+  const gpu::LaunchShape shape{
+      .across = std::min(job.rows.count, kRowsForEachProcessor * gpu::CurrentLimits().processors),
+      .down = gpu::Blocks(job.gemm.outputs, 16 * kWide),
+      .shared_bytes = static_cast<size_t>(Places(job.gemm).end)};
+  job.feed.bytes ? Launch<ImageKernel<uint8_t>, kThreads, 2>(shape, job, stream)
+                 : Launch<ImageKernel<float>, kThreads, 2>(shape, job, stream);
 }
 
 }  // namespace hogpen::fused

@@ -1,6 +1,6 @@
+#include "engines/cuda/kernels/launch.h"
 #include "engines/cuda/kernels/lookup.h"
 #include "engines/cuda/kernels/values.h"
-#include "gpu/launch.h"
 
 namespace hogpen::fused {
 namespace {
@@ -10,7 +10,7 @@ __device__ int EntryAt(const Lookup& lookup, int64_t index) {
   return value > -1 && value < static_cast<float>(lookup.entries) ? static_cast<int>(value) : -1;
 }
 
-__global__ void LookupKernel(const Lookup __grid_constant__ lookup) {
+__device__ __forceinline__ void LookupKernel(const Lookup& lookup) {
   const int64_t index = ThreadIndex() / lookup.width;
   if (index >= lookup.count) return;
   const int64_t entry = EntryAt(lookup, index);
@@ -20,7 +20,7 @@ __global__ void LookupKernel(const Lookup __grid_constant__ lookup) {
 
 // A warp looks for the uses of one entry, so that they are added in order. The grid is (entries,
 // parts).
-__global__ void LookupBackKernel(const Lookup __grid_constant__ lookup) {
+__device__ __forceinline__ void LookupBackKernel(const Lookup& lookup) {
   const int64_t entry = ThreadIndex() / kWarp;
   if (entry >= lookup.entries) return;
   float* const sums =
@@ -40,12 +40,12 @@ __global__ void LookupBackKernel(const Lookup __grid_constant__ lookup) {
 }  // namespace
 
 void LookUp(const Lookup& lookup, cudaStream_t stream) {
-  gpu::Launch(LookupKernel, {gpu::Blocks(lookup.count * lookup.width, kThreads)}, lookup, stream);
+  Launch<LookupKernel>({gpu::Blocks(lookup.count * lookup.width, kThreads)}, lookup, stream);
 }
 
 void LookUpBack(const Lookup& lookup, cudaStream_t stream) {
-  gpu::Launch(LookupBackKernel, {gpu::Blocks(lookup.entries, kThreads / kWarp), lookup.parts},
-              lookup, stream);
+  Launch<LookupBackKernel>({gpu::Blocks(lookup.entries, kThreads / kWarp), lookup.parts}, lookup,
+                           stream);
 }
 
 }  // namespace hogpen::fused

@@ -1,9 +1,9 @@
 #include <cmath>
 #include <cstdint>
 
+#include "engines/cuda/kernels/launch.h"
 #include "engines/cuda/kernels/muon.h"
 #include "engines/cuda/kernels/values.h"
-#include "gpu/launch.h"
 
 namespace hogpen::fused {
 namespace {
@@ -19,6 +19,7 @@ enum class MuonPart : uint8_t { kGram, kFactor, kNext };
 struct MuonStep : Orthogonalization {
   MuonPart part;
   int step;
+  unsigned tiles_across;
 };
 
 struct Strided {
@@ -34,11 +35,11 @@ struct Strided {
 
 // Hands `each` the values of this block's tile of left x right.
 template <typename Each>
-__device__ void MultiplyTile(Strided left, Strided right, int64_t rows, int64_t columns,
-                             int64_t depth, const Each& each) {
+__device__ void MultiplyTile(const MuonStep& job, Strided left, Strided right, int64_t rows,
+                             int64_t columns, int64_t depth, const Each& each) {
   __shared__ float tiles[2][kMuonTile][kMuonTile + 1];
-  const int64_t top = int64_t{blockIdx.x} * kMuonTile;
-  const int64_t first = int64_t{blockIdx.y} * kMuonTile;
+  const int64_t top = int64_t{blockIdx.x / job.tiles_across} * kMuonTile;
+  const int64_t first = int64_t{blockIdx.x % job.tiles_across} * kMuonTile;
   if (top >= rows || first >= columns) return;
   const auto load = [&](int which, const Strided& from, int64_t row, int64_t height, int64_t k) {
     for (int i = static_cast<int>(threadIdx.x); i < kMuonTile * kMuonTile; i += kThreads) {
@@ -74,10 +75,10 @@ __device__ void MultiplyTile(Strided left, Strided right, int64_t rows, int64_t 
   }
 }
 
-// The grid is (tiles down, tiles across, matrices). It works on each matrix or its transpose,
+// The grid is (tiles, matrices). It works on each matrix or its transpose,
 // whichever is tall.
-__global__ void MuonKernel(const MuonStep __grid_constant__ job) {
-  const WeightRange matrix = job.matrices[blockIdx.z];
+__device__ __forceinline__ void MuonKernel(const MuonStep& job) {
+  const WeightRange matrix = job.matrices[blockIdx.y];
   const int64_t width = matrix.size / matrix.matrix_rows;
   const int64_t side = Least(width, matrix.matrix_rows);
   const int64_t tall = matrix.size / side;
@@ -89,7 +90,7 @@ __global__ void MuonKernel(const MuonStep __grid_constant__ job) {
   const Strided gram{job.grams + matrix.offset, side, 1};
   const Strided factor{job.factors + matrix.offset, side, 1};
   if (job.part == MuonPart::kGram) {
-    MultiplyTile(x.Transposed(), x, side, side, tall,
+    MultiplyTile(job, x.Transposed(), x, side, side, tall,
                  [&](int64_t i, int64_t j, float sum) { gram(i, j) = sum; });
   } else if (job.part == MuonPart::kFactor) {
     // The first step also divides by the norm, whose square is the trace.
@@ -97,14 +98,14 @@ __global__ void MuonKernel(const MuonStep __grid_constant__ job) {
     for (int64_t i = threadIdx.x; i < side; i += kThreads) trace += gram(i, i);
     trace = OverBlock(trace, Plus());
     const float scale = job.step == 0 ? 1 / fmaxf(sqrtf(trace), +Muon::kLeastNorm) : 1;
-    MultiplyTile(gram, gram, side, side, side, [&](int64_t i, int64_t j, float sum) {
+    MultiplyTile(job, gram, gram, side, side, side, [&](int64_t i, int64_t j, float sum) {
       const float powers = (Muon::kB * gram(i, j)) + (Muon::kC * (sum * scale * scale));
       factor(i, j) = scale * ((i == j ? Muon::kA : 0) + (powers * scale * scale));
     });
   } else {
     const Strided next = upright(job.step % 2 == 0 ? job.result : job.momenta);
     const float scale = job.step + 1 == Muon::kSteps ? Muon::Scale(tall) : 1;
-    MultiplyTile(x, factor, tall, side, side,
+    MultiplyTile(job, x, factor, tall, side, side,
                  [&](int64_t i, int64_t j, float sum) { next(i, j) = scale * sum; });
   }
 }
@@ -113,13 +114,12 @@ __global__ void MuonKernel(const MuonStep __grid_constant__ job) {
 
 void Orthogonalize(const Orthogonalization& job, cudaStream_t stream) {
   static_assert(Muon::kSteps % 2 == 1, "the last step writes the result");
+  const auto across = static_cast<unsigned>(gpu::Blocks(job.most_columns, kMuonTile));
   for (int step = 0; step < Muon::kSteps; ++step) {
     for (const MuonPart part : {MuonPart::kGram, MuonPart::kFactor, MuonPart::kNext}) {
       const int64_t rows = part == MuonPart::kNext ? job.most_rows : job.most_columns;
-      gpu::Launch(
-          MuonKernel,
-          {gpu::Blocks(rows, kMuonTile), gpu::Blocks(job.most_columns, kMuonTile), job.count},
-          {job, part, step}, stream);
+      Launch<MuonKernel>({gpu::Blocks(rows, kMuonTile) * across, job.count},
+                         MuonStep{job, part, step, across}, stream);
     }
   }
 }

@@ -1,9 +1,9 @@
 #include <cmath>
 #include <cstdint>
 
+#include "engines/cuda/kernels/launch.h"
 #include "engines/cuda/kernels/normalizer.h"
 #include "engines/cuda/kernels/values.h"
-#include "gpu/launch.h"
 
 namespace hogpen::fused {
 namespace {
@@ -19,7 +19,7 @@ __device__ float Origin(const ObservationTally& job, int64_t feature) {
 }
 
 // The grid is (features, parts).
-__global__ void ObservationKernel(const ObservationTally __grid_constant__ job) {
+__device__ __forceinline__ void ObservationKernel(const ObservationTally& job) {
   __shared__ double shares[4][kThreads];
   const int across = Least(job.features, kWarp);
   const int down = kThreads / across;
@@ -81,7 +81,7 @@ __device__ void MergeRanks(const ObservationTally& job, int64_t feature) {
 }
 
 // A warp has a feature.
-__global__ void MomentsKernel(const ObservationTally __grid_constant__ job) {
+__device__ __forceinline__ void MomentsKernel(const ObservationTally& job) {
   const int64_t feature = ThreadIndex() / kWarp;
   if (feature >= job.features) return;
   FeatureMoments own;
@@ -111,19 +111,19 @@ __global__ void MomentsKernel(const ObservationTally __grid_constant__ job) {
   if (job.share.ranks == 1) MergeRanks(job, feature);
 }
 
-__global__ void MergeKernel(const ObservationTally __grid_constant__ job) {
+__device__ __forceinline__ void MergeKernel(const ObservationTally& job) {
   if (ThreadIndex() < job.features) MergeRanks(job, ThreadIndex());
 }
 
 }  // namespace
 
 void TallyObservations(const ObservationTally& tally, cudaStream_t stream) {
-  gpu::Launch(ObservationKernel, {gpu::Blocks(tally.features, kWarp), tally.parts}, tally, stream);
-  gpu::Launch(MomentsKernel, {gpu::Blocks(tally.features, kThreads / kWarp)}, tally, stream);
+  Launch<ObservationKernel>({gpu::Blocks(tally.features, kWarp), tally.parts}, tally, stream);
+  Launch<MomentsKernel>({gpu::Blocks(tally.features, kThreads / kWarp)}, tally, stream);
 }
 
 void MergeObservations(const ObservationTally& tally, cudaStream_t stream) {
-  gpu::Launch(MergeKernel, {gpu::Blocks(tally.features, kThreads)}, tally, stream);
+  Launch<MergeKernel>({gpu::Blocks(tally.features, kThreads)}, tally, stream);
 }
 
 }  // namespace hogpen::fused

@@ -2,9 +2,9 @@
 #include <cmath>
 #include <cstdint>
 
+#include "engines/cuda/kernels/launch.h"
 #include "engines/cuda/kernels/optimizer.h"
 #include "engines/cuda/kernels/values.h"
-#include "gpu/launch.h"
 
 namespace hogpen::fused {
 namespace {
@@ -54,7 +54,7 @@ __device__ Run Descend(const GradientStep& job, const OptimizerStep& step, const
 
 // Every block finishes the norm for itself, which saves a launch.
 template <int kCount>
-__global__ void StepKernel(const GradientStep __grid_constant__ job) {
+__device__ __forceinline__ void StepKernel(const GradientStep& job) {
   using Run = Vector<float, kCount>;
   const bool updates = job.update != nullptr && (job.count == nullptr || *job.count > 0);
   const OptimizerStep first = job.update != nullptr ? job.update->groups[0] : OptimizerStep{};
@@ -99,7 +99,7 @@ __global__ void StepKernel(const GradientStep __grid_constant__ job) {
 }
 
 // A warp has a row.
-__global__ void LengthKernel(const UnitRows __grid_constant__ job) {
+__device__ __forceinline__ void LengthKernel(const UnitRows& job) {
   const int64_t index = ThreadIndex() / kWarp;
   if (index >= job.count) return;
   const UnitRows::Row row = job.rows[index];
@@ -113,7 +113,7 @@ __global__ void LengthKernel(const UnitRows __grid_constant__ job) {
   for (int i = Lane(); i < row.size; i += kWarp) weights[i] *= factor;
 }
 
-__global__ void SquaresKernel(const GradientSquares __grid_constant__ job) {
+__device__ __forceinline__ void SquaresKernel(const GradientSquares& job) {
   float sum = std::isfinite(*job.loss) ? 0 : NAN;
   for (int64_t i = ThreadIndex(); i < job.size; i += ThreadCount())
     sum += job.gradient[i] * job.gradient[i];
@@ -121,7 +121,7 @@ __global__ void SquaresKernel(const GradientSquares __grid_constant__ job) {
   if (threadIdx.x == 0) job.squares[blockIdx.x] = sum;
 }
 
-__global__ void AddKernel(const Addition __grid_constant__ addition) {
+__device__ __forceinline__ void AddKernel(const Addition& addition) {
   for (int64_t i = ThreadIndex(); i < addition.size; i += ThreadCount())
     atomicAdd(addition.weights + i, addition.change[i]);
 }
@@ -131,20 +131,20 @@ __global__ void AddKernel(const Addition __grid_constant__ addition) {
 void UseGradient(const GradientStep& job, cudaStream_t stream) {
   // With few weights a thread's own time counts, and with many the width of its loads.
   const bool few = job.size <= int64_t{4} * kThreads * gpu::CurrentLimits().processors;
-  gpu::Launch(few ? StepKernel<1> : StepKernel<4>, ShapeFor(few ? job.size : job.size / 4), job,
-              stream);
+  few ? Launch<StepKernel<1>>(ShapeFor(job.size), job, stream)
+      : Launch<StepKernel<4>>(ShapeFor(job.size / 4), job, stream);
 }
 
 void RestoreLengths(const UnitRows& job, cudaStream_t stream) {
-  gpu::Launch(LengthKernel, {gpu::Blocks(job.count, kThreads / kWarp)}, job, stream);
+  Launch<LengthKernel>({gpu::Blocks(job.count, kThreads / kWarp)}, job, stream);
 }
 
 void SumSquares(const GradientSquares& job, cudaStream_t stream) {
-  gpu::Launch(SquaresKernel, {job.count}, job, stream);
+  Launch<SquaresKernel>({job.count}, job, stream);
 }
 
 void AddAtomically(const Addition& addition, cudaStream_t stream) {
-  gpu::Launch(AddKernel, ShapeFor(addition.size), addition, stream);
+  Launch<AddKernel>(ShapeFor(addition.size), addition, stream);
 }
 
 }  // namespace hogpen::fused

@@ -1,14 +1,14 @@
 #include <cstdint>
 
+#include "engines/cuda/kernels/launch.h"
 #include "engines/cuda/kernels/row_order.h"
 #include "engines/cuda/kernels/values.h"
-#include "gpu/launch.h"
 
 namespace hogpen::fused {
 namespace {
 
 // A thread has eight values.
-__global__ void TransposeKernel(const RowTransposition __grid_constant__ job) {
+__device__ __forceinline__ void TransposeKernel(const RowTransposition& job) {
   const int eights = (job.width + 7) / 8;
   const int64_t row = ThreadIndex() / eights;
   const int64_t column = ThreadIndex() % eights * 8;
@@ -21,9 +21,8 @@ __global__ void TransposeKernel(const RowTransposition __grid_constant__ job) {
 }  // namespace
 
 void TransposeRows(const RowTransposition& job, cudaStream_t stream) {
-  gpu::Launch(TransposeKernel,
-              {gpu::Blocks(gpu::Blocks(job.width, 8) * job.outer * job.inner, kThreads)}, job,
-              stream);
+  Launch<TransposeKernel>(
+      {gpu::Blocks(gpu::Blocks(job.width, 8) * job.outer * job.inner, kThreads)}, job, stream);
 }
 
 }  // namespace hogpen::fused

@@ -1,6 +1,6 @@
+#include "engines/cuda/kernels/launch.h"
 #include "engines/cuda/kernels/stacks.h"
 #include "engines/cuda/kernels/values.h"
-#include "gpu/launch.h"
 
 namespace hogpen::fused {
 namespace {
@@ -8,7 +8,7 @@ namespace {
 // A thread moves one word of each frame of a stack, so no two threads touch the same memory. The
 // grid is (rows, words).
 template <typename Word>
-__global__ void PushKernel(const FramePush __grid_constant__ push) {
+__device__ __forceinline__ void PushKernel(const FramePush& push) {
   const StackFormat& format = push.format;
   const std::byte* const row = push.rows + (blockIdx.x * format.row_bytes);
   const int64_t words = format.frame_bytes / sizeof(Word);
@@ -27,11 +27,11 @@ __global__ void PushKernel(const FramePush __grid_constant__ push) {
 template <typename Word>
 void Start(const FramePush& push, int count, cudaStream_t stream) {
   constexpr int kPushThreads = 128;
-  gpu::Launch(PushKernel<Word>,
-              {.across = count,
-               .down = gpu::Blocks(push.format.frame_bytes, sizeof(Word) * kPushThreads),
-               .threads = kPushThreads},
-              push, stream);
+  Launch<PushKernel<Word>>(
+      {.across = count,
+       .down = gpu::Blocks(push.format.frame_bytes, sizeof(Word) * kPushThreads),
+       .threads = kPushThreads},
+      push, stream);
 }
 
 }  // namespace

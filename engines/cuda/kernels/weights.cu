@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <array>
 
+#include "engines/cuda/kernels/launch.h"
 #include "engines/cuda/kernels/loss_inputs.h"
 #include "engines/cuda/kernels/values.h"
 #include "engines/cuda/kernels/weights.h"
-#include "gpu/launch.h"
 
 namespace hogpen::fused {
 namespace {
@@ -81,7 +81,7 @@ struct CopyJobs : Jobs<WeightCopy> {
   const float* weights;
 };
 
-__global__ void CopyKernel(const CopyJobs __grid_constant__ jobs) {
+__device__ __forceinline__ void CopyKernel(const CopyJobs& jobs) {
   int block = 0;
   int blocks = 0;
   const WeightCopy& copy = jobs.Own(block, blocks);
@@ -204,7 +204,7 @@ __device__ void FinishLoss(const Collection& collection) {
 }
 
 // A block beyond those of the jobs finishes the loss.
-__global__ void CollectKernel(const CollectJobs __grid_constant__ jobs) {
+__device__ __forceinline__ void CollectKernel(const CollectJobs& jobs) {
   if (static_cast<int>(blockIdx.x) == jobs.starts[jobs.count]) return FinishLoss(jobs.collection);
   int block = 0;
   int blocks = 0;
@@ -232,7 +232,7 @@ void CopyWeights(std::span<const WeightCopy> copies, const float* weights, cudaS
           copy.fragments ? 16 / copy.to.value_bytes() : (copy.map.first >= 0 ? 16 : 2);
       jobs.Add(copy, std::min(gpu::Blocks(SizeOf(copy.map), each * kThreads), kMostBlocksEach));
     }
-    gpu::Launch(CopyKernel, {jobs.blocks()}, jobs, stream);
+    Launch<CopyKernel>({jobs.blocks()}, jobs, stream);
   }
 }
 
@@ -249,7 +249,7 @@ void Collect(std::span<const GradientParts> all, Collection collection, cudaStre
     for (; !all.empty() && !jobs.full() && (jobs.count == 0 || all[0].first_use);
          all = all.subspan(1))
       jobs.Add(all[0], BlocksOf(all[0]));
-    gpu::Launch(CollectKernel, {jobs.blocks() + (all.empty() ? 1 : 0)}, jobs, stream);
+    Launch<CollectKernel>({jobs.blocks() + (all.empty() ? 1 : 0)}, jobs, stream);
     collection.squares += jobs.blocks();
   } while (!all.empty());
 }

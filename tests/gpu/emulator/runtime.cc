@@ -75,9 +75,9 @@ cudaError_t Delete(T* object) {
 
 namespace hogpen::gpu {
 
-void LaunchKernel(const void* kernel, const LaunchShape& shape, const void* argument, size_t bytes,
-                  cudaStream_t stream) {
-  if (std::cmp_greater(shape.shared_bytes, CurrentLimits().shared_bytes))
+void LaunchOnStream(const void* kernel, const LaunchShape& shape, const void* argument,
+                    size_t bytes, cudaStream_t stream) {
+  if (std::cmp_greater(shape.shared_bytes, LimitsOfGpu().shared_bytes))
     throw RunError("a kernel asks for more shared memory than the GPU has");
   const auto* const first = static_cast<const std::byte*>(argument);
   Submit(stream, [kernel, shape, copy = std::vector(first, first + bytes)] {
@@ -90,7 +90,7 @@ void LaunchKernel(const void* kernel, const LaunchShape& shape, const void* argu
 }
 
 // So few processors that small tests reach the kernels for large batches.
-GpuLimits CurrentLimits() {
+GpuLimits LimitsOfGpu() {
   const char* const named = std::getenv("EMULATED_SHARED_KB");
   return {.processors = 4,
           .shared_bytes = (named == nullptr ? 227 : std::stoi(named)) << 10,
@@ -123,6 +123,7 @@ cudaError_t cudaGetDeviceCount(int* count) { return Give(count, 1); }
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int) {
   return static_cast<cudaError_t>(cuDeviceGetName(properties->name, sizeof(properties->name), 0));
 }
+cudaError_t cudaGetDevice(int* device) { return Give(device, 0); }
 cudaError_t cudaSetDevice(int) { return cudaSuccess; }
 cudaError_t cudaDeviceSynchronize() { return cudaSuccess; }
 cudaError_t cudaGetLastError() { return cudaSuccess; }
@@ -263,6 +264,5 @@ cudaError_t cudaLibraryGetKernel(cudaKernel_t* kernel, cudaLibrary_t library, co
   *kernel = static_cast<cudaKernel_t>(dlsym(library, name));
   return *kernel != nullptr ? cudaSuccess : cudaErrorSymbolNotFound;
 }
-cudaError_t cudaLibraryUnload(cudaLibrary_t) { return cudaSuccess; }
 }
 // NOLINTEND(readability-identifier-naming, readability-inconsistent-declaration-parameter-name)

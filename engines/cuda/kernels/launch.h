@@ -1,0 +1,37 @@
+// Launches a device function as a kernel: a run's own, or its gang's. See gpu/gang.h.
+#ifndef HOGPEN_ENGINES_CUDA_KERNELS_LAUNCH_H_
+#define HOGPEN_ENGINES_CUDA_KERNELS_LAUNCH_H_
+
+#include <cuda_runtime_api.h>
+
+#include "gpu/gang_arguments.h"
+#include "gpu/launch.h"
+
+namespace hogpen::fused {
+
+// The bounds are those of __launch_bounds__, where 0 is none.
+template <typename Job, auto kRun, int kMostThreads, int kResident>
+__global__ void __launch_bounds__(kMostThreads, kResident)
+    OwnKernel(const Job __grid_constant__ job) {
+  kRun(job);
+}
+
+template <typename Job, auto kRun, int kMostThreads, int kResident>
+__global__ void __launch_bounds__(kMostThreads, kResident)
+    GangKernel(const gpu::GangArguments __grid_constant__ all) {
+  kRun(*all.Of<Job>(blockIdx.z));
+}
+
+// `kRun` takes the job, and must leave blockIdx.z to the gang.
+template <auto kRun, int kMostThreads = 0, int kResident = 0, typename Job>
+void Launch(const gpu::LaunchShape& shape, const Job& job, cudaStream_t stream) {
+  gpu::LaunchKernel(
+      gpu::LaunchesInGang()
+          ? reinterpret_cast<const void*>(GangKernel<Job, kRun, kMostThreads, kResident>)
+          : reinterpret_cast<const void*>(OwnKernel<Job, kRun, kMostThreads, kResident>),
+      shape, &job, sizeof(job), stream);
+}
+
+}  // namespace hogpen::fused
+
+#endif  // HOGPEN_ENGINES_CUDA_KERNELS_LAUNCH_H_
