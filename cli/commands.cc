@@ -14,6 +14,7 @@
 
 #include "algorithms/registry.h"
 #include "cli/console.h"
+#include "cli/population_console.h"
 #include "cli/search_console.h"
 #include "cli/sweep_console.h"
 #include "cli/terminal.h"
@@ -214,6 +215,15 @@ int SearchCommand(const ConfigArguments& arguments, const std::string& folder) {
   const SearchPlan plan(ReadConfigFile(arguments.file, arguments.overrides), FirstTrialOf(folder));
   std::signal(SIGPIPE, SIG_IGN);
   const fs::path path = folder.empty() ? NewFolder(arguments.file) : fs::path(folder);
+  if (plan.settings().population) {
+    AnnouncePopulation(plan);
+    const PopulationOutcome outcome =
+        TrainPopulation(plan, path, [&](const auto& rounds) { ShowRound(plan, rounds); });
+    SummarisePopulation(outcome, path);
+    if (outcome.signal != 0) return 128 + outcome.signal;
+    TryReport(path / kBestMemberFolder);
+    return 0;
+  }
   SearchConsole console(plan);
   const SearchOutcome outcome = RunSearch(plan, path, console);
   SummariseSearch(outcome, path);
@@ -274,7 +284,7 @@ int CheckCommand(const ConfigArguments& arguments) {
   const ConfigFile file = ReadConfigFile(arguments.file, arguments.overrides);
   if (!file.search.axes.empty()) {
     const SearchPlan search(file, std::nullopt);
-    const Study study(search.EmptyResults(), search.resolved().seed);
+    if (!file.search.population) const Study study(search, search.EmptyResults());
   }
   if (!file.sweep.place.empty()) return CheckSweep(file);
   Config config = ConfigOfTeam(file.config);

@@ -43,6 +43,7 @@ void SearchConsole::Starting(const SearchResults& results) {
   WriteRow("trials", fmt::format("{}, of up to {} seed{} each, {} at once", results.planned,
                                  results.seeds, results.seeds == 1 ? "" : "s",
                                  plan_.timed() && plan_.shares_gpu() ? 1 : plan_.parallel()));
+  if (plan_.settings().storage) WriteRow("study", plan_.StudyName());
   for (const std::string& note : plan_.notes()) WriteRow("note", note);
   if (!results.trials.empty())
     WriteRow("resuming", fmt::format("{} already tried", results.trials.size()));

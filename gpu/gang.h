@@ -44,8 +44,10 @@ class Gang {
     std::atomic<int64_t> finished_ = 0;
   };
 
-  // The process's gang for members whose tapes have these launches.
-  static std::shared_ptr<Gang> Of(int gpu, const std::vector<Tape::Launch>& launches);
+  // Puts the queue in one of the process's gangs for tapes with these launches. `runs` share the
+  // GPU.
+  static std::shared_ptr<Gang> Join(Queue& queue, int gpu,
+                                    const std::vector<Tape::Launch>& launches, int runs);
 
   explicit Gang(int gpu);
   Gang(const Gang&) = delete;
@@ -53,7 +55,6 @@ class Gang {
   ~Gang();
 
   // A queue may leave once all of its submissions have finished.
-  void Join(Queue& queue);
   void Leave(Queue& queue);
   void Submit(Queue& queue, Submission submission);
   // Returns when the queue has finished `count` submissions, or after a moment.

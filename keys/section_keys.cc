@@ -49,6 +49,12 @@ const std::vector<SectionKey<SearchSettings>>& SearchKeys() {
       Declare("prune", &SearchSettings::prune, Flag(), "Stop poor trials early."),
       Declare("parallel", &SearchSettings::parallel, Or("auto", Int(1, 1024)),
               "Runs at once. auto: 1 if they are being timed, else as many as fit."),
+      Declare("storage", &SearchSettings::storage, Or("none", Text("a database's URL, or a file")),
+              "Optuna's storage, through which several hosts share one search."),
+      Declare("population", &SearchSettings::population, Or("none", Int(2, 1024)),
+              "Train so many runs with population-based training, in place of trials."),
+      Declare("rounds", &SearchSettings::rounds, Int(1, 1000),
+              "Rounds into which a population's stop.steps is divided."),
   };
   return kKeys;
 }

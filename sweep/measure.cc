@@ -71,24 +71,6 @@ std::string LastLine(const fs::path& file) {
 
 std::string DescribeEnding(int status) { return "the run " + DescribeExit(status); }
 
-// `failure` is how its process failed, if it did.
-Measurement ReadOutcome(const fs::path& folder, const std::string& failure) {
-  Measurement measurement;
-  try {
-    measurement.run = ReadRunFigures(folder);
-    measurement.curve = ReadCurves(folder).evaluation;
-  } catch (const UsageError& error) {
-    measurement.error = error.what();
-  }
-  if (measurement.run && measurement.run->status != "finished") {
-    measurement.error = measurement.run->reason;
-    if (measurement.run->status == "interrupted") measurement.error.insert(0, "interrupted by ");
-  } else if (!failure.empty()) {
-    measurement.error = failure;
-  }
-  return measurement;
-}
-
 std::string DescribeFailure(int status, const fs::path& output) {
   if (status == 0) return "";
   const std::string last = LastLine(output);
@@ -227,6 +209,23 @@ std::optional<Measurement> Measure(const Config& config, const fs::path& folder,
     if ((!measurement || !measurement->error.empty()) && cancel()) return std::nullopt;
     if (measurement) return measurement;
   }
+}
+
+Measurement ReadOutcome(const fs::path& folder, const std::string& failure) {
+  Measurement measurement;
+  try {
+    measurement.run = ReadRunFigures(folder);
+    measurement.curve = ReadCurves(folder).evaluation;
+  } catch (const UsageError& error) {
+    measurement.error = error.what();
+  }
+  if (measurement.run && measurement.run->status != "finished") {
+    measurement.error = measurement.run->reason;
+    if (measurement.run->status == "interrupted") measurement.error.insert(0, "interrupted by ");
+  } else if (!failure.empty()) {
+    measurement.error = failure;
+  }
+  return measurement;
 }
 
 bool FailedByCircumstance(const Measurement& measurement) {

@@ -60,6 +60,9 @@ class MeasuredRun {
 std::optional<Measurement> Measure(const Config& config, const std::filesystem::path& folder,
                                    const GpuMonitor& gpus, const std::function<bool()>& cancel);
 
+// Of a run that is over. `failure` says how its process failed, and is empty if it did not.
+Measurement ReadOutcome(const std::filesystem::path& folder, const std::string& failure);
+
 // Whether it failed for a cause that says nothing of its settings: it could not write its files, or
 // it was told to stop.
 bool FailedByCircumstance(const Measurement& measurement);

@@ -1,5 +1,6 @@
 """`hogpen search`, through the real command."""
 
+import itertools
 import json
 import signal
 import subprocess
@@ -119,6 +120,107 @@ class SearchTest(command.CommandTest):
     def test_the_manual_has_its_keys(self):
         table = self.hogpen("keys", "--markdown").stdout.split("\n\n")[2]
         self.assertIn(table, Path("docs/search.md").read_text())
+
+
+class StorageTest(command.CommandTest):
+    def search(self, folder, storage, *overrides):
+        (self.scratch / "s.yaml").write_text(BASE + SPACE)
+        fewer = ("search={trials: 6, seeds: 1, fresh_seeds: 1, parallel: 1}", "stop.steps=2k")
+        words = [HOGPEN, "search", "s.yaml", *fewer, f"search.storage={storage}", *overrides]
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        return subprocess.Popen([*words, "--out", folder], cwd=self.scratch, **options)
+
+    def finish(self, process, status=0):
+        output = process.communicate(timeout=PATIENCE)[0]
+        self.assertEqual(process.returncode, status, output)
+        return output
+
+    def trials(self, folder):
+        found = json.loads((self.scratch / folder / "search.json").read_text())["trials"]
+        return {trial["number"]: trial for trial in found}
+
+    def ran(self, folder):
+        return {int(run.name[:3]) for run in (self.scratch / folder).glob("trials/*")}
+
+    def test_hosts_share_the_trials_of_a_journal(self):
+        for process in [self.search(folder, "journal.log") for folder in "ab"]:
+            self.finish(process)
+        self.assertFalse(self.ran("a") & self.ran("b"))
+        both = self.ran("a") | self.ran("b")
+        self.assertIn(len(both), (6, 7))
+        self.finish(self.search("c", "journal.log"))
+        self.assertEqual((self.ran("c"), set(self.trials("c"))), (set(), both))
+        self.assertEqual(self.trials("c"), self.trials("a") | self.trials("b"))
+        self.assertEqual(len({str(each["drawn"]) for each in self.trials("c").values()}), len(both))
+
+    def test_a_database_keeps_other_searches_apart(self):
+        self.finish(self.search("a", "sqlite:///all.db"))
+        self.finish(self.search("a", "sqlite:///all.db", "search.trials=7"))
+        self.finish(self.search("b", "sqlite:///all.db", "learn.gamma=0.9"))
+        self.assertEqual((self.ran("a"), self.ran("b")), (set(range(1, 8)), set(range(1, 7))))
+        self.assertIn("search.storage lacks", self.finish(self.search("a", "other.log"), 2))
+
+    def test_a_storage_that_cannot_be_opened_is_named_without_its_password(self):
+        output = self.finish(self.search("a", "nosuchdb://me:hunter2secret@localhost/x"), 2)
+        self.assertIn("search.storage: cannot open nosuchdb://me:", output)
+        self.assertNotIn("hunter2secret", output)
+
+
+class PopulationTest(command.CommandTest):
+    # Most of the first rates are too low to learn with.
+    SECTION = "  population: 4\n  rounds: 4\n  learn.learning_rate: {log: [1e-6, 1e-2]}\n"
+
+    def arguments(self, *overrides, out="out"):
+        (self.scratch / "s.yaml").write_text(BASE + self.SECTION)
+        return ["search", "s.yaml", *overrides, "--out", out]
+
+    def rounds(self, out="out"):
+        file = self.scratch / out / "population.json"
+        return json.loads(file.read_text())["rounds"] if file.exists() else []
+
+    def test_the_worst_goes_on_from_the_best_with_changed_settings(self):
+        self.assertIn("The best member was trained with", self.succeed(*self.arguments()))
+        rounds = self.rounds()
+        self.assertEqual([each["steps"] for each in rounds], [2560, 5632, 8704, 12000])
+        for before, after in itertools.pairwise(each["members"] for each in rounds):
+            best, *middle, worst = sorted(range(4), key=lambda i: -before[i]["mean_return"])
+            for kept in (best, *middle):
+                self.assertEqual(after[kept]["parent"], kept)
+                self.assertEqual(after[kept]["settings"], before[kept]["settings"])
+            self.assertEqual(after[worst]["parent"], best)
+            old, new = (
+                each["drawn"]["learn.learning_rate"] for each in (before[best], after[worst])
+            )
+            self.assertAlmostEqual(max(new / old, old / new), min(1.25, max(1e-2 / old, old / new)))
+        returns = [[member["mean_return"] for member in each["members"]] for each in rounds]
+        self.assertGreater(min(returns[-1]), 3 * min(returns[0]))
+        result = json.loads((self.scratch / "out/best/result.json").read_text())
+        self.assertEqual(
+            (result["steps"], result["eval"]["mean_return"]), (12000, max(returns[-1]))
+        )
+        self.assertEqual([path.name for path in (self.scratch / "out/rounds").iterdir()], ["4"])
+
+    def test_it_goes_on_after_a_kill(self):
+        words = [HOGPEN, *self.arguments("stop.steps=40k")]
+        with subprocess.Popen(words, cwd=self.scratch, start_new_session=True) as process:
+            first = until(self.rounds)[0]
+            process.kill()
+        until(lambda: not family(process.pid))
+        self.succeed(*words[1:])
+        self.assertEqual((self.rounds()[0], len(self.rounds())), (first, 4))
+        done = self.hogpen(*self.arguments("stop.steps=40k", "search.population=5"))
+        self.assertIn("search.population differs", done.stderr)
+
+    def test_mistakes_are_named(self):
+        for override, message in (
+            ("search.model=[mlp, mlp_tanh]", "cannot differ in model"),
+            ("stop.seconds=5", "not stop.seconds"),
+            ("search.rounds=100", "lower search.rounds"),
+        ):
+            with self.subTest(override):
+                done = self.hogpen(*self.arguments(override))
+                self.assertEqual(done.returncode, 2)
+                self.assertIn(message, done.stderr)
 
 
 if __name__ == "__main__":

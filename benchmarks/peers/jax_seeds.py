@@ -1,8 +1,9 @@
-"""Usage: jax_seeds SECONDS SEEDS WORD
+"""Usage: jax_seeds SECONDS SEEDS WORD PRECISION
 
 Trains so many seeds of one workload under `vmap`, and prints JSON with their rate in all.
 """
 
+import dataclasses
 import json
 import sys
 
@@ -14,8 +15,8 @@ from benchmarks.peers.jax_networks import measure
 from benchmarks.peers.network_workloads import workloads
 
 
-def main(seconds: float, seeds: int, word: str) -> None:
-    work = workloads(1, [word])[0]
+def main(seconds: float, seeds: int, word: str, precision: str) -> None:
+    work = dataclasses.replace(workloads(1, [word])[0], precision=precision)
     keys = jax.random.split(jax.random.key(1), seeds)
     build = BUILDERS[work.algorithm]
     training = build(work, np.random.default_rng(1), keys[0])
@@ -32,4 +33,4 @@ def main(seconds: float, seeds: int, word: str) -> None:
 
 
 if __name__ == "__main__":
-    main(float(sys.argv[1]), int(sys.argv[2]), sys.argv[3])
+    main(float(sys.argv[1]), int(sys.argv[2]), sys.argv[3], sys.argv[4])

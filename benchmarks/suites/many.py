@@ -1,5 +1,6 @@
 """Many seeds in one launch, against JAX's `vmap`."""
 
+import dataclasses
 import json
 import statistics
 import tempfile
@@ -14,13 +15,18 @@ from benchmarks.suites.networks import overrides
 from benchmarks.table import Column, Table, collect
 
 _TIMEOUT_SECONDS = 1800
-# A word of the workload's name, its seeds, and the steps of each.
-_AGAINST_JAX = (("32 x 128 steps", 256, "4M"), ("SAC 256, 256", 32, "10k"))
+# A word of the workload's name, a precision, its seeds, and the steps of each.
+_AGAINST_JAX = (
+    ("32 x 128 steps", "bfloat16", 256, "10M"),
+    ("SAC 256, 256", "float32", 32, "10k"),
+    ("SAC 256, 256", "bfloat16", 32, "20k"),
+)
 _CARTPOLE = ("env=cartpole", "stop={mean_return: 475, steps: 1M}")
 
 _COLUMNS = (
     Column("seconds", "seconds", "{:.1f}"),
     Column("steps_per_second", "steps/s in all"),
+    Column("while_training", "while training"),
     Column("peer", "JAX's"),
     Column("over_peer", "vs JAX", "{:.2f}×"),
     Column("return", "median return", "{:.4g}"),
@@ -44,24 +50,27 @@ def launch(plan: Plan, settings: list[str], seeds: int) -> dict[str, Any]:
         results = [json.loads((at / "result.json").read_text()) for at in folders]
     if failed := [each["reason"] for each in results if each["status"] == "failed"]:
         raise child.MeasurementError(failed[0])
+    starts = [each["startup_seconds"] for each in results]
+    ends = [each["startup_seconds"] + each["seconds"] for each in results]
     return {
         "seconds": seconds,
         "steps_per_second": sum(each["steps"] for each in results) / seconds,
+        "while_training": sum(each["steps"] for each in results) / (max(ends) - min(starts)),
         "return": statistics.median(each["mean_return_100"] or 0 for each in results),
         "solved": sum(each["reason"] == "stop.mean_return" for each in results),
     }
 
 
-def _against_jax(plan: Plan, word: str, seeds: int, steps: str) -> dict[str, Any]:
-    work = workloads(1, [word])[0]
-    command = child.python_module("peers.jax_seeds", plan.seconds, seeds, word)
+def _against_jax(plan: Plan, word: str, precision: str, seeds: int, steps: str) -> dict[str, Any]:
+    work = dataclasses.replace(workloads(1, [word])[0], precision=precision)
+    command = child.python_module("peers.jax_seeds", plan.seconds, seeds, word, precision)
     peer = json.loads(child.run(command, _TIMEOUT_SECONDS).splitlines()[-1])
-    launch(plan, [*overrides(work), "stop.steps=1"], 1)  # It compiles the kernels.
+    launch(plan, [*overrides(work), "stop.steps=1"], seeds)  # It compiles the kernels.
     row = launch(plan, [*overrides(work), f"stop.steps={steps}"], seeds)
     return row | {
-        "name": f"{seeds} seeds of {work.name}",
+        "name": f"{seeds} seeds of {work.name.removesuffix(', float32')}, {precision}",
         "peer": peer["steps_per_second"],
-        "over_peer": row["steps_per_second"] / peer["steps_per_second"],
+        "over_peer": row["while_training"] / peer["steps_per_second"],
         "peer_return": peer["return"],
     }
 
@@ -69,6 +78,11 @@ def _against_jax(plan: Plan, word: str, seeds: int, steps: str) -> dict[str, Any
 def seeds_at_once(plan: Plan) -> Table:
     rows = collect(_against_jax(plan, *case) for case in _AGAINST_JAX if plan.machine.gpu)
     seeds = 1000 if plan.machine.gpu else 50 * plan.machine.cores
-    rows.append(launch(plan, list(_CARTPOLE), seeds) | {"name": f"{seeds} seeds of cartpole"})
-    notes = ["hogpen's rates count its start-up and its folders, and JAX's only its iterations."]
+    # These runs do not all start at once.
+    own = {"name": f"{seeds} seeds of cartpole", "while_training": None}
+    rows.append(launch(plan, list(_CARTPOLE), seeds) | own)
+    notes = [
+        "The rate in all counts start-up and the folders.",
+        "JAX's counts only its iterations, so the ratio is of the rate while training.",
+    ]
     return Table("many: seeds in one launch", _COLUMNS, rows, notes)

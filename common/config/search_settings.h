@@ -36,6 +36,9 @@ struct SearchSettings {
   int fresh_seeds = 5;
   bool prune = true;
   std::optional<int> parallel;
+  std::optional<std::string> storage;
+  std::optional<int> population;
+  int rounds = 10;
 
   std::string place;  // Where the section was first given; empty if it was not.
 };

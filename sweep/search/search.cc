@@ -7,17 +7,16 @@
 #include <cmath>
 #include <list>
 #include <memory>
-#include <set>
 #include <thread>
 
 #include "common/clock.h"
 #include "common/error.h"
 #include "common/files/folder_lock.h"
 #include "common/files/output_file.h"
-#include "keys/config_writer.h"
 #include "learner/interrupts.h"
 #include "sweep/measure.h"
 #include "sweep/run_curves.h"
+#include "sweep/search/population.h"
 #include "sweep/search/study.h"
 #include "sweep/sweep_folder.h"
 
@@ -46,28 +45,15 @@ struct RunningTrial {
   std::optional<CurveReader> curve;  // Until the first run is half done.
 };
 
-// Empty if trials of one are trials of the other.
-std::string DescribeSearchDifference(const SearchResults& held, const SearchResults& planned,
-                                     const std::set<std::string>& kept) {
-  if (held.space != planned.space) return "its ranges or choices differ";
-  if (held.goal != planned.goal) return "search.goal differs";
-  if (held.seeds != planned.seeds) return "search.seeds differs";
-  Config now = ParseConfig(planned.config, "the plan");
-  for (const std::string& key : kept) now.origins.erase(key);
-  const std::vector<std::string> changes = Changes(ParseConfig(held.config, kSearchFile), now);
-  return changes.empty() ? "" : "this one changes " + changes.front();
-}
-
 SearchResults Resume(const fs::path& folder, const SearchPlan& plan) {
   SearchResults planned = plan.EmptyResults();
   if (!fs::exists(folder / kSearchFile)) {
-    RequireAbsent(
-        folder, {kBestConfigFile, "trials", "fresh", "sweep.json", "metrics.jsonl", "report.html"});
+    RequireAbsent(folder, {kBestConfigFile, "trials", "fresh", kPopulationFile, "sweep.json",
+                           "metrics.jsonl", "report.html"});
     return planned;
   }
   SearchResults held = ReadSearchResults(folder);
-  if (const std::string difference = DescribeSearchDifference(held, planned, plan.resolved().kept);
-      !difference.empty()) {
+  if (const std::string difference = plan.DescribeDifference(held); !difference.empty()) {
     throw UsageError(folder.string() + " holds a different search: " + difference +
                      kChooseAnotherFolder);
   }
@@ -84,8 +70,9 @@ class Searcher {
         observer_(observer),
         lock_(folder, "search"),
         results_(Resume(folder, plan)),
-        study_(results_, plan.resolved().seed) {
-    if (plan.shares_gpu()) shared_.emplace(*plan.shares_gpu(), plan.parallel(), plan.timed());
+        study_(plan, results_) {
+    if (plan.settings().storage) Join();
+    if (plan.shares_gpu()) shared_.emplace(plan.machine(), plan.parallel(), plan.timed());
   }
 
   SearchOutcome Run() {
@@ -100,20 +87,39 @@ class Searcher {
  private:
   void Save() const { WritePrivately(folder_ / kSearchFile, ToJson(results_)); }
 
+  // The storage has every trial that the folder does, and may have later ones.
+  void Join() {
+    const std::vector<Trial> held = std::exchange(results_.trials, {});
+    TakeOthersTrials();
+    for (const Trial& trial : held) {
+      const auto stored = std::ranges::find(results_.trials, trial.number, &Trial::number);
+      if (stored != results_.trials.end() && stored->drawn == trial.drawn) continue;
+      throw UsageError(folder_.string() + " holds trials that search.storage lacks" +
+                       kChooseAnotherFolder);
+    }
+  }
+
+  void TakeOthersTrials() {
+    while (std::optional<Trial> trial = study_.NextOfOthers()) {
+      trial->settings = plan_.SettingsOf(trial->drawn);
+      results_.trials.push_back(*std::move(trial));
+    }
+  }
+
   // These three return false if the search was interrupted.
   bool TryAll() {
-    int number = 0;
-    for (const Trial& trial : results_.trials) number = std::max(number, trial.number);
-    for (auto lacking = results_.planned - std::ssize(results_.trials); lacking > 0; --lacking) {
-      RunningTrial& next = running_.emplace_back(RunningTrial{.trial = {.number = ++number}});
-      next.trial.drawn = study_.Ask(next.trial);
+    for (TakeOthersTrials(); std::ssize(results_.trials) + std::ssize(running_) < results_.planned;
+         TakeOthersTrials()) {
+      RunningTrial& next = running_.emplace_back(RunningTrial{.trial = study_.Ask()});
       next.trial.settings = plan_.SettingsOf(next.trial.drawn);
       Start(next, plan_.resolved().seed);
       if (plan_.settings().prune && !results_.target)
         next.curve.emplace(folder_ / next.record.folder);
       if (!AwaitFewerThan(plan_.parallel())) return false;
     }
-    return AwaitFewerThan(1);
+    if (!AwaitFewerThan(1)) return false;
+    TakeOthersTrials();
+    return true;
   }
 
   bool Confirm() {
@@ -238,9 +244,8 @@ class Searcher {
   void End(Trial& trial, const char* status) {
     trial.status = status;
     results_.trials.push_back(trial);
+    study_.Tell(results_, trial);
     Save();
-    study_.Tell(trial,
-                trial.status == "finished" ? std::optional(results_.Score(trial)) : std::nullopt);
     observer_.Tried(results_);
     if (results_.trials.size() == kMostFailures &&
         std::ranges::count(results_.trials, "failed", &Trial::status) == kMostFailures) {

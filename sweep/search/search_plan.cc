@@ -3,12 +3,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "algorithms/registry.h"
 #include "common/config/config_names.h"
 #include "common/config/pickled_env.h"
 #include "common/error.h"
+#include "common/files/cache.h"
 #include "keys/algorithm_defaults.h"
 #include "keys/choices.h"
 #include "keys/config_writer.h"
@@ -101,10 +104,9 @@ SearchPlan::SearchPlan(const ConfigFile& file, const std::optional<ConfigFile>& 
   timed_ = IsTimed(plan.config);
   const bool about_speed = std::ranges::any_of(search_.axes, IsAboutSpeed, &SearchAxis::key);
   // A timed run gains only a quick start from that, which is little beside costly steps.
-  if (!about_speed && search_.parallel != 1 && GpuHost::Takes(plan) &&
-      (!timed_ || (plan.EvaluatesOnGpu() && !search_.parallel))) {
-    shares_gpu_ = plan.machine;
-  }
+  shares_gpu_ = !about_speed && search_.parallel != 1 && GpuHost::Takes(plan) &&
+                (!timed_ || (plan.EvaluatesOnGpu() && !search_.parallel));
+  machine_ = plan.machine;
   const int runs =
       search_.parallel.value_or(shares_gpu_ ? std::max(kLeastInRound, search_.trials / kRounds)
                                             : (timed_ || about_speed ? 1 : plan.machine.cores));
@@ -112,12 +114,87 @@ SearchPlan::SearchPlan(const ConfigFile& file, const std::optional<ConfigFile>& 
     // A config.yaml of format 1 has the number that auto chose for it alone.
     Config open = given_;
     if (!given_.Overridden("actors.count")) open.actors.count.reset();
-    actors_ = ActorsWhenSharing(open, plan, runs, shares_gpu_.has_value());
+    actors_ = ActorsWhenSharing(open, plan, runs, shares_gpu_);
   }
   if (actors_) plan = Resolve(ForRun(With({})));
   resolved_ = plan.config;
   parallel_ = search_.parallel.value_or(
       std::min(runs, shares_gpu_ ? GpuHost::RunsThatFit(plan) : RunsThatFit(plan)));
+  if (search_.population) CheckPopulation();
+}
+
+void SearchPlan::CheckPopulation() const {
+  const auto refuse = [&](const std::string& problem) {
+    throw UsageError(search_.place + ": search.population " + problem);
+  };
+  if (search_.goal != SearchGoal::kReturn) refuse("ranks runs by their return; remove search.goal");
+  if (search_.storage) refuse("trains on one host; remove search.storage");
+  if (!resolved_.stop.steps || resolved_.stop.seconds)
+    refuse("divides stop.steps into rounds; set stop.steps, and not stop.seconds");
+  if (*resolved_.stop.steps < search_.rounds * StepsOfBatch()) {
+    refuse(fmt::format(
+        "needs a batch of {} steps in each of {} rounds; raise stop.steps, or lower search.rounds",
+        StepsOfBatch(), search_.rounds));
+  }
+  constexpr auto kInWeights =
+      std::to_array<std::string_view>({"learn.algorithm", "learn.bins", "learn.duelling",
+                                       "learn.value_network", "learn.normalize."});
+  for (const SearchAxis& axis : search_.axes) {
+    const auto starts = [&](std::string_view start) { return axis.key.starts_with(start); };
+    if (starts("learn.") && std::ranges::none_of(kInWeights, starts)) continue;
+    throw UsageError(
+        fmt::format("{}: the members of a population take over each other's weights, so they "
+                    "cannot differ in {}; give it one value",
+                    axis.place, axis.key));
+  }
+}
+
+int64_t SearchPlan::StepsOfBatch() const {
+  const LearnSettings& learn = resolved_.learn;
+  return Replays(resolved_) ? 1 : int64_t{learn.total_envs.value_or(learn.envs)} * learn.rollout;
+}
+
+// A run does not learn from its last steps unless they fill a batch.
+int64_t SearchPlan::StepsAfterRound(int round) const {
+  const int64_t all = *resolved_.stop.steps;
+  return round == search_.rounds ? all
+                                 : all / StepsOfBatch() * round / search_.rounds * StepsOfBatch();
+}
+
+Config SearchPlan::MemberOf(const std::map<std::string, std::string>& settings, int member,
+                            int64_t steps) const {
+  Config config = With({.settings = settings});
+  Set(config, "seed", std::to_string(resolved_.seed + member));
+  if (!config.learn.decay_steps)
+    Set(config, "learn.decay_steps", std::to_string(*resolved_.stop.steps));
+  Set(config, "stop.steps", std::to_string(steps));
+  // With fewer steps, auto might choose otherwise.
+  Set(config, "device", ValueOf(resolved_, "device"));
+  Set(config, "stop.mean_return", "none");
+  Set(config, "checkpoint.keep", "1");
+  if (!given_.Settled("eval.every")) Set(config, "eval.every", "none");
+  Resolve(config, machine_);
+  return config;
+}
+
+std::string SearchPlan::DescribeDifference(const SearchResults& held) const {
+  const SearchResults planned = EmptyResults();
+  if (held.space != planned.space) return "its ranges or choices differ";
+  if (held.goal != planned.goal) return "search.goal differs";
+  if (held.seeds != planned.seeds) return "search.seeds differs";
+  Config now = ParseConfig(planned.config, "the plan");
+  for (const std::string& key : resolved_.kept) now.origins.erase(key);
+  const std::vector<std::string> changes = Changes(ParseConfig(held.config, kSearchFile), now);
+  return changes.empty() ? "" : "this one changes " + changes.front();
+}
+
+std::string SearchPlan::StudyName() const {
+  Config config = With({});
+  config.gym.path.reset();
+  config.origins.erase("gym.path");
+  const SearchResults asked = EmptyResults();
+  return "hogpen-" + Fingerprint(fmt::format("{}{}{}{}", GivenAsYaml(config), asked.space,
+                                             asked.goal, asked.seeds));
 }
 
 void SearchPlan::HoldSuitedDefaults(const Config& resolved,

@@ -25,10 +25,15 @@ class SearchPlan {
   const Config& resolved() const { return resolved_; }  // What a run without any setting is.
   int parallel() const { return parallel_; }
   bool timed() const { return timed_; }
-  // The machine, if runs go to a GpuHost. Timed runs then take turns, whatever parallel() is.
-  const std::optional<Machine>& shares_gpu() const { return shares_gpu_; }
+  const Machine& machine() const { return machine_; }
+  // Whether runs go to a GpuHost. Timed runs then take turns, whatever parallel() is.
+  bool shares_gpu() const { return shares_gpu_; }
   const std::vector<std::string>& notes() const { return notes_; }
   SearchResults EmptyResults() const;
+  // Empty if the trials of `held` are trials of this search.
+  std::string DescribeDifference(const SearchResults& held) const;
+  // In search.storage. Hosts whose trials mean the same find the same name.
+  std::string StudyName() const;
 
   // Trial::settings, from Trial::drawn.
   std::map<std::string, std::string> SettingsOf(const std::map<std::string, double>& drawn) const;
@@ -36,7 +41,14 @@ class SearchPlan {
   std::string Best(const Trial& trial) const;
   std::string Request(const Trial& trial, int64_t seed, double report_seconds) const;
 
+  // For a population, whose rounds count from 1. MemberOf throws UsageError if it cannot run.
+  int64_t StepsAfterRound(int round) const;
+  Config MemberOf(const std::map<std::string, std::string>& settings, int member,
+                  int64_t steps) const;
+
  private:
+  void CheckPopulation() const;
+  int64_t StepsOfBatch() const;
   Config With(const Trial& trial) const;
   Config ForRun(Config config) const;
   void HoldSuitedDefaults(const Config& resolved, const std::optional<ConfigFile>& first_trial);
@@ -49,7 +61,8 @@ class SearchPlan {
   std::optional<int> actors_;  // Of each run, if they share the cores.
   int parallel_ = 1;
   bool timed_ = false;
-  std::optional<Machine> shares_gpu_;
+  bool shares_gpu_ = false;
+  Machine machine_;
   std::vector<std::string> notes_;
 };
 

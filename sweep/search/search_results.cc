@@ -110,6 +110,16 @@ std::string ToJson(const SearchResults& results) {
   return json.dump(1, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
+std::string ToJson(const SearchResults& results, const Trial& trial) {
+  const Json json = {{"format", kStoredFormat}, {"trials", WriteTrials(results, {trial})}};
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+Trial ParseTrial(const std::string& text, const std::string& source) {
+  return ParseStored(text, source,
+                     [](const Json& json) { return ToTrials(json.at("trials")).at(0); });
+}
+
 SearchResults ReadSearchResults(const std::filesystem::path& folder) {
   const std::filesystem::path file = folder / kSearchFile;
   return ParseStored(ReadText(file), file, [](const Json& json) {

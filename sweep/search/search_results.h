@@ -57,6 +57,9 @@ struct SearchResults {
 };
 
 std::string ToJson(const SearchResults& results);
+// One trial, as other hosts get it. ParseTrial throws as the next does.
+std::string ToJson(const SearchResults& results, const Trial& trial);
+Trial ParseTrial(const std::string& text, const std::string& source);
 // Throws UsageError, naming the file, if it is missing, damaged or of another format.
 SearchResults ReadSearchResults(const std::filesystem::path& folder);
 

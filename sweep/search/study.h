@@ -1,35 +1,38 @@
-// Optuna, in a Python worker: it draws each trial's settings, and says which trials to stop. It
-// keeps nothing, and is told the trials of earlier launches again.
+// Optuna, in a Python worker: it draws each trial's settings, and says which trials to stop.
+// Without search.storage it keeps nothing, and is told the trials of earlier launches again.
 #ifndef HOGPEN_SWEEP_SEARCH_STUDY_H_
 #define HOGPEN_SWEEP_SEARCH_STUDY_H_
 
-#include <cstdint>
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 
 #include "common/files/descriptor.h"
 #include "common/worker/python_worker.h"
+#include "sweep/search/search_plan.h"
 #include "sweep/search/search_results.h"
 
 namespace hogpen {
 
 class Study {
  public:
-  // Throws UsageError, saying what to install, if no Python has Optuna.
-  Study(const SearchResults& so_far, int64_t seed);
+  // Throws UsageError if no Python has Optuna, or if the storage cannot be opened.
+  Study(const SearchPlan& plan, const SearchResults& so_far);
 
-  // Starts the trial, and returns Trial::drawn.
-  std::map<std::string, double> Ask(const Trial& trial);
+  // Starts a trial, which has its number and what was drawn.
+  Trial Ask();
   // Returns whether to stop the trial. `step` counts half runs.
   bool Report(const Trial& trial, int step, double score);
-  // Ends the trial, with a score if it has finished.
-  void Tell(const Trial& trial, std::optional<double> score);
+  // Ends the trial.
+  void Tell(const SearchResults& results, const Trial& trial);
+  // A trial in the storage that has ended, and that this study has not seen. It has no settings.
+  std::optional<Trial> NextOfOthers();
 
  private:
   std::string Call(const std::string& message);
 
+  bool shared_;
+  int last_number_ = 0;
   MappedFile memory_;
   std::unique_ptr<PythonWorker> worker_;
 };

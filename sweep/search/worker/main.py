@@ -18,16 +18,49 @@ class _Study:
         self._optuna = optuna
         self._space: dict[str, Any] = setup["space"]
         self._distributions = {key: self._distribution(axis) for key, axis in self._space.items()}
-        self._study = optuna.create_study(
-            direction="maximize",
-            sampler=optuna.samplers.TPESampler(
+        self._options: dict[str, Any] = {
+            "direction": "maximize",
+            "sampler": optuna.samplers.TPESampler(
                 seed=setup["seed"], multivariate=True, constant_liar=True
             ),
-            pruner=optuna.pruners.SuccessiveHalvingPruner(
+            "pruner": optuna.pruners.SuccessiveHalvingPruner(
                 min_resource=setup["first_report"], reduction_factor=2
             ),
-        )
+        }
+        self._study = optuna.create_study(**self._options)
         self._running: dict[int, Any] = {}
+        self._seen: set[int] = set()
+        self._unseen: list[Any] = []
+
+    def join(self, place: str, name: str) -> str | None:
+        """Moves to the study of that name in a storage. Returns why it cannot."""
+        try:
+            journal = self._optuna.storages.journal
+            storage = (
+                place
+                if "://" in place
+                else journal.JournalStorage(journal.JournalFileBackend(place))
+            )
+            self._study = self._optuna.create_study(
+                storage=storage, study_name=name, load_if_exists=True, **self._options
+            )
+        except Exception as error:
+            return str(error.__cause__ or error).splitlines()[0]
+        return None
+
+    def next_of_others(self) -> str | None:
+        if not self._unseen:
+            self._unseen = [
+                trial
+                for trial in reversed(self._study.get_trials(deepcopy=False))
+                if trial.state.is_finished() and trial.number not in self._seen
+            ]
+        while self._unseen:
+            trial = self._unseen.pop()
+            self._seen.add(trial.number)
+            if record := trial.user_attrs.get("hogpen"):
+                return str(record)
+        return None
 
     def _distribution(self, axis: dict[str, Any]) -> Any:
         kinds = self._optuna.distributions
@@ -37,8 +70,8 @@ class _Study:
             return kinds.IntDistribution(int(axis["low"]), int(axis["high"]), log=axis["log"])
         return kinds.FloatDistribution(axis["low"], axis["high"], log=axis["log"])
 
-    def ask(self, number: int, drawn: dict[str, float]) -> Any:
-        """A trial of an earlier launch brings what it had drawn."""
+    def ask(self, number: int | None, drawn: dict[str, float]) -> Any:
+        """A trial of an earlier launch brings what it had drawn. A storage numbers its own."""
         if drawn:
             self._study.enqueue_trial(
                 {
@@ -46,16 +79,20 @@ class _Study:
                     for key, at in drawn.items()
                 }
             )
-        self._running[number] = self._study.ask(self._distributions)
-        return self._running[number].params
+        trial = self._study.ask(self._distributions)
+        number = number or trial.number + 1
+        self._running[number] = trial
+        self._seen.add(trial.number)
+        return number, trial.params
 
     def report(self, number: int, step: int, score: float) -> bool:
         self._running[number].report(score, step)
         return bool(self._running[number].should_prune())
 
-    def tell(self, number: int, score: float | None) -> None:
+    def tell(self, number: int, score: float | None, record: str) -> None:
         """One that failed counts as stopped at once, so that its settings are avoided."""
         state = self._optuna.trial.TrialState
+        self._running[number].set_user_attr("hogpen", record)
         self._study.tell(
             self._running.pop(number), score, state.PRUNED if score is None else state.COMPLETE
         )
