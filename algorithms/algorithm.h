@@ -75,6 +75,8 @@ struct Problem {
 struct SizedPreset {
   const char* name = "";
   bool needs_gpu = false;
+  // A simulator on a GPU has steps to spare, so with fewer inputs a quicker model learns sooner.
+  int64_t least_simulated_inputs = 0;
 };
 
 struct Algorithm {

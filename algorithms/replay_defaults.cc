@@ -33,16 +33,17 @@ std::optional<SuitedDefaults> Finished(SuitedDefaults suited, const Workload& wo
 std::string UpdatesPerStep(double updates, int envs) { return fmt::format("{}", updates / envs); }
 
 // A simulator steps a thousand environments about as fast as one.
-void SuitManyEnvironments(const Workload& workload, SuitedDefaults& suited) {
+void SuitManyEnvironments(const Workload& workload, int updates, int batch,
+                          SuitedDefaults& suited) {
   constexpr int kMany = 128;
   const bool simulated = workload.steps == Workload::kSimulated;
   const int envs = workload.total_envs.value_or(simulated ? 8 * kMany : 1);
   if (envs < kMany || !(simulated || workload.steps == Workload::kOnGpu)) return;
   Extend(suited, "many environments on a GPU",
          {{"learn.total_envs", std::to_string(envs)},
-          {"learn.replay.batch", "2048"},
+          {"learn.replay.batch", std::to_string(batch)},
           {"learn.replay.start", std::to_string(int64_t{10} * envs)},
-          {"learn.replay.updates_per_step", UpdatesPerStep(8, envs)},
+          {"learn.replay.updates_per_step", UpdatesPerStep(updates, envs)},
           {"learn.replay.n_step", "3"},
           {"eval.every", std::to_string(int64_t{1000} * envs)},
           {"eval.growth", "0.25"}});
@@ -104,13 +105,18 @@ std::optional<SuitedDefaults> SuitSac(const Workload& workload) {
     if (workload.batch_on_gpu)
       values.insert(values.end(), {{"learn.total_envs", "8"}, {"learn.replay.batch", "512"}});
   }
-  SuitManyEnvironments(workload, suited);
+  // A simulator's step takes milliseconds, which is the time of that many updates.
+  if (workload.steps == Workload::kSimulated && workload.preset.starts_with("residual")) {
+    SuitManyEnvironments(workload, 24, workload.preset == "residual" ? 1024 : 2048, suited);
+  } else {
+    SuitManyEnvironments(workload, 8, 2048, suited);
+  }
   return Finished(suited, workload);
 }
 
 std::optional<SuitedDefaults> SuitTd3(const Workload& workload) {
   SuitedDefaults suited;
-  SuitManyEnvironments(workload, suited);
+  SuitManyEnvironments(workload, 8, 2048, suited);
   return Finished(suited, workload);
 }
 

@@ -21,11 +21,6 @@ namespace {
 constexpr double kLeastWaitSeconds = 0.0005;
 constexpr double kMostWaitSeconds = 0.02;
 
-// Runs of one shape form so many gangs, as one gang's small kernels then run beside another's large
-// ones. Each gang costs its own launches, so a few runs stay together.
-constexpr int64_t kSideBySide = 2;
-constexpr int64_t kLeastSplit = 8;
-
 using Tapes = std::span<const std::shared_ptr<const Tape>>;
 
 // Sorts the members' tapes into groups that run as one, in an order that keeps each member's. The
@@ -46,22 +41,13 @@ std::vector<std::vector<const Tape*>> GroupTapes(std::vector<Tapes> left) {
 
 }  // namespace
 
-std::shared_ptr<Gang> Gang::Join(Queue& queue, int gpu, const std::vector<Tape::Launch>& launches,
-                                 int runs) {
+std::shared_ptr<Gang> Gang::Of(int gpu, const std::vector<Tape::Launch>& launches) {
   static std::mutex mutex;
-  static std::map<std::pair<int, std::vector<Tape::Launch>>, std::vector<std::weak_ptr<Gang>>> all;
+  static std::map<std::pair<int, std::vector<Tape::Launch>>, std::weak_ptr<Gang>> gangs;
   const std::scoped_lock lock(mutex);
-  std::vector<std::weak_ptr<Gang>>& known = all[{gpu, launches}];
-  std::erase_if(known, [](const std::weak_ptr<Gang>& each) { return each.expired(); });
-  const int64_t most = std::max(kLeastSplit, Blocks(runs, kSideBySide));
-  std::shared_ptr<Gang> gang;
-  for (const std::weak_ptr<Gang>& each : known) {
-    if (auto other = each.lock(); other != nullptr && other->members_ < most) gang = other;
-  }
-  if (gang == nullptr) known.emplace_back(gang = std::make_shared<Gang>(gpu));
-  const std::scoped_lock own(gang->mutex_);
-  gang->queues_.push_back(&queue);
-  ++gang->members_;
+  std::weak_ptr<Gang>& known = gangs[{gpu, launches}];
+  std::shared_ptr<Gang> gang = known.lock();
+  if (gang == nullptr) known = gang = std::make_shared<Gang>(gpu);
   return gang;
 }
 
@@ -70,6 +56,12 @@ Gang::Gang(int gpu) : gpu_(gpu), stream_(gpu, /*background=*/true), thread_([thi
 Gang::~Gang() {
   closing_ = true;
   submitted_.Ring();
+}
+
+void Gang::Join(Queue& queue) {
+  const std::scoped_lock lock(mutex_);
+  queues_.push_back(&queue);
+  ++members_;
 }
 
 void Gang::Leave(Queue& queue) {

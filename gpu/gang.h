@@ -44,10 +44,8 @@ class Gang {
     std::atomic<int64_t> finished_ = 0;
   };
 
-  // Puts the queue in one of the process's gangs for tapes with these launches. `runs` share the
-  // GPU.
-  static std::shared_ptr<Gang> Join(Queue& queue, int gpu,
-                                    const std::vector<Tape::Launch>& launches, int runs);
+  // The process's gang for members whose tapes have these launches.
+  static std::shared_ptr<Gang> Of(int gpu, const std::vector<Tape::Launch>& launches);
 
   explicit Gang(int gpu);
   Gang(const Gang&) = delete;
@@ -55,6 +53,7 @@ class Gang {
   ~Gang();
 
   // A queue may leave once all of its submissions have finished.
+  void Join(Queue& queue);
   void Leave(Queue& queue);
   void Submit(Queue& queue, Submission submission);
   // Returns when the queue has finished `count` submissions, or after a moment.

@@ -43,7 +43,10 @@ std::unique_ptr<Scope> GangMember::Enter() {
 }
 
 void GangMember::Submit(const std::function<void()>& work) {
-  if (gang_ == nullptr) gang_ = Gang::Join(queue_, gpu_, recorded_, runs_);
+  if (gang_ == nullptr) {
+    gang_ = Gang::Of(gpu_, recorded_);
+    gang_->Join(queue_);
+  }
   const Setting entered(EnteredMember(), this);
   const Setting submitting(submitting_, true);
   work();

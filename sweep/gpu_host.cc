@@ -10,9 +10,13 @@
 #include <thread>
 #include <utility>
 
+#include "common/error.h"
 #include "engines/registry.h"
+#include "keys/algorithm_defaults.h"
 #include "keys/config_writer.h"
+#include "keys/key_lookup.h"
 #include "learner/interrupts.h"
+#include "learner/planning/resolve_device.h"
 #include "learner/planning/suit_defaults.h"
 #include "sweep/side_by_side.h"
 
@@ -28,6 +32,8 @@ constexpr int kMostInGangs = 256;
 constexpr int kLeastInGang = 4;
 // Operations of one update. A larger one keeps the GPU busy by itself, and may need cuBLASLt.
 constexpr double kLargestGangUpdate = 4e9;
+// Starting CUDA, and compiling the kernels if they are new.
+constexpr double kWorthStartingSeconds = 10;
 // Of timed runs. They compile their kernels while another trains.
 constexpr int kMostSettingUp = 8;
 
@@ -83,6 +89,34 @@ bool GpuHost::Takes(const Plan& plan) {
 
 int GpuHost::RunsThatFit(const Plan& plan) {
   return RunsOfShare(ShareOfMachine(plan, SuitsGang(plan) ? kMostInGangs : 1));
+}
+
+bool GpuHost::TakeOver(Config& config, const Plan& alone, int64_t runs) {
+  const Machine& machine = alone.machine;
+  if (config.device || alone.config.device->gpu || machine.gpus.empty() || !alone.loop ||
+      !alone.teams.empty() || !alone.config.steps_natively || runs < kLeastInGang ||
+      static_cast<double>(runs) * CoreSeconds(alone.config, alone.architecture) / machine.cores <
+          kWorthStartingSeconds) {
+    return false;
+  }
+  Config moved = config;
+  moved.device = DeviceSetting{.gpu = true};
+  moved.kept.insert("device");
+  std::vector<std::string> chosen(kSuitedKeys.begin(), kSuitedKeys.end());
+  chosen.emplace_back("model");
+  for (const std::string& path : chosen) {
+    const Key& key = *FindKey(path);
+    if (config.Settled(path) || !key.applies(alone.config)) continue;
+    key.read(moved, YamlValue::ParseArgument(key.write(alone.config), "default", path));
+    moved.kept.insert(path);
+  }
+  try {
+    if (const Plan plan = Resolve(moved, machine); !Takes(plan) || !PlaysOnGpu(plan)) return false;
+  } catch (const UsageError&) {
+    return false;  // The GPU cannot run it.
+  }
+  config = std::move(moved);
+  return true;
 }
 
 void GpuHost::Suit(Config& config) const {

@@ -26,6 +26,11 @@ class GpuHost {
   // As many such runs as the GPU, the cores and the memory have room for.
   static int RunsThatFit(const Plan& plan);
 
+  // For one of `runs` with these settings, which `alone` is the plan of. If device: auto keeps it
+  // on the CPU but all would end sooner here, this gives `config` the GPU and returns true. The
+  // config keeps what `alone` chose, so the run learns the same.
+  static bool TakeOver(Config& config, const Plan& alone, int64_t runs);
+
   // Kernels are planned for `at_once` runs. `timed` runs are set up side by side, but train one at
   // a time.
   explicit GpuHost(int at_once, bool timed = false) : at_once_(at_once), timed_(timed) {}

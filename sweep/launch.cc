@@ -25,7 +25,7 @@ namespace {
 constexpr auto kLaunchPoll = std::chrono::milliseconds(2);
 
 struct Variant {
-  int actors = 1;
+  Config config;  // Of its runs side by side, apart from the seed.
   bool hosted = false;
   double share = 1;  // Of the machine, that one of its processes takes.
 };
@@ -96,23 +96,18 @@ class Launcher {
   const Variant& VariantOf(size_t index) const { return variants_.at(runs_[index].variant); }
 
   void Weigh(const LaunchedRun& run) {
-    const Plan plan = Resolve(run.config, machine_);
-    if (!plan.loop) run.config.Refuse("task", "only runs of task learn are trained together");
     Variant& variant = variants_[run.variant];
-    variant.hosted = GpuHost::Takes(plan);
+    Config& config = variant.config = run.config;
+    Plan plan = Resolve(config, machine_);
+    if (!plan.loop) config.Refuse("task", "only runs of task learn are trained together");
     const auto count = static_cast<int>(runs_.size());
-    variant.actors =
-        ActorsWhenSharing(run.config, plan, count, variant.hosted).value_or(plan.actors.count);
-    variant.share = 1.0 / RunsThatFit(Resolve(Sharing(run), machine_));
-  }
-
-  Config Sharing(const LaunchedRun& run) const {
-    Config config = run.config;
-    const Variant& variant = variants_.at(run.variant);
-    config.actors.count = variant.actors;
+    if (GpuHost::TakeOver(config, plan, count)) plan = Resolve(config, machine_);
+    variant.hosted = GpuHost::Takes(plan);
+    config.actors.count =
+        ActorsWhenSharing(config, plan, count, variant.hosted).value_or(plan.actors.count);
     if (!config.actors.pin) config.actors.pin = false;
     if (variant.hosted) host_.Suit(config);
-    return config;
+    variant.share = 1.0 / RunsThatFit(Resolve(config, machine_));
   }
 
   // Empty if the run is over already.
@@ -120,7 +115,8 @@ class Launcher {
     const LaunchedRun& run = runs_[index];
     std::optional<Plan> wanted;
     shared_[index]->Attempt([&] {
-      Config config = Sharing(run);
+      Config config = VariantOf(index).config;
+      config.seed = run.config.seed;
       if (resume_) PrepareToResume(run.folder, config);
       Plan plan = Resolve(config, machine_);
       if (resume_ && HasFinished(run.folder, KeptConfig(plan))) return shared_[index]->End();

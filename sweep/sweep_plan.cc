@@ -108,6 +108,12 @@ int AddPoint(const Config& base, const SweepSettings& sweep, const ListedPoint& 
         alone = Resolve(given, machine);
       }
     }
+    // A sweep that began on the CPU stays there.
+    if ((!stored || stored->config.device.value_or(DeviceSetting()).gpu) &&
+        GpuHost::TakeOver(given, alone, runs)) {
+      AdoptKept(given);
+      alone = Resolve(given, machine);
+    }
     const bool hosted = runs > 1 && GpuHost::Takes(alone);
     if (hosted) plan.shares_gpu = machine;
     if (const std::optional<int> actors = ActorsWhenSharing(given, alone, runs, hosted)) {

@@ -43,6 +43,7 @@ void ResolveAgents(Config& config, const EnvironmentKind& environment,
   config.agents_per_env = environment.agents();
   // A past opponent's steps take no rows either.
   config.sits_out = environment.sits_out || config.learn.self_play.enabled;
+  config.simulates_on_gpu = environment.gpu.has_value();
   config.steps_natively = environment.native != nullptr;
   if (std::ranges::any_of(environment.observations.leaves(), &Leaf::critic_only))
     RequireOwnCritic(config);

@@ -57,13 +57,10 @@ double SecondsOnCpu(Config config, const EnvironmentKind& environment, const Arc
   const int64_t envs = learn.total_envs.value_or(learn.envs);
   const int64_t rows =
       Replays(config) ? learn.replay.batch : envs * learn.rollout / learn.minibatches;
-  const double uses =
-      Replays(config) ? learn.replay.updates_per_step * learn.replay.batch : learn.epochs;
   const int cores =
       std::min(machine.cores,
                CoresForUpdate(model, static_cast<int>(std::clamp<int64_t>(rows, 1, 1 << 20))));
-  return std::min(limit, static_cast<double>(*config.stop.steps) * uses * OperationsPerRow(model) /
-                             (cores * kCoreOperationsPerSecond));
+  return std::min(limit, CoreSeconds(config, model) / cores);
 }
 
 // Empty, or the end of a sentence.
@@ -85,6 +82,14 @@ std::string WhySoonerOnCpu(const Config& config, const std::optional<Environment
 }
 
 }  // namespace
+
+double CoreSeconds(const Config& config, const Architecture& model) {
+  const LearnSettings& learn = config.learn;
+  const double uses =
+      Replays(config) ? learn.replay.updates_per_step * learn.replay.batch : learn.epochs;
+  const double steps = config.stop.steps ? static_cast<double>(*config.stop.steps) : INFINITY;
+  return steps * uses * OperationsPerRow(model) / kCoreOperationsPerSecond;
+}
 
 void ResolveDevice(Config& config, const Machine& machine, std::vector<std::string>& notes) {
   const bool has_gpu = !machine.gpus.empty();

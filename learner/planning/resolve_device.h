@@ -25,6 +25,9 @@ void WeighTheGpu(Config& config, const std::optional<EnvironmentKind>& environme
 // Has the torch engine run on a GPU that is too old for the fused one.
 void ChooseEngineForOldGpu(Config& config, const Machine& machine, std::vector<std::string>& notes);
 
+// About what one core would take over all of the run's updates. Infinite without stop.steps.
+double CoreSeconds(const Config& config, const Architecture& model);
+
 }  // namespace hogpen
 
 #endif  // HOGPEN_LEARNER_PLANNING_RESOLVE_DEVICE_H_

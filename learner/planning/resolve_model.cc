@@ -113,10 +113,11 @@ const char* ChoosePreset(const std::vector<SizedPreset>& presets, bool of_featur
       if (std::ranges::all_of(graph.parameters(), stored)) return preset.name;
     }
   }
-  return std::ranges::find_if(
-             presets,
-             [&](const SizedPreset& preset) { return config.device->gpu || !preset.needs_gpu; })
-      ->name;
+  const auto suits = [&](const SizedPreset& preset) {
+    return (config.device->gpu || !preset.needs_gpu) &&
+           (!config.simulates_on_gpu || ElementCount(input.shape) >= preset.least_simulated_inputs);
+  };
+  return std::ranges::find_if(presets, suits)->name;
 }
 
 Architecture FromLayers(Config& config, const Task& task, Notes& notes) {

@@ -70,7 +70,6 @@ std::string WhyNotOnDevice(const Config& config, const EnvironmentKind& environm
 void PlaceEnvironments(Config& config, const EnvironmentKind& environment, std::string why,
                        Placement& placement) {
   std::optional<EnvironmentDevice>& place = config.learn.env_device;
-  config.simulates_on_gpu = environment.gpu.has_value();
   if (place == EnvironmentDevice::kCpu && why.empty()) why = "learn.env_device is cpu";
   if (why.empty() && !environment.gpu) {
     const bool masks = *config.learn.masks;

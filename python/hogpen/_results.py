@@ -140,11 +140,11 @@ class Scores:
 
 @dataclass(frozen=True)
 class Search:
-    """`raw` is the whole of search.json. Until the search has ended there is no winner."""
+    """`raw` is all of search.json or population.json. Until it has ended there is no winner."""
 
     folder: Path
     best: Path | None
-    """best.yaml."""
+    """best.yaml, or the folder of a population's best run."""
     settings: Mapping[str, str] | None
     """The winner's, as YAML text. Empty if no trial beat the configuration as given."""
     raw: Mapping[str, Any] = field(repr=False)
@@ -316,6 +316,15 @@ def read_sweep(folder: StrPath) -> Sweep:
 def read_search(folder: StrPath) -> Search:
     """Reads the folder of a search, which may still be running."""
     folder = Path(folder).absolute()
+    if (path := folder / "population.json").exists():
+        with _reading(path) as text:
+            results = _parse(text, path)
+            if not (folder / "best").exists():
+                return Search(folder, None, None, results)
+            members = results["rounds"][-1]["members"]
+            scored = [member for member in members if member["mean_return"] is not None]
+            best = max(scored, key=lambda member: member["mean_return"])
+            return Search(folder, folder / "best", best["settings"], results)
     path = folder / "search.json"
     with _reading(path) as text:
         results = _parse(text, path)

@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "algorithms/registry.h"
 #include "common/config/config_names.h"
@@ -103,6 +104,17 @@ SearchPlan::SearchPlan(const ConfigFile& file, const std::optional<ConfigFile>& 
 
   timed_ = IsTimed(plan.config);
   const bool about_speed = std::ranges::any_of(search_.axes, IsAboutSpeed, &SearchAxis::key);
+  if (Config moved = ForRun(With({})); !timed_ && !about_speed && search_.parallel != 1 &&
+                                       !Searches("learn.algorithm") && !Searches("learn.update")) {
+    const std::set<std::string> before = moved.kept;
+    const int runs = search_.population.value_or(search_.trials);
+    if (GpuHost::TakeOver(moved, plan, runs)) {
+      for (const std::string& key : moved.kept) {
+        if (!before.contains(key)) on_gpu_.push_back({key, ValueOf(moved, key), given_.source});
+      }
+      plan = Resolve(moved);
+    }
+  }
   // A timed run gains only a quick start from that, which is little beside costly steps.
   shares_gpu_ = !about_speed && search_.parallel != 1 && GpuHost::Takes(plan) &&
                 (!timed_ || (plan.EvaluatesOnGpu() && !search_.parallel));
@@ -163,7 +175,7 @@ int64_t SearchPlan::StepsAfterRound(int round) const {
 
 Config SearchPlan::MemberOf(const std::map<std::string, std::string>& settings, int member,
                             int64_t steps) const {
-  Config config = With({.settings = settings});
+  Config config = OnChosenDevice(With({.settings = settings}));
   Set(config, "seed", std::to_string(resolved_.seed + member));
   if (!config.learn.decay_steps)
     Set(config, "learn.decay_steps", std::to_string(*resolved_.stop.steps));
@@ -258,7 +270,16 @@ Config SearchPlan::With(const Trial& trial) const {
   return config;
 }
 
+Config SearchPlan::OnChosenDevice(Config config) const {
+  for (const Setting& setting : on_gpu_) {
+    if (setting.key == "device" || !config.Settled(setting.key))
+      Set(config, setting.key, setting.value);
+  }
+  return config;
+}
+
 Config SearchPlan::ForRun(Config config) const {
+  config = OnChosenDevice(std::move(config));
   if (search_.goal == SearchGoal::kReturn) {
     // Only the final evaluation counts.
     Set(config, "stop.mean_return", "none");

@@ -50,12 +50,14 @@ class SearchPlan {
   void CheckPopulation() const;
   int64_t StepsOfBatch() const;
   Config With(const Trial& trial) const;
+  Config OnChosenDevice(Config config) const;
   Config ForRun(Config config) const;
   void HoldSuitedDefaults(const Config& resolved, const std::optional<ConfigFile>& first_trial);
   bool Searches(const std::string& start) const;
 
   Config given_;
   std::vector<Setting> suited_;  // The defaults that all trials share, whatever they try.
+  std::vector<Setting> on_gpu_;  // If a run alone would be on the CPU: see GpuHost::TakeOver.
   SearchSettings search_;
   Config resolved_;
   std::optional<int> actors_;  // Of each run, if they share the cores.

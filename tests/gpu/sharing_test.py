@@ -67,6 +67,19 @@ class SharingTest(GpuCase):
                     with self.assertRaises(AssertionError):
                         torch.testing.assert_close(other, wanted, rtol=0, atol=3e-5)
 
+    def test_many_runs_that_would_each_take_the_cpu_take_the_gpu_with_the_same_settings(self):
+        # The budget is what counts, and the first evaluation reaches the goal.
+        config = {"stop.mean_return": 1, "eval": COMMON["eval"], "model": [{"linear": 40}]}
+        config |= {"learn.total_envs": 32}
+        options = {"steps": "10M", "config": config, "quiet": True}
+        alone = hogpen.train("cartpole", seed=0, out=self.scratch / "alone", **options)
+        self.assertEqual(alone.raw["device"], "cpu")
+        seeds = 30 * os.cpu_count()
+        runs = hogpen.train_many("cartpole", seeds=seeds, out=self.scratch / "all", **options)
+        self.assertIn("with other runs", engine_of(runs[0].folder))
+        found, wanted = (load_file(run.folder / "model.safetensors") for run in (runs[0], alone))
+        torch.testing.assert_close(found, wanted, rtol=0, atol=1e-3)
+
     def test_a_sweep_trains_its_samples_together(self):
         grid = "sweep={learn.learning_rate: [1e-4, 1e-3], seeds: 3, repeats: 1}"
         self.succeed("sweep", "mine.yaml", grid, "--out", "all")

@@ -95,6 +95,14 @@ class ManyTest(ModuleTest):
                 self.many(out="none", **options)
         self.assertFalse((self.scratch / "none").exists())
 
+    def test_a_population_leaves_a_policy(self):
+        space = {"population": 4, "rounds": 2, "learn.learning_rate": {"log": [1e-4, 1e-2]}}
+        config = {"task": "learn", "env": "cartpole", "device": self.device, "search": space}
+        found = hogpen.search(config, SMALL | {"stop.steps": 2048}, quiet=True)
+        self.assertEqual(hogpen.read_run(found.best).steps, 2048)
+        rate = found.settings["learn.learning_rate"]
+        self.assertIn(f"learning_rate: {rate}", (found.best / "config.yaml").read_text())
+
     def test_the_table_and_the_figures(self):
         runs = self.many(seeds=3, vary={"learn.gamma": [0.9, 0.99]}, out="all")
         table = hogpen.compare(runs)

@@ -147,7 +147,8 @@ bool ImageGemm::Suits() const {
          feed.scaling.means == nullptr && left.padding == 0 &&
          left.windows.value() >= kLeastWindows &&
          left.image_stride + Gemm::WeightStride(left.columns) < 1 << 20 &&
-         Places(gemm).end <= gpu::CurrentLimits().shared_bytes;
+         // In a gang, the job is in shared memory too.
+         Places(gemm).end + int{sizeof(*this)} <= gpu::CurrentLimits().shared_bytes;
 }
 
 void MultiplyImages(const ImageGemm& job, cudaStream_t stream) {

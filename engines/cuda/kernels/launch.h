@@ -4,6 +4,9 @@
 
 #include <cuda_runtime_api.h>
 
+#include <cstddef>
+
+#include "engines/cuda/kernels/block_team.h"
 #include "gpu/gang_arguments.h"
 #include "gpu/launch.h"
 
@@ -19,7 +22,11 @@ __global__ void __launch_bounds__(kMostThreads, kResident)
 template <typename Job, auto kRun, int kMostThreads, int kResident>
 __global__ void __launch_bounds__(kMostThreads, kResident)
     GangKernel(const gpu::GangArguments __grid_constant__ all) {
-  kRun(*all.Of<Job>(blockIdx.z));
+  // In device memory, the job would cost a cache miss for each line, one after another.
+  alignas(Job) __shared__ std::byte job[sizeof(Job)];
+  BlockTeam::Copy(job, all.Of<Job>(blockIdx.z), sizeof(Job));
+  BlockTeam::Sync();
+  kRun(*reinterpret_cast<const Job*>(job));
 }
 
 // `kRun` takes the job, and must leave blockIdx.z to the gang.
