@@ -221,7 +221,7 @@ int SearchCommand(const ConfigArguments& arguments, const std::string& folder) {
         TrainPopulation(plan, path, [&](const auto& rounds) { ShowRound(plan, rounds); });
     SummarisePopulation(outcome, path);
     if (outcome.signal != 0) return 128 + outcome.signal;
-    TryReport(path / kBestMemberFolder);
+    TryReport(path);
     return 0;
   }
   SearchConsole console(plan);

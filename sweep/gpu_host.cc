@@ -135,7 +135,7 @@ void GpuHost::Poll() {
     if (!status) return;
     process_.reset();
     for (const Job& job : std::exchange(hosted_, {})) {
-      if (!interrupted_) job.run->End("the run " + DescribeExit(*status));
+      if (!interrupted_) job.run->End(kSharedProcess + DescribeExit(*status));
     }
     return;
   }
@@ -159,9 +159,9 @@ void GpuHost::ShareOut() {
     const auto count = static_cast<int>(jobs.size());
     for (Job* const job : jobs) {
       const bool in_gang = !timed_ && count >= kLeastInGang && SuitsGang(job->plan);
-      job->share = ShareOfMachine(job->plan, in_gang ? count : 1);
+      job->share = std::max(ShareOfMachine(job->plan, in_gang ? count : 1), 1.0 / at_once_);
       if (timed_) job->share = std::max(job->share, 1.0 / kMostSettingUp);
-      job->sharing = {std::min(at_once_, RunsOfShare(job->share)), in_gang};
+      job->sharing = {RunsOfShare(job->share), in_gang};
     }
   }
 }

@@ -31,8 +31,8 @@ class GpuHost {
   // config keeps what `alone` chose, so the run learns the same.
   static bool TakeOver(Config& config, const Plan& alone, int64_t runs);
 
-  // Kernels are planned for `at_once` runs. `timed` runs are set up side by side, but train one at
-  // a time.
+  // At most `at_once` runs train together, and kernels are planned for that many. `timed` runs are
+  // set up side by side, but train one at a time.
   explicit GpuHost(int at_once, bool timed = false) : at_once_(at_once), timed_(timed) {}
 
   // Before a run's configuration is resolved.

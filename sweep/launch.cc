@@ -32,8 +32,8 @@ struct Variant {
 
 class Launcher {
  public:
-  Launcher(const std::vector<LaunchedRun>& runs, bool resume)
-      : runs_(runs), resume_(resume), host_(static_cast<int>(runs.size())) {
+  Launcher(const std::vector<LaunchedRun>& runs, bool resume, int at_once)
+      : runs_(runs), resume_(resume), at_once_(at_once), host_(at_once) {
     const auto wants_gpu = [](const LaunchedRun& run) {
       return !run.config.device || run.config.device->gpu;
     };
@@ -74,7 +74,7 @@ class Launcher {
       std::this_thread::sleep_for(kLaunchPoll);
       children_.remove_if([&](Child& child) {
         const std::optional<int> status = child.process.Poll();
-        if (status && outcome.signal == 0) child.run.End("the run " + DescribeExit(*status));
+        if (status && outcome.signal == 0) child.run.End(DescribeEnding(*status));
         return status.has_value();
       });
       on_progress(static_cast<int>(std::ranges::count_if(shared_, &SharedRun::over)));
@@ -100,14 +100,13 @@ class Launcher {
     Config& config = variant.config = run.config;
     Plan plan = Resolve(config, machine_);
     if (!plan.loop) config.Refuse("task", "only runs of task learn are trained together");
-    const auto count = static_cast<int>(runs_.size());
-    if (GpuHost::TakeOver(config, plan, count)) plan = Resolve(config, machine_);
+    if (GpuHost::TakeOver(config, plan, at_once_)) plan = Resolve(config, machine_);
     variant.hosted = GpuHost::Takes(plan);
     config.actors.count =
-        ActorsWhenSharing(config, plan, count, variant.hosted).value_or(plan.actors.count);
+        ActorsWhenSharing(config, plan, at_once_, variant.hosted).value_or(plan.actors.count);
     if (!config.actors.pin) config.actors.pin = false;
     if (variant.hosted) host_.Suit(config);
-    variant.share = 1.0 / RunsThatFit(Resolve(config, machine_));
+    variant.share = 1.0 / std::min(at_once_, RunsThatFit(Resolve(config, machine_)));
   }
 
   // Empty if the run is over already.
@@ -135,6 +134,7 @@ class Launcher {
 
   const std::vector<LaunchedRun>& runs_;
   bool resume_;
+  int at_once_;
   Machine machine_;
   std::vector<std::shared_ptr<const SharedRun>> shared_;
   std::map<std::string, Variant> variants_;
@@ -145,8 +145,9 @@ class Launcher {
 }  // namespace
 
 LaunchOutcome Launch(const std::vector<LaunchedRun>& runs, bool resume,
-                     const std::function<void(int)>& on_progress) {
-  return Launcher(runs, resume).Run(on_progress);
+                     const std::function<void(int)>& on_progress, std::optional<int> most_at_once) {
+  const auto count = static_cast<int>(runs.size());
+  return Launcher(runs, resume, std::min(count, most_at_once.value_or(count))).Run(on_progress);
 }
 
 }  // namespace hogpen

@@ -7,6 +7,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -31,7 +32,8 @@ struct LaunchOutcome {
 // Throws UsageError, before any run starts, if a variant cannot run. `on_progress` is told many
 // times a second how many runs are over.
 LaunchOutcome Launch(const std::vector<LaunchedRun>& runs, bool resume,
-                     const std::function<void(int over)>& on_progress);
+                     const std::function<void(int over)>& on_progress,
+                     std::optional<int> most_at_once = std::nullopt);
 
 }  // namespace hogpen
 

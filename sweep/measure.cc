@@ -69,8 +69,6 @@ std::string LastLine(const fs::path& file) {
   return last;
 }
 
-std::string DescribeEnding(int status) { return "the run " + DescribeExit(status); }
-
 std::string DescribeFailure(int status, const fs::path& output) {
   if (status == 0) return "";
   const std::string last = LastLine(output);
@@ -228,6 +226,11 @@ Measurement ReadOutcome(const fs::path& folder, const std::string& failure) {
   return measurement;
 }
 
+void StopAt(const fs::path& folder, const Measurement& measurement) {
+  throw RunError(folder.string() + ": " + measurement.error +
+                 "; the same command goes on from here");
+}
+
 bool FailedByCircumstance(const Measurement& measurement) {
   const std::string& error = measurement.error;
   for (const int number : {ENOSPC, EDQUOT, EFBIG}) {
@@ -236,7 +239,7 @@ bool FailedByCircumstance(const Measurement& measurement) {
   if (measurement.run) return measurement.run->status == "interrupted";
   // With no room at all, a run can write neither its result nor its error.
   const std::string failed = DescribeEnding(W_EXITCODE(1, 0));
-  return error == failed || error.starts_with(failed + ":") ||
+  return error.starts_with(kSharedProcess) || error == failed || error.starts_with(failed + ":") ||
          std::ranges::any_of(std::array{SIGINT, SIGTERM, SIGHUP}, [&](int signal) {
            return error == DescribeEnding(W_EXITCODE(0, signal));
          });

@@ -63,9 +63,11 @@ std::optional<Measurement> Measure(const Config& config, const std::filesystem::
 // Of a run that is over. `failure` says how its process failed, and is empty if it did not.
 Measurement ReadOutcome(const std::filesystem::path& folder, const std::string& failure);
 
-// Whether it failed for a cause that says nothing of its settings: it could not write its files, or
-// it was told to stop.
+// Whether it failed for a cause that says nothing of its settings: it could not write its files, it
+// was told to stop, or a process that it shared has died.
 bool FailedByCircumstance(const Measurement& measurement);
+// Ends a search after such a failure, with a RunError that says how to go on.
+[[noreturn]] void StopAt(const std::filesystem::path& folder, const Measurement& measurement);
 
 }  // namespace hogpen
 

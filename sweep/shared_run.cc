@@ -3,8 +3,11 @@
 #include <exception>
 
 #include "common/clock.h"
+#include "common/process/child_process.h"
 
 namespace hogpen {
+
+std::string DescribeEnding(int status) { return "the run " + DescribeExit(status); }
 
 class SharedRun::Observer : public RunObserver {
  public:

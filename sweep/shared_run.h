@@ -15,6 +15,11 @@
 
 namespace hogpen {
 
+// The error of a run whose own process has ended with that status.
+std::string DescribeEnding(int status);
+// How the error starts if the run shared that process with others, and so may not be the cause.
+inline constexpr const char* kSharedProcess = "the process that the run shared with others ";
+
 // Make it before forking.
 class SharedRun {
  public:

@@ -154,9 +154,10 @@ class StorageTest(command.CommandTest):
         self.assertEqual(len({str(each["drawn"]) for each in self.trials("c").values()}), len(both))
 
     def test_a_database_keeps_other_searches_apart(self):
+        other = self.search("b", "sqlite:///all.db", "learn.gamma=0.9")
         self.finish(self.search("a", "sqlite:///all.db"))
+        self.finish(other)
         self.finish(self.search("a", "sqlite:///all.db", "search.trials=7"))
-        self.finish(self.search("b", "sqlite:///all.db", "learn.gamma=0.9"))
         self.assertEqual((self.ran("a"), self.ran("b")), (set(range(1, 8)), set(range(1, 7))))
         self.assertIn("search.storage lacks", self.finish(self.search("a", "other.log"), 2))
 
@@ -210,6 +211,21 @@ class PopulationTest(command.CommandTest):
         self.assertEqual((self.rounds()[0], len(self.rounds())), (first, 4))
         done = self.hogpen(*self.arguments("stop.steps=40k", "search.population=5"))
         self.assertIn("search.population differs", done.stderr)
+
+    def test_members_are_ranked_on_the_same_episodes(self):
+        weights = self.run_to_end(
+            "cartpole.yaml", "model=[linear: 16, tanh]", "learn={algorithm: ppo}", "stop.steps=1"
+        ).folder
+        same = ("learn.learning_rate=0", "search.learn.clip=[0.1, 0.2]", "search.parallel=1")
+        given = (f"weights={weights}/model.safetensors", "learn.normalize.observations=false")
+        self.succeed(*self.arguments(*same, *given, "search.rounds=2", "stop.steps=1024"))
+        returns = [{each["mean_return"] for each in found["members"]} for found in self.rounds()]
+        self.assertEqual(list(map(len, returns)), [1, 1])
+        self.assertNotEqual(*returns)
+
+    def test_a_member_whose_batch_is_longer_than_a_round_is_reported(self):
+        self.SECTION = "  population: 8\n  rounds: 2\n  learn.rollout: [16, 1024]\n"
+        self.assertIn("is longer than a round", self.succeed(*self.arguments("stop.steps=2k")))
 
     def test_mistakes_are_named(self):
         for override, message in (

@@ -314,6 +314,8 @@ struct Config {
   Caller caller;
   bool only_checks =
       false;  // Whether this is for `hogpen check`, which may look further than a run.
+  // In place of `seed`, for runs whose final evaluations must play the same episodes.
+  std::optional<int64_t> final_seed;
   // As in the EnvironmentKind, once that is known.
   int agents_per_env = 1;
   bool sits_out = false;

@@ -32,8 +32,12 @@ std::string Dump(const json& value) {
 }
 
 std::vector<std::string> ImportFolders(const Config& config) {
-  const std::vector<std::string> given = config.gym.path.value_or(
-      std::vector<std::string>{".", fs::absolute(config.source).parent_path()});
+  std::vector<std::string> usual = {"."};
+  // A folder with nothing but the file is a scratch folder, whose name anyone may take later.
+  const fs::path beside = fs::absolute(config.source).parent_path();
+  if (std::error_code unlisted; std::distance(fs::directory_iterator(beside, unlisted), {}) != 1)
+    usual.push_back(beside);
+  const std::vector<std::string> given = config.gym.path.value_or(usual);
   std::vector<std::string> folders;
   for (const std::string& each : given) {
     std::string folder = config.Locate(each);

@@ -126,7 +126,9 @@ std::optional<Evaluation> Evaluator::Final(int64_t steps, const Cancel& cancel) 
 }
 
 StreamKey Evaluator::KeyOf(Purpose purpose) const {
-  return {.seed = static_cast<uint64_t>(config_.seed), .purpose = purpose};
+  const bool own = purpose == Purpose::kFinalEvaluation && config_.final_seed;
+  return {.seed = static_cast<uint64_t>(own ? *config_.final_seed : config_.seed),
+          .purpose = purpose};
 }
 
 // An environment may keep something across a seeded reset, such as its place in a data set or a

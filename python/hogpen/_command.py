@@ -112,6 +112,11 @@ def _override_arguments(overrides: Settings | None) -> Iterator[list[str]]:
 @contextlib.contextmanager
 def config_arguments(config: Settings | StrPath, overrides: Settings | None) -> Iterator[list[str]]:
     """The command's words for them. Paths are absolute, so that none reads as an option."""
+    if not isinstance(config, (Mapping, str, os.PathLike)):
+        raise UsageError(
+            f"config must be a dict or a file, not {config!r}; for your own environment, call"
+            " hogpen.train once and give its run.folder / 'config.yaml'"
+        )
     with _override_arguments(overrides) as changes:
         if not isinstance(config, Mapping):
             yield [str(Path(config).absolute()), *changes]

@@ -20,6 +20,7 @@
 #include "sweep/report/search_verdict.h"
 #include "sweep/results_json.h"
 #include "sweep/run_curves.h"
+#include "sweep/search/population.h"
 #include "sweep/summary.h"
 
 namespace hogpen {
@@ -127,6 +128,9 @@ void WriteReport(const fs::path& folder, const fs::path& page) {
   if (fs::exists(folder / "sweep.json", ignored))
     return WritePage(SweepData(ReadSweepResults(folder)), page);
   if (fs::exists(folder / kSearchFile, ignored)) return WritePage(SearchData(folder), page);
+  if (fs::exists(folder / kPopulationFile, ignored) &&
+      fs::exists(folder / kBestMemberFolder, ignored))
+    return WritePage(RunData(folder / kBestMemberFolder), page);
   if (fs::exists(folder / "result.json", ignored)) return WritePage(RunData(folder), page);
   throw UsageError("found neither sweep.json nor result.json in " + folder.string() +
                    "; name the folder of a sweep, a search or a run that has ended, or add --out "

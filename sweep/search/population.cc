@@ -1,9 +1,11 @@
 #include "sweep/search/population.h"
 
 #include <fmt/format.h>
+#include <sys/wait.h>
 
 #include <algorithm>
 #include <cmath>
+#include <csignal>
 #include <numeric>
 #include <utility>
 
@@ -82,7 +84,7 @@ class Population {
       on_round(rounds_);
     }
     if (!fs::exists(folder_ / kBestMemberFolder))
-      CopyRun(FolderOf(rounds_.size(), rounds_.back().Ranking()[0]), folder_ / kBestMemberFolder);
+      fs::rename(Held(rounds_.back().Ranking()[0]), folder_ / kBestMemberFolder);
     return {rounds_};
   }
 
@@ -91,6 +93,14 @@ class Population {
   fs::path FolderOf(size_t round) const { return folder_ / kRoundFolders / std::to_string(round); }
   fs::path FolderOf(size_t round, int member) const {
     return FolderOf(round) / fmt::format("{:03}", member);
+  }
+
+  // A member's run, after the last round that is over.
+  fs::path Held(int member) const {
+    fs::path run = FolderOf(rounds_.size(), member);
+    if (fs::exists(run)) return run;
+    throw UsageError(run.string() + " is missing, so the population cannot go on" +
+                     kChooseAnotherFolder);
   }
 
   // It depends only on the rounds so far, so a launch after a kill finds the same.
@@ -131,22 +141,24 @@ class Population {
       Member& member = round.members[index];
       const fs::path own = FolderOf(number, index);
       try {
-        runs.push_back({own, plan_.MemberOf(member.settings, index, round.steps), own.string()});
+        runs.push_back(
+            {own, plan_.MemberOf(member.settings, index, static_cast<int>(number)), own.string()});
       } catch (const UsageError& error) {
         member.error = error.what();
         continue;
       }
       launched.push_back(&member);
-      if (number > 1 && !fs::exists(own)) CopyRun(FolderOf(number - 1, member.parent), own);
+      if (number > 1 && !fs::exists(own)) CopyRun(Held(member.parent), own);
     }
-    const LaunchOutcome outcome = Launch(runs, /*resume=*/true, [](int /*over*/) {});
+    const LaunchOutcome outcome =
+        Launch(runs, /*resume=*/true, [](int /*over*/) {}, plan_.settings().parallel);
     if (outcome.signal != 0) return outcome.signal;
     for (size_t i = 0; i < runs.size(); ++i) {
       const Measurement measured = ReadOutcome(runs[i].folder, outcome.errors[i]);
-      if (!measured.error.empty() && FailedByCircumstance(measured)) {
-        throw RunError(fmt::format("{}: {}; the same command goes on from here",
-                                   runs[i].folder.string(), measured.error));
-      }
+      // A member that was killed, as for memory, has a checkpoint to go on from.
+      if (!measured.error.empty() && (FailedByCircumstance(measured) ||
+                                      measured.error == DescribeEnding(W_EXITCODE(0, SIGKILL))))
+        StopAt(runs[i].folder, measured);
       launched[i]->error = measured.error;
       if (measured.error.empty()) launched[i]->mean_return = measured.run->eval_return;
     }

@@ -71,7 +71,12 @@ class Searcher {
         lock_(folder, "search"),
         results_(Resume(folder, plan)),
         study_(plan, results_) {
-    if (plan.settings().storage) Join();
+    if (plan.settings().storage) {
+      Join();
+    } else {
+      failures_ = std::ranges::count(results_.trials, "failed", &Trial::status);
+      has_worked_ = failures_ < results_.trials.size();
+    }
     if (plan.shares_gpu()) shared_.emplace(plan.machine(), plan.parallel(), plan.timed());
   }
 
@@ -81,6 +86,7 @@ class Searcher {
     const bool whole = TryAll() && Confirm();
     running_.clear();
     shared_.reset();
+    study_.Abandon();
     return {results_, whole ? 0 : interrupts_.Received()};
   }
 
@@ -181,10 +187,8 @@ class Searcher {
     const std::optional<Measurement> measured = each.run->Poll();
     // A scheduler signals every process of a job, and the run may be the first to react.
     if (interrupts_.Received() != 0) return;
-    if (measured && !measured->error.empty() && FailedByCircumstance(*measured)) {
-      throw RunError(fmt::format("{}: {}; the same command goes on from here",
-                                 (folder_ / each.record.folder).string(), measured->error));
-    }
+    if (measured && !measured->error.empty() && FailedByCircumstance(*measured))
+      StopAt(folder_ / each.record.folder, *measured);
     each.record.wall_seconds = each.run->seconds();
     const bool poor = PoorAtHalfway(each) || TooSlow(each);
     if (!measured && !poor) return;
@@ -247,8 +251,8 @@ class Searcher {
     study_.Tell(results_, trial);
     Save();
     observer_.Tried(results_);
-    if (results_.trials.size() == kMostFailures &&
-        std::ranges::count(results_.trials, "failed", &Trial::status) == kMostFailures) {
+    if (trial.status != "failed") has_worked_ = true;
+    if (!has_worked_ && ++failures_ == kMostFailures) {
       throw RunError(fmt::format("the first {} trials all failed{}", kMostFailures, FirstError()));
     }
     const std::vector<const Trial*> leaders = results_.Leaders();
@@ -274,6 +278,9 @@ class Searcher {
   SearchResults results_;
   Study study_;
   std::list<RunningTrial> running_;
+  // Of this host's trials: whether any has not failed, and how many failed before that.
+  bool has_worked_ = false;
+  size_t failures_ = 0;
   double report_seconds_ = 0.25;
   double longest_seconds_ = INFINITY;  // That a trial's run may take.
 };

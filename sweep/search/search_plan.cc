@@ -32,6 +32,11 @@ void Set(Config& config, const std::string& key, const std::string& value) {
   ApplySetting({key, value, "search"}, config);
 }
 
+int64_t StepsOfBatch(const Config& resolved) {
+  const LearnSettings& learn = resolved.learn;
+  return Replays(resolved) ? 1 : int64_t{learn.total_envs.value_or(learn.envs)} * learn.rollout;
+}
+
 // So that it means the same in any folder.
 void MakePathsAbsolute(Config& config) {
   if (config.model && !config.model->file.empty())
@@ -143,10 +148,10 @@ void SearchPlan::CheckPopulation() const {
   if (search_.storage) refuse("trains on one host; remove search.storage");
   if (!resolved_.stop.steps || resolved_.stop.seconds)
     refuse("divides stop.steps into rounds; set stop.steps, and not stop.seconds");
-  if (*resolved_.stop.steps < search_.rounds * StepsOfBatch()) {
+  if (*resolved_.stop.steps < search_.rounds * StepsOfBatch(resolved_)) {
     refuse(fmt::format(
         "needs a batch of {} steps in each of {} rounds; raise stop.steps, or lower search.rounds",
-        StepsOfBatch(), search_.rounds));
+        StepsOfBatch(resolved_), search_.rounds));
   }
   constexpr auto kInWeights =
       std::to_array<std::string_view>({"learn.algorithm", "learn.bins", "learn.duelling",
@@ -161,20 +166,19 @@ void SearchPlan::CheckPopulation() const {
   }
 }
 
-int64_t SearchPlan::StepsOfBatch() const {
-  const LearnSettings& learn = resolved_.learn;
-  return Replays(resolved_) ? 1 : int64_t{learn.total_envs.value_or(learn.envs)} * learn.rollout;
-}
-
 // A run does not learn from its last steps unless they fill a batch.
 int64_t SearchPlan::StepsAfterRound(int round) const {
   const int64_t all = *resolved_.stop.steps;
-  return round == search_.rounds ? all
-                                 : all / StepsOfBatch() * round / search_.rounds * StepsOfBatch();
+  return round == search_.rounds
+             ? all
+             : all / StepsOfBatch(resolved_) * round / search_.rounds * StepsOfBatch(resolved_);
 }
 
 Config SearchPlan::MemberOf(const std::map<std::string, std::string>& settings, int member,
-                            int64_t steps) const {
+                            int round) const {
+  // Beyond the members' own seeds.
+  constexpr int kFinalSeeds = 1 << 20;
+  const int64_t steps = StepsAfterRound(round);
   Config config = OnChosenDevice(With({.settings = settings}));
   Set(config, "seed", std::to_string(resolved_.seed + member));
   if (!config.learn.decay_steps)
@@ -185,8 +189,10 @@ Config SearchPlan::MemberOf(const std::map<std::string, std::string>& settings, 
   Set(config, "stop.mean_return", "none");
   Set(config, "checkpoint.keep", "1");
   if (!given_.Settled("eval.every")) Set(config, "eval.every", "none");
-  Resolve(config, machine_);
-  return config;
+  config.final_seed = resolved_.seed + kFinalSeeds + round;
+  const int64_t batch = StepsOfBatch(Resolve(config, machine_).config);
+  if (batch <= steps - StepsAfterRound(round - 1)) return config;
+  throw UsageError(fmt::format("its batch of {} steps is longer than a round", batch));
 }
 
 std::string SearchPlan::DescribeDifference(const SearchResults& held) const {

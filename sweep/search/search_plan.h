@@ -43,12 +43,10 @@ class SearchPlan {
 
   // For a population, whose rounds count from 1. MemberOf throws UsageError if it cannot run.
   int64_t StepsAfterRound(int round) const;
-  Config MemberOf(const std::map<std::string, std::string>& settings, int member,
-                  int64_t steps) const;
+  Config MemberOf(const std::map<std::string, std::string>& settings, int member, int round) const;
 
  private:
   void CheckPopulation() const;
-  int64_t StepsOfBatch() const;
   Config With(const Trial& trial) const;
   Config OnChosenDevice(Config config) const;
   Config ForRun(Config config) const;

@@ -75,6 +75,10 @@ void Study::Tell(const SearchResults& results, const Trial& trial) {
   Call(json{"tell", trial.number, score, ToJson(results, told)}.dump());
 }
 
+void Study::Abandon() {
+  if (shared_) Call(json::array({"abandon"}).dump());
+}
+
 std::optional<Trial> Study::NextOfOthers() {
   const json found = shared_ ? json::parse(Call(json::array({"next_of_others"}).dump())) : json();
   if (found.is_null()) return std::nullopt;

@@ -25,6 +25,8 @@ class Study {
   bool Report(const Trial& trial, int step, double score);
   // Ends the trial.
   void Tell(const SearchResults& results, const Trial& trial);
+  // Ends the trials that are under way, or other hosts would keep avoiding their settings.
+  void Abandon();
   // A trial in the storage that has ended, and that this study has not seen. It has no settings.
   std::optional<Trial> NextOfOthers();
 

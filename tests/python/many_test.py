@@ -12,6 +12,7 @@ from xml.etree import ElementTree
 
 import hogpen
 import torch
+import yaml
 from safetensors.torch import load_file
 
 from tests import command
@@ -102,6 +103,12 @@ class ManyTest(ModuleTest):
         self.assertEqual(hogpen.read_run(found.best).steps, 2048)
         rate = found.settings["learn.learning_rate"]
         self.assertIn(f"learning_rate: {rate}", (found.best / "config.yaml").read_text())
+
+    def test_a_configuration_in_a_dict_leaves_no_scratch_folder_on_the_import_path(self):
+        config = {"task": "learn", "env": "gym:CartPole-v1", "device": self.device}
+        run = hogpen.run(config, SMALL | {"stop.steps": 16}, quiet=True)
+        stored = yaml.safe_load((run.folder / "config.yaml").read_text())
+        self.assertEqual(stored["gym"]["path"], [os.getcwd()])
 
     def test_the_table_and_the_figures(self):
         runs = self.many(seeds=3, vary={"learn.gamma": [0.9, 0.99]}, out="all")

@@ -48,6 +48,7 @@ def _draw_row(curves: Any, finals: Any, environment: dict[str, Any]) -> None:
         curves.get_lines(), labels, frameon=False, loc="upper left", bbox_to_anchor=(0, -0.2)
     )
     finals.use_sticky_edges = False
+    finals.locator_params("x", nbins=3)
     finals.set(title="IQM, 95% interval", xlabel="Final return", yticks=[])
     finals.set(ylim=(len(groups) - 0.5, -0.5))
 

@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import json
+import random
+import time
 import warnings
 from typing import Any
 
 import _hogpen_owner as owner
+
+_ATTEMPTS = 4
 
 
 class _Study:
@@ -34,19 +38,27 @@ class _Study:
 
     def join(self, place: str, name: str) -> str | None:
         """Moves to the study of that name in a storage. Returns why it cannot."""
-        try:
-            journal = self._optuna.storages.journal
-            storage = (
-                place
-                if "://" in place
-                else journal.JournalStorage(journal.JournalFileBackend(place))
-            )
-            self._study = self._optuna.create_study(
-                storage=storage, study_name=name, load_if_exists=True, **self._options
-            )
-        except Exception as error:
-            return str(error.__cause__ or error).splitlines()[0]
-        return None
+        from optuna.storages import journal
+
+        is_url, problem = "://" in place, ""
+        # Hosts that start together collide when they make a new database's tables.
+        for attempt in range(_ATTEMPTS):
+            time.sleep(attempt * random.uniform(0.1, 0.5))
+            try:
+                storage = (
+                    place if is_url else journal.JournalStorage(journal.JournalFileBackend(place))
+                )
+                self._study = self._optuna.create_study(
+                    storage=storage, study_name=name, load_if_exists=True, **self._options
+                )
+                return None
+            except Exception as error:
+                problem = str(error.__cause__ or error).partition("\n")[0]
+        return problem if is_url else f"{problem}; for a SQLite file, write sqlite:///{place}"
+
+    def abandon(self) -> None:
+        for trial in self._running.values():
+            self._study.tell(trial, state=self._optuna.trial.TrialState.FAIL)
 
     def next_of_others(self) -> str | None:
         if not self._unseen:
