@@ -5,7 +5,7 @@ import math
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -106,6 +106,25 @@ class Hogpen:
             start = time.monotonic()
             child.run(command, timeout, watch, self.python)
             return read_result(Path(folder), time.monotonic() - start)
+
+    def run_many(
+        self, overrides: Sequence[str], seeds: Iterable[int], timeout: float
+    ) -> tuple[float, list[dict[str, Any]]]:
+        """As hogpen.train_many does. Returns the whole command's seconds, and each result.json."""
+        with tempfile.TemporaryDirectory(prefix="hogpen-benchmark-") as scratch:
+            config, listed = Path(scratch, "bare.yaml"), Path(scratch, "runs.json")
+            config.write_text("task: learn\n")
+            folders = [Path(scratch, str(seed)) for seed in seeds]
+            runs = [{"folder": str(at), "seed": int(at.name), "overrides": []} for at in folders]
+            listed.write_text(json.dumps(runs))
+            began = time.monotonic()
+            command = [self.program, "run", config, *overrides, "--caller-runs", listed]
+            child.run(command, timeout, python=self.python)
+            seconds = time.monotonic() - began
+            results = [json.loads((at / "result.json").read_text()) for at in folders]
+        if failed := [each["reason"] for each in results if each["status"] == "failed"]:
+            raise MeasurementError(failed[0])
+        return seconds, results
 
     def run_for(
         self,

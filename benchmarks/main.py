@@ -32,6 +32,7 @@ from benchmarks.suites import (
     peers,
     ppo,
     ppo_speed,
+    published,
     ranks,
     replay,
     research,
@@ -71,7 +72,9 @@ _SUITES: dict[str, Callable[[Plan], Table]] = {
     "sac_updates": replay.updates,
     "hindsight": hindsight.against_peer,
     "ablations": ablations.run,
+    "published": published.run,
     "many": many.seeds_at_once,
+    "search": many.searches,
     "own_loss": research.own_loss,
     "own_learner": research.own_learner,
     "crowded": replay.crowded,
@@ -132,9 +135,9 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
         "--configs",
         metavar="NAME,NAME",
         default="",
-        help="of scores and defaults, the classes of compiled, the peers of sac_peers, the "
+        help="of scores, defaults and search, the classes of compiled, the peers of sac_peers, the "
         "algorithms of hindsight, those or the environments of ablations, or words in the names of "
-        "networks' rows (default: all)",
+        "the rows of networks and published (default: all)",
     )
     add(
         "--docs",

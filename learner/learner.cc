@@ -30,6 +30,7 @@
 #include "learner/planning/plan_loop.h"
 #include "learner/ranks/agreement.h"
 #include "learner/ranks/averager.h"
+#include "learner/recorder.h"
 #include "learner/reducers/reducer.h"
 #include "learner/reducers/updater.h"
 #include "learner/saving/checkpointer.h"
@@ -78,11 +79,11 @@ class Learner {
       return true;
     });
     if (ranks_ != nullptr) resumption_ = ShareStart(*ranks_, config_, model_, resumption_);
-    reported_at_ = resumption_.state.seconds;
+    recorder_.emplace(observer, folder_ ? &*folder_ : nullptr, resumption_.state,
+                      config_.report_seconds);
     scoreboard_.Restore(resumption_.state.actors, resumption_.launch);
     own_start_ = {resumption_.state.seconds, scoreboard_.OwnSum()};
     result_.resumes = resumption_.launch;
-    result_.history = History({resumption_.state.seconds, resumption_.state.Sum()});
     if (loop_ != nullptr && HasTargetNetwork(config_.learn) && !resumption_.restored) {
       std::ranges::copy(model_.weights(Weights::kOnline), model_.weights(Weights::kTarget).begin());
     }
@@ -114,9 +115,7 @@ class Learner {
     Attempt([&] { FinishEvaluating(interrupts); });
     Attempt([&] { CollectEvents(); });
     Attempt([&] { SaveTrace(); });
-    unreported_.final = result_.eval;
-    Attempt([&] { folder_->AppendMetrics(result_.end, unreported_); });
-    if (result_.eval) Attempt([&] { folder_->AppendEvaluation(*result_.eval); });
+    Attempt([&] { recorder_->Ended(result_); });
     Attempt([&] { Diagnose(); });
     Attempt([&] { folder_->WriteResult(result_); });
     return result_;
@@ -288,7 +287,7 @@ class Learner {
   // Returns when every actor has finished.
   void Watch(Interrupts& interrupts) {
     Supervisor supervisor(config_, scoreboard_, *layout_,
-                          [this](const Restart& restart) { Announce(restart); });
+                          [this](const Restart& restart) { recorder_->Restarted(restart); });
     for (int64_t caller_beats = 0;;) {
       // A caller may take as long as it likes over a batch.
       if (loop_ != nullptr && loop_->caller && !loop_->caller->asked()) ++caller_beats;
@@ -320,7 +319,8 @@ class Learner {
           continue;
         }
         if (control_) control_->Serve(sample.totals.steps);
-        Report(sample);
+        CollectEvents();
+        recorder_->Progressed(sample);
       }
       scoreboard_.news().Wait([] { return false; },
                               std::chrono::duration_cast<std::chrono::nanoseconds>(
@@ -350,31 +350,14 @@ class Learner {
     return true;
   }
 
-  void Announce(const Restart& restart) {
-    observer_.Restarted(restart);
-    unreported_.restarts.push_back(restart);
-  }
-
   void CollectEvents() {
     if (!evaluator_) return;
     const Events events = evaluator_->TakeEvents();
-    for (const Evaluation& evaluation : events.evaluations) {
-      observer_.Evaluated(evaluation);
-      unreported_.evaluations.push_back(evaluation);
-    }
+    for (const Evaluation& evaluation : events.evaluations) recorder_->Evaluated(evaluation);
     for (const Restart& restart : events.restarts) {
       ++result_.eval_restarts;
-      Announce(restart);
+      recorder_->Restarted(restart);
     }
-  }
-
-  void Report(const Sample& sample) {
-    CollectEvents();
-    observer_.Progressed(sample);
-    if (result_.history.Add(sample) && folder_) folder_->AddToCurve(sample);
-    if (sample.seconds < reported_at_ + config_.report_seconds) return;
-    reported_at_ = sample.seconds;
-    if (folder_) folder_->AppendMetrics(sample, std::exchange(unreported_, {}));
   }
 
   // Ends every actor and duty.
@@ -418,7 +401,7 @@ class Learner {
     }
     result_.startup_seconds = started_at_.value_or(halted_at_) - launched_at_;
     result_.end = SampleAt(std::max(ended_at, started_at_.value_or(0)));
-    result_.history.Add(result_.end, /*last=*/true);
+    result_.history = recorder_->HistoryUpTo(result_.end);
     result_.latency = scoreboard_.Latencies();
     if (timeline_) result_.time = TimeSpent(*timeline_);
   }
@@ -501,6 +484,7 @@ class Learner {
   SharedModel model_;
   std::optional<RunFolder> folder_;
   Resumption resumption_;
+  std::optional<Recorder> recorder_;
   Scoreboard scoreboard_;
   Sample own_start_;  // Of this rank, in this launch.
   std::optional<Control> control_;
@@ -526,8 +510,6 @@ class Learner {
   std::optional<double> started_at_;
   double interrupted_at_ = INFINITY;
   double halted_at_ = 0;
-  double reported_at_ = 0;
-  Events unreported_;
   std::atomic<bool> out_of_time_ = false;
   std::atomic<bool> final_known_ = false;  // Stored after `final_`.
   std::optional<Evaluation> final_;

@@ -166,6 +166,20 @@ class StorageTest(command.CommandTest):
         self.assertIn("search.storage: cannot open nosuchdb://me:", output)
         self.assertNotIn("hunter2secret", output)
 
+    def test_a_search_goes_on_after_its_storage_was_away(self):
+        (self.scratch / "shared").mkdir()
+        process = self.search("a", "shared/journal.log", "search.trials=10000")
+        until(lambda: len(self.ran("a")) > 2)
+        (self.scratch / "shared").rename(self.scratch / "away")
+        output = self.finish(process, 1)
+        self.assertIn("search.storage: cannot use ", output)
+        self.assertNotIn("Traceback", output)
+        before = self.trials("a")
+        (self.scratch / "away").rename(self.scratch / "shared")
+        (self.scratch / "shared/journal.log.lock").unlink(missing_ok=True)
+        self.finish(self.search("a", "shared/journal.log", f"search.trials={len(before) + 2}"))
+        self.assertLess(before.keys(), self.trials("a").keys())
+
 
 class PopulationTest(command.CommandTest):
     # Most of the first rates are too low to learn with.

@@ -13,6 +13,7 @@ PACKAGES = {
     "physics": ("stable-baselines3==2.9.2", "mujoco==3.3.7", "imageio", "box2d==2.3.10"),
     "memory": ("sb3-contrib==2.9.2", "minigrid==3.3.0", "popgym==1.0.7"),
     "envpool": ("envpool==1.2.5",),
+    "playground": ("playground", "jax[cuda12]"),
     "sbx": ("sbx-rl==0.28.0",),
     "rltools": ("rltools[mkl]==2.2.1",),
     "sample_factory": ("sample-factory==2.1.1",),
@@ -21,6 +22,7 @@ PACKAGES = {
 _MODULES = {
     "physics": ("stable_baselines3", "mujoco", "Box2D"),
     "memory": ("sb3_contrib", "minigrid", "popgym"),
+    "playground": ("mujoco_playground", "jax"),
 }
 
 

@@ -1,4 +1,4 @@
-"""Many seeds in one launch, against JAX's `vmap`."""
+"""Many seeds in one launch, against JAX's `vmap`, and many trials in one search."""
 
 import dataclasses
 import json
@@ -35,21 +35,8 @@ _COLUMNS = (
 )
 
 
-def launch(plan: Plan, settings: list[str], seeds: int) -> dict[str, Any]:
-    """As hogpen.train_many does. The time is that of the whole command."""
-    with tempfile.TemporaryDirectory(prefix="hogpen-benchmark-") as scratch:
-        config, listed = Path(scratch, "bare.yaml"), Path(scratch, "runs.json")
-        config.write_text("task: learn\n")
-        folders = [Path(scratch, str(seed)) for seed in range(seeds)]
-        runs = [{"folder": str(at), "seed": int(at.name), "overrides": []} for at in folders]
-        listed.write_text(json.dumps(runs))
-        began = time.monotonic()
-        command = [plan.hogpen.program, "run", config, *settings, "--caller-runs", listed]
-        child.run(command, _TIMEOUT_SECONDS)
-        seconds = time.monotonic() - began
-        results = [json.loads((at / "result.json").read_text()) for at in folders]
-    if failed := [each["reason"] for each in results if each["status"] == "failed"]:
-        raise child.MeasurementError(failed[0])
+def _launch(plan: Plan, settings: list[str], seeds: int) -> dict[str, Any]:
+    seconds, results = plan.hogpen.run_many(settings, range(seeds), _TIMEOUT_SECONDS)
     starts = [each["startup_seconds"] for each in results]
     ends = [each["startup_seconds"] + each["seconds"] for each in results]
     return {
@@ -65,8 +52,8 @@ def _against_jax(plan: Plan, word: str, precision: str, seeds: int, steps: str) 
     work = dataclasses.replace(workloads(1, [word])[0], precision=precision)
     command = child.python_module("peers.jax_seeds", plan.seconds, seeds, word, precision)
     peer = json.loads(child.run(command, _TIMEOUT_SECONDS).splitlines()[-1])
-    launch(plan, [*overrides(work), "stop.steps=1"], seeds)  # It compiles the kernels.
-    row = launch(plan, [*overrides(work), f"stop.steps={steps}"], seeds)
+    _launch(plan, [*overrides(work), "stop.steps=1"], seeds)  # It compiles the kernels.
+    row = _launch(plan, [*overrides(work), f"stop.steps={steps}"], seeds)
     return row | {
         "name": f"{seeds} seeds of {work.name.removesuffix(', float32')}, {precision}",
         "peer": peer["steps_per_second"],
@@ -80,9 +67,40 @@ def seeds_at_once(plan: Plan) -> Table:
     seeds = 1000 if plan.machine.gpu else 50 * plan.machine.cores
     # These runs do not all start at once.
     own = {"name": f"{seeds} seeds of cartpole", "while_training": None}
-    rows.append(launch(plan, list(_CARTPOLE), seeds) | own)
+    rows.append(_launch(plan, list(_CARTPOLE), seeds) | own)
     notes = [
         "The rate in all counts start-up and the folders.",
         "JAX's counts only its iterations, so the ratio is of the rate while training.",
     ]
     return Table("many: seeds in one launch", _COLUMNS, rows, notes)
+
+
+def _search(plan: Plan, name: str) -> dict[str, Any]:
+    with tempfile.TemporaryDirectory(prefix="hogpen-benchmark-") as folder:
+        began = time.monotonic()
+        command = [plan.hogpen.program, "search", f"examples/search/{name}.yaml", "--out", folder]
+        child.run(command, _TIMEOUT_SECONDS)
+        seconds = time.monotonic() - began
+        found = json.loads(Path(folder, "search.json").read_text())
+    fresh = {each["number"]: each["figure"] for each in found["confirmations"]}
+    return {
+        "name": name,
+        "seconds": seconds,
+        "trials": len(found["trials"]),
+        "runs": sum(len(each["runs"]) for each in found["trials"]),
+        "winner": fresh[found["winner"]],
+        "defaults": fresh[0],
+    }
+
+
+def searches(plan: Plan) -> Table:
+    columns = (
+        Column("seconds", "seconds", "{:.1f}"),
+        Column("trials", "trials"),
+        Column("runs", "their runs"),
+        Column("winner", "the winner", "{:.4g}"),
+        Column("defaults", "the defaults", "{:.4g}"),
+    )
+    names = plan.configs or (["pendulum", "bricks"] if plan.machine.gpu else ["pendulum"])
+    rows = collect(_search(plan, name) for name in names)
+    return Table("search: examples/search, with mean returns on fresh seeds", columns, rows)

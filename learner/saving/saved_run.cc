@@ -78,12 +78,17 @@ fs::path FindWeights(const SavedRunSpec& spec, std::vector<std::string>& notes) 
 }
 
 ConfigFile ReadStored(const SavedRunSpec& spec) {
-  const fs::path file = spec.folder / "config.yaml";
-  if (!Exists(file)) {
-    throw UsageError(
-        fmt::format("there is no {}; give the folder that `hogpen run` wrote", file.string()));
+  const fs::path file = spec.folder / kConfigFile;
+  if (Exists(file)) return ReadConfigFile(file, spec.overrides);
+  // A search, a population or train_many has runs in it.
+  std::string within;
+  std::error_code unreadable;
+  for (const fs::path& each : fs::directory_iterator(spec.folder, unreadable)) {
+    if (Exists(each / kConfigFile) && (within.empty() || each.string() < within)) within = each;
   }
-  return ReadConfigFile(file, spec.overrides);
+  throw UsageError(fmt::format("there is no {}; give the folder {}", file.string(),
+                               within.empty() ? "that `hogpen run` wrote"
+                                              : "of one run, such as " + within));
 }
 
 Plan ResolveForPlay(const SavedRunSpec& spec) {

@@ -13,6 +13,7 @@
 #include "learner/interrupts.h"
 #include "learner/layouts/thread_group.h"
 #include "learner/planning/initial_model.h"
+#include "learner/recorder.h"
 #include "learner/saving/run_files.h"
 #include "learner/saving/run_folder.h"
 #include "learner/teams/resolve_teams.h"
@@ -162,7 +163,9 @@ void CheckResuming(const Plan& team, const fs::path& run) {
 class TeamRun {
  public:
   TeamRun(const Plan& plan, const fs::path& folder, RunObserver& observer, bool resume)
-      : plan_(plan), observer_(observer), folder_(folder, plan, nullptr, resume) {
+      : observer_(observer),
+        folder_(folder, plan, nullptr, resume),
+        recorder_(observer, &folder_, folder_.resumption().state, plan.config.report_seconds) {
     std::vector<const Plan*> plans;
     for (int index = 0; index < std::ssize(plan.teams); ++index) {
       if (IsFrozen(plan.teams[index].config)) {
@@ -171,10 +174,8 @@ class TeamRun {
         plans.push_back(&teams_.emplace_back(plan, index, board_).plan());
       }
     }
-    const RunState& state = folder_.resumption().state;
-    control_.emplace(plans, folder, state.Sum().steps, plan.config.caller.socket);
-    history_ = History({state.seconds, state.Sum()});
-    reported_at_ = state.seconds;
+    control_.emplace(plans, folder, folder_.resumption().state.Sum().steps,
+                     plan.config.caller.socket);
   }
 
   RunResult Run(const RunOptions& options) {
@@ -196,8 +197,7 @@ class TeamRun {
  private:
   // An evaluation of the run is one of each team that still trains.
   void CollectEvents() {
-    for (const Restart& restart : std::exchange(board_.restarts, {}))
-      observer_.Restarted(unreported_.restarts.emplace_back(restart));
+    for (const Restart& restart : std::exchange(board_.restarts, {})) recorder_.Restarted(restart);
     const auto lags = [](const Team& team) {
       return !team.evaluation || !(team.is_fresh || team.saved);
     };
@@ -207,7 +207,7 @@ class TeamRun {
       latest.push_back(team.Own(*team.evaluation));
       team.is_fresh = false;
     }
-    observer_.Evaluated(unreported_.evaluations.emplace_back(Combined(latest)));
+    recorder_.Evaluated(Combined(latest));
   }
 
   void Announce() {
@@ -236,11 +236,7 @@ class TeamRun {
       return;
     seen_at_ = sample.seconds;
     if (control_) control_->Serve(sample.totals.steps);
-    observer_.Progressed(sample);
-    if (history_.Add(sample)) folder_.AddToCurve(sample);
-    if (sample.seconds < reported_at_ + plan_.config.report_seconds) return;
-    reported_at_ = sample.seconds;
-    folder_.AppendMetrics(sample, std::exchange(unreported_, {}));
+    recorder_.Progressed(sample);
   }
 
   RunResult Conclude() {
@@ -254,25 +250,19 @@ class TeamRun {
       result.status = RunStatus::kFailed;
       result.reason = failure_;
     }
-    history_.Add(result.end, /*last=*/true);
-    result.history = history_;
-    unreported_.final = result.eval;
-    folder_.AppendMetrics(result.end, unreported_);
-    if (result.eval) folder_.AppendEvaluation(*result.eval);
+    result.history = recorder_.HistoryUpTo(result.end);
+    recorder_.Ended(result);
     folder_.WriteResult(result);
     return result;
   }
 
-  const Plan& plan_;
   RunObserver& observer_;
   RunFolder folder_;
+  Recorder recorder_;
   Board board_;
   std::deque<Team> teams_;
   std::optional<Control> control_;
-  History history_;
-  Events unreported_;
   double seen_at_ = 0;
-  double reported_at_ = 0;
   bool announced_ = false;
   std::string failure_;  // Of the run's own folder.
 };

@@ -8,7 +8,6 @@ import json
 import operator
 import re
 import sys
-import tempfile
 import warnings
 import zlib
 from collections.abc import Callable, Iterable, Mapping
@@ -24,11 +23,11 @@ from ._command import (
     to_override,
     to_yaml,
 )
-from ._errors import HogpenError, UsageError
+from ._errors import UsageError
 from ._process import execute
 from ._progress import progress_bar
 from ._results import Run, StrPath, read_run
-from ._train import Parts, check_arguments, train
+from ._train import Parts, check_arguments, scratch_folder, train
 
 # As cli/launch.cc writes it.
 _PROGRESS = re.compile(r"runs over: (\d+)")
@@ -121,7 +120,7 @@ def train_many(
     points = _points(seeds, vary)
     given = {"learn.algorithm": algorithm, "stop.steps": steps}
     with contextlib.ExitStack() as stack:
-        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        scratch = stack.enter_context(scratch_folder())
         parts = Parts(env, model, eval_env, demonstrations, loss, reward)
         title, base, overrides = parts.describe(given, dict(config), scratch, None)
         folder = stack.enter_context(output_folder(out, title))
@@ -147,12 +146,8 @@ def train_many(
             }
             for name, seed, settings in points
         ]
-        try:
-            with config_arguments(base, overrides) as arguments:
-                _launch([*words, *arguments], listed, quiet)
-        except HogpenError as error:
-            error.args = (str(error).replace(f"{scratch}/", ""),)
-            raise
+        with config_arguments(base, overrides) as arguments:
+            _launch([*words, *arguments], listed, quiet)
     runs = [read_run(folder / name) for name, _, _ in points]
     if failed := [run for run in runs if run.status == "failed"]:
         first = f"{failed[0].folder}: {failed[0].reason}"

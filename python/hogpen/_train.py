@@ -5,7 +5,7 @@ import dataclasses
 import functools
 import tempfile
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +35,17 @@ def check_arguments(env: Any, model: Any, overrides: Settings, callback: object)
         raise UsageError(
             f"callback must be a function of one report, not a {type(callback).__name__}"
         )
+
+
+@contextlib.contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """For the files that describe the caller's objects. Errors name those files without it."""
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            yield Path(scratch)
+        except HogpenError as error:
+            error.args = (str(error).replace(f"{scratch}/", ""),)
+            raise
 
 
 def _warn_of_restarts(run: Run) -> None:
@@ -128,7 +139,7 @@ def train(
     check_arguments(env, model, config or {}, callback)
     given = {"learn.algorithm": algorithm, "stop.steps": steps, "seed": seed}
     with contextlib.ExitStack() as stack:
-        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        scratch = stack.enter_context(scratch_folder())
         resumed = Path(out) if resume and out and Path(out, "metrics.jsonl").exists() else None
         parts = Parts(env, model, eval_env, demonstrations, loss, reward)
         title, base, overrides = parts.describe(given, dict(config or {}), scratch, resumed)
@@ -142,9 +153,7 @@ def train(
                 command = [*words, *control.words, *arguments, "--out", str(folder)]
                 show_error = functools.partial(progress.show, error=True)
                 execute(command, progress.show, show_error, progress.goes_on, control.shared)
-        except BaseException as error:
-            if isinstance(error, HogpenError):
-                error.args = (str(error).replace(f"{scratch}/", ""),)
+        except BaseException:
             if progress.started:
                 hand_back(model, folder)
             raise

@@ -4,6 +4,7 @@
 #define HOGPEN_SWEEP_SEARCH_STUDY_H_
 
 #include <memory>
+#include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <string>
 
@@ -31,9 +32,10 @@ class Study {
   std::optional<Trial> NextOfOthers();
 
  private:
-  std::string Call(const std::string& message);
+  // The name of a method of the worker's study, and its arguments. Throws RunError if it fails.
+  nlohmann::json Call(const nlohmann::json& message);
 
-  bool shared_;
+  std::optional<std::string> storage_;
   int last_number_ = 0;
   MappedFile memory_;
   std::unique_ptr<PythonWorker> worker_;

@@ -36,25 +36,21 @@ class _Study:
         self._seen: set[int] = set()
         self._unseen: list[Any] = []
 
-    def join(self, place: str, name: str) -> str | None:
-        """Moves to the study of that name in a storage. Returns why it cannot."""
-        from optuna.storages import journal
+    def join(self, place: str, name: str, attempt: int = 1) -> None:
+        """Moves to the study of that name in a storage."""
+        from optuna.storages.journal import JournalFileBackend, JournalStorage
 
-        is_url, problem = "://" in place, ""
-        # Hosts that start together collide when they make a new database's tables.
-        for attempt in range(_ATTEMPTS):
+        try:
+            storage = place if "://" in place else JournalStorage(JournalFileBackend(place))
+            self._study = self._optuna.create_study(
+                storage=storage, study_name=name, load_if_exists=True, **self._options
+            )
+        except Exception:
+            # Hosts that start together collide when they make a new database's tables.
+            if attempt == _ATTEMPTS:
+                raise
             time.sleep(attempt * random.uniform(0.1, 0.5))
-            try:
-                storage = (
-                    place if is_url else journal.JournalStorage(journal.JournalFileBackend(place))
-                )
-                self._study = self._optuna.create_study(
-                    storage=storage, study_name=name, load_if_exists=True, **self._options
-                )
-                return None
-            except Exception as error:
-                problem = str(error.__cause__ or error).partition("\n")[0]
-        return problem if is_url else f"{problem}; for a SQLite file, write sqlite:///{place}"
+            self.join(place, name, attempt + 1)
 
     def abandon(self) -> None:
         for trial in self._running.values():
@@ -121,4 +117,8 @@ def main() -> None:
     memory = owner.memory()
     for size in owner.requests():
         method, *arguments = json.loads(memory[:size])
-        owner.reply(json.dumps(getattr(study, method)(*arguments)).encode())
+        try:
+            answer = {"value": getattr(study, method)(*arguments)}
+        except Exception as error:
+            answer = {"problem": str(error.__cause__ or error).partition("\n")[0]}
+        owner.reply(json.dumps(answer).encode())
