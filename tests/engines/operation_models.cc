@@ -346,10 +346,12 @@ std::vector<Architecture> ModelsWith(Operation operation) {
     case kPermute:
       return Unary(operation, {{{"order", Shape{1, 2, 0}}}, {{"order", Shape{1, 0, 2}}}});
     case kExpand:
-      OnImages(models, 1, [](Sketch& sketch, int x) {
-        const int tall = sketch.Add(kReshape, {x}, {{"shape", Shape{1, 42, 1}}});
-        return sketch.Add(kExpand, {tall}, {{"shape", Shape{3, 42, 5}}});
-      });
+      for (const Shape& shape : {Shape{3, 42, 5}, Shape{1, 42, 3}, Shape{1, 42, 19}}) {
+        OnImages(models, 1, [&](Sketch& sketch, int x) {
+          const int tall = sketch.Add(kReshape, {x}, {{"shape", Shape{1, 42, 1}}});
+          return sketch.Add(kExpand, {tall}, {{"shape", shape}});
+        });
+      }
       break;
     case kMean:
       return Unary(operation, {{{"axis", 1.0}, {"axes", 2.0}},

@@ -36,6 +36,32 @@ void SumRows(const float* x, int64_t rows, int64_t columns, int64_t stride, floa
   if (j < columns) SumColumns<1>(x + j, rows, stride, columns - j, sums + j);
 }
 
+void SumRuns(const float* x, int64_t runs, int64_t length, float scale, float* sums) {
+  for (int64_t run = 0; run < runs; run += 4) {
+    Vector totals[4] = {};
+    ForEachVector(length, [&](int64_t i, auto part) {
+      for (int k = 0; k < 4; ++k)
+        totals[k] += part.Clip(Load(x + (Min(run + k, runs - 1) * length) + i));
+    });
+    const Quad four = SumEach(totals) * scale;
+    if (run + 4 <= runs) {
+      Store(four, sums + run);
+    } else {
+      for (int k = 0; run + k < runs; ++k) sums[run + k] = four[k];
+    }
+  }
+}
+
+void FillRuns(const float* values, int64_t runs, int64_t length, float scale, float* y) {
+  const int64_t size = runs * length;
+  for (int64_t run = 0; run < runs; ++run) {
+    const Vector value = Broadcast(values[run] * scale);
+    // What reaches into later runs is overwritten.
+    for (int64_t at = run * length; at < (run + 1) * length; at += kLanes)
+      at + kLanes <= size ? Store(value, y + at) : StoreLanes(FirstLanes(size - at), value, y + at);
+  }
+}
+
 void Add(const float* x, const float* other, int64_t size, float* y) {
   int64_t i = 0;
   for (; i + kLanes <= size; i += kLanes) Store(Load(x + i) + Load(other + i), y + i);

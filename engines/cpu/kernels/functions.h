@@ -12,6 +12,8 @@ void Multiply(const Gemm& gemm);
 void Dot(const DotProducts& products);
 void Transpose(const Transposition& transposition);
 void SumRows(const float* x, int64_t rows, int64_t columns, int64_t stride, float* sums);
+void SumRuns(const float* x, int64_t runs, int64_t length, float scale, float* sums);
+void FillRuns(const float* values, int64_t runs, int64_t length, float scale, float* y);
 
 void Normalize(const Normalization& norm, const float* bias, bool relu, float* y);
 void NormalizeBackward(const Normalization& norm, const float* dy, float* dx, float* dweight,

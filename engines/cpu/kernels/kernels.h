@@ -177,6 +177,10 @@ struct Kernels {
   void (*dot)(const DotProducts& gemms);
   void (*transpose)(const Transposition& transposition);
   void (*sum_rows)(const float* x, int64_t rows, int64_t columns, int64_t stride, float* sums);
+  // These two are each other's gradient. A run is `length` consecutive values. The first gives each
+  // run's sum, and the second fills a run with each value. Both multiply by `scale`.
+  void (*sum_runs)(const float* x, int64_t runs, int64_t length, float scale, float* sums);
+  void (*fill_runs)(const float* values, int64_t runs, int64_t length, float scale, float* y);
 
   void (*normalize)(const Normalization& norm, const float* bias, bool relu, float* y);
   // `dx` may be null.

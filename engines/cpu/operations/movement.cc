@@ -73,6 +73,38 @@ class View final : public Stage {
   Offsets runs_;
 };
 
+// Expands only the last axes, so each value becomes a run.
+class Repeat final : public Stage {
+ public:
+  static bool Suits(const Shape& from, const Shape& to) {
+    const auto expanded = std::ranges::mismatch(from, to).in1;
+    return std::all_of(expanded, from.end(), [](int64_t count) { return count == 1; });
+  }
+
+  explicit Repeat(const StageSpec& spec)
+      : kernels_(spec.kernels),
+        values_(ElementCount(spec.input())),
+        length_(ElementCount(spec.node.shape) / values_) {}
+
+  void Forward(int64_t rows, Inputs x, float* y) override {
+    kernels_.fill_runs(x[0], rows * values_, length_, 1, y);
+  }
+
+  void Backward(int64_t rows, Inputs /*x*/, const float* /*y*/, const float* dy,
+                Gradients dx) override {
+    kernels_.sum_runs(dy, rows * values_, length_, 1, dx[0]);
+  }
+
+ private:
+  const Kernels& kernels_;
+  int64_t values_;
+  int64_t length_;
+};
+
+std::unique_ptr<Stage> MakeExpansion(const StageSpec& spec) {
+  return Repeat::Suits(spec.input(), spec.node.shape) ? Make<Repeat>(spec) : Make<View>(spec);
+}
+
 // Copies `width` floats of each row.
 void CopyColumns(const float* from, int64_t from_stride, int64_t rows, int64_t width, float* to,
                  int64_t to_stride) {
@@ -155,7 +187,7 @@ StagePlan PlanInput(const StageQuery& /*query*/) { return {}; }
 StagePlan PlanReshape(const StageQuery& /*query*/) { return {}; }
 StagePlan PlanSlice(const StageQuery& /*query*/) { return {.make = Make<View>}; }
 StagePlan PlanPermute(const StageQuery& /*query*/) { return {.make = Make<View>}; }
-StagePlan PlanExpand(const StageQuery& /*query*/) { return {.make = Make<View>}; }
+StagePlan PlanExpand(const StageQuery& /*query*/) { return {.make = MakeExpansion}; }
 StagePlan PlanConcatenate(const StageQuery& /*query*/) { return {.make = Make<Concatenate>}; }
 
 std::unique_ptr<Stage> MakeRelayout(const Kernels& kernels, const Shape& image,

@@ -56,6 +56,7 @@ class Mean final : public Stage {
         share_(1.0F / static_cast<float>(count_)) {}
 
   void Forward(int64_t rows, Inputs x, float* y) override {
+    if (inner_ == 1) return kernels_.sum_runs(x[0], rows * outer_, count_, share_, y);
     for (int64_t i = 0; i < rows * outer_; ++i) {
       kernels_.sum_rows(x[0] + (i * count_ * inner_), count_, inner_, inner_, y + (i * inner_));
     }
@@ -64,6 +65,7 @@ class Mean final : public Stage {
 
   void Backward(int64_t rows, Inputs /*x*/, const float* /*y*/, const float* dy,
                 Gradients dx) override {
+    if (inner_ == 1) return kernels_.fill_runs(dy, rows * outer_, count_, share_, dx[0]);
     for (int64_t i = 0; i < rows * outer_ * count_; ++i) {
       kernels_.scale_floats(dy + (i / count_ * inner_), inner_, share_, dx[0] + (i * inner_));
     }
