@@ -28,12 +28,11 @@ constexpr Hyperparameter kDuelling{
     .kind = Hyperparameter::kFlag};
 constexpr Hyperparameter kMunchausen{
     .key = "learn.munchausen",
+    .initial = 0.8,
     .help =
-        "A target is lowered by this share of how much less its action is worth than the best one. "
-        "auto: 0.8, or 0 with one bin.",
+        "A target is lowered by this share of how much less its action is worth than the best one.",
     .low = 0,
-    .high = 0.99,
-    .unset = "auto"};
+    .high = 0.99};
 
 // Makes the last node's outputs advantages: each is the state's value, plus its own less their
 // mean. That is so for each of the bins.
@@ -111,13 +110,13 @@ Program BuildDqn(const Problem& problem) {
   const Estimate taken =
       estimate(step.ApplyWithDropout(step.observation(), StepGraph::kTrained, estimates), action);
   Term regret = 0;
-  // Bins blur a small gap between two actions' values, and this widens it.
-  if (const double share = problem.Find(kMunchausen).value_or(binned ? 0.8 : 0); share > 0) {
+  // A network's errors hide a small gap between two actions' values, and this widens it.
+  if (const double share = problem[kMunchausen]; share > 0) {
     const Term values = step.Read(step.Apply(step.observation(), StepGraph::kTrained));
     const Term legal = Select(MaskOf(problem.policy.MaskColumn()), values, -INFINITY);
-    // Without a floor, the values of poor actions would leave the bins.
-    const double floor = binned ? -0.3 : -1;
-    regret = share * Clamp(Pick(values, action) - Largest(legal), floor, 0);
+    // Without a floor, the values of poor actions would leave the bins, and be slow to recover.
+    constexpr double kFloor = -0.3;
+    regret = share * Clamp(Pick(values, action) - Largest(legal), kFloor, 0);
   }
   const Estimate::Target target = estimate(later, best).BackUp(0, regret);
 
@@ -140,14 +139,14 @@ Algorithm Dqn() {
           .stochastic = false,
           .large_image_models = {{"residual_conv", /*needs_gpu=*/true}, {"atari"}},
           .bins = 51,
-          // With a small model, bins are most of the work, and help only on some tasks.
+          // With a small model, bins are most of the work, and harm more tasks than they help.
           .least_binned_side = 64,
           .exploration = kEpsilonEnd.key,
           .hyperparameters = {kEpsilonStart, kEpsilonEnd, kEpsilonSteps, kDouble, kDuelling,
                               kMunchausen},
           .defaults = {{"learn.learning_rate", "0.0005"},
                        {"learn.total_envs", "8"},
-                       {"learn.target_every", "125"},
+                       {"learn.target_every", "32"},
                        {"learn.epsilon.steps", "20000"},
                        {"learn.replay.batch", "128"},
                        {"learn.replay.updates_per_step", "0.5"},

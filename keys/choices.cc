@@ -42,8 +42,10 @@ std::vector<Setting> ChoicesOfFirstFormat(const Config& stored) {
 
 std::vector<Setting> ChoicesOf(const ConfigFile& stored) {
   // What runs did before there were these keys.
-  const std::vector<Setting> before = {
-      {"learn.bins", "1"}, {"learn.unit_norm", "false"}, {"learn.policy_delay", "1"}};
+  const std::vector<Setting> before = {{"learn.bins", "1"},
+                                       {"learn.unit_norm", "false"},
+                                       {"learn.policy_delay", "1"},
+                                       {"learn.munchausen", "0"}};
   std::vector<Setting> choices =
       stored.config.format == 1 ? ChoicesOfFirstFormat(stored.config) : stored.chosen;
   for (const auto& [key, value, place] : before) {

@@ -33,8 +33,19 @@ _STUDIES = (
     ),
     _Study(
         "dqn",
-        {"MountainCar-v0": 120_000, "Acrobot-v1": 40_000},
-        {"with bins": "learn.bins=51", "with Munchausen targets": "learn.munchausen=0.8"},
+        {
+            "CartPole-v1": 40_000,
+            "Acrobot-v1": 40_000,
+            "MountainCar-v0": 120_000,
+            "LunarLander-v3": 100_000,
+        },
+        {
+            "without Munchausen targets": "learn.munchausen=0",
+            "with a slower target": "learn.target_every=125",
+            "with bins": "learn.bins=51",
+            "with priorities": "learn.replay.priority=0.5",
+            "with 3-step returns": "learn.replay.n_step=3",
+        },
     ),
 )
 _COLUMNS = (

@@ -44,8 +44,6 @@ class Scaled:
 
 
 class BinnedDqn(Scaled, Dqn):
-    floor = -0.3
-
     def logits(self, weights, batch, key):
         features = self.features(weights, batch, key)
         advantages = linear(weights, "return_bins", features).unflatten(1, (BINS, -1)).mT

@@ -109,7 +109,7 @@ class Replayed:
 
 
 class Dqn(Replayed):
-    algorithm, head, floor = "dqn", "2", -1
+    algorithm, head = "dqn", "2"
 
     def features(self, weights, batch, key):
         return linear(weights, "0", batch[key]).tanh()
@@ -131,7 +131,7 @@ class Dqn(Replayed):
         each = self.values(self.weights, batch, "x")
         values = each.gather(1, chosen)[:, 0]
         largest = each.where(batch["own_mask"].reshape(len(share), -1) > 0, -math.inf).amax(1)
-        regret = (values - largest).detach().clamp(self.floor, 0)
+        regret = (values - largest).detach().clamp(-0.3, 0)
         reward = batch["reward"] + self.settings["munchausen"] * regret
         targets = reward + batch["discount"] * later.gather(1, best)[:, 0]
         loss = (share * self.losses(batch, values - targets, reward, chosen, best)).mean()
