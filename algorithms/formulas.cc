@@ -27,6 +27,10 @@ Term SmoothL1(const Term& error, const Term& threshold) {
   return slope * (error - (0.5 * slope));
 }
 
+Term Overshoot(const Term& values, double low, double high) {
+  return Sum(Square(values - Clamp(values, low, high)));
+}
+
 Term ReturnThreshold() { return Max(1, 2 * Term::Coefficient(kLargestReturn)); }
 
 void ActEpsilonGreedily(const Problem& problem, Program& program) {

@@ -43,6 +43,9 @@ std::vector<Head> ActionValueHeads(const Distribution& policy);
 // Half the squared error up to `threshold`, and linear beyond it (Huber, 1964).
 Term SmoothL1(const Term& error, const Term& threshold);
 
+// A loss that brings values back into a range, beyond which a clamp or tanh passes no gradient.
+Term Overshoot(const Term& values, double low, double high);
+
 // Where a value's smooth-L1 loss turns linear. An error beyond that pulls no harder for being
 // larger, so the value would settle below the mean of a rare large reward. With normalised rewards
 // it therefore spans every return seen so far, and only a wild estimate is held back.

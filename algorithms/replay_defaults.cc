@@ -24,7 +24,10 @@ std::optional<SuitedDefaults> Finished(SuitedDefaults suited, const Workload& wo
   // unless the discount holds them down.
   if (workload.hindsight) {
     Extend(suited, "hindsight",
-           {{"learn.gamma", "0.95"}, {"eval.every", "1000"}, {"eval.growth", "0.25"}});
+           {{"learn.gamma", "0.95"},
+            {"learn.replay.priority", "0"},
+            {"eval.every", "1000"},
+            {"eval.growth", "0.25"}});
   }
   return suited.values.empty() ? std::nullopt : std::optional(suited);
 }
@@ -91,7 +94,7 @@ std::optional<SuitedDefaults> SuitDqn(const Workload& workload) {
 }
 
 std::optional<SuitedDefaults> SuitSac(const Workload& workload) {
-  SuitedDefaults suited{workload.batch_on_gpu ? "a GPU" : "a CPU", {{"eval.growth", "0.25"}}};
+  SuitedDefaults suited{workload.batch_on_gpu ? "SAC on a GPU" : "SAC on a CPU", {{"eval.growth", "0.25"}}};
   Defaults& values = suited.values;
   if (workload.budget) values.emplace_back("learn.schedule", "linear");
   if (workload.steps == Workload::kCostly && workload.budget.value_or(kLongRun) >= kLongRun)

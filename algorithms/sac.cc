@@ -41,13 +41,16 @@ constexpr Hyperparameter kTargetEntropy{
 struct SquashedDraw {
   int action;  // A node of the step's graph.
   Term log_probability;
+  Term overshoot;  // Of the log standard deviations.
 };
 
 // `outputs` are the policy's. Each draw of a step has its own `number`.
 SquashedDraw AppendDraw(StepGraph& step, int outputs, int size, int number) {
   Graph& graph = step.graph();
-  const int log_std = graph.Map(Operation::kClamp, graph.Slice(outputs, size, size),
-                                Policy::kLeastLogStd, Policy::kMostLogStd);
+  constexpr double kLeast = Policy::kLeastLogStd;
+  constexpr double kMost = Policy::kMostLogStd;
+  const int unclamped = graph.Slice(outputs, size, size);
+  const int log_std = graph.Map(Operation::kClamp, unclamped, kLeast, kMost);
   const int spread =
       graph.Add({Operation::kMultiply,
                  {graph.Map(Operation::kExp, log_std), step.Noise(number * size, size)}});
@@ -55,9 +58,11 @@ SquashedDraw AppendDraw(StepGraph& step, int outputs, int size, int number) {
   // The logarithm of tanh's slope, in a form that holds where that rounds to zero.
   const Term far = Abs(step.Read(unsquashed));
   const Term log_slope = 2 * (std::numbers::ln2 - far - Log(1 + Exp(-2 * far)));
-  return {
-      graph.Map(Operation::kTanh, unsquashed),
-      NormalLogDensity(step.NoiseLabel(number * size, size)) - Sum(step.Read(log_std) + log_slope)};
+  const Term wanted = step.Read(unclamped);
+  return {graph.Map(Operation::kTanh, unsquashed),
+          NormalLogDensity(step.NoiseLabel(number * size, size)) -
+              Sum(Clamp(wanted, kLeast, kMost) + log_slope),
+          Overshoot(wanted, kLeast, kMost)};
 }
 
 Program BuildSac(const Problem& problem) {
@@ -102,7 +107,7 @@ Program BuildSac(const Problem& problem) {
   groups.push_back({"temperature", temperature_tensor, 1, /*decays=*/false});
   program.model.set_groups(groups);
   program.binned = binned;
-  program.loss = Formula(fit.loss + policy_loss + temperature_loss,
+  program.loss = Formula(fit.loss + policy_loss + now.overshoot + temperature_loss,
                          {{"value_loss", fit.loss},
                           {"action_value", fit.value},
                           {"policy_loss", policy_loss},

@@ -20,23 +20,23 @@ constexpr Hyperparameter kTargetNoise{
 constexpr Hyperparameter kTargetNoiseClip{
     "learn.target_noise_clip", 0.5, "The limit on the magnitude of learn.target_noise.", 0, 10};
 
+// Of an action before tanh, whose slope there is 0.003.
+constexpr double kSaturated = 3.5;
+
 Program BuildTd3(const Problem& problem) {
   const int size = problem.policy.continuous;
   Graph model = WithoutSpareTensors(problem.model.graph());
   const TwinCritics critics(model, size, problem.bins);
   StepGraph step(model, problem.policy, /*noise=*/size);
   Graph& graph = step.graph();
-  const auto policy = [&](int observation, StepGraph::Source weights) {
-    return graph.Map(Operation::kTanh, step.Apply(observation, weights));
-  };
 
   // Target policy smoothing.
   const int noise =
       graph.Map(Operation::kClamp,
                 graph.Map(Operation::kScale, step.Noise(0, size), problem[kTargetNoise], 0),
                 -problem[kTargetNoiseClip], problem[kTargetNoiseClip]);
-  const int noisy =
-      graph.Add({Operation::kAdd, {policy(step.next_observation(), StepGraph::kTarget), noise}});
+  const int later = step.Apply(step.next_observation(), StepGraph::kTarget);
+  const int noisy = graph.Add({Operation::kAdd, {graph.Map(Operation::kTanh, later), noise}});
   const int next_action = graph.Map(Operation::kClamp, noisy, -1, 1);
 
   // Clipped double Q-learning.
@@ -45,13 +45,15 @@ Program BuildTd3(const Problem& problem) {
   const TwinCritics::Fit fit = critics.FitTo(step, one.Lower(other).BackUp());
 
   // The deterministic policy gradient, through the first critic.
-  const int action = policy(step.observation(), StepGraph::kTrained);
+  const int unsquashed = step.Apply(step.observation(), StepGraph::kTrained);
+  const int action = graph.Map(Operation::kTanh, unsquashed);
+  const Term overshoot = Overshoot(step.Read(unsquashed), -kSaturated, kSaturated);
   const Term policy_loss =
       -critics.First(step, step.observation(), action, StepGraph::kHeld).value();
 
   Program program = step.Finish(problem.model.heads());
   program.loss =
-      Formula(fit.loss + policy_loss,
+      Formula(fit.loss + policy_loss + overshoot,
               {{"value_loss", fit.loss}, {"action_value", fit.value}, {"policy_loss", policy_loss}},
               fit.error);
   program.model.set_groups(critics.Groups(static_cast<int>(problem[kPolicyDelay])));

@@ -429,8 +429,8 @@ void AddDemonstrationKeys(KeyList& keys) {
            "or minari:ID or minari:FOLDER. ppo clones it, and a replay is filled with it.");
   keys.For(Taught, "learn.demonstrations.source");
   keys.Add(HOGPEN_KEY(learn.demonstrations.steps), Or("auto", Count(1)),
-           "Steps in which it acts. auto: for ppo those of 2,000 updates, for a replay 10,000, or "
-           "all of a larger dataset; but at most a quarter of stop.steps.");
+           "Steps in which it acts. auto: for ppo those of 2,000 updates, or all of a larger "
+           "dataset; for a replay 10,000, or all of a dataset; at most a quarter of stop.steps.");
   keys.For(Clones, "learn.demonstrations.source under ppo");
   keys.Add(HOGPEN_KEY(learn.demonstrations.value_steps), Or("auto", Count(0)),
            "Steps after those in which the cloned policy is held still, while its value is "

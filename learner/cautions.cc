@@ -19,10 +19,13 @@ std::vector<std::string> FindCautions(const Plan& plan, const Totals& from, cons
   const int64_t steps = to.steps - from.steps;
   const int64_t trained = (to.updates - from.updates) * batch / (learn.epochs * learn.minibatches);
   if (to.updates == from.updates && AlgorithmOf(learn).replays) {
+    const std::string sooner = learn.demonstrations.source
+                                   ? ", or lower learn.demonstrations.steps or learn.replay.start"
+                                   : ", or lower learn.replay.start";
     cautions.push_back(
         fmt::format("none of these {} steps was trained on, as the replay was still filling; run "
                     "for longer{}",
-                    steps, from.steps == 0 ? ", or lower learn.replay.start" : ""));
+                    steps, from.steps == 0 ? sooner : ""));
   } else if (to.updates == from.updates) {
     cautions.push_back(
         fmt::format("none of these {} steps was trained on, as a batch takes {}; run for longer, "

@@ -136,6 +136,9 @@ std::vector<std::string> AutoCriticKeys(const json& facts,
   return wanted;
 }
 
+constexpr const char* kKeyOfCriticAdvice =
+    ". An evaluation needs the critic's keys too, but ignores them, so they may hold zeros";
+
 // Marks the keys of gym.critic_only, which a model takes last. The columns stay in their order.
 Space HiddenFromPolicy(const Space& own, const Config& config) {
   if (!config.gym.critic_only || config.gym.critic_only->empty()) return own;
@@ -145,8 +148,9 @@ Space HiddenFromPolicy(const Space& own, const Config& config) {
     const auto found = std::ranges::find(keys, json(key));
     if (found == keys.end()) {
       config.Refuse("gym.critic_only",
-                    fmt::format("its observation has no key {}; {}", Quoted(key),
-                                keys.empty() ? "it is no Dict" : "its keys are " + Dump(keys)));
+                    fmt::format("its observation has no key {}; {}{}", Quoted(key),
+                                keys.empty() ? "it is no Dict" : "its keys are " + Dump(keys),
+                                config.trained.empty() ? "" : kKeyOfCriticAdvice));
     }
     space["parts"][found - keys.begin()]["critic_only"] = true;
   }

@@ -278,6 +278,8 @@ Plan Resolve(Config config, const Machine& machine, std::optional<EnvironmentKin
     plan.loop = std::make_shared<const LoopPlan>(
         PlanLoop(config, *policy, plan.architecture, machine, std::move(placement)));
   }
+  if (plan.loop && plan.config.learn.bins > 1 && !plan.loop->program.binned)
+    plan.notes.emplace_back("learn.bins is ignored, as the model has its own head");
   if (plan.loop && plan.loop->gathers && EnvironmentShare(plan.actors).least == 0) {
     plan.notes.emplace_back(
         "some actors are idle, as they have no environment and the updates are too small to "

@@ -49,11 +49,11 @@ void ResolveBins(Config& config, const EnvironmentKind& environment,
     reason = "there are many actions";
   // Any file of weights has DQN's head.
   if (saved && (!saved->description.is_null() || (config.weights && !actions.choices().empty())))
-    reason = "the weights have it so";
+    reason = "the weights were trained without bins";
   if (learn.normalize.rewards == false) reason = "rewards are not normalised";
   if (reason == nullptr) return;
   learn.bins = 1;
-  notes.push_back(std::string("learn.bins: auto keeps a value as one number, as ") + reason);
+  notes.push_back(std::string("learn.bins: auto chose 1, which is no distributional head, as ") + reason);
 }
 
 }  // namespace hogpen

@@ -42,8 +42,9 @@ void ResolveDemonstrations(Config& config, const EnvironmentKind& environment,
   }
   if (!steps) steps = AutoTaughtSteps(config, environment.recorded_steps);
   if (!Replays(config) && !value_steps) value_steps = *steps / 4;
-  if (Replays(config) && !config.origins.contains("learn.replay.start"))
-    learn.replay.start = *steps;
+  // Random steps follow, as a critic learns nothing about actions from an expert's alone.
+  if (Replays(config) && !config.Settled("learn.replay.start"))
+    learn.replay.start = *steps + ReplaySettings().start;
   if (!config.trained.empty()) return;
   notes.push_back(
       Replays(config)
@@ -53,9 +54,11 @@ void ResolveDemonstrations(Config& config, const EnvironmentKind& environment,
                         *steps, *value_steps));
   if (*steps < environment.recorded_steps) {
     notes.push_back(fmt::format(
-        "learn.demonstrations: {} of the dataset's {} steps are used; raise stop.steps or "
-        "learn.demonstrations.steps for more",
-        *steps, environment.recorded_steps));
+        "learn.demonstrations: {} of the dataset's {} steps are used; raise {} for more",
+        *steps, environment.recorded_steps,
+        Replays(config) && *steps >= learn.replay.size
+            ? "learn.replay.size"
+            : "stop.steps or learn.demonstrations.steps"));
   }
 }
 

@@ -1,6 +1,7 @@
 """Gives a run the caller's environment: by its name if that says it all, and else pickled."""
 
 import functools
+import inspect
 import os
 import re
 import subprocess
@@ -171,11 +172,14 @@ def describe_evaluated(envs: Any, scratch: Path, resumed: Path | None) -> dict[s
     return {"eval.envs": {name: {"env": each["env"]} for name, each in found.items()}} | paths
 
 
-def _acting_by(policy: Any) -> Callable[[Any], Any]:
+def _acting_by(policy: Any) -> Callable[..., Any]:
     """One of hogpen's or Stable-Baselines3's."""
     if getattr(policy, "state_size", 0):
         raise UsageError("demonstrations cannot come from a recurrent policy; record its episodes")
-    return lambda observation: policy.predict(observation, deterministic=True)[0]
+    predict = functools.partial(policy.predict, deterministic=True)
+    if "action_masks" in inspect.signature(predict).parameters:
+        return lambda observation, action_masks: predict(observation, action_masks=action_masks)[0]
+    return lambda observation: predict(observation)[0]
 
 
 def describe_teacher(teacher: Any, scratch: Path, resumed: Path | None) -> str | None:

@@ -23,9 +23,11 @@ def outputs_for(module: Joined, batch: Tensor) -> Tensor:
         raise
     except Exception as error:
         shapes = {key: (len(batch), *shape) for key, shape in module.signature.shapes.items()}
+        problem = first_line(error)
+        if isinstance(error, KeyError):
+            problem = f"it has no key {problem}; keys in gym.omit or gym.critic_only are left out"
         raise UsageError(
-            f"the module fails on a float32 batch of shape {shapes.get('', shapes)}: "
-            f"{first_line(error)}"
+            f"the module fails on a float32 batch of shape {shapes.get('', shapes)}: {problem}"
         ) from error
 
 

@@ -247,6 +247,10 @@ class TwinCritics(Replayed):
         return [weight for name, weight in self.weights.items() if not name.startswith(others)]
 
 
+def overshoot(values, low, high):
+    return ((values - high).relu() + (low - values).relu()).square().sum(1).mean()
+
+
 class Sac(TwinCritics):
     algorithm, entropy_per_entry = "sac", -1
 
@@ -273,7 +277,8 @@ class Sac(TwinCritics):
         action, log_chance = self.act(batch["x"], batch["noise"][:, 0])
         worth = self.values(self.weights, batch["x"], action).amin(1)
         policy_loss = (temperature * log_chance - worth).mean()
-        policy_loss.backward(inputs=self.policy_weights())
+        log_std = linear(self.weights, "log_std", linear(self.weights, "0", batch["x"]).tanh())
+        (policy_loss + overshoot(log_std, -20, 2)).backward(inputs=self.policy_weights())
         if not self.settings["fixed_temperature"]:
             wanted = self.entropy_per_entry * action.shape[1]
             (-log_temperature * (log_chance.detach() + wanted)).mean().backward()
@@ -291,7 +296,10 @@ class Td3(TwinCritics):
     algorithm = "td3"
 
     def act(self, weights, x):
-        return linear(weights, "policy", linear(weights, "0", x).tanh()).tanh()
+        return self.unsquashed(weights, x).tanh()
+
+    def unsquashed(self, weights, x):
+        return linear(weights, "policy", linear(weights, "0", x).tanh())
 
     def backward(self, batch, share):
         with torch.no_grad():
@@ -303,5 +311,6 @@ class Td3(TwinCritics):
 
         action = self.act(self.weights, batch["x"])
         policy_loss = -self.values(self.weights, batch["x"], action)[:, 0].mean()
-        policy_loss.backward(inputs=self.policy_weights())
+        beyond = overshoot(self.unsquashed(self.weights, batch["x"]), -3.5, 3.5)
+        (policy_loss + beyond).backward(inputs=self.policy_weights())
         return errors, stats | {"policy_loss": policy_loss}

@@ -4,7 +4,7 @@ import json
 import os
 import signal
 
-from safetensors.torch import load_file
+from safetensors.torch import load_file, save_file
 
 from tests import command
 
@@ -42,6 +42,22 @@ class RecurrentTest(ReplayCase):
         moved = {name for name in before if not before[name].equal(after[name])}
         layers = {name.split(".")[0] for name in moved if "/" not in name}
         self.assertEqual(layers, {"0", "2", "critic1", "critic2"})
+
+
+class SaturationTest(ReplayCase):
+    def test_an_output_that_gets_no_gradient_comes_back(self):
+        for algorithm, bias, beyond in (("sac", "log_std.bias", 9), ("td3", "policy.bias", 14)):
+            with self.subTest(algorithm):
+                task = ("env=pendulum", f"learn.algorithm={algorithm}", *SMALL)
+                task += ("model=[linear: 2, tanh]", "learn.learning_rate=0.05")
+                first = self.learn(*task, "stop.steps=4").finish()
+                weights = load_file(first.folder / "model.safetensors")
+                weights[bias].fill_(beyond)
+                file = self.scratch / f"{algorithm}.safetensors"
+                save_file({name: weights[name] for name in weights if "/" not in name}, file)
+                run = self.learn(*task, f"weights={file}", "stop.steps=2000").finish()
+                after = load_file(run.folder / "model.safetensors")
+                self.assertLess(after[bias].item(), beyond - 3)
 
 
 class PlaceTest(ReplayCase):

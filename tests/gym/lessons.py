@@ -31,6 +31,11 @@ class MaskedLock(Lock):
         return np.arange(5) != 0
 
 
+class ShiftingLock(Lock):
+    def action_masks(self):
+        return np.arange(2, 7) <= self.digit
+
+
 def always_one(_observation):
     return 1
 

@@ -86,7 +86,7 @@ class DemonstrationsTest(Case):
                     out=algorithm,
                 )
                 self.assertEqual(run.eval.mean_return, 1)
-        self.assertIn("start: 720", (run.folder / "config.yaml").read_text())
+        self.assertIn("start: 1720", (run.folder / "config.yaml").read_text())
 
     def test_one_pass_has_every_recorded_step_even_of_a_single_episode(self):
         folder = self.record(lessons.Lock(), lessons.pick_lock, 1)
@@ -107,6 +107,16 @@ class DemonstrationsTest(Case):
                 lessons.Lock, steps=999, demonstrations=policy.predict, out="bare", resume=True
             )
 
+    def test_a_function_or_a_policy_gets_the_action_masks(self):
+        def last_legal(_digit, action_masks):
+            return 1 + np.flatnonzero(action_masks)[-1]
+
+        # The teacher's actions are checked against the masks.
+        older = self.train(lessons.ShiftingLock, steps=999, demonstrations=last_legal, out="old")
+        policy = hogpen.load_policy(older.folder)
+        run = self.train(lessons.ShiftingLock, algorithm="dqn", steps=999, demonstrations=policy)
+        self.assertEqual(run.status, "finished")
+
     def test_mistakes_are_named(self):
         folder = self.record(lessons.Lock(), lessons.pick_lock, 1)
         for env, teacher, algorithm, words in (
@@ -117,6 +127,7 @@ class DemonstrationsTest(Case):
             (lessons.Aim, folder, "ppo", "but the dataset's is Discrete"),
             (lessons.MaskedLock, folder, "ppo", "a dataset has no action masks"),
             (lessons.Lock, self.scratch, "ppo", "Minari cannot open the dataset"),
+            (lessons.Lock, "mine/none-v0", "ppo", "no dataset mine/none-v0 on this disk"),
             (lessons.Lock, [1, 2], "ppo", "not a list"),
             ("cartpole", lessons.nine, "ppo", "need a Gymnasium environment"),
         ):

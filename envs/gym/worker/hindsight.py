@@ -74,10 +74,10 @@ def _judge(method: Any, achieved: Any, desired: Any, infos: Any) -> NDArray[Any]
             f"its {name} needs {error} in a step's info, which lacks it; recorded steps have none",
             _KEY,
         ) from error
-    except (TypeError, ValueError, IndexError) as error:
+    except (TypeError, ValueError, IndexError, AttributeError) as error:
         raise RefusalError(
-            f"its {name} must take {len(infos)} goals and infos at once, but raised "
-            f"{type(error).__name__}: {error}; {advice}",
+            f"its {name} must take {len(infos)} goals and an array of as many infos at once, but "
+            f"raised {type(error).__name__}: {error}; {advice}",
             _KEY,
         ) from error
     if result.size != len(infos):
@@ -156,6 +156,7 @@ def _require_same(computed: NDArray[Any], rewards: NDArray[Any]) -> None:
         raise RefusalError(
             f"its step gave the reward {rewards[differs][0] + 0:g}, but its compute_reward gives "
             f"{computed[differs][0] + 0:g} for the same goals and info; hindsight needs them "
-            "to agree, so take off any wrapper that changes rewards or goals",
+            "to agree, so have compute_reward use only its arguments, and take off any wrapper "
+            "that changes rewards or goals",
             _KEY,
         )

@@ -151,7 +151,7 @@ def _in_python(env: Any, source: Source, setup: dict[str, Any], began: float) ->
         "stacks_frames": source.stacks_frames(env),
         "critic_only": source.critic_only,
         "faint_images": facts["stepper"] == "singles" and _is_faint(walk, spaces["observations"]),
-        "recorded_steps": try_teacher(env, walk.observation, facts | {"spaces": spaces}, setup),
+        "recorded_steps": try_teacher(walk, facts | {"spaces": spaces}, setup),
     }
     if source.has_lives or facts["arrays"] or _is_known(env, setup):
         yield facts | _of_play(walk)

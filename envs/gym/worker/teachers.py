@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import importlib.util
+import inspect
 import itertools
 import os
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import gymnasium
 import numpy as np
@@ -21,10 +23,16 @@ from .sources import Source
 from .spaces import MASK, Tree, choices, leaves, member, pick, place
 from .wrappers import import_module, suggestion
 
+if TYPE_CHECKING:
+    from .walks import Walk
+
 KEY = "learn.demonstrations.source"
 
+# From an observation and its action mask, which may be None.
+_Teacher = Callable[[Any, Any], Any]
 
-def _function(teacher: dict[str, str], folders: list[str]) -> Callable[[Any], Any]:
+
+def _function(teacher: dict[str, str], folders: list[str]) -> _Teacher:
     if "pickle" in teacher:
         function = unpickle(teacher["pickle"])
     else:
@@ -43,7 +51,12 @@ def _function(teacher: dict[str, str], folders: list[str]) -> Callable[[Any], An
         raise RefusalError(
             f"the demonstrations are a {type(function).__name__}, not a function", KEY
         )
-    return function  # type: ignore[no-any-return]
+    with contextlib.suppress(ValueError):  # A builtin may have no signature.
+        if "action_masks" in inspect.signature(function).parameters:
+            return lambda observation, mask: function(
+                observation, action_masks=None if mask is None else np.array(mask, np.bool_)
+            )
+    return lambda observation, _mask: function(observation)
 
 
 def _dataset(name: str, env: Any, has_masks: bool) -> Any:
@@ -56,6 +69,12 @@ def _dataset(name: str, env: Any, has_masks: bool) -> Any:
             dataset = minari.MinariDataset(inner if os.path.isdir(inner) else name)
         else:
             dataset = minari.load_dataset(name)
+    except FileNotFoundError as error:
+        raise RefusalError(
+            f"Minari has no dataset {name} on this disk; `minari list local` shows those that it "
+            "has, and `minari download` gets others",
+            KEY,
+        ) from error
     except (OSError, ValueError, KeyError) as error:
         raise RefusalError(f"Minari cannot open the dataset {name}: {error}", KEY) from error
     if dataset.total_steps == 0:
@@ -83,13 +102,13 @@ def _outline(space: Any, bounded: bool) -> Any:
 
 
 class _Guided(gymnasium.Wrapper[Any, Any, Any, Any]):
-    def __init__(self, env: Any, function: Callable[[Any], Any]) -> None:
+    def __init__(self, env: Any, function: _Teacher) -> None:
         super().__init__(env)
         self._function = function
         self._observation: Any = None
 
-    def demonstrate(self) -> Any:
-        return self._function(self._observation)
+    def demonstrate(self, mask: Any) -> Any:
+        return self._function(self._observation, mask)
 
     def reset(self, **arguments: Any) -> Any:
         result = self.env.reset(**arguments)
@@ -115,7 +134,7 @@ class _Recorded(gymnasium.Wrapper[Any, Any, Any, Any]):
         self._episode: Any = None
         self._step = 0
 
-    def demonstrate(self) -> Any:
+    def demonstrate(self, _mask: Any) -> Any:
         return member(self._episode.actions, self._step)
 
     def reset(self, **_arguments: Any) -> Any:
@@ -155,7 +174,7 @@ def _checked(tree: Tree, action: Any, mask: Any) -> list[Any]:
     return values
 
 
-def try_teacher(env: Any, observation: Any, facts: dict[str, Any], setup: dict[str, Any]) -> int:
+def try_teacher(walk: Walk, facts: dict[str, Any], setup: dict[str, Any]) -> int:
     """For the probe. Returns the steps of a dataset, or 0."""
     teacher = setup["teacher"]
     if teacher is not None and facts["stepper"] != "singles":
@@ -163,8 +182,9 @@ def try_teacher(env: Any, observation: Any, facts: dict[str, Any], setup: dict[s
     if teacher is None or not setup["tries_teacher"]:
         return 0
     if "dataset" in teacher:
-        return int(_dataset(teacher["dataset"], env, has_masks=False).total_steps)
-    _checked(facts["spaces"]["actions"], _function(teacher, setup["path"])(observation), None)
+        return int(_dataset(teacher["dataset"], walk.env, has_masks=False).total_steps)
+    action = _function(teacher, setup["path"])(walk.observation, walk.mask)
+    _checked(facts["spaces"]["actions"], action, None)
     return 0
 
 
@@ -193,5 +213,5 @@ class Taught(Singles):
         exchange = self._exchange
         for index, env in enumerate(self._envs[:count]):
             mask = None if self._masks is None else exchange.observations.masks[index]
-            exchange.actions.write(index, _checked(self._space, env.demonstrate(), mask))
+            exchange.actions.write(index, _checked(self._space, env.demonstrate(mask), mask))
         super().step(count)

@@ -24,6 +24,7 @@ class Walk:
         self.masks = MaskSearch()
         self.over = False
         self.observation: Any = None
+        self.mask: Any = None  # Only of one agent.
         self.reward: Any = 0
         self.info: Any = {}
 
@@ -40,11 +41,10 @@ class _GymnasiumWalk(Walk):
     def __init__(self, env: Any, setup: dict[str, Any]) -> None:
         super().__init__(env)
         self._actions = spaces_of(env, setup)["actions"]
-        self._mask: Any = None
 
     def _look(self, after_reset: bool) -> None:
         view = self.observation, self.info
-        self._mask = self.masks.look(self.env, self._actions, view, None, after_reset)
+        self.mask = self.masks.look(self.env, self._actions, view, None, after_reset)
 
     def reset(self, seed: int) -> None:
         self.observation, self.info = started(self.env.reset(seed=seed))
@@ -52,7 +52,7 @@ class _GymnasiumWalk(Walk):
         self._look(after_reset=True)
 
     def step(self, turn: int) -> None:
-        action = some_action(self._actions, self._mask, turn)
+        action = some_action(self._actions, self.mask, turn)
         vector = isinstance(self.env, VectorEnv)
         result = self.env.step(action.batch() if vector else action.each()[0])
         if not isinstance(result, (tuple, list)) or len(result) != 5:
