@@ -94,7 +94,8 @@ std::optional<SuitedDefaults> SuitDqn(const Workload& workload) {
 }
 
 std::optional<SuitedDefaults> SuitSac(const Workload& workload) {
-  SuitedDefaults suited{workload.batch_on_gpu ? "SAC on a GPU" : "SAC on a CPU", {{"eval.growth", "0.25"}}};
+  SuitedDefaults suited{workload.batch_on_gpu ? "SAC on a GPU" : "SAC on a CPU",
+                        {{"eval.growth", "0.25"}}};
   Defaults& values = suited.values;
   if (workload.budget) values.emplace_back("learn.schedule", "linear");
   if (workload.steps == Workload::kCostly && workload.budget.value_or(kLongRun) >= kLongRun)

@@ -214,6 +214,7 @@ class PopulationTest(command.CommandTest):
             (result["steps"], result["eval"]["mean_return"]), (12000, max(returns[-1]))
         )
         self.assertEqual([path.name for path in (self.scratch / "out/rounds").iterdir()], ["4"])
+        self.assertIn("of one run, such as out/best", self.hogpen("eval", "out").stderr)
 
     def test_it_goes_on_after_a_kill(self):
         words = [HOGPEN, *self.arguments("stop.steps=40k")]

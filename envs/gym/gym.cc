@@ -147,10 +147,11 @@ Space HiddenFromPolicy(const Space& own, const Config& config) {
   for (const std::string& key : *config.gym.critic_only) {
     const auto found = std::ranges::find(keys, json(key));
     if (found == keys.end()) {
+      const bool is_new = config.trained.empty() && config.observed_as.empty();
       config.Refuse("gym.critic_only",
                     fmt::format("its observation has no key {}; {}{}", Quoted(key),
                                 keys.empty() ? "it is no Dict" : "its keys are " + Dump(keys),
-                                config.trained.empty() ? "" : kKeyOfCriticAdvice));
+                                is_new ? "" : kKeyOfCriticAdvice));
     }
     space["parts"][found - keys.begin()]["critic_only"] = true;
   }

@@ -16,7 +16,7 @@ void RequireOwnCritic(Config& config) {
   const std::string subject = "some of the observation is for a critic alone, ";
   if (AlgorithmOf(learn).actions == Algorithm::kOneChoice) {
     config.Refuse("learn.algorithm",
-                  subject + "which " + *learn.algorithm + 
+                  subject + "which " + *learn.algorithm +
                       " lacks; use learn.algorithm=ppo, or leave those keys out with gym.omit in "
                       "place of gym.critic_only");
   }

@@ -53,7 +53,8 @@ void ResolveBins(Config& config, const EnvironmentKind& environment,
   if (learn.normalize.rewards == false) reason = "rewards are not normalised";
   if (reason == nullptr) return;
   learn.bins = 1;
-  notes.push_back(std::string("learn.bins: auto chose 1, which is no distributional head, as ") + reason);
+  notes.push_back(std::string("learn.bins: auto chose 1, which is no distributional head, as ") +
+                  reason);
 }
 
 }  // namespace hogpen

@@ -54,8 +54,8 @@ void ResolveDemonstrations(Config& config, const EnvironmentKind& environment,
                         *steps, *value_steps));
   if (*steps < environment.recorded_steps) {
     notes.push_back(fmt::format(
-        "learn.demonstrations: {} of the dataset's {} steps are used; raise {} for more",
-        *steps, environment.recorded_steps,
+        "learn.demonstrations: {} of the dataset's {} steps are used; raise {} for more", *steps,
+        environment.recorded_steps,
         Replays(config) && *steps >= learn.replay.size
             ? "learn.replay.size"
             : "stop.steps or learn.demonstrations.steps"));

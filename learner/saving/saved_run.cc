@@ -86,9 +86,9 @@ ConfigFile ReadStored(const SavedRunSpec& spec) {
   for (const fs::path& each : fs::directory_iterator(spec.folder, unreadable)) {
     if (Exists(each / kConfigFile) && (within.empty() || each.string() < within)) within = each;
   }
-  throw UsageError(fmt::format("there is no {}; give the folder {}", file.string(),
-                               within.empty() ? "that `hogpen run` wrote"
-                                              : "of one run, such as " + within));
+  throw UsageError(
+      fmt::format("there is no {}; give the folder {}", file.string(),
+                  within.empty() ? "that `hogpen run` wrote" : "of one run, such as " + within));
 }
 
 Plan ResolveForPlay(const SavedRunSpec& spec) {

@@ -1,9 +1,11 @@
 """Demonstrations and privileged critics, through hogpen.train."""
 
 import json
+import os
 import sys
 import warnings
 from pathlib import Path
+from unittest import mock
 
 import hogpen
 import minari
@@ -119,6 +121,7 @@ class DemonstrationsTest(Case):
 
     def test_mistakes_are_named(self):
         folder = self.record(lessons.Lock(), lessons.pick_lock, 1)
+        self.enterContext(mock.patch.dict(os.environ, MINARI_DATASETS_PATH=str(self.scratch)))
         for env, teacher, algorithm, words in (
             (lessons.Lock, lessons.nine, "ppo", "action 9, which is outside its Discrete space"),
             (lessons.Lock, lessons.two_numbers, "ppo", r"finite numbers in shape \(\)"),
