@@ -20,7 +20,7 @@ constexpr Hyperparameter kTargetNoise{
 constexpr Hyperparameter kTargetNoiseClip{
     "learn.target_noise_clip", 0.5, "The limit on the magnitude of learn.target_noise.", 0, 10};
 
-// Of an action before tanh, whose slope there is 0.003.
+// Of an action before tanh, whose slope there is 0.004.
 constexpr double kSaturated = 3.5;
 
 Program BuildTd3(const Problem& problem) {

@@ -32,7 +32,8 @@ class Study {
   std::optional<Trial> NextOfOthers();
 
  private:
-  // The name of a method of the worker's study, and its arguments. Throws RunError if it fails.
+  // The name of a method of the worker's study, and its arguments. If that fails, it throws
+  // UsageError for "join", and RunError for the others.
   nlohmann::json Call(const nlohmann::json& message);
 
   std::optional<std::string> storage_;
