@@ -131,6 +131,8 @@ struct GpuSharing {
   // Whether this run's kernels are launched together with those of runs of the same shape: see
   // gpu/gang.h. It takes environments on the GPU, and a single rank.
   bool in_gang = false;
+  // The runs whose own kernels compete for the processors, this one included.
+  int rivals = 1;
 };
 
 struct EngineSpec {

@@ -14,23 +14,20 @@
 namespace hogpen {
 
 struct MinibatchShuffle {
-  // `order` has room for the
-  // slot's sequences, `stride` apart. `take` gets a minibatch, a place among its sequences, and a
-  // sequence's first position in the lane.
-  template <typename Take>
-  HOGPEN_ANY_DEVICE void Share(int slot, Random random, int32_t* order, int64_t stride,
-                               const Take& take) const {
+  // `order` receives the numbers of a slot's sequences, `stride` apart.
+  HOGPEN_ANY_DEVICE void Order(Random random, int32_t* order, int64_t stride) const {
     for (int i = 0; i < sequences; ++i) order[i * stride] = i;
     if (minibatches > 1) Shuffle(order, sequences, stride, random);
-    const int before = skew + (slot * sequences);
-    int minibatch = before % minibatches;
-    int place = before / minibatches;
-    for (int i = 0; i < sequences; ++i) {
-      take(minibatch, place, order[i * stride] * sequence);
-      if (++minibatch < minibatches) continue;
-      minibatch = 0;
-      ++place;
-    }
+  }
+
+  struct Place {
+    int minibatch;
+    int place;  // Among its sequences.
+  };
+  // Of the sequence that has that turn in the slot's order.
+  HOGPEN_ANY_DEVICE Place PlaceOf(int slot, int turn) const {
+    const int before = skew + (slot * sequences) + turn;
+    return {before % minibatches, before / minibatches};
   }
 
   int sequence = 1;

@@ -164,9 +164,11 @@ void Gang::Start(Round& round) {
   StartCopy(round.uploaded->data(), round.staged->data(), all, stream);
 
   const auto* tapes = reinterpret_cast<const std::byte* const*>(round.uploaded->data() + bytes);
+  const bool early = LimitsOfGpu().architecture >= 90;
   for (const std::vector<const Tape*>& group : groups) {
     for (auto [kernel, shape, offset] : group[0]->launches) {
       shape.deep = std::ssize(group);
+      shape.early = early;
       const GangArguments arguments{tapes, offset};
       LaunchKernel(kernel, shape, &arguments, sizeof(arguments), stream);
     }

@@ -23,6 +23,9 @@ struct LaunchShape {
   int64_t deep = 1;
   int threads = 256;
   size_t shared_bytes = 0;
+  // Whether its blocks may start while the stream's last kernel still runs. Each then has to call
+  // AwaitEarlierKernel. It takes compute capability 9.0.
+  bool early = false;
 };
 
 // Whether this thread's launches are being recorded for a gang: see gpu/gang_member.h.

@@ -32,6 +32,8 @@ constexpr int kMostInGangs = 256;
 constexpr int kLeastInGang = 4;
 // Operations of one update. A larger one keeps the GPU busy by itself, and may need cuBLASLt.
 constexpr double kLargestGangUpdate = 4e9;
+// With more, the runs may well wait for their environments, and not for each other's kernels.
+constexpr int kMostRivals = 4;
 // Starting CUDA, and compiling the kernels if they are new.
 constexpr double kWorthStartingSeconds = 10;
 // Of timed runs. They compile their kernels while another trains.
@@ -119,10 +121,11 @@ bool GpuHost::TakeOver(Config& config, const Plan& alone, int64_t runs) {
   return true;
 }
 
-void GpuHost::Suit(Config& config) const {
+void GpuHost::Suit(Config& config, const Machine& machine) const {
   if (!config.actors.pin) config.actors.pin = false;
-  // There may be more runs than cores to poll on.
-  if (!timed_ && !config.Settled("gpu.wait")) config.gpu.wait = GpuWait::kSleep;
+  // A run's actor and its evaluation each poll on a core, if there are enough.
+  if (!timed_ && 2 * at_once_ > machine.cores && !config.Settled("gpu.wait"))
+    config.gpu.wait = GpuWait::kSleep;
 }
 
 void GpuHost::Add(std::shared_ptr<const SharedRun> run, Plan plan, bool resume) {
@@ -161,7 +164,9 @@ void GpuHost::ShareOut() {
       const bool in_gang = !timed_ && count >= kLeastInGang && SuitsGang(job->plan);
       job->share = std::max(ShareOfMachine(job->plan, in_gang ? count : 1), 1.0 / at_once_);
       if (timed_) job->share = std::max(job->share, 1.0 / kMostSettingUp);
-      job->sharing = {RunsOfShare(job->share), in_gang};
+      const int runs = RunsOfShare(job->share);
+      const int rivals = std::min({runs, static_cast<int>(hosted_.size()), kMostRivals});
+      job->sharing = {runs, in_gang, timed_ || in_gang ? 1 : rivals};
     }
   }
 }

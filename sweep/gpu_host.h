@@ -36,7 +36,7 @@ class GpuHost {
   explicit GpuHost(int at_once, bool timed = false) : at_once_(at_once), timed_(timed) {}
 
   // Before a run's configuration is resolved.
-  void Suit(Config& config) const;
+  void Suit(Config& config, const Machine& machine) const;
   void Add(std::shared_ptr<const SharedRun> run, Plan plan, bool resume);
   // Call it many times a second. It starts a process if runs wait, and ends the runs of a process
   // that has died.

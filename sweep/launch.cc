@@ -105,7 +105,7 @@ class Launcher {
     config.actors.count =
         ActorsWhenSharing(config, plan, at_once_, variant.hosted).value_or(plan.actors.count);
     if (!config.actors.pin) config.actors.pin = false;
-    if (variant.hosted) host_.Suit(config);
+    if (variant.hosted) host_.Suit(config, machine_);
     variant.share = 1.0 / std::min(at_once_, RunsThatFit(Resolve(config, machine_)));
   }
 

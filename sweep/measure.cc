@@ -165,7 +165,7 @@ MeasuredRun::~MeasuredRun() {
 bool MeasuredRun::AddTo(SharedGpu& shared) {
   try {
     Config config = ReadConfig(folder_ / kRequestFile, {});
-    shared.host.Suit(config);
+    shared.host.Suit(config, shared.machine);
     Plan plan = Resolve(config, shared.machine);
     if (!GpuHost::Takes(plan)) return false;
     hosted_ = std::make_shared<SharedRun>(folder_);

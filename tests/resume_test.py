@@ -237,6 +237,16 @@ class ResumeTest(command.CommandTest):
         run.process.send_signal(signal.SIGINT)
         self.assertEqual(run.finish(130).result()["resumes"], 0)
 
+    def test_a_run_waits_for_the_lock_of_a_process_that_is_ending(self):
+        run = self.run_to_end("cartpole.yaml", *NO_GOAL, "stop.steps=1000")
+        # The lock outlives the process that took it, as while a GPU's driver cleans up.
+        with (run.folder / ".lock").open("a") as file:
+            subprocess.run(["flock", "0"], stdin=file, check=True)
+            lingering = subprocess.Popen(["sleep", "3"], stdin=file)
+        with lingering:
+            self.resume(run, *NO_GOAL, "stop.steps=2000").finish()
+        self.assertEqual(run.result()["steps"], 2000)
+
     def test_a_full_disk_is_named_and_damages_nothing(self):
         run = self.train(1000)
         (checkpoint,) = run.checkpoints()

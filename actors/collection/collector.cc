@@ -74,10 +74,18 @@ Routine Collector::Collect(const Iteration& iteration, const std::function<void(
     if (count == 0) co_return;
 
     context_.record().latencies.Add(track_.Switch(Activity::kEnvironment) - began);
-    StartStep(count, first + iteration.offset);
+    Choose(count, first + iteration.offset);
+    if (number.step == plan_.batch.steps) co_return;
+    environments_.Step(stepping_);
     meanwhile();
   }
-  if (replays && plan_.replay->awaits_steps) co_yield environments_.pending();
+}
+
+Routine Collector::StartNextStep() {
+  if (!plan_.replay || stepping_ == 0) co_return;
+  track_.Switch(Activity::kEnvironment);
+  environments_.Step(stepping_);
+  if (plan_.replay->awaits_steps) co_yield environments_.pending();
 }
 
 void Collector::BeginRollout() {
@@ -106,14 +114,14 @@ void Collector::Observe() {
     slots_[slot].opponent = seating_.past(slot);
 }
 
-void Collector::StartStep(int count, int64_t number) {
+void Collector::Choose(int count, int64_t number) {
   for (int slot = 0; slot < count; ++slot) {
     if (!slots_[slot].observes) continue;
     slots_[slot].fresh = false;
     actions_.Decode(fed_.row<int32_t>(Feeder::kChoices, slot),
                     fed_.row<float>(Feeder::kSample, slot), tables_.actions, slot);
   }
-  environments_.Step(stepping_ = count);
+  stepping_ = count;
   step_number_ = number;
 }
 

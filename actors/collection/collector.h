@@ -1,7 +1,8 @@
 // Steps one group's environments on the host, with the actions that a feeder gives.
 //
-// For a replay it starts each iteration's step at the end of the one before. So the environments
-// work while the updates run, and the weights that an action comes from do not depend on timing.
+// For a replay it chooses each iteration's actions at the end of the one before. So the
+// environments work while the updates run, and the weights that an action comes from do not depend
+// on timing.
 #ifndef HOGPEN_ACTORS_COLLECTION_COLLECTOR_H_
 #define HOGPEN_ACTORS_COLLECTION_COLLECTOR_H_
 
@@ -28,6 +29,8 @@ class Collector {
   // Takes as many of the iteration's steps as stop.steps allows. It calls `meanwhile` while the
   // environments take each.
   Routine Collect(const Iteration& iteration, const std::function<void()>& meanwhile);
+  // Once after each Collect. With a replay, it starts the step whose actions that has chosen.
+  Routine StartNextStep();
 
   // The steps that the last call has counted.
   int64_t taken() const { return taken_; }
@@ -36,8 +39,8 @@ class Collector {
   void BeginRollout();
   // Tells the feeder what each slot sees.
   void Observe();
-  // Starts step `number` in the first `count` slots.
-  void StartStep(int count, int64_t number);
+  // Gives the first `count` slots the feeder's actions, for step `number`.
+  void Choose(int count, int64_t number);
   // Tells the feeder what came of that.
   void TakeOutcomes();
   void KeepOutcome(int slot, std::span<std::byte> last);
@@ -54,7 +57,7 @@ class Collector {
   ActorEnvironments environments_;
   const StepTables& tables_;
   Seating seating_;
-  int stepping_ = 0;  // These two are of the step that is under way.
+  int stepping_ = 0;  // These two are of the step that has been chosen.
   int64_t step_number_ = 0;
   int64_t taken_ = 0;
   std::vector<std::byte> reached_;  // One observation, for hindsight.

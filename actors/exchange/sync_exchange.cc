@@ -16,6 +16,7 @@ namespace {
 // first moment it offers its core to others between two polls.
 constexpr double kSpinSeconds = 2e-3;
 constexpr double kSelfishSeconds = 5e-6;
+constexpr double kKeepSeconds = 20e-3;
 
 // If another thread takes the core for longer than this, the machine is crowded. The system would
 // go on giving turns to actors that only poll, so all sleep at once for a multiple of that time.
@@ -136,6 +137,10 @@ void SyncExchange::Member::Spin() {
                         std::memory_order_relaxed);
     return;
   }
+}
+
+void SyncExchange::Member::KeepCore() {
+  for (const double began = Now(); !Ready() && Now() - began < kKeepSeconds;) sched_yield();
 }
 
 void SyncExchange::Member::Wait() {

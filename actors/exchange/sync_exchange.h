@@ -71,6 +71,8 @@ class SyncExchange {
     void Wait() override;
     // The first part of that: it polls for a moment, unless others need the cores.
     void Spin();
+    // Polls for longer, and lets whatever else its core has to run go first.
+    void KeepCore();
 
    private:
     uint64_t position() const { return (attempt_ << kBarrierBits) + barriers_; }
@@ -88,6 +90,7 @@ class SyncExchange {
   SyncExchange(int actors, int64_t gradient_floats, size_t batch_bytes, bool spin,
                bool spans_ranks);
 
+  bool spins() const { return spin_; }
   int actors() const { return static_cast<int>(seats_.items().size()); }
   // For a cpu::SplitGradient, so it starts with the sum. Barriers order all that is done to it.
   std::span<float> gradients() const { return gradients_.items(); }

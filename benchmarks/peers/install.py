@@ -13,7 +13,7 @@ PACKAGES = {
     "physics": ("stable-baselines3==2.9.2", "mujoco==3.3.7", "imageio", "box2d==2.3.10"),
     "memory": ("sb3-contrib==2.9.2", "minigrid==3.3.0", "popgym==1.0.7"),
     "envpool": ("envpool==1.2.5",),
-    "playground": ("playground", "jax[cuda12]"),
+    "playground": ("playground==0.2.0", "mujoco==3.6.0", "mujoco-mjx==3.6.0", "jax[cuda13]"),
     "sbx": ("sbx-rl==0.28.0",),
     "rltools": ("rltools[mkl]==2.2.1",),
     "sample_factory": ("sample-factory==2.1.1",),

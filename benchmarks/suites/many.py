@@ -17,7 +17,7 @@ from benchmarks.table import Column, Table, collect
 _TIMEOUT_SECONDS = 1800
 # A word of the workload's name, a precision, its seeds, and the steps of each.
 _AGAINST_JAX = (
-    ("32 x 128 steps", "bfloat16", 256, "10M"),
+    ("32 x 128 steps", "bfloat16", 256, "20M"),
     ("SAC 256, 256", "float32", 32, "10k"),
     ("SAC 256, 256", "bfloat16", 32, "20k"),
 )

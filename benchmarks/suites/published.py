@@ -12,6 +12,8 @@ from benchmarks.table import Column, Table, collect
 
 _TIMEOUT_SECONDS = 1800
 _SIMULATED_GOAL = 800
+# SAC has its defaults, and PPO the number of environments with which it is quickest.
+_SIMULATED = {"sac": "{algorithm: sac}", "ppo": "{algorithm: ppo, total_envs: 4096}"}
 
 
 class _Case(NamedTuple):
@@ -51,15 +53,17 @@ def _fixed_budget(plan: Plan, name: str, case: _Case) -> dict[str, Any]:
     hogpen = Hogpen(plan.hogpen.program, python_of("physics"))
     settings = [f"env=gym:{case.env}", f"learn.algorithm={case.algorithm}"]
     settings += [f"stop.steps={case.steps}", f"device={case.device}"]
-    seeds = range(1, 2 if case.one_seed else plan.seeds + 1)
-    seconds, results = hogpen.run_many(settings, seeds, _TIMEOUT_SECONDS)
-    beside = {"published": case.published, "by": case.by}
-    return {"name": name, "seconds": seconds, **_returns(results), **beside}
+    row = {"name": name, "published": case.published, "by": case.by}
+    if case.one_seed:
+        alone = hogpen.run(None, [*settings, "seed=1"], _TIMEOUT_SECONDS)
+        return row | {"seconds": alone.wall_seconds, "return": alone.mean_return}
+    seconds, results = hogpen.run_many(settings, range(1, plan.seeds + 1), _TIMEOUT_SECONDS)
+    return row | {"seconds": seconds} | _returns(results)
 
 
-def _simulated(plan: Plan, name: str, algorithm: str) -> dict[str, Any]:
+def _simulated(plan: Plan, name: str, learn: str) -> dict[str, Any]:
     hogpen = Hogpen(plan.hogpen.program, python_of("playground"))
-    settings = ["env=playground:CheetahRun", f"learn.algorithm={algorithm}"]
+    settings = ["env=playground:CheetahRun", "gym.kwargs={impl: jax}", f"learn={learn}"]
     settings += [f"stop={{mean_return: {_SIMULATED_GOAL}, seconds: 60}}"]
     seeds = range(1, plan.seeds + 1)
     results = [hogpen.run_many(settings, [seed], _TIMEOUT_SECONDS)[1][0] for seed in seeds]
@@ -76,9 +80,9 @@ def _rows(plan: Plan) -> Iterator[dict[str, Any]]:
         name = f"{case.env} for {case.steps} steps, {case.algorithm} on {case.device}"
         if wanted(name, case.device):
             yield _fixed_budget(plan, name, case)
-    for algorithm in ("sac", "ppo"):
+    for algorithm, learn in _SIMULATED.items():
         if wanted(name := f"CheetahRun to {_SIMULATED_GOAL}, {algorithm}", "cuda"):
-            yield _simulated(plan, name, algorithm)
+            yield _simulated(plan, name, learn)
 
 
 def run(plan: Plan) -> Table:

@@ -22,7 +22,7 @@ class Batch {
 
   // Finds the next iteration, after one in which `taken` steps were collected.
   virtual Routine Begin(Iteration& iteration, int64_t taken) = 0;
-  // After the iteration's steps have been fed. With overlap it only starts the updates.
+  // After the iteration's steps have been fed. With overlap or on a GPU it only starts the updates.
   virtual Routine Learn(const Iteration& iteration) = 0;
   // Moves those on, without waiting. It is called at each step.
   virtual void Tend() = 0;

@@ -34,6 +34,7 @@ class GpuBatch : public Batch {
   Feeder* feeder() override { return feeder_.get(); }
 
   Routine Begin(Iteration& iteration, int64_t /*taken*/) override {
+    if (!plan_.overlap) co_yield Drain(queues_ ? 1 : 0);
     if (iteration.any && (plan_.overlap || learner_.in_flight() > 0)) {
       const Iteration next = iteration.Next(context_);
       if (plan_.overlap && next.any) co_yield AwaitTaken(played_ - 1);
@@ -57,9 +58,7 @@ class GpuBatch : public Batch {
       co_yield barrier_.Sum({}, Topic::kBatch);
     } else {
       if (feeder_) co_yield barrier_.Sum();
-      if (!leads()) co_return;
-      learner_.Submit(iteration.first);
-      co_yield Drain(queues_ ? 1 : 0);
+      if (leads()) learner_.Submit(iteration.first);
     }
   }
 

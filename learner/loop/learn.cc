@@ -22,16 +22,16 @@ namespace {
 class LearnActor : public Actor {
  public:
   LearnActor(const ActorContext& context, const EnvironmentKind& kind,
-             const ModelInterface& interface) {
-    const bool on_gpu = context.loop->placement.batch_on_gpu;
+             const ModelInterface& interface)
+      : on_gpu_(context.loop->placement.batch_on_gpu) {
     if (context.loop->caller) {
       batch_ = MakeLentBatch(context, interface);
     } else {
-      batch_ = on_gpu ? MakeGpuBatch(context, kind, interface) : MakeHostBatch(context, interface);
+      batch_ = on_gpu_ ? MakeGpuBatch(context, kind, interface) : MakeHostBatch(context, interface);
     }
     if (batch_->feeder() == nullptr) return;
     collector_.emplace(context, kind, interface.actions,
-                       on_gpu ? EncoderForGpu(kind, interface) : interface.observations,
+                       on_gpu_ ? EncoderForGpu(kind, interface) : interface.observations,
                        *batch_->feeder());
   }
 
@@ -41,12 +41,16 @@ class LearnActor : public Actor {
       co_yield batch_->Begin(iteration, collector_ ? collector_->taken() : 0);
       if (!iteration.any) break;
       if (collector_) co_yield collector_->Collect(iteration, tend);
-      co_yield batch_->Learn(iteration);
+      // The GPU gets its work first, as the step may take the actor's core for milliseconds.
+      if (on_gpu_) co_yield batch_->Learn(iteration);
+      if (collector_) co_yield collector_->StartNextStep();
+      if (!on_gpu_) co_yield batch_->Learn(iteration);
     }
     co_yield batch_->Finish();
   }
 
  private:
+  bool on_gpu_;
   std::unique_ptr<Batch> batch_;
   std::optional<Collector> collector_;
 };

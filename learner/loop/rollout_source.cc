@@ -165,8 +165,10 @@ class RolloutSource : public Source {
       const Random random = Random(context_.EnvironmentKey(Purpose::kMinibatch, first + env))
                                 .At(own_->first)
                                 .At(epoch);
-      shuffle.Share(env, random, order_.data(), 1, [&](int minibatch, int /*place*/, int start) {
-        std::vector<int32_t>& rows = minibatches_[minibatch];
+      shuffle.Order(random, order_.data(), 1);
+      for (int turn = 0; turn < sequences; ++turn) {
+        std::vector<int32_t>& rows = minibatches_[shuffle.PlaceOf(env, turn).minibatch];
+        const int start = order_[turn] * batch_.sequence;
         bool any = false;
         for (int t = start; t < start + batch_.sequence; ++t) {
           const auto row = static_cast<int32_t>(gathered_ ? (env * batch_.steps) + t
@@ -175,7 +177,7 @@ class RolloutSource : public Source {
           any |= Counts(rows.back());
         }
         if (!any) rows.resize(rows.size() - batch_.sequence);
-      });
+      }
     }
   }
 

@@ -11,7 +11,9 @@ Barrier::Barrier(const ActorContext& context)
       share_(context.share()),
       track_(context.track()),
       exchange_(*context.sync),
-      member_(exchange_, context.index, /*replacement=*/context.restart > 0) {}
+      member_(exchange_, context.index, /*replacement=*/context.restart > 0),
+      keeps_core_(context.loop->replay && context.loop->placement.batch_on_gpu &&
+                  context.plan.pin && exchange_.spins()) {}
 
 Routine Barrier::Begin(Iteration& iteration) {
   const Scoreboard& scoreboard = context_.scoreboard;
@@ -27,6 +29,7 @@ Routine Barrier::Begin(Iteration& iteration) {
     member_.Arrive(steps, Topic::kIteration);
     // Those that share a replay's updates come at the same time, and for every step.
     if (context_.loop->replay && context_.loop->replay->trainers > 1) member_.Spin();
+    if (keeps_core_) member_.KeepCore();
     co_yield met;
     // If all have come, another may have taken the last step already, and waits for this one.
     if (over() && (!member_.Ready() || member_.abandoned())) {
@@ -50,7 +53,9 @@ Iteration Barrier::StartingAt(int64_t first) const {
 
 Routine Barrier::Sum(std::span<double> values, Topic topic) {
   track_.Switch(Activity::kWaiting);
-  co_yield member_.Arrive(values, topic);
+  member_.Arrive(values, topic);
+  if (keeps_core_) member_.KeepCore();
+  co_yield member_;
   track_.Switch(Activity::kBackward);
   if (!member_.abandoned()) member_.Sum(values);
 }

@@ -34,6 +34,10 @@ class Barrier {
   Track track_;
   const SyncExchange& exchange_;
   SyncExchange::Member member_;
+  // Actors that feed a replay on a GPU meet for every step. If their cores slept meanwhile, a
+  // hypervisor would often wake two of them on one of its own, and the step would take twice as
+  // long.
+  bool keeps_core_;
 };
 
 }  // namespace hogpen

@@ -20,6 +20,13 @@ using nlohmann::json;
 // A message has one trial at most.
 constexpr size_t kMessageBytes = 1 << 22;
 
+std::string DescribeStorageProblem(const std::string& storage, const char* verb, const json& answer,
+                                   const std::string& advice) {
+  return WithoutCredentials(fmt::format("search.storage: cannot {} {}: {}{}", verb, storage,
+                                        answer.at("problem").get<std::string>(), advice),
+                            CredentialsIn(storage));
+}
+
 }  // namespace
 
 Study::Study(const SearchPlan& plan, const SearchResults& so_far)
@@ -34,8 +41,12 @@ Study::Study(const SearchPlan& plan, const SearchResults& so_far)
       {.archive = SearchWorkerArchive(), .name = "hogpen-optuna", .subject = "Optuna"}, "a search",
       setup.dump(), memory_.file());
   if (storage_) {
-    Call({"join", *storage_, plan.StudyName()});
-    return;
+    const json answer = Exchange({"join", *storage_, plan.StudyName()});
+    if (!answer.contains("problem")) return;
+    const bool is_url = storage_->find("://") != std::string::npos;
+    throw UsageError(
+        DescribeStorageProblem(*storage_, "open", answer,
+                               is_url ? "" : "; for a SQLite file, write sqlite:///" + *storage_));
   }
   for (const Trial& trial : so_far.trials) {
     last_number_ = std::max(last_number_, trial.number);
@@ -45,25 +56,20 @@ Study::Study(const SearchPlan& plan, const SearchResults& so_far)
   }
 }
 
-json Study::Call(const json& message) {
+json Study::Exchange(const json& message) {
   const size_t size =
       message.dump().copy(reinterpret_cast<char*>(memory_.bytes().data()), kMessageBytes);
   worker_->Request(static_cast<int32_t>(size));
   worker_->Finish();
-  const json answer = json::parse(worker_->reply());
+  return json::parse(worker_->reply());
+}
+
+json Study::Call(const json& message) {
+  const json answer = Exchange(message);
   if (!answer.contains("problem")) return answer.at("value");
-  const std::string problem = answer.at("problem");
-  if (!storage_) throw RunError("Optuna failed: " + problem);
-  const auto describe = [&](const char* verb, const std::string& advice) {
-    return WithoutCredentials(
-        fmt::format("search.storage: cannot {} {}: {}{}", verb, *storage_, problem, advice),
-        CredentialsIn(*storage_));
-  };
-  if (message[0] != "join")
-    throw RunError(describe("use", "; repeat the command with the same --out to go on"));
-  const bool is_url = storage_->find("://") != std::string::npos;
-  throw UsageError(
-      describe("open", is_url ? "" : "; for a SQLite file, write sqlite:///" + *storage_));
+  if (!storage_) throw RunError("Optuna failed: " + answer.at("problem").get<std::string>());
+  throw RunError(DescribeStorageProblem(*storage_, "use", answer,
+                                        "; repeat the command with the same --out to go on"));
 }
 
 Trial Study::Ask() {

@@ -32,8 +32,9 @@ class Study {
   std::optional<Trial> NextOfOthers();
 
  private:
-  // The name of a method of the worker's study, and its arguments. If that fails, it throws
-  // UsageError for "join", and RunError for the others.
+  // The name of a method of the worker's study, and its arguments. The answer has a `value` or a
+  // `problem`. Call returns the one, and throws RunError for the other.
+  nlohmann::json Exchange(const nlohmann::json& message);
   nlohmann::json Call(const nlohmann::json& message);
 
   std::optional<std::string> storage_;

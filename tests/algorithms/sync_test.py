@@ -106,10 +106,11 @@ class NormalizerTest(command.CommandTest):
                     "stop.steps=2400",
                 )
                 # Three batches of 120 observations, and one of returns, only set limits.
-                # Where actors do not wait for each other, timing decides how many such there are.
-                slack = 0 if update in ("sync", "lockstep") else 240
+                # Where actors do not wait for each other, each may add or save one such of its 40.
+                slack = 0 if update in ("sync", "lockstep") else 3 * 40
                 for count, wanted in zip(self.counts(run), (2400 - 360, 2400 - 120), strict=True):
                     self.assertAlmostEqual(count, wanted, delta=slack)
+                    self.assertEqual(count % 40, 0)
                 saved = weights(run)
                 # The first two values are a cosine and a sine.
                 squares = saved["normalizer/mean"] ** 2 + saved["normalizer/deviation"] ** 2

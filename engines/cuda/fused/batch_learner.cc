@@ -58,6 +58,7 @@ BatchLearner::BatchLearner(const CudaEngine& engine, const DeviceBatchSpec& spec
   }
   network.loss = &spec.program->loss;
   network.sequence = plan_.sequence;
+  network.rivals = engine.spec().sharing.rivals;
   step_.emplace(engine, network);
   PlanPreparation();
   PlanTally(parts.normalizer);
@@ -66,7 +67,8 @@ BatchLearner::BatchLearner(const CudaEngine& engine, const DeviceBatchSpec& spec
   stages_.emplace_back(set_up, [this](cudaStream_t stream) { Conclude(nullptr, stream); });
   // The GPU idles for a few microseconds between two graphs.
   constexpr int kMostInGraph = 4;
-  several_count_ = std::min(kMostInGraph, plan_.replay ? spec.most_updates - 1 : plan_.epochs);
+  const int usual = plan_.replay ? spec.most_updates - 1 : plan_.epochs;
+  several_count_ = usual <= 2 * kMostInGraph ? usual : kMostInGraph;
   if (several_count_ < 2 || plan_.minibatches > kMostInGraph) return;
   several_.emplace(set_up,
                    [this](cudaStream_t stream) { TrainEpochs(several_count_, nullptr, stream); });
@@ -190,6 +192,7 @@ void BatchLearner::Learn(int updates, Collectives* ranks, cudaStream_t stream) c
 
 void BatchLearner::Prepare(Collectives* ranks, cudaStream_t stream) const {
   const Preparation& job = preparation_;
+  step_->Begin(stream);
   if (current_) Reassess(stream);
   const auto take_returns = [&](cudaStream_t own) {
     TallySteps(job, own);

@@ -39,7 +39,7 @@ DeviceOptimizer::DeviceOptimizer(const CudaEngine& engine, cudaStream_t set_up)
     *memory = arena_.Zeros<float>(size);
 }
 
-void DeviceOptimizer::Start(GradientStep job, cudaStream_t stream) const {
+GradientStep DeviceOptimizer::Completed(GradientStep job) const {
   const SharedModel& model = engine_.model();
   job.size = model.architecture().flat_size();
   job.lines = lines_;
@@ -47,6 +47,11 @@ void DeviceOptimizer::Start(GradientStep job, cudaStream_t stream) const {
   job.target = engine_.OnDevice(model.weights(Weights::kTarget));
   job.first_moment = engine_.OnDevice(model.first_moment());
   job.second_moment = engine_.OnDevice(model.second_moment());
+  return job;
+}
+
+void DeviceOptimizer::Start(GradientStep job, cudaStream_t stream) const {
+  job = Completed(job);
   if (job.update != nullptr && muon_.count > 0) {
     GradientStep momenta = job;
     momenta.direction = muon_.momenta;

@@ -17,6 +17,10 @@ class DeviceOptimizer {
 
   void Start(GradientStep job, cudaStream_t stream) const;
 
+  // Whether Start only calls UseGradient, with the job Completed.
+  bool plain() const { return muon_.count == 0 && unit_rows_.count == 0; }
+  GradientStep Completed(GradientStep job) const;
+
  private:
   const CudaEngine& engine_;
   gpu::DeviceArena arena_;

@@ -11,6 +11,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -144,7 +145,11 @@ class FusedBatch : public DeviceBatch {
 
   Pending& played() override { return oldest().played; }
   bool Ready() override { return oldest().done.Ready(); }
-  void Wait() override { oldest().done.Wait(); }
+  void Wait() override {
+    // The driver would spin on a core that the actor's environments need meanwhile.
+    const bool yields = replay_ && !player_ && engine_.spec().wait != GpuWait::kSleep;
+    yields ? std::this_thread::yield() : oldest().done.Wait();
+  }
 
   BatchReport Take() override {
     if (spec_.mirror_seconds && Now() > mirrored_at_ + *spec_.mirror_seconds) Mirror();

@@ -37,7 +37,7 @@ std::string KernelText(std::string_view name, std::string_view argument, std::st
   if (gpu::GangMember::Entered() == nullptr)
     return EntryText(name, argument, function, "job", blocks, threads);
   return EntryText(name, "gpu::GangArguments", function,
-                   fmt::format("*job.Of<{}>(blockIdx.z)", argument), blocks, threads);
+                   fmt::format("Awaited(job.Of<{}>(blockIdx.z))", argument), blocks, threads);
 }
 
 // It runs on the run's own stream, also in a gang.

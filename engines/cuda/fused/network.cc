@@ -27,7 +27,9 @@ Network::Network(const NetworkSpec& spec)
       gradient_(spec.trains() ? arena_.Zeros<float>(spec.architecture->flat_size()) : nullptr),
       forms_(arena_, gradient_) {
   const Schedule schedule(spec_, arena_, forms_);
-  const Partition partition(schedule.jobs(), spec.rows, spec.sequence, gpu::CurrentLimits());
+  const Partition partition(
+      schedule.jobs(), spec.sequence,
+      {.rows = spec.rows, .limits = gpu::CurrentLimits(), .rivals = spec.rivals});
   const ArrayMemory memory(arena_, spec.rows);
   for (const Partition::Wave& wave : partition.waves()) AddWave(partition, wave, memory);
   kernels_.Compile(schedule.loss_source().text);

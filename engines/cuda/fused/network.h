@@ -40,12 +40,12 @@ class Network {
   void CaptureTail();
 
   // Of all the spec's rows, in two halves. The second reads neither the rows nor their labels. They
-  // leave the parts() of gradient(), and the loss's sums for loss_blocks().
+  // leave the forms()' parts of gradient(), and the loss's sums for loss_blocks().
   void Differentiate(const RowList& rows, const LossInputs& loss, cudaStream_t stream) const;
   void FinishDifferentiating(cudaStream_t stream) const;
   float* gradient() const { return gradient_; }
   int loss_blocks() const { return loss_blocks_; }
-  const std::vector<GradientParts>& parts() const { return forms_.parts(); }
+  const WeightForms& forms() const { return forms_; }
 
  private:
   // As a Partition::Wave.

@@ -26,6 +26,7 @@ struct NetworkSpec {
   float* outputs = nullptr;       // To predict: Architecture::outputs() for each row.
   const Formula* loss = nullptr;  // To train.
   int sequence = 1;
+  int rivals = 1;  // As in GpuSharing.
 };
 
 }  // namespace hogpen::fused

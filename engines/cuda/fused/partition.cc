@@ -131,8 +131,11 @@ void Prune(std::vector<Job>& lane, std::map<const Array*, int>& readers) {
 }
 
 // The cheapest regions for a lane, from all ways to cut it. One with no steps stands for a job that
-// runs alone, which is then its deferred one.
-std::vector<Region> CutLane(std::span<const Job> lane, const RegionSetting& setting) {
+// runs alone, which is then its deferred one. Rivals change the regions' blocks but not the cuts,
+// since more kernels would make the lane longer.
+std::vector<Region> CutLane(std::span<const Job> lane, const RegionSetting& contested) {
+  RegionSetting setting = contested;
+  setting.rivals = 1;
   std::vector<double> best(lane.size() + 1, kNever);  // For the first so many jobs.
   std::vector<std::pair<size_t, Region>> last(lane.size() + 1);
   best[0] = 0;
@@ -154,8 +157,15 @@ std::vector<Region> CutLane(std::span<const Job> lane, const RegionSetting& sett
     if (best[end] == kNever) throw std::logic_error("a job fits no region");
   }
   std::vector<Region> regions;
-  for (size_t end = lane.size(); end > 0; end = last[end].first)
-    regions.insert(regions.begin(), std::move(last[end].second));
+  for (size_t end = lane.size(); end > 0; end = last[end].first) {
+    auto& [first, region] = last[end];
+    if (bool fits = true; contested.rivals > 1 && !region.steps.empty()) {
+      const double cycles = region.cycles;
+      region = Region::Plan(lane.subspan(first, end - first), contested, kNever, fits).value();
+      region.cycles = cycles;
+    }
+    regions.insert(regions.begin(), std::move(region));
+  }
   return regions;
 }
 
@@ -178,17 +188,17 @@ bool Feeds(const Partition::Wave& wave, const Job& reader) {
 
 }  // namespace
 
-Partition::Partition(std::vector<Job> all, int rows, int steps, const gpu::GpuLimits& limits,
-                     std::map<const Array*, int> readers)
-    : other_readers_(readers) {
+Partition::Partition(std::vector<Job> all, int steps, const RegionSetting& setting)
+    : other_readers_(setting.readers) {
+  RegionSetting of_step = setting;
+  of_step.rows /= steps;
+  std::map<const Array*, int>& readers = of_step.readers;
   CountReaders(all, readers);
   Prune(all, readers);
   std::vector<Job> jobs;
   for (Job& job : all) {
-    if (!job.body.empty()) {
-      bodies_[job.writes[0]] =
-          std::make_unique<Partition>(job.body, rows / steps, 1, limits, readers);
-    }
+    if (!job.body.empty())
+      bodies_[job.writes[0]] = std::make_unique<Partition>(job.body, 1, of_step);
     if (job.kind == Job::kAlone && job.writes.empty()) {
       gradients_.push_back(std::move(job));
     } else if (jobs.empty() || !Absorb(jobs.back(), job, readers)) {
@@ -196,10 +206,10 @@ Partition::Partition(std::vector<Job> all, int rows, int steps, const gpu::GpuLi
     }
   }
   plan_.levels = {{jobs}};
-  Cut(plan_, {rows, limits, other_readers_});
-  if (!LeavesRoom({rows, limits})) return;
+  Cut(plan_, setting);
+  if (!LeavesRoom(setting)) return;
   Plan in_lanes = InLanes(jobs);
-  Cut(in_lanes, {rows, limits, other_readers_});
+  Cut(in_lanes, setting);
   if (in_lanes.cycles < plan_.cycles) plan_ = std::move(in_lanes);
 }
 
@@ -253,7 +263,12 @@ void Partition::Cut(Plan& plan, RegionSetting setting) const {
   std::vector<const Job*> gradients;
   gradients.reserve(gradients_.size());
   for (const Job& job : gradients_) gradients.push_back(&job);
+  const int runs = setting.rivals;
   for (const std::vector<Lane>& level : plan.levels) {
+    const auto multiplies = [](const Lane& lane) {
+      return std::ranges::count(lane, Job::kProduct, &Job::kind) > 0;
+    };
+    setting.rivals = runs * std::max<int>(1, std::ranges::count_if(level, multiplies));
     const size_t first = plan.waves.size();
     double longest = 0;
     for (const Lane& lane : level) {

@@ -30,9 +30,8 @@ class Partition {
     std::vector<const Job*> gradients;
   };
 
-  // The rows are sequences of so many steps. `readers` are those among other jobs than these.
-  Partition(std::vector<Job> all, int rows, int steps, const gpu::GpuLimits& limits,
-            std::map<const Array*, int> readers = {});
+  // The rows are sequences of so many steps. The setting's readers are those among other jobs.
+  Partition(std::vector<Job> all, int steps, const RegionSetting& setting);
   Partition(const Partition&) = delete;
   Partition& operator=(const Partition&) = delete;
 

@@ -270,7 +270,7 @@ class RegionPlanner {
   }
 
   double Cycles(const Choice& choice) const {
-    const int64_t tiles = gpu::Blocks(setting_.rows, choice.rows);
+    const int64_t tiles = gpu::Blocks(setting_.rows, choice.rows) * setting_.rivals;
     const double idle =
         std::max(1.0, static_cast<double>(Processors()) / static_cast<double>(tiles));
     const double slowed = MostTiles(choice.resident) == 4 ? 1.15 : 1;

@@ -25,6 +25,7 @@ struct RegionSetting {
   // and the memory that the kernel needs for each row.
   const Array* kept = nullptr;
   int64_t extra_bytes = 0;
+  int rivals = 1;  // Regions that compete for the processors, in this run and in others.
 };
 
 struct Region {

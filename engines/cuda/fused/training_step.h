@@ -6,11 +6,13 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 
 #include "engines/cuda/cuda_engine.h"
 #include "engines/cuda/fused/collectives.h"
 #include "engines/cuda/fused/device_optimizer.h"
 #include "engines/cuda/fused/network.h"
+#include "engines/cuda/kernels/whole_update.h"
 #include "gpu/branches.h"
 #include "gpu/cuda_graph.h"
 
@@ -27,6 +29,9 @@ class TrainingStep {
  public:
   TrainingStep(const CudaEngine& engine, const NetworkSpec& spec);
 
+  // Before the first of a series of steps, between which nothing else changes the weights. Only a
+  // gang's steps need it.
+  void Begin(cudaStream_t stream) const;
   // `use` says what to do with the gradient. If it has neither an update nor a place to export it,
   // nothing. With `ranks`, the gradient and the result are their sums.
   void Start(const RowList& rows, LossInputs loss, GradientStep use, TrainingResult* result,
@@ -44,6 +49,7 @@ class TrainingStep {
   float* gradient_;
   float* squares_;
   float* loss_sums_;
+  std::optional<WholeUpdate> whole_;  // It leaves the weights converted for the next step.
 };
 
 }  // namespace hogpen::fused

@@ -32,6 +32,7 @@ class WeightForms {
   void Refresh(const float* weights, cudaStream_t stream) const {
     CopyWeights(copies_, weights, stream);
   }
+  const std::vector<WeightCopy>& copies() const { return copies_; }
 
   // Memory for `count` matrices. `tensor` tells whether there have been others for the same
   // weights.

@@ -11,7 +11,7 @@ namespace {
 
 // With more sequences than this, a slot's order is drawn in device memory.
 constexpr int kMostInShared = 256;
-constexpr int kMostThreads = 512;
+constexpr int kSharedStride = kWarp + 1;  // Spreads a slot's order over the banks.
 
 __device__ void TakeUpdates(const Epoch& job) {
   const IterationProgress& progress = *job.progress;
@@ -24,26 +24,36 @@ __device__ void TakeUpdates(const Epoch& job) {
   }
 }
 
-// A block is one warp, and a lane has a slot.
+// A lane of the first warp puts a slot's sequences in order. All threads then share them out, so
+// that neighbours write neighbouring rows.
+template <bool kMany>
 __device__ __forceinline__ void ShuffleKernel(const RolloutEpoch& job) {
   const RolloutView& batch = job.batch;
-  const int epoch = job.progress->epoch;
+  const MinibatchShuffle shuffle = job.shuffle;
+  const auto first = static_cast<int>(blockIdx.x * kWarp);
+  const int slots = Least(batch.envs - first, +kWarp);
+  int32_t* const order = kMany ? job.order + first : reinterpret_cast<int32_t*>(SharedMemory());
+  const int64_t stride = kMany ? batch.envs : kSharedStride;
+  if (static_cast<int>(threadIdx.x) < slots) {
+    const Random& stream = job.streams[first + Lane()];
+    shuffle.Order(stream.At(job.settings->acting.first).At(job.progress->epoch), order + Lane(),
+                  stride);
+  }
+  __syncthreads();
   TakeUpdates(job);
-  const auto env = static_cast<int>(ThreadIndex());
-  if (env >= batch.envs) return;
-  const bool many = job.shuffle.sequences > kMostInShared;
-  const int sequence = job.shuffle.sequence;
-  job.shuffle.Share(
-      env, job.streams[env].At(job.settings->acting.first).At(epoch),
-      many ? job.order + env : reinterpret_cast<int32_t*>(SharedMemory()) + Lane(),
-      many ? batch.envs : kWarp, [&](int minibatch, int place, int first) {
-        int32_t* const rows = job.rows + (int64_t{minibatch} * job.capacity) + (place * sequence);
-        for (int t = 0; t < sequence; ++t) {
-          const auto row = static_cast<int32_t>(batch.Index(first + t, env));
-          rows[t] =
-              batch.sits_out && batch.endings()[row] == Ending::kPending ? Uncounted(row) : row;
-        }
-      });
+  for (auto i = static_cast<int>(threadIdx.x); i < slots * shuffle.sequences; i += kThreads) {
+    const int slot = i / shuffle.sequences;
+    const int turn = i % shuffle.sequences;
+    const auto [minibatch, place] = shuffle.PlaceOf(first + slot, turn);
+    const int start = order[(turn * stride) + slot] * shuffle.sequence;
+    int32_t* const rows =
+        job.rows + (int64_t{minibatch} * job.capacity) + (place * shuffle.sequence);
+#pragma unroll 1
+    for (int t = 0; t < shuffle.sequence; ++t) {
+      const auto row = static_cast<int32_t>(batch.Index(start + t, first + slot));
+      rows[t] = batch.sits_out && batch.endings()[row] == Ending::kPending ? Uncounted(row) : row;
+    }
+  }
 }
 
 // A team has a row, and the first of a sequence also has its lead-in.
@@ -68,8 +78,8 @@ __device__ __forceinline__ void DrawKernel(const ReplayEpoch& job) {
 template <typename Team>
 void StartDraw(const gpu::LaunchShape& shape, const ReplayEpoch& job, bool ahead,
                cudaStream_t stream) {
-  ahead ? Launch<DrawKernel<Team, 1>>(shape, job, stream)
-        : Launch<DrawKernel<Team, 0>>(shape, job, stream);
+  ahead ? Launch<DrawKernel<Team, 1>, kMostThreads>(shape, job, stream)
+        : Launch<DrawKernel<Team, 0>, kMostThreads>(shape, job, stream);
 }
 
 // These three have one block.
@@ -147,12 +157,11 @@ __device__ __forceinline__ void ConcludeKernel(const Conclusion& job) {
 }  // namespace
 
 void Shuffle(const RolloutEpoch& epoch, cudaStream_t stream) {
-  const int count = epoch.shuffle.sequences;
-  Launch<ShuffleKernel>(
-      {.across = gpu::Blocks(epoch.batch.envs, kWarp),
-       .threads = kWarp,
-       .shared_bytes = count > kMostInShared ? 0 : sizeof(int32_t) * kWarp * count},
-      epoch, stream);
+  gpu::LaunchShape shape{gpu::Blocks(epoch.batch.envs, kWarp)};
+  if (epoch.shuffle.sequences > kMostInShared)
+    return Launch<ShuffleKernel<true>>(shape, epoch, stream);
+  shape.shared_bytes = sizeof(int32_t) * kSharedStride * epoch.shuffle.sequences;
+  Launch<ShuffleKernel<false>>(shape, epoch, stream);
 }
 
 void Draw(const ReplayEpoch& epoch, bool ahead, cudaStream_t stream) {
@@ -160,10 +169,14 @@ void Draw(const ReplayEpoch& epoch, bool ahead, cudaStream_t stream) {
   if (epoch.capacity > 8 * gpu::CurrentLimits().processors && epoch.draws.next_at <= 128) {
     StartDraw<LoneThread>({.across = gpu::Blocks(epoch.capacity, kWarp), .threads = kWarp}, epoch,
                           ahead, stream);
+  } else if (epoch.draws.next_at <= 4096) {
+    // A draw mostly waits. In few blocks, it leaves whole processors to the update beside it.
+    const int threads = ahead ? kMostThreads : 4 * kWarp;
+    StartDraw<WarpTeam>(
+        {.across = gpu::Blocks(epoch.capacity, threads / kWarp), .threads = threads}, epoch, ahead,
+        stream);
   } else {
-    StartDraw<BlockTeam>(
-        {.across = epoch.capacity, .threads = BlockTeam::ThreadsFor(epoch.draws.next_at)}, epoch,
-        ahead, stream);
+    StartDraw<BlockTeam>({epoch.capacity}, epoch, ahead, stream);
   }
   if (epoch.priorities != nullptr) Launch<WeighKernel>({}, epoch, stream);
 }

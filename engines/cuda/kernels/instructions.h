@@ -17,6 +17,13 @@ __device__ inline uint32_t SharedAddress(const void* pointer) {
   return static_cast<uint32_t>(__cvta_generic_to_shared(pointer));
 }
 
+// For a kernel that starts early, as gpu::LaunchShape says.
+__device__ inline void AwaitEarlierKernel() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
 // Rounds to the nearest.
 __device__ inline uint32_t TwoBfloat16(float low, float high) {
   uint32_t word;
@@ -79,6 +86,11 @@ __device__ inline void MultiplyTf32(float (&sums)[4], const uint32_t (&a)[4], ui
       "%9}, {%0, %1, %2, %3};"
       : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
       : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1));
+}
+
+// Starts to bring that line of device memory into the second cache.
+__device__ inline void Prefetch(const void* address) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }
 
 // Starts to copy 16 bytes into shared memory, or zeros unless `wanted`, which reads nothing.

@@ -13,30 +13,29 @@
 namespace hogpen::fused {
 
 // The bounds are those of __launch_bounds__, where 0 is none.
-template <typename Job, auto kRun, int kMostThreads, int kResident>
-__global__ void __launch_bounds__(kMostThreads, kResident)
-    OwnKernel(const Job __grid_constant__ job) {
+template <typename Job, auto kRun, int kBound, int kResident>
+__global__ void __launch_bounds__(kBound, kResident) OwnKernel(const Job __grid_constant__ job) {
   kRun(job);
 }
 
-template <typename Job, auto kRun, int kMostThreads, int kResident>
-__global__ void __launch_bounds__(kMostThreads, kResident)
+template <typename Job, auto kRun, int kBound, int kResident>
+__global__ void __launch_bounds__(kBound, kResident)
     GangKernel(const gpu::GangArguments __grid_constant__ all) {
   // In device memory, the job would cost a cache miss for each line, one after another.
   alignas(Job) __shared__ std::byte job[sizeof(Job)];
   BlockTeam::Copy(job, all.Of<Job>(blockIdx.z), sizeof(Job));
+  AwaitEarlierKernel();
   BlockTeam::Sync();
   kRun(*reinterpret_cast<const Job*>(job));
 }
 
 // `kRun` takes the job, and must leave blockIdx.z to the gang.
-template <auto kRun, int kMostThreads = 0, int kResident = 0, typename Job>
+template <auto kRun, int kBound = 0, int kResident = 0, typename Job>
 void Launch(const gpu::LaunchShape& shape, const Job& job, cudaStream_t stream) {
-  gpu::LaunchKernel(
-      gpu::LaunchesInGang()
-          ? reinterpret_cast<const void*>(GangKernel<Job, kRun, kMostThreads, kResident>)
-          : reinterpret_cast<const void*>(OwnKernel<Job, kRun, kMostThreads, kResident>),
-      shape, &job, sizeof(job), stream);
+  gpu::LaunchKernel(gpu::LaunchesInGang()
+                        ? reinterpret_cast<const void*>(GangKernel<Job, kRun, kBound, kResident>)
+                        : reinterpret_cast<const void*>(OwnKernel<Job, kRun, kBound, kResident>),
+                    shape, &job, sizeof(job), stream);
 }
 
 }  // namespace hogpen::fused

@@ -11,6 +11,7 @@ namespace hogpen::fused {
 
 inline constexpr int kWarp = 32;
 inline constexpr int kThreads = 256;  // In a block, unless a kernel says otherwise.
+inline constexpr int kMostThreads = 512;
 
 struct Bfloat16 {
   uint16_t bits;

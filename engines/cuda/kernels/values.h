@@ -17,6 +17,13 @@ struct alignas(sizeof(T) * kCount) Vector {
 };
 using Chunk = Vector<uint32_t, 4>;
 
+// A gang's argument. As every address comes from it, no load can move before the wait.
+template <typename Argument>
+__device__ const Argument& Awaited(const Argument* argument) {
+  AwaitEarlierKernel();
+  return *argument;
+}
+
 __device__ inline int Lane() { return static_cast<int>(threadIdx.x % kWarp); }
 __device__ inline int WarpIndex() { return static_cast<int>(threadIdx.x / kWarp); }
 __device__ inline int64_t ThreadIndex() { return (int64_t{blockIdx.x} * blockDim.x) + threadIdx.x; }
@@ -116,7 +123,7 @@ __device__ T OverWarp(T value, Join join) {
 }
 template <typename T, typename Join>
 __device__ T OverBlock(T value, Join join) {
-  __shared__ T of_warps[kThreads / kWarp];
+  __shared__ T of_warps[kMostThreads / kWarp];
   value = OverWarp(value, join);
   __syncthreads();
   if (Lane() == 0) of_warps[WarpIndex()] = value;

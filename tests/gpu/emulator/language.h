@@ -92,6 +92,8 @@ inline unsigned __ballot_sync(unsigned /*lanes*/, bool vote) {
 // NOLINTEND(bugprone-reserved-identifier, bugprone-macro-*, readability-identifier-naming)
 
 inline std::byte* SharedMemory() { return emulator::Here().shared; }
+inline void AwaitEarlierKernel() {}
+inline void Prefetch(const void* /*address*/) {}
 inline uint32_t TwoBfloat16(float low, float high) {
   const auto round = [](float value) -> uint32_t {
     const uint32_t bits = __float_as_uint(value);
