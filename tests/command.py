@@ -25,8 +25,8 @@ def until(condition):
     return found
 
 
-def family(pid):
-    """The name of each living process in the session that `pid` leads, by process id."""
+def _living(field, wanted):
+    """The names, by process id, of those that have this number in that field of their stat."""
     members = {}
     for stat in Path("/proc").glob("[0-9]*/stat"):
         try:
@@ -34,9 +34,18 @@ def family(pid):
         except OSError:
             continue
         fields = tail.split()
-        if fields and int(fields[3]) == pid and fields[0] != "Z":
+        if fields and int(fields[field]) == wanted and fields[0] != "Z":
             members[int(stat.parent.name)] = head.partition("(")[2]
     return members
+
+
+def family(pid):
+    """The name of each living process in the session that `pid` leads, by process id."""
+    return _living(3, pid)
+
+
+def children(pid):
+    return _living(1, pid)
 
 
 class Run:

@@ -230,18 +230,19 @@ class ResumeTest(command.CommandTest):
 
     def test_a_second_run_in_the_same_folder_is_refused(self):
         run = self.start("cartpole.yaml", *ENDLESS).under_way()
-        self.assertIn("another run is running", self.resume(run, *ENDLESS).finish(2).err)
+        second = self.hogpen("run", command.CONFIGS / "cartpole.yaml", "--out", run.folder)
+        self.assertEqual(second.returncode, 2)
+        self.assertIn("another run is running", second.stderr)
         # A network file system tells other hosts of a lock on a file, but not of one on a folder.
         with (run.folder / ".lock").open("a") as file, self.assertRaises(BlockingIOError):
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         run.process.send_signal(signal.SIGINT)
         self.assertEqual(run.finish(130).result()["resumes"], 0)
 
-    def test_a_run_waits_for_the_lock_of_a_process_that_is_ending(self):
+    def test_a_resumed_run_waits_for_the_lock_of_one_that_is_ending(self):
         run = self.run_to_end("cartpole.yaml", *NO_GOAL, "stop.steps=1000")
-        # The lock outlives the process that took it, as while a GPU's driver cleans up.
         with (run.folder / ".lock").open("a") as file:
-            subprocess.run(["flock", "0"], stdin=file, check=True)
+            fcntl.flock(file, fcntl.LOCK_EX)
             lingering = subprocess.Popen(["sleep", "3"], stdin=file)
         with lingering:
             self.resume(run, *NO_GOAL, "stop.steps=2000").finish()

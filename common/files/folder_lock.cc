@@ -2,43 +2,26 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <chrono>
-#include <fstream>
 #include <thread>
 
-#include "common/clock.h"
 #include "common/error.h"
 
 namespace hogpen {
 namespace {
 
-// A process that has been killed holds its lock until its actors have ended and a GPU's driver has
-// freed its memory, which can take seconds. One that still runs may be about to end.
-constexpr double kSecondsForDead = 30;
-constexpr double kSecondsForLiving = 1;
+// A run that has just been killed holds its lock until a GPU's driver has cleaned up. One whose
+// caller was killed first finishes compiling, and saves.
+constexpr int kTriesToResume = 2000;
+constexpr int kTries = 100;
 constexpr auto kPause = std::chrono::milliseconds(10);
-
-// False too if it is of another user or host. A process loses its `exe` when it begins to end.
-bool HolderLives(int descriptor) {
-  struct stat file{};
-  fstat(descriptor, &file);
-  std::ifstream locks("/proc/locks");
-  std::error_code hidden;
-  for (std::string number, kind, mode, access, pid, place, range;
-       std::getline(locks >> number >> kind >> mode >> access >> pid >> place, range);) {
-    if (place.ends_with(":" + std::to_string(file.st_ino)))
-      return std::filesystem::exists("/proc/" + pid + "/exe", hidden);
-  }
-  return false;
-}
 
 }  // namespace
 
-FolderLock::FolderLock(const std::filesystem::path& folder, const std::string& user) {
+FolderLock::FolderLock(const std::filesystem::path& folder, const std::string& user, bool resumes) {
   std::error_code error;
   std::filesystem::create_directories(folder, error);
   // NFS gives an exclusive lock only to a writer.
@@ -48,16 +31,12 @@ FolderLock::FolderLock(const std::filesystem::path& folder, const std::string& u
     throw UsageError(WithErrno("cannot write to the folder " + folder.string(), cause) +
                      kChooseAnotherFolder);
   }
-  const int descriptor = fileno(file_.get());
-  // A file system without locks is still usable.
-  for (const double began = Now();
-       flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;) {
-    if (Now() - began > (HolderLives(descriptor) ? kSecondsForLiving : kSecondsForDead)) {
-      throw UsageError("another " + user + " is running in " + folder.string() +
-                       kChooseAnotherFolder);
-    }
+  for (int tries = 0; tries < (resumes ? kTriesToResume : kTries); ++tries) {
+    // A file system without locks is still usable.
+    if (flock(fileno(file_.get()), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) return;
     std::this_thread::sleep_for(kPause);
   }
+  throw UsageError("another " + user + " is running in " + folder.string() + kChooseAnotherFolder);
 }
 
 }  // namespace hogpen

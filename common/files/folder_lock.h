@@ -19,8 +19,8 @@ inline constexpr const char* kChooseAnotherFolder = "; choose another folder wit
 class FolderLock {
  public:
   // Makes the folder if need be. Throws UsageError if it cannot be written, or if another `user`
-  // ("run", "sweep") has it.
-  FolderLock(const std::filesystem::path& folder, const std::string& user);
+  // ("run", "sweep") has it. One who `resumes` first gives that 20 s to end.
+  FolderLock(const std::filesystem::path& folder, const std::string& user, bool resumes = true);
 
  private:
   struct Close {

@@ -65,17 +65,22 @@ class ManyTest(ModuleTest):
     def test_a_launch_that_is_killed_resumes_and_loses_no_run(self):
         config = SMALL | {"device": self.device, "checkpoint.seconds": 0.02}
         variables = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
-        for _ in range(int(os.environ.get("HOGPEN_KILLS", "3"))):
+        for number in range(int(os.environ.get("HOGPEN_KILLS", "4"))):
             shutil.rmtree("all", ignore_errors=True)
             call = f"seeds=12, steps=40960, config={config}, out='all', quiet=True"
             words = [sys.executable, "-c", f"import hogpen; hogpen.train_many('cartpole', {call})"]
             with subprocess.Popen(words, env=variables, start_new_session=True) as process:
                 command.until(lambda: any(self.scratch.glob("all/*")))
-                time.sleep(random.uniform(0, 0.5))  # The moment is what is drawn.
-                while members := command.family(process.pid):
+                # The launch has a session of its own. Without its caller it saves and ends.
+                (launch,) = command.children(process.pid)
+                stage = random.choice(("*", "*/checkpoints/*", "*/result.json"))
+                command.until(lambda stage=stage: any(self.scratch.glob(f"all/{stage}")))
+                time.sleep(0.5 * random.random() ** 3)  # The moment is what is drawn.
+                while number != 1 and (members := command.family(launch)):
                     for member in members:
                         with contextlib.suppress(ProcessLookupError):
                             os.kill(member, signal.SIGKILL)
+                process.kill()
             runs = self.many(seeds=12, steps=40960, config=config, out="all", resume=True)
             self.assertEqual({(run.status, run.steps) for run in runs}, {("finished", 40960)})
         again = self.many(seeds=12, steps=40960, config=config, out="all", resume=True)
