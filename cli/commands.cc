@@ -22,6 +22,7 @@
 #include "common/config/yaml_value.h"
 #include "common/credentials.h"
 #include "common/error.h"
+#include "common/files/folder_lock.h"
 #include "common/suggestion.h"
 #include "engines/registry.h"
 #include "keys/config_reader.h"
@@ -182,6 +183,7 @@ int RunCommand(const ConfigArguments& arguments, const std::string& folder,
 int SweepCommand(const ConfigArguments& arguments, const std::string& folder) {
   LeaveJob();
   const ConfigFile file = ReadConfigFile(arguments.file, arguments.overrides);
+  if (!folder.empty()) AwaitFolder(folder, "sweep");
   const SweepPlan plan = PlanSweep(file.config, file.sweep, HeldConfigs(folder));
   std::signal(SIGPIPE, SIG_IGN);
   const fs::path path = folder.empty() ? NewFolder(arguments.file) : fs::path(folder);
@@ -212,6 +214,7 @@ int TuneCommand(const ConfigArguments& arguments, const TuneSettings& settings,
 
 int SearchCommand(const ConfigArguments& arguments, const std::string& folder) {
   LeaveJob();
+  if (!folder.empty()) AwaitFolder(folder, "search");
   const SearchPlan plan(ReadConfigFile(arguments.file, arguments.overrides), FirstTrialOf(folder));
   std::signal(SIGPIPE, SIG_IGN);
   const fs::path path = folder.empty() ? NewFolder(arguments.file) : fs::path(folder);

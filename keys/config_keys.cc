@@ -506,7 +506,8 @@ void AddEvaluationKeys(KeyList& keys) {
            "An evaluation's episode that lasts this long counts with the score that it has.");
   keys.Add(HOGPEN_KEY(eval.cpu_share), Real(0.001, 1),
            "Periodic evaluations are put off so as to take about this share of the run's CPU time "
-           "at most. Not under lockstep or sync without stop.seconds, which repeat exactly.");
+           "at most. Runs under lockstep or sync without stop.seconds repeat exactly and put none "
+           "off, unless they have a replay and no stop.mean_return.");
   keys.Add(HOGPEN_KEY(eval.envs), EvalEnvironments(),
            "What evaluations play in place of env. Each is a value of env, or has its own env, "
            "gym.kwargs, gym.wrappers or options. The first gives the evaluation's return.");

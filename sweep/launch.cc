@@ -39,6 +39,8 @@ class Launcher {
     };
     machine_ = UsableMachine(std::ranges::any_of(runs, wants_gpu));
     for (const LaunchedRun& run : runs) {
+      // Here a signal still ends the wait, and one refusal serves for all.
+      if (resume) AwaitFolder(run.folder, "run");
       if (!resume && std::filesystem::exists(run.folder / kMetricsFile)) {
         throw UsageError(run.folder.string() + " already holds a run" + kChooseAnotherFolder +
                          ", or resume it");

@@ -245,8 +245,15 @@ class ResumeTest(command.CommandTest):
             fcntl.flock(file, fcntl.LOCK_EX)
             lingering = subprocess.Popen(["sleep", "3"], stdin=file)
         with lingering:
-            self.resume(run, *NO_GOAL, "stop.steps=2000").finish()
+            second = self.resume(run, *NO_GOAL, "stop.steps=2000").finish()
+        self.assertIn("waiting for the run in", second.err)
         self.assertEqual(run.result()["steps"], 2000)
+
+    def test_a_resume_leaves_alone_a_run_that_finishes_while_it_waits(self):
+        run = self.start("cartpole.yaml", *ENDLESS, "stop.seconds=2").under_way()
+        second = self.resume(run, *ENDLESS, "stop.seconds=2").finish()
+        self.assertIn("has finished already", second.out)
+        self.assertEqual(run.finish().result()["resumes"], 0)
 
     def test_a_full_disk_is_named_and_damages_nothing(self):
         run = self.train(1000)

@@ -13,15 +13,36 @@
 namespace hogpen {
 namespace {
 
-// A run that has just been killed holds its lock until a GPU's driver has cleaned up. One whose
-// caller was killed first finishes compiling, and saves.
-constexpr int kTriesToResume = 2000;
-constexpr int kTries = 100;
-constexpr auto kPause = std::chrono::milliseconds(10);
+// The actors of a learner that has just been killed hold its lock for a moment longer.
+constexpr std::chrono::seconds kMoment(1);
+// A GPU's driver cleans up for seconds, and a run whose caller was killed first compiles and saves.
+constexpr std::chrono::seconds kLongestEnding(20);
+constexpr std::chrono::milliseconds kPause(10);
+
+bool Lock(std::FILE* file, int kind, std::chrono::seconds patience) {
+  for (auto tries = patience / kPause; tries > 0; --tries) {
+    // A file system without locks is still usable.
+    if (flock(fileno(file), kind | LOCK_NB) == 0 || errno != EWOULDBLOCK) return true;
+    std::this_thread::sleep_for(kPause);
+  }
+  return false;
+}
+
+[[noreturn]] void RefuseTaken(const std::filesystem::path& folder, const std::string& user) {
+  throw UsageError("another " + user + " is running in " + folder.string() + kChooseAnotherFolder);
+}
 
 }  // namespace
 
-FolderLock::FolderLock(const std::filesystem::path& folder, const std::string& user, bool resumes) {
+void AwaitFolder(const std::filesystem::path& folder, const std::string& user) {
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(
+      std::fopen((folder / ".lock").c_str(), "re"), std::fclose);
+  if (!file || Lock(file.get(), LOCK_SH, kMoment)) return;
+  std::fprintf(stderr, "waiting for the %s in %s to end\n", user.c_str(), folder.c_str());
+  if (!Lock(file.get(), LOCK_SH, kLongestEnding)) RefuseTaken(folder, user);
+}
+
+FolderLock::FolderLock(const std::filesystem::path& folder, const std::string& user) {
   std::error_code error;
   std::filesystem::create_directories(folder, error);
   // NFS gives an exclusive lock only to a writer.
@@ -31,12 +52,7 @@ FolderLock::FolderLock(const std::filesystem::path& folder, const std::string& u
     throw UsageError(WithErrno("cannot write to the folder " + folder.string(), cause) +
                      kChooseAnotherFolder);
   }
-  for (int tries = 0; tries < (resumes ? kTriesToResume : kTries); ++tries) {
-    // A file system without locks is still usable.
-    if (flock(fileno(file_.get()), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) return;
-    std::this_thread::sleep_for(kPause);
-  }
-  throw UsageError("another " + user + " is running in " + folder.string() + kChooseAnotherFolder);
+  if (!Lock(file_.get(), LOCK_EX, kMoment)) RefuseTaken(folder, user);
 }
 
 }  // namespace hogpen

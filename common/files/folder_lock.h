@@ -16,11 +16,15 @@ namespace hogpen {
 // What to append to a refusal of a folder.
 inline constexpr const char* kChooseAnotherFolder = "; choose another folder with --out";
 
+// Before a resume reads the folder: gives a `user` that has it 20 s to end, and says so on standard
+// error. Throws UsageError if that is not enough.
+void AwaitFolder(const std::filesystem::path& folder, const std::string& user);
+
 class FolderLock {
  public:
   // Makes the folder if need be. Throws UsageError if it cannot be written, or if another `user`
-  // ("run", "sweep") has it. One who `resumes` first gives that 20 s to end.
-  FolderLock(const std::filesystem::path& folder, const std::string& user, bool resumes = true);
+  // ("run", "sweep") has it.
+  FolderLock(const std::filesystem::path& folder, const std::string& user);
 
  private:
   struct Close {

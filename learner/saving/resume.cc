@@ -225,6 +225,7 @@ void SetAside(const fs::path& folder, std::vector<fs::path> files, Resumption& r
 }  // namespace
 
 void PrepareToResume(const fs::path& folder, Config& config) {
+  AwaitFolder(folder, "run");
   std::error_code unreadable;
   if (!fs::exists(folder / kMetricsFile, unreadable) ||
       !fs::exists(LastSettings(folder), unreadable))

@@ -93,7 +93,7 @@ std::string Dump(const OrderedJson& json, int indent) {
 
 RunFolder::RunFolder(std::filesystem::path path, const Plan& plan, const SharedModel* model,
                      bool resume)
-    : path_(std::move(path)), plan_(plan), lock_(path_, "run", resume) {
+    : path_(std::move(path)), plan_(plan), lock_(path_, "run") {
   const auto holds = [&](const char* name) { return std::filesystem::exists(path_ / name); };
   if (holds("sweep.json")) {
     throw UsageError(path_.string() + " already holds sweep.json" + kChooseAnotherFolder);

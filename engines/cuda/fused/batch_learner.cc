@@ -66,10 +66,11 @@ BatchLearner::BatchLearner(const CudaEngine& engine, const DeviceBatchSpec& spec
   stages_.emplace_back(set_up, [this](cudaStream_t stream) { TrainEpochs(1, nullptr, stream); });
   stages_.emplace_back(set_up, [this](cudaStream_t stream) { Conclude(nullptr, stream); });
   // The GPU idles for a few microseconds between two graphs.
-  constexpr int kMostInGraph = 4;
+  constexpr int kMostInGraph = 8;
+  constexpr int kFew = 4;
   const int usual = plan_.replay ? spec.most_updates - 1 : plan_.epochs;
-  several_count_ = usual <= 2 * kMostInGraph ? usual : kMostInGraph;
-  if (several_count_ < 2 || plan_.minibatches > kMostInGraph) return;
+  several_count_ = usual <= kMostInGraph ? usual : kFew;
+  if (several_count_ < 2 || plan_.minibatches > kFew) return;
   several_.emplace(set_up,
                    [this](cudaStream_t stream) { TrainEpochs(several_count_, nullptr, stream); });
   whole_.emplace(set_up, [this](cudaStream_t stream) {
