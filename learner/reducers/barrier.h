@@ -34,9 +34,8 @@ class Barrier {
   Track track_;
   const SyncExchange& exchange_;
   SyncExchange::Member member_;
-  // Actors that feed a replay on a GPU meet for every step. If their cores slept meanwhile, a
-  // hypervisor would often wake two of them on one of its own, and the step would take twice as
-  // long.
+  // Actors that feed a replay on a GPU meet for every step. In a virtual machine, an actor whose
+  // core sleeps meanwhile often wakes milliseconds late, and holds up the others.
   bool keeps_core_;
 };
 
