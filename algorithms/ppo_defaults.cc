@@ -106,7 +106,7 @@ SuitedDefaults ForLargeImages(const Workload& workload) {
   if (workload.batch_on_gpu) values.emplace_back("learn.precision", "bfloat16");
   if (workload.steps != Workload::kEmulated) return suited;
   suited.purpose = "an emulator";
-  std::ranges::copy(EmulatorEvaluations(), std::back_inserter(values));
+  std::ranges::copy(EmulatorEvaluations(workload), std::back_inserter(values));
   if (workload.batch_on_gpu && !workload.total_envs) {
     // The emulator is then the limit, so it goes on while the last batch is trained on.
     values.insert(

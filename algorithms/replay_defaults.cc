@@ -70,7 +70,7 @@ void SuitLargeImages(const Workload& workload, SuitedDefaults& suited) {
     // A GPU takes that many updates while the environments step.
     Extend(suited, "large images on a GPU",
            {{"learn.total_envs", std::to_string(kEnvs)},
-            {"learn.replay.updates_per_step", UpdatesPerStep(3, kEnvs)},
+            {"learn.replay.updates_per_step", UpdatesPerStep(4, kEnvs)},
             {"learn.target_every", "8000"},
             {"learn.replay.priority", "0.5"},
             {"learn.double", "false"}});
@@ -81,7 +81,8 @@ void SuitLargeImages(const Workload& workload, SuitedDefaults& suited) {
     if (workload.steps == Workload::kEmulated) suited.values.emplace_back("learn.gamma", "0.997");
   }
   if (workload.bfloat16) suited.values.emplace_back("learn.precision", "bfloat16");
-  if (workload.steps == Workload::kEmulated) Extend(suited, "an emulator", EmulatorEvaluations());
+  if (workload.steps == Workload::kEmulated)
+    Extend(suited, "an emulator", EmulatorEvaluations(workload));
 }
 
 }  // namespace

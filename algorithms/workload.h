@@ -44,12 +44,16 @@ using Defaults = std::vector<std::pair<std::string, std::string>>;
 
 // Each is one more Python to start, so they are for a run of some length.
 inline Defaults::value_type EvaluationWorkers(const Workload& workload) {
-  return {"eval.workers", std::to_string(std::min(workload.cores, 4))};
+  return {"eval.workers", std::to_string(std::min(workload.cores, 8))};
 }
 
 // A game lasts thousands of costly steps.
-inline Defaults EmulatorEvaluations() {
-  return {{"eval.episodes", "4"}, {"eval.final_episodes", "16"}, {"eval.workers", "4"}};
+inline Defaults EmulatorEvaluations(const Workload& workload) {
+  constexpr int kFewGames = 4;
+  constexpr int kFinalGames = 16;
+  return {{"eval.episodes", std::to_string(kFewGames)},
+          {"eval.final_episodes", std::to_string(kFinalGames)},
+          {"eval.workers", std::to_string(std::clamp(workload.cores, kFewGames, kFinalGames))}};
 }
 
 struct SuitedDefaults {

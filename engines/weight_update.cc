@@ -91,8 +91,11 @@ WeightUpdate PlanUpdate(const Architecture& model, const OptimizerSettings& sett
                         int64_t number, UpdateRates rates) {
   WeightUpdate update{.target_rate = rates.target_rate};
   for (size_t i = 0; const ParameterGroup& group : model.groups()) {
-    if (number % group.every == 0)
+    if (number % group.every == 0) {
       update.groups.at(i) = PlanStep(settings, number / group.every, rates.learning_rate);
+    } else {
+      update.resting |= 1U << i;
+    }
     ++i;
   }
   return update;

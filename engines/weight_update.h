@@ -35,6 +35,7 @@ struct UpdateRates {
 struct WeightUpdate {
   std::array<OptimizerStep, ParameterGroup::kMost> groups{};
   float target_rate = 0;
+  uint32_t resting = 0;  // A bit for each group that takes no step.
 };
 
 // `number` is from SharedModel::BeginUpdate.

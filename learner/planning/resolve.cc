@@ -277,6 +277,8 @@ Plan Resolve(Config config, const Machine& machine, std::optional<EnvironmentKin
   if (policy != nullptr) {
     plan.loop = std::make_shared<const LoopPlan>(
         PlanLoop(config, *policy, plan.architecture, machine, std::move(placement)));
+    // The model is older than the suited defaults, which may change how it is trained.
+    if (Replays(config)) plan.architecture.set_training(plan.loop->program.model.training());
   }
   if (plan.loop && plan.config.learn.bins > 1 && !plan.loop->program.binned)
     plan.notes.emplace_back("learn.bins is ignored, as the model has its own head");

@@ -60,6 +60,21 @@ class PlacementTest(GpuCase, RanksCase):
                 raw = "learn.normalize.observations=false"
                 self.compare(*REPLAY, *case, last, raw, place="cuda")
 
+    def test_a_replay_is_saved_whole_however_often_it_is_copied_on_the_way(self):
+        file = self.scratch / "bare.yaml"
+        file.write_text("task: learn")
+        dqn = "learn={algorithm: dqn, replay: {priority: 0.6, n_step: 3}}"
+        settings = (*BRIEF, *REPLAY, "env=cartpole", MLP, dqn, "device=cuda", "actors.count=1")
+        for place in ("cpu", "cuda"):
+            with self.subTest(place):
+                seldom, often = (
+                    self.start(file, *settings, f"learn.env_device={place}", every).finish()
+                    for every in ("checkpoint.seconds=none", "checkpoint.seconds=0.01")
+                )
+                saved = [(run.folder / "checkpoints/replay.bin").read_bytes() for run in (seldom, often)]
+                self.assertGreater(len(saved[0]), 4096 + 90 * 24)
+                self.assertEqual(saved[0], saved[1])
+
     def test_several_agents(self):
         for case in ((*game("Shifts"), MLP), (*game("Nim"), GRU, "learn.sequence=4")):
             with self.subTest(case):

@@ -89,6 +89,17 @@ TEST(DefaultsTest, AReplayKeepsItsDefaultsWhateverItsEnvironments) {
       OnCpu({"env=catch", "learn.algorithm=dqn", "model=impala", "learn.envs=2"}).learn.total_envs);
 }
 
+TEST(DefaultsTest, ASuitedValueTrainsAsIfItWereGiven) {
+  const auto nodes = [](Overrides given) {
+    Machine machine = WithCores(16);
+    machine.gpus = {"a card"};
+    given.insert(given.end(), {"env=catch", "learn.algorithm=dqn", "model=impala", "device=cuda"});
+    return Resolve(Given(given), machine).architecture.training().graph().nodes().size();
+  };
+  EXPECT_EQ(nodes({}), nodes({"learn.double=false"}));
+  EXPECT_LT(nodes({}), nodes({"learn.double=true"}));
+}
+
 TEST(DefaultsTest, SchedulesAndNamesOfEnvironmentsKeepTheirCase) {
   const Config config =
       OnCpu({"learn.clip={0: 0.5, 1M: 0.25}", "eval.envs={Hard: cartpole}", "stop.steps=1M"});

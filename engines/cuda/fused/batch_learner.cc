@@ -57,6 +57,8 @@ BatchLearner::BatchLearner(const CudaEngine& engine, const DeviceBatchSpec& spec
                      .scratch = arena_.Zeros<float>(network.rows * formulas_->scratch)};
   }
   network.loss = &spec.program->loss;
+  // Clipping needs the whole gradient.
+  if (plan_.max_norm == 0) network.groups = model_.architecture().groups();
   network.sequence = plan_.sequence;
   network.rivals = engine.spec().sharing.rivals;
   step_.emplace(engine, network);

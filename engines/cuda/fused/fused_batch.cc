@@ -83,7 +83,7 @@ class FusedBatch : public DeviceBatch {
         first_normalizer_(NormalizerOf(model_.observation_moments().Sum(), spec_.counted)),
         online_(engine.OnDevice(model_.weights(Weights::kOnline))),
         stream_(engine.spec().gpu, /*background=*/true) {
-    if (spec_.replay != nullptr) replay_.emplace(*spec_.replay, set_up);
+    if (spec_.replay != nullptr) replay_.emplace(*spec_.replay, engine.spec().gpu, set_up);
     if (spec_.overlap) {
       for (int i = 0; i < 2; ++i) {
         auto* const weights = arena_.Zeros<float>(model_.architecture().flat_size());
@@ -118,7 +118,9 @@ class FusedBatch : public DeviceBatch {
 
   ~FusedBatch() override {
     try {
-      if (spec_.mirror_seconds) Mirror();
+      if (!spec_.mirror_seconds) return;
+      StartMirror();
+      replay_->FinishMirror();
     } catch (const RunError&) {  // NOLINT(bugprone-empty-catch)
       // The GPU has failed, which the run reports. The host keeps the steps that it has.
     }
@@ -152,7 +154,11 @@ class FusedBatch : public DeviceBatch {
   }
 
   BatchReport Take() override {
-    if (spec_.mirror_seconds && Now() > mirrored_at_ + *spec_.mirror_seconds) Mirror();
+    if (spec_.mirror_seconds) {
+      if (Now() > mirrored_at_ + *spec_.mirror_seconds) StartMirror();
+      // No more are stored before the next call.
+      replay_->MakeRoom(int64_t{kMostInFlight} * spec_.plan.steps);
+    }
     const Flight& flight = oldest();
     const IterationFigures& figures = *flight.figures.data<IterationFigures>();
     const auto sum = [&](StepSums::Place place) { return figures.steps.values[place]; };
@@ -273,10 +279,10 @@ class FusedBatch : public DeviceBatch {
       *update++ = PlanUpdate(model_.architecture(), engine_.spec().optimizer, ++number, rates);
   }
 
-  void Mirror() {
+  void StartMirror() {
     const gpu::DeviceScope device(engine_.spec().gpu);
     if (member_ != nullptr) member_->Drain();
-    replay_->Mirror(stream_.handle());
+    replay_->StartMirror(stream_.handle());
     mirrored_at_ = Now();
   }
 

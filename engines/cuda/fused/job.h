@@ -145,6 +145,7 @@ struct Job {
   std::function<JobSource(const JobNames&)> source;
   bool takes_rows = false;
   bool is_copy = false;  // Of a job that another region runs too.
+  GroupSet serves = kEveryUpdate;
 
   // For the estimates.
   double instructions = 0;  // For a row.

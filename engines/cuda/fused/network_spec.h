@@ -4,6 +4,8 @@
 
 #include <cuda_runtime_api.h>
 
+#include <span>
+
 #include "common/config/model_settings.h"
 #include "models/graph/architecture.h"
 #include "objectives/formula.h"
@@ -25,6 +27,8 @@ struct NetworkSpec {
   bool clips = false;             // As in Moments.
   float* outputs = nullptr;       // To predict: Architecture::outputs() for each row.
   const Formula* loss = nullptr;  // To train.
+  // If they are given, the gradient of one that rests in an update stays as it was.
+  std::span<const ParameterGroup> groups;
   int sequence = 1;
   int rivals = 1;  // As in GpuSharing.
 };

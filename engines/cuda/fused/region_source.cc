@@ -171,7 +171,12 @@ class RegionWriter {
 }  // namespace
 
 KernelPart SourceOf(const Region& region, const ArrayMemory& memory) {
-  return RegionWriter(region, memory).Whole();
+  KernelPart part = RegionWriter(region, memory).Whole();
+  part.serves = 0;
+  for (const Region::Step& step : region.steps) {
+    for (const Job* const job : step.jobs) part.serves |= job->serves;
+  }
+  return part;
 }
 
 KernelPart ModelSourceOf(const Region& region, const Array* outputs, const ArrayMemory& memory) {

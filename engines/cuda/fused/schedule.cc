@@ -4,8 +4,10 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <ranges>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -112,13 +114,14 @@ void Schedule::EndLoop(bool backwards) {
       std::ranges::stable_partition(loop.body, [](const Job& job) { return !job.writes.empty(); });
   const std::vector<Job> after(sums.begin(), sums.end());
   loop.body.erase(sums.begin(), sums.end());
-  for (const Job& job : loop.body) {
+  for (Job& job : loop.body) {
+    job.serves = kEveryUpdate;
     for (Array* const array : job.reads) {
       if (std::ranges::count(loop.writes, array) == 0) loop.reads.push_back(array);
     }
     loop.writes.insert(loop.writes.end(), job.writes.begin(), job.writes.end());
   }
-  Add(std::move(loop));
+  jobs_.push_back(std::move(loop));
   jobs_.insert(jobs_.end(), after.begin(), after.end());
 }
 
@@ -136,8 +139,32 @@ void Schedule::Train(Value& last) {
   const std::vector<Plan> plans = std::exchange(plans_, {});
   for (const auto& [result, node, plan] : std::views::reverse(plans)) {
     node_ = node;
+    serving_ = GroupsOf(*node);
     GatherMoved(*result);
     if (result->gradient != nullptr) plan();
+  }
+  PassGroupsBack();
+}
+
+// Of the tensors that it trains.
+GroupSet Schedule::GroupsOf(const Node& node) const {
+  const std::span<const ParameterGroup> groups = spec_.groups;
+  if (groups.empty()) return kEveryUpdate;
+  GroupSet own = 0;
+  for (const int tensor : node.tensors) {
+    if (graph().parameters()[tensor].slot.constant) continue;
+    const auto group = std::ranges::upper_bound(groups, tensor, {}, &ParameterGroup::first) - 1;
+    own |= group->every > 1 ? 1U << (group - groups.begin()) : kEveryUpdate;
+  }
+  return own;
+}
+
+// A job also serves whatever those do that read its results.
+void Schedule::PassGroupsBack() {
+  std::map<const Array*, GroupSet> served;
+  for (Job& job : std::views::reverse(jobs_)) {
+    for (const Array* const array : job.writes) job.serves |= served[array];
+    for (const Array* const array : job.reads) served[array] |= job.serves;
   }
 }
 

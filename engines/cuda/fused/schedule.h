@@ -77,7 +77,7 @@ class Schedule {
   int rows() const { return loop_first_ ? spec_.rows / spec_.sequence : spec_.rows; }
   gpu::DeviceArena& arena() const { return arena_; }
   WeightForms& forms() const { return forms_; }
-  void Add(Job job) { jobs_.push_back(std::move(job)); }
+  void Add(Job job) { jobs_.emplace_back(std::move(job)).serves = serving_; }
   Array* NewArray(const Array& array) { return &arrays_.emplace_back(array); }
   Array* NewGradient(const Array* of) {
     return NewArray({of->size, of->width, spec_.bf16(), true});
@@ -135,6 +135,8 @@ class Schedule {
   void GatherMoved(Value& value, float scale = 1);
   void Predict(Value& last);
   void Train(Value& last);
+  GroupSet GroupsOf(const Node& node) const;
+  void PassGroupsBack();
 
   const NetworkSpec& spec_;
   gpu::DeviceArena& arena_;
@@ -148,6 +150,7 @@ class Schedule {
   std::vector<Value*> of_nodes_;
   std::vector<bool> bf16_;
   const Node* node_ = nullptr;
+  GroupSet serving_ = kEveryUpdate;  // For the jobs that are added now.
   Array* outputs_ = nullptr;
   Array* flags_ = nullptr;
   std::vector<Job> jobs_;

@@ -26,6 +26,10 @@ void SharedKernel::Add(const KernelPart& part) {
   pass_.firsts.at(shape_.down) = static_cast<int>(pointers_);
   for (void* const pointer : part.pointers) pass_.pointers.at(pointers_++) = pointer;
   texts_[part.text].push_back(shape_.down);
+  if (part.serves != kEveryUpdate) {
+    exits_ += fmt::format("if (blockIdx.y == {0} && (*pass.loss.resting & {1}) == {1}) return;\n",
+                          shape_.down, part.serves);
+  }
   pass_.blocks.at(shape_.down++) = static_cast<int>(part.blocks);
   shape_.across = std::max(shape_.across, part.blocks);
   shape_.shared_bytes = std::max<size_t>(shape_.shared_bytes, part.shared_bytes);
@@ -46,9 +50,9 @@ std::string SharedKernel::Text() const {
   }
   return fmt::format(R"({}__device__ __forceinline__ void Run(const RegionPass& pass) {{
 if (static_cast<int>(blockIdx.x) >= pass.blocks[blockIdx.y]) return;
-{}}}
+{}{}}}
 )",
-                     structs, cases);
+                     structs, exits_, cases);
 }
 
 }  // namespace hogpen::fused

@@ -13,6 +13,11 @@
 
 namespace hogpen::fused {
 
+// The parameter groups whose gradients some work is for, with a bit for each. It is left out of an
+// update in which they all rest.
+using GroupSet = uint32_t;
+inline constexpr GroupSet kEveryUpdate = ~GroupSet{0};
+
 // A region, or a product in tiles.
 struct KernelPart {
   // The body of a struct with Run(const RegionPass&, int first_pointer). Parts that differ only in
@@ -21,6 +26,7 @@ struct KernelPart {
   std::vector<void*> pointers;
   int64_t blocks = 0;
   int64_t shared_bytes = 0;
+  GroupSet serves = kEveryUpdate;
 
   // Returns an expression for the address, which goes to the kernel as an argument.
   std::string AddPointer(const void* pointer);
@@ -44,6 +50,7 @@ class SharedKernel {
   RegionPass pass_;
   gpu::LaunchShape shape_;
   std::map<std::string, std::vector<int64_t>> texts_;  // With the parts that have each.
+  std::string exits_;  // For the parts that an update may leave out.
   size_t pointers_ = 0;
 };
 

@@ -34,6 +34,7 @@ void TrainingStep::Start(const RowList& rows, LossInputs loss, GradientStep use,
   loss.listed = rows.indices;
   loss.rows = rows.count;
   loss.sums = loss_sums_;
+  if (use.update != nullptr) loss.resting = &use.update->resting;
   use.count = loss.count;
   const auto refresh = [&](cudaStream_t own) {
     if (!whole_) network_->Refresh(own);

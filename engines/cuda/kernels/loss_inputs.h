@@ -24,6 +24,7 @@ struct LossInputs {
   int rows = 0;
   float* sums = nullptr;  // For each block: its share of the mean loss and of each statistic.
   float* scratch = nullptr;
+  const uint32_t* resting = nullptr;  // As in WeightUpdate.
 };
 
 }  // namespace hogpen::fused

@@ -28,6 +28,9 @@ constexpr double kLargestFusedSide = 448;
 // Of a line and its result. Longer ones leave a block too few rows to share the weights.
 constexpr int64_t kMostLineBytes = 2600;
 constexpr int kMostKeptRegisters = 160;
+// Gradients in tiles share a launch, where each of the library's takes the whole GPU. So one must
+// be so many times as large as a product that suits the library.
+constexpr int kLibraryGradientFactor = 2;
 
 // How the warps of a block share the gradient of so many weights.
 struct WarpShare {
@@ -208,14 +211,14 @@ float* Matrix::BiasParts(int64_t outputs, int64_t count) const {
   return forms_->Parts(bias_, {0}, Resized(biases_, outputs), count);
 }
 
-void Matrix::StartGradient(const Patches& inputs, const Patches& gradients, bool with_bias,
-                           Launches& stage) const {
+void Matrix::StartGradient(const Job& job, const Patches& inputs, const Patches& gradients,
+                           bool with_bias, Launches& stage) const {
   const auto place_parts = [own = *this, with_bias](WeightGemm& gemm) {
     gemm.weights = own.WeightParts(gemm.gradients.columns, gemm.inputs.columns, gemm.parts);
     if (with_bias && own.bias_ >= 0)
       gemm.biases = own.BiasParts(gemm.gradients.columns, gemm.parts);
   };
-  stage.gradients.push_back({inputs, gradients, place_parts});
+  stage.gradients.push_back({inputs, gradients, place_parts, job.serves});
 }
 
 void Matrix::Differentiate(Schedule& schedule, Array* x, Array* of_y) const {
@@ -224,8 +227,9 @@ void Matrix::Differentiate(Schedule& schedule, Array* x, Array* of_y) const {
   const int64_t results = gpu::RoundUp(of_y->width, 16);
   const WarpShare share = ShareOf(results, inputs);
   const bool can_keep = share.registers <= kMostKeptRegisters && FitsRegion(*x);
-  const bool by_library = !can_keep && x->bf16 && weight_ >= 0 &&
-                          LibraryGemm::Suits(of_y->width, x->width, spec_->rows * x->each());
+  const bool by_library =
+      !can_keep && x->bf16 && weight_ >= 0 &&
+      LibraryGemm::Suits(of_y->width, x->width, spec_->rows * x->each() / kLibraryGradientFactor);
   if (by_library && bias_ >= 0) schedule.Add(ColumnSumsJob({of_y}, {bias_, biases_}, *forms_));
   Job job{.kind = can_keep ? Job::kKeptGradient : Job::kAlone,
           .reads = {x, of_y},
@@ -257,7 +261,7 @@ void Matrix::Differentiate(Schedule& schedule, Array* x, Array* of_y) const {
         return stage.all.push_back(
             {[start](const RowList&, cudaStream_t stream) { start(stream); }});
     }
-    own.StartGradient(left, gradients, /*with_bias=*/!by_library, stage);
+    own.StartGradient(final, left, gradients, /*with_bias=*/!by_library, stage);
   };
   schedule.Add(std::move(job));
 }
@@ -287,7 +291,7 @@ void Matrix::Differentiate(Schedule& schedule, const Patches& left, Array* x, Ar
                                          Launches& stage) {
     Patches windows = left;
     windows.values = memory(job.reads[0]);
-    own.StartGradient(windows,
+    own.StartGradient(job, windows,
                       Patches::Plain(memory(job.reads[1]), left.rows, own.outputs(), own.outputs()),
                       /*with_bias=*/true, stage);
   };

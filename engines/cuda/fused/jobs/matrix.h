@@ -51,8 +51,8 @@ class Matrix {
   Job Product(bool transposed, Array* from, Array* to) const;
   void StartProduct(bool transposed, const Job& job, const ArrayMemory& memory,
                     Launches& stage) const;
-  void StartGradient(const Patches& inputs, const Patches& gradients, bool with_bias,
-                     Launches& stage) const;
+  void StartGradient(const Job& job, const Patches& inputs, const Patches& gradients,
+                     bool with_bias, Launches& stage) const;
   // For so many blocks' shares of the gradients.
   float* WeightParts(int64_t outputs, int64_t inputs, int64_t count) const;
   float* BiasParts(int64_t outputs, int64_t count) const;

@@ -143,7 +143,13 @@ class WeightTiling {
 
   // Of one part.
   int64_t blocks() const { return down_.blocks * across_.blocks; }
-  int64_t most_parts() const { return gpu::Blocks(gemm_->inputs.rows, values().bf16 ? 128 : 32); }
+  // A part is written and read again, which must not take longer than reading its operands.
+  int64_t most_parts() const {
+    const int64_t traffic = 2 * sizeof(float) * down_.length() * across_.length();
+    return gpu::Blocks(
+        gemm_->inputs.rows,
+        values().bf16 ? std::max<int64_t>(128, gpu::RoundUp(traffic / row_bytes(), 32)) : 32);
+  }
   // Of one tile.
   int64_t work() const { return gemm_->inputs.rows * row_bytes(); }
   // Blocks whose registers fit on a processor.
@@ -159,12 +165,14 @@ class WeightTiling {
     const auto rows =
         std::clamp(static_cast<int64_t>(std::bit_floor<uint64_t>(kMostStageBytes / row_bytes())),
                    depth * std::max(2, sharers), 8 * depth);
-    return GemmWriter().Call(
+    KernelPart part = GemmWriter().Call(
         fmt::format("MultiplyForWeights<{}, {}, {}, {}, {}, {}, {}>", TypeOf(values()), down_.tiles,
                     across_.tiles, down_.warps, across_.warps, rows, kStages),
         gemm, blocks() * parts,
         std::max(kStages * rows * row_bytes(),
                  sharers > 1 ? 4 * down_.length() * across_.length() : 0));
+    part.serves = gemm_->serves;
+    return part;
   }
 
  private:

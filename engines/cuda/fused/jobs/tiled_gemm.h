@@ -21,6 +21,7 @@ struct GradientGemm {
   Patches inputs;
   Patches gradients;
   std::function<void(WeightGemm&)> place_parts;  // Gives them their memory.
+  GroupSet serves = kEveryUpdate;
 };
 
 // For products that run side by side. They share the GPU so that they end together.
