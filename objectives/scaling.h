@@ -117,7 +117,8 @@ struct RewardStatistics {
     // A replayed reward is trained on as the statistics have counted it. Hindsight may have rewards
     // before they have seen any.
     const double most = kind == RewardSample::kBinned ? 2 * peak : peak;
-    if (kind != RewardSample::kReturns && most > 0) rule.reward_clip = static_cast<float>(most);
+    if (kind != RewardSample::kReturns && most > 0)
+      rule.reward_clip = fminf(rule.reward_clip, static_cast<float>(most));
     rule.reward_scale *= Factor();
     return static_cast<float>(peak * rule.reward_scale);
   }

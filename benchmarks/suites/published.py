@@ -1,6 +1,5 @@
 """SAC and DQN on defaults, beside the best published scores at such budgets."""
 
-import math
 import statistics
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -11,9 +10,12 @@ from benchmarks.plan import Plan
 from benchmarks.table import Column, Table, collect
 
 _TIMEOUT_SECONDS = 1800
-_SIMULATED_GOAL = 800
-# SAC has its defaults, and PPO the number of environments with which it is quickest.
-_SIMULATED = {"sac": "{algorithm: sac}", "ppo": "{algorithm: ppo, total_envs: 4096}"}
+# SAC has its defaults. PPO has the number of environments with which it is quickest, and steps for
+# about twice SAC's time.
+_SIMULATED = {
+    "sac": ("{algorithm: sac}", "1.1M"),
+    "ppo": ("{algorithm: ppo, total_envs: 4096}", "10M"),
+}
 
 
 class _Case(NamedTuple):
@@ -61,14 +63,14 @@ def _fixed_budget(plan: Plan, name: str, case: _Case) -> dict[str, Any]:
     return row | {"seconds": seconds} | _returns(results)
 
 
-def _simulated(plan: Plan, name: str, learn: str) -> dict[str, Any]:
+def _simulated(plan: Plan, name: str, learn: str, steps: str) -> dict[str, Any]:
     hogpen = Hogpen(plan.hogpen.program, python_of("playground"))
     settings = ["env=playground:CheetahRun", "gym.kwargs={impl: jax}", f"learn={learn}"]
-    settings += [f"stop={{mean_return: {_SIMULATED_GOAL}, seconds: 60}}"]
+    settings += [f"stop.steps={steps}", "eval.every=none"]
     seeds = range(1, plan.seeds + 1)
     results = [hogpen.run_many(settings, [seed], _TIMEOUT_SECONDS)[1][0] for seed in seeds]
-    times = [at["seconds"] if at["reason"] == "stop.mean_return" else math.inf for at in results]
-    return {"name": name, "seconds": statistics.median(times), **_returns(results)}
+    seconds = statistics.median(each["seconds"] for each in results)
+    return {"name": name, "seconds": seconds, **_returns(results)}
 
 
 def _rows(plan: Plan) -> Iterator[dict[str, Any]]:
@@ -80,9 +82,9 @@ def _rows(plan: Plan) -> Iterator[dict[str, Any]]:
         name = f"{case.env} for {case.steps} steps, {case.algorithm} on {case.device}"
         if wanted(name, case.device):
             yield _fixed_budget(plan, name, case)
-    for algorithm, learn in _SIMULATED.items():
-        if wanted(name := f"CheetahRun to {_SIMULATED_GOAL}, {algorithm}", "cuda"):
-            yield _simulated(plan, name, learn)
+    for algorithm, (learn, steps) in _SIMULATED.items():
+        if wanted(name := f"CheetahRun for {steps} steps, {algorithm}", "cuda"):
+            yield _simulated(plan, name, learn, steps)
 
 
 def run(plan: Plan) -> Table:

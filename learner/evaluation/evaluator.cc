@@ -64,13 +64,16 @@ void Evaluator::CloseEnvironments() {
   for (const auto& other : others_) other->CloseEnvironments();
 }
 
-// An evaluation keeps a core busy for each worker.
+// An evaluation keeps a core busy for each worker. Pinned actors that meet at every step all wait
+// for the one whose core that is, and so run at about half their rate.
 bool Evaluator::WithinShare() const {
   if (config_.learn.in_step() && config_.learn.overlap != true && !config_.stop.seconds &&
       (!Replays(config_) || config_.stop.mean_return))
     return true;
   const double share = config_.eval.cpu_share;
-  return share == 1 || player_->WorkersFor(config_.eval.episodes) * (seconds_ + last_seconds_) <=
+  const int taken = std::max(player_->WorkersFor(config_.eval.episodes),
+                             Replays(config_) && config_.actors.pin == true ? cores_ / 2 : 0);
+  return share == 1 || taken * (seconds_ + last_seconds_) <=
                            share * cores_ * (Now() - *began_at_ + last_seconds_);
 }
 

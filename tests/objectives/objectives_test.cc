@@ -13,6 +13,7 @@
 #include "objectives/distribution.h"
 #include "objectives/moments.h"
 #include "objectives/returns.h"
+#include "objectives/scaling.h"
 
 namespace hogpen {
 namespace {
@@ -160,6 +161,16 @@ TEST(ReturnsTest, ImportanceWeightsGiveTheTargetsOfVTrace) {
   EXPECT_THAT(targets, ElementsAre(2 + (0.5 * 0.25 * 4) + (0.25 * 0.25 * 0.5 * 0.25 * -2),
                                    2 + 4 + (0.5 * 0.5 * 0.25 * -2), 4 + (0.25 * -2)));
   EXPECT_THAT(advantages, ElementsAre(0.96875, 3.875, -2));
+}
+
+TEST(RewardStatisticsTest, AReplayedRewardKeepsTheLowerOfTwoLimits) {
+  const auto limit = [](float given) {
+    ReturnRule rule{.reward_clip = given};
+    RewardStatistics{.peak = 30, .kind = RewardSample::kBinned}.Apply(rule);
+    return rule.reward_clip;
+  };
+  EXPECT_EQ(limit(1), 1);
+  EXPECT_EQ(limit(INFINITY), 60);
 }
 
 TEST(MomentsTest, PartsMergeIntoTheMomentsOfTheWholeBesideALargeMean) {
