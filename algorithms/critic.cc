@@ -59,6 +59,7 @@ Critic::Critic(Graph& policy, int64_t action_size, int bins, const std::string& 
       if (tensors_[tensor] >= 0) continue;
       for (Parameter::Part& part : own.parts) part.name.insert(0, prefix);
       own.aliases.clear();
+      own.kept = false;
       own.role = Parameter::kAdded;
       if (index == joined_ && tensor == node.tensors[0])
         own.bound = BoundFor(own.slot.shape[1] += action_size);

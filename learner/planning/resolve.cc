@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <stdexcept>
 #include <utility>
 
 #include "actors/actor_plan.h"
@@ -196,6 +197,13 @@ ServerPlan PlanServer(Plan& plan) {
   return {repeatable ? 1 : *config.server.max_batch, config.server.deadline_us * 1e-6};
 }
 
+// The model is older than the suited defaults, which may change how it is trained.
+void TrainAsPlanned(Architecture& model, const Architecture& planned) {
+  if (planned.flat_size() != model.flat_size())
+    throw std::logic_error("an algorithm has built two different models");
+  model.set_training(planned.training());
+}
+
 void CheckMemory(const Plan& plan) {
   const auto [shared, each] = EstimateMemory(plan);
   const int actors = *plan.config.actors.count * plan.config.rank.local_count;
@@ -277,8 +285,7 @@ Plan Resolve(Config config, const Machine& machine, std::optional<EnvironmentKin
   if (policy != nullptr) {
     plan.loop = std::make_shared<const LoopPlan>(
         PlanLoop(config, *policy, plan.architecture, machine, std::move(placement)));
-    // The model is older than the suited defaults, which may change how it is trained.
-    if (Replays(config)) plan.architecture.set_training(plan.loop->program.model.training());
+    if (Replays(config)) TrainAsPlanned(plan.architecture, plan.loop->program.model);
   }
   if (plan.loop && plan.config.learn.bins > 1 && !plan.loop->program.binned)
     plan.notes.emplace_back("learn.bins is ignored, as the model has its own head");

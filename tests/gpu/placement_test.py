@@ -71,7 +71,9 @@ class PlacementTest(GpuCase, RanksCase):
                     self.start(file, *settings, f"learn.env_device={place}", every).finish()
                     for every in ("checkpoint.seconds=none", "checkpoint.seconds=0.01")
                 )
-                saved = [(run.folder / "checkpoints/replay.bin").read_bytes() for run in (seldom, often)]
+                saved = [
+                    (run.folder / "checkpoints/replay.bin").read_bytes() for run in (seldom, often)
+                ]
                 self.assertGreater(len(saved[0]), 4096 + 90 * 24)
                 self.assertEqual(saved[0], saved[1])
 

@@ -172,6 +172,20 @@ class UserCodeTest(ModuleTest):
                 ]
                 torch.testing.assert_close(*both, rtol=0, atol=1e-5)
 
+    def test_a_loss_may_run_layers_that_the_critics_copy(self):
+        def same(model, batch, builtin):
+            return builtin + 0 * model(batch.next_observation).sum(1)
+
+        replay = {"learn.replay": {"start": 64, "batch": 16}, "eval": BRIEF["eval"]}
+        first = nn.Sequential(nn.Linear(3, 16), nn.ReLU(), nn.Linear(16, 16), nn.ReLU())
+        both = [
+            self.weights(
+                "pendulum", copy.deepcopy(first), replay, algorithm="sac", steps=96, loss=each
+            )
+            for each in (None, same)
+        ]
+        torch.testing.assert_close(*both, rtol=0, atol=1e-5)
+
     def test_a_recurrent_model_keeps_its_state_beside_the_next_observation(self):
         def same(model, batch, builtin):
             value = model(batch.observation, batch.state)[1]

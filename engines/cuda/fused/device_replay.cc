@@ -37,14 +37,14 @@ DeviceReplay::DeviceReplay(const Replay& host, int gpu, cudaStream_t set_up)
   }
 }
 
-void DeviceReplay::StartMirror(cudaStream_t stream) {
+void DeviceReplay::StartMirror(cudaStream_t stream, std::launch policy) {
   FinishMirror();
   std::vector<int64_t> newests(static_cast<size_t>(view_.lanes) * ReplayView::kNewestStride);
   gpu::CopyAndWait(newests.data(), view_.newests, std::span(newests).size_bytes(), stream);
   room_ = view_.capacity;
   for (int lane = 0; lane < view_.lanes; ++lane)
     room_ = std::min(room_, view_.capacity - (NewestOf(newests, lane) - host_.newest(lane)));
-  mirror_ = std::async(std::launch::async, [this, newests = std::move(newests)] {
+  mirror_ = std::async(policy, [this, newests = std::move(newests)] {
     Unpin();
     Mirror(newests);
   });

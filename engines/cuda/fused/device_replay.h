@@ -21,8 +21,8 @@ class DeviceReplay {
   const ReplayView& view() const { return view_; }
 
   // Starts to give the host's replay the entries that it lacks, for saving. Only `stream` may be
-  // writing any now. Later steps go on beside the copying, which has a thread.
-  void StartMirror(cudaStream_t stream);
+  // writing any now. Later steps go on beside the copying, if `policy` gives it a thread.
+  void StartMirror(cudaStream_t stream, std::launch policy);
   // Announces so many more steps of each lane, and waits if they could overwrite what it has yet to
   // copy.
   void MakeRoom(int64_t steps);

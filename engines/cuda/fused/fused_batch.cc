@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <deque>
 #include <functional>
+#include <future>
 #include <memory>
 #include <optional>
 #include <span>
@@ -119,7 +120,7 @@ class FusedBatch : public DeviceBatch {
   ~FusedBatch() override {
     try {
       if (!spec_.mirror_seconds) return;
-      StartMirror();
+      StartMirror(std::launch::deferred);
       replay_->FinishMirror();
     } catch (const RunError&) {  // NOLINT(bugprone-empty-catch)
       // The GPU has failed, which the run reports. The host keeps the steps that it has.
@@ -155,7 +156,7 @@ class FusedBatch : public DeviceBatch {
 
   BatchReport Take() override {
     if (spec_.mirror_seconds) {
-      if (Now() > mirrored_at_ + *spec_.mirror_seconds) StartMirror();
+      if (Now() > mirrored_at_ + *spec_.mirror_seconds) StartMirror(std::launch::async);
       // No more are stored before the next call.
       replay_->MakeRoom(int64_t{kMostInFlight} * spec_.plan.steps);
     }
@@ -279,10 +280,10 @@ class FusedBatch : public DeviceBatch {
       *update++ = PlanUpdate(model_.architecture(), engine_.spec().optimizer, ++number, rates);
   }
 
-  void StartMirror() {
+  void StartMirror(std::launch policy) {
     const gpu::DeviceScope device(engine_.spec().gpu);
     if (member_ != nullptr) member_->Drain();
-    replay_->StartMirror(stream_.handle());
+    replay_->StartMirror(stream_.handle(), policy);
     mirrored_at_ = Now();
   }
 

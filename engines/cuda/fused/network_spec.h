@@ -27,7 +27,7 @@ struct NetworkSpec {
   bool clips = false;             // As in Moments.
   float* outputs = nullptr;       // To predict: Architecture::outputs() for each row.
   const Formula* loss = nullptr;  // To train.
-  // If they are given, the gradient of one that rests in an update stays as it was.
+  // If they are given, the gradient of one that rests in an update may be wrong.
   std::span<const ParameterGroup> groups;
   int sequence = 1;
   int rivals = 1;  // As in GpuSharing.
