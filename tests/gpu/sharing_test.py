@@ -70,7 +70,8 @@ class SharingTest(GpuCase):
     def test_many_runs_that_would_each_take_the_cpu_take_the_gpu_with_the_same_settings(self):
         # The budget is what counts, and the first evaluation reaches the goal.
         config = {"stop.mean_return": 1, "eval": COMMON["eval"], "model": [{"linear": 40}]}
-        config |= {"learn.total_envs": 32}
+        # The emulator takes minutes over one iteration of so many runs.
+        config |= {"learn.total_envs": 32, "deadlines.progress": 1000}
         options = {"steps": "10M", "config": config, "quiet": True}
         alone = hogpen.train("cartpole", seed=0, out=self.scratch / "alone", **options)
         self.assertEqual(alone.raw["device"], "cpu")
